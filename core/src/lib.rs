@@ -1,0 +1,12 @@
+//! The coordination rules and their store.
+
+mod environment;
+pub mod hook;
+pub mod process;
+pub mod shell;
+pub mod text;
+
+pub use environment::Environment;
+
+/// The version of the store's format. A runtime refuses a store with a higher one.
+pub const STORE_FORMAT: u32 = 1;

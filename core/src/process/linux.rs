@@ -1,0 +1,60 @@
+//! Process facts on Linux, as `proc(5)` and `machine-id(5)` describe them.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::{Process, Scope};
+
+pub(super) fn inspect(pid: u32) -> io::Result<Process> {
+    let stat = read_line(&format!("/proc/{pid}/stat"))?;
+    parse_stat(pid, &stat).ok_or_else(|| io::ErrorKind::InvalidData.into())
+}
+
+fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
+    // The name may itself hold spaces and brackets.
+    let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let mut fields = fields.split(' ');
+    Some(Process {
+        pid,
+        name: name.to_owned(),
+        is_zombie: matches!(fields.next()?, "Z" | "X"),
+        parent: fields.next()?.parse().ok()?,
+        started: fields.nth(17)?.parse().ok()?,
+    })
+}
+
+pub(super) fn arguments(pid: u32) -> io::Result<Vec<OsString>> {
+    let line = fs::read(format!("/proc/{pid}/cmdline"))?;
+    let words = line
+        .strip_suffix(b"\0")
+        .unwrap_or(&line)
+        .split(|byte| *byte == 0);
+    Ok(words
+        .map(|word| OsStr::from_bytes(word).to_owned())
+        .collect())
+}
+
+pub(super) fn executable(pid: u32) -> io::Result<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/exe"))
+}
+
+pub(super) fn scope() -> io::Result<Scope> {
+    Ok(Scope {
+        boot: read_line("/proc/sys/kernel/random/boot_id")?,
+        namespace: fs::read_link("/proc/self/ns/pid")?.display().to_string(),
+    })
+}
+
+pub(super) fn machine() -> io::Result<String> {
+    read_line("/etc/machine-id")
+}
+
+/// The kernel hands these files over in one read, and hooks read several of them.
+fn read_line(path: &str) -> io::Result<String> {
+    let mut buffer = [0; 1024];
+    let length = File::open(path)?.read(&mut buffer)?;
+    Ok(String::from_utf8_lossy(buffer[..length].trim_ascii_end()).into_owned())
+}

@@ -1,0 +1,1 @@
+//! Plans, applies, verifies and undoes changes to a user's files.

@@ -1,0 +1,1 @@
+//! Picks a runtime generation, leases it and becomes it.

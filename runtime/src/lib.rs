@@ -1,0 +1,14 @@
+//! The versioned program inside a generation. Each entry point parses, calls and prints;
+//! the rules live in the other crates.
+
+mod cli;
+mod context;
+mod doctor;
+mod entry;
+mod failure;
+mod layout;
+mod managed;
+mod printer;
+mod setup;
+
+pub use entry::main;

@@ -1,0 +1,155 @@
+//! All that a command prints. Results go to stdout; failures, notes and questions go to stderr.
+//! With `--json`, stdout gets exactly one line, on success and on failure.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use acc_core::text;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::failure::{Exit, Failure};
+
+/// The styles of text output. They are dropped unless the stream is a terminal that wants colour.
+pub(crate) mod style {
+    use anstyle::{AnsiColor, Style};
+
+    pub(crate) const STRONG: Style = Style::new().bold();
+    pub(crate) const FAINT: Style = Style::new().dimmed();
+    pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+    pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default();
+    pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+    pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
+}
+
+/// A command's result in both forms. Whatever `text` quotes of a file, a path or a peer must
+/// have been through [`text::visible`] or [`text::one_line`].
+#[derive(Debug)]
+pub(crate) struct Report {
+    pub(crate) data: Value,
+    pub(crate) text: String,
+}
+
+impl Report {
+    pub(crate) fn new(data: impl Serialize, text: impl Into<String>) -> Self {
+        Self {
+            data: json(data),
+            text: text.into(),
+        }
+    }
+}
+
+/// `value` as JSON. Paths must be given as text, since JSON cannot hold every path.
+pub(crate) fn json(value: impl Serialize) -> Value {
+    serde_json::to_value(value).expect("reports hold only what JSON can")
+}
+
+/// The two forms of output.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Printer {
+    Text,
+    Json,
+}
+
+impl Printer {
+    /// Prints how a command ended and gives its exit code.
+    pub(crate) fn finish(self, outcome: Result<Report, Failure>) -> ExitCode {
+        let exit = outcome.as_ref().err().map(|failure| failure.exit);
+        let written = match (self, outcome) {
+            (Self::Text, Ok(report)) => result(&report.text),
+            (Self::Text, Err(failure)) => {
+                let written = result(&failure.done);
+                Self::complain(&failure);
+                written
+            }
+            (Self::Json, outcome) => Self::verbatim(&envelope(outcome)),
+        };
+        match (exit, written) {
+            (Some(exit), _) => ExitCode::from(exit as u8),
+            (None, Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
+                let message =
+                    format!("the command succeeded but stdout refused its result: {error}");
+                Self::complain(&Failure::data(message));
+                ExitCode::from(Exit::Data as u8)
+            }
+            (None, _) => ExitCode::SUCCESS,
+        }
+    }
+
+    /// Writes bytes meant for a program to stdout, in one piece.
+    pub(crate) fn verbatim(output: &str) -> io::Result<()> {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(output.as_bytes())?;
+        stdout.flush()
+    }
+
+    /// Tells the person at the terminal something that is not the result.
+    pub(crate) fn note(line: &str) {
+        // There is nowhere left to report a broken stderr.
+        drop(anstream::stderr().write_all(format!("{line}\n").as_bytes()));
+    }
+
+    /// Whether a person is there to answer a question.
+    pub(crate) fn can_ask(self) -> bool {
+        self == Self::Text && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Asks a question whose default, also with nobody to ask, is no.
+    pub(crate) fn confirm(self, question: &str) -> bool {
+        let mut answer = String::new();
+        self.can_ask()
+            && write!(anstream::stderr(), "{question} [y/N] ").is_ok()
+            && io::stdin().read_line(&mut answer).is_ok()
+            && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+
+    fn complain(failure: &Failure) {
+        let (bad, name) = (style::BAD, style::NAME);
+        Self::note(&format!(
+            "{bad}error:{bad:#} {}",
+            text::visible(&failure.message)
+        ));
+        if let Some(hint) = &failure.hint {
+            Self::note(&format!("{name}hint:{name:#} {}", text::visible(hint)));
+        }
+    }
+}
+
+fn result(text: &str) -> io::Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    let mut output =
+        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    writeln!(output, "{}", text.trim_end_matches('\n'))?;
+    Printer::verbatim(&String::from_utf8_lossy(&output.into_inner()))
+}
+
+fn envelope(outcome: Result<Report, Failure>) -> String {
+    let envelope = match outcome {
+        Ok(Report { data, .. }) => {
+            let mut envelope = json!({"envelope_version": 1, "ok": true, "data": null, "meta": {}});
+            envelope["data"] = data;
+            envelope
+        }
+        Err(failure) => {
+            let message = match failure.hint {
+                Some(hint) => format!("{}; {hint}", failure.message),
+                None => failure.message,
+            };
+            let code = failure.exit as u8;
+            let error = json!({"code": code, "message": message, "details": failure.details});
+            json!({"envelope_version": 1, "ok": false, "error": error})
+        }
+    };
+    // JSON lets some control characters through as they are, and this line may reach a terminal.
+    let mut line = String::new();
+    for character in envelope.to_string().chars() {
+        if text::is_control(character) {
+            text::push_escaped(&mut line, character);
+        } else {
+            line.push(character);
+        }
+    }
+    line + "\n"
+}

@@ -1,0 +1,1 @@
+//! The installer, the adapters and doctor, through the real binaries.

@@ -1,0 +1,1 @@
+//! The coordination commands, hooks and MCP server, through the real binaries.

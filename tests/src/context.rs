@@ -1,0 +1,201 @@
+//! One scratch home per test, with a cleared environment and the real binaries.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use fs_err as fs;
+use tempfile::TempDir;
+
+use crate::{Output, Run};
+
+/// A scratch machine: `home/`, `home/project/`, and a `bin/` that is all of `PATH`.
+#[derive(Debug)]
+pub struct TestContext {
+    root: PathBuf,
+    home: PathBuf,
+    variables: BTreeMap<OsString, OsString>,
+    _directory: TempDir,
+}
+
+impl TestContext {
+    /// A machine on which nothing is installed.
+    #[expect(clippy::new_without_default, reason = "it creates directories")]
+    pub fn new() -> Self {
+        Self::with_home_named("home")
+    }
+
+    /// Like [`Self::new`], with an awkward name for the home.
+    pub fn with_home_named(name: impl AsRef<Path>) -> Self {
+        // Not the user's temporary directory, whose path can be too long for a socket.
+        let directory = tempfile::Builder::new()
+            .prefix("acc-")
+            .tempdir_in("/tmp")
+            .unwrap();
+        let root = fs::canonicalize(directory.path()).unwrap();
+        let home = root.join(name);
+        for path in [home.join("project"), root.join("bin"), root.join("tmp")] {
+            fs::create_dir_all(path).unwrap();
+        }
+        // PATH holds only these, so that no test can find a client that the machine has installed.
+        for tool in &*TOOLS {
+            symlink(tool, root.join("bin").join(tool.file_name().unwrap())).unwrap();
+        }
+        let mut context = Self {
+            root,
+            home,
+            variables: BTreeMap::new(),
+            _directory: directory,
+        };
+        context.set("HOME", context.home.clone());
+        context.set("PATH", context.root.join("bin"));
+        context.set("TMPDIR", context.root.join("tmp"));
+        context.set("LANG", "C.UTF-8");
+        context.set("GIT_CONFIG_NOSYSTEM", "1");
+        context
+    }
+
+    /// Sets a variable for every later command.
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    /// The directory that holds everything of this test.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The scratch home.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// The directory in which commands start.
+    pub fn project(&self) -> PathBuf {
+        self.home.join("project")
+    }
+
+    /// `<data home>/acc`.
+    pub fn data(&self) -> PathBuf {
+        let platform = if cfg!(target_os = "macos") {
+            "Library/Application Support"
+        } else {
+            ".local/share"
+        };
+        let chosen = self.variables.get(OsStr::new("ACC_DATA_HOME"));
+        chosen
+            .map_or_else(|| self.home.join(platform), PathBuf::from)
+            .join("acc")
+    }
+
+    /// Writes a file, and the directories above it, relative to the home.
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.home.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// Any program, in the project, with nothing of the real environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(self.project())
+            .stdin(Stdio::null());
+        command
+    }
+
+    /// An entry point such as `acc-hook`: the installed launcher, or else the built one by that name.
+    pub fn entry_point(&self, name: &str) -> Command {
+        let installed = self.data().join("runtime/bin").join(name);
+        if installed.exists() {
+            return self.command(installed);
+        }
+        let link = self.root.join("built").join(name);
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        if let Err(error) = symlink(binaries().join("acc"), &link) {
+            assert_eq!(error.kind(), std::io::ErrorKind::AlreadyExists);
+        }
+        self.command(link)
+    }
+
+    /// Runs `acc` to its end.
+    pub fn acc<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Output {
+        self.entry_point("acc").args(arguments).run()
+    }
+
+    /// Runs git in the project, and expects it to succeed.
+    pub fn git(&self, arguments: &[&str]) {
+        let identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.invalid",
+        ];
+        let branch = ["-c", "init.defaultBranch=main"];
+        self.command("git")
+            .args(identity)
+            .args(branch)
+            .args(arguments)
+            .run()
+            .success();
+    }
+
+    /// `text` without the paths that differ from run to run.
+    pub fn scrub(&self, text: &str) -> String {
+        [
+            (self.data(), "[DATA]"),
+            (self.home.clone(), "[HOME]"),
+            (self.root.clone(), "[ROOT]"),
+            (binaries(), "[BINARIES]"),
+        ]
+        .iter()
+        .fold(text.to_owned(), |text, (path, name)| {
+            text.replace(&*path.to_string_lossy(), name)
+        })
+    }
+}
+
+static TOOLS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let path = std::env::var_os("PATH").unwrap();
+    let names =
+        "sh bash git env cat dirname basename readlink uname mkdir rm mv cp ln touch sleep sed";
+    let find = |name| {
+        std::env::split_paths(&path)
+            .map(|dir| dir.join(name))
+            .find(|file| file.is_file())
+    };
+    names.split(' ').filter_map(find).collect()
+});
+
+/// The directory of the binaries under test: `ACC_TEST_BINARIES`, or those that cargo just built.
+pub fn binaries() -> PathBuf {
+    let built = || {
+        std::env::current_exe()
+            .unwrap()
+            .ancestors()
+            .nth(2)
+            .unwrap()
+            .to_owned()
+    };
+    std::env::var_os("ACC_TEST_BINARIES").map_or_else(built, PathBuf::from)
+}
+
+/// Polls until `probe` gives a value. The limit is only there to end a failing test.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}

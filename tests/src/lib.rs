@@ -1,0 +1,8 @@
+//! The scratch home, registry and model server that every test runs in.
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod context;
+mod output;
+
+pub use context::{TestContext, binaries, wait_for};
+pub use output::{Output, Run};

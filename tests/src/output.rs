@@ -1,0 +1,111 @@
+//! What a finished process left behind.
+
+use std::fmt;
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+/// Runs a command to its end.
+pub trait Run {
+    /// With nothing on its standard input.
+    fn run(&mut self) -> Output;
+    /// With `input` on its standard input.
+    fn run_with(&mut self, input: impl AsRef<[u8]>) -> Output;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Output {
+        self.output().unwrap().into()
+    }
+
+    fn run_with(&mut self, input: impl AsRef<[u8]>) -> Output {
+        self.stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = self.spawn().unwrap();
+        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
+        std::thread::scope(|scope| {
+            // A program may rightly exit without reading all of its input.
+            scope.spawn(move || drop(stdin.write_all(input)));
+            child.wait_with_output().unwrap().into()
+        })
+    }
+}
+
+/// An exit status and both streams. It displays as the text that snapshots hold.
+#[derive(Debug, Clone)]
+pub struct Output {
+    /// The exit code, or 128 plus the signal.
+    pub code: i32,
+    /// Standard output.
+    pub stdout: String,
+    /// Standard error.
+    pub stderr: String,
+}
+
+impl Output {
+    /// Expects exit code 0.
+    #[track_caller]
+    pub fn success(self) -> Self {
+        self.exits(0)
+    }
+
+    /// Expects this exit code.
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "\n{self}");
+        self
+    }
+
+    /// Expects `text` on either stream.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "expected {text:?} in\n{self}"
+        );
+        self
+    }
+
+    /// Standard output as JSON.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        let parsed = serde_json::from_str(&self.stdout);
+        assert!(parsed.is_ok(), "expected JSON in\n{self}");
+        parsed.unwrap()
+    }
+
+    /// The `data` of a successful `--json` command.
+    #[track_caller]
+    pub fn data(self) -> Value {
+        self.success().json()["data"].take()
+    }
+}
+
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        Self {
+            code: output
+                .status
+                .code()
+                .unwrap_or_else(|| 128 + output.status.signal().unwrap()),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.stdout)?;
+        for line in self.stderr.lines() {
+            writeln!(formatter, "[stderr] {line}")?;
+        }
+        match self.code {
+            0 => Ok(()),
+            code => writeln!(formatter, "[exit {code}]"),
+        }
+    }
+}

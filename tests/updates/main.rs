@@ -1,0 +1,1 @@
+//! The launcher, releases and updates, through the real binaries.

@@ -1,0 +1,1 @@
+//! Fetches, verifies, activates and collects runtime generations.
