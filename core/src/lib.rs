@@ -2,9 +2,11 @@
 
 mod environment;
 pub mod hook;
+pub mod live;
 pub mod process;
 pub mod shell;
 pub mod text;
+pub mod vocabulary;
 
 pub use environment::Environment;
 

@@ -21,7 +21,10 @@ pub struct Hook {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Event {
     /// The session started, resumed, was cleared or was compacted.
-    SessionStart,
+    SessionStart {
+        /// It takes the place of the session that the same process had before, as after `/clear`.
+        is_successor: bool,
+    },
     /// A prompt is about to reach the model.
     BeforeTurn,
     /// A tool is about to run.
@@ -105,7 +108,8 @@ pub struct ClientKind {
 
 /// What an adapter finds out about the client that called a hook. It is asked when a
 /// session is bound to a process, not at every hook.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Client {
     /// The client's process, if it could be found.
     pub process: Option<Identity>,
@@ -133,4 +137,6 @@ pub struct Abilities {
     pub before_write: bool,
     /// The client reports the end of a session.
     pub session_end: bool,
+    /// An idle session can be woken.
+    pub live_push: bool,
 }
