@@ -1,9 +1,31 @@
 //! Starts the entry point that the launcher was called as.
+//!
+//! The launcher starts a runtime even when admission is closed, and each entry point then does what
+//! its callers can live with, once `managed::admit` has refused:
+//!
+//! | Entry point | With admission closed |
+//! |---|---|
+//! | `acc` | `help`, `version`, `install`, `update`, `doctor` and `uninstall` work; the rest exit 4 |
+//! | `acc-hook` | exits 0 with nothing on stdout |
+//! | `acc-mcp`, `acc-claude-channel` | the cause on stderr, exit 4 |
+//! | `acc-bootstrap` | becomes the plain client |
 
 use std::process::ExitCode;
+
+use acc_launcher::Ticket;
+
+use crate::context::Context;
+use crate::product::{self, PRODUCT};
 
 /// Runs `acc-runtime`.
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    crate::cli::run(&arguments, crate::context::Context::current())
+    let Some(ticket) = Ticket::receive(&PRODUCT) else {
+        // Started by its path, it may be stale and has no lease: it goes in by the front door.
+        return product::launch();
+    };
+    let run = match ticket.entry_point.as_str() {
+        _ => crate::cli::run,
+    };
+    run(&arguments, Context::launched(ticket))
 }

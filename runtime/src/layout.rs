@@ -13,40 +13,45 @@ use std::path::{Path, PathBuf};
 /// The paths under one data home.
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
-    data_home: PathBuf,
+    root: PathBuf,
 }
 
 impl Layout {
-    pub(crate) fn new(data_home: PathBuf) -> Self {
-        Self { data_home }
+    /// The layout of `<data home>/acc`, given with its links resolved.
+    pub(crate) fn new(root: PathBuf) -> Self {
+        Self { root }
     }
 
     pub(crate) fn data_home(&self) -> &Path {
-        &self.data_home
+        self.root.parent().unwrap_or(&self.root)
     }
 
     pub(crate) fn root(&self) -> PathBuf {
-        self.data_home.join("acc")
+        self.root.clone()
     }
 
     pub(crate) fn runtime(&self) -> PathBuf {
-        self.root().join("runtime")
+        self.managed().directory().to_owned()
     }
 
     /// The stable path of an entry point such as `acc-hook`, which is what client configs name.
     pub(crate) fn entry_point(&self, name: &str) -> PathBuf {
-        self.runtime().join("bin").join(name)
+        self.managed().launchers().join(name)
+    }
+
+    fn managed(&self) -> acc_launcher::Layout {
+        acc_launcher::Layout::new(&self.root)
     }
 
     pub(crate) fn installs(&self) -> PathBuf {
-        self.root().join("installs.json")
+        self.root.join("installs.json")
     }
 
     pub(crate) fn bindings(&self) -> PathBuf {
-        self.root().join("bindings")
+        self.root.join("bindings")
     }
 
     pub(crate) fn workspaces(&self) -> PathBuf {
-        self.root().join("workspaces")
+        self.root.join("workspaces")
     }
 }

@@ -9,6 +9,7 @@ mod failure;
 mod layout;
 mod managed;
 mod printer;
+mod product;
 mod setup;
 
 pub use entry::main;

@@ -1,5 +1,9 @@
-//! The versioned program inside a generation.
+//! The launcher, installed under five names. It runs before every hook, so it links nothing but
+//! `acc_launcher`.
+
+#[path = "../product.rs"]
+mod product;
 
 fn main() -> std::process::ExitCode {
-    acc::main()
+    product::launch()
 }

@@ -20,8 +20,11 @@ pub(crate) fn version(_: &Context) -> String {
 
 /// Fails unless the launcher admitted this process to the workspaces, and starts the update
 /// worker if a check is due. Every coordination command, hook and server calls this first.
-pub(crate) fn admit(_: &Context) -> Result<(), Failure> {
-    Ok(())
+pub(crate) fn admit(context: &Context) -> Result<(), Failure> {
+    match context.admission {
+        acc_launcher::Admission::Open => Ok(()),
+        _ => Err(Failure::data("the runtime is unavailable").hint("run `acc update`")),
+    }
 }
 
 /// How `acc install` treats the binaries that it was started from.

@@ -1,0 +1,66 @@
+//! What `acc` tells the launcher about itself. The launcher and the runtime both compile this file.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use acc_launcher::Product;
+
+pub(crate) const COMMAND: &str = "acc";
+pub(crate) const HOOK: &str = "acc-hook";
+pub(crate) const MCP: &str = "acc-mcp";
+pub(crate) const BOOTSTRAP: &str = "acc-bootstrap";
+pub(crate) const CHANNEL: &str = "acc-claude-channel";
+
+pub(crate) const PRODUCT: Product = Product {
+    name: "acc",
+    program: "bin/acc-runtime",
+    launcher: Some("bin/acc"),
+    entry_points: &[COMMAND, HOOK, MCP, BOOTSTRAP, CHANNEL],
+};
+
+/// Becomes the runtime. If no copy of it starts, fails in the way that this entry point must.
+pub(crate) fn launch() -> ExitCode {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let entry_point = take_entry_point(&mut arguments);
+    let refusal = acc_launcher::launch(&PRODUCT, entry_point, &arguments);
+    match (entry_point, arguments.as_slice()) {
+        (HOOK, _) => ExitCode::SUCCESS,
+        (BOOTSTRAP, [client, arguments @ ..]) => {
+            let cause = Command::new(client).args(arguments).exec();
+            fail(127, &format!("cannot run the client: {cause}"))
+        }
+        _ => fail(
+            4,
+            &format!(
+                "no acc runtime can be started: {refusal}\n\
+                 hint: run `acc install` from a fresh copy; your workspaces are kept"
+            ),
+        ),
+    }
+}
+
+/// Takes the launcher's own name off the command line. npm's `bin` scripts cannot choose the name
+/// that a program is called by, so they pass `--entry-point=<name>` first.
+fn take_entry_point(arguments: &mut Vec<OsString>) -> &'static str {
+    let known = |name: &str| {
+        PRODUCT
+            .entry_points
+            .iter()
+            .copied()
+            .find(|one| *one == name)
+    };
+    let given = || known(arguments.get(1)?.to_str()?.strip_prefix("--entry-point=")?);
+    let called = || known(Path::new(arguments.first()?).file_name()?.to_str()?);
+    let (name, taken) = given().map_or_else(|| (called().unwrap_or(COMMAND), 1), |name| (name, 2));
+    arguments.drain(..taken.min(arguments.len()));
+    name
+}
+
+fn fail(code: u8, message: &str) -> ExitCode {
+    // There is nowhere left to report a broken stderr.
+    drop(writeln!(io::stderr(), "error: {message}"));
+    ExitCode::from(code)
+}
