@@ -1,10 +1,31 @@
 //! Everything that is particular to one AI coding client.
+//!
+//! An adapter describes its client and changes nothing: the runtime acts on what it returns.
+
+mod capability;
+mod claude_code;
+mod codex;
+mod gemini_cli;
+mod grok;
+mod hook;
+mod kimi;
+mod profile;
 
 use acc_core::Environment;
-use acc_core::hook::{Client, ClientKind, Hook, Reply};
+use acc_core::hook::{Client, ClientKind, Reply};
+
+pub use capability::{Capabilities, Capability, Certification, Standing, platform};
+pub use hook::{Call, DecodeError, Dialect, PAYLOAD_LIMIT};
+pub use profile::{Profile, Running, programs_on_path};
 
 /// Every client that `acc` can be installed into, by id.
-pub static ALL: &[&dyn Adapter] = &[];
+pub static ALL: &[&dyn Adapter] = &[
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &gemini_cli::GeminiCli,
+    &grok::Grok,
+    &kimi::Kimi,
+];
 
 /// The adapter with this id.
 pub fn find(id: &str) -> Option<&'static dyn Adapter> {
@@ -13,34 +34,52 @@ pub fn find(id: &str) -> Option<&'static dyn Adapter> {
 
 /// One client.
 pub trait Adapter: Sync {
+    /// What the client is called, and what it has been seen to do.
+    fn profile(&self) -> &'static Profile;
+
+    /// The client's hook payloads and replies.
+    fn dialect(&self) -> &'static Dialect;
+
+    /// Finds the client that started this hook, without running anything.
+    fn running(&self, environment: &Environment) -> Running {
+        self.profile().running(environment)
+    }
+
     /// The client's id and limits.
-    fn kind(&self) -> ClientKind;
+    fn kind(&self) -> ClientKind {
+        ClientKind {
+            id: self.profile().id,
+            context_limit: self.dialect().context_limit,
+        }
+    }
 
     /// Reads a hook payload. `None` is an event that coordination ignores.
-    fn decode(&self, payload: &[u8]) -> Result<Option<Call>, DecodeError>;
+    fn decode(&self, payload: &[u8]) -> Result<Option<Call>, DecodeError> {
+        self.dialect().decode(payload)
+    }
 
     /// The standard output that makes the client act on `reply`.
-    fn encode(&self, call: &Call, reply: &Reply) -> String;
+    fn encode(&self, call: &Call, reply: &Reply) -> String {
+        self.dialect().encode(call, reply)
+    }
 
-    /// Finds the client that started this hook, without running anything. `installed_version`
-    /// reads the version from the install record, as a last resort.
+    /// The client that started this hook, and what it can do. `installed_version` reads the
+    /// version from the install record, as a last resort.
     fn client(
         &self,
         environment: &Environment,
         installed_version: &dyn Fn() -> Option<String>,
-    ) -> Client;
+    ) -> Client {
+        let running = self.running(environment);
+        let version = running
+            .version
+            .or_else(|| installed_version()?.parse().ok());
+        let capabilities = Capabilities::of(self.profile(), version.as_ref(), environment);
+        Client {
+            process: running.process.and_then(|process| process.identity()),
+            is_shared: running.is_shared,
+            version: version.as_ref().map(ToString::to_string),
+            abilities: capabilities.abilities(),
+        }
+    }
 }
-
-/// A decoded hook call.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Call {
-    /// What coordination needs to know.
-    pub hook: Hook,
-    /// The client's own name for the event, which its replies must repeat.
-    pub event_name: String,
-}
-
-/// The payload is not what this client sends. It carries no detail, which could quote a prompt.
-#[derive(Debug, thiserror::Error)]
-#[error("the hook payload could not be read")]
-pub struct DecodeError;

@@ -1,0 +1,93 @@
+//! Claude Code.
+
+use acc_core::Environment;
+use acc_core::hook::Audience;
+use acc_core::process::Process;
+use semver::Version;
+
+use crate::hook::{Input, Moment, Shape};
+use crate::{Adapter, Capability, Dialect, Profile, Running};
+
+pub(crate) struct ClaudeCode;
+
+static PROFILE: Profile = Profile {
+    id: "claude_code",
+    name: "Claude Code",
+    command: "claude",
+    aliases: &[],
+    package: Some("@anthropic-ai/claude-code"),
+    implements: &[
+        Capability::SessionStart,
+        Capability::SessionResume,
+        Capability::SessionEnd,
+        Capability::ChildSessions,
+        Capability::StartupInjection,
+        Capability::BeforeTurnInjection,
+        Capability::SafePointInjection,
+        Capability::BeforeWrite,
+        Capability::BeforeShell,
+        Capability::NextTurn,
+        Capability::LivePush,
+        Capability::ReplyRoute,
+    ],
+    certification: include_str!("certification.json"),
+};
+
+static DIALECT: Dialect = Dialect {
+    events: &[
+        ("SessionStart", Moment::SessionStart, Audience::MainAgent),
+        ("UserPromptSubmit", Moment::BeforeTurn, Audience::MainAgent),
+        ("PreToolUse", Moment::BeforeTool, Audience::MainAgent),
+        // Unlike `PostToolUse`, this follows a failed tool too, and parallel tools only once.
+        ("PostToolBatch", Moment::AfterTool, Audience::MainAgent),
+        ("Stop", Moment::Stop, Audience::Nobody),
+        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+    ],
+    tools: &[
+        ("Write", Input::File("file_path")),
+        ("Edit", Input::File("file_path")),
+        ("MultiEdit", Input::File("file_path")),
+        ("NotebookEdit", Input::File("notebook_path")),
+        ("Bash", Input::Shell(None)),
+        ("Monitor", Input::Shell(None)),
+    ],
+    deny: Shape::Permission,
+    // A `decision` would go on too, but is shown as a problem and taken as a standing order.
+    go_on: Some(Shape::Context),
+    wrappers: &["system-reminder"],
+    context_limit: 10_000,
+};
+
+impl Adapter for ClaudeCode {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn running(&self, environment: &Environment) -> Running {
+        let process = environment
+            .text("CLAUDE_PID")
+            .and_then(|pid| Process::find(pid.parse().ok()?));
+        let mut running = match process {
+            Some(_) => Running {
+                process,
+                ..Running::default()
+            },
+            None => PROFILE.running(environment),
+        };
+        running.version = announced_version(environment).or_else(|| {
+            let program = running.process.as_ref()?.executable()?;
+            PROFILE.version_of(&program)
+        });
+        running
+    }
+}
+
+/// Reads `claude-code_2-1-358_harness`.
+fn announced_version(environment: &Environment) -> Option<Version> {
+    let agent = environment.text("AI_AGENT")?.strip_prefix("claude-code_")?;
+    agent.split('_').next()?.replacen('-', ".", 2).parse().ok()
+}

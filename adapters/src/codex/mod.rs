@@ -1,0 +1,72 @@
+//! Codex.
+
+mod patch;
+
+use acc_core::Environment;
+use acc_core::hook::Audience;
+
+use crate::hook::{Input, Moment, Shape};
+use crate::{Adapter, Capability, Dialect, Profile, Running};
+
+pub(crate) struct Codex;
+
+static PROFILE: Profile = Profile {
+    id: "codex",
+    name: "Codex",
+    command: "codex",
+    aliases: &[],
+    package: Some("@openai/codex"),
+    implements: &[
+        Capability::SessionStart,
+        Capability::SessionResume,
+        Capability::SessionEnd,
+        Capability::ChildSessions,
+        Capability::StartupInjection,
+        Capability::BeforeTurnInjection,
+        Capability::SafePointInjection,
+        Capability::BeforeWrite,
+        Capability::BeforeShell,
+        Capability::NextTurn,
+        Capability::LivePush,
+        Capability::ReplyRoute,
+    ],
+    certification: include_str!("certification.json"),
+};
+
+static DIALECT: Dialect = Dialect {
+    events: &[
+        ("SessionStart", Moment::SessionStart, Audience::MainAgent),
+        ("UserPromptSubmit", Moment::BeforeTurn, Audience::MainAgent),
+        ("PreToolUse", Moment::BeforeTool, Audience::MainAgent),
+        ("PostToolUse", Moment::AfterTool, Audience::MainAgent),
+        ("Stop", Moment::Stop, Audience::Nobody),
+        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+    ],
+    tools: &[
+        ("Bash", Input::Shell(None)),
+        ("apply_patch", Input::Patch(patch::targets)),
+    ],
+    deny: Shape::Permission,
+    go_on: Some(Shape::Decision("block")),
+    wrappers: &["hook_prompt"],
+    context_limit: 10_000,
+};
+
+impl Adapter for Codex {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn running(&self, environment: &Environment) -> Running {
+        let mut running = PROFILE.running(environment);
+        running.is_shared = running
+            .process
+            .iter()
+            .any(|process| process.arguments().iter().any(|word| word == "app-server"));
+        running
+    }
+}

@@ -1,0 +1,62 @@
+//! Gemini CLI.
+
+use acc_core::hook::Audience;
+
+use crate::hook::{Input, Moment, Shape};
+use crate::{Adapter, Capability, Dialect, Profile};
+
+pub(crate) struct GeminiCli;
+
+static PROFILE: Profile = Profile {
+    id: "gemini_cli",
+    name: "Gemini CLI",
+    command: "gemini",
+    aliases: &[],
+    package: Some("@google/gemini-cli"),
+    implements: &[
+        Capability::SessionStart,
+        Capability::SessionResume,
+        Capability::SessionEnd,
+        Capability::StartupInjection,
+        Capability::BeforeTurnInjection,
+        Capability::SafePointInjection,
+        Capability::BeforeWrite,
+        Capability::BeforeShell,
+        Capability::NextTurn,
+        Capability::ReplyRoute,
+    ],
+    certification: include_str!("certification.json"),
+};
+
+static DIALECT: Dialect = Dialect {
+    events: &[
+        // Context given here is lost after `/clear` and on resume, so mail waits for the turn.
+        ("SessionStart", Moment::SessionStart, Audience::OwnerLine),
+        ("BeforeAgent", Moment::BeforeTurn, Audience::MainAgent),
+        ("BeforeTool", Moment::BeforeTool, Audience::Nobody),
+        // Nothing marks the tool calls of a subagent.
+        ("AfterTool", Moment::AfterTool, Audience::AnyAgent),
+        ("AfterAgent", Moment::Stop, Audience::Nobody),
+        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+    ],
+    tools: &[
+        ("write_file", Input::File("file_path")),
+        ("replace", Input::SearchedFile("file_path")),
+        ("run_shell_command", Input::Shell(Some("dir_path"))),
+    ],
+    deny: Shape::Decision("deny"),
+    go_on: Some(Shape::Decision("block")),
+    // Context is escaped by the client, but the reason for a denial is not.
+    wrappers: &["hook_context"],
+    context_limit: 200_000,
+};
+
+impl Adapter for GeminiCli {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+}

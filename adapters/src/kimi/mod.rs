@@ -1,0 +1,60 @@
+//! Kimi Code.
+
+use acc_core::hook::Audience;
+
+use crate::hook::{Input, Moment, Shape};
+use crate::{Adapter, Capability, Dialect, Profile};
+
+pub(crate) struct Kimi;
+
+static PROFILE: Profile = Profile {
+    id: "kimi",
+    name: "Kimi Code",
+    command: "kimi",
+    aliases: &["kimi-code"],
+    package: Some("@moonshot-ai/kimi-code"),
+    implements: &[
+        Capability::SessionStart,
+        Capability::SessionResume,
+        Capability::SessionEnd,
+        Capability::Heartbeat,
+        Capability::ChildSessions,
+        Capability::StartupInjection,
+        Capability::BeforeTurnInjection,
+        Capability::BeforeWrite,
+        Capability::BeforeShell,
+        Capability::NextTurn,
+        Capability::ReplyRoute,
+    ],
+    certification: include_str!("certification.json"),
+};
+
+static DIALECT: Dialect = Dialect {
+    events: &[
+        ("SessionStart", Moment::SessionStart, Audience::MainAgent),
+        ("UserPromptSubmit", Moment::BeforeTurn, Audience::MainAgent),
+        ("PreToolUse", Moment::BeforeTool, Audience::Nobody),
+        ("Stop", Moment::Stop, Audience::Nobody),
+        ("SessionHeartbeat", Moment::Heartbeat, Audience::Nobody),
+        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+    ],
+    tools: &[
+        ("Write", Input::File("path")),
+        ("Edit", Input::File("path")),
+        ("Bash", Input::Shell(Some("cwd"))),
+    ],
+    deny: Shape::Permission,
+    go_on: Some(Shape::Permission),
+    wrappers: &["hook_result", "system-reminder"],
+    context_limit: 200_000,
+};
+
+impl Adapter for Kimi {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+}
