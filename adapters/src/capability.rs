@@ -126,6 +126,7 @@ impl Capabilities {
             safe_point: self.has(Capability::SafePointInjection),
             before_write: self.has(Capability::BeforeWrite),
             session_end: self.has(Capability::SessionEnd),
+            live_push: self.has(Capability::LivePush),
         }
     }
 }

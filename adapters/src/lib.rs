@@ -13,6 +13,7 @@ mod profile;
 
 use acc_core::Environment;
 use acc_core::hook::{Client, ClientKind, Reply};
+use acc_core::live::Transport;
 
 pub use capability::{Capabilities, Capability, Certification, Standing, platform};
 pub use hook::{Call, DecodeError, Dialect, PAYLOAD_LIMIT};
@@ -43,6 +44,11 @@ pub trait Adapter: Sync {
     /// Finds the client that started this hook, without running anything.
     fn running(&self, environment: &Environment) -> Running {
         self.profile().running(environment)
+    }
+
+    /// How an idle session of this client is woken, if it can be.
+    fn transport(&self) -> Option<&dyn Transport> {
+        None
     }
 
     /// The client's id and limits.

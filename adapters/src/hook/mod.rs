@@ -85,6 +85,7 @@ impl Dialect {
                 "tool_name",
                 "tool_input",
                 "stop_hook_active",
+                "source",
                 "reason",
                 "permission_mode",
             ],
@@ -107,7 +108,9 @@ impl Dialect {
             Moment::Heartbeat => Event::Heartbeat,
             // A subagent shares its parent's session id, but its turns and its end are its own.
             _ if is_subagent => Event::Heartbeat,
-            Moment::SessionStart => Event::SessionStart,
+            Moment::SessionStart => Event::SessionStart {
+                is_successor: source.text().is_some_and(|source| source == "clear"),
+            },
             Moment::BeforeTurn => Event::BeforeTurn,
             Moment::Stop => Event::Stop {
                 can_continue: self.go_on.is_some() && !continued.is_true(),

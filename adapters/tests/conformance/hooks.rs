@@ -53,7 +53,14 @@ fn a_session_is_followed_from_start_to_end() {
         let event = |name, more| sample.call(name, &more).hook.event;
         let start = sample.call("SessionStart", &json!({})).hook;
         assert_eq!((&*start.client_session, start.cwd), ("s1", "/p".into()));
-        assert_eq!(start.event, Event::SessionStart);
+        assert_eq!(
+            start.event,
+            Event::SessionStart {
+                is_successor: false
+            }
+        );
+        let cleared = event("SessionStart", json!({"source": "clear"}));
+        assert_eq!(cleared, Event::SessionStart { is_successor: true });
         assert_eq!(
             event(sample.events[0], json!({"prompt": [{}]})),
             Event::BeforeTurn
