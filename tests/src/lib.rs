@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod context;
+pub mod model;
 mod output;
 
 pub use context::{TestContext, binaries, wait_for};

@@ -1,0 +1,8 @@
+//! The product against real clients and a real registry, with nothing faked but the model.
+//!
+//! Start it with `tests/real/run`, which installs them and cuts the suite off from the network.
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod rig;
+
+mod smoke;

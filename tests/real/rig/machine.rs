@@ -1,0 +1,102 @@
+//! A scratch machine with Node, a git repository, a model server and the chosen clients.
+
+use std::ops::{Deref, DerefMut};
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use acc_tests::TestContext;
+use acc_tests::model::Model;
+use fs_err as fs;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::Client;
+
+/// Everything that was started in it ends when it is dropped.
+pub(crate) struct Machine {
+    context: TestContext,
+    pub(super) model: Model,
+}
+
+/// What clients and npm expect of a machine, beyond the tools of every test.
+const TOOLS: &str = "node npm tmux zsh strace ps pgrep grep head tail ls id which tr mktemp chmod";
+
+impl Machine {
+    /// `clients` are on `PATH` and past their first-run questions. `acc` is not installed.
+    pub(crate) fn new(clients: &[Client]) -> Self {
+        let mut machine = Self {
+            context: TestContext::new(),
+            model: Model::start(),
+        };
+        let path = super::setting("PATH");
+        for tool in TOOLS.split(' ') {
+            let mut places = std::env::split_paths(&path).map(|directory| directory.join(tool));
+            if let Some(program) = places.find(|place| place.is_file()) {
+                machine.link(tool, &program);
+            }
+        }
+        let sockets = machine.root().join("run");
+        fs::create_dir(&sockets).unwrap();
+        machine.set("XDG_RUNTIME_DIR", sockets);
+        machine.set("TERM", "xterm-256color");
+        machine.set("SHELL", "/bin/bash");
+        machine.set("npm_config_update_notifier", "false");
+        machine.git(&["init", "--quiet"]);
+        for client in clients {
+            client.set_up(&mut machine);
+        }
+        machine
+    }
+
+    /// Puts `program` on `PATH` as `name`.
+    pub(crate) fn link(&self, name: &str, program: &Path) {
+        let link = self.root().join("bin").join(name);
+        if !link.exists() {
+            symlink(program, link).unwrap();
+        }
+    }
+
+    /// The processes with this machine's home, among those of the suite's own pid namespace.
+    fn processes(&self) -> Vec<Pid> {
+        let home = format!("HOME={}", self.home().display());
+        let is_ours = |pid: &i32| {
+            let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+            variables
+                .split(|&byte| byte == 0)
+                .any(|found| found == home.as_bytes())
+        };
+        fs::read_dir("/proc")
+            .unwrap()
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+            .filter(is_ours)
+            .map(Pid::from_raw)
+            .collect()
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        // Daemons detach, so no tree of children would find them all.
+        acc_tests::wait_for("the machine's processes to end", || {
+            let running = self.processes();
+            let killed = running
+                .iter()
+                .filter(|&&pid| kill(pid, Signal::SIGKILL).is_ok());
+            (killed.count() == 0).then_some(())
+        });
+    }
+}
+
+impl Deref for Machine {
+    type Target = TestContext;
+
+    fn deref(&self) -> &TestContext {
+        &self.context
+    }
+}
+
+impl DerefMut for Machine {
+    fn deref_mut(&mut self) -> &mut TestContext {
+        &mut self.context
+    }
+}

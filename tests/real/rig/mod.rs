@@ -1,0 +1,36 @@
+//! What the tests of this suite stand on.
+
+mod client;
+mod machine;
+mod session;
+mod terminal;
+mod verdaccio;
+
+use std::path::PathBuf;
+
+pub(crate) use client::Client;
+pub(crate) use machine::Machine;
+pub(crate) use session::Session;
+pub(crate) use verdaccio::Verdaccio;
+
+/// The directory of an npm package that `tests/real/run` installed.
+pub(crate) fn package(name: &str) -> PathBuf {
+    std::env::split_paths(&setting("ACC_TEST_PACKAGES"))
+        .find(|directory| directory.ends_with(name))
+        .unwrap()
+}
+
+/// A file that `tests/real/run` took with `npm pack`, such as `esbuild-linux-x64-0.28.2.tgz`.
+pub(crate) fn tarball(name: &str) -> PathBuf {
+    setting("ACC_TEST_CACHE").join("tarballs").join(name)
+}
+
+fn manifest(name: &str) -> serde_json::Value {
+    serde_json::from_slice(&fs_err::read(package(name).join("package.json")).unwrap()).unwrap()
+}
+
+fn setting(name: &str) -> PathBuf {
+    std::env::var_os(name)
+        .expect("this suite must be started by `tests/real/run`")
+        .into()
+}
