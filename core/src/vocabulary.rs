@@ -45,8 +45,8 @@ macro_rules! words {
         }
 
         impl rusqlite::ToSql for $name {
-            fn to_sql(&self) -> rusqlite::Result<rusqlite::types::ToSqlOutput<'_>> {
-                Ok($crate::vocabulary::Word::as_str(*self).into())
+            fn to_sql(&self, slot: rusqlite::types::Assign<'_>) -> rusqlite::Result<()> {
+                slot.assign_transient_text($crate::vocabulary::Word::as_str(*self))
             }
         }
 
