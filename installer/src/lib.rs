@@ -1,1 +1,42 @@
 //! Plans, applies, verifies and undoes changes to a user's files.
+//!
+//! A caller lists the [`Artifact`]s that it wants and passes the [`Ownership`] that it saved last
+//! time. The [`Plan`] is the difference, so one operation serves for everything: an uninstall is a
+//! plan that wants nothing, and a check is a plan that is not applied.
+//!
+//! To survive a kill, save [`Plan::intent`] before [`Plan::apply`], and the ownership after it.
+//!
+//! ```
+//! use acc_installer::{Artifact, Entry, Format, Options, Ownership, Plan};
+//!
+//! # let home = tempfile::tempdir()?;
+//! let settings = home.path().join("settings.json");
+//! std::fs::write(&settings, r#"{"allow": ["ls"]} // mine"#)?;
+//! let wanted = [Artifact::entries(&settings, Format::Jsonc, [Entry::element(&["allow"], "tool")])];
+//!
+//! let (mut owned, options) = (Ownership::default(), Options::default());
+//! Plan::new(&owned, &wanted, &options)?.apply(&mut owned, &|_, _| Ok(()))?;
+//! assert_eq!(std::fs::read_to_string(&settings)?, r#"{"allow": ["ls", "tool"]} // mine"#);
+//!
+//! Plan::new(&owned, &[], &options)?.apply(&mut owned, &|_, _| Ok(()))?;
+//! assert_eq!(std::fs::read_to_string(&settings)?, r#"{"allow": ["ls"]} // mine"#);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod apply;
+mod artifact;
+mod disk;
+mod edit;
+mod error;
+mod ownership;
+mod plan;
+mod step;
+
+pub use apply::Directories;
+pub use artifact::{Artifact, Entry, Format, Kind};
+pub use disk::{Checkpoint, SIZE_LIMIT, write_durably};
+pub use edit::read;
+pub use error::{Cause, Error};
+pub use ownership::Ownership;
+pub use plan::{Options, Placeholder, Plan};
+pub use step::{Content, Note, Step};

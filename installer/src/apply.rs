@@ -1,0 +1,96 @@
+//! Carries a plan out, one whole file at a time.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use fs_err as fs;
+
+use crate::disk::{self, Staged};
+use crate::{Cause, Checkpoint, Content, Error, Kind, Note, Ownership, Plan, Step};
+
+/// What became of the directories that were created and are no longer needed.
+#[derive(Debug, Default)]
+pub struct Directories {
+    /// They were empty.
+    pub removed: Vec<PathBuf>,
+    /// They hold something that is not ours.
+    pub kept: Vec<PathBuf>,
+    /// They were gone already.
+    pub missing: Vec<PathBuf>,
+}
+
+impl Plan {
+    /// Applies the steps, keeping `owned` true as it goes, also when it fails.
+    /// After [`Cause::Stale`], plan again.
+    pub fn apply(
+        &self,
+        owned: &mut Ownership,
+        checkpoint: Checkpoint,
+    ) -> Result<Directories, Error> {
+        owned.directories.clone_from(&self.intent.directories);
+        for step in &self.steps {
+            match step.apply(checkpoint) {
+                Ok(()) => owned.set(&step.path, step.outcome.as_ref()),
+                Err(Cause::Stale) => return Err(Cause::Stale.at(&step.path)),
+                Err(cause) => {
+                    owned.set(&step.path, step.intent.as_ref());
+                    return Err(cause.at(&step.path));
+                }
+            }
+        }
+
+        let mut directories = Directories::default();
+        let needed: Vec<_> = owned
+            .artifacts
+            .keys()
+            .map(|path| disk::final_target(path))
+            .collect();
+        for directory in self.intent.directories.iter().rev() {
+            let mut paths = owned.artifacts.keys().chain(&needed);
+            if paths.any(|path| path.starts_with(directory)) {
+                continue;
+            }
+            checkpoint("remove", directory).map_err(|error| Cause::Io(error).at(directory))?;
+            let list = match fs::remove_dir(directory) {
+                Ok(()) => &mut directories.removed,
+                Err(error) if error.kind() == ErrorKind::NotFound => &mut directories.missing,
+                Err(_) => &mut directories.kept,
+            };
+            list.push(directory.clone());
+            owned.directories.remove(directory);
+        }
+        Ok(directories)
+    }
+}
+
+impl Step {
+    fn apply(&self, checkpoint: Checkpoint) -> Result<(), Cause> {
+        let target = self.target();
+        disk::discard_staged(&target)?;
+        if !self.changes() {
+            return Ok(());
+        }
+        if let Some(Note::Restored(copy)) = &self.note {
+            disk::write_durably(copy, self.before.bytes(), checkpoint)?;
+        }
+        let staged = match &self.after {
+            Content::File { bytes, mode } => Some(Staged::new(&target, bytes, *mode, checkpoint)?),
+            Content::Link(to) => Some(Staged::link(&target, to, checkpoint)?),
+            Content::Absent => None,
+        };
+        // Syncing takes long enough for another program to save the file, so look again after it.
+        let present = match self.kind {
+            Kind::Link => disk::read_link(&self.path)?,
+            Kind::File | Kind::Merge => disk::read(&self.path)?,
+        };
+        if present != self.before {
+            return Err(Cause::Stale);
+        }
+        if let Some(staged) = staged {
+            return Ok(staged.publish(checkpoint)?);
+        }
+        checkpoint("remove", &target)?;
+        fs::remove_file(&target)?;
+        Ok(disk::sync_parent(&target)?)
+    }
+}

@@ -1,0 +1,92 @@
+//! The record of what was written. It holds nothing of the user's own text.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::artifact::Body;
+use crate::edit::Traces;
+use crate::{Artifact, Entry, Format};
+
+/// Everything that one installation may change or remove.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ownership {
+    pub(crate) artifacts: BTreeMap<PathBuf, Owned>,
+    /// The directories that it created.
+    pub(crate) directories: BTreeSet<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub(crate) enum Owned {
+    /// There are two hashes while one content is being replaced by another.
+    File {
+        sha256: BTreeSet<String>,
+    },
+    Link {
+        target: PathBuf,
+    },
+    Merge(Merge),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Merge {
+    pub(crate) format: Format,
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) traces: Traces,
+}
+
+impl Ownership {
+    /// Takes `artifacts` for ours without a record, so that exact copies of them can be removed.
+    pub fn assume(artifacts: &[Artifact]) -> Self {
+        let owned = |body: &Body| match body {
+            Body::File { text, .. } => Owned::file(text.as_bytes()),
+            Body::Link(target) => Owned::Link {
+                target: target.clone(),
+            },
+            Body::Entries(format, entries) => Owned::Merge(Merge {
+                format: *format,
+                entries: entries.clone(),
+                traces: Traces::default(),
+            }),
+        };
+        let artifacts = artifacts.iter();
+        Self {
+            artifacts: artifacts
+                .map(|artifact| (artifact.path.clone(), owned(&artifact.body)))
+                .collect(),
+            directories: BTreeSet::new(),
+        }
+    }
+
+    /// Whether anything is owned at `path`.
+    pub fn has(&self, path: &Path) -> bool {
+        self.artifacts.contains_key(path)
+    }
+
+    /// Whether nothing is owned.
+    pub fn is_empty(&self) -> bool {
+        self.artifacts.is_empty() && self.directories.is_empty()
+    }
+
+    pub(crate) fn set(&mut self, path: &Path, owned: Option<&Owned>) {
+        match owned {
+            Some(owned) => self.artifacts.insert(path.to_owned(), owned.clone()),
+            None => self.artifacts.remove(path),
+        };
+    }
+}
+
+impl Owned {
+    pub(crate) fn file(bytes: &[u8]) -> Self {
+        Self::File {
+            sha256: [digest(bytes)].into(),
+        }
+    }
+}
+
+pub(crate) fn digest(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
