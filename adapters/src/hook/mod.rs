@@ -73,6 +73,7 @@ impl Dialect {
             tool,
             input,
             continued,
+            source,
             reason,
             mode,
         ] = fields::pick(
