@@ -10,14 +10,22 @@ mod grok;
 mod hook;
 mod kimi;
 mod profile;
+mod wiring;
+
+use std::ffi::OsString;
 
 use acc_core::Environment;
 use acc_core::hook::{Client, ClientKind, Reply};
 use acc_core::live::Transport;
+use acc_installer::Placeholder;
+use semver::Version;
 
 pub use capability::{Capabilities, Capability, Certification, Standing, platform};
 pub use hook::{Call, DecodeError, Dialect, PAYLOAD_LIMIT};
 pub use profile::{Profile, Running, programs_on_path};
+pub use wiring::{
+    ALLOWED_COMMANDS, Advice, Channel, SKILL_LIMIT, Site, Wiring, is_plain_word, shell_word, skill,
+};
 
 /// Every client that `acc` can be installed into, by id.
 pub static ALL: &[&dyn Adapter] = &[
@@ -40,6 +48,26 @@ pub trait Adapter: Sync {
 
     /// The client's hook payloads and replies.
     fn dialect(&self) -> &'static Dialect;
+
+    /// The files and entries that wire `acc` in. They may depend on the client's settings, but not
+    /// on the environment or on any version: an update must find nothing in a hook to change.
+    fn wiring(&self, site: &Site) -> Wiring;
+
+    /// What holds `acc` back in the client's own settings.
+    fn advice(&self, _site: &Site) -> Vec<Advice> {
+        Vec::new()
+    }
+
+    /// Asked before anything is removed: the arrays in which that would harm an entry of the
+    /// user's, and what must take our place there.
+    fn removal_check(&self, _site: &Site) -> Vec<Placeholder> {
+        Vec::new()
+    }
+
+    /// How the client is started with a channel, if it has that route.
+    fn channel_route(&self) -> Option<&'static ChannelRoute> {
+        None
+    }
 
     /// Finds the client that started this hook, without running anything.
     fn running(&self, environment: &Environment) -> Running {
@@ -88,4 +116,13 @@ pub trait Adapter: Sync {
             abilities: capabilities.abilities(),
         }
     }
+}
+
+/// A way to wake a client through an MCP server, which it loads only when started with a flag.
+#[derive(Debug)]
+pub struct ChannelRoute {
+    /// The first version that has it.
+    pub minimum: Version,
+    /// The flag to put before these arguments, unless they start no interactive session.
+    pub flag: fn(&[OsString]) -> Option<String>,
 }

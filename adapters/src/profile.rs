@@ -31,10 +31,20 @@ pub struct Profile {
     pub(crate) aliases: &'static [&'static str],
     /// The npm package that it comes in, if any.
     pub(crate) package: Option<&'static str>,
+    pub(crate) home: Home,
     /// What the adapter implements. Only `certification` puts any of it into effect.
     pub implements: &'static [Capability],
     /// The text of the adapter's `certification.json`.
     pub certification: &'static str,
+}
+
+/// Where a client keeps its configuration: a variable, and a name in the user's home.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Home {
+    /// The variable names the directory itself.
+    Directory(&'static str, &'static str),
+    /// The variable stands in for the user's home.
+    Parent(&'static str, &'static str),
 }
 
 /// The client behind a hook call.
@@ -49,9 +59,24 @@ pub struct Running {
 }
 
 impl Profile {
+    /// The client's configuration directory.
+    pub fn root(&self, home: &Path, environment: &Environment) -> PathBuf {
+        let (Home::Directory(variable, name) | Home::Parent(variable, name)) = self.home;
+        match (self.home, environment.absolute_path(variable)) {
+            (_, None) => home.join(name),
+            (Home::Parent(..), Some(parent)) => parent.join(name),
+            (Home::Directory(..), Some(directory)) => directory.components().collect(),
+        }
+    }
+
     /// The client's program on `PATH`.
     pub fn locate(&self, environment: &Environment) -> Option<PathBuf> {
-        programs_on_path(self.command, environment).next()
+        // Our own shim is in `<data home>/acc/shims`, whichever data home that is.
+        programs_on_path(self.command, environment).find(|program| {
+            !program
+                .parent()
+                .is_some_and(|parent| parent.ends_with("acc/shims"))
+        })
     }
 
     /// The version of the client that `program` starts, if its package or its path gives it.

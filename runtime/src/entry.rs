@@ -25,6 +25,7 @@ pub fn main() -> ExitCode {
         return product::launch();
     };
     let run = match ticket.entry_point.as_str() {
+        product::BOOTSTRAP => crate::bootstrap::run,
         _ => crate::cli::run,
     };
     run(&arguments, Context::launched(ticket))

@@ -1,6 +1,7 @@
 //! The versioned program inside a generation. Each entry point parses, calls and prints;
 //! the rules live in the other crates.
 
+mod bootstrap;
 mod cli;
 mod context;
 mod doctor;

@@ -1,12 +1,16 @@
 //! Claude Code.
 
+mod channel;
+mod wiring;
+
 use acc_core::Environment;
 use acc_core::hook::Audience;
 use acc_core::process::Process;
 use semver::Version;
 
 use crate::hook::{Input, Moment, Shape};
-use crate::{Adapter, Capability, Dialect, Profile, Running};
+use crate::profile::Home;
+use crate::{Adapter, Advice, Capability, ChannelRoute, Dialect, Profile, Running, Site, Wiring};
 
 pub(crate) struct ClaudeCode;
 
@@ -16,6 +20,7 @@ static PROFILE: Profile = Profile {
     command: "claude",
     aliases: &[],
     package: Some("@anthropic-ai/claude-code"),
+    home: Home::Directory("CLAUDE_CONFIG_DIR", ".claude"),
     implements: &[
         Capability::SessionStart,
         Capability::SessionResume,
@@ -65,6 +70,18 @@ impl Adapter for ClaudeCode {
 
     fn dialect(&self) -> &'static Dialect {
         &DIALECT
+    }
+
+    fn wiring(&self, site: &Site) -> Wiring {
+        wiring::wiring(site)
+    }
+
+    fn advice(&self, site: &Site) -> Vec<Advice> {
+        wiring::advice(site)
+    }
+
+    fn channel_route(&self) -> Option<&'static ChannelRoute> {
+        Some(&channel::ROUTE)
     }
 
     fn running(&self, environment: &Environment) -> Running {

@@ -1,12 +1,16 @@
 //! Codex.
 
 mod patch;
+mod trust;
+mod wiring;
 
 use acc_core::Environment;
 use acc_core::hook::Audience;
+use acc_installer::Placeholder;
 
 use crate::hook::{Input, Moment, Shape};
-use crate::{Adapter, Capability, Dialect, Profile, Running};
+use crate::profile::Home;
+use crate::{Adapter, Advice, Capability, Dialect, Profile, Running, Site, Wiring};
 
 pub(crate) struct Codex;
 
@@ -16,6 +20,7 @@ static PROFILE: Profile = Profile {
     command: "codex",
     aliases: &[],
     package: Some("@openai/codex"),
+    home: Home::Directory("CODEX_HOME", ".codex"),
     implements: &[
         Capability::SessionStart,
         Capability::SessionResume,
@@ -59,6 +64,18 @@ impl Adapter for Codex {
 
     fn dialect(&self) -> &'static Dialect {
         &DIALECT
+    }
+
+    fn wiring(&self, site: &Site) -> Wiring {
+        wiring::wiring(site)
+    }
+
+    fn advice(&self, site: &Site) -> Vec<Advice> {
+        wiring::advice(site)
+    }
+
+    fn removal_check(&self, site: &Site) -> Vec<Placeholder> {
+        trust::placeholders(site)
     }
 
     fn running(&self, environment: &Environment) -> Running {

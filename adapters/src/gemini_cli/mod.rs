@@ -1,9 +1,12 @@
 //! Gemini CLI.
 
+mod wiring;
+
 use acc_core::hook::Audience;
 
 use crate::hook::{Input, Moment, Shape};
-use crate::{Adapter, Capability, Dialect, Profile};
+use crate::profile::Home;
+use crate::{Adapter, Advice, Capability, Dialect, Profile, Site, Wiring};
 
 pub(crate) struct GeminiCli;
 
@@ -13,6 +16,7 @@ static PROFILE: Profile = Profile {
     command: "gemini",
     aliases: &[],
     package: Some("@google/gemini-cli"),
+    home: Home::Parent("GEMINI_CLI_HOME", ".gemini"),
     implements: &[
         Capability::SessionStart,
         Capability::SessionResume,
@@ -58,5 +62,13 @@ impl Adapter for GeminiCli {
 
     fn dialect(&self) -> &'static Dialect {
         &DIALECT
+    }
+
+    fn wiring(&self, site: &Site) -> Wiring {
+        wiring::wiring(site)
+    }
+
+    fn advice(&self, site: &Site) -> Vec<Advice> {
+        wiring::advice(site)
     }
 }

@@ -1,9 +1,12 @@
 //! Grok. No real client has been run against this adapter, so none of it is certified.
 
 use acc_core::hook::Audience;
+use serde_json::json;
 
 use crate::hook::{Input, Moment, Shape};
-use crate::{Adapter, Capability, Dialect, Profile};
+use crate::profile::Home;
+use crate::wiring::TIMEOUT_SECONDS;
+use crate::{Adapter, Capability, Dialect, Profile, Site, Wiring};
 
 pub(crate) struct Grok;
 
@@ -13,6 +16,7 @@ static PROFILE: Profile = Profile {
     command: "grok",
     aliases: &[],
     package: None,
+    home: Home::Directory("GROK_HOME", ".grok"),
     implements: &[
         Capability::SessionStart,
         Capability::SessionEnd,
@@ -49,5 +53,15 @@ impl Adapter for Grok {
 
     fn dialect(&self) -> &'static Dialect {
         &DIALECT
+    }
+
+    fn wiring(&self, site: &Site) -> Wiring {
+        let handler =
+            json!({"type": "command", "command": site.hook_line(self), "timeout": TIMEOUT_SECONDS});
+        let hooks = site.json_file("hooks/acc.json", &DIALECT.hooks_file(&handler));
+        Wiring {
+            artifacts: vec![hooks, site.skill("skills/acc")],
+            ..Wiring::default()
+        }
     }
 }

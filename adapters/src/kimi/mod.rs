@@ -1,9 +1,12 @@
 //! Kimi Code.
 
+mod wiring;
+
 use acc_core::hook::Audience;
 
 use crate::hook::{Input, Moment, Shape};
-use crate::{Adapter, Capability, Dialect, Profile};
+use crate::profile::Home;
+use crate::{Adapter, Advice, Capability, Dialect, Profile, Site, Wiring};
 
 pub(crate) struct Kimi;
 
@@ -13,6 +16,7 @@ static PROFILE: Profile = Profile {
     command: "kimi",
     aliases: &["kimi-code"],
     package: Some("@moonshot-ai/kimi-code"),
+    home: Home::Directory("KIMI_CODE_HOME", ".kimi-code"),
     implements: &[
         Capability::SessionStart,
         Capability::SessionResume,
@@ -56,5 +60,13 @@ impl Adapter for Kimi {
 
     fn dialect(&self) -> &'static Dialect {
         &DIALECT
+    }
+
+    fn wiring(&self, site: &Site) -> Wiring {
+        wiring::wiring(site)
+    }
+
+    fn advice(&self, site: &Site) -> Vec<Advice> {
+        wiring::advice(site)
     }
 }

@@ -1,0 +1,82 @@
+//! The home directory whose clients a command is about.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use acc_adapters::Adapter;
+use acc_core::{Environment, text};
+use fs_err as fs;
+use nix::unistd::geteuid;
+
+use crate::context::Context;
+use crate::failure::Failure;
+
+/// `--home`, or else the user's own.
+#[derive(Debug, Clone)]
+pub(crate) struct Home {
+    pub(crate) path: PathBuf,
+    is_given: bool,
+    /// The variables that move a client's files. With `--home` there are none: they would lead
+    /// out of the home that was asked for.
+    pub(crate) variables: Environment,
+}
+
+impl Home {
+    pub(crate) fn new(given: Option<&Path>, context: &Context) -> Result<Self, Failure> {
+        let (path, variables) = match given {
+            Some(given) => (std::path::absolute(given).ok(), Environment::default()),
+            None => (context.home(), context.environment.clone()),
+        };
+        let path = path.ok_or_else(|| {
+            Failure::usage("there is no home directory").hint("set `HOME`, or pass `--home`")
+        })?;
+        Ok(Self {
+            path: path.components().collect(),
+            is_given: given.is_some(),
+            variables,
+        })
+    }
+
+    /// Files that root leaves in someone's home stop that person's clients from working.
+    pub(crate) fn check_owner(&self) -> Result<(), Failure> {
+        match fs::metadata(&self.path).map(|home| home.uid()) {
+            Ok(owner) if owner != 0 && geteuid().is_root() => Err(Failure::data(format!(
+                "`{}` is owned by uid {owner}, and root must not write there",
+                self.path.display()
+            ))
+            .hint("run this as that user, without `sudo`")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn root_of(&self, adapter: &dyn Adapter) -> PathBuf {
+        adapter.profile().root(&self.path, &self.variables)
+    }
+
+    /// Whether the command is about an installation that was made for `home`.
+    pub(crate) fn covers(&self, home: &Path) -> bool {
+        !self.is_given || is_same_place(&self.path, home)
+    }
+
+    /// `line` as it is safe to print, with `~` for this home.
+    pub(crate) fn shorten(&self, line: &str) -> String {
+        let home = format!("{}/", self.path.display());
+        let line = if line.starts_with(&home) {
+            line.replacen(&home, "~/", 1)
+        } else {
+            line.to_owned()
+        };
+        text::one_line(&line.replace(&format!("`{home}"), "`~/")).into_owned()
+    }
+
+    pub(crate) fn show(&self, path: &Path) -> String {
+        self.shorten(&path.to_string_lossy())
+    }
+}
+
+/// Whether two paths are spellings of one.
+pub(crate) fn is_same_place(one: &Path, other: &Path) -> bool {
+    one == other
+        || fs::canonicalize(one)
+            .is_ok_and(|one| fs::canonicalize(other).is_ok_and(|other| one == other))
+}

@@ -1,0 +1,193 @@
+//! `acc install`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use acc_adapters::{Adapter, programs_on_path};
+use acc_core::live::Policy;
+use acc_core::vocabulary::Word;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::delivery::{Consent, Shell};
+use super::report::{Action, Summary};
+use super::{Detected, Eligibility, Goal, Home, Link, Reconciliation, Record, Route};
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::printer::{Printer, Report};
+use crate::{managed, product};
+
+/// The options of `acc install`.
+#[derive(Debug, clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "they are command-line flags")]
+pub(crate) struct InstallArgs {
+    /// Install into this client, even if it is not found [default: every client on PATH]
+    #[arg(long, value_name = "ID", value_parser = super::adapter_ids())]
+    adapter: Vec<String>,
+    /// The home directory that holds the clients' files, whatever their own variables say
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Which messages may wake an idle session, which spends its tokens
+    #[arg(long, value_name = "POLICY", value_parser = policies())]
+    delivery: Option<Policy>,
+    /// How Claude Code is woken
+    #[arg(long)]
+    route: Option<Route>,
+    /// Write no rule that lets a model run `acc` without approval. Later installs remember this
+    #[arg(long)]
+    no_allow_rules: bool,
+    /// Write those rules again
+    #[arg(long, conflicts_with = "no_allow_rules")]
+    allow_rules: bool,
+    /// Show the changes as diffs, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Use these binaries even if they are older than the active ones
+    #[arg(long)]
+    downgrade: bool,
+}
+
+fn policies() -> impl TypedValueParser<Value = Policy> {
+    PossibleValuesParser::new(Policy::spellings())
+        .map(|word| Policy::parse(&word).unwrap_or_default())
+}
+
+pub(crate) fn install(
+    args: &InstallArgs,
+    context: &Context,
+    printer: Printer,
+) -> Result<Report, Failure> {
+    let (dry_run, downgrade) = (args.dry_run, args.downgrade);
+    let home = Home::new(args.home.as_deref(), context)?;
+    home.check_owner()?;
+    let runtime = managed::enrol(managed::Enrol { downgrade, dry_run }, context, printer)?;
+    let mut summary = Summary::new(Action::Install, dry_run, &home, context);
+    summary.runtime = Some(runtime);
+
+    // Questions are asked before the lock is taken, so that no update waits for an answer.
+    let known = Record::read(context)?;
+    let adapters = super::chosen(&args.adapter);
+    let mut clients = Vec::new();
+    let mut consents = BTreeMap::new();
+    for (adapter, client) in
+        adapters
+            .iter()
+            .copied()
+            .zip(super::detect(&adapters, &known, &context.environment))
+    {
+        let profile = adapter.profile();
+        let installed = known.positions(|each| {
+            each.adapter_id == profile.id && home.covers(&each.home) && each.is_current()
+        });
+        let is_found = client.program.is_some() || !args.adapter.is_empty();
+        if !is_found && installed.is_empty() {
+            summary.skip(profile.id, format!("`{}` is not on PATH", profile.command));
+            continue;
+        }
+        let recorded = known.contents.delivery.get(profile.id);
+        let ask = |question: &str| {
+            (printer.can_ask() && !dry_run).then(|| {
+                summary.asked.push(profile.id);
+                printer.confirm(question)
+            })
+        };
+        if let Some(consent) = args.consent(adapter, &client, recorded, ask, &home, context) {
+            consents.insert(profile.id.to_owned(), consent);
+        }
+        clients.push((adapter, client, is_found));
+    }
+
+    let mut record = Record::open(dry_run, context)?;
+    let link = Link::new(&home.path, context);
+    let linked = link.create(dry_run);
+    let mut positions = Vec::new();
+    for (adapter, client, is_found) in clients {
+        let here = is_found.then(|| record.include(adapter, &home.path, home.root_of(adapter)));
+        let others = record.positions(|each| {
+            each.adapter_id == adapter.profile().id && home.covers(&each.home) && each.is_current()
+        });
+        for position in here
+            .into_iter()
+            .chain(others.into_iter().filter(|other| Some(*other) != here))
+        {
+            let install = &mut record.contents.installs[position];
+            install.allow_rules = args.allow_rules || (install.allow_rules && !args.no_allow_rules);
+            if client.program.is_some() {
+                install.client = client.clone();
+            }
+            if Some(position) == here || !install.command.exists() {
+                install.command = link.command(&linked);
+            }
+            positions.push(position);
+        }
+    }
+    record.contents.delivery.extend(consents);
+
+    let goal = Goal::Wired;
+    let outcomes = Reconciliation {
+        goal,
+        dry_run,
+        context,
+    }
+    .run(&mut record, &positions)?;
+    if programs_on_path(product::COMMAND, &context.environment)
+        .next()
+        .is_none()
+    {
+        let command = link.command(&linked);
+        let directory = home.show(command.parent().unwrap_or(&command));
+        summary
+            .next_steps
+            .push(format!("add `{directory}` to your PATH"));
+    }
+    summary.link = Some(linked);
+    summary.finish(&outcomes, &record)
+}
+
+impl InstallArgs {
+    /// The consent to record for a client, unless its user has yet to decide.
+    /// `ask` gives no answer when there is nobody to ask.
+    fn consent(
+        &self,
+        adapter: &dyn Adapter,
+        client: &Detected,
+        recorded: Option<&Consent>,
+        ask: impl FnOnce(&str) -> Option<bool>,
+        home: &Home,
+        context: &Context,
+    ) -> Option<Consent> {
+        let route = self.route.filter(|_| adapter.channel_route().is_some());
+        if recorded.is_some() && self.delivery.is_none() && route.is_none() {
+            return recorded.cloned();
+        }
+        let route = route
+            .or(recorded.map(|recorded| recorded.route))
+            .unwrap_or_default();
+        let is_eligible = Eligibility::of(adapter, client.version.as_ref(), route, context)
+            == Eligibility::Eligible;
+        let asked = || {
+            let name = adapter.profile().name;
+            let question = format!(
+                "Let a peer's question or answer wake an idle {name} session? That spends its tokens."
+            );
+            let has_agreed = is_eligible.then(|| ask(&question))??;
+            Some(if has_agreed {
+                Policy::Actionable
+            } else {
+                Policy::Off
+            })
+        };
+        let policy = self
+            .delivery
+            .or(recorded.map(|recorded| recorded.policy))
+            .or_else(asked)?;
+        let uses_channel = route == Route::Channel && policy != Policy::Off && is_eligible;
+        let shell = Shell::of(context).filter(|_| uses_channel);
+        Some(Consent {
+            policy,
+            route,
+            shell_files: shell
+                .map(|shell| shell.files(home, context))
+                .unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! `~/.local/bin/acc`. It is ours by its target alone, so it needs no record, and it stays for as
+//! long as the runtime does.
+
+use std::path::{Path, PathBuf};
+
+use acc_installer::{Artifact, Error, Options, Ownership, Plan, Step};
+
+use super::reconcile::checkpoint;
+use crate::context::Context;
+use crate::product;
+
+pub(crate) struct Link {
+    artifact: Artifact,
+    target: PathBuf,
+}
+
+impl Link {
+    pub(crate) fn new(home: &Path, context: &Context) -> Self {
+        let target = context.layout.entry_point(product::COMMAND);
+        let path = home.join(".local/bin").join(product::COMMAND);
+        Self {
+            artifact: Artifact::link(path, &target).optional(),
+            target,
+        }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.artifact.path()
+    }
+
+    /// Makes the link, unless something else has its name.
+    pub(crate) fn create(&self, dry_run: bool) -> Result<Step, Error> {
+        run(
+            Ownership::default(),
+            std::slice::from_ref(&self.artifact),
+            dry_run,
+        )
+    }
+
+    pub(super) fn remove(&self, dry_run: bool) -> Result<Step, Error> {
+        run(
+            Ownership::assume(std::slice::from_ref(&self.artifact)),
+            &[],
+            dry_run,
+        )
+    }
+
+    /// The path by which models should run `acc`: one that needs no quotes if there is one, since
+    /// Codex matches no quoted program against an allow rule.
+    pub(super) fn command(&self, created: &Result<Step, Error>) -> PathBuf {
+        let is_ours = created.as_ref().is_ok_and(|step| step.note.is_none());
+        let mut paths = [self.path(), &self.target]
+            .into_iter()
+            .skip(usize::from(!is_ours));
+        let plain = paths
+            .clone()
+            .find(|path| path.to_str().is_some_and(acc_adapters::is_plain_word));
+        plain.or(paths.next()).unwrap_or(&self.target).to_owned()
+    }
+}
+
+fn run(mut owned: Ownership, wanted: &[Artifact], dry_run: bool) -> Result<Step, Error> {
+    let plan = Plan::new(&owned, wanted, &Options::default())?;
+    if !dry_run {
+        plan.apply(&mut owned, &checkpoint)?;
+    }
+    Ok(plan.steps()[0].clone())
+}

@@ -1,0 +1,216 @@
+//! Brings the files of some installations in line with the record.
+//!
+//! The record first takes in everything that is about to be written, then the files change, and
+//! only then does the record let go of what is no longer there. Wherever a kill falls, the record
+//! covers all that is ours, and running this again finishes the work or undoes it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use acc_adapters::{Channel, Site, Wiring};
+use acc_core::live::Policy;
+use acc_installer::{Cause, Directories, Error, Options, Placeholder, Plan};
+use fs_err as fs;
+
+use super::{AdapterFailure, Install, Record};
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::product;
+
+/// How often a file that another program keeps saving is planned again.
+const ATTEMPTS: usize = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// Everything that the adapter wants is there. Our files that the user has edited are kept.
+    Wired,
+    /// The same, with those restored too.
+    Pristine,
+    Removed,
+}
+
+/// One pass over some of the record's installations.
+pub(crate) struct Reconciliation<'a> {
+    pub(crate) goal: Goal,
+    pub(crate) dry_run: bool,
+    pub(crate) context: &'a Context,
+}
+
+/// What became of one installation. One's failure stops no other.
+pub(crate) struct Outcome {
+    pub(crate) install: Install,
+    /// The record listed it before this pass.
+    pub(crate) was_installed: bool,
+    pub(crate) result: Result<Work, Problem>,
+}
+
+/// What was done, or on a dry run would be.
+pub(crate) struct Work {
+    pub(crate) plan: Plan,
+    pub(crate) wiring: Wiring,
+    pub(crate) placeholders: Vec<Placeholder>,
+    pub(crate) directories: Directories,
+}
+
+/// Why an installation was left as it is.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Problem {
+    #[error(transparent)]
+    File(#[from] Error),
+    #[error("`{}` is not UTF-8, so no client's configuration can name it", .0.display())]
+    NotText(PathBuf),
+}
+
+impl Reconciliation<'_> {
+    /// Fails only if the record cannot be written.
+    pub(crate) fn run(
+        &self,
+        record: &mut Record,
+        positions: &[usize],
+    ) -> Result<Vec<Outcome>, Failure> {
+        let mut outcomes = Vec::new();
+        for &position in positions {
+            let install = record.contents.installs[position].clone();
+            outcomes.push(Outcome {
+                was_installed: !install.owned.is_empty(),
+                result: self.plan(&install, record),
+                install,
+            });
+        }
+        if self.dry_run {
+            return Ok(outcomes);
+        }
+
+        let mut pending: Vec<_> = positions.iter().copied().zip(&mut outcomes).collect();
+        for attempt in 1..=ATTEMPTS {
+            for (position, outcome) in &pending {
+                if let Ok(work) = &outcome.result {
+                    record.contents.installs[*position].owned = work.plan.intent().clone();
+                }
+            }
+            record.save(self.context)?;
+            pending.retain_mut(|(position, outcome)| {
+                outcome.apply();
+                record.contents.installs[*position].owned = outcome.install.owned.clone();
+                let is_stale = matches!(
+                    outcome.result,
+                    Err(Problem::File(Error {
+                        cause: Cause::Stale,
+                        ..
+                    }))
+                );
+                if is_stale && attempt < ATTEMPTS {
+                    outcome.result = self.plan(&outcome.install, record);
+                }
+                is_stale
+            });
+            if pending.is_empty() {
+                break;
+            }
+        }
+        record.save(self.context)?;
+        Ok(outcomes)
+    }
+
+    fn plan(&self, install: &Install, record: &Record) -> Result<Work, Problem> {
+        let (mut wiring, mut placeholders) = (Wiring::default(), Vec::new());
+        if let Some(adapter) = install.adapter() {
+            let site = install.site(record, self.context)?;
+            placeholders = adapter.removal_check(&site);
+            if self.goal != Goal::Removed {
+                wiring = adapter.wiring(&site);
+            }
+        }
+        let options = Options {
+            backups: Some(self.context.layout.backups()),
+            restores_edits: self.goal == Goal::Pristine,
+            placeholders,
+        };
+        Ok(Work {
+            plan: Plan::new(&install.owned, &wiring.artifacts, &options)?,
+            wiring,
+            placeholders: options.placeholders,
+            directories: Directories::default(),
+        })
+    }
+}
+
+impl Outcome {
+    fn apply(&mut self) {
+        if let Ok(work) = &mut self.result {
+            match work.plan.apply(&mut self.install.owned, &checkpoint) {
+                Ok(directories) => work.directories = directories,
+                Err(error) => self.result = Err(error.into()),
+            }
+        }
+    }
+
+    pub(crate) fn failure(&self) -> Option<AdapterFailure> {
+        let problem = self.result.as_ref().err()?;
+        let (Problem::File(Error { path, .. }) | Problem::NotText(path)) = problem;
+        Some(AdapterFailure {
+            adapter_id: self.install.adapter_id.clone(),
+            error: problem.to_string(),
+            paths: vec![path.display().to_string()],
+        })
+    }
+}
+
+impl Problem {
+    /// What the user must do before the command can succeed.
+    pub(crate) fn next_step(&self) -> &'static str {
+        let Self::File(error) = self else {
+            return "give that directory another name";
+        };
+        match error.cause {
+            Cause::Syntax { .. } => "correct the file",
+            Cause::TooLarge => "make the file smaller",
+            Cause::ReadOnly { .. } => "make it writable, or make the change by hand",
+            Cause::HardLinked => "use a symbolic link instead, or make the change by hand",
+            Cause::Foreign => "move it away, or uninstall the `acc` that wrote it",
+            Cause::NotAFile => "move it away",
+            Cause::Stale => "close that program",
+            Cause::Io(_) => "mend that",
+        }
+    }
+
+    pub(crate) fn by_hand(&self) -> Option<&str> {
+        match self {
+            Self::File(error) => error.by_hand.as_deref(),
+            Self::NotText(_) => None,
+        }
+    }
+}
+
+impl Install {
+    /// What its adapter needs to know, from the record and the layout alone.
+    pub(crate) fn site(&self, record: &Record, context: &Context) -> Result<Site, Problem> {
+        let text = |path: PathBuf| {
+            path.into_os_string()
+                .into_string()
+                .map_err(|path| Problem::NotText(path.into()))
+        };
+        let (layout, consent) = (&context.layout, record.consent(&self.adapter_id));
+        let channel = Channel {
+            server: text(layout.entry_point(product::CHANNEL))?,
+            bootstrap: text(layout.entry_point(product::BOOTSTRAP))?,
+            shims: text(layout.shims())?,
+            shell_files: consent.shell_files,
+        };
+        Ok(Site {
+            root: text(self.root.clone())?.into(),
+            hook: text(layout.entry_point(product::HOOK))?,
+            command: text(self.command.clone())?,
+            workspaces: text(
+                fs::canonicalize(layout.workspaces()).unwrap_or_else(|_| layout.workspaces()),
+            )?,
+            allow_rules: self.allow_rules,
+            is_live: consent.policy != Policy::Off,
+            channel: Some(channel).filter(|channel| !channel.shell_files.is_empty()),
+        })
+    }
+}
+
+pub(super) fn checkpoint(_step: &str, _path: &Path) -> io::Result<()> {
+    Ok(())
+}
