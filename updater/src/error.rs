@@ -1,0 +1,105 @@
+//! Why an operation of the updater failed. The next step is the program's to word, since only it
+//! knows what its commands are called.
+
+use std::io;
+use std::path::PathBuf;
+
+use semver::Version;
+
+use crate::{IntegrationFailure, RegistryError, Rejection};
+
+/// A failure. Unless it is [`Error::Unfinished`], or a kill, the active generation still runs.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+
+    #[error(transparent)]
+    Registry(#[from] RegistryError),
+
+    #[error("refused {what}")]
+    Rejected { what: String, source: Rejection },
+
+    #[error("cannot read `{}`", path.display())]
+    Unreadable {
+        path: PathBuf,
+        source: Box<dyn std::error::Error + Send + Sync>,
+    },
+
+    #[error("`{}` has format {found}, and this version knows only format {known}", path.display())]
+    NewerFormat {
+        path: PathBuf,
+        found: u32,
+        known: u32,
+    },
+
+    #[error("{version} failed its health check: {cause}")]
+    Unhealthy { version: Version, cause: String },
+
+    #[error("{version} cannot be activated: {}", list(failures))]
+    Unplanned {
+        version: Version,
+        failures: Vec<IntegrationFailure>,
+    },
+
+    #[error("the activation of {version} stopped part-way: {}", list(failures))]
+    Unfinished {
+        version: Version,
+        failures: Vec<IntegrationFailure>,
+    },
+
+    #[error("the activation of {version} failed: {cause}")]
+    Activation { version: Version, cause: String },
+
+    #[error(transparent)]
+    Damaged(#[from] crate::Damage),
+
+    #[error("another updater is still at work")]
+    AtWork,
+
+    #[error("no runtime is installed")]
+    NotInstalled,
+
+    #[error("there is no previous generation to return to")]
+    NoPrevious,
+
+    #[error("{target} cannot read the store format {format} that {active} has brought")]
+    OlderStoreFormat {
+        target: Version,
+        active: Version,
+        format: u32,
+    },
+
+    #[error("{offered} is older than the active version, {active}")]
+    Older { offered: Version, active: Version },
+
+    #[error("{offered} is not the pinned version, {pin}")]
+    Pinned { offered: Version, pin: Version },
+}
+
+fn list(failures: &[IntegrationFailure]) -> String {
+    let line = |failure: &IntegrationFailure| {
+        let unnamed = failure
+            .paths
+            .iter()
+            .filter(|path| !failure.error.contains(*path));
+        let paths: Vec<_> = unnamed.map(|path| format!(" (`{path}`)")).collect();
+        format!(
+            "{}: {}{}",
+            failure.integration,
+            failure.error,
+            paths.concat()
+        )
+    };
+    failures.iter().map(line).collect::<Vec<_>>().join("; ")
+}
+
+/// `error: its cause: that one's cause`.
+pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
+}

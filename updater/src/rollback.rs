@@ -1,0 +1,73 @@
+//! Moves back.
+
+use acc_launcher::GenerationId;
+
+use crate::generation::{Generation, version_of};
+use crate::update::BRIEFLY;
+use crate::{Error, Outcome, Updater};
+
+impl Updater<'_> {
+    /// Steps back, with no network: out of a half-finished or pending update if there is one, and
+    /// otherwise to the previous generation. The version left is skipped from then on.
+    pub fn roll_back(&self) -> Result<Outcome, Error> {
+        if !self.layout.directory().exists() {
+            return Err(Error::NotInstalled);
+        }
+        self.run(BRIEFLY, |lock| {
+            let pointer = self.pointer()?;
+            let active = pointer.active.as_ref().ok_or(Error::NotInstalled)?;
+            let is_forward =
+                |id: &&GenerationId| *id != active && Some(*id) != pointer.previous.as_ref();
+            let half_done = pointer.activating.as_ref().filter(is_forward);
+            let pending = pointer.pending.as_ref().filter(is_forward);
+            let is_active_whole = self.intact_generation(active).is_ok();
+            let (left, target) = match (half_done, pending) {
+                (Some(left), _) if is_active_whole => (left, Some(active)),
+                (None, Some(left)) if is_active_whole => (left, None),
+                _ => (
+                    active,
+                    Some(pointer.previous.as_ref().ok_or(Error::NoPrevious)?),
+                ),
+            };
+            let target = target.map(|id| self.intact_generation(id)).transpose()?;
+            if let Some(target) = &target {
+                self.refuse_older_store_format(target)?;
+            }
+
+            // First, or a kill would leave the next check free to bring that version back.
+            let (left, staying) = (
+                version_of(left),
+                target.as_ref().map_or(active, |one| &one.id),
+            );
+            self.amend_policy(|policy| {
+                let staying = version_of(staying);
+                policy.pin.take_if(|pin| *pin != staying);
+                policy
+                    .skipped
+                    .retain(|version| *version > staying && *version != left);
+                policy
+                    .skipped
+                    .extend((left > staying).then(|| left.clone()));
+            })?;
+            self.amend_pointer(lock, |pointer| pointer.pending = None)?;
+            match target {
+                Some(target) => self.activate(lock, &target),
+                None => Ok(Outcome::Dropped(left)),
+            }
+        })
+    }
+
+    /// Stores are never converted back, so such a generation could not open them.
+    pub(crate) fn refuse_older_store_format(&self, target: &Generation) -> Result<(), Error> {
+        match self.pointer()?.active.map(|id| self.generation(&id)) {
+            Some(Ok(active)) if active.store_format() > target.store_format() => {
+                Err(Error::OlderStoreFormat {
+                    target: target.version().clone(),
+                    active: active.version().clone(),
+                    format: active.store_format(),
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Runs a reader on a thread of its own, so that downloading, inflating and writing overlap.
+
+use std::io::{self, BufRead, Read};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::Scope;
+
+const BUFFERS: usize = 4;
+const BUFFER_BYTES: usize = 256 << 10;
+
+/// The far end of a reader. A few buffers go back and forth, which bounds the memory in use.
+pub(super) struct ReadAhead {
+    filled: Receiver<io::Result<(Vec<u8>, usize)>>,
+    emptied: Sender<Vec<u8>>,
+    buffer: Vec<u8>,
+    position: usize,
+    end: usize,
+}
+
+impl ReadAhead {
+    /// The thread ends with the reader, or once this is dropped.
+    pub(super) fn spawn<'scope>(
+        scope: &'scope Scope<'scope, '_>,
+        mut reader: impl Read + Send + 'scope,
+    ) -> Self {
+        let (send_filled, filled) = mpsc::channel();
+        let (emptied, receive_emptied) = mpsc::channel();
+        scope.spawn(move || {
+            let fresh = std::iter::repeat_with(|| vec![0; BUFFER_BYTES]).take(BUFFERS - 1);
+            for mut buffer in fresh.chain(receive_emptied) {
+                let read = reader.read(&mut buffer);
+                let is_last = !matches!(read, Ok(1..));
+                if send_filled.send(read.map(|end| (buffer, end))).is_err() || is_last {
+                    break;
+                }
+            }
+        });
+        Self {
+            filled,
+            emptied,
+            buffer: vec![0; BUFFER_BYTES],
+            position: 0,
+            end: 0,
+        }
+    }
+}
+
+impl BufRead for ReadAhead {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.position == self.end
+            && let Ok(next) = self.filled.recv()
+        {
+            let (buffer, end) = next?;
+            (self.position, self.end) = (0, end);
+            // A thread that has finished needs no more buffers.
+            drop(
+                self.emptied
+                    .send(std::mem::replace(&mut self.buffer, buffer)),
+            );
+        }
+        Ok(&self.buffer[self.position..self.end])
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.position += amount;
+    }
+}
+
+impl Read for ReadAhead {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.fill_buf()?.read(buffer)?;
+        self.consume(length);
+        Ok(length)
+    }
+}

@@ -1,0 +1,258 @@
+//! Moves forward, to the channel's version or to one from a file.
+
+use std::path::Path;
+use std::time::Duration;
+
+use acc_launcher::{GenerationId, Pointer};
+use semver::Version;
+
+use crate::disk::{self, UpdateLock};
+use crate::generation::{Generation, version_of};
+use crate::registry::Cache;
+use crate::{Check, Error, Holder, Package, Passed, Standing, Updater};
+
+/// Long enough to outlast an updater that has nothing to download.
+pub(crate) const BRIEFLY: Duration = Duration::from_millis(500);
+/// For a request that nobody else will carry out.
+pub(crate) const PATIENTLY: Duration = Duration::from_mins(2);
+
+/// How a run ended, short of an error.
+#[derive(Debug, Clone)]
+pub enum Outcome {
+    /// A generation became active.
+    Activated {
+        /// Its version.
+        version: Version,
+        /// The version that was active before.
+        previous: Option<Version>,
+    },
+    /// A release is pending until its holders have gone.
+    Held {
+        /// Its version.
+        version: Version,
+        /// Who it waits for.
+        holders: Vec<Holder>,
+    },
+    /// There was nothing to take, for the reason that the check gives.
+    Checked(Check),
+    /// A pending release was dropped, and the active one stays.
+    Dropped(Version),
+    /// The file holds the active generation, or a repair found nothing to finish.
+    Unchanged,
+    /// The user changed the policy while the release was on its way.
+    Superseded,
+    /// Another updater is at work.
+    AtWork,
+}
+
+/// Who wants an update.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Initiative {
+    User,
+    Worker,
+}
+
+impl Updater<'_> {
+    /// Finishes an interrupted activation, or else moves to the channel's version or the pending one.
+    pub fn update(&self) -> Result<Outcome, Error> {
+        if !self.may_begin() {
+            return Ok(Outcome::Checked(Check::NoChannel));
+        }
+        let outcome = self.run(BRIEFLY, |lock| self.advance(lock, Initiative::User))?;
+        self.touch_check_stamp();
+        Ok(outcome)
+    }
+
+    /// Moves to the platform package in a file, with no network.
+    pub fn update_from(&self, tarball: &Path) -> Result<Outcome, Error> {
+        self.run(BRIEFLY, |lock| {
+            let release = self.unpack(lock, tarball)?;
+            let (pointer, offered) = (self.pointer()?, release.contents.build.version.clone());
+            if let Some(active) = pointer.active.as_ref().map(version_of)
+                && offered.cmp_precedence(&active).is_lt()
+            {
+                return Err(Error::Older { offered, active });
+            }
+            if let Some(pin) = self.policy()?.pin_against(&offered) {
+                return Err(Error::Pinned { offered, pin });
+            }
+            let was_settled = self.is_settled_on(&pointer, &release.contents.id());
+            let target = self.stage(lock, release)?;
+            if was_settled {
+                return Ok(Outcome::Unchanged);
+            }
+            self.activate_by_request(lock, &target)
+        })
+    }
+
+    /// Whether there is anything to update. A foreign package is installed by its first update.
+    fn may_begin(&self) -> bool {
+        self.layout.directory().exists()
+            || matches!(self.program.package(), Package::Foreign { .. })
+    }
+
+    /// The frame of every run: the update lock, a sound start, and collection whatever the outcome.
+    pub(crate) fn run(
+        &self,
+        patience: Duration,
+        work: impl FnOnce(&UpdateLock) -> Result<Outcome, Error>,
+    ) -> Result<Outcome, Error> {
+        disk::create_directories(self.layout.directory())?;
+        let Some(lock) = UpdateLock::acquire(&self.layout, patience)? else {
+            return if patience == BRIEFLY {
+                Ok(Outcome::AtWork)
+            } else {
+                Err(Error::AtWork)
+            };
+        };
+        self.restore(&lock)?;
+        let outcome = work(&lock);
+        if let Err(error) = self.collect(&lock)
+            && outcome.is_ok()
+        {
+            // What is left only takes up space, so it is a finding and not a failed update.
+            self.note_check(None, Some(&error));
+        }
+        if matches!(outcome, Ok(Outcome::Held { .. })) {
+            self.start_waiting();
+        }
+        outcome
+    }
+
+    /// One update. An interrupted activation comes first and needs no network; if it cannot be
+    /// finished, a newer release is the way out.
+    pub(crate) fn advance(&self, lock: &UpdateLock, by: Initiative) -> Result<Outcome, Error> {
+        let mut latest = None;
+        let outcome = match self.finish_interrupted(lock) {
+            Some(Ok(outcome)) => Ok(outcome),
+            Some(Err(failure)) => match self.stage_offer(lock, &mut latest) {
+                Ok(Ok(newer)) if Some(&newer.id) != self.pointer()?.activating.as_ref() => {
+                    self.activate(lock, &newer)
+                }
+                _ => Err(failure),
+            },
+            None => self.move_forward(lock, by, &mut latest),
+        };
+        if !matches!(
+            outcome,
+            Ok(Outcome::Checked(Check::NoChannel | Check::NetworkDisabled))
+        ) {
+            self.note_check(latest.as_ref(), outcome.as_ref().err());
+        }
+        outcome
+    }
+
+    fn move_forward(
+        &self,
+        lock: &UpdateLock,
+        by: Initiative,
+        latest: &mut Option<Version>,
+    ) -> Result<Outcome, Error> {
+        let check = match self.stage_offer(lock, latest) {
+            Ok(Ok(target)) => {
+                let policy = self.policy()?;
+                let is_stopped = by == Initiative::Worker && !policy.is_automatic();
+                if is_stopped || policy.pin_against(target.version()).is_some() {
+                    return Ok(Outcome::Superseded);
+                }
+                return self.activate(lock, &target);
+            }
+            Ok(Err(check)) => Ok(check),
+            Err(error) => Err(error),
+        };
+        if let Ok(Check::Found { latest, standing }) = &check
+            && *standing == Standing::Passed(Passed::Deprecated)
+        {
+            self.amend_pointer(lock, |pointer| {
+                pointer.pending.take_if(|id| version_of(id) == *latest);
+            })?;
+        }
+        // What is already here is activated even if the registry cannot be reached.
+        match (self.finish_pending(lock), check) {
+            (Some(outcome @ Ok(Outcome::Activated { .. })), _) | (Some(outcome), Ok(_)) => outcome,
+            (_, Err(error)) => Err(error),
+            (None, Ok(check)) => {
+                if let Some(active) = self.pointer()?.active {
+                    self.intact_generation(&active)?;
+                }
+                Ok(Outcome::Checked(check))
+            }
+        }
+    }
+
+    /// The generation that the channel offers, downloaded unless it is here already, or else the
+    /// check that says why there is none. A damaged active version is downloaded again.
+    fn stage_offer(
+        &self,
+        lock: &UpdateLock,
+        found: &mut Option<Version>,
+    ) -> Result<Result<Generation, Check>, Error> {
+        let pointer = self.pointer()?;
+        let mut discovery = self.discover(None, Cache::ReadWrite)?;
+        let Check::Found { latest, standing } = discovery.check.clone() else {
+            return Ok(Err(discovery.check));
+        };
+        *found = Some(latest.clone());
+        let is_whole = |id| self.intact_generation(id).is_ok();
+        let waiting = pointer.activating.iter().chain(&pointer.pending);
+        if standing == Standing::Newer {
+            for id in waiting.filter(|id| version_of(id) >= latest) {
+                // A pin or a file may have brought something higher than `latest`.
+                if let Ok(generation) = self.intact_generation(id)
+                    && self.policy()?.pin_against(generation.version()).is_none()
+                {
+                    return Ok(Ok(generation));
+                }
+            }
+        } else if let Some(damaged) = pointer.active.as_ref().filter(|id| !is_whole(id)) {
+            discovery = self.discover(Some(&version_of(damaged)), Cache::ReadWrite)?;
+        } else {
+            return Ok(Err(discovery.check));
+        }
+        let check = discovery.check.clone();
+        let Some((registry, offer)) = self.tarball(discovery)? else {
+            return Ok(Err(check));
+        };
+        self.stage(lock, self.fetch(lock, &registry, &offer)?)
+            .map(Ok)
+    }
+
+    /// `None` if no activation was interrupted.
+    pub(crate) fn finish_interrupted(&self, lock: &UpdateLock) -> Option<Result<Outcome, Error>> {
+        let target = self
+            .pointer()
+            .map(|pointer| pointer.activating)
+            .transpose()?;
+        Some(target.and_then(|id| self.activate(lock, &self.intact_generation(&id)?)))
+    }
+
+    /// `None` if no release is pending.
+    pub(crate) fn finish_pending(&self, lock: &UpdateLock) -> Option<Result<Outcome, Error>> {
+        let pointer = self
+            .drop_unwanted_pending(lock)
+            .and_then(|()| self.pointer());
+        let target = pointer.map(|pointer| pointer.pending).transpose()?;
+        Some(target.and_then(|id| self.activate(lock, &self.intact_generation(&id)?)))
+    }
+
+    /// Activates what the user has handed over, even a version that was once rolled back from.
+    pub(crate) fn activate_by_request(
+        &self,
+        lock: &UpdateLock,
+        target: &Generation,
+    ) -> Result<Outcome, Error> {
+        self.refuse_older_store_format(target)?;
+        self.amend_policy(|policy| {
+            policy.skipped.retain(|version| version != target.version());
+            policy.pin.take_if(|pin| pin != target.version());
+        })?;
+        self.activate(lock, target)
+    }
+
+    /// Whether `id` is active and whole, with no activation under way.
+    pub(crate) fn is_settled_on(&self, pointer: &Pointer, id: &GenerationId) -> bool {
+        pointer.active.as_ref() == Some(id)
+            && pointer.activating.is_none()
+            && self.intact_generation(id).is_ok()
+    }
+}
