@@ -13,13 +13,18 @@
 use std::process::ExitCode;
 
 use acc_launcher::Ticket;
+use acc_updater::Step;
 
 use crate::context::Context;
+use crate::managed;
 use crate::product::{self, PRODUCT};
 
 /// Runs `acc-runtime`.
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    if let Some(step) = Step::parse(&arguments) {
+        return managed::serve(&step);
+    }
     let Some(ticket) = Ticket::receive(&PRODUCT) else {
         // Started by its path, it may be stale and has no lease: it goes in by the front door.
         return product::launch();
@@ -28,5 +33,10 @@ pub fn main() -> ExitCode {
         product::BOOTSTRAP => crate::bootstrap::run,
         _ => crate::cli::run,
     };
-    run(&arguments, Context::launched(ticket))
+    let context = Context::launched(ticket);
+    #[cfg(debug_assertions)]
+    if let Ok(context) = &context {
+        managed::adopt_packed_store_format(context);
+    }
+    run(&arguments, context)
 }

@@ -14,3 +14,5 @@ mod product;
 mod setup;
 
 pub use entry::main;
+#[cfg(feature = "release-tool")]
+pub use managed::publish::main as release_tool;

@@ -1,51 +1,86 @@
 //! `acc` as a program that the launcher and the updater manage.
 
+mod advice;
+mod diagnose;
+mod enrol;
+mod owner;
+mod program;
+#[cfg(feature = "release-tool")]
+pub(crate) mod publish;
+mod update;
+
+use std::process::ExitCode;
+
+use acc_core::Environment;
+use acc_launcher::Admission;
+use acc_updater::{Step, Updater};
+
 use crate::context::Context;
-use crate::doctor::{Care, Section};
 use crate::failure::Failure;
-use crate::printer::{Printer, Report};
+use crate::layout::Layout;
+use crate::printer::Printer;
+pub(crate) use diagnose::diagnose;
+pub(crate) use enrol::{Enrol, enrol, pause};
+pub(crate) use update::{UpdateArgs, update};
 
-/// The options of `acc update`.
-#[derive(Debug, clap::Args)]
-pub(crate) struct UpdateArgs {}
-
-pub(crate) fn update(_: &UpdateArgs, _: &Context, _: Printer) -> Result<Report, Failure> {
-    Err(Failure::data("`acc update` is not built yet"))
-}
-
-/// The version of the running generation.
-pub(crate) fn version(_: &Context) -> String {
-    env!("CARGO_PKG_VERSION").to_owned()
+/// The version of the running generation, or else of the binaries that were started.
+pub(crate) fn version(context: &Context) -> String {
+    let of_release = || Some(Updater::release_version(context.origin.as_deref()?)?.to_string());
+    let of_generation = context
+        .generation
+        .as_ref()
+        .map(|id| id.version().to_owned());
+    (of_generation.or_else(of_release)).unwrap_or_else(|| env!("CARGO_PKG_VERSION").to_owned())
 }
 
 /// Fails unless the launcher admitted this process to the workspaces, and starts the update
 /// worker if a check is due. Every coordination command, hook and server calls this first.
 pub(crate) fn admit(context: &Context) -> Result<(), Failure> {
-    match context.admission {
-        acc_launcher::Admission::Open => Ok(()),
-        _ => Err(Failure::data("the runtime is unavailable").hint("run `acc update`")),
+    let is_open = context.admission == Admission::Open;
+    // Anyone but root is kept out of another user's files by their modes.
+    if !is_open || nix::unistd::geteuid().is_root() {
+        owner::check_data_home(context)?;
+    }
+    if context.generation.is_some() {
+        context.updater().schedule(context.admission);
+    }
+    if is_open {
+        return Ok(());
+    }
+    Err(advice::closed(context))
+}
+
+/// Does what an updater has started this program for.
+pub(crate) fn serve(step: &Step) -> ExitCode {
+    let context = Context {
+        environment: Environment::current(),
+        layout: Layout::new(step.root().to_owned()),
+        admission: Admission::Open,
+        generation: step.generation().map(|(id, _)| id),
+        origin: None,
+    };
+    #[cfg(debug_assertions)]
+    pretend(step.generation().map(|(_, build)| build));
+    let served = context.updater().serve(step);
+    match served.and_then(|answer| Ok(Printer::verbatim(&answer)?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            Printer::note(&Failure::caused_by(&*error).message);
+            ExitCode::FAILURE
+        }
     }
 }
 
-/// How `acc install` treats the binaries that it was started from.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Enrol {
-    pub(crate) downgrade: bool,
-    pub(crate) dry_run: bool,
+/// Lets the tests pack one debug build as a release with a new store format.
+#[cfg(debug_assertions)]
+pub(crate) fn adopt_packed_store_format(context: &Context) {
+    let generation = context.generation.as_ref();
+    pretend(generation.and_then(|id| context.updater().build_of(id)));
 }
 
-/// The first half of `acc install`. When it returns, the entry points exist (unless this is a dry
-/// run) and the running code is the active generation's, so it may wire the clients.
-pub(crate) fn enrol(_: Enrol, _: &Context, _: Printer) -> Result<Report, Failure> {
-    Ok(Report::new((), ""))
-}
-
-/// The last client has been uninstalled: pauses automatic updates and retires every binding.
-pub(crate) fn pause(_: &Context) -> Result<(), Failure> {
-    Ok(())
-}
-
-/// Doctor's section on the runtime.
-pub(crate) fn diagnose(_: Care, _: &Context) -> Section {
-    Section::default()
+#[cfg(debug_assertions)]
+fn pretend(build: Option<acc_updater::Build>) {
+    if let Some(build) = build {
+        program::pretend_store_format(build.store_format);
+    }
 }

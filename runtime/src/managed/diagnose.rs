@@ -1,0 +1,183 @@
+//! Doctor's section on the runtime.
+
+use acc_core::text;
+use acc_launcher::GenerationId;
+use acc_updater::{Damage, Error, Outcome, Status};
+use serde_json::{Value, json};
+
+use super::{advice, owner, update};
+use crate::context::Context;
+use crate::doctor::{Care, Finding, Section};
+use crate::failure::Failure;
+
+pub(crate) fn diagnose(care: Care, context: &Context) -> Section {
+    let mut section = Section {
+        data: json!({"running": super::version(context), "phase": "not_installed"}),
+        ..Section::default()
+    };
+    if let Err(failure) = examine(care, context, &mut section) {
+        section.data["phase"] = "unknown".into();
+        section.findings.push(finding(failure));
+    }
+    section
+}
+
+fn examine(care: Care, context: &Context, section: &mut Section) -> Result<(), Failure> {
+    owner::check_data_home(context)?;
+    let updater = context.updater();
+    let failure = |error: Error| advice::failure(&error, context);
+    let mut damage = updater.audit().map_err(failure)?;
+    if let Care::Repair { confirm } = care {
+        owner::check_both_homes(context)?;
+        if let Err(error) = repair(&damage, context, section) {
+            section.findings.push(finding(failure(error)));
+        }
+        let before = std::mem::replace(&mut damage, updater.audit().map_err(failure)?);
+        let mended = before.iter().filter(|one| !damage.contains(one));
+        section
+            .repaired
+            .extend(mended.map(|one| format!("mended: {one}")));
+        clear_unidentified_holds(confirm, context, section)?;
+    }
+
+    let active = advice::pointer(context).active;
+    section.findings.extend(damage.iter().map(|damage| {
+        Finding {
+            problem: damage.to_string(),
+            next_step: match damage {
+                Damage::Generation { id, .. } if Some(id) == active.as_ref() => advice::MEND_DAMAGE,
+                _ => "run `acc doctor --repair`",
+            }
+            .to_owned(),
+        }
+    }));
+    describe(
+        &updater.status().map_err(failure)?,
+        &damage,
+        context,
+        section,
+    );
+    Ok(())
+}
+
+fn repair(damage: &[Damage], context: &Context, section: &mut Section) -> Result<(), Error> {
+    if damage.is_empty() && advice::interruption(context).is_none() {
+        return Ok(());
+    }
+    Context::release_lease();
+    if let Outcome::Activated { version, .. } =
+        context.updater().repair(context.origin.as_deref())?
+    {
+        section
+            .repaired
+            .push(format!("finished the activation of {version}"));
+    }
+    Ok(())
+}
+
+fn clear_unidentified_holds(
+    _confirm: &dyn Fn(&str) -> bool,
+    _context: &Context,
+    _section: &mut Section,
+) -> Result<(), Failure> {
+    Ok(())
+}
+
+fn describe(status: &Status, damage: &[Damage], context: &Context, section: &mut Section) {
+    let Status {
+        pointer,
+        policy,
+        last_check,
+        holders,
+        ..
+    } = status;
+    if pointer.generations().next().is_none() {
+        section
+            .lines
+            .push("The runtime is not installed; `acc install` does that".to_owned());
+        return;
+    }
+    let version = |id: &Option<GenerationId>| id.as_ref().map(|id| id.version().to_owned());
+    let phase = if pointer.activating.is_some() {
+        "activating"
+    } else {
+        "ready"
+    };
+    let generation = |id: &GenerationId| {
+        let is_of =
+            |one: &Damage| matches!(one, Damage::Generation { id: damaged, .. } if damaged == id);
+        let files = context.updater().hashes_of(id);
+        json!({"id": id.as_str(), "intact": !damage.iter().any(is_of), "files": files})
+    };
+    section.data = json!({
+        "running": super::version(context),
+        "phase": phase,
+        "active": version(&pointer.active),
+        "previous": version(&pointer.previous),
+        "pending": version(&pointer.pending).or(version(&pointer.activating)),
+        "package": status.package,
+        "auto": policy.is_automatic(),
+        "pin": policy.pin,
+        "waitForIdle": policy.wait_for_idle,
+        "latest": last_check.as_ref().map(|check| &check.latest),
+        "lastCheck": last_check,
+        "holders": holders,
+        "generations": pointer.generations().map(generation).collect::<Value>(),
+    });
+
+    let roles = [
+        ("active", &pointer.active),
+        ("previous", &pointer.previous),
+        ("pending", &pointer.pending),
+    ];
+    let roles = roles
+        .iter()
+        .filter_map(|(role, id)| Some(format!("{role} {}", version(id)?)));
+    let roles: Vec<_> = roles.chain([phase.to_owned()]).collect();
+    section.lines.push(format!("Runtime: {}", roles.join(", ")));
+    section.lines.push(match &status.package {
+        Some(package) => format!("Updates come from `{}`", text::one_line(package)),
+        None => "Built from source, so it looks for no updates".to_owned(),
+    });
+    section.lines.push(update::policy_line(policy));
+    section.lines.extend(last_check.iter().map(|check| {
+        let latest = check
+            .latest
+            .as_ref()
+            .map(|latest| format!("; latest {latest}"));
+        format!(
+            "Last check: {}{}",
+            text::one_line(&check.at),
+            latest.unwrap_or_default()
+        )
+    }));
+    section.lines.extend(
+        holders
+            .iter()
+            .map(|holder| format!("In use by {}", advice::holder_line(holder))),
+    );
+
+    let mut find = |problem, next_step: &str| {
+        let next_step = next_step.to_owned();
+        section.findings.push(Finding { problem, next_step });
+    };
+    if let Some(interruption) = advice::interruption(context) {
+        find(
+            format!("coordination is off: {interruption}"),
+            "run `acc doctor --repair`, or `acc update --rollback`",
+        );
+    }
+    if let Some(error) = last_check.as_ref().and_then(|check| check.error.as_ref()) {
+        find(
+            format!("the last update failed: {error}"),
+            "run `acc update`",
+        );
+    }
+}
+
+fn finding(failure: Failure) -> Finding {
+    Finding {
+        problem: failure.message,
+        next_step: failure.hint.unwrap_or_default(),
+    }
+}

@@ -1,0 +1,245 @@
+//! `acc update`.
+
+use std::path::PathBuf;
+
+use acc_updater::release::stable_version;
+use acc_updater::{Check, Error, Holder, Outcome, Passed, Policy, Settings, Standing, Version};
+use serde_json::{Value, json};
+
+use super::{advice, owner};
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::printer::{Printer, Report};
+
+/// The options of `acc update`.
+#[derive(Debug, clap::Args)]
+pub(crate) struct UpdateArgs {
+    /// Only report whether there is a newer version
+    #[arg(long, conflicts_with_all = ["apply", "auto", "pin", "wait_for_idle", "from", "rollback"])]
+    check: bool,
+    /// Update now, or finish a pending or interrupted update (the default)
+    #[arg(long)]
+    apply: bool,
+    /// Turn background updates on or off
+    #[arg(long, value_name = "on|off", hide_possible_values = true)]
+    auto: Option<Switch>,
+    /// Hold one exact version, or follow the latest again
+    #[arg(long, value_name = "X.Y.Z|none", value_parser = pin)]
+    pin: Option<Pin>,
+    /// Activate a release only when no session or server is running
+    #[arg(long, value_name = "on|off", hide_possible_values = true)]
+    wait_for_idle: Option<Switch>,
+    /// Install a platform package from disk, with no network
+    #[arg(long, value_name = "FILE.tgz")]
+    from: Option<PathBuf>,
+    /// Return to the previous version, with no network
+    #[arg(long, conflicts_with_all = ["apply", "from", "pin"])]
+    rollback: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+#[derive(Debug, Clone)]
+struct Pin(Option<Version>);
+
+fn pin(text: &str) -> Result<Pin, &'static str> {
+    let version = (text != "none").then(|| stable_version(text));
+    version.transpose().map(Pin)
+}
+
+pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result<Report, Failure> {
+    // An updater is no hold, neither on its own update nor on another's.
+    Context::release_lease();
+    owner::check_both_homes(context)?;
+    let updater = context.updater();
+    let failure = |error| advice::failure(&error, context);
+
+    let settings = Settings {
+        auto: args.auto.map(|switch| switch == Switch::On),
+        pin: args.pin.clone().map(|pin| pin.0),
+        wait_for_idle: args.wait_for_idle.map(|switch| switch == Switch::On),
+    };
+    let has_settings = settings != Settings::default();
+    if has_settings {
+        updater.configure(&settings).map_err(|error| match error {
+            Error::NotInstalled => {
+                Failure::usage(error.to_string()).hint("run `acc install` first")
+            }
+            error => failure(error),
+        })?;
+    }
+
+    let news = match &args.from {
+        Some(tarball) => updater
+            .update_from(tarball)
+            .map(|outcome| tell(&outcome, context)),
+        None if args.rollback => updater.roll_back().map(|outcome| tell(&outcome, context)),
+        None if args.check => updater.check().map(|check| tell_check(&check, context)),
+        None if has_settings && !args.apply => {
+            let policy = updater.policy();
+            policy.map(|policy| Report::new(json!({}), policy_line(&policy)))
+        }
+        None => updater.update().map(|outcome| tell(&outcome, context)),
+    };
+    let news = news.map_err(failure)?;
+
+    let policy = updater.policy().map_err(failure)?;
+    let pending = advice::pointer(context).pending;
+    let mut data = json!({
+        "running": super::version(context),
+        "activated": false,
+        "pending": pending.as_ref().map(acc_launcher::GenerationId::version),
+        "auto": policy.is_automatic(),
+        "pin": policy.pin,
+        "waitForIdle": policy.wait_for_idle,
+        "notice": news.text,
+    });
+    if let (Some(data), Value::Object(more)) = (data.as_object_mut(), news.data) {
+        data.extend(more);
+    }
+    Ok(Report::new(data, news.text))
+}
+
+/// What a run of the updater came to.
+pub(super) fn tell(outcome: &Outcome, context: &Context) -> Report {
+    let pointer = advice::pointer(context);
+    let active = pointer.active.as_ref().map_or("", |id| id.version());
+    let because = |reason: &str, text: String| Report::new(json!({"reason": reason}), text);
+    match outcome {
+        Outcome::Activated { version, previous } => {
+            let text = match previous {
+                Some(previous) if previous < version => {
+                    format!("Updated acc from {previous} to {version}")
+                }
+                Some(previous) if previous > version => {
+                    format!("Went back from acc {previous} to {version}")
+                }
+                _ => format!("Installed acc {version}"),
+            };
+            Report::new(json!({"activated": true, "version": version}), text)
+        }
+        Outcome::Held { version, holders } => Report::new(
+            json!({"version": version, "reason": "processes_active", "holders": holders}),
+            held(version, holders, context),
+        ),
+        Outcome::Checked(check) => tell_check(check, context),
+        Outcome::Dropped(version) => because(
+            "pending_dropped",
+            format!("Dropped the pending update to {version}; acc {active} stays active"),
+        ),
+        Outcome::Unchanged => because("already_active", format!("acc {active} is already active")),
+        Outcome::Superseded => because(
+            "state_changed",
+            format!("The update settings changed meanwhile, so acc {active} stays active"),
+        ),
+        Outcome::AtWork => Report::new(
+            json!({"reason": "in_progress", "inProgress": true}),
+            "Another updater is at work",
+        ),
+    }
+}
+
+fn held(version: &Version, holders: &[Holder], context: &Context) -> String {
+    let mut lines = vec![format!("acc {version} is pending, and waits for:")];
+    lines.extend(
+        holders
+            .iter()
+            .map(|holder| format!("  {}", advice::holder_line(holder))),
+    );
+    let then = if context.updater().is_automatic() {
+        "It activates by itself when they have ended"
+    } else {
+        "Run `acc update` again when they have ended"
+    };
+    lines.push(then.to_owned());
+    lines.join("\n")
+}
+
+fn tell_check(check: &Check, context: &Context) -> Report {
+    let pointer = advice::pointer(context);
+    let active = pointer.active.as_ref().map(|id| id.version().to_owned());
+    let unchecked = |reason| json!({"checked": false, "reason": reason});
+    let (data, text) = match (check, active) {
+        (Check::Found { latest, standing }, active) => {
+            let is_newer = *standing == Standing::Newer;
+            let mut data = json!({"checked": true, "latest": latest, "newer": is_newer});
+            let active = active.unwrap_or_else(|| super::version(context));
+            let text = match standing {
+                Standing::Active
+                    if context
+                        .updater()
+                        .policy()
+                        .is_ok_and(|policy| policy.pin.is_some()) =>
+                {
+                    format!(
+                        "acc {active} is pinned; `acc update --pin none` follows the latest again"
+                    )
+                }
+                Standing::Active => format!("acc {active} is up to date"),
+                Standing::Newer => {
+                    format!("acc {latest} is available, and {active} is active; run `acc update`")
+                }
+                Standing::Passed(passed) => {
+                    let (reason, why) = passed_over(*passed);
+                    data["reason"] = reason.into();
+                    format!("acc {active} stays active: the registry offers {latest}, which {why}")
+                }
+            };
+            (data, text)
+        }
+        (Check::NetworkDisabled, _) => (
+            unchecked("network_disabled"),
+            "Did not look for an update, because `ACC_NO_UPDATE_CHECK` is set".to_owned(),
+        ),
+        (Check::NoChannel, Some(active)) => (
+            unchecked("no_channel"),
+            format!(
+                "acc {active} was built from source, so it has no release channel to update from\n\
+                 Install a release with `acc update --from FILE.tgz`, or build again"
+            ),
+        ),
+        (Check::NoChannel, None) => (
+            unchecked("no_channel"),
+            "acc is not installed, so it has no release channel to update from\n\
+             Run `acc install`, or install a release with `acc update --from FILE.tgz`"
+                .to_owned(),
+        ),
+    };
+    let pending = pointer
+        .pending
+        .map(|id| format!("{} is downloaded and pending", id.version()));
+    let unfinished = advice::interruption(context).or(pending);
+    let note = unfinished.map(|state| format!("\nNote: {state}; `acc update` finishes that"));
+    Report::new(data, text + &note.unwrap_or_default())
+}
+
+fn passed_over(passed: Passed) -> (&'static str, &'static str) {
+    match passed {
+        Passed::Older => ("older", "is older"),
+        Passed::Prerelease => ("prerelease", "is not a stable version"),
+        Passed::Deprecated => ("deprecated", "is deprecated"),
+        Passed::RolledBack => (
+            "rolled_back",
+            "you rolled back from; pin it to take it again",
+        ),
+        Passed::TooRecent => ("too_recent", "is younger than your `min-release-age`"),
+    }
+}
+
+pub(super) fn policy_line(policy: &Policy) -> String {
+    let auto = match (policy.auto, policy.is_paused) {
+        (false, _) => "off",
+        (true, true) => "paused until the next `acc install`",
+        (true, false) => "on",
+    };
+    let pin = policy
+        .pin
+        .as_ref()
+        .map_or("none".to_owned(), Version::to_string);
+    let wait = if policy.wait_for_idle { "on" } else { "off" };
+    format!("Automatic updates: {auto}; pin: {pin}; wait for idle: {wait}")
+}
