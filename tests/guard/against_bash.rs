@@ -1,0 +1,179 @@
+//! Runs each command in a scratch folder, and compares what changed with what was predicted.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
+
+use acc_core::hook::Target;
+use acc_core::shell::writes;
+use fs_err as fs;
+
+use crate::{READS, WRITES, commands};
+
+/// Commands that change files in ways the guard cannot or does not follow.
+const UNSEEN: &str = include_str!("unseen.txt");
+
+#[test]
+fn every_file_that_a_known_form_changes_is_predicted() {
+    judge("writes caught", WRITES, |trial| {
+        trial.changed > 0 && trial.missed.is_empty()
+    });
+}
+
+#[test]
+fn no_read_is_denied() {
+    judge("reads allowed", READS, |trial| trial.changed == 0);
+}
+
+/// Keeps the share that the manual reports honest: a form that becomes known moves to `writes.txt`.
+#[test]
+fn an_unseen_write_is_allowed_and_blames_no_other_file() {
+    judge("writes unseen", UNSEEN, |trial| !trial.missed.is_empty());
+}
+
+#[expect(
+    clippy::print_stdout,
+    reason = "`--nocapture` shows the figures of the manual"
+)]
+fn judge(title: &str, list: &str, is_right: fn(&Trial) -> bool) {
+    let trials: Vec<_> = commands(list).into_iter().filter_map(Trial::run).collect();
+    let wrong: Vec<_> = (trials.iter())
+        .filter(|trial| !is_right(trial) || !trial.unfounded.is_empty())
+        .map(|trial| format!("{}\n    {trial:?}", trial.command))
+        .collect();
+    println!(
+        "{title}: {} of {}",
+        trials.len() - wrong.len(),
+        commands(list).len()
+    );
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[derive(Debug)]
+struct Trial {
+    command: String,
+    changed: usize,
+    /// Changed, but not predicted.
+    missed: Vec<PathBuf>,
+    /// Predicted, but not changed.
+    unfounded: Vec<Target>,
+}
+
+impl Trial {
+    /// `None` if this machine lacks bash or a program of the command.
+    fn run(command: String) -> Option<Self> {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = fs::canonicalize(scratch.path()).unwrap();
+        let project = lay_out(&home);
+        if command.contains("git") {
+            bash(REPOSITORY, &home)?;
+        }
+        let targets = writes(&command, &project, Some(&home));
+        let targets: Vec<_> = targets.into_iter().map(resolve).collect();
+        let before = snapshot(&home);
+        bash(&command, &home)?;
+        let after = snapshot(&home);
+
+        let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+        let is_changed = |path: &&PathBuf| before.get(*path) != after.get(*path);
+        let changed: Vec<_> = paths.into_iter().filter(is_changed).cloned().collect();
+        let is_predicted = |path: &&PathBuf| targets.iter().any(|target| covers(target, path));
+        let is_founded = |target: &&Target| {
+            // A pattern that the guard does not expand stays a name that nobody would claim.
+            let is_pattern =
+                matches!(target, Target::Tree(path) if path.to_str().unwrap().contains(['*', '{']));
+            is_pattern || changed.iter().any(|path| covers(target, path))
+        };
+        Some(Self {
+            command,
+            changed: changed.len(),
+            missed: changed
+                .iter()
+                .filter(|path| !is_predicted(path))
+                .cloned()
+                .collect(),
+            unfounded: targets
+                .iter()
+                .filter(|target| !is_founded(target))
+                .cloned()
+                .collect(),
+        })
+    }
+}
+
+const FILES: &str = "a.txt,b.txt,c.md,two words.txt,it's.txt,é.txt,-dash,.hidden,src/lib.rs,\
+                     src/main.rs,src/deep/mod.rs,docs/guide.md,docs/lib.rs";
+
+const REPOSITORY: &str = "git init -q -b main && git add . \
+    && git -c user.name=test -c user.email=test@example.invalid commit -qm first && git branch docs \
+    && echo edited | tee -a b.txt src/main.rs && echo new > untracked.log";
+
+fn lay_out(home: &Path) -> PathBuf {
+    let project = home.join("project");
+    for (age, name) in (0..).zip(FILES.split(',')) {
+        let path = project.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, format!("one {name}\ntwo\n")).unwrap();
+        let file = fs::File::open(path).unwrap();
+        file.file()
+            .set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(age))
+            .unwrap();
+    }
+    fs::create_dir(project.join("empty")).unwrap();
+    symlink("a.txt", project.join("link")).unwrap();
+    symlink("src/deep", project.join("shortcut")).unwrap();
+    project
+}
+
+fn bash(command: &str, home: &Path) -> Option<()> {
+    let mut bash = Command::new("bash");
+    bash.args(["-c", command]).current_dir(home.join("project"));
+    bash.env_clear().env("HOME", home).env("LANG", "C.UTF-8");
+    bash.env("PATH", "/usr/local/bin:/usr/bin:/bin");
+    let output = bash.stdin(Stdio::null()).output().ok()?;
+    (output.status.code() != Some(127)).then_some(())
+}
+
+/// Follows links as the guard does before it matches claims.
+fn resolve(target: Target) -> Target {
+    fn real(path: &Path) -> PathBuf {
+        fs::canonicalize(path).unwrap_or_else(|_| beside(path))
+    }
+    fn beside(path: &Path) -> PathBuf {
+        match path.file_name() {
+            Some(name) => real(path.parent().unwrap()).join(name),
+            None => real(path.parent().unwrap()).parent().unwrap().to_owned(),
+        }
+    }
+    match target {
+        Target::File(path) => Target::File(real(&path)),
+        Target::Tree(path) => Target::Tree(beside(&path)),
+        Target::Suffix(_) => panic!("a shell searches for no file"),
+    }
+}
+
+/// A target also accounts for the directories that are made above it.
+fn covers(target: &Target, changed: &Path) -> bool {
+    match target {
+        Target::Tree(path) if changed.starts_with(path) => true,
+        Target::File(path) | Target::Tree(path) | Target::Suffix(path) => path.starts_with(changed),
+    }
+}
+
+/// Every name, with what would tell that a file was touched, rewritten or replaced.
+fn snapshot(root: &Path) -> BTreeMap<PathBuf, Option<(u64, u64, SystemTime)>> {
+    let mut found = BTreeMap::new();
+    for entry in fs::read_dir(root).unwrap().map(Result::unwrap) {
+        let metadata = entry.metadata().unwrap();
+        if !metadata.is_dir() {
+            let stamp = (metadata.ino(), metadata.len(), metadata.modified().unwrap());
+            found.insert(entry.path(), Some(stamp));
+        } else if entry.file_name() != ".git" {
+            found.insert(entry.path(), None);
+            found.append(&mut snapshot(&entry.path()));
+        }
+    }
+    found
+}

@@ -1,0 +1,22 @@
+//! The shell guard's predictions, against what bash really does.
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+// The commands use the options of GNU's tools.
+#[cfg(target_os = "linux")]
+mod against_bash;
+mod composition;
+mod limits;
+
+/// Commands that change files, all of which the guard must name.
+const WRITES: &str = include_str!("writes.txt");
+/// Commands that change nothing, many of them made to look as if they did.
+const READS: &str = include_str!("reads.txt");
+
+/// One command to a line. A line that starts with `┆` continues the one before it.
+fn commands(list: &str) -> Vec<String> {
+    let joined = list.replace("\n┆", "\r");
+    let lines = joined
+        .split('\n')
+        .filter(|line| !line.is_empty() && !line.starts_with("## "));
+    lines.map(|line| line.replace('\r', "\n")).collect()
+}
