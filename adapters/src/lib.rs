@@ -5,6 +5,7 @@
 mod capability;
 mod claude_code;
 mod codex;
+mod endpoint;
 mod gemini_cli;
 mod grok;
 mod hook;

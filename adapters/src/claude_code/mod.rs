@@ -1,10 +1,12 @@
 //! Claude Code.
 
 mod channel;
+mod live;
 mod wiring;
 
 use acc_core::Environment;
 use acc_core::hook::Audience;
+use acc_core::live::Transport;
 use acc_core::process::Process;
 use semver::Version;
 
@@ -82,6 +84,10 @@ impl Adapter for ClaudeCode {
 
     fn channel_route(&self) -> Option<&'static ChannelRoute> {
         Some(&channel::ROUTE)
+    }
+
+    fn transport(&self) -> Option<&dyn Transport> {
+        Some(&live::Inbox)
     }
 
     fn running(&self, environment: &Environment) -> Running {

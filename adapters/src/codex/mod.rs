@@ -1,11 +1,13 @@
 //! Codex.
 
+mod live;
 mod patch;
 mod trust;
 mod wiring;
 
 use acc_core::Environment;
 use acc_core::hook::Audience;
+use acc_core::live::Transport;
 use acc_installer::Placeholder;
 
 use crate::hook::{Input, Moment, Shape};
@@ -76,6 +78,10 @@ impl Adapter for Codex {
 
     fn removal_check(&self, site: &Site) -> Vec<Placeholder> {
         trust::placeholders(site)
+    }
+
+    fn transport(&self) -> Option<&dyn Transport> {
+        Some(&live::Queue)
     }
 
     fn running(&self, environment: &Environment) -> Running {
