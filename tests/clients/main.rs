@@ -1,1 +1,12 @@
 //! The installer, the adapters and doctor, through the real binaries.
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod codex;
+mod configs;
+mod delivery;
+mod doctor;
+mod faults;
+mod install;
+mod machine;
+mod shells;
+mod uninstall;

@@ -1,17 +1,116 @@
 //! `acc doctor`: what is wrong, what to do about it, and with `--repair`, doing it.
+//!
+//! Findings alone exit 0. Only a store or an install record that cannot be read exits 4, and the
+//! rest of the report is printed even then.
 
-use serde_json::Value;
+mod clients;
+mod copies;
+mod files;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use acc_core::text;
+use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::managed;
+use crate::printer::style::{GOOD, NAME, STRONG, WARNING};
 use crate::printer::{Printer, Report};
+use crate::setup::Home;
 
 /// The options of `acc doctor`.
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// The home directory that holds the clients' files, whatever their own variables say
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Restore what is acc's and is missing or damaged
+    #[arg(long)]
+    repair: bool,
+    /// Agree to the repairs that would otherwise ask
+    #[arg(long, requires = "repair")]
+    yes: bool,
+}
 
-pub(crate) fn run(_: &Args, _: &Context, _: Printer) -> Result<Report, Failure> {
-    Err(Failure::data("`acc doctor` is not built yet"))
+pub(crate) fn run(args: &Args, context: &Context, printer: Printer) -> Result<Report, Failure> {
+    let home = Home::new(args.home.as_deref(), context)?;
+    let confirm = |question: &str| args.yes || printer.confirm(question);
+    let care = if args.repair {
+        Care::Repair { confirm: &confirm }
+    } else {
+        Care::Report
+    };
+
+    let mut failures = Vec::new();
+    let mut or_note = |section: Result<Section, Failure>| {
+        section
+            .map_err(|failure| failures.push(failure))
+            .unwrap_or_default()
+    };
+    // The runtime comes last: its repair can activate newer code, whose files must have the last word.
+    let clients = or_note(clients::diagnose(care, &[], &home, context));
+    let runtime = managed::diagnose(care, context);
+    let copies = copies::diagnose(&home, context);
+
+    let sections = [&runtime, &copies, &clients];
+    let findings: Vec<_> = sections
+        .iter()
+        .flat_map(|section| &section.findings)
+        .collect();
+    let repaired: Vec<_> = sections
+        .iter()
+        .flat_map(|section| &section.repaired)
+        .collect();
+    let data = json!({
+        "runtimeRoot": context.layout.root().to_string_lossy(),
+        "adapters": clients.data,
+        "update": runtime.data,
+        "otherCopies": copies.data,
+        "repaired": repaired,
+        "remediation": findings.iter().map(ToString::to_string).collect::<Vec<_>>(),
+    });
+
+    let mut paragraphs: Vec<_> = sections
+        .iter()
+        .map(|section| section.lines.join("\n"))
+        .collect();
+    let repairs = repaired
+        .iter()
+        .map(|line| format!("{GOOD}repaired:{GOOD:#} {}", home.shorten(line)));
+    paragraphs.push(repairs.collect::<Vec<_>>().join("\n"));
+    if !findings.is_empty() || failures.is_empty() {
+        paragraphs.push(list(&findings, &home));
+    }
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    let report = Report::new(data, paragraphs.join("\n\n"));
+    match failures.into_iter().next() {
+        Some(failure) => Err(failure.after(report)),
+        None => Ok(report),
+    }
+}
+
+fn list(findings: &[&Finding], home: &Home) -> String {
+    if findings.is_empty() {
+        return format!("{GOOD}Nothing is wrong{GOOD:#}");
+    }
+    let heading = format!(
+        "{STRONG}{}{STRONG:#}",
+        text::count(findings.len(), "finding", "findings")
+    );
+    let items = findings.iter().map(|finding| {
+        let (problem, next_step) = (
+            home.shorten(&finding.problem),
+            home.shorten(&finding.next_step),
+        );
+        format!("{WARNING}-{WARNING:#} {problem}\n  {NAME}next:{NAME:#} {next_step}")
+    });
+    [heading]
+        .into_iter()
+        .chain(items)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// How far doctor may go.
@@ -41,4 +140,19 @@ pub(crate) struct Section {
 pub(crate) struct Finding {
     pub(crate) problem: String,
     pub(crate) next_step: String,
+}
+
+impl Finding {
+    pub(crate) fn new(problem: impl Into<String>, next_step: impl Into<String>) -> Self {
+        Self {
+            problem: problem.into(),
+            next_step: next_step.into(),
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}; {}", self.problem, self.next_step)
+    }
 }

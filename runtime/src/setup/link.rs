@@ -4,8 +4,8 @@
 use std::path::{Path, PathBuf};
 
 use acc_installer::{Artifact, Error, Options, Ownership, Plan, Step};
+use acc_updater::checkpoint;
 
-use super::reconcile::checkpoint;
 use crate::context::Context;
 use crate::product;
 
@@ -47,7 +47,7 @@ impl Link {
 
     /// The path by which models should run `acc`: one that needs no quotes if there is one, since
     /// Codex matches no quoted program against an allow rule.
-    pub(super) fn command(&self, created: &Result<Step, Error>) -> PathBuf {
+    pub(crate) fn command(&self, created: &Result<Step, Error>) -> PathBuf {
         let is_ours = created.as_ref().is_ok_and(|step| step.note.is_none());
         let mut paths = [self.path(), &self.target]
             .into_iter()

@@ -4,12 +4,12 @@
 //! only then does the record let go of what is no longer there. Wherever a kill falls, the record
 //! covers all that is ours, and running this again finishes the work or undoes it.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use acc_adapters::{Channel, Site, Wiring};
 use acc_core::live::Policy;
 use acc_installer::{Cause, Directories, Error, Options, Placeholder, Plan};
+use acc_updater::checkpoint;
 use fs_err as fs;
 
 use super::{AdapterFailure, Install, Record};
@@ -209,8 +209,4 @@ impl Install {
             channel: Some(channel).filter(|channel| !channel.shell_files.is_empty()),
         })
     }
-}
-
-pub(super) fn checkpoint(_step: &str, _path: &Path) -> io::Result<()> {
-    Ok(())
 }

@@ -29,7 +29,7 @@ pub(crate) struct Record {
     pub(crate) contents: Contents,
     /// The bytes on disk, so that an unchanged record is not written.
     saved: Vec<u8>,
-    _lock: Option<fs::File>,
+    lock: Option<fs::File>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -103,7 +103,7 @@ impl Record {
         Ok(Self {
             contents: serde_json::from_slice(&saved).map_err(damaged)?,
             saved,
-            _lock: None,
+            lock: None,
         })
     }
 
@@ -140,9 +140,14 @@ impl Record {
             std::thread::sleep(Duration::from_millis(10));
         }
         Ok(Self {
-            _lock: Some(lock),
+            lock: Some(lock),
             ..Self::read(context)?
         })
+    }
+
+    /// Lets others change the record. It must not be saved again.
+    pub(crate) fn unlock(&mut self) {
+        self.lock = None;
     }
 
     /// Writes the installations that own something, and the consents that go with them.
@@ -170,7 +175,7 @@ impl Record {
         };
         let bytes = serde_json::to_vec_pretty(&contents).map_err(|error| failed(&error))?;
         if bytes != self.saved {
-            acc_installer::write_durably(&path, &bytes, &super::reconcile::checkpoint)
+            acc_installer::write_durably(&path, &bytes, &acc_updater::checkpoint)
                 .map_err(|error| failed(&error))?;
             self.saved = bytes;
         }
@@ -188,8 +193,7 @@ impl Record {
     /// Makes sure that there is an installation of `adapter` at `root`. A new one owns nothing yet.
     pub(crate) fn include(&mut self, adapter: &dyn Adapter, home: &Path, root: PathBuf) -> usize {
         let id = adapter.profile().id;
-        let known = self
-            .positions(|install| install.adapter_id == id && is_same_place(&install.root, &root));
+        let known = self.positions(|install| install.adapter_id == id && install.is_at(&root));
         known.first().copied().unwrap_or_else(|| {
             self.contents.installs.push(Install {
                 adapter_id: id.to_owned(),
@@ -222,6 +226,10 @@ impl Install {
     pub(crate) fn name(&self) -> &str {
         self.adapter()
             .map_or(&self.adapter_id, |adapter| adapter.profile().name)
+    }
+
+    pub(crate) fn is_at(&self, root: &Path) -> bool {
+        is_same_place(&self.root, root)
     }
 
     /// Whether it can be kept up. Where the user has deleted the client's whole directory, writing

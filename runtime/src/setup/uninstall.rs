@@ -92,6 +92,8 @@ pub(crate) fn uninstall(
     }
     .run(&mut record, &positions)?;
     let is_last = record.positions(|each| !each.owned.is_empty()).is_empty();
+    // An updater takes its own lock before this one.
+    record.unlock();
     if is_last && !dry_run {
         managed::pause(context)?;
     }

@@ -137,21 +137,15 @@ impl<'a> Summary<'a> {
             (Action::Uninstall, false) => format!("uninstalled {count}"),
             (Action::Uninstall, true) => format!("would uninstall: {count}"),
         }];
+        paragraphs.retain(|_| self.action == Action::Uninstall || !outcomes.is_empty());
         let runtime = self
             .runtime
             .iter()
             .map(|runtime| runtime.text.trim_end().to_owned());
-        let own = runtime.chain(
-            self.own_lines()
-                .iter()
-                .map(Line::render)
-                .collect::<Vec<_>>(),
-        );
-        paragraphs.push(
-            own.filter(|line| !line.is_empty())
-                .collect::<Vec<_>>()
-                .join("\n"),
-        );
+        let own: Vec<_> = runtime
+            .chain(self.own_lines().iter().map(Line::render))
+            .collect();
+        paragraphs.push(own.join("\n"));
         paragraphs.extend(operations.iter().map(Operation::text));
         paragraphs.extend(
             outcomes

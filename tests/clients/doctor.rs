@@ -1,0 +1,258 @@
+//! For each way to break an install, doctor names it, and `--repair` mends it or says why not.
+
+use acc_tests::TestContext;
+use fs_err as fs;
+use serde_json::json;
+
+use crate::codex::trust_all;
+use crate::machine::{Machine, set_mode, stamps};
+
+const HOOKS: &str = ".claude/skills/acc/hooks/hooks.json";
+const SKILL: &str = ".gemini/extensions/acc/skills/acc/SKILL.md";
+
+fn healthy() -> TestContext {
+    let context = TestContext::new().with_all_clients();
+    context.run("install").success();
+    trust_all(&context);
+    context
+}
+
+#[test]
+fn a_healthy_install_has_no_finding_and_is_not_written_to() {
+    let context = healthy();
+    let before = stamps(context.home());
+    context.run("doctor").success().says("Nothing is wrong");
+    let data = context.run("doctor --repair --json").data();
+    assert_eq!(stamps(context.home()), before);
+    assert_eq!(
+        (&data["remediation"], &data["repaired"]),
+        (&json!([]), &json!([]))
+    );
+    insta::assert_snapshot!(format!("{:#}", data["adapters"][1]));
+}
+
+#[test]
+fn repair_restores_what_is_ours_and_missing_or_damaged() {
+    let context = healthy();
+    let wired = context.users_files();
+    let remove = |file: &str| fs::remove_file(context.path(file)).unwrap();
+    let cases: [(&dyn Fn(), &str); 10] = [
+        (&|| remove(HOOKS), "hooks/hooks.json` is missing"),
+        (
+            &|| fs::remove_dir_all(context.path(".gemini/extensions")).unwrap(),
+            "gemini-extension.json` is missing",
+        ),
+        (
+            &|| context.edit(HOOKS, |text| text[..40].to_owned()),
+            "hooks.json` is damaged",
+        ),
+        (
+            &|| context.edit(SKILL, |_| String::new()),
+            "SKILL.md` is damaged",
+        ),
+        (
+            &|| context.edit(".gemini/policies/acc.toml", |text| text + "[["),
+            "acc.toml` is damaged",
+        ),
+        (
+            &|| remove(".codex/hooks.json"),
+            "`~/.codex/hooks.json` is missing",
+        ),
+        (
+            &|| {
+                context.edit(".kimi-code/config.toml", |text| {
+                    text.rsplit_once("\n[[hooks]]").unwrap().0.to_owned()
+                });
+            },
+            "lacks entries",
+        ),
+        (
+            &|| set_mode(&context.path(HOOKS), 0o400),
+            "has lost its permissions",
+        ),
+        (
+            &|| remove(".local/bin/acc"),
+            "`~/.local/bin/acc` is missing",
+        ),
+        (
+            &|| fs::remove_dir(context.data().join("workspaces")).unwrap(),
+            "workspaces` is missing",
+        ),
+    ];
+    for (damage, finding) in cases {
+        damage();
+        context
+            .run("doctor")
+            .success()
+            .says(finding)
+            .says("next: run `acc doctor --repair`");
+        context
+            .run("doctor --repair")
+            .success()
+            .says("repaired: restored")
+            .says("Nothing is wrong");
+        assert_eq!(context.users_files(), wired, "{finding}");
+    }
+}
+
+#[test]
+fn an_edited_file_is_restored_only_with_consent_and_a_copy() {
+    let context = healthy();
+    let skill = context.read(SKILL);
+    context.edit(SKILL, |text| text + "My note\n");
+    context
+        .run("doctor --repair")
+        .success()
+        .says("was edited")
+        .says("--repair --yes");
+    assert_ne!(context.read(SKILL), skill);
+
+    context
+        .run("doctor --repair --yes")
+        .success()
+        .says("saved a copy")
+        .says("Nothing is wrong");
+    assert_eq!(context.read(SKILL), skill);
+    let copy = fs::read_dir(context.data().join("backups"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        fs::read_to_string(copy.path()).unwrap(),
+        skill + "My note\n"
+    );
+}
+
+#[test]
+fn what_is_the_users_to_change_is_named_and_left_alone() {
+    let context = healthy();
+    let (claude, gemini) = (".claude/settings.json", ".gemini/settings.json");
+    let (codex, kimi) = (".codex/config.toml", ".kimi-code/config.toml");
+    context.write(gemini, "{}");
+    context
+        .run("install --adapter claude_code --delivery all")
+        .success();
+    for (file, old, new, finding) in [
+        (
+            claude,
+            "{",
+            "{\"disableAllHooks\": true,",
+            "`disableAllHooks`",
+        ),
+        (
+            claude,
+            "{",
+            "{\"enabledPlugins\": {\"acc@skills-dir\": false},",
+            "`enabledPlugins.acc@skills-dir`",
+        ),
+        (
+            claude,
+            "{",
+            "{\"crossSessionInbound\": \"refuse\",",
+            "turns wakes away",
+        ),
+        (claude, "{", "{ // note", "the client ignores all of"),
+        (claude, "{", "{{", "line 1, column 2"),
+        (
+            gemini,
+            "{",
+            "{\"hooksConfig\": {\"enabled\": false}",
+            "`hooksConfig.enabled`",
+        ),
+        (
+            gemini,
+            "{",
+            "{\"hooksConfig\": {\"disabled\": [\"acc\"]}",
+            "`hooksConfig.disabled`",
+        ),
+        (
+            gemini,
+            "{",
+            "{\"security\": {\"toolSandboxing\": true}",
+            "takes no grant in advance",
+        ),
+        (codex, "", "features.hooks = false\n", "`features.hooks`"),
+        (
+            codex,
+            "trusted_hash",
+            "enabled = false\ntrusted_hash",
+            "for SessionStart are not trusted or not enabled",
+        ),
+        (".codex/hooks.json", "{", "{\"extra\": 1,", "rejects all of"),
+        (
+            ".codex/hooks.json",
+            "10",
+            "11",
+            "entry of acc's that was changed",
+        ),
+        (kimi, "", "[[hooks]]\nname = 'mine'\n", "has the key `name`"),
+    ] {
+        let text = context.read(file);
+        context.edit(file, |text| text.replacen(old, new, 1));
+        let before = context.users_files();
+        context
+            .run("doctor --repair --yes")
+            .success()
+            .says(finding)
+            .says("next: ");
+        assert_eq!(context.users_files(), before, "{finding}");
+        context.write(file, text);
+    }
+}
+
+#[test]
+fn a_client_that_moved_or_went_is_not_followed_by_guesswork() {
+    let mut context = healthy();
+    fs::remove_dir_all(context.path(".grok")).unwrap();
+    context.set("CODEX_HOME", context.path("elsewhere"));
+    let output = context.run("doctor --repair --yes").success();
+    output
+        .says("`~/.grok` is gone")
+        .says("acc is not installed in `~/elsewhere`");
+    assert!(!context.path(".grok").exists() && !context.path("elsewhere").exists());
+}
+
+#[test]
+fn an_allow_rule_stops_naming_a_path_that_another_program_took() {
+    let mut context = healthy();
+    let (link, bin) = (context.path(".local/bin/acc"), context.root().join("bin"));
+    context.program(&link, "echo another program");
+    context.set(
+        "PATH",
+        std::env::join_paths([link.parent().unwrap(), &bin]).unwrap(),
+    );
+    context
+        .run("doctor")
+        .success()
+        .says("which is not acc")
+        .says("is the first `acc` on PATH");
+
+    let data = context.run("doctor --repair --json").data();
+    assert_eq!(data["otherCopies"], json!([link]));
+    assert_eq!(data["remediation"].as_array().unwrap().len(), 1, "{data}");
+    assert!(
+        context
+            .users_files()
+            .values()
+            .all(|file| !file.contains(".local/bin/acc"))
+    );
+}
+
+#[test]
+fn a_version_older_than_all_evidence_has_no_capability() {
+    let mut context = TestContext::new().with_clients(&["kimi"]);
+    context.set("ACC_TEST_CERTIFYING", "");
+    let manifest = json!({"name": "@moonshot-ai/kimi-code", "version": "0.0.1"});
+    fs::write(
+        context.root().join("packages/kimi/package.json"),
+        manifest.to_string(),
+    )
+    .unwrap();
+    let output = context
+        .run("doctor")
+        .success()
+        .says("guard: none (sessions are advisory)");
+    output.says("next: run `acc install --adapter kimi`");
+    assert!(!context.data().exists());
+}

@@ -1,0 +1,218 @@
+//! Kills, a full disk, other writers and permissions.
+
+use std::os::unix::fs::chown;
+use std::process::Stdio;
+
+use acc_tests::{Output, Run, TestContext, wait_for};
+use fs_err as fs;
+
+use crate::machine::{Machine, NOBODY, set_mode};
+
+const CONFIG: &str = ".kimi-code/config.toml";
+
+fn with_a_runtime() -> TestContext {
+    let context = TestContext::new();
+    context.write(CONFIG, "model = 'x'");
+    context.run("install").success();
+    context.with_clients(&["kimi"])
+}
+
+/// Runs `command` with a fault, such as `kill:3` at its third durable step, and returns its steps.
+fn run_with_fault(context: &TestContext, command: &str, fault: &str) -> (Output, Vec<String>) {
+    let trace = context.root().join("trace");
+    let mut acc = context.entry_point("acc");
+    let output = acc
+        .arg(command)
+        .env("UPDATER_TEST_TRACE", &trace)
+        .env("UPDATER_TEST_FAULT", fault)
+        .run();
+    let steps = fs::read_to_string(&trace).unwrap();
+    fs::remove_file(trace).unwrap();
+    (output, steps.lines().map(str::to_owned).collect())
+}
+
+/// Strikes at each step of `command`. Whether the user then installs or uninstalls, nothing is lost.
+fn survives(command: &str, fault: &str) {
+    let context = with_a_runtime();
+    let (original, config) = (context.users_files(), context.read(CONFIG));
+    context.run("install").success();
+    let (installed, wired) = (context.users_files(), context.read(CONFIG));
+    let opposite = if command == "install" {
+        "uninstall"
+    } else {
+        "install"
+    };
+    context.run(opposite).success();
+    let (_, steps) = run_with_fault(&context, command, "");
+    assert!(
+        steps
+            .iter()
+            .any(|step| step.starts_with("sync") && step.contains(CONFIG)),
+        "{steps:?}"
+    );
+
+    for (number, step) in (1..).zip(&steps) {
+        for (next, expected) in [("install", &installed), ("uninstall", &original)] {
+            context.run(opposite).success();
+            let (output, _) = run_with_fault(&context, command, &format!("{fault}:{number}"));
+            if fault == "kill" {
+                output.exits(137);
+            } else if output.code != 0 {
+                output.exits(4).says("No space left");
+            } else {
+                assert!(step.starts_with("remove"), "{step} was not reported");
+            }
+            assert!([&config, &wired].contains(&&context.read(CONFIG)), "{step}");
+            context.run(next).success();
+            assert_eq!(
+                &context.users_files(),
+                expected,
+                "{fault} at {step}, then {next}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_install_survives_a_kill_at_every_step() {
+    survives("install", "kill");
+}
+
+#[test]
+fn an_uninstall_survives_a_kill_at_every_step() {
+    survives("uninstall", "kill");
+}
+
+#[test]
+fn an_install_survives_a_full_disk_at_every_step() {
+    survives("install", "full");
+}
+
+#[test]
+fn an_uninstall_survives_a_full_disk_at_every_step() {
+    survives("uninstall", "full");
+}
+
+#[test]
+fn a_file_saved_between_plan_and_apply_is_planned_again() {
+    let context = with_a_runtime();
+    context.run("install").success();
+    context.run("uninstall").success();
+    let (_, steps) = run_with_fault(&context, "install", "");
+    let sync = steps
+        .iter()
+        .position(|step| step.starts_with("sync") && step.contains(CONFIG))
+        .unwrap()
+        + 1;
+    context.run("uninstall").success();
+
+    let trace = context.root().join("trace");
+    let mut acc = context.entry_point("acc");
+    acc.arg("install")
+        .env("UPDATER_TEST_TRACE", &trace)
+        .env("UPDATER_TEST_FAULT", format!("stop:{sync}"));
+    let mut install = acc.stdout(Stdio::null()).spawn().unwrap();
+    wait_for("the new file to be written", || {
+        fs::read_to_string(&trace)
+            .ok()
+            .filter(|steps| steps.lines().count() == sync)
+    });
+    context.write(CONFIG, "model = 'saved meanwhile'\n");
+    // With the trace gone, the count of steps starts again and would stop the process once more.
+    let status = wait_for("the install to end", || {
+        fs::remove_file(&trace).ok();
+        install.try_wait().unwrap()
+    });
+
+    assert!(status.success());
+    assert!(
+        context
+            .read(CONFIG)
+            .starts_with("model = 'saved meanwhile'\n\n[[hooks]]")
+    );
+    context.run("uninstall").success();
+    assert_eq!(context.read(CONFIG), "model = 'saved meanwhile'\n");
+}
+
+#[test]
+fn a_read_only_file_is_left_alone_and_the_lines_to_add_by_hand_are_enough() {
+    let context = TestContext::new().with_clients(&["kimi"]);
+    let config = context.write(CONFIG, "model = 'x'\n");
+    set_mode(&config, 0o444);
+    let output = context
+        .run_as_user("install --json")
+        .exits(4)
+        .says("is not writable");
+    assert_eq!(context.read(CONFIG), "model = 'x'\n");
+
+    let lines = output.json()["error"]["details"]["failed"][0]["byHand"].take();
+    set_mode(&config, 0o644);
+    context.edit(CONFIG, |text| text + lines.as_str().unwrap());
+    set_mode(&config, 0o444);
+    context.run_as_user("install").success();
+}
+
+#[test]
+fn a_closed_directory_and_an_unreadable_file_are_named() {
+    let context = TestContext::new().with_clients(&["codex", "gemini_cli", "grok"]);
+    set_mode(&context.write(".codex/hooks.json", "{}"), 0o000);
+    for directory in [".gemini", ".local/bin"] {
+        fs::create_dir_all(context.path(directory)).unwrap();
+        set_mode(&context.path(directory), 0o555);
+    }
+    let output = context
+        .run_as_user("install")
+        .exits(4)
+        .says("installed 1 adapter");
+    output
+        .says("Permission denied")
+        .says("`~/.gemini`, owned by")
+        .says("`~/.local/bin`, owned by");
+    assert!(
+        context
+            .read(".grok/skills/acc/SKILL.md")
+            .contains("runtime/bin/acc")
+    );
+    set_mode(&context.path(".codex/hooks.json"), 0o600);
+    assert_eq!(context.read(".codex/hooks.json"), "{}");
+}
+
+#[test]
+fn root_does_not_write_into_another_users_home() {
+    // Only root can make a home that is someone else's.
+    if nix::unistd::geteuid().is_root() {
+        let context = with_a_runtime();
+        context.run("install").success();
+        fs::remove_file(context.path(".kimi-code/skills/acc/SKILL.md")).unwrap();
+        chown(context.home(), Some(NOBODY), None).unwrap();
+        let before = context.users_files();
+        for line in ["install", "uninstall", "doctor --repair"] {
+            context.run(line).exits(4).says("without `sudo`");
+        }
+        assert_eq!(context.users_files(), before);
+    }
+}
+
+#[test]
+fn a_damaged_or_newer_record_is_never_taken_for_an_empty_one() {
+    let context = with_a_runtime();
+    context.run("install").success();
+    let (before, record) = (context.users_files(), context.data().join("installs.json"));
+    for (text, cause) in [
+        ("{\"schemaVersion\": 1,", "is damaged"),
+        ("{\"schemaVersion\": 7}", "has format 7"),
+    ] {
+        fs::write(&record, text).unwrap();
+        for line in ["install", "uninstall", "doctor", "doctor --repair --yes"] {
+            context.run(line).exits(4).says(cause);
+        }
+        assert_eq!(fs::read_to_string(&record).unwrap(), text);
+    }
+
+    // The way out that the error names.
+    fs::remove_file(record).unwrap();
+    context.run("install").success();
+    assert_eq!(context.users_files(), before);
+    context.run("uninstall").success();
+    assert_eq!(context.read(CONFIG), "model = 'x'\n");
+}

@@ -1,0 +1,192 @@
+//! A scratch home with stand-ins for the clients, and ways to look at what is in it.
+
+use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use acc_tests::{Output, Run, TestContext, binaries};
+use fs_err as fs;
+use nix::unistd::geteuid;
+use serde_json::Value;
+
+/// Each client's adapter id, command, package and version.
+pub(crate) const CLIENTS: [(&str, &str, &str, &str); 5] = [
+    (
+        "claude_code",
+        "claude",
+        "@anthropic-ai/claude-code",
+        "9.0.0",
+    ),
+    ("codex", "codex", "@openai/codex", "9.1.0"),
+    ("gemini_cli", "gemini", "@google/gemini-cli", "9.2.0"),
+    ("grok", "grok", "", "9.3.0"),
+    ("kimi", "kimi", "@moonshot-ai/kimi-code", "9.4.0"),
+];
+
+/// The uid that stands for an ordinary user when the tests run as root.
+pub(crate) const NOBODY: u32 = 65534;
+
+/// Every path below a directory, with its mode and its bytes or its target.
+pub(crate) type Tree = BTreeMap<PathBuf, String>;
+
+pub(crate) trait Machine {
+    /// Puts these clients on `PATH`. Each notes in `ran` that it was started, and prints its version.
+    fn with_clients(self, ids: &[&str]) -> Self;
+    fn with_all_clients(self) -> Self;
+    /// Runs `acc` with the words of `line`.
+    fn run(&self, line: &str) -> Output;
+    /// The same, as a user to whom permission bits apply and who owns the whole home.
+    fn run_as_user(&self, line: &str) -> Output;
+    fn path(&self, relative: &str) -> PathBuf;
+    fn read(&self, relative: &str) -> String;
+    fn json(&self, relative: &str) -> Value;
+    fn edit(&self, relative: &str, change: impl FnOnce(String) -> String);
+    fn program(&self, path: &Path, script: &str);
+    /// The home without acc's own directories.
+    fn users_files(&self) -> Tree;
+}
+
+impl Machine for TestContext {
+    fn with_clients(mut self, ids: &[&str]) -> Self {
+        // What the tests see must not change with each new certification.
+        self.set("ACC_TEST_CERTIFYING", "1");
+        for (id, command, package, version) in
+            CLIENTS.iter().filter(|client| ids.contains(&client.0))
+        {
+            let (folder, ran) = (
+                self.root().join("packages").join(id),
+                self.root().join("ran"),
+            );
+            let script = format!(
+                "echo {id} >>{}\necho {command} v{version} \"$@\"",
+                ran.display()
+            );
+            self.program(&folder.join("cli"), &script);
+            let manifest = serde_json::json!({"name": package, "version": version});
+            fs::write(folder.join("package.json"), manifest.to_string()).unwrap();
+            symlink(folder.join("cli"), self.root().join("bin").join(command)).unwrap();
+        }
+        self
+    }
+
+    fn with_all_clients(self) -> Self {
+        self.with_clients(&CLIENTS.map(|client| client.0))
+    }
+
+    fn run(&self, line: &str) -> Output {
+        self.acc(line.split(' '))
+    }
+
+    fn run_as_user(&self, line: &str) -> Output {
+        if !geteuid().is_root() {
+            return self.run(line);
+        }
+        // That user may not be able to reach the build directory.
+        let copies = self.root().join("copies");
+        fs::create_dir_all(&copies).unwrap();
+        for name in ["acc", "acc-runtime"] {
+            Command::new("cp")
+                .arg(binaries().join(name))
+                .arg(&copies)
+                .run()
+                .success();
+        }
+        set_mode(self.root(), 0o777);
+        for path in paths(self.home()) {
+            lchown(path, Some(NOBODY), Some(NOBODY)).unwrap();
+        }
+        let mut command = self.command(copies.join("acc"));
+        command.args(line.split(' ')).uid(NOBODY).gid(NOBODY).run()
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.home().join(relative)
+    }
+
+    fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    fn json(&self, relative: &str) -> Value {
+        serde_json::from_str(&self.read(relative)).unwrap()
+    }
+
+    fn edit(&self, relative: &str, change: impl FnOnce(String) -> String) {
+        let (before, path) = (self.read(relative), self.path(relative));
+        let after = change(before.clone());
+        assert_ne!(after, before, "the edit changed nothing");
+        fs::write(path, after).unwrap();
+    }
+
+    fn program(&self, path: &Path, script: &str) {
+        // Written by a child: a descriptor of ours could leak into another test's fork, and a
+        // file that is open for writing cannot be run.
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let mut writer = self.command("sh");
+        writer.args(["-c", "rm -f \"$0\"; cat >\"$0\""]).arg(path);
+        writer.run_with(format!("#!/bin/sh\n{script}\n")).success();
+        set_mode(path, 0o755);
+    }
+
+    fn users_files(&self) -> Tree {
+        let mut tree = tree(self.home(), Some(&self.data()));
+        tree.retain(|path, _| {
+            !self.data().starts_with(path) && !path.starts_with(self.path(".local/bin"))
+        });
+        tree
+    }
+}
+
+pub(crate) fn tree(root: &Path, skipped: Option<&Path>) -> Tree {
+    let describe = |path: PathBuf| {
+        let content = match fs::read_link(&path) {
+            Ok(target) => format!("-> {}", target.display()),
+            Err(_) => fs::read(&path)
+                .unwrap_or_default()
+                .escape_ascii()
+                .to_string(),
+        };
+        let mode = fs::symlink_metadata(&path).unwrap().mode();
+        (path, format!("{mode:o} {content}"))
+    };
+    let paths = paths(root).into_iter();
+    paths
+        .filter(|path| skipped.is_none_or(|skipped| !path.starts_with(skipped)))
+        .map(describe)
+        .collect()
+}
+
+/// Which file each path is and when it was written, which any write changes.
+pub(crate) fn stamps(root: &Path) -> BTreeMap<PathBuf, (u64, i64, i64)> {
+    let files = paths(root).into_iter().filter(|path| !path.is_dir());
+    let stamp = |path: PathBuf| {
+        let file = fs::symlink_metadata(&path).unwrap();
+        (path, (file.ino(), file.mtime(), file.mtime_nsec()))
+    };
+    files.map(stamp).collect()
+}
+
+fn paths(root: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(root)
+        .into_iter()
+        .flatten()
+        .filter(|_| !root.is_symlink());
+    let below = entries.flat_map(|entry| paths(&entry.unwrap().path()));
+    [root.to_owned()].into_iter().chain(below).collect()
+}
+
+pub(crate) fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
+}
+
+/// `output` for a snapshot, without what differs between builds and systems.
+pub(crate) fn shown(context: &TestContext, output: &Output) -> String {
+    let text = context
+        .scrub(&output.to_string())
+        .replace(env!("CARGO_PKG_VERSION"), "[VERSION]");
+    text.replace("~/.local/share/acc", "[DATA]")
+        .replace("~/Library/Application Support/acc", "[DATA]")
+}
