@@ -3,6 +3,8 @@
 
 mod evidence;
 mod hooks;
+mod table;
+mod wiring;
 
 use acc_adapters::Adapter;
 use serde_json::{Value, json};
