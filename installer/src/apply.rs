@@ -28,6 +28,7 @@ impl Plan {
         checkpoint: Checkpoint,
     ) -> Result<Directories, Error> {
         owned.directories.clone_from(&self.intent.directories);
+        owned.is_unfinished = self.intent.is_unfinished;
         for step in &self.steps {
             match step.apply(checkpoint) {
                 Ok(()) => owned.set(&step.path, step.outcome.as_ref()),
@@ -38,6 +39,7 @@ impl Plan {
                 }
             }
         }
+        owned.is_unfinished = false;
 
         let mut directories = Directories::default();
         let needed: Vec<_> = owned

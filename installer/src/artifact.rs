@@ -11,6 +11,7 @@ pub struct Artifact {
     pub(crate) path: PathBuf,
     pub(crate) body: Body,
     pub(crate) is_optional: bool,
+    pub(crate) is_revocable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -78,12 +79,20 @@ impl Artifact {
             path: path.into(),
             body,
             is_optional: false,
+            is_revocable: false,
         }
     }
 
     /// Lets the plan go ahead without this artifact when someone else's file has its name.
     pub fn optional(mut self) -> Self {
         self.is_optional = true;
+        self
+    }
+
+    /// Marks a grant, which the user may take back by deleting it. See
+    /// [`Options::is_unattended`](crate::Options::is_unattended).
+    pub fn revocable(mut self) -> Self {
+        self.is_revocable = true;
         self
     }
 

@@ -28,6 +28,7 @@ mod artifact;
 mod disk;
 mod edit;
 mod error;
+mod merge;
 mod ownership;
 mod plan;
 mod step;

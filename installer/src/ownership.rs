@@ -16,6 +16,13 @@ pub struct Ownership {
     pub(crate) artifacts: BTreeMap<PathBuf, Owned>,
     /// The directories that it created.
     pub(crate) directories: BTreeSet<PathBuf>,
+    /// A plan was begun and not seen to end, so what is missing may never have been written.
+    #[serde(
+        default,
+        rename = "unfinished",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub(crate) is_unfinished: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +64,7 @@ impl Ownership {
             artifacts: artifacts
                 .map(|artifact| (artifact.path.clone(), owned(&artifact.body)))
                 .collect(),
-            directories: BTreeSet::new(),
+            ..Self::default()
         }
     }
 

@@ -20,6 +20,8 @@ pub struct Options {
     pub backups: Option<PathBuf>,
     /// Restore files of ours that were edited too, not only those that are damaged.
     pub restores_edits: bool,
+    /// Nobody asked for this plan, so a revocable artifact that the user deleted stays deleted.
+    pub is_unattended: bool,
     /// Arrays in which an element may not simply be removed.
     pub placeholders: Vec<Placeholder>,
 }
@@ -38,6 +40,10 @@ pub struct Placeholder {
 impl Plan {
     /// Plans to make `wanted` exist, and to take back whatever else is `owned`.
     pub fn new(owned: &Ownership, wanted: &[Artifact], options: &Options) -> Result<Self, Error> {
+        let options = &Options {
+            is_unattended: options.is_unattended && !owned.is_unfinished,
+            ..options.clone()
+        };
         let additions = wanted
             .iter()
             .map(|artifact| Step::towards(artifact, owned.artifacts.get(&artifact.path), options));
@@ -50,6 +56,7 @@ impl Plan {
         steps.sort_by(|one, other| one.path.cmp(&other.path));
 
         let mut intent = owned.clone();
+        intent.is_unfinished |= steps.iter().any(Step::changes);
         for step in &steps {
             intent.set(&step.path, step.intent.as_ref());
             if step.after != Content::Absent {

@@ -5,9 +5,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::artifact::Body;
-use crate::edit::{self, Presence, Traces};
-use crate::ownership::{Merge, Owned, digest};
-use crate::{Artifact, Cause, Entry, Error, Format, Kind, Options, disk};
+use crate::edit::{self, Traces};
+use crate::merge::Edit;
+use crate::ownership::{Owned, digest};
+use crate::{Artifact, Cause, Error, Format, Kind, Options, disk};
 
 /// One path of a plan, whether or not it changes.
 #[derive(Debug, Clone)]
@@ -77,11 +78,15 @@ impl Step {
         options: &Options,
     ) -> Result<Self, Error> {
         let path = &wanted.path;
+        let stays_deleted = wanted.is_revocable && options.is_unattended && owned.is_some();
         let step = match &wanted.body {
+            Body::File { .. } if stays_deleted && !path.exists() => {
+                Ok(Self::idle(path, Kind::File, Content::Absent, owned))
+            }
             Body::File { text, mode } => Self::file(path, text, *mode, owned, options),
             Body::Link(target) => Self::link(path, target, owned),
             Body::Entries(format, entries) => {
-                return Self::merge(path, *format, entries, owned, options);
+                return Edit::new(path, *format, owned, options).plan(entries, stays_deleted);
             }
         };
         match step.and_then(Self::checked) {
@@ -103,7 +108,7 @@ impl Step {
             Owned::File { .. } => (Kind::File, disk::read(path)),
             Owned::Link { .. } => (Kind::Link, disk::read_link(path)),
             Owned::Merge(merge) => {
-                return Self::merge(path, merge.format, &[], Some(owned), options);
+                return Edit::new(path, merge.format, Some(owned), options).plan(&[], false);
             }
         };
         let mut step = Self::idle(path, kind, Content::Absent, Some(owned));
@@ -169,88 +174,7 @@ impl Step {
         Ok(step)
     }
 
-    fn merge(
-        path: &Path,
-        format: Format,
-        wanted: &[Entry],
-        owned: Option<&Owned>,
-        options: &Options,
-    ) -> Result<Self, Error> {
-        let (old, traces) = match owned {
-            Some(Owned::Merge(merge)) => (merge.entries.as_slice(), merge.traces.clone()),
-            _ => (&[][..], Traces::default()),
-        };
-        let step = Self::edit(path, format, (old, wanted), traces, options);
-        step.and_then(Self::checked).map_err(|cause| Error {
-            by_hand: edit::by_hand(format, if wanted.is_empty() { old } else { wanted }),
-            ..cause.at(path)
-        })
-    }
-
-    fn edit(
-        path: &Path,
-        format: Format,
-        (old, wanted): (&[Entry], &[Entry]),
-        mut traces: Traces,
-        options: &Options,
-    ) -> Result<Self, Cause> {
-        let mut step = Self::idle(path, Kind::Merge, disk::read(path)?, None);
-        let mode = if let Content::File { mode, .. } = step.before {
-            mode
-        } else {
-            traces = Traces::of_a_new_file();
-            0o600
-        };
-        let mut editor = edit::open(format, step.before.bytes(), traces.clone())?;
-
-        // The last in is the first out, which undoes each insertion exactly.
-        let unwanted: Vec<_> = old.iter().filter(|entry| !wanted.contains(entry)).collect();
-        for entry in unwanted.iter().rev() {
-            match editor.find(entry) {
-                Ok(Presence::Present) => editor.remove(entry, options.placeholder(path, entry))?,
-                Ok(Presence::Edited) => step.note = Some(Note::Edited),
-                // Where the user has put a value of another type, nothing of ours is left.
-                Ok(Presence::Absent) | Err(_) => {}
-            }
-        }
-        if !unwanted.is_empty() {
-            editor.tidy()?;
-        }
-
-        let mut entries = Vec::new();
-        for entry in wanted {
-            let presence = editor.find(entry)?;
-            match presence {
-                Presence::Absent => editor.add(entry)?,
-                Presence::Edited => step.note = Some(Note::Edited),
-                Presence::Present => {}
-            }
-            // What the user had before we came stays theirs, unless it can only be ours.
-            if presence == Presence::Absent || old.contains(entry) || !entry.marks.is_empty() {
-                entries.push(entry.clone());
-            }
-        }
-
-        let (bytes, left) = editor.finish();
-        let merge = |entries: Vec<Entry>, traces| {
-            (!entries.is_empty()).then_some(Owned::Merge(Merge {
-                format,
-                entries,
-                traces,
-            }))
-        };
-        step.after = if bytes.is_empty() && left.is_new_file {
-            Content::Absent
-        } else {
-            Content::File { bytes, mode }
-        };
-        let both = unwanted.into_iter().chain(&entries).cloned().collect();
-        step.intent = merge(both, traces.and(&left));
-        step.outcome = merge(entries, left);
-        Ok(step)
-    }
-
-    fn idle(path: &Path, kind: Kind, content: Content, owned: Option<&Owned>) -> Self {
+    pub(crate) fn idle(path: &Path, kind: Kind, content: Content, owned: Option<&Owned>) -> Self {
         Self {
             path: path.to_owned(),
             kind,
@@ -267,7 +191,7 @@ impl Step {
         self
     }
 
-    fn checked(self) -> Result<Self, Cause> {
+    pub(crate) fn checked(self) -> Result<Self, Cause> {
         if self.changes() {
             disk::check_writable(&self.target())?;
         }

@@ -129,7 +129,9 @@ fn what_is_the_users_to_change_is_named_and_left_alone() {
     let context = healthy();
     let (claude, gemini) = (".claude/settings.json", ".gemini/settings.json");
     let (codex, kimi) = (".codex/config.toml", ".kimi-code/config.toml");
+    let extensions = ".gemini/extensions/extension-enablement.json";
     context.write(gemini, "{}");
+    context.write(extensions, "{}");
     context
         .run("install --adapter claude_code --delivery all")
         .success();
@@ -172,6 +174,14 @@ fn what_is_the_users_to_change_is_named_and_left_alone() {
             "{\"security\": {\"toolSandboxing\": true}",
             "takes no grant in advance",
         ),
+        (
+            extensions,
+            "{",
+            "{\"acc\": {\"overrides\": [\"!/x/*\"]}",
+            "is disabled in `/x/*`",
+        ),
+        (".codex/hooks.json", "", "\u{feff}", "byte-order mark"),
+        (kimi, "", "\u{feff}", "byte-order mark"),
         (codex, "", "features.hooks = false\n", "`features.hooks`"),
         (
             codex,

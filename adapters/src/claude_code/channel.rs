@@ -15,22 +15,9 @@ use crate::{ChannelRoute, Site, shell_word};
 const FLAG: &str = "--dangerously-load-development-channels";
 
 /// With one of these first, or one of those options anywhere, no interactive session starts.
-const SUBCOMMANDS: [&str; 14] = [
-    "agents",
-    "auth",
-    "auto-mode",
-    "config",
-    "doctor",
-    "install",
-    "mcp",
-    "migrate-installer",
-    "plugin",
-    "plugins",
-    "remote-control",
-    "setup-token",
-    "update",
-    "upgrade",
-];
+const SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode doctor gateway import install \
+    kill logs mcp plugin plugins purge remote-control respawn rm setup-token stop ultrareview \
+    update upgrade";
 const OPTIONS: [&str; 7] = ["-p", "--print", "-h", "--help", "-v", "--version", "--bare"];
 
 pub(super) static ROUTE: ChannelRoute = ChannelRoute {
@@ -44,7 +31,9 @@ fn flag(arguments: &[OsString]) -> Option<String> {
             .iter()
             .map(|word| word.to_str().unwrap_or_default())
     };
-    let is_session = !words().take(1).any(|word| SUBCOMMANDS.contains(&word))
+    let is_session = !words()
+        .take(1)
+        .any(|word| SUBCOMMANDS.split(' ').any(|known| known == word))
         && !words().any(|word| OPTIONS.contains(&word) || word.starts_with(FLAG));
     // The flag takes any number of values, and only with `=` leaves a prompt after it alone.
     is_session.then(|| format!("{FLAG}=plugin:{PLUGIN}"))
@@ -71,7 +60,8 @@ pub(super) fn artifacts(site: &Site) -> Vec<Artifact> {
          PATH={shims}${{PATH%:}}\n\
          export PATH"
     );
-    let edit = |file| Artifact::entries(file, Format::Shell, [Entry::block("acc", &block)]);
+    let edit =
+        |file| Artifact::entries(file, Format::Shell, [Entry::block("acc", &block)]).revocable();
     artifacts.extend(channel.shell_files.iter().map(edit));
     artifacts
 }

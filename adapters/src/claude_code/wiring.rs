@@ -44,11 +44,8 @@ pub(super) fn wiring(site: &Site) -> Wiring {
             &["sandbox", "filesystem", "allowWrite"],
             site.workspaces.as_str(),
         );
-        artifacts.push(Artifact::entries(
-            settings,
-            Format::Jsonc,
-            rules.chain([grant]),
-        ));
+        artifacts
+            .push(Artifact::entries(settings, Format::Jsonc, rules.chain([grant])).revocable());
     }
     Wiring {
         artifacts,

@@ -38,7 +38,8 @@ pub(super) fn wiring(site: &Site) -> Wiring {
             .to_string()
             .replace("\",", "\", ");
         let rule = format!("prefix_rule(pattern = {pattern}, decision = \"allow\")");
-        let file = Artifact::file(site.root.join("rules/acc.rules"), format!("{rule}\n"));
+        let file =
+            Artifact::file(site.root.join("rules/acc.rules"), format!("{rule}\n")).revocable();
         wiring.artifacts.push(file);
         wiring.allow_rules.push(rule);
     }
@@ -46,11 +47,9 @@ pub(super) fn wiring(site: &Site) -> Wiring {
     // A file that cannot be read is reported by the plan, with the lines to add by hand.
     let config = acc_installer::read(&site.root.join(CONFIG), Format::Toml).unwrap_or_default();
     if let Some(grant) = sandbox_grant(site, &config) {
-        wiring.artifacts.push(Artifact::entries(
-            site.root.join(CONFIG),
-            Format::Toml,
-            [grant],
-        ));
+        wiring
+            .artifacts
+            .push(Artifact::entries(site.root.join(CONFIG), Format::Toml, [grant]).revocable());
         wiring.opens_sandbox = true;
     }
     wiring
@@ -88,6 +87,7 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
         return Vec::new();
     };
     let mut advice = Vec::from_iter(trust::advice(site, &config));
+    advice.extend(Advice::byte_order_mark(&site.root.join(HOOKS)));
     for feature in ["hooks", "codex_hooks"] {
         if config["features"][feature] == false {
             advice.push(Advice::switched_off(&format!("features.{feature}"), &file));

@@ -44,7 +44,7 @@ pub(super) fn wiring(site: &Site) -> Wiring {
         );
         wiring
             .artifacts
-            .push(Artifact::file(site.root.join("policies/acc.toml"), policy));
+            .push(Artifact::file(site.root.join("policies/acc.toml"), policy).revocable());
         let rules = prefixes
             .iter()
             .map(|prefix| format!("run_shell_command({prefix})"));
@@ -67,6 +67,22 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
     {
         advice.push(Advice::switched_off("hooksConfig.disabled", &file));
     }
+    let file = site.root.join("extensions/extension-enablement.json");
+    let enablement = acc_installer::read(&file, Format::Json).unwrap_or_default();
+    let places = enablement["acc"]["overrides"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    advice.extend(
+        places
+            .filter_map(|place| place.as_str()?.strip_prefix('!'))
+            .map(|place| {
+                Advice::new(
+                    format!("the `acc` extension is disabled in `{place}`"),
+                    "run `gemini extensions enable acc`",
+                )
+            }),
+    );
     if settings["security"]["toolSandboxing"] == true {
         advice.push(Advice::new(
             "`security.toolSandboxing` keeps `acc` from writing, and takes no grant in advance",

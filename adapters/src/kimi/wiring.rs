@@ -54,5 +54,8 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
             "remove that key, or move it above the `[[hooks]]` tables",
         )
     });
-    Vec::from_iter(advice)
+    advice
+        .into_iter()
+        .chain(Advice::byte_order_mark(&file))
+        .collect()
 }

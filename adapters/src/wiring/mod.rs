@@ -1,8 +1,10 @@
 //! What it takes to wire `acc` into a client: the parts that all clients have in common.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use acc_installer::Artifact;
+use fs_err as fs;
 use serde_json::{Map, Value, json};
 
 use crate::hook::Moment;
@@ -94,6 +96,20 @@ impl Advice {
             problem: problem.into(),
             next_step: next_step.into(),
         }
+    }
+
+    /// For a client that rejects a whole file which starts with a byte-order mark.
+    pub(crate) fn byte_order_mark(file: &Path) -> Option<Self> {
+        let mut start = [0; 3];
+        fs::File::open(file.is_file().then_some(file)?)
+            .ok()?
+            .read_exact(&mut start)
+            .ok()?;
+        let problem = format!(
+            "the client rejects `{}` for its byte-order mark",
+            file.display()
+        );
+        (start == "\u{feff}".as_bytes()).then(|| Self::new(problem, "save it as UTF-8 without one"))
     }
 
     /// A setting in `file` that switches our hooks off.

@@ -179,7 +179,8 @@ impl InstallArgs {
         let policy = self
             .delivery
             .or(recorded.map(|recorded| recorded.policy))
-            .or_else(asked)?;
+            .or_else(asked)
+            .or((route == Route::Channel).then_some(Policy::Off))?;
         let uses_channel = route == Route::Channel && policy != Policy::Off && is_eligible;
         let shell = Shell::of(context).filter(|_| uses_channel);
         Some(Consent {

@@ -24,7 +24,9 @@ const ATTEMPTS: usize = 5;
 pub(crate) enum Goal {
     /// Everything that the adapter wants is there. Our files that the user has edited are kept.
     Wired,
-    /// The same, with those restored too.
+    /// The same, but a grant that the user has deleted is not made again.
+    Refreshed,
+    /// Like [`Self::Wired`], with edited files restored too.
     Pristine,
     Removed,
 }
@@ -123,6 +125,7 @@ impl Reconciliation<'_> {
         }
         let options = Options {
             backups: Some(self.context.layout.backups()),
+            is_unattended: self.goal == Goal::Refreshed,
             restores_edits: self.goal == Goal::Pristine,
             placeholders,
         };

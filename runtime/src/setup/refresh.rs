@@ -64,7 +64,7 @@ impl Refresh {
             }
         }
         let positions = record.positions(Install::is_current);
-        let goal = Goal::Wired;
+        let goal = Goal::Refreshed;
         Reconciliation {
             goal,
             dry_run,
