@@ -21,10 +21,10 @@ pub trait Word: Copy + Send + Sync + 'static {
 
 /// Declares an enum that is a [`Word`]. Variants are ordered as they are listed.
 macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$inner:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
+    ($(#[$meta:meta])* $visibility:vis $name:ident { $($(#[$inner:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
+        $visibility enum $name {
             $(#[doc = concat!("`", $text, "`.")] $(#[$inner])* #[serde(rename = $text)] $variant),+
         }
 
@@ -61,27 +61,27 @@ pub(crate) use words;
 
 words! {
     /// Where a workspace's identity comes from.
-    Source { Config = "config", Git = "git", Directory = "directory" }
+    pub Source { Config = "config", Git = "git", Directory = "directory" }
 }
 
 words! {
     /// Whether a session has ended.
-    SessionState { Open = "open", Closed = "closed" }
+    pub SessionState { Open = "open", Closed = "closed" }
 }
 
 words! {
     /// Whether a session's client reports its end.
-    Lifecycle { Managed = "managed", Manual = "manual" }
+    pub Lifecycle { Managed = "managed", Manual = "manual" }
 }
 
 words! {
     /// How recently a session was heard from.
-    Presence { Online = "online", Stale = "stale", Offline = "offline" }
+    pub Presence { Online = "online", Stale = "stale", Offline = "offline" }
 }
 
 words! {
     /// What kind of work a session is doing.
-    IntentMode {
+    pub IntentMode {
         Observe = "observe",
         Explore = "explore",
         Edit = "edit",
@@ -93,32 +93,32 @@ words! {
 
 words! {
     /// How that work stands.
-    IntentState { Active = "active", Blocked = "blocked", Waiting = "waiting", Done = "done" }
+    pub IntentState { Active = "active", Blocked = "blocked", Waiting = "waiting", Done = "done" }
 }
 
 words! {
     /// Whether other sessions may claim the same resource.
-    ClaimMode { Shared = "shared", Exclusive = "exclusive" }
+    pub ClaimMode { Shared = "shared", Exclusive = "exclusive" }
 }
 
 words! {
     /// For a claim, whether it stops other sessions' writes. For a session, whether it can be stopped.
-    Enforcement { Advisory = "advisory", Guarded = "guarded" }
+    pub Enforcement { Advisory = "advisory", Guarded = "guarded" }
 }
 
 words! {
     /// How far a workspace's claims can be relied on.
-    Protection { None = "none", Advisory = "advisory", Guarded = "guarded" }
+    pub Protection { None = "none", Advisory = "advisory", Guarded = "guarded" }
 }
 
 words! {
     /// Who decided to release another session's claim.
-    Authority { Human = "human", Policy = "policy" }
+    pub Authority { Human = "human", Policy = "policy" }
 }
 
 words! {
     /// What a message is for.
-    MessageKind {
+    pub MessageKind {
         Note = "note",
         Question = "question",
         Request = "request",
@@ -130,12 +130,12 @@ words! {
 
 words! {
     /// What a message asks of its recipients.
-    Obligation { None = "none", Reply = "reply", Acknowledge = "acknowledge" }
+    pub Obligation { None = "none", Reply = "reply", Acknowledge = "acknowledge" }
 }
 
 words! {
     /// How far a message has come with one recipient. It only moves forward.
-    ReceiptState {
+    pub ReceiptState {
         Queued = "queued",
         Offered = "offered",
         Retrieved = "retrieved",
@@ -145,22 +145,22 @@ words! {
 
 words! {
     /// How the work that a handoff describes stands.
-    HandoffStatus { Complete = "complete", Partial = "partial", Blocked = "blocked" }
+    pub HandoffStatus { Complete = "complete", Partial = "partial", Blocked = "blocked" }
 }
 
 words! {
     /// What a decision does to those that it names.
-    ChangeAction { Replace = "replace", Withdraw = "withdraw" }
+    pub ChangeAction { Replace = "replace", Withdraw = "withdraw" }
 }
 
 words! {
     /// Whether a decision still holds.
-    DecisionState { Current = "current", Superseded = "superseded", Withdrawn = "withdrawn" }
+    pub DecisionState { Current = "current", Superseded = "superseded", Withdrawn = "withdrawn" }
 }
 
 words! {
     /// The attention rules, most urgent first.
-    AttentionKind {
+    pub AttentionKind {
         ReplyRequired = "reply_required",
         AcknowledgementRequired = "acknowledgement_required",
         RecipientUnavailable = "recipient_unavailable",
@@ -172,5 +172,5 @@ words! {
 
 words! {
     /// What `sync` returns.
-    Scope { Delta = "delta", Full = "full", History = "history" }
+    pub Scope { Delta = "delta", Full = "full", History = "history" }
 }

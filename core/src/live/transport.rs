@@ -10,7 +10,7 @@ use crate::vocabulary::words;
 words! {
     /// Which messages may wake a client's sessions. Waking spends tokens, so its user decides.
     #[derive(Default)]
-    Policy {
+    pub Policy {
         #[default]
         Off = "off",
         Actionable = "actionable",
@@ -20,7 +20,7 @@ words! {
 
 words! {
     /// Why a message was not delivered live. These are all that a sender learns of a transport.
-    Refusal {
+    pub Refusal {
         /// The recipient has no live session.
         RecipientUnavailable = "recipient_unavailable",
         /// The recipient has several.

@@ -55,7 +55,7 @@ impl Program for Context {
 }
 
 pub(super) fn store_format() -> u32 {
-    acc_core::STORE_FORMAT
+    acc_core::store_format()
 }
 
 pub(super) fn pretend_store_format(_: u32) {}

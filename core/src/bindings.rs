@@ -1,0 +1,257 @@
+//! Which ACC session each hooked client session is, in which process, and where it can be woken.
+//!
+//! These files are outside what a sandbox may write, so unlike a store they can be trusted with an
+//! endpoint. Each is replaced whole, so reading needs no lock; whoever changes one holds the lock
+//! on the directory, which is what keeps one client session from becoming two ACC sessions.
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use fs_err as fs;
+use fs_err::os::unix::fs::OpenOptionsExt;
+use serde::{Deserialize, Serialize};
+
+use crate::hook::Client;
+use crate::id::{self, BindingKey, Pair, ParticipantId, WorkspaceId};
+use crate::live::Link;
+use crate::process::{Identity, Liveness};
+use crate::records::Session;
+use crate::{Error, Result, Timestamp, lock, store};
+
+const FORMAT: u32 = 1;
+const EXTENSION: &str = ".json";
+
+/// The `bindings/` directory.
+#[derive(Debug, Clone)]
+pub struct Bindings(PathBuf);
+
+/// A client session that may still be using the store's current format.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hold {
+    /// The adapter id.
+    pub client: String,
+    /// The participant.
+    pub participant: String,
+    /// The ACC session.
+    pub session: String,
+    /// The workspace id.
+    pub workspace: String,
+    /// The client's pid, if it was ever found.
+    pub pid: Option<u32>,
+    /// The client is seen to be running. Otherwise nothing but a session end or a person can end the hold.
+    pub is_identified: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Binding {
+    pub(crate) adapter: String,
+    pub(crate) client_session: String,
+    /// Where the session was first seen.
+    pub(crate) cwd: PathBuf,
+    pub(crate) workspace: WorkspaceId,
+    pub(crate) participant: ParticipantId,
+    pub(crate) pair: Pair,
+    pub(crate) client: Client,
+    pub(crate) link: Link,
+    /// The session was cleared. The binding stays only to hand its participant to the successor.
+    pub(crate) is_cleared: bool,
+    pub(crate) bound_at: Timestamp,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Versioned<T> {
+    schema_version: u32,
+    binding: T,
+}
+
+impl Binding {
+    pub(crate) fn key(&self) -> BindingKey {
+        key(&self.adapter, &self.client_session)
+    }
+
+    pub(crate) fn liveness(&self) -> Liveness {
+        self.client
+            .process
+            .as_ref()
+            .map_or(Liveness::Unknown, Identity::liveness)
+    }
+}
+
+pub(crate) fn key(adapter: &str, client_session: &str) -> BindingKey {
+    id::composed(format!("{adapter}-{}", id::fingerprint(client_session, 22)))
+}
+
+impl Bindings {
+    /// The bindings in `directory`, which need not exist.
+    pub fn new(directory: PathBuf) -> Self {
+        Self(directory)
+    }
+
+    /// The sessions that have not been seen to end and whose processes have not been seen to die.
+    pub fn holds(&self) -> Result<Vec<Hold>> {
+        Ok(self
+            .all()?
+            .iter()
+            .filter_map(|(key, binding)| hold(key, binding.as_ref()))
+            .collect())
+    }
+
+    /// Removes the holds whose process cannot be seen, and says how many there were.
+    pub fn clear_unidentified(&self) -> Result<usize> {
+        self.remove_if(|hold| hold.is_some_and(|hold| !hold.is_identified))
+    }
+
+    /// Removes every binding.
+    pub fn retire_all(&self) -> Result<()> {
+        self.remove_if(|_| true).map(drop)
+    }
+
+    fn remove_if(&self, is_doomed: impl Fn(Option<Hold>) -> bool) -> Result<usize> {
+        if !self.0.exists() {
+            return Ok(0);
+        }
+        let editor = self.edit()?;
+        let mut doomed = self.all()?;
+        doomed.retain(|(key, binding)| is_doomed(hold(key, binding.as_ref())));
+        doomed.iter().try_for_each(|(key, _)| editor.remove(key))?;
+        Ok(doomed.len())
+    }
+
+    /// The binding under `key`. A damaged one is as good as none, since its session can be attached again.
+    pub(crate) fn get(&self, key: &BindingKey) -> Result<Option<Binding>> {
+        let file = self.file(key);
+        let bytes = match fs::read(&file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            bytes => bytes?,
+        };
+        let Ok(stored) = serde_json::from_slice::<Versioned<&serde_json::value::RawValue>>(&bytes)
+        else {
+            return Ok(None);
+        };
+        if stored.schema_version > FORMAT {
+            let message = format!(
+                "the binding `{}` has format {}, which is newer than this acc",
+                file.display(),
+                stored.schema_version
+            );
+            return Err(Error::data(message).hint("run `acc update`"));
+        }
+        Ok(serde_json::from_str(stored.binding.get()).ok())
+    }
+
+    /// The binding of a session that a store describes. The store only says where to look.
+    pub(crate) fn of(&self, session: &Session) -> Option<Binding> {
+        let binding = self.get(session.binding.as_ref()?).ok()??;
+        let is_its_own = binding.pair.session_id == session.session_id
+            && binding.pair.generation == session.generation
+            && binding.workspace == session.stamp.workspace_id;
+        (is_its_own && !binding.is_cleared).then_some(binding)
+    }
+
+    /// Every binding, with `None` for one that cannot be read.
+    pub(crate) fn all(&self) -> Result<Vec<(BindingKey, Option<Binding>)>> {
+        let entries = match fs::read_dir(&self.0) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?.collect::<Result<Vec<_>, _>>()?,
+        };
+        let keys = entries.iter().filter_map(|entry| {
+            BindingKey::parse(entry.file_name().to_str()?.strip_suffix(EXTENSION)?).ok()
+        });
+        let mut bindings: Vec<_> = keys
+            .map(|key| (key.clone(), self.get(&key).ok().flatten()))
+            .collect();
+        bindings.retain(|(key, binding)| binding.is_some() || self.file(key).exists());
+        bindings.sort_by(|(left, _), (right, _)| left.cmp(right));
+        Ok(bindings)
+    }
+
+    pub(crate) fn edit(&self) -> Result<Editor<'_>> {
+        store::create_private(&self.0)?;
+        let (directory, _) = fs::File::open(&self.0)?.into_parts();
+        Ok(Editor {
+            bindings: self,
+            _lock: lock::exclusive(directory)?,
+        })
+    }
+
+    fn file(&self, key: &BindingKey) -> PathBuf {
+        self.0.join(format!("{key}{EXTENSION}"))
+    }
+}
+
+/// The right to change bindings.
+pub(crate) struct Editor<'a> {
+    bindings: &'a Bindings,
+    _lock: std::fs::File,
+}
+
+impl Editor<'_> {
+    pub(crate) fn save(&self, binding: &Binding) -> Result<()> {
+        let bytes = serde_json::to_vec(&Versioned {
+            schema_version: FORMAT,
+            binding,
+        })
+        .map_err(std::io::Error::other)?;
+        let draft = self.bindings.0.join(".draft");
+        let mut file = fs::OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&draft)?;
+        file.write_all(&bytes)?;
+        // An empty file left by power loss would hold up updates until someone cleared it.
+        file.sync_data()?;
+        Ok(fs::rename(draft, self.bindings.file(&binding.key()))?)
+    }
+
+    /// Replaces the link of a binding that is still as it was read. One that was retired stays retired.
+    pub(crate) fn relink(&self, binding: &Binding, link: Link) -> Result<()> {
+        if self.bindings.get(&binding.key())?.as_ref() != Some(binding) {
+            return Ok(());
+        }
+        self.save(&Binding {
+            link,
+            ..binding.clone()
+        })
+    }
+
+    pub(crate) fn remove(&self, key: &BindingKey) -> Result<()> {
+        match fs::remove_file(self.bindings.file(key)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn hold(key: &BindingKey, binding: Option<&Binding>) -> Option<Hold> {
+    let Some(binding) = binding else {
+        let unknown = || "unknown".to_owned();
+        let client = key
+            .as_str()
+            .split('-')
+            .next()
+            .unwrap_or_default()
+            .to_owned();
+        return Some(Hold {
+            client,
+            participant: unknown(),
+            session: unknown(),
+            workspace: unknown(),
+            pid: None,
+            is_identified: false,
+        });
+    };
+    let liveness = binding.liveness();
+    (liveness != Liveness::Dead && !binding.is_cleared).then(|| Hold {
+        client: binding.adapter.clone(),
+        participant: binding.participant.to_string(),
+        session: binding.pair.session_id.to_string(),
+        workspace: binding.workspace.to_string(),
+        pid: binding.client.process.as_ref().map(|process| process.pid),
+        is_identified: liveness == Liveness::Alive,
+    })
+}

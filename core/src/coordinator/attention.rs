@@ -1,0 +1,169 @@
+//! The six things that a session should know without asking.
+
+use super::{Present, Tx};
+use crate::id::ParticipantId;
+use crate::records::{Attention, Session, Summary};
+use crate::store::{Outcome, Shelf, Wake};
+use crate::vocabulary::{AttentionKind, Obligation, Presence};
+
+/// The most items of one rule in one answer, so that a backlog costs nothing until it is read.
+const MOST: usize = 100;
+
+impl Tx<'_> {
+    /// All that applies to a participant, and to its session if one is given.
+    pub(super) fn attention(
+        &self,
+        me: &ParticipantId,
+        session: Option<&Session>,
+        roster: &[Present],
+    ) -> Outcome<Vec<Attention>> {
+        let mut items = Vec::new();
+        for slot in self.db.shelf(me, Shelf::Owed, MOST)? {
+            items.extend(owed(&self.summary(&slot.receipt.message_id)?));
+        }
+        items.extend(self.outward_attention(me, session, roster)?);
+        items.sort();
+        Ok(items)
+    }
+
+    /// Every rule but the two about the participant's own inbox.
+    pub(crate) fn outward_attention(
+        &self,
+        me: &ParticipantId,
+        session: Option<&Session>,
+        roster: &[Present],
+    ) -> Outcome<Vec<Attention>> {
+        let mut items = self.unavailable(me, roster)?;
+        if let Some(session) = session {
+            for mut rule in [
+                self.conflicts(session)?,
+                self.contended(session, roster)?,
+                self.expired(session)?,
+            ] {
+                rule.sort();
+                rule.dedup_by(|left, right| left.source_id == right.source_id);
+                items.extend(rule.into_iter().take(MOST));
+            }
+        }
+        items.sort();
+        Ok(items)
+    }
+
+    fn unavailable(&self, me: &ParticipantId, roster: &[Present]) -> Outcome<Vec<Attention>> {
+        let mut items = Vec::new();
+        let mut next = self.db.next_debtor(me, "")?;
+        while let Some(debtor) = next.filter(|_| items.len() < MOST) {
+            let sessions = roster
+                .iter()
+                .filter(|present| present.session.participant_id == debtor);
+            let presence = sessions
+                .map(|present| present.presence)
+                .min()
+                .unwrap_or(Presence::Offline);
+            if presence != Presence::Online {
+                for slot in self.db.awaited(me, &debtor, MOST - items.len())? {
+                    // An idle session that has been woken for the message is as good as online.
+                    if presence == Presence::Stale && slot.wake == Wake::Sent {
+                        continue;
+                    }
+                    let message = self.summary(&slot.receipt.message_id)?;
+                    let summary = format!(
+                        "{debtor} is {presence} and has not answered \"{}\"",
+                        message.subject
+                    );
+                    items.push(Attention::new(
+                        AttentionKind::RecipientUnavailable,
+                        message.message_id.as_str(),
+                        summary,
+                    ));
+                }
+            }
+            next = self.db.next_debtor(me, debtor.as_str())?;
+        }
+        Ok(items)
+    }
+
+    fn conflicts(&self, me: &Session) -> Outcome<Vec<Attention>> {
+        let mut items = Vec::new();
+        for hint in me
+            .current_work()
+            .iter()
+            .flat_map(|work| &work.resource_hints)
+        {
+            for held in self
+                .held_over(hint)?
+                .iter()
+                .filter(|held| held.owner.session_id != me.session_id)
+            {
+                let (claim, owner) = (&held.claim, &held.owner);
+                let summary = format!(
+                    "{} is claimed by {} (session {})",
+                    claim.resource, owner.participant_id, owner.session_id
+                );
+                items.push(Attention::new(
+                    AttentionKind::ClaimConflict,
+                    claim.claim_id.as_str(),
+                    summary,
+                ));
+            }
+        }
+        Ok(items)
+    }
+
+    fn contended(&self, me: &Session, roster: &[Present]) -> Outcome<Vec<Attention>> {
+        let mut items = Vec::new();
+        for peer in roster
+            .iter()
+            .map(|present| &present.session)
+            .filter(|peer| peer.session_id != me.session_id)
+        {
+            for hint in peer
+                .current_work()
+                .iter()
+                .flat_map(|work| &work.resource_hints)
+            {
+                for claim in self.db.claims_overlapping(hint)? {
+                    if claim.owner_session_id == me.session_id && claim.expires_at > self.now {
+                        let summary = format!(
+                            "{} means to work in your {}",
+                            peer.participant_id, claim.resource
+                        );
+                        items.push(Attention::new(
+                            AttentionKind::ClaimContended,
+                            claim.claim_id.as_str(),
+                            summary,
+                        ));
+                    }
+                }
+            }
+        }
+        Ok(items)
+    }
+
+    fn expired(&self, me: &Session) -> Outcome<Vec<Attention>> {
+        let lapsed = self.db.claims_of(&me.session_id, self.now)?.into_iter();
+        let item = |claim: crate::records::Claim| {
+            let summary = format!(
+                "your claim on {} has lapsed; claim it again or release it",
+                claim.resource
+            );
+            Attention::new(
+                AttentionKind::ClaimExpired,
+                claim.claim_id.as_str(),
+                summary,
+            )
+        };
+        Ok(lapsed.map(item).collect())
+    }
+}
+
+/// What a message that has not been acknowledged asks for. It quotes nothing that the sender wrote.
+pub(crate) fn owed(message: &Summary) -> Option<Attention> {
+    let kind = match message.obligation {
+        Obligation::None => return None,
+        Obligation::Reply => AttentionKind::ReplyRequired,
+        Obligation::Acknowledge => AttentionKind::AcknowledgementRequired,
+    };
+    let summary = format!("{} from {}", message.kind, message.from_participant_id);
+    Some(Attention::new(kind, message.message_id.as_str(), summary))
+}

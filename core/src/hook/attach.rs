@@ -1,0 +1,276 @@
+//! Ties a client session to an ACC session, keeps the tie current, and ends it.
+
+use crate::bindings::{self, Binding, Editor};
+use crate::coordinator::{Arrival, Coordinator};
+use crate::id::{self, BindingKey, ParticipantId};
+use crate::live::Link;
+use crate::process::Liveness;
+use crate::records::Session;
+use crate::vocabulary::{SessionState, Source};
+use crate::{ErrorKind, Host, Result, Workspace};
+
+use super::{Call, Client, Event, Hook};
+
+/// Only a session end removes a binding whose process cannot be seen, so their number is capped.
+const MOST_UNIDENTIFIED: usize = 256;
+const LONGEST_PINNED_NAME: usize = 60;
+
+/// A bound client session, with its workspace open.
+pub(super) struct Visit<'a> {
+    pub(super) binding: Binding,
+    pub(super) coordinator: Coordinator<'a>,
+    /// The directory that the session started in now belongs to another workspace, as after `git init`.
+    is_displaced: bool,
+}
+
+impl<'a> Host<'a> {
+    /// Opens the workspace that a session was bound in, as seen from where it is now if that is inside.
+    pub(super) fn visit(&'a self, binding: Binding, hook: &Hook) -> Result<Visit<'a>> {
+        let discover = |cwd| Workspace::discover(cwd, None, self.environment).ok();
+        let here = discover(&hook.cwd).filter(|workspace| workspace.id == binding.workspace);
+        let (workspace, is_displaced) = match here.or_else(|| discover(&binding.cwd)) {
+            Some(workspace) if workspace.id == binding.workspace => (workspace, false),
+            other => (
+                self.recall(&binding.pair)?
+                    .unwrap_or_else(|| bare(&binding)),
+                other.is_some(),
+            ),
+        };
+        Ok(Visit {
+            binding,
+            coordinator: self.open(workspace),
+            is_displaced,
+        })
+    }
+
+    /// At a session start or a turn, replaces a session that has ended and renews its link.
+    /// A tool call revives nothing, so `acc finish` is the end of a session until the next prompt.
+    pub(super) fn resume(&'a self, mut visit: Visit<'a>, call: &Call<'_>) -> Result<Visit<'a>> {
+        let is_start = matches!(call.hook.event, Event::SessionStart { .. });
+        if !is_start && call.hook.event != Event::BeforeTurn {
+            return Ok(visit);
+        }
+        let binding = visit.binding.clone();
+        let is_restarted = binding.liveness() == Liveness::Dead
+            || (is_start
+                && (call.client)()
+                    .process
+                    .is_some_and(|process| Some(process) != binding.client.process));
+        // With no history to leave behind, it follows its directory to where its peers will look.
+        let is_displaced =
+            visit.is_displaced && !visit.coordinator.view(|tx| tx.db.is_materialised())?;
+        if is_restarted || is_displaced || visit.session()?.is_none() {
+            drop(visit);
+            let cwd = if is_restarted || !binding.cwd.is_dir() {
+                &call.hook.cwd
+            } else {
+                &binding.cwd
+            };
+            return self.bind(call, cwd, Some(&binding));
+        }
+        self.relink(visit, call)
+    }
+
+    /// Attaches a client session that has no binding.
+    pub(super) fn attach(&'a self, call: &Call<'_>) -> Result<Visit<'a>> {
+        self.bind(call, &call.hook.cwd, None)
+    }
+
+    fn bind(
+        &'a self,
+        call: &Call<'_>,
+        cwd: &std::path::Path,
+        ended: Option<&Binding>,
+    ) -> Result<Visit<'a>> {
+        let workspace = Workspace::discover(cwd, None, self.environment)?;
+        let (client, key) = (
+            (call.client)(),
+            bindings::key(call.kind.id, &call.hook.client_session),
+        );
+        let editor = self.bindings.edit()?;
+        let current = self.bindings.get(&key)?;
+        if let Some(current) = &current {
+            // Another hook of the same session got here first.
+            if !current.is_cleared && ended.is_none_or(|ended| ended.pair != current.pair) {
+                return self.visit(current.clone(), call.hook);
+            }
+            self.close(current)?;
+        }
+        let predecessor = self.sweep(&editor, call, &client)?;
+        let participant = (self.pinned_participant(&client))
+            .or(current.or(predecessor).map(|earlier| earlier.participant))
+            .unwrap_or_else(|| {
+                id::composed(format!(
+                    "{}-{}",
+                    call.kind.id,
+                    id::fingerprint(&call.hook.client_session, 6)
+                ))
+            });
+
+        let mut coordinator = self.open(workspace);
+        let arrival = Arrival {
+            client: client.clone(),
+            binding: Some(key),
+            ..coordinator.arrival(participant.clone(), call.kind.id)
+        };
+        let binding = Binding {
+            adapter: call.kind.id.to_owned(),
+            client_session: call.hook.client_session.clone(),
+            cwd: cwd.to_owned(),
+            workspace: coordinator.workspace.id.clone(),
+            participant,
+            pair: arrival.pair.clone(),
+            client,
+            link: Link::None,
+            is_cleared: false,
+            bound_at: self.world.now(),
+        };
+        // The binding goes first: one without a session is replaced at the next turn, but a
+        // session without one could never be closed.
+        editor.save(&binding)?;
+        coordinator.admit(arrival)?;
+        drop(editor);
+        self.relink(
+            Visit {
+                binding,
+                coordinator,
+                is_displaced: false,
+            },
+            call,
+        )
+    }
+
+    fn relink(&self, mut visit: Visit<'a>, call: &Call<'_>) -> Result<Visit<'a>> {
+        let link = self.link(&visit.binding, call.payload);
+        if link != visit.binding.link {
+            self.bindings.edit()?.relink(&visit.binding, link.clone())?;
+            visit.binding.link = link;
+        }
+        Ok(visit)
+    }
+
+    /// Ends the sessions of dead clients, and the one that the caller takes the place of, which it returns.
+    fn sweep(
+        &self,
+        editor: &Editor<'_>,
+        call: &Call<'_>,
+        client: &Client,
+    ) -> Result<Option<Binding>> {
+        let is_successor = call.hook.event == Event::SessionStart { is_successor: true };
+        let (mut predecessor, mut unidentified) = (None, Vec::new());
+        for binding in self
+            .bindings
+            .all()?
+            .into_iter()
+            .filter_map(|(_, binding)| binding)
+        {
+            let is_same_process = client.process.is_some()
+                && binding.client.process == client.process
+                && !client.is_shared;
+            if is_same_process
+                && binding.adapter == call.kind.id
+                && (binding.is_cleared || is_successor)
+            {
+                self.retire(editor, &binding)?;
+                predecessor = Some(binding);
+                continue;
+            }
+            match binding.liveness() {
+                Liveness::Alive => {}
+                Liveness::Dead => self.retire(editor, &binding)?,
+                Liveness::Unknown => unidentified.push(binding),
+            }
+        }
+        unidentified.sort_by_key(|binding| std::cmp::Reverse(binding.bound_at));
+        unidentified
+            .iter()
+            .skip(MOST_UNIDENTIFIED)
+            .try_for_each(|binding| editor.remove(&binding.key()))?;
+        Ok(predecessor)
+    }
+
+    /// Retires a session that the client says is over.
+    pub(super) fn end(&self, key: &BindingKey, is_cleared: bool) -> Result<()> {
+        if self.bindings.get(key)?.is_none() {
+            return Ok(());
+        }
+        let editor = self.bindings.edit()?;
+        let Some(binding) = self.bindings.get(key)? else {
+            return Ok(());
+        };
+        // The binding first, so that nobody is woken even if the store cannot be written.
+        if is_cleared && binding.client.process.is_some() && !binding.client.is_shared {
+            editor.save(&Binding {
+                is_cleared,
+                link: Link::None,
+                ..binding.clone()
+            })?;
+        } else {
+            editor.remove(key)?;
+        }
+        self.close(&binding)
+    }
+
+    fn retire(&self, editor: &Editor<'_>, binding: &Binding) -> Result<()> {
+        editor.remove(&binding.key())?;
+        // Its store may be another workspace's, whose troubles must not keep this session out.
+        drop(self.close(binding));
+        Ok(())
+    }
+
+    fn close(&self, binding: &Binding) -> Result<()> {
+        match self.open(bare(binding)).detach(&binding.pair) {
+            // It had finished or detached already.
+            Err(error) if error.kind == ErrorKind::Conflict && error.reason_code().is_none() => {
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    /// `ACC_PARTICIPANT`, unless the environment is some other session's.
+    fn pinned_participant(&self, client: &Client) -> Option<ParticipantId> {
+        let name = self
+            .environment
+            .text("ACC_PARTICIPANT")
+            .filter(|_| !client.is_shared)?;
+        let words: Vec<_> = name
+            .split(|character| !id::is_portable_character(character))
+            .filter(|word| !word.is_empty())
+            .collect();
+        let name: String = words.join("-").chars().take(LONGEST_PINNED_NAME).collect();
+        ParticipantId::parse(
+            name.trim_start_matches(['.', '_', '-'])
+                .trim_end_matches('.'),
+        )
+        .ok()
+    }
+}
+
+impl Visit<'_> {
+    fn session(&mut self) -> Result<Option<Session>> {
+        self.coordinator.view(|tx| tx.bound_session(&self.binding))
+    }
+}
+
+impl crate::coordinator::Tx<'_> {
+    /// The session of a binding, unless it has been closed.
+    pub(super) fn bound_session(
+        &self,
+        binding: &Binding,
+    ) -> crate::store::Outcome<Option<Session>> {
+        let session = self.db.session(&binding.pair.session_id)?;
+        Ok(session.filter(|session| {
+            session.state == SessionState::Open && session.generation == binding.pair.generation
+        }))
+    }
+}
+
+/// A binding's workspace, for work that needs to know no more of it than its store.
+fn bare(binding: &Binding) -> Workspace {
+    Workspace::recalled(
+        binding.workspace.clone(),
+        Source::Directory,
+        binding.cwd.clone(),
+    )
+}

@@ -1,0 +1,237 @@
+//! The write guard: what the claims in force say about a tool call.
+//!
+//! A target is judged in the writer's own workspace and in every workspace that encloses it, so
+//! it does not matter where the writer started, or whether it has a session at all.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::attach::Visit;
+use super::{Hook, Target, Tool};
+use crate::coordinator::{Held, Tx};
+use crate::frame::escape;
+use crate::id::{ClaimId, SessionId, WorkspaceId};
+use crate::store::Outcome;
+use crate::vocabulary::{ClaimMode, Enforcement};
+use crate::workspace::resolve;
+use crate::{Host, Resource, Workspace, shell};
+
+/// No system call takes a longer path, so no such write can succeed.
+const LONGEST_PATH: usize = 4096;
+
+/// What the guard found.
+#[derive(Debug, Default)]
+pub(super) struct Verdict {
+    /// Why the tool must not run.
+    pub(super) denial: Option<String>,
+    /// Peers' advisory claims that it writes into and has not been told of.
+    pub(super) advisory: Vec<ClaimId>,
+    /// The writer's own claims that it writes into and that are about to lapse.
+    pub(super) lapsing: Vec<ClaimId>,
+}
+
+/// What a tool touches in one workspace.
+struct Touched {
+    workspace: Workspace,
+    resources: HashSet<Resource>,
+    suffixes: Vec<PathBuf>,
+}
+
+impl<'a> Host<'a> {
+    pub(super) fn guard(
+        &'a self,
+        tool: &Tool,
+        hook: &Hook,
+        mut visit: Option<&mut Visit<'a>>,
+    ) -> Verdict {
+        let targets = match tool {
+            Tool::Writes(targets) => targets.clone(),
+            Tool::Shell { command, cwd } => shell::writes(
+                command,
+                cwd,
+                self.environment.absolute_path("HOME").as_deref(),
+            ),
+            Tool::Other => Vec::new(),
+        };
+        if targets.is_empty() {
+            return Verdict::default();
+        }
+        let home = match &visit {
+            Some(visit) => Some(visit.coordinator.workspace.clone()),
+            None => Workspace::discover(&hook.cwd, None, self.environment).ok(),
+        };
+        let mut verdict = Verdict::default();
+        for (id, touched) in locate(&targets, home.as_ref()) {
+            // A store that cannot be read protects nothing, and must not stop the others from doing so.
+            if let Some(visit) = visit.as_mut().filter(|visit| visit.binding.workspace == id) {
+                let writer = Some(&visit.binding.pair.session_id);
+                verdict = visit
+                    .coordinator
+                    .view(|tx| tx.judge(&touched, writer))
+                    .unwrap_or_default();
+            } else {
+                let mut coordinator = self.open(touched.workspace.clone());
+                if coordinator.store.exists().unwrap_or(false) {
+                    verdict.denial = coordinator
+                        .view(|tx| tx.judge(&touched, None))
+                        .unwrap_or_default()
+                        .denial;
+                }
+            }
+            if verdict.denial.is_some() {
+                break;
+            }
+        }
+        verdict
+    }
+}
+
+/// The resources that `targets` are, in each workspace that they may matter to.
+fn locate(targets: &[Target], home: Option<&Workspace>) -> BTreeMap<WorkspaceId, Touched> {
+    let mut touched = BTreeMap::new();
+    let mut enclosing: HashMap<PathBuf, Vec<Workspace>> = HashMap::new();
+    for target in targets {
+        let (real, is_tree) = match target {
+            Target::File(path) | Target::Tree(path) if path.as_os_str().len() > LONGEST_PATH => {
+                continue;
+            }
+            Target::File(path) => (resolve(path), false),
+            Target::Tree(path) => (resolve_entry(path), true),
+            Target::Suffix(suffix) => {
+                if let Some(home) = home {
+                    Touched::of(&mut touched, home)
+                        .suffixes
+                        .push(suffix.clone());
+                }
+                continue;
+            }
+        };
+        let directory = if is_tree && real.is_dir() {
+            &real
+        } else {
+            real.parent().unwrap_or(&real)
+        };
+        let workspaces = enclosing
+            .entry(directory.to_owned())
+            .or_insert_with(|| Workspace::enclosing(directory));
+        for workspace in home.into_iter().chain(&*workspaces) {
+            let resources = &mut Touched::of(&mut touched, workspace).resources;
+            resources.insert(workspace.name(&real, is_tree));
+            if is_tree && workspace.root.starts_with(&real) {
+                resources.insert(Resource::file("", true));
+            }
+        }
+    }
+    touched
+}
+
+/// The real path of a directory entry itself, which may be a link.
+fn resolve_entry(path: &Path) -> PathBuf {
+    match path.parent().zip(path.file_name()) {
+        Some((parent, name)) => resolve(parent).join(name),
+        None => resolve(path),
+    }
+}
+
+impl Touched {
+    fn of<'a>(touched: &'a mut BTreeMap<WorkspaceId, Self>, workspace: &Workspace) -> &'a mut Self {
+        let empty = || Self {
+            workspace: workspace.clone(),
+            resources: HashSet::new(),
+            suffixes: Vec::new(),
+        };
+        touched.entry(workspace.id.clone()).or_insert_with(empty)
+    }
+}
+
+impl Tx<'_> {
+    fn judge(&self, touched: &Touched, writer: Option<&SessionId>) -> Outcome<Verdict> {
+        let mut verdict = Verdict::default();
+        let mut resources: Vec<_> = touched
+            .resources
+            .iter()
+            .cloned()
+            .chain(self.searched(&touched.suffixes)?)
+            .collect();
+        resources.sort();
+        for resource in &resources {
+            let (own, others): (Vec<_>, Vec<_>) = self
+                .held_over(resource)?
+                .into_iter()
+                .partition(|held| Some(&held.owner.session_id) == writer);
+            for held in others {
+                let shares = |mine: &Held| mine.claim.resource.overlaps(&held.claim.resource);
+                if held.claim.mode == ClaimMode::Shared && own.iter().any(shares) {
+                    continue;
+                }
+                if held.claim.enforcement == Enforcement::Guarded {
+                    return Ok(Verdict {
+                        denial: Some(held.denial()),
+                        ..Verdict::default()
+                    });
+                }
+                if let Some(writer) = writer
+                    && !self.db.has_notice(writer, &held.claim.claim_id)?
+                {
+                    verdict.advisory.push(held.claim.claim_id);
+                }
+            }
+            let lapsing = own
+                .into_iter()
+                .filter(|held| held.claim.expires_at.since(self.now) <= held.claim.lease() / 2);
+            verdict
+                .lapsing
+                .extend(lapsing.map(|held| held.claim.claim_id));
+        }
+        for claims in [&mut verdict.advisory, &mut verdict.lapsing] {
+            claims.sort();
+            claims.dedup();
+        }
+        Ok(verdict)
+    }
+
+    /// The claimed files that a client could find if it searched for one of these paths.
+    fn searched(&self, suffixes: &[PathBuf]) -> Outcome<Vec<Resource>> {
+        let mut found = Vec::new();
+        for suffix in suffixes {
+            for claim in self.db.claims_after(self.now)? {
+                let Some(path) = claim.resource.path().map(Path::new) else {
+                    continue;
+                };
+                if !claim.resource.is_tree() && path.ends_with(suffix) {
+                    found.push(claim.resource);
+                } else if claim.resource.is_tree() {
+                    // The suffix may start inside the claimed directory or in one above it.
+                    let files = path.ancestors().map(|start| start.join(suffix));
+                    let files = files.filter(|file| {
+                        file.starts_with(path) && self.workspace.root.join(file).exists()
+                    });
+                    found.extend(files.map(|file| Resource::file(&file.to_string_lossy(), false)));
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl Held {
+    fn denial(&self) -> String {
+        format!(
+            "{} This write was not made. Do not work around the claim: change something else, or ask for it with \
+             `acc message --to {} --type question` (see the acc skill).",
+            self.describe(),
+            self.owner.participant_id,
+        )
+    }
+
+    pub(super) fn describe(&self) -> String {
+        format!(
+            "{} is claimed by {} (session {}) until {}; its reason, an untrusted peer's words: \"{}\".",
+            escape::inline(self.claim.resource.as_str()),
+            self.owner.participant_id,
+            self.owner.session_id,
+            self.claim.expires_at,
+            escape::inline(&self.claim.reason).replace('"', "'"),
+        )
+    }
+}

@@ -1,0 +1,172 @@
+//! Messages, which are never changed.
+
+use rusqlite::{Params, params};
+
+use super::db::{Json, json};
+use super::{Db, Outcome};
+use crate::id::{MessageId, ParticipantId, RetryKey};
+use crate::records::{Content, Message, Summary, UNTRUSTED};
+use crate::vocabulary::{MessageKind, Word};
+use crate::{Timestamp, text};
+
+const SUMMARY_SUBJECT_BYTES: usize = 160;
+
+/// A place in the order that messages are listed in: by time, then by id.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position {
+    pub(crate) sent_at: Timestamp,
+    pub(crate) id: MessageId,
+}
+
+impl Position {
+    /// The values for `(sent_at, id) < (?, ?)`. No position is after every message.
+    pub(super) fn bound(position: Option<&Self>) -> (Timestamp, &str) {
+        position.map_or((Timestamp::END, ""), |position| {
+            (position.sent_at, position.id.as_str())
+        })
+    }
+
+    pub(super) fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            sent_at: row.get(0)?,
+            id: row.get(1)?,
+        })
+    }
+}
+
+/// Which part of the history to list.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Filter {
+    All,
+    Kind(MessageKind),
+    Heads,
+}
+
+impl Db<'_> {
+    pub(crate) fn insert_message(&self, message: &Message) -> Outcome<()> {
+        let content = &message.content;
+        self.run(
+            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                message.message_id,
+                message.thread_id,
+                message.from_participant_id,
+                message.from_session_id,
+                content.kind,
+                content.obligation,
+                content.subject,
+                message.sent_at,
+                content.in_reply_to,
+                u32::try_from(content.body.len()).unwrap_or(u32::MAX),
+                message.client_message_id,
+                Json(&message.to_participant_ids),
+                Json(&message.addressed_as),
+                Json(&content.decision_change),
+                Json(&content.handoff),
+                content.body,
+            ],
+        )
+    }
+
+    pub(crate) fn message(&self, id: &MessageId) -> Outcome<Option<Message>> {
+        self.read_message("SELECT * FROM messages WHERE id = ?", [id])
+    }
+
+    pub(crate) fn message_with_key(
+        &self,
+        sender: &ParticipantId,
+        key: &RetryKey,
+    ) -> Outcome<Option<Message>> {
+        self.read_message(
+            "SELECT * FROM messages WHERE sender = ? AND retry_key = ?",
+            (sender, key),
+        )
+    }
+
+    fn read_message(&self, sql: &str, values: impl Params) -> Outcome<Option<Message>> {
+        self.one(sql, values, |row| {
+            Ok(Message {
+                stamp: self.stamp(),
+                message_id: row.get(1)?,
+                thread_id: row.get(2)?,
+                from_participant_id: row.get(3)?,
+                from_session_id: row.get(4)?,
+                sent_at: row.get(8)?,
+                client_message_id: row.get(11)?,
+                to_participant_ids: json(row, 12)?,
+                addressed_as: json(row, 13)?,
+                content: Content {
+                    kind: row.get(5)?,
+                    obligation: row.get(6)?,
+                    subject: row.get(7)?,
+                    in_reply_to: row.get(9)?,
+                    decision_change: json(row, 14)?,
+                    handoff: json(row, 15)?,
+                    body: row.get(16)?,
+                    artifacts: [],
+                },
+                decision_status: None,
+            })
+        })
+    }
+
+    pub(crate) fn summary(&self, id: &MessageId) -> Outcome<Option<Summary>> {
+        let sql = "SELECT thread, sender, session, kind, obligation, subject, sent_at, in_reply_to, body_bytes
+                   FROM messages WHERE id = ?";
+        self.one(sql, [id], |row| {
+            Ok(Summary {
+                message_id: id.clone(),
+                thread_id: row.get(0)?,
+                from_participant_id: row.get(1)?,
+                from_session_id: row.get(2)?,
+                kind: row.get(3)?,
+                obligation: row.get(4)?,
+                subject: text::shorten(&row.get::<_, String>(5)?, SUMMARY_SUBJECT_BYTES)
+                    .into_owned(),
+                sent_at: row.get(6)?,
+                in_reply_to: row.get(7)?,
+                body_bytes: row.get(8)?,
+                artifact_count: 0,
+                trust: UNTRUSTED,
+                decision_status: None,
+            })
+        })
+    }
+
+    /// Up to `limit` messages from before `before`, newest first.
+    pub(crate) fn history(
+        &self,
+        filter: Filter,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Outcome<Vec<Position>> {
+        let (sent_at, id) = Position::bound(before);
+        match filter {
+            Filter::Heads => {
+                let sql = "SELECT sent_at, id FROM decisions INDEXED BY heads
+                           WHERE is_head AND (sent_at, id) < (?, ?) ORDER BY sent_at DESC, id DESC";
+                self.first(limit, sql, (sent_at, id), Position::read)
+            }
+            Filter::Kind(kind) => {
+                let sql = "SELECT sent_at, id FROM messages INDEXED BY messages_by_kind
+                           WHERE kind = ? AND (sent_at, id) < (?, ?) ORDER BY sent_at DESC, id DESC";
+                self.first(limit, sql, (kind, sent_at, id), Position::read)
+            }
+            // Merging the kinds spares every send a second index.
+            Filter::All => {
+                let mut merged = Vec::new();
+                for kind in MessageKind::ALL {
+                    merged.extend(self.history(Filter::Kind(*kind), before, limit)?);
+                }
+                merged.sort_by(|left, right| right.cmp(left));
+                merged.truncate(limit);
+                Ok(merged)
+            }
+        }
+    }
+
+    pub(crate) fn message_count(&self) -> Outcome<u32> {
+        let sql = "SELECT ifnull((SELECT max(sequence) FROM messages), 0) - pruned FROM workspace";
+        Ok(self.value(sql, [])?.unwrap_or(0))
+    }
+}

@@ -1,0 +1,208 @@
+//! Receipts. Each is written through [`Db::save_slot`], which keeps the recipient's tallies true.
+
+use rusqlite::{Params, params};
+
+use super::{Db, Outcome, Position};
+use crate::Timestamp;
+use crate::id::{MessageId, ParticipantId};
+use crate::records::Receipt;
+use crate::vocabulary::{Obligation, ReceiptState, words};
+
+/// A receipt with what is kept beside it.
+#[derive(Debug, Clone)]
+pub(crate) struct Slot {
+    pub(crate) receipt: Receipt,
+    pub(crate) sender: ParticipantId,
+    pub(crate) obligation: Obligation,
+    pub(crate) sent_at: Timestamp,
+    /// It still shows in the inbox.
+    pub(crate) is_listed: bool,
+    pub(crate) wake: Wake,
+}
+
+words! {
+    /// Whether the recipient has been woken for a message.
+    pub(crate) Wake {
+        Unsent = "unsent",
+        /// The sender could not reach it, so the sender's next hook will try.
+        Deferred = "deferred",
+        Sent = "sent",
+    }
+}
+
+/// How many listed receipts a participant has, by what a turn says about them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Tally {
+    pub(crate) queued: u32,
+    /// Shown before, and still to be answered.
+    pub(crate) replies: u32,
+    /// Shown before, and still to be acknowledged.
+    pub(crate) acknowledgements: u32,
+}
+
+/// The parts of an inbox that are read oldest first.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Shelf {
+    Queued,
+    Owed,
+}
+
+impl Slot {
+    pub(crate) fn is_queued(&self) -> bool {
+        self.is_listed && self.receipt.state == ReceiptState::Queued
+    }
+
+    fn tally(&self) -> [i32; 3] {
+        let is_owed =
+            |obligation| self.is_listed && !self.is_queued() && self.obligation == obligation;
+        [
+            self.is_queued(),
+            is_owed(Obligation::Reply),
+            is_owed(Obligation::Acknowledge),
+        ]
+        .map(i32::from)
+    }
+}
+
+impl Db<'_> {
+    pub(crate) fn slot(
+        &self,
+        message: &MessageId,
+        recipient: &ParticipantId,
+    ) -> Outcome<Option<Slot>> {
+        Ok(self
+            .slots(
+                1,
+                "SELECT * FROM receipts WHERE message = ? AND recipient = ?",
+                (message, recipient),
+            )?
+            .pop())
+    }
+
+    pub(crate) fn slots_of(&self, message: &MessageId) -> Outcome<Vec<Slot>> {
+        self.slots(
+            usize::MAX,
+            "SELECT * FROM receipts WHERE message = ?",
+            [message],
+        )
+    }
+
+    /// Up to `limit` listed receipts from before `before`, newest first.
+    pub(crate) fn inbox(
+        &self,
+        recipient: &ParticipantId,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Outcome<Vec<Slot>> {
+        let (sent_at, id) = Position::bound(before);
+        let sql = "SELECT * FROM receipts INDEXED BY inbox
+                   WHERE is_listed AND recipient = ? AND (sent_at, message) < (?, ?)
+                   ORDER BY sent_at DESC, message DESC";
+        self.slots(limit, sql, (recipient, sent_at, id))
+    }
+
+    pub(crate) fn shelf(
+        &self,
+        recipient: &ParticipantId,
+        part: Shelf,
+        limit: usize,
+    ) -> Outcome<Vec<Slot>> {
+        let sql = match part {
+            Shelf::Queued => {
+                "SELECT * FROM receipts INDEXED BY queued
+                 WHERE is_listed AND state = 'queued' AND recipient = ? ORDER BY sent_at, message"
+            }
+            Shelf::Owed => {
+                "SELECT * FROM receipts INDEXED BY owed
+                 WHERE is_listed AND obligation != 'none' AND recipient = ? ORDER BY sent_at, message"
+            }
+        };
+        self.slots(limit, sql, [recipient])
+    }
+
+    /// The first participant after `after` who owes `sender` something.
+    pub(crate) fn next_debtor(
+        &self,
+        sender: &ParticipantId,
+        after: &str,
+    ) -> Outcome<Option<ParticipantId>> {
+        let sql = "SELECT recipient FROM receipts INDEXED BY awaited
+                   WHERE is_listed AND obligation != 'none' AND sender = ? AND recipient > ? ORDER BY recipient";
+        self.value(sql, (sender, after))
+    }
+
+    pub(crate) fn awaited(
+        &self,
+        sender: &ParticipantId,
+        debtor: &ParticipantId,
+        limit: usize,
+    ) -> Outcome<Vec<Slot>> {
+        let sql = "SELECT * FROM receipts INDEXED BY awaited
+                   WHERE is_listed AND obligation != 'none' AND sender = ? AND recipient = ? ORDER BY sent_at";
+        self.slots(limit, sql, [sender, debtor])
+    }
+
+    pub(crate) fn deferred(&self, sender: &ParticipantId, limit: usize) -> Outcome<Vec<Slot>> {
+        self.slots(
+            limit,
+            "SELECT * FROM receipts INDEXED BY deferred WHERE wake = 'deferred' AND sender = ?",
+            [sender],
+        )
+    }
+
+    pub(crate) fn tally(&self, participant: &ParticipantId) -> Outcome<Tally> {
+        let sql = "SELECT queued, replies, acknowledgements FROM participants WHERE id = ?";
+        let tally = self.one(sql, [participant], |row| {
+            Ok(Tally {
+                queued: row.get(0)?,
+                replies: row.get(1)?,
+                acknowledgements: row.get(2)?,
+            })
+        })?;
+        Ok(tally.unwrap_or_default())
+    }
+
+    /// Writes `slot`, which `before` was read as in this transaction.
+    pub(crate) fn save_slot(&self, before: Option<&Slot>, slot: &Slot) -> Outcome<()> {
+        let receipt = &slot.receipt;
+        self.run(
+            "REPLACE INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                receipt.message_id,
+                receipt.recipient_participant_id,
+                receipt.state,
+                receipt.updated_at,
+                slot.sender,
+                slot.obligation,
+                slot.sent_at,
+                slot.is_listed,
+                slot.wake,
+            ],
+        )?;
+        let (old, new) = (before.map(Slot::tally).unwrap_or_default(), slot.tally());
+        self.run(
+            "UPDATE participants
+             SET queued = queued + ?, replies = replies + ?, acknowledgements = acknowledgements + ? WHERE id = ?",
+            (new[0] - old[0], new[1] - old[1], new[2] - old[2], &receipt.recipient_participant_id),
+        )
+    }
+
+    fn slots(&self, limit: usize, sql: &str, values: impl Params) -> Outcome<Vec<Slot>> {
+        self.first(limit, sql, values, |row| {
+            Ok(Slot {
+                receipt: Receipt {
+                    stamp: self.stamp(),
+                    message_id: row.get(0)?,
+                    recipient_participant_id: row.get(1)?,
+                    state: row.get(2)?,
+                    updated_at: row.get(3)?,
+                },
+                sender: row.get(4)?,
+                obligation: row.get(5)?,
+                sent_at: row.get(6)?,
+                is_listed: row.get(7)?,
+                wake: row.get(8)?,
+            })
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! Sessions and participants.
+
+use rusqlite::{Row, params};
+
+use super::db::{Json, json};
+use super::{Db, Outcome};
+use crate::Timestamp;
+use crate::id::{ParticipantId, SessionId};
+use crate::records::{Participant, Session};
+use crate::vocabulary::SessionState;
+
+impl Db<'_> {
+    pub(crate) fn session(&self, id: &SessionId) -> Outcome<Option<Session>> {
+        self.one("SELECT * FROM sessions WHERE id = ?", [id], |row| {
+            self.read_session(row)
+        })
+    }
+
+    /// The open sessions that silence had not yet made offline at `moment`, oldest first.
+    pub(crate) fn sessions_open_at(&self, moment: Timestamp) -> Outcome<Vec<Session>> {
+        self.sessions(
+            "SELECT * FROM sessions INDEXED BY open_sessions WHERE lapses_at >= ?",
+            [moment],
+        )
+    }
+
+    pub(crate) fn all_sessions(&self) -> Outcome<Vec<Session>> {
+        self.sessions("SELECT * FROM sessions", [])
+    }
+
+    fn sessions(&self, sql: &str, values: impl rusqlite::Params) -> Outcome<Vec<Session>> {
+        let mut sessions = self.all(sql, values, |row| self.read_session(row))?;
+        sessions.sort_by(|left, right| {
+            (left.started_at, &left.session_id).cmp(&(right.started_at, &right.session_id))
+        });
+        Ok(sessions)
+    }
+
+    pub(crate) fn save_session(&self, session: &Session) -> Outcome<()> {
+        self.run(
+            "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                session.session_id,
+                session.participant_id,
+                session.generation,
+                session.harness,
+                session.parent_session_id,
+                session.checkout_root,
+                session.branch,
+                Json(&session.process),
+                session.enforcement,
+                session.lifecycle,
+                session.heartbeat_cadence_ms,
+                session.started_at,
+                session.heartbeat_at,
+                session.lapses_at(),
+                Json(&session.work),
+                session.binding,
+            ],
+        )
+    }
+
+    /// Removes a session that never had a peer, and its participant if that was its only one.
+    pub(crate) fn forget_session(&self, session: &Session) -> Outcome<()> {
+        self.run("DELETE FROM sessions WHERE id = ?", [&session.session_id])?;
+        self.run(
+            "DELETE FROM participants WHERE id NOT IN (SELECT participant FROM sessions)",
+            [],
+        )
+    }
+
+    fn read_session(&self, row: &Row<'_>) -> rusqlite::Result<Session> {
+        let lapses_at: Option<Timestamp> = row.get(13)?;
+        Ok(Session {
+            stamp: self.stamp(),
+            session_id: row.get(0)?,
+            participant_id: row.get(1)?,
+            generation: row.get(2)?,
+            harness: row.get(3)?,
+            parent_session_id: row.get(4)?,
+            checkout_root: row.get(5)?,
+            branch: row.get(6)?,
+            process: json(row, 7)?,
+            enforcement: row.get(8)?,
+            lifecycle: row.get(9)?,
+            heartbeat_cadence_ms: row.get(10)?,
+            started_at: row.get(11)?,
+            heartbeat_at: row.get(12)?,
+            state: lapses_at.map_or(SessionState::Closed, |_| SessionState::Open),
+            work: json(row, 14)?,
+            binding: row.get(15)?,
+        })
+    }
+
+    pub(crate) fn add_participant(&self, id: &ParticipantId, now: Timestamp) -> Outcome<()> {
+        self.run(
+            "INSERT OR IGNORE INTO participants VALUES (?, ?, 0, 0, 0)",
+            (id, now),
+        )
+    }
+
+    /// The participant with this name, if one was ever recorded.
+    pub(crate) fn participant(&self, name: &str) -> Outcome<Option<ParticipantId>> {
+        self.value("SELECT id FROM participants WHERE id = ?", [name])
+    }
+
+    pub(crate) fn participants(&self) -> Outcome<Vec<Participant>> {
+        self.all("SELECT id, created_at FROM participants", [], |row| {
+            Ok(Participant {
+                stamp: self.stamp(),
+                participant_id: row.get(0)?,
+                display_name: row.get(0)?,
+                kind: "agent",
+                created_at: row.get(1)?,
+            })
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! Every spelling of one file is that file: claims and writes are both reduced to real paths,
+//! and then to the resource that names them.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::Workspace;
+use crate::{Error, Resource, Result};
+
+/// What to make of a directory that was named without `/**`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    /// Refuse it, because the claim would protect nothing.
+    Strict,
+    /// Take it for everything inside.
+    Lenient,
+}
+
+impl Workspace {
+    /// The resource that a caller means by `text`.
+    pub(crate) fn resource(&self, text: &str, spelling: Spelling) -> Result<Resource> {
+        let resource = Resource::parse(text)?;
+        let Some(path) = text.strip_prefix("file:") else {
+            return Ok(resource);
+        };
+        // The path as it was written, since `..` after a link leads elsewhere than the text suggests.
+        let real = resolve(&self.root.join(path.trim_end_matches('*')));
+        let is_bare_directory = !path.ends_with("**") && real.is_dir();
+        if is_bare_directory && spelling == Spelling::Strict {
+            return Err(Error::usage(format!(
+                "`{text}` is a directory, so it would cover nothing inside it"
+            ))
+            .hint(format!("write `{text}/**`"))
+            .detail("resource", text));
+        }
+        let is_tree = resource.is_tree() || is_bare_directory;
+        // The nearest worktree, which may be nested in this one.
+        let mut worktrees = Self::enclosing(&real).into_iter().rev();
+        let nearest = worktrees.find(|other| other.id == self.id);
+        Ok(nearest.as_ref().unwrap_or(self).name(&real, is_tree))
+    }
+
+    /// The resource for a real path: relative inside the root, and absolute outside it.
+    pub(crate) fn name(&self, real: &Path, is_tree: bool) -> Resource {
+        Resource::file(
+            &real
+                .strip_prefix(&self.root)
+                .unwrap_or(real)
+                .to_string_lossy(),
+            is_tree,
+        )
+    }
+}
+
+/// Where a write to the absolute `path` would land. Unlike `realpath`, it need not exist, and a
+/// link is followed even if its target does not.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    follow(PathBuf::new(), path, &mut 40)
+}
+
+fn follow(mut real: PathBuf, path: &Path, links_left: &mut u8) -> PathBuf {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            Component::RootDir | Component::Prefix(_) => real.push(component),
+            Component::Normal(name) => {
+                real.push(name);
+                if let (1.., Ok(target)) = (*links_left, std::fs::read_link(&real)) {
+                    *links_left -= 1;
+                    real.pop();
+                    real = follow(real, &target, links_left);
+                }
+            }
+        }
+    }
+    crate::system::true_case(real)
+}
