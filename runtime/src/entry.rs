@@ -30,6 +30,7 @@ pub fn main() -> ExitCode {
         return product::launch();
     };
     let run = match ticket.entry_point.as_str() {
+        product::HOOK => crate::hook::run,
         product::BOOTSTRAP => crate::bootstrap::run,
         _ => crate::cli::run,
     };

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt::Write;
 
+use acc_core::ErrorKind;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -73,5 +74,21 @@ impl Failure {
         }
         self.done = report.text;
         self
+    }
+}
+
+impl From<acc_core::Error> for Failure {
+    fn from(error: acc_core::Error) -> Self {
+        let exit = match error.kind {
+            ErrorKind::Usage => Exit::Usage,
+            ErrorKind::Timeout => Exit::Timeout,
+            ErrorKind::Data => Exit::Data,
+            ErrorKind::Conflict => Exit::Conflict,
+        };
+        Self {
+            hint: error.hint,
+            details: error.details,
+            ..Self::new(exit, error.message)
+        }
     }
 }

@@ -7,6 +7,8 @@ mod context;
 mod doctor;
 mod entry;
 mod failure;
+mod hook;
+mod host;
 mod layout;
 mod managed;
 mod printer;

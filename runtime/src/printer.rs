@@ -14,6 +14,7 @@ use crate::failure::{Exit, Failure};
 pub(crate) mod style {
     use anstyle::{AnsiColor, Style};
 
+    pub(crate) const PLAIN: Style = Style::new();
     pub(crate) const STRONG: Style = Style::new().bold();
     pub(crate) const FAINT: Style = Style::new().dimmed();
     pub(crate) const GOOD: Style = AnsiColor::Green.on_default();

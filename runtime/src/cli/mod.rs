@@ -1,52 +1,172 @@
-//! The `acc` command.
+//! The `acc` command: parse, call, print.
+
+mod config;
+mod coordination;
+mod grammar;
+mod help;
+mod table;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use acc_core::{Workspace, id::Generation};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::json;
 
+use self::grammar::Line;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::printer::{Printer, Report};
 use crate::{doctor, managed, setup};
 
+/// Lets the AI coding sessions that you have open see each other, claim files and exchange messages
 #[derive(Parser)]
+#[command(name = "acc", disable_help_flag = true, disable_help_subcommand = true)]
 struct Cli {
+    /// Print one line of JSON, on success and on failure
     #[arg(long, global = true)]
     json: bool,
+    #[command(flatten)]
+    place: Place,
     #[command(subcommand)]
     command: Command,
 }
 
-#[derive(clap::Subcommand)]
+/// Where the workspace is looked for.
+#[derive(Debug, Args)]
+pub(crate) struct Place {
+    /// Look for the workspace from this directory
+    #[arg(long, global = true, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Use this `acc.workspace.json` instead of looking for one
+    #[arg(long, global = true, value_name = "FILE")]
+    workspace: Option<PathBuf>,
+}
+
+impl Place {
+    pub(crate) fn discover(&self, context: &Context) -> acc_core::Result<Workspace> {
+        Workspace::discover(self.cwd(), self.workspace.as_deref(), &context.environment)
+    }
+
+    fn cwd(&self) -> &std::path::Path {
+        self.cwd.as_deref().unwrap_or(".".as_ref())
+    }
+}
+
+/// Each variant is one heading of the help.
+#[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Look(coordination::Look),
+    #[command(flatten)]
+    Work(coordination::Work),
+    #[command(flatten)]
+    Talk(coordination::Talk),
+    #[command(flatten)]
+    Join(coordination::Join),
+    #[command(flatten)]
+    Manage(Manage),
+}
+
+#[derive(Subcommand)]
+enum Manage {
+    /// Wire acc into the clients on this machine
     Install(setup::InstallArgs),
+    /// Take acc out of the clients again
     Uninstall(setup::UninstallArgs),
-    Doctor(doctor::Args),
+    /// Update now, roll back, or set how updates happen
     Update(managed::UpdateArgs),
+    /// Say what is wrong and how to mend it
+    Doctor(doctor::Args),
+    /// Write or check this project's `acc.workspace.json`
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Remove old history from this workspace
+    Prune(coordination::Prune),
+    /// Describe a command
+    Help {
+        /// The command, and its subcommand
+        #[arg(value_name = "COMMAND")]
+        command: Vec<String>,
+    },
+    /// Print the version that is running
     Version,
 }
 
 pub(crate) fn run(arguments: &[OsString], context: Result<Context, Failure>) -> ExitCode {
-    let cli = Cli::parse_from([OsString::from("acc")].iter().chain(arguments));
-    let printer = if cli.json {
+    let definition = Cli::command();
+    let line = Line::read(&definition, arguments);
+    let printer = if line.wants_json {
         Printer::Json
     } else {
         Printer::Text
     };
-    printer.finish(context.and_then(|context| dispatch(&cli.command, &context, printer)))
+    let outcome = execute(definition, &line, context, printer).map_err(|mut failure| {
+        // An error may quote an argument, and a generation may have been put in any of them.
+        failure.message = Generation::redact(&failure.message);
+        failure.hint = failure.hint.as_deref().map(Generation::redact);
+        for value in failure.details.values_mut() {
+            *value =
+                serde_json::from_str(&Generation::redact(&value.to_string())).unwrap_or_default();
+        }
+        failure
+    });
+    printer.finish(outcome)
 }
 
-fn dispatch(command: &Command, context: &Context, printer: Printer) -> Result<Report, Failure> {
-    match command {
-        Command::Install(args) => setup::install(args, context, printer),
-        Command::Uninstall(args) => setup::uninstall(args, context, printer),
-        Command::Doctor(args) => doctor::run(args, context, printer),
-        Command::Update(args) => managed::update(args, context, printer),
-        Command::Version => {
-            let version = managed::version(context);
-            Ok(Report::new(json!({"version": version}), version))
+fn execute(
+    definition: clap::Command,
+    line: &Line,
+    context: Result<Context, Failure>,
+    printer: Printer,
+) -> Result<Report, Failure> {
+    if line.wants_help {
+        return help::describe(&line.path);
+    }
+    if line.path.is_empty() && line.arguments.iter().all(|argument| argument == "--json") {
+        return Err(help::first_step(context.ok().as_ref()));
+    }
+    let cli = line.parse(definition).and_then(|matches| {
+        Cli::from_arg_matches(&matches).map_err(|error| line.explain(&error))
+    })?;
+    let command = line.path.first().map_or("", String::as_str);
+    match cli.command {
+        Command::Manage(Manage::Help { command }) => help::describe(&command),
+        Command::Manage(manage) => manage.run(&cli.place, &context?, printer),
+        Command::Look(look) => {
+            coordination::run(command, &cli.place, &context?, |call| look.run(call))
+        }
+        Command::Work(work) => {
+            coordination::run(command, &cli.place, &context?, |call| work.run(call))
+        }
+        Command::Talk(talk) => {
+            coordination::run(command, &cli.place, &context?, |call| talk.run(call))
+        }
+        Command::Join(join) => {
+            coordination::run(command, &cli.place, &context?, |call| join.run(call))
+        }
+    }
+}
+
+impl Manage {
+    fn run(&self, place: &Place, context: &Context, printer: Printer) -> Result<Report, Failure> {
+        match self {
+            Self::Install(args) => setup::install(args, context, printer),
+            Self::Uninstall(args) => setup::uninstall(args, context, printer),
+            Self::Update(args) => managed::update(args, context, printer),
+            Self::Doctor(args) => doctor::run(args, context, printer),
+            Self::Config(command) => {
+                coordination::run("config", place, context, |call| command.run(call, printer))
+            }
+            Self::Prune(prune) => {
+                coordination::run("prune", place, context, |call| prune.run(call))
+            }
+            Self::Help { command } => help::describe(command),
+            Self::Version => {
+                let version = managed::version(context);
+                Ok(Report::new(json!({"version": version}), version))
+            }
         }
     }
 }

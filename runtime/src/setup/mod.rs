@@ -18,7 +18,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use acc_adapters::Adapter;
 
-pub(crate) use delivery::{Eligibility, Route, consent};
+pub(crate) use delivery::{Consent, Eligibility, Route, consent};
 pub(crate) use detect::{Detected, detect};
 pub(crate) use home::Home;
 pub(crate) use install::{InstallArgs, install};

@@ -1,0 +1,117 @@
+//! The coordination commands. Each fills in a request, makes one call to core and shows the result.
+
+mod join;
+mod look;
+mod prune;
+mod show;
+mod talk;
+mod work;
+
+use std::time::Duration;
+
+use acc_core::id::Pair;
+use acc_core::requests::Viewer;
+use acc_core::vocabulary::Word;
+use acc_core::{Coordinator, Host};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+pub(super) use self::join::Join;
+pub(super) use self::look::Look;
+pub(super) use self::prune::Prune;
+pub(super) use self::talk::Talk;
+pub(super) use self::work::Work;
+use super::Place;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::host::Door;
+use crate::printer::Report;
+
+const NEEDS_OWNER: &str = "It needs the owner pair: both `--session` and `--generation`, or `ACC_SESSION` and `ACC_GENERATION`.";
+
+/// One admitted command.
+pub(super) struct Call<'a> {
+    name: &'a str,
+    pub(super) place: &'a Place,
+    pub(super) context: &'a Context,
+    pub(super) host: &'a Host<'a>,
+}
+
+/// The pair that proves which session is calling.
+#[derive(Debug, Args)]
+pub(super) struct Owner {
+    /// Your session, from your `ACC CLI (append)` line or `acc attach`
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// That session's secret
+    #[arg(long, value_name = "TOKEN")]
+    generation: Option<String>,
+}
+
+pub(super) fn run(
+    name: &str,
+    place: &Place,
+    context: &Context,
+    command: impl FnOnce(&Call<'_>) -> Result<Report, Failure>,
+) -> Result<Report, Failure> {
+    let door = Door::admit(context)?;
+    command(&Call {
+        name,
+        place,
+        context,
+        host: &door.host(),
+    })
+}
+
+impl Call<'_> {
+    /// The workspace of the directory.
+    fn here(&self) -> Result<Coordinator<'_>, Failure> {
+        Ok(self.host.open(self.place.discover(self.context)?))
+    }
+
+    /// The workspace of a pair.
+    fn of(&self, pair: &Pair) -> Result<Coordinator<'_>, Failure> {
+        Ok(self
+            .host
+            .open_owned(pair, self.place.discover(self.context))?)
+    }
+
+    fn owned(&self, owner: &Owner) -> Result<(Coordinator<'_>, Pair), Failure> {
+        let pair = self.pair(owner)?.ok_or_else(|| {
+            Failure::usage(format!("`acc {}` must know which session is calling", self.name))
+                .hint("append the `--session` and `--generation` of your `ACC CLI (append)` line, or get a pair from `acc attach`")
+                .detail("reasonCode", "caller_identity_unresolved")
+                .detail("command", self.name)
+        })?;
+        Ok((self.of(&pair)?, pair))
+    }
+
+    /// For a read that anyone may make, and that says more to an owner.
+    fn viewed(&self, owner: &Owner) -> Result<(Coordinator<'_>, Viewer), Failure> {
+        Ok(match self.pair(owner)? {
+            Some(pair) => (self.of(&pair)?, Viewer::Owner(pair)),
+            None => (self.here()?, Viewer::Public),
+        })
+    }
+
+    fn pair(&self, owner: &Owner) -> acc_core::Result<Option<Pair>> {
+        Pair::resolve(
+            owner.session.as_deref(),
+            owner.generation.as_deref(),
+            self.host.environment,
+        )
+    }
+}
+
+/// Parses one of a closed set of words.
+fn word<W: Word>() -> impl TypedValueParser<Value = W> {
+    PossibleValuesParser::new(W::spellings())
+        .map(|text| W::parse(&text).expect("clap has checked the spelling"))
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text.parse().ok().filter(|number| *number > 0.0);
+    number
+        .and_then(|number| Duration::try_from_secs_f64(number).ok())
+        .ok_or("it must be a number above zero")
+}

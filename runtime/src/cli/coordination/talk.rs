@@ -1,0 +1,278 @@
+//! `message`, `request`, `inbox`, `reply` and `ack`.
+
+use std::io::Read;
+use std::time::Duration;
+
+use acc_core::requests::{Answer, Draft, Paging};
+use acc_core::vocabulary::{MessageKind, Obligation, Word};
+use acc_core::{BODY_BYTES, frame};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
+
+use super::{Call, NEEDS_OWNER, Owner, show, word};
+use crate::failure::Failure;
+use crate::printer::Report;
+
+#[derive(Subcommand)]
+pub(crate) enum Talk {
+    /// Send a note, question, request or decision
+    ///
+    /// Without `--to` it goes to everyone who is here, and can ask for nothing.
+    #[command(after_help = NEEDS_OWNER)]
+    Message(MessageArgs),
+    /// Ask a peer to do something
+    #[command(after_help = NEEDS_OWNER)]
+    Request(RequestArgs),
+    /// List what is unread or unanswered, read one message, or wait for one
+    ///
+    /// Listing shows no body and marks nothing as read.
+    #[command(after_help = NEEDS_OWNER)]
+    Inbox(InboxArgs),
+    /// Answer a message, which also acknowledges it
+    #[command(after_help = NEEDS_OWNER)]
+    Reply(ReplyArgs),
+    /// Acknowledge a message without answering it
+    #[command(after_help = NEEDS_OWNER)]
+    Ack(AckArgs),
+}
+
+#[derive(Args)]
+pub(crate) struct MessageArgs {
+    /// One line
+    #[arg(long, value_name = "TEXT")]
+    subject: String,
+    #[command(flatten)]
+    body: Body,
+    /// A participant, or a client such as `codex` if one other session runs in it
+    #[arg(long, value_name = "NAME")]
+    to: Vec<String>,
+    /// What it is for (default `note`); a question or request needs a reply
+    #[arg(long = "type", value_parser = sendable_kind())]
+    kind: Option<MessageKind>,
+    /// What it asks for; only a decision has a choice, `none` or `acknowledge`
+    #[arg(long, value_parser = word::<Obligation>())]
+    obligation: Option<Obligation>,
+    /// A decision that this one replaces
+    #[arg(long, value_name = "ID")]
+    supersedes: Vec<String>,
+    /// A decision that this one withdraws
+    #[arg(long, value_name = "ID")]
+    withdraws: Vec<String>,
+    #[command(flatten)]
+    retry: Retry,
+    #[command(flatten)]
+    owner: Owner,
+}
+
+#[derive(Args)]
+pub(crate) struct RequestArgs {
+    /// A participant, or a client such as `codex` if one other session runs in it
+    #[arg(long, value_name = "NAME")]
+    to: String,
+    /// What to do, in one line
+    #[arg(long, value_name = "TEXT")]
+    title: String,
+    /// All that they need to know
+    #[arg(long, value_name = "TEXT")]
+    detail: Option<String>,
+    #[command(flatten)]
+    retry: Retry,
+    #[command(flatten)]
+    owner: Owner,
+}
+
+#[derive(Args)]
+pub(crate) struct InboxArgs {
+    /// Read this message whole, and mark it retrieved
+    #[arg(long, value_name = "ID", conflicts_with_all = ["cursor", "limit", "wait"])]
+    message: Option<String>,
+    /// Continue after this message
+    #[arg(long, value_name = "ID")]
+    cursor: Option<String>,
+    /// At most this many, up to 500 (default 20)
+    #[arg(long, value_name = "NUMBER")]
+    limit: Option<usize>,
+    /// If nothing is new, wait up to this long (1 to 600) for a message, and exit 3 if none comes
+    #[arg(long, value_name = "SECONDS", conflicts_with = "cursor")]
+    wait: Option<u64>,
+    #[command(flatten)]
+    owner: Owner,
+}
+
+#[derive(Args)]
+pub(crate) struct ReplyArgs {
+    /// The message that you are answering
+    #[arg(long, value_name = "ID")]
+    message: String,
+    #[command(flatten)]
+    body: Body,
+    /// One line (default `Re:` and the original's)
+    #[arg(long, value_name = "TEXT")]
+    subject: Option<String>,
+    #[command(flatten)]
+    retry: Retry,
+    #[command(flatten)]
+    owner: Owner,
+}
+
+#[derive(Args)]
+pub(crate) struct AckArgs {
+    /// The message
+    #[arg(long, value_name = "ID")]
+    message: String,
+    #[command(flatten)]
+    owner: Owner,
+}
+
+#[derive(Args)]
+struct Body {
+    /// The text, up to 64 KiB
+    #[arg(
+        long,
+        value_name = "TEXT",
+        required = true,
+        conflicts_with = "body_stdin"
+    )]
+    body: Option<String>,
+    /// Read the text from standard input instead of `--body`
+    #[arg(long)]
+    body_stdin: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Retry {
+    /// A key of your choice; sending again with the same one never makes a second message
+    #[arg(long = "client-message-id", value_name = "KEY")]
+    pub(super) key: Option<String>,
+}
+
+impl Talk {
+    pub(in crate::cli) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+        match self {
+            Self::Message(MessageArgs {
+                subject,
+                body,
+                to,
+                kind,
+                obligation,
+                supersedes,
+                withdraws,
+                retry,
+                owner,
+            }) => {
+                let (mut coordinator, pair) = call.owned(&owner)?;
+                let draft = Draft {
+                    to,
+                    kind,
+                    obligation,
+                    subject,
+                    body: body.read()?,
+                    supersedes,
+                    withdraws,
+                    retry_key: retry.key,
+                };
+                Ok(show::sent(&coordinator.send(&pair, &draft)?))
+            }
+            Self::Request(RequestArgs {
+                to,
+                title,
+                detail,
+                retry,
+                owner,
+            }) => {
+                let (mut coordinator, pair) = call.owned(&owner)?;
+                Ok(show::sent(&coordinator.send(
+                    &pair,
+                    &Draft::request(&to, &title, detail.as_deref(), retry.key),
+                )?))
+            }
+            Self::Inbox(args) => args.run(call),
+            Self::Reply(ReplyArgs {
+                message,
+                body,
+                subject,
+                retry,
+                owner,
+            }) => {
+                let (mut coordinator, pair) = call.owned(&owner)?;
+                Ok(show::sent(&coordinator.reply(
+                    &pair,
+                    &Answer {
+                        message,
+                        subject,
+                        body: body.read()?,
+                        retry_key: retry.key,
+                    },
+                )?))
+            }
+            Self::Ack(AckArgs { message, owner }) => {
+                let (mut coordinator, pair) = call.owned(&owner)?;
+                Ok(Report::new(
+                    coordinator.acknowledge(&pair, &message)?,
+                    format!("{message} acknowledged"),
+                ))
+            }
+        }
+    }
+}
+
+impl InboxArgs {
+    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+        let (mut coordinator, pair) = call.owned(&self.owner)?;
+        if let Some(message) = &self.message {
+            let letter = coordinator.read(&pair, message)?;
+            return Ok(Report::new(
+                [&letter],
+                frame::group(&letter.message) + &show::next_step(&letter),
+            ));
+        }
+        let paging = Paging {
+            cursor: self.cursor,
+            limit: self.limit,
+        };
+        let page = match self.wait {
+            Some(seconds) => {
+                coordinator.wait_for_mail(&pair, &paging, Duration::from_secs(seconds))?
+            }
+            None => coordinator.inbox(&pair, &paging)?,
+        };
+        Ok(Report::new(
+            &page,
+            show::inbox(&page, call.host.world.now()),
+        ))
+    }
+}
+
+impl Body {
+    fn read(self) -> Result<String, Failure> {
+        if let Some(body) = self.body {
+            return Ok(body);
+        }
+        // A little past the limit, so that an endless input is refused as too long.
+        let mut bytes = Vec::new();
+        let read = std::io::stdin()
+            .take(BODY_BYTES as u64 + 8)
+            .read_to_end(&mut bytes);
+        read.map_err(|error| {
+            Failure::data(format!("cannot read the body from standard input: {error}"))
+                .hint("use `--body`")
+        })?;
+        if bytes.len() > BODY_BYTES {
+            return Ok(String::from_utf8_lossy(&bytes).into_owned());
+        }
+        String::from_utf8(bytes).map_err(|_| {
+            Failure::data("the body on standard input is not UTF-8 text")
+                .hint("convert it to UTF-8")
+        })
+    }
+}
+
+/// Answers and handoffs are accepted but not offered, so that core can name the command for them.
+fn sendable_kind() -> impl TypedValueParser<Value = MessageKind> {
+    let value = |kind: &MessageKind| {
+        PossibleValue::new(kind.as_str())
+            .hide(matches!(kind, MessageKind::Answer | MessageKind::Handoff))
+    };
+    PossibleValuesParser::new(MessageKind::ALL.iter().map(value))
+        .map(|text| MessageKind::parse(&text).expect("clap has checked the spelling"))
+}
