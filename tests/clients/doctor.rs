@@ -1,11 +1,11 @@
 //! For each way to break an install, doctor names it, and `--repair` mends it or says why not.
 
-use acc_tests::TestContext;
+use acc_tests::{Run, TestContext};
 use fs_err as fs;
 use serde_json::json;
 
 use crate::codex::trust_all;
-use crate::machine::{Machine, set_mode, stamps};
+use crate::machine::{Machine, set_mode, shown, stamps};
 
 const HOOKS: &str = ".claude/skills/acc/hooks/hooks.json";
 const SKILL: &str = ".gemini/extensions/acc/skills/acc/SKILL.md";
@@ -265,4 +265,83 @@ fn a_version_older_than_all_evidence_has_no_capability() {
         .says("guard: none (sessions are advisory)");
     output.says("next: run `acc install --adapter kimi`");
     assert!(!context.data().exists());
+}
+
+#[test]
+fn the_report_says_how_mail_reaches_each_session() {
+    let mut context = TestContext::new().with_clients(&["claude_code"]);
+    context.set("CLAUDE_PID", std::process::id().to_string());
+    context.run("install").success();
+    context.run("attach --participant script").success();
+    let payload =
+        json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": context.project()});
+    let mut hook = context.entry_point("acc-hook");
+    hook.arg("claude_code")
+        .env("ACC_PARTICIPANT", "claude")
+        .run_with(payload.to_string())
+        .says("--session");
+
+    let text = shown(&context, &context.run("doctor"));
+    let mut sessions: Vec<_> = text.lines().take_while(|line| !line.is_empty()).collect();
+    sessions[1..].sort_unstable();
+    let clients = &text[text.find("Claude Code").unwrap()..];
+    insta::assert_snapshot!(format!("{}\n\n{clients}", sessions.join("\n")));
+
+    let sessions = context.run("doctor --json").data()["sessions"].take();
+    let mut routes: Vec<_> = sessions
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["mail"]["route"].as_str().unwrap())
+        .collect();
+    routes.sort_unstable();
+    assert_eq!(routes, ["inbox", "next_turn"]);
+}
+
+#[test]
+fn a_damaged_store_exits_4_with_the_whole_report_and_is_never_discarded() {
+    let context = healthy();
+    let id = context.run("doctor --json").data()["workspaceId"].take();
+    for name in ["one", "two"] {
+        context
+            .run(&format!("attach --participant {name}"))
+            .success();
+    }
+    let store = context.data().join("workspaces").join(id.as_str().unwrap());
+    fs::write(store.join("store.sqlite"), "overwritten ".repeat(1000)).unwrap();
+    let before = stamps(&store);
+    context
+        .run("doctor --repair --yes")
+        .exits(4)
+        .says("store unreadable")
+        .says("Codex 9.1.0")
+        .says("hint:");
+    let details = context.run("doctor --json").exits(4).json()["error"]["details"].take();
+    assert_eq!(
+        (&details["store"]["healthy"], &details["workspaceId"]),
+        (&json!(false), &id)
+    );
+    assert_eq!(stamps(&store), before);
+}
+
+#[test]
+fn a_required_adapter_that_is_missing_is_named() {
+    let context = TestContext::new().with_clients(&["kimi"]);
+    context.run("install").success();
+    context.run("config init --yes").success();
+    let mut config = context.json("project/acc.workspace.json");
+    config["requiredAdapters"] = json!(["kimi", "codex"]);
+    context.write("project/acc.workspace.json", config.to_string());
+    let expected = "this workspace requires `codex`, which is not installed; run `acc install --adapter codex`";
+    assert_eq!(
+        context.run("doctor --json").data()["remediation"],
+        json!([expected])
+    );
+
+    context.write("project/acc.workspace.json", "{");
+    context
+        .run("doctor")
+        .exits(4)
+        .says("acc.workspace.json")
+        .says("Kimi Code 9.4.0");
 }

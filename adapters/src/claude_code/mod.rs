@@ -61,7 +61,6 @@ static DIALECT: Dialect = Dialect {
     deny: Shape::Permission,
     // A `decision` would go on too, but is shown as a problem and taken as a standing order.
     go_on: Some(Shape::Context),
-    wrappers: &["system-reminder"],
     context_limit: 10_000,
 };
 

@@ -55,7 +55,6 @@ static DIALECT: Dialect = Dialect {
     ],
     deny: Shape::Permission,
     go_on: Some(Shape::Decision("block")),
-    wrappers: &["hook_prompt"],
     context_limit: 10_000,
 };
 

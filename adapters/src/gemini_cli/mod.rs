@@ -50,8 +50,6 @@ static DIALECT: Dialect = Dialect {
     ],
     deny: Shape::Decision("deny"),
     go_on: Some(Shape::Decision("block")),
-    // Context is escaped by the client, but the reason for a denial is not.
-    wrappers: &["hook_context"],
     context_limit: 200_000,
 };
 

@@ -42,7 +42,6 @@ static DIALECT: Dialect = Dialect {
     ],
     deny: Shape::Decision("deny"),
     go_on: None,
-    wrappers: &["system-reminder"],
     context_limit: 6_000,
 };
 

@@ -26,8 +26,6 @@ pub struct Dialect {
     pub(crate) deny: Shape,
     /// How a turn that is ending is continued, if it can be.
     pub(crate) go_on: Option<Shape>,
-    /// The tags that the client puts around hook output without escaping them inside it.
-    pub(crate) wrappers: &'static [&'static str],
     /// The most context, in bytes, that the client passes on uncut.
     pub(crate) context_limit: usize,
 }

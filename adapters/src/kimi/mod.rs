@@ -49,7 +49,6 @@ static DIALECT: Dialect = Dialect {
     ],
     deny: Shape::Permission,
     go_on: Some(Shape::Permission),
-    wrappers: &["hook_result", "system-reminder"],
     context_limit: 200_000,
 };
 

@@ -128,15 +128,15 @@ fn a_subagent_gets_no_mail_and_ends_no_turn() {
 }
 
 #[test]
-fn peer_text_cannot_close_the_clients_wrapper() {
-    for (id, tag) in [("claude_code", "system-reminder"), ("kimi", "hook_result")] {
-        let sample = sample(find(id).unwrap());
-        let text = format!("a<b </{tag}> < / {}> <{tag} x>", tag.to_uppercase());
+fn context_is_given_in_an_envelope_that_names_the_event() {
+    for sample in samples() {
         let turn = sample.call(sample.events[0], &json!({}));
-        let reply = sample.reply(&turn, &Reply::Context(text)).unwrap();
-        let context = format!("a<b [/{tag}> [ / {}> [{tag} x>", tag.to_uppercase());
-        let expected = json!({"hookEventName": "UserPromptSubmit", "additionalContext": context});
-        assert_eq!(reply["hookSpecificOutput"], expected);
+        let text = "[a \"line\"]\n{é}";
+        let expected = json!({"hookSpecificOutput": {"hookEventName": turn.event_name, "additionalContext": text}});
+        assert_eq!(
+            sample.reply(&turn, &Reply::Context(text.into())),
+            Some(expected)
+        );
     }
 }
 

@@ -14,6 +14,7 @@ use acc_core::{Workspace, id::Generation};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::json;
 
+pub(crate) use self::coordination::show::headline;
 use self::grammar::Line;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -155,7 +156,7 @@ impl Manage {
             Self::Install(args) => setup::install(args, context, printer),
             Self::Uninstall(args) => setup::uninstall(args, context, printer),
             Self::Update(args) => managed::update(args, context, printer),
-            Self::Doctor(args) => doctor::run(args, context, printer),
+            Self::Doctor(args) => doctor::run(args, place, context, printer),
             Self::Config(command) => {
                 coordination::run("config", place, context, |call| command.run(call, printer))
             }

@@ -1,18 +1,20 @@
 //! `acc doctor`: what is wrong, what to do about it, and with `--repair`, doing it.
 //!
-//! Findings alone exit 0. Only a store or an install record that cannot be read exits 4, and the
+//! Findings alone exit 0. Only a workspace, a store or an install record that cannot be read exits 4, and the
 //! rest of the report is printed even then.
 
 mod clients;
 mod copies;
 mod files;
+mod workspace;
 
 use std::fmt;
 use std::path::PathBuf;
 
 use acc_core::text;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+use crate::cli::Place;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::managed;
@@ -34,7 +36,12 @@ pub(crate) struct Args {
     yes: bool,
 }
 
-pub(crate) fn run(args: &Args, context: &Context, printer: Printer) -> Result<Report, Failure> {
+pub(crate) fn run(
+    args: &Args,
+    place: &Place,
+    context: &Context,
+    printer: Printer,
+) -> Result<Report, Failure> {
     let home = Home::new(args.home.as_deref(), context)?;
     let confirm = |question: &str| args.yes || printer.confirm(question);
     let care = if args.repair {
@@ -43,18 +50,36 @@ pub(crate) fn run(args: &Args, context: &Context, printer: Printer) -> Result<Re
         Care::Report
     };
 
-    let mut failures = Vec::new();
-    let mut or_note = |section: Result<Section, Failure>| {
-        section
-            .map_err(|failure| failures.push(failure))
-            .unwrap_or_default()
+    let discovered = place.discover(context);
+    let required = discovered
+        .as_ref()
+        .map(|found| found.required_adapters().to_owned());
+    let required = required.unwrap_or_default();
+    let (mut workspace, mut failure) = match discovered {
+        Ok(found) => workspace::diagnose(found, context),
+        Err(error) => (Section::default(), Some(error.into())),
     };
     // The runtime comes last: its repair can activate newer code, whose files must have the last word.
-    let clients = or_note(clients::diagnose(care, &[], &home, context));
+    let clients = clients::diagnose(care, &required, &home, context).unwrap_or_else(|error| {
+        let findings = match failure.take() {
+            Some(other) => vec![Finding::new(other.message, other.hint.unwrap_or_default())],
+            None => Vec::new(),
+        };
+        failure = Some(error);
+        Section {
+            findings,
+            ..Section::default()
+        }
+    });
     let runtime = managed::diagnose(care, context);
     let copies = copies::diagnose(&home, context);
 
-    let sections = [&runtime, &copies, &clients];
+    if let (Some(first), Some(rows)) = (workspace.lines.first_mut(), clients.data.as_array()) {
+        let installed = rows.iter().filter(|row| row["installed"] == true).count();
+        *first = format!("{first}; {installed} of {} adapters installed", rows.len());
+    }
+
+    let sections = [&workspace, &runtime, &copies, &clients];
     let findings: Vec<_> = sections
         .iter()
         .flat_map(|section| &section.findings)
@@ -63,7 +88,7 @@ pub(crate) fn run(args: &Args, context: &Context, printer: Printer) -> Result<Re
         .iter()
         .flat_map(|section| &section.repaired)
         .collect();
-    let data = json!({
+    let rest = json!({
         "runtimeRoot": context.layout.root().to_string_lossy(),
         "adapters": clients.data,
         "update": runtime.data,
@@ -71,6 +96,10 @@ pub(crate) fn run(args: &Args, context: &Context, printer: Printer) -> Result<Re
         "repaired": repaired,
         "remediation": findings.iter().map(ToString::to_string).collect::<Vec<_>>(),
     });
+    let parts = [&workspace.data, &rest]
+        .into_iter()
+        .filter_map(Value::as_object);
+    let data: Map<_, _> = parts.flat_map(Map::clone).collect();
 
     let mut paragraphs: Vec<_> = sections
         .iter()
@@ -80,12 +109,12 @@ pub(crate) fn run(args: &Args, context: &Context, printer: Printer) -> Result<Re
         .iter()
         .map(|line| format!("{GOOD}repaired:{GOOD:#} {}", home.shorten(line)));
     paragraphs.push(repairs.collect::<Vec<_>>().join("\n"));
-    if !findings.is_empty() || failures.is_empty() {
+    if !findings.is_empty() || failure.is_none() {
         paragraphs.push(list(&findings, &home));
     }
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     let report = Report::new(data, paragraphs.join("\n\n"));
-    match failures.into_iter().next() {
+    match failure {
         Some(failure) => Err(failure.after(report)),
         None => Ok(report),
     }

@@ -3,7 +3,7 @@
 mod join;
 mod look;
 mod prune;
-mod show;
+pub(super) mod show;
 mod talk;
 mod work;
 
