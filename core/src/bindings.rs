@@ -104,6 +104,21 @@ impl Bindings {
         self.remove_if(|hold| hold.is_some_and(|hold| !hold.is_identified))
     }
 
+    /// The pair of the newest session in a client process, for a server that the client has started.
+    pub fn pair_in(&self, process: &Identity) -> Result<Option<Pair>> {
+        let bindings = self.all()?.into_iter().filter_map(|(_, binding)| binding);
+        let own = bindings.filter(|binding| {
+            !binding.is_cleared && binding.client.process.as_ref() == Some(process)
+        });
+        Ok(own
+            .max_by_key(|binding| binding.bound_at)
+            .map(|binding| binding.pair))
+    }
+
+    pub(crate) fn directory(&self) -> &std::path::Path {
+        &self.0
+    }
+
     /// Removes every binding.
     pub fn retire_all(&self) -> Result<()> {
         self.remove_if(|_| true).map(drop)

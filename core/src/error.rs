@@ -36,6 +36,11 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// The reason code for a pair that proves no open session.
+    pub const SESSION_ENDED: &str = "session_ended";
+    /// The reason code for a store that a later runtime has migrated.
+    pub const STORE_NEWER: &str = "store_format_newer";
+
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,

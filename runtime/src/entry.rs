@@ -30,6 +30,8 @@ pub fn main() -> ExitCode {
         return product::launch();
     };
     let run = match ticket.entry_point.as_str() {
+        product::MCP => crate::mcp::run,
+        product::CHANNEL => crate::mcp::channel::run,
         product::HOOK => crate::hook::run,
         product::BOOTSTRAP => crate::bootstrap::run,
         _ => crate::cli::run,

@@ -67,6 +67,15 @@ impl Failure {
         self
     }
 
+    /// The cause and the next step, for where there is only one line.
+    pub(crate) fn sentence(&self) -> String {
+        let hint = self.hint.as_ref();
+        hint.map_or_else(
+            || self.message.clone(),
+            |hint| format!("{}; {hint}", self.message),
+        )
+    }
+
     /// Keeps the report of a command that did part of its work.
     pub(crate) fn after(mut self, report: crate::printer::Report) -> Self {
         if let Value::Object(data) = report.data {

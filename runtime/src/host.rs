@@ -57,10 +57,12 @@ impl Routes for Door<'_> {
     }
 
     fn transport(&self, adapter: &str) -> Option<&'static dyn Transport> {
-        let transport = acc_adapters::find(adapter)?.transport()?;
-        match self.consent(adapter).route {
-            Route::Socket => Some(transport),
-            Route::Channel => None,
+        let client = acc_adapters::find(adapter)?;
+        match client.channel_route() {
+            Some(route) if self.consent(adapter).route == Route::Channel => {
+                Some(crate::mcp::channel::transport(route, self.context))
+            }
+            _ => client.transport(),
         }
     }
 }

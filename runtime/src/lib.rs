@@ -11,9 +11,11 @@ mod hook;
 mod host;
 mod layout;
 mod managed;
+mod mcp;
 mod printer;
 mod product;
 mod setup;
+mod watch;
 
 pub use entry::main;
 #[cfg(feature = "release-tool")]

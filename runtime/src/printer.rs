@@ -134,18 +134,19 @@ fn envelope(outcome: Result<Report, Failure>) -> String {
             envelope
         }
         Err(failure) => {
-            let message = match failure.hint {
-                Some(hint) => format!("{}; {hint}", failure.message),
-                None => failure.message,
-            };
-            let code = failure.exit as u8;
+            let (code, message) = (failure.exit as u8, failure.sentence());
             let error = json!({"code": code, "message": message, "details": failure.details});
             json!({"envelope_version": 1, "ok": false, "error": error})
         }
     };
-    // JSON lets some control characters through as they are, and this line may reach a terminal.
-    let mut line = String::new();
-    for character in envelope.to_string().chars() {
+    json_line(&envelope)
+}
+
+/// One line of JSON. JSON lets some control characters through as they are, and the line may reach a terminal.
+pub(crate) fn json_line(value: &impl Serialize) -> String {
+    let plain = serde_json::to_string(value).expect("reports hold only what JSON can");
+    let mut line = String::with_capacity(plain.len() + 1);
+    for character in plain.chars() {
         if text::is_control(character) {
             text::push_escaped(&mut line, character);
         } else {

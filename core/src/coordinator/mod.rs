@@ -15,6 +15,7 @@ mod send;
 mod sessions;
 mod status;
 mod sync;
+mod threads;
 mod wait;
 
 use serde_json::{Value, json};
@@ -29,6 +30,7 @@ pub use self::send::Sent;
 pub(crate) use self::sessions::Arrival;
 pub use self::status::{ClaimRow, Counts, SessionRow, Status};
 pub use self::sync::{Delta, History, RosterRow, Snapshot, Synced};
+pub use self::threads::Thread;
 pub use self::wait::{Changes, Woke};
 use crate::id::{self, Pair, SessionId};
 use crate::records::Session;
@@ -129,6 +131,7 @@ impl<'a> Tx<'a> {
         Err(
             Error::conflict(format!("session `{}` has ended", pair.session_id))
                 .hint(NEW_PAIR)
+                .detail("reasonCode", Error::SESSION_ENDED)
                 .detail("sessionId", &pair.session_id)
                 .into(),
         )
@@ -205,5 +208,6 @@ pub(crate) fn unknown_pair(pair: &Pair) -> Error {
         pair.session_id
     ))
     .hint(NEW_PAIR)
+    .detail("reasonCode", Error::SESSION_ENDED)
     .detail("sessionId", &pair.session_id)
 }

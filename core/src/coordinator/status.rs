@@ -145,6 +145,28 @@ impl Coordinator<'_> {
     }
 }
 
+impl Status {
+    /// Such as `2 live; 1 claim; protection guarded`.
+    pub fn headline(&self) -> String {
+        let Counts {
+            live,
+            stale,
+            claims,
+            ..
+        } = self.counts;
+        let presence = match stale {
+            0 => format!("{live} live"),
+            _ if stale == live => format!("{live} present, none answering"),
+            _ => format!("{live} live ({stale} not answering)"),
+        };
+        format!(
+            "{presence}; {}; protection {}",
+            crate::text::count(claims, "claim", "claims"),
+            self.protection
+        )
+    }
+}
+
 impl Tx<'_> {
     pub(super) fn everyone(&self) -> Outcome<Vec<Present>> {
         let sessions = self.db.all_sessions()?.into_iter();

@@ -32,6 +32,8 @@ pub enum Woke {
     Changed,
     /// The other descriptor can be read, or a signal came.
     Interrupted,
+    /// The other descriptor's far end is gone.
+    HungUp,
     /// The time is up.
     TimedOut,
 }
@@ -104,6 +106,14 @@ impl Changes {
         });
         match poll(&mut descriptors, limit.unwrap_or(PollTimeout::NONE)) {
             Ok(0) => return Ok(Woke::TimedOut),
+            Ok(_)
+                if descriptors
+                    .get(1)
+                    .and_then(PollFd::revents)
+                    .is_some_and(|events| events.contains(PollFlags::POLLHUP)) =>
+            {
+                return Ok(Woke::HungUp);
+            }
             Ok(_) if descriptors[0].any() == Some(true) => {}
             Ok(_) | Err(Errno::EINTR) => return Ok(Woke::Interrupted),
             Err(error) => return Err(unwatchable(error.into())),

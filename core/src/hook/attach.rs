@@ -7,7 +7,7 @@ use crate::live::Link;
 use crate::process::Liveness;
 use crate::records::Session;
 use crate::vocabulary::{SessionState, Source};
-use crate::{ErrorKind, Host, Result, Workspace};
+use crate::{Error, Host, Result, Workspace};
 
 use super::{Call, Client, Event, Hook};
 
@@ -221,9 +221,7 @@ impl<'a> Host<'a> {
     fn close(&self, binding: &Binding) -> Result<()> {
         match self.open(bare(binding)).detach(&binding.pair) {
             // It had finished or detached already.
-            Err(error) if error.kind == ErrorKind::Conflict && error.reason_code().is_none() => {
-                Ok(())
-            }
+            Err(error) if error.reason_code() == Some(Error::SESSION_ENDED) => Ok(()),
             result => result,
         }
     }

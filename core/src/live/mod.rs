@@ -4,11 +4,13 @@
 //! untrusted frame, and only that moves the receipt. So a peer never speaks with the user's
 //! voice, and a wake that is dropped loses nothing.
 
+mod doorbell;
 mod link;
 mod mail;
 mod router;
 mod transport;
 
+pub use doorbell::Doorbell;
 pub(crate) use link::Link;
 pub use mail::{DeliveryBinding, Mail, Route};
 pub use router::Delivery;

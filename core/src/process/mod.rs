@@ -74,7 +74,7 @@ pub struct Identity {
     /// Its pid, in its own namespace.
     pub pid: u32,
     /// The kernel's start time, which no change of the clock moves.
-    started: u64,
+    pub(crate) started: u64,
     scope: Scope,
     /// Empty on a machine that has no id, such as most containers.
     machine: String,

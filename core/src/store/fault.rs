@@ -46,7 +46,7 @@ impl Fault {
                 "{subject} has format {format}, and this version of acc reads only up to format {}",
                 super::store_format()
             ))
-            .detail("reasonCode", "store_format_newer")
+            .detail("reasonCode", Error::STORE_NEWER)
             .hint("run `acc update`, and restart this session"),
             Self::Sqlite(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => locked(),

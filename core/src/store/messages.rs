@@ -165,6 +165,13 @@ impl Db<'_> {
         }
     }
 
+    /// The newest `limit` replies in a thread, newest first.
+    pub(crate) fn replies(&self, thread: &MessageId, limit: usize) -> Outcome<Vec<MessageId>> {
+        let sql = "SELECT id FROM messages INDEXED BY replies
+                   WHERE in_reply_to NOT NULL AND thread = ? ORDER BY sequence DESC";
+        self.first(limit, sql, [thread], |row| row.get(0))
+    }
+
     pub(crate) fn message_count(&self) -> Outcome<u32> {
         let sql = "SELECT ifnull((SELECT max(sequence) FROM messages), 0) - pruned FROM workspace";
         Ok(self.value(sql, [])?.unwrap_or(0))

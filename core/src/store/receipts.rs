@@ -120,6 +120,15 @@ impl Db<'_> {
         self.slots(limit, sql, [recipient])
     }
 
+    /// Up to `limit` receipts that anyone still owes something for.
+    pub(crate) fn all_owed(&self, limit: usize) -> Outcome<Vec<Slot>> {
+        self.slots(
+            limit,
+            "SELECT * FROM receipts INDEXED BY owed WHERE is_listed AND obligation != 'none'",
+            [],
+        )
+    }
+
     /// The first participant after `after` who owes `sender` something.
     pub(crate) fn next_debtor(
         &self,

@@ -34,6 +34,7 @@ CREATE TABLE messages (
   recipients TEXT, addressed_as TEXT, change TEXT, handoff TEXT, body TEXT, UNIQUE (sender, retry_key)
 );
 CREATE INDEX messages_by_kind ON messages (kind, sent_at, id);
+CREATE INDEX replies ON messages (thread) WHERE in_reply_to NOT NULL;
 
 CREATE TABLE decisions (id TEXT PRIMARY KEY, family TEXT, is_head INT, is_withdrawal INT, sent_at INT) WITHOUT ROWID;
 CREATE INDEX decisions_by_family ON decisions (family, is_head);

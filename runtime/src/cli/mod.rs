@@ -14,7 +14,6 @@ use acc_core::{Workspace, id::Generation};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::json;
 
-pub(crate) use self::coordination::show::headline;
 use self::grammar::Line;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -85,6 +84,11 @@ enum Manage {
     Config(config::Command),
     /// Remove old history from this workspace
     Prune(coordination::Prune),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Describe a command
     Help {
         /// The command, and its subcommand
@@ -164,6 +168,15 @@ impl Manage {
                 coordination::run("prune", place, context, |call| prune.run(call))
             }
             Self::Help { command } => help::describe(command),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut Cli::command(), "acc", &mut script);
+                let script = String::from_utf8_lossy(&script);
+                Ok(Report::new(
+                    json!({"shell": shell.to_string(), "script": script}),
+                    script,
+                ))
+            }
             Self::Version => {
                 let version = managed::version(context);
                 Ok(Report::new(json!({"version": version}), version))

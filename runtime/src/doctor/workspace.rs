@@ -6,7 +6,6 @@ use acc_launcher::Admission;
 use serde_json::json;
 
 use super::Section;
-use crate::cli::headline;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::host::Door;
@@ -45,7 +44,7 @@ pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Opt
     };
     section
         .lines
-        .push(format!("store healthy; {}", headline(&status)));
+        .push(format!("store healthy; {}", status.headline()));
     section
         .lines
         .extend(status.participants.iter().map(|session| {

@@ -1,4 +1,4 @@
-//! `status` and `sync`.
+//! `status`, `sync` and `watch`.
 
 use acc_core::requests::{Catchup, Paging, Viewer};
 use acc_core::vocabulary::{MessageKind, Scope};
@@ -48,11 +48,16 @@ pub(crate) enum Look {
         #[command(flatten)]
         owner: Owner,
     },
+    /// Follow the workspace live in this terminal
+    ///
+    /// It only reads, so it moves no receipt and holds up no update.
+    Watch,
 }
 
 impl Look {
     pub(in crate::cli) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
         match self {
+            Self::Watch => crate::watch::run(call.context, &call.place.discover(call.context)?),
             Self::Status {
                 participant,
                 all,

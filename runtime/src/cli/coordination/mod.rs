@@ -3,7 +3,7 @@
 mod join;
 mod look;
 mod prune;
-pub(super) mod show;
+mod show;
 mod talk;
 mod work;
 

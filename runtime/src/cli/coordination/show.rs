@@ -1,12 +1,12 @@
 //! Results as text, for people and for agents.
 
 use acc_core::Timestamp;
-use acc_core::coordinator::{Counts, Delta, Entry, History, Letter, Page, Sent, Status, Synced};
+use acc_core::coordinator::{Delta, Entry, History, Letter, Page, Sent, Status, Synced};
 use acc_core::frame::{self, escape};
 use acc_core::live::{Delivery, Refusal};
 use acc_core::records::{Attention, Event, Summary};
 use acc_core::text::{count, span};
-use acc_core::vocabulary::{Obligation, Presence, Protection, ReceiptState};
+use acc_core::vocabulary::{Obligation, Presence, ReceiptState};
 use anstyle::Style;
 
 use crate::cli::table::Table;
@@ -56,32 +56,7 @@ pub(super) fn status(status: &Status) -> String {
         ("Claims", claims.collect()),
         attention(&status.attention),
     ];
-    headline(status) + &titled(&sections)
-}
-
-/// Such as `2 live; 1 claim; protection guarded`.
-pub(crate) fn headline(status: &Status) -> String {
-    let Counts {
-        live,
-        stale,
-        claims,
-        ..
-    } = status.counts;
-    let presence = match stale {
-        0 => format!("{live} live"),
-        _ if stale == live => format!("{live} present, none answering"),
-        _ => format!("{live} live ({stale} not answering)"),
-    };
-    let style = if status.protection == Protection::Guarded {
-        GOOD
-    } else {
-        PLAIN
-    };
-    format!(
-        "{presence}; {}; protection {style}{}{style:#}",
-        count(claims, "claim", "claims"),
-        status.protection
-    )
+    status.headline() + &titled(&sections)
 }
 
 pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {

@@ -1,0 +1,91 @@
+//! One JSON-RPC message per line on standard input and output. The library's own transport
+//! drops a line that is not JSON, which leaves its sender waiting; this one answers it.
+
+use std::future::ready;
+use std::io::{self, BufRead, Read};
+
+use rmcp::RoleServer;
+use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
+use rmcp::transport::Transport;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::printer::{Printer, json_line};
+
+const LONGEST_LINE: u64 = 4 << 20;
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+
+pub(super) struct Stdio(mpsc::Receiver<RxJsonRpcMessage<RoleServer>>);
+
+impl Stdio {
+    pub(super) fn open() -> Self {
+        let (sender, receiver) = mpsc::channel(16);
+        std::thread::spawn(move || read(&sender));
+        Self(receiver)
+    }
+}
+
+fn read(messages: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>) -> io::Result<()> {
+    let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+    loop {
+        line.clear();
+        match input
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut line)? as u64
+        {
+            0 => return Ok(()),
+            LONGEST_LINE if !line.ends_with(b"\n") => {
+                input.skip_until(b'\n')?;
+                refuse(
+                    &Value::Null,
+                    INVALID_REQUEST,
+                    "the message is longer than 4 MiB",
+                )?;
+            }
+            _ if line.trim_ascii().is_empty() => {}
+            _ => match serde_json::from_slice(&line) {
+                Ok(message) => messages
+                    .blocking_send(message)
+                    .map_err(|_| io::ErrorKind::BrokenPipe)?,
+                Err(_) => match serde_json::from_slice::<Value>(&line) {
+                    Ok(other) => refuse(
+                        &other["id"],
+                        INVALID_REQUEST,
+                        "the message is not a JSON-RPC request",
+                    )?,
+                    Err(_) => refuse(&Value::Null, PARSE_ERROR, "the message is not JSON")?,
+                },
+            },
+        }
+    }
+}
+
+fn refuse(id: &Value, code: i32, message: &str) -> io::Result<()> {
+    write(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}))
+}
+
+/// Any thread may call this: a line is written whole.
+pub(super) fn write(message: &impl serde::Serialize) -> io::Result<()> {
+    Printer::verbatim(&json_line(message))
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: TxJsonRpcMessage<RoleServer>,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        ready(write(&message))
+    }
+
+    fn receive(&mut self) -> impl Future<Output = Option<RxJsonRpcMessage<RoleServer>>> + Send {
+        self.0.recv()
+    }
+
+    fn close(&mut self) -> impl Future<Output = io::Result<()>> + Send {
+        ready(Ok(()))
+    }
+}
