@@ -30,7 +30,7 @@ build() (
 
   # Naming the target keeps those flags away from build scripts and macros.
   cargo build --locked --release --package acc --features release-tool \
-    --target "$host" --target-dir "$target" >&2
+    --target "$host" --target-dir "$target" >&2 || exit
   printf '%s\n' "$target/$host/release"
 )
 

@@ -14,7 +14,7 @@
 //! A process loses its locks on a file when it closes *any* descriptor of that file.
 
 use std::fs::File;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
@@ -57,7 +57,13 @@ impl Mutex {
 
 /// Leases a generation to this process, through a descriptor that stays open over `exec`.
 pub(crate) fn lease(layout: &Layout, id: &GenerationId) -> io::Result<OwnedFd> {
-    let file = fcntl::open(&layout.lease(id), OFlag::O_RDONLY, Mode::empty())?;
+    let open = || fcntl::open(&layout.lease(id), OFlag::O_RDONLY, Mode::empty());
+    // A caller may have closed a standard stream, and the lease must not take its place.
+    let (mut file, mut streams) = (open()?, Vec::new());
+    while file.as_raw_fd() <= libc::STDERR_FILENO {
+        streams.push(std::mem::replace(&mut file, open()?));
+    }
+    drop(streams);
     let byte = range(Kind::Read, process::id().into(), 1);
     fcntl::fcntl(&file, FcntlArg::F_SETLK(&byte))?;
     Ok(file)

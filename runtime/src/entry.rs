@@ -27,7 +27,7 @@ pub fn main() -> ExitCode {
     }
     let Some(ticket) = Ticket::receive(&PRODUCT) else {
         // Started by its path, it may be stale and has no lease: it goes in by the front door.
-        return product::launch();
+        return product::launch(std::env::args_os().collect()).into();
     };
     let run = match ticket.entry_point.as_str() {
         product::MCP => crate::mcp::run,

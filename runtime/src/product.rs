@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 use acc_launcher::Product;
 
@@ -21,13 +21,13 @@ pub(crate) const PRODUCT: Product = Product {
     entry_points: &[COMMAND, HOOK, MCP, BOOTSTRAP, CHANNEL],
 };
 
-/// Becomes the runtime. If no copy of it starts, fails in the way that this entry point must.
-pub(crate) fn launch() -> ExitCode {
-    let mut arguments: Vec<_> = std::env::args_os().collect();
+/// Becomes the runtime. If no copy of it starts, fails in the way that this entry point must, and
+/// gives the exit code.
+pub(crate) fn launch(mut arguments: Vec<OsString>) -> u8 {
     let entry_point = take_entry_point(&mut arguments);
     let refusal = acc_launcher::launch(&PRODUCT, entry_point, &arguments);
     match (entry_point, arguments.as_slice()) {
-        (HOOK, _) => ExitCode::SUCCESS,
+        (HOOK, _) => 0,
         (BOOTSTRAP, [client, arguments @ ..]) => {
             let cause = Command::new(client).args(arguments).exec();
             fail(127, &format!("cannot run the client: {cause}"))
@@ -59,8 +59,8 @@ fn take_entry_point(arguments: &mut Vec<OsString>) -> &'static str {
     name
 }
 
-fn fail(code: u8, message: &str) -> ExitCode {
+fn fail(code: u8, message: &str) -> u8 {
     // There is nowhere left to report a broken stderr.
     drop(writeln!(io::stderr(), "error: {message}"));
-    ExitCode::from(code)
+    code
 }

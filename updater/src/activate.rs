@@ -9,8 +9,10 @@
 //! it in one process: a fix to the switch applies to the release that brings it, and a kill frees
 //! the mutex and stops the writing together.
 
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use acc_launcher::Pointer;
 use acc_launcher::lock::Mutex;
@@ -32,7 +34,7 @@ pub(crate) enum Verdict {
     Held { holders: Vec<Holder> },
     Unplanned { failures: Vec<IntegrationFailure> },
     Unfinished { failures: Vec<IntegrationFailure> },
-    Failed { cause: String },
+    Failed { cause: String, is_disk_full: bool },
 }
 
 impl Updater<'_> {
@@ -61,7 +63,10 @@ impl Updater<'_> {
                     self.step(Kind::Activate, &program, &self.root, &target.directory);
                 match step::ask(command.stdin(lock.share()?), TIME_LIMIT) {
                     Ok(verdict) => verdict,
-                    Err(cause) => return Err(Error::Activation { version, cause }),
+                    Err(cause) => {
+                        let source = io::Error::other(cause);
+                        return Err(Error::Activation { version, source });
+                    }
                 }
             }
         };
@@ -74,7 +79,18 @@ impl Updater<'_> {
             Verdict::Held { holders } => return Ok(Outcome::Held { version, holders }),
             Verdict::Unplanned { failures } => Error::Unplanned { version, failures },
             Verdict::Unfinished { failures } => Error::Unfinished { version, failures },
-            Verdict::Failed { cause } => Error::Activation { version, cause },
+            Verdict::Failed {
+                cause,
+                is_disk_full,
+            } => {
+                let kind = if is_disk_full {
+                    ErrorKind::StorageFull
+                } else {
+                    ErrorKind::Other
+                };
+                let source = io::Error::new(kind, cause);
+                Error::Activation { version, source }
+            }
         };
         if self.pointer()?.activating.is_some() {
             self.postpone_repair();
@@ -86,6 +102,7 @@ impl Updater<'_> {
         self.try_switch(lock, target)
             .unwrap_or_else(|error| Verdict::Failed {
                 cause: with_causes(&error),
+                is_disk_full: error.is_disk_full(),
             })
     }
 
@@ -144,7 +161,7 @@ impl Updater<'_> {
     pub(crate) fn prepare_launchers(
         &self,
         of: &Generation,
-        scratch: &std::path::Path,
+        scratch: &Path,
     ) -> io::Result<Vec<Replacement>> {
         let (names, launcher) = self.stale_launchers(of)?;
         let prepare = |name| {
@@ -194,7 +211,7 @@ impl Updater<'_> {
         }
         if holders.is_empty() {
             let message = "a stopped launcher holds the admission mutex";
-            return Err(io::Error::new(io::ErrorKind::TimedOut, message).into());
+            return Err(io::Error::new(ErrorKind::TimedOut, message).into());
         }
         Ok(Err(holders))
     }

@@ -1,9 +1,10 @@
 //! Named points before every durable step, at which a test can kill the process or fill the disk.
 //! Release builds have none.
 //!
-//! With `UPDATER_TEST_TRACE=<file>`, each checkpoint appends its name to that file, from whichever
+//! With `UPDATER_TEST_TRACE=<file>`, each checkpoint appends its name to that file, if it exists, from whichever
 //! process reaches it. So one plain run lists the steps, and no test needs a list of its own.
-//! `UPDATER_TEST_FAULT=<fault>:<n>` then strikes at line `n` and at every later one:
+//! `UPDATER_TEST_FAULT=<fault>:<where>` then strikes at the line with that number, or else at the
+//! first line that holds that text, and at every later one:
 //!
 //! | Fault | Effect |
 //! |---|---|
@@ -24,10 +25,12 @@ pub fn checkpoint(action: &str, path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// `wait`, or a tenth of it for a test that sets `UPDATER_TEST_HASTE`.
-pub(crate) fn hasten(wait: Duration) -> Duration {
-    if cfg!(debug_assertions) && std::env::var_os("UPDATER_TEST_HASTE").is_some() {
-        return wait / 10;
+/// `wait`, or a fiftieth of it for a test that sets `UPDATER_TEST_HASTE` to its `name`.
+pub(crate) fn hasten(name: &str, wait: Duration) -> Duration {
+    if cfg!(debug_assertions)
+        && std::env::var_os("UPDATER_TEST_HASTE").is_some_and(|set| set == name)
+    {
+        return wait / 50;
     }
     wait
 }
@@ -41,24 +44,28 @@ fn strike(action: &str, path: &Path) -> io::Result<()> {
         return Ok(());
     };
     let step = format!("{action} `{}`", path.display());
-    let mut file = fs_err::File::options()
-        .append(true)
-        .create(true)
-        .open(&trace)?;
+    // Removing the trace is what lets a stopped process go on, to its end.
+    let Some(mut file) = crate::disk::optional(fs_err::File::options().append(true).open(&trace))?
+    else {
+        return Ok(());
+    };
     file.write_all(format!("{step}\n").as_bytes())?;
-    let reached = fs_err::read_to_string(&trace)?.lines().count();
 
     let fault = std::env::var("UPDATER_TEST_FAULT").unwrap_or_default();
-    let (fault, line) = fault.split_once(':').unwrap_or_default();
-    let line = line.parse().unwrap_or(usize::MAX);
+    let (fault, place) = fault.split_once(':').unwrap_or_default();
+    let steps = fs_err::read_to_string(&trace).unwrap_or_default();
+    let is_reached = place.parse().map_or_else(
+        |_| steps.contains(place),
+        |line| steps.lines().count() >= line,
+    );
     match fault {
-        "kill" if reached >= line => raise(Signal::SIGKILL)?,
-        "full" if reached >= line && action != "remove" => {
+        "kill" if is_reached => raise(Signal::SIGKILL)?,
+        "full" if is_reached && action != "remove" => {
             let cause = io::Error::from(nix::errno::Errno::ENOSPC);
             let message = format!("failed to {step}: {cause}");
             return Err(io::Error::new(cause.kind(), message));
         }
-        "stop" if reached >= line => {
+        "stop" if is_reached => {
             while Path::new(&trace).exists() {
                 std::thread::sleep(Duration::from_millis(5));
             }

@@ -15,7 +15,7 @@ const MOST_OUTPUT_BYTES: u64 = 1 << 20;
 
 /// The output of a command that succeeds within `limit`, or else what it did in place of that.
 pub(crate) fn output(command: &mut Command, limit: Duration) -> Result<String, String> {
-    let deadline = Instant::now() + hasten(limit);
+    let deadline = Instant::now() + hasten("candidate", limit);
     let remaining = || deadline.saturating_duration_since(Instant::now());
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = spawn(command).map_err(|cause| format!("it does not start: {cause}"))?;

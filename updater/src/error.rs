@@ -49,8 +49,8 @@ pub enum Error {
         failures: Vec<IntegrationFailure>,
     },
 
-    #[error("the activation of {version} failed: {cause}")]
-    Activation { version: Version, cause: String },
+    #[error("the activation of {version} failed")]
+    Activation { version: Version, source: io::Error },
 
     #[error(transparent)]
     Damaged(#[from] crate::Damage),
@@ -76,6 +76,14 @@ pub enum Error {
 
     #[error("{offered} is not the pinned version, {pin}")]
     Pinned { offered: Version, pin: Version },
+}
+
+impl Error {
+    /// Whether making room would help.
+    pub fn is_disk_full(&self) -> bool {
+        matches!(self, Self::Io(source) | Self::Activation { source, .. }
+            if matches!(source.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
+    }
 }
 
 fn list(failures: &[IntegrationFailure]) -> String {

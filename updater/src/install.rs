@@ -58,6 +58,7 @@ impl Updater<'_> {
     pub fn install(&self, install: Install) -> Result<(Installation, Outcome), Error> {
         let origin = install.origin.map(|path| self.inspect(path)).transpose()?;
         let mut installation = Installation::Present;
+        disk::create_directories(self.layout.directory())?;
         let outcome = self.run(PATIENTLY, |lock| {
             self.amend_policy(|policy| policy.is_paused = false)?;
             installation = self.judge(origin.as_ref(), install.downgrade)?;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk::{self, RecordsLock, UpdateLock, record};
 use crate::generation::version_of;
+use crate::update::PATIENTLY;
 use crate::{Error, Updater};
 
 /// When to update, and to what.
@@ -95,18 +96,18 @@ impl Updater<'_> {
         Ok(())
     }
 
-    /// Stops background updates until the next install, and drops a pending release.
+    /// Stops background updates until the next install, waits for one that is under way to give up,
+    /// and drops a pending release. The root can then be removed, and nothing brings it back.
     pub fn pause(&self) -> Result<(), Error> {
         if !self.layout.pointer().exists() {
             return Ok(());
         }
         self.amend_policy(|policy| policy.is_paused = true)?;
-        match UpdateLock::acquire(&self.layout, Duration::ZERO)? {
-            Some(lock) if self.pointer().is_ok() => {
-                self.amend_pointer(&lock, |pointer| pointer.pending = None)
-            }
-            _ => Ok(()),
+        let lock = UpdateLock::acquire(&self.layout, PATIENTLY)?.ok_or(Error::AtWork)?;
+        if self.is_pointer_lost() {
+            return Ok(());
         }
+        self.amend_pointer(&lock, |pointer| pointer.pending = None)
     }
 
     pub(crate) fn amend_policy(&self, change: impl FnOnce(&mut Policy)) -> Result<(), Error> {

@@ -110,8 +110,8 @@ impl Updater<'_> {
         Ok(damage)
     }
 
-    /// A record that cannot be read says no more than none, and the next check replaces it.
-    fn last_check(&self) -> Option<LastCheck> {
+    /// The last check. A record that cannot be read counts as none, and the next check replaces it.
+    pub fn last_check(&self) -> Option<LastCheck> {
         record::read(&self.layout.last_check()).ok()?
     }
 

@@ -55,8 +55,11 @@ pub(crate) enum Initiative {
 impl Updater<'_> {
     /// Finishes an interrupted activation, or else moves to the channel's version or the pending one.
     pub fn update(&self) -> Result<Outcome, Error> {
-        if !self.may_begin() {
-            return Ok(Outcome::Checked(Check::NoChannel));
+        match self.program.package() {
+            // A foreign package is installed by its first update.
+            Package::Foreign { .. } => disk::create_directories(self.layout.directory())?,
+            Package::Own { .. } if self.layout.directory().exists() => {}
+            Package::Own { .. } => return Ok(Outcome::Checked(Check::NoChannel)),
         }
         let outcome = self.run(BRIEFLY, |lock| self.advance(lock, Initiative::User))?;
         self.touch_check_stamp();
@@ -65,6 +68,7 @@ impl Updater<'_> {
 
     /// Moves to the platform package in a file, with no network.
     pub fn update_from(&self, tarball: &Path) -> Result<Outcome, Error> {
+        disk::create_directories(self.layout.directory())?;
         self.run(BRIEFLY, |lock| {
             let release = self.unpack(lock, tarball)?;
             let (pointer, offered) = (self.pointer()?, release.contents.build.version.clone());
@@ -85,19 +89,12 @@ impl Updater<'_> {
         })
     }
 
-    /// Whether there is anything to update. A foreign package is installed by its first update.
-    fn may_begin(&self) -> bool {
-        self.layout.directory().exists()
-            || matches!(self.program.package(), Package::Foreign { .. })
-    }
-
     /// The frame of every run: the update lock, a sound start, and collection whatever the outcome.
     pub(crate) fn run(
         &self,
         patience: Duration,
         work: impl FnOnce(&UpdateLock) -> Result<Outcome, Error>,
     ) -> Result<Outcome, Error> {
-        disk::create_directories(self.layout.directory())?;
         let Some(lock) = UpdateLock::acquire(&self.layout, patience)? else {
             return if patience == BRIEFLY {
                 Ok(Outcome::AtWork)

@@ -100,7 +100,7 @@ impl Updater<'_> {
             token.as_bytes(),
         )?;
         loop {
-            thread::sleep(hasten(RETRY));
+            thread::sleep(hasten("holds", RETRY));
             let is_mine = fs_err::read_to_string(self.layout.worker())? == token;
             let pointer = self.pointer()?;
             let Some(pending) = pointer

@@ -1,7 +1,5 @@
 //! Words the updater's findings for a person: what it is, and the command that mends it.
 
-use std::io::ErrorKind;
-
 use acc_launcher::{Admission, Layout, Pointer};
 use acc_updater::{Error, Holder, RegistryError};
 use serde_json::json;
@@ -10,7 +8,7 @@ use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) const MEND_DAMAGE: &str = "run `acc update` to fetch it again, `acc update --rollback` \
-    for the previous version, or `acc install` from a fresh copy";
+    for the previous version, or `acc install --downgrade` from any other copy";
 
 /// Why this process was not admitted to the workspaces.
 pub(super) fn closed(context: &Context) -> Failure {
@@ -20,7 +18,7 @@ pub(super) fn closed(context: &Context) -> Failure {
             "try again in a moment",
         ),
         Admission::Interrupted => (
-            interruption(context).unwrap_or_else(|| "an update was interrupted".to_owned()),
+            interruption(context).unwrap_or_else(|| "an activation was interrupted".to_owned()),
             "run `acc update` to finish it, or `acc update --rollback` to undo it",
         ),
         Admission::Damaged => match context.updater().audit().as_deref() {
@@ -83,14 +81,7 @@ pub(super) fn failure(error: &Error, context: &Context) -> Failure {
 
 fn next_step(error: &Error) -> (&'static str, &'static str) {
     match error {
-        Error::Io(error)
-            if matches!(
-                error.kind(),
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded
-            ) =>
-        {
-            ("disk_full", "free some space and try again")
-        }
+        _ if error.is_disk_full() => ("disk_full", "free some space and try again"),
         Error::Io(_) | Error::Activation { .. } => {
             ("activation_failed", "remove the cause and try again")
         }

@@ -5,7 +5,7 @@ use acc_launcher::GenerationId;
 use acc_updater::{Damage, Error, Outcome, Status};
 use serde_json::{Value, json};
 
-use super::{advice, owner, update};
+use super::{advice, owner, program, update};
 use crate::context::Context;
 use crate::doctor::{Care, Finding, Section};
 use crate::failure::Failure;
@@ -28,7 +28,7 @@ fn examine(care: Care, context: &Context, section: &mut Section) -> Result<(), F
     let failure = |error: Error| advice::failure(&error, context);
     let mut damage = updater.audit().map_err(failure)?;
     if let Care::Repair { confirm } = care {
-        owner::check_both_homes(context)?;
+        owner::check_owner(context.home().as_deref(), context)?;
         if let Err(error) = repair(&damage, context, section) {
             section.findings.push(finding(failure(error)));
         }
@@ -76,10 +76,27 @@ fn repair(damage: &[Damage], context: &Context, section: &mut Section) -> Result
 }
 
 fn clear_unidentified_holds(
-    _confirm: &dyn Fn(&str) -> bool,
-    _context: &Context,
-    _section: &mut Section,
+    confirm: &dyn Fn(&str) -> bool,
+    context: &Context,
+    section: &mut Section,
 ) -> Result<(), Failure> {
+    let holds = context.client_bindings().holds()?;
+    let unidentified = holds.iter().filter(|hold| !hold.is_identified);
+    let lines: Vec<_> = unidentified
+        .map(|hold| format!("\n  {}", text::one_line(&program::holder(hold).description)))
+        .collect();
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let holds = |number| text::count(number, "unidentified hold", "unidentified holds");
+    let listed = format!("{} on the runtime:{}", holds(lines.len()), lines.concat());
+    if confirm(&format!("{listed}\nHave these sessions ended?")) {
+        let cleared = context.client_bindings().clear_unidentified()?;
+        section.repaired.push(format!("cleared {}", holds(cleared)));
+    } else {
+        let next_step = "if these sessions have ended, run `acc doctor --repair --yes`";
+        section.findings.push(Finding::new(listed, next_step));
+    }
     Ok(())
 }
 
@@ -157,27 +174,21 @@ fn describe(status: &Status, damage: &[Damage], context: &Context, section: &mut
             .map(|holder| format!("In use by {}", advice::holder_line(holder))),
     );
 
-    let mut find = |problem, next_step: &str| {
-        let next_step = next_step.to_owned();
-        section.findings.push(Finding { problem, next_step });
-    };
-    if let Some(interruption) = advice::interruption(context) {
-        find(
-            format!("coordination is off: {interruption}"),
-            "run `acc doctor --repair`, or `acc update --rollback`",
-        );
-    }
-    if let Some(error) = last_check.as_ref().and_then(|check| check.error.as_ref()) {
-        find(
+    section
+        .findings
+        .extend(advice::interruption(context).map(|interruption| {
+            let next_step = "run `acc doctor --repair`, or `acc update --rollback`";
+            Finding::new(format!("coordination is off: {interruption}"), next_step)
+        }));
+    let error = last_check.as_ref().and_then(|check| check.error.as_ref());
+    section.findings.extend(error.map(|error| {
+        Finding::new(
             format!("the last update failed: {error}"),
             "run `acc update`",
-        );
-    }
+        )
+    }));
 }
 
 fn finding(failure: Failure) -> Finding {
-    Finding {
-        problem: failure.message,
-        next_step: failure.hint.unwrap_or_default(),
-    }
+    Finding::new(failure.message, failure.hint.unwrap_or_default())
 }

@@ -31,7 +31,7 @@ pub(crate) fn enrol(enrol: Enrol, context: &Context, _: Printer) -> Result<Repor
         return Ok(report(true, text, context));
     }
     refuse_node_package(context)?;
-    owner::check_both_homes(context)?;
+    owner::check_owner(context.home().as_deref(), context)?;
     Context::release_lease();
     let install = Install {
         origin: context.origin.as_deref(),
@@ -68,7 +68,8 @@ pub(crate) fn enrol(enrol: Enrol, context: &Context, _: Printer) -> Result<Repor
 
 /// The last client has been uninstalled: pauses automatic updates and retires every binding.
 pub(crate) fn pause(context: &Context) -> Result<(), Failure> {
-    owner::check_both_homes(context)?;
+    owner::check_owner(context.home().as_deref(), context)?;
+    context.client_bindings().retire_all()?;
     let paused = context.updater().pause();
     paused.map_err(|error| advice::failure(&error, context))
 }

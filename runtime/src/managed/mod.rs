@@ -41,13 +41,12 @@ pub(crate) fn admit(context: &Context) -> Result<(), Failure> {
     if !is_open || nix::unistd::geteuid().is_root() {
         owner::check_data_home(context)?;
     }
+    // Before the worker starts, since it may be quick enough to remove the evidence.
+    let refusal = (!is_open).then(|| advice::closed(context));
     if context.generation.is_some() {
         context.updater().schedule(context.admission);
     }
-    if is_open {
-        return Ok(());
-    }
-    Err(advice::closed(context))
+    refusal.map_or(Ok(()), Err)
 }
 
 /// Does what an updater has started this program for.
@@ -81,6 +80,6 @@ pub(crate) fn adopt_packed_store_format(context: &Context) {
 #[cfg(debug_assertions)]
 fn pretend(build: Option<acc_updater::Build>) {
     if let Some(build) = build {
-        program::pretend_store_format(build.store_format);
+        acc_core::pretend_store_format(build.store_format);
     }
 }

@@ -19,10 +19,11 @@ pub(super) fn check_data_home(context: &Context) -> Result<(), Failure> {
         .unwrap_or(Ok(()))
 }
 
-/// For the commands that also change the clients' files in the home.
-pub(super) fn check_both_homes(context: &Context) -> Result<(), Failure> {
-    let home = context.home().filter(|_| geteuid().is_root());
-    home.as_deref().and_then(check).transpose()?;
+/// For the commands that also change the clients' files, which are in `home`.
+pub(crate) fn check_owner(home: Option<&Path>, context: &Context) -> Result<(), Failure> {
+    home.filter(|_| geteuid().is_root())
+        .and_then(check)
+        .transpose()?;
     check_data_home(context)
 }
 

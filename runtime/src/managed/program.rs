@@ -3,9 +3,12 @@
 use std::error::Error;
 use std::path::Path;
 
+use acc_core::bindings::{self, Bindings};
 use acc_core::process::Process;
 use acc_launcher::Product;
-use acc_updater::{Build, Holder, IntegrationFailure, Package, Program, Refresh, Updater, Version};
+use acc_updater::{
+    Build, Hold, Holder, IntegrationFailure, Package, Program, Refresh, Updater, Version,
+};
 
 use crate::context::Context;
 use crate::product::PRODUCT;
@@ -14,6 +17,10 @@ use crate::setup::{self, AdapterFailure};
 impl Context {
     pub(super) fn updater(&self) -> Updater<'_> {
         Updater::new(self, &self.layout.root())
+    }
+
+    pub(super) fn client_bindings(&self) -> Bindings {
+        Bindings::new(self.layout.bindings())
     }
 }
 
@@ -26,13 +33,13 @@ impl Program for Context {
         let version = Version::parse(env!("CARGO_PKG_VERSION")).expect("cargo checks the version");
         let build = Build {
             version,
-            store_format: store_format(),
+            store_format: acc_core::store_format(),
         };
         Package::Own { build }
     }
 
-    fn self_test(&self, _scratch: &Path) -> Result<(), Box<dyn Error>> {
-        Ok(())
+    fn self_test(&self, scratch: &Path) -> Result<(), Box<dyn Error>> {
+        Ok(acc_core::self_test(scratch)?)
     }
 
     fn plan(&self) -> Result<Refresh<'_>, Vec<IntegrationFailure>> {
@@ -41,7 +48,16 @@ impl Program for Context {
     }
 
     fn holders(&self) -> Vec<Holder> {
-        Vec::new()
+        match self.client_bindings().holds() {
+            Ok(holds) => holds.iter().map(holder).collect(),
+            // What cannot be read may well be in use.
+            Err(error) => vec![Holder {
+                kind: Hold::Binding,
+                pid: None,
+                description: format!("the client sessions ({error})"),
+                until: "they can be read".to_owned(),
+            }],
+        }
     }
 
     /// The launcher makes the entry point's name the first argument.
@@ -54,11 +70,26 @@ impl Program for Context {
     }
 }
 
-pub(super) fn store_format() -> u32 {
-    acc_core::store_format()
+pub(super) fn holder(hold: &bindings::Hold) -> Holder {
+    let bindings::Hold {
+        client,
+        participant,
+        session,
+        workspace,
+        ..
+    } = hold;
+    let until = if hold.is_identified {
+        "its session ends or its client exits"
+    } else {
+        "its session ends or `acc doctor --repair` clears it, since its process cannot be seen"
+    };
+    Holder {
+        kind: Hold::Binding,
+        pid: hold.pid,
+        description: format!("{client} session {session} of {participant} in {workspace}"),
+        until: until.to_owned(),
+    }
 }
-
-pub(super) fn pretend_store_format(_: u32) {}
 
 fn integration_failures(failures: Vec<AdapterFailure>) -> Vec<IntegrationFailure> {
     let convert = |failure: AdapterFailure| IntegrationFailure {

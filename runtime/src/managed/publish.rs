@@ -53,7 +53,7 @@ struct Pack {
     #[arg(long, value_name = "OS-CPU", default_value_t = Platform::HOST)]
     platform: Platform,
     /// For tests: only a debug build takes its store format from its manifest
-    #[arg(long, hide = true, default_value_t = super::program::store_format())]
+    #[arg(long, hide = true, default_value_t = acc_core::store_format())]
     store_format: u32,
 }
 

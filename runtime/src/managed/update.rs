@@ -54,7 +54,7 @@ fn pin(text: &str) -> Result<Pin, &'static str> {
 pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result<Report, Failure> {
     // An updater is no hold, neither on its own update nor on another's.
     Context::release_lease();
-    owner::check_both_homes(context)?;
+    owner::check_owner(context.home().as_deref(), context)?;
     let updater = context.updater();
     let failure = |error| advice::failure(&error, context);
 
@@ -83,7 +83,13 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result
             let policy = updater.policy();
             policy.map(|policy| Report::new(json!({}), policy_line(&policy)))
         }
-        None => updater.update().map(|outcome| tell(&outcome, context)),
+        None => updater.update().map(|outcome| {
+            let mut news = tell(&outcome, context);
+            if let Outcome::Activated { .. } | Outcome::Held { .. } = outcome {
+                news.data["latest"] = json!(updater.last_check().and_then(|check| check.latest));
+            }
+            news
+        }),
     };
     let news = news.map_err(failure)?;
 

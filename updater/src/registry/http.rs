@@ -230,7 +230,7 @@ fn builder() -> reqwest::blocking::ClientBuilder {
         ))
         .redirect(reqwest::redirect::Policy::none())
         .no_proxy()
-        .timeout(hasten(SILENCE_LIMIT))
+        .timeout(hasten("silence", SILENCE_LIMIT))
 }
 
 /// A static glibc would load the name services that `nsswitch.conf` lists, which were built for the
@@ -262,7 +262,7 @@ pub(crate) fn self_test() -> reqwest::Result<()> {
 pub(super) fn back_off(attempt: u32) {
     let shortest = 150 * 3_u64.pow(attempt - 1);
     let jitter = RandomState::new().hash_one(attempt) % shortest;
-    thread::sleep(hasten(Duration::from_millis(shortest + jitter)));
+    thread::sleep(hasten("back-off", Duration::from_millis(shortest + jitter)));
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

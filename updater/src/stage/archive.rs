@@ -104,3 +104,49 @@ impl<R: Read> Read for Metered<'_, R> {
         Ok(length)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn tarball(entries: &[(String, u8)]) -> Vec<u8> {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        for (path, kind) in entries {
+            let mut header = tar::Header::new_gnu();
+            header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
+            header.set_entry_type(EntryType::new(*kind));
+            header.set_link_name("..").unwrap();
+            header.set_size(0);
+            header.set_cksum();
+            encoder.write_all(header.as_bytes()).unwrap();
+        }
+        encoder.finish().unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
+        #[test]
+        fn whatever_the_entries_only_plain_files_appear_and_only_in_the_tree(
+            entries in prop::collection::vec(
+                (r"/?(a|\.|\.\.)(/(a|b|a|b|\.|\.\.|)){0,3}", prop::sample::select(&b"00000000125LSxg"[..])),
+                0..4,
+            ),
+        ) {
+            let around = tempfile::tempdir().unwrap();
+            let mut tree = Tree::new(around.path().join("tree"), Vec::new()).unwrap();
+            let unpacked = unpack(&mut tarball(&entries).as_slice(), &mut tree);
+            assert!(!matches!(unpacked, Err(Refusal::Failed(_))), "{unpacked:?}");
+            assert_eq!(fs_err::read_dir(around.path()).unwrap().count(), 1);
+            for name in tree.hashes().keys() {
+                let path = tree.directory().join(name);
+                assert!(fs_err::symlink_metadata(path).unwrap().is_file());
+            }
+        }
+    }
+}

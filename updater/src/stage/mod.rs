@@ -106,8 +106,11 @@ impl Updater<'_> {
         let (build, manifest) = match self.program.package() {
             Package::Own { .. } => {
                 let manifest = Manifest::read(tree.directory())?;
-                if let Some(trusted) = self.channel()? {
-                    manifest.belongs_to(&trusted)?;
+                match (self.channel()?, offer) {
+                    (Some(trusted), _) => manifest.belongs_to(&trusted)?,
+                    // Only a file that the user has chosen may supply the first key.
+                    (None, None) => {}
+                    (None, Some(_)) => return Err(Error::NotInstalled.into()),
                 }
                 manifest.covers(tree.hashes())?;
                 (manifest.build.clone(), Some(manifest))
