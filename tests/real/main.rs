@@ -5,5 +5,8 @@
 
 mod rig;
 
+mod durability;
+mod packages;
 mod shells;
 mod smoke;
+mod toolkit;

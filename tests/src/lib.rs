@@ -4,6 +4,8 @@
 mod context;
 pub mod model;
 mod output;
+pub mod registry;
+pub mod release;
 
 pub use context::{TestContext, binaries, wait_for};
 pub use output::{Output, Run};

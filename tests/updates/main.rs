@@ -1,1 +1,14 @@
 //! The launcher, releases and updates, through the real binaries.
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod admission;
+mod crashes;
+mod holds;
+mod hostile;
+mod installing;
+mod network;
+mod races;
+mod releases;
+mod updating;
+mod worker;
+mod world;

@@ -1,0 +1,167 @@
+//! Power loss. The system calls of a command are replayed against a disk that keeps only what has
+//! been synced: nothing may be named before it is on that disk, or be reported before it is.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use acc_tests::Run;
+use acc_tests::registry::Registry;
+use acc_tests::release::{Publisher, Runtime};
+use fs_err as fs;
+
+use crate::rig::Machine;
+
+const CALLS: &str = "trace=openat,mkdir,mkdirat,write,pwrite64,rename,renameat,renameat2,unlink,unlinkat,fsync,fdatasync,syncfs";
+
+/// What may be lost, because it is empty, temporary, or rebuilt when it is missing.
+const EXPENDABLE: [&str; 7] = [
+    "scratch",
+    "metadata",
+    "updating",
+    "settling",
+    "check-stamp",
+    "repair-stamp",
+    "installs.lock",
+];
+
+#[derive(Default)]
+struct Disk {
+    /// Files whose contents a power cut could lose.
+    contents: BTreeSet<PathBuf>,
+    /// Names that it could take out of their directory.
+    names: BTreeSet<PathBuf>,
+    /// The destination of each rename, in order.
+    published: Vec<PathBuf>,
+    faults: Vec<String>,
+}
+
+impl Disk {
+    fn replay<'a>(calls: impl Iterator<Item = &'a str>, home: &Path) -> Self {
+        let mut disk = Self::default();
+        for line in calls {
+            let Some((call, rest)) = line.split_once('(') else {
+                continue;
+            };
+            let call = call.rsplit(' ').next().unwrap();
+            let paths = |marks: &[char]| -> Vec<PathBuf> {
+                let all = rest.split(marks).skip(1).step_by(2).map(PathBuf::from);
+                all.filter(|path| path.starts_with(home)).collect()
+            };
+            // `strace -y` puts the path of a descriptor in angle brackets.
+            match (call, &paths(&['"'])[..], &paths(&['<', '>'])[..]) {
+                ("openat", [path], _) if rest.contains("O_CREAT") => {
+                    disk.names.insert(path.clone());
+                }
+                ("mkdir" | "mkdirat", [path], _) => _ = disk.names.insert(path.clone()),
+                ("write" | "pwrite64", _, [path]) => _ = disk.contents.insert(path.clone()),
+                ("fsync" | "fdatasync", _, [path]) => {
+                    disk.contents.remove(path);
+                    disk.names.retain(|name| name.parent() != Some(path));
+                }
+                ("syncfs", ..) => (disk.contents, disk.names) = Default::default(),
+                ("unlink" | "unlinkat", [path], _) => {
+                    disk.contents.remove(path);
+                    disk.names.remove(path);
+                }
+                ("rename" | "renameat" | "renameat2", [from, to], _) => disk.rename(from, to),
+                _ => {}
+            }
+        }
+        disk.expect_synced("the command ended", |path| !is_expendable(path));
+        disk
+    }
+
+    fn rename(&mut self, from: &Path, to: &Path) {
+        self.names.remove(from);
+        let moment = format!("{} was published", to.display());
+        self.expect_synced(&moment, |path| path.starts_with(from));
+        if to.ends_with("runtime/pointer") {
+            self.expect_synced(&moment, |path| !is_expendable(path));
+        } else {
+            self.expect_synced(&moment, |path| path.ends_with("runtime/pointer"));
+        }
+        self.names.insert(to.to_owned());
+        self.published.push(to.to_owned());
+    }
+
+    fn expect_synced(&mut self, moment: &str, matters: impl Fn(&Path) -> bool) {
+        let unsynced = self
+            .contents
+            .union(&self.names)
+            .filter(|path| matters(path));
+        self.faults.extend(
+            unsynced.map(|path| format!("{} was not synced when {moment}", path.display())),
+        );
+    }
+}
+
+fn is_expendable(path: &Path) -> bool {
+    path.iter()
+        .any(|part| EXPENDABLE.iter().any(|name| part == *name))
+}
+
+/// Runs `acc` under strace, expects the right order, and gives the names that it published.
+#[track_caller]
+fn assert_durable(machine: &Machine, program: &Path, arguments: &[&str]) -> String {
+    let file = machine.root().join("calls");
+    let mut strace = machine.command("strace");
+    strace
+        .args([
+            "-f",
+            "-y",
+            "-s0",
+            "-e",
+            "status=successful",
+            "-e",
+            CALLS,
+            "-o",
+        ])
+        .arg(&file);
+    strace.arg(program).args(arguments).run().success();
+    let calls = fs::read_to_string(file).unwrap();
+    let disk = Disk::replay(calls.lines(), machine.home());
+    assert!(disk.faults.is_empty(), "{:#?}", disk.faults);
+
+    let unsynced = Disk::replay(
+        calls.lines().filter(|line| !line.contains("sync")),
+        machine.home(),
+    );
+    assert!(!unsynced.faults.is_empty(), "the replay notices nothing");
+    let name = |path: &PathBuf| match path.parent().unwrap() {
+        parent if parent.ends_with("generations") => "generation".to_owned(),
+        _ => path.file_name().unwrap().display().to_string(),
+    };
+    disk.published
+        .iter()
+        .map(name)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[test]
+fn install_update_and_rollback_sync_before_they_point_or_report() {
+    const LAUNCHERS: &str = "acc acc-hook acc-mcp acc-bootstrap acc-claude-channel";
+    let (machine, registry) = (Machine::new(&[]), Registry::start());
+    let publisher = Publisher::new(&machine, &registry.url());
+    let first = publisher.pack("1.0.0", Runtime::Thin, &[]).unpack();
+    let order = assert_durable(&machine, &first, &["install", "--adapter", "claude_code"]);
+    let expected = format!("channel.json generation pointer pointer {LAUNCHERS} pointer ");
+    assert!(order.starts_with(&expected), "{order}");
+
+    let second = publisher.rotated().pack("1.0.1", Runtime::Thin, &[]);
+    registry.publish(&second.platform);
+    registry.publish(&second.wrapper);
+    fs::remove_file(machine.home().join(".claude/skills/acc/hooks/hooks.json")).unwrap();
+    let acc = machine.data().join("runtime/bin/acc");
+    assert_eq!(
+        assert_durable(&machine, &acc, &["update"]),
+        format!(
+            "channel.json generation pointer pointer {LAUNCHERS} \
+             installs.json hooks.json installs.json pointer check.json"
+        )
+    );
+    assert_eq!(
+        assert_durable(&machine, &acc, &["update", "--rollback"]),
+        format!("policy.json pointer pointer {LAUNCHERS} pointer")
+    );
+}

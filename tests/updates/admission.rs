@@ -1,0 +1,298 @@
+//! What each entry point does when admission is open, closed or damaged.
+
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::time::Duration;
+
+use acc_tests::release::Runtime;
+use acc_tests::{Run, binaries};
+use fs_err as fs;
+
+use crate::world::{Process, World, changes, names, overwrite};
+
+/// Expects the documented behaviour of all five entry points, for a runtime that cannot be used.
+#[track_caller]
+fn assert_closed(world: &World, cause: &str) {
+    world.acc(["status"]).exits(4).says(cause).says("hint: ");
+    let hook = world.hook("UserPromptSubmit").success();
+    assert_eq!(hook.stdout, "");
+    for server in ["acc-mcp", "acc-claude-channel"] {
+        let output = world.entry_point(server).run().exits(4);
+        assert!(
+            output.stdout.is_empty() && output.stderr.contains(cause),
+            "{output}"
+        );
+    }
+    let mut shim = world.entry_point("acc-bootstrap");
+    let client = Process::start(shim.args(["/bin/sh", "-c", "echo $$ \"$@\"", "sh", "a b"]));
+    let expected = format!("{} a b\n", client.pid());
+    assert_eq!(client.finish().success().stdout, expected);
+}
+
+#[track_caller]
+fn assert_manageable(world: &World, version: &str) {
+    assert_eq!(world.version(), version);
+    world.acc(["help"]).success().says("update");
+    world.acc(["uninstall", "--dry-run"]).success();
+    world.acc(["install", "--dry-run"]).success();
+}
+
+#[test]
+fn a_refresh_that_fails_part_way_closes_admission_until_an_update_finishes_it() {
+    let world = World::new();
+    world.publish("1.0.1");
+    let update = world.update_until("refresh");
+    let settings = fs::read(world.settings()).unwrap();
+    fs::write(world.settings(), "{\"hooks\": {").unwrap();
+    world.resume();
+    let output = update
+        .finish()
+        .exits(4)
+        .says("stopped part-way: claude_code: ");
+    output.says("settings.json").says("coordination is off");
+
+    assert_closed(&world, "the activation of 1.0.1 has not finished");
+    assert_eq!(world.diagnosis()["phase"], "activating");
+    let details = world.update(&["--json"]).exits(4).json()["error"]["details"].take();
+    assert_eq!(
+        details["installation"]["failed"][0]["adapterId"],
+        "claude_code"
+    );
+
+    fs::write(world.settings(), settings).unwrap();
+    assert_manageable(&world, "1.0.0");
+    world.registry.take_requests();
+    world
+        .update(&[])
+        .success()
+        .says("Updated acc from 1.0.0 to 1.0.1");
+    world.assert_runs("1.0.1");
+    assert!(world.registry.take_requests().is_empty());
+}
+
+#[test]
+fn a_problem_that_the_plan_finds_leaves_the_old_runtime_open() {
+    let world = World::new();
+    world.publish("1.0.1");
+    let settings = fs::read(world.settings()).unwrap();
+    fs::write(world.settings(), "{\"hooks\": {").unwrap();
+    world
+        .update(&[])
+        .exits(4)
+        .says("claude_code")
+        .says("settings.json");
+    world.assert_runs("1.0.0");
+    assert_eq!(world.diagnosis()["pending"], "1.0.1");
+
+    fs::write(world.settings(), settings).unwrap();
+    world.update(&[]).success();
+    world.assert_runs("1.0.1");
+}
+
+#[test]
+fn a_launch_waits_for_an_activation_and_then_gives_up() {
+    let world = World::new();
+    world.publish("1.0.1");
+    let update = world.update_until("refresh");
+    let hook = Process::start(&mut world.hook_command());
+    world
+        .acc(["status"])
+        .exits(4)
+        .says("an update is being activated");
+    assert_eq!(hook.finish().success().stdout, "");
+
+    world.resume();
+    update.finish().success();
+    world.assert_runs("1.0.1");
+}
+
+#[test]
+fn a_damaged_generation_is_named_and_fetched_again() {
+    let world = World::new();
+    world.move_to("1.0.1");
+    let program = world.generation("1.0.1").join("bin/acc-runtime");
+    let whole = fs::read(&program).unwrap();
+    let harms: [(&dyn Fn(), &str); 4] = [
+        (&|| fs::remove_file(&program).unwrap(), "is missing"),
+        (
+            &|| overwrite(&program, &whole[..whole.len() / 2]),
+            "has changed",
+        ),
+        (&|| overwrite(&program, vec![0; whole.len()]), "has changed"),
+        (
+            &|| fs::set_permissions(&program, PermissionsExt::from_mode(0o600)).unwrap(),
+            "is not executable",
+        ),
+    ];
+    for (harm, cause) in harms {
+        harm();
+        let cause = format!("is damaged: `bin/acc-runtime` {cause}");
+        assert_closed(&world, &cause);
+        assert_manageable(&world, "1.0.0");
+        world.acc(["doctor"]).says(&cause);
+        world.update(&[]).success();
+        world.assert_runs("1.0.1");
+    }
+}
+
+#[test]
+fn a_damaged_generation_can_be_left_with_no_network() {
+    let world = World::new();
+    world.move_to("1.0.1");
+    fs::remove_dir_all(world.generation("1.0.1")).unwrap();
+    let mut offline = world.updater(&[]);
+    offline
+        .env("ACC_NO_UPDATE_CHECK", "1")
+        .run()
+        .exits(4)
+        .says("--rollback");
+    world.update(&["--rollback"]).success();
+    world.assert_runs("1.0.0");
+}
+
+#[test]
+fn with_no_generation_left_the_launcher_fails_as_each_entry_point_must() {
+    let world = World::new();
+    fs::remove_dir_all(world.runtime("generations")).unwrap();
+    assert_closed(&world, "no acc runtime can be started");
+
+    let fresh_copy = world.pack("1.0.0").unpack();
+    world
+        .command(&fresh_copy)
+        .arg("status")
+        .run()
+        .exits(4)
+        .says("is damaged");
+    world
+        .command(&fresh_copy)
+        .args(["doctor", "--repair"])
+        .run()
+        .says("mended");
+    world.assert_runs("1.0.0");
+}
+
+#[test]
+fn doctor_restores_the_pointer_the_lock_files_and_the_launchers() {
+    let world = World::new();
+    world.move_to("1.0.1");
+    let lease = format!("leases/{}", names(&world.runtime("leases"))[1]);
+    for (path, contents) in [
+        ("admission", None),
+        (&lease, None),
+        ("pointer", None),
+        ("pointer", Some("")),
+        ("pointer", Some("active ../../elsewhere\nend\n")),
+        ("bin/acc-hook", None),
+        ("bin/acc-mcp", Some("")),
+    ] {
+        match contents {
+            Some(contents) => overwrite(&world.runtime(path), contents),
+            None => fs::remove_file(world.runtime(path)).unwrap(),
+        }
+        let cause = format!("{path}` is missing or has changed");
+        if !path.starts_with("bin") {
+            assert_closed(&world, &cause);
+        }
+        world.acc(["doctor"]).says(&cause);
+        world.acc(["doctor", "--repair"]).success();
+        assert!(!world.acc(["doctor"]).stdout.contains(&cause));
+        world.assert_runs("1.0.1");
+    }
+}
+
+#[test]
+fn every_copy_of_acc_runs_the_active_generation() {
+    let world = World::new();
+    let older = world.pack("0.9.0").unpack();
+    world.move_to("1.0.1");
+    for copy in [
+        older,
+        binaries().join("acc"),
+        binaries().join("acc-runtime"),
+    ] {
+        world
+            .command(copy)
+            .arg("version")
+            .run()
+            .success()
+            .says("1.0.1");
+    }
+}
+
+#[test]
+fn an_installed_launcher_finds_its_data_home_with_no_environment() {
+    let mut world = World::empty();
+    let chosen = world.root().join("some where");
+    world.set("ACC_DATA_HOME", chosen);
+    let world = world.with_first_release();
+    world
+        .entry_point("acc")
+        .env_clear()
+        .arg("version")
+        .run()
+        .success()
+        .says("1.0.0");
+
+    let mut elsewhere = world.entry_point("acc");
+    elsewhere.env("ACC_DATA_HOME", world.root().join("other"));
+    elsewhere.arg("status").run().success();
+    elsewhere
+        .env("ACC_DATA_HOME", "relative")
+        .run()
+        .exits(2)
+        .says("must be an absolute path");
+}
+
+#[test]
+fn a_launch_writes_nothing_and_works_in_a_read_only_data_home() {
+    const NOBODY: u32 = 65534;
+    let world = World::empty();
+    world
+        .install(&world.publisher.pack("1.0.0", Runtime::Whole, &[]), &[])
+        .success();
+    let mut status = world.entry_point("acc");
+    // Root ignores modes.
+    if nix::unistd::geteuid().is_root() {
+        for path in changes(world.root())
+            .iter()
+            .map(|found| &*found.0)
+            .chain([world.root()])
+        {
+            std::os::unix::fs::lchown(path, Some(NOBODY), None).unwrap();
+        }
+        status.uid(NOBODY);
+    }
+    let before = changes(&world.data());
+    let set_modes = |mode| {
+        for path in before.iter().map(|found| &found.0).chain([&world.data()]) {
+            fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+        }
+    };
+    set_modes(0o500);
+    let output = status.arg("status").run();
+    set_modes(0o700);
+    output.success();
+    assert_eq!(changes(&world.data()), before);
+    assert!(world.registry.take_requests().is_empty());
+}
+
+/// Linux refuses to run a file that is open for writing.
+#[test]
+fn a_busy_program_is_tried_again() {
+    let world = World::new();
+    let hold = |path| {
+        let file = fs::OpenOptions::new().append(true).open(path).unwrap();
+        std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(100));
+            drop(file);
+        })
+    };
+    hold(world.generation("1.0.0").join("bin/acc-runtime"));
+    world.acc(["status"]).success();
+
+    world.publish("1.0.1");
+    let update = world.update_until("scratch/home");
+    hold(world.runtime("scratch/release/bin/acc-runtime"));
+    world.resume();
+    update.finish().success();
+}

@@ -1,0 +1,164 @@
+//! What `acc install` does with the binaries that it was started from.
+
+use std::os::unix::fs::{chown, symlink};
+
+use acc_tests::registry::Registry;
+use acc_tests::release::Runtime;
+use acc_tests::{Run, TestContext};
+use fs_err as fs;
+
+use crate::world::{World, changes, overwrite};
+
+#[test]
+fn newer_binaries_and_other_builds_are_staged_and_older_ones_only_on_request() {
+    let world = World::new();
+    let mut newer = world.installer(&world.pack("1.1.0").unpack());
+    let output = newer.env("ANNOUNCE_RELEASE", "1").run().success();
+    // The old generation starts the install, and the new one wires the clients.
+    assert_eq!(
+        output.says("Updated acc from 1.0.0 to 1.1.0").stderr,
+        "1.0.0\n1.1.0\n"
+    );
+
+    let rebuilt = world
+        .publisher
+        .pack("1.1.0", Runtime::After(": rebuilt"), &[]);
+    world
+        .install(&rebuilt, &[])
+        .success()
+        .says("Installed acc 1.1.0");
+    assert_eq!(world.generations(), ["1.1.0", "1.1.0"]);
+
+    let older = world.pack("1.0.5");
+    world
+        .install(&older, &[])
+        .success()
+        .says("Kept acc 1.1.0")
+        .says("--downgrade");
+    world.assert_runs("1.1.0");
+    world.install(&older, &["--downgrade"]).success();
+    world.assert_runs("1.0.5");
+
+    world.update(&["--pin", "1.0.5"]).success();
+    world.install(&rebuilt, &[]).success().says("--pin none");
+    world.assert_runs("1.0.5");
+}
+
+#[test]
+fn a_dry_run_and_a_second_install_change_nothing() {
+    let world = World::empty();
+    let acc = world.publish("1.0.0").unpack();
+    world
+        .command(&acc)
+        .arg("version")
+        .run()
+        .success()
+        .says("1.0.0");
+    world
+        .installer(&acc)
+        .arg("--dry-run")
+        .run()
+        .success()
+        .says("Would install acc 1.0.0");
+    assert!(!world.data().exists());
+
+    world.installer(&acc).run().success();
+    let before = changes(&world.runtime(""));
+    world
+        .installer(&acc)
+        .run()
+        .success()
+        .says("acc 1.0.0 is installed");
+    assert_eq!(changes(&world.runtime("")), before);
+    assert!(world.registry.take_requests().is_empty());
+}
+
+#[test]
+fn an_unpacked_release_must_match_its_manifest() {
+    let world = World::empty();
+    let acc = world.publish("1.0.0").unpack();
+    let program = acc.with_file_name("acc-runtime");
+    overwrite(
+        &program,
+        fs::read_to_string(&program).unwrap() + "# changed",
+    );
+    world
+        .installer(&acc)
+        .run()
+        .exits(4)
+        .says("`bin/acc-runtime` does not match");
+    assert!(!world.data().exists());
+}
+
+#[test]
+fn a_linked_data_home_has_one_spelling_whoever_asks() {
+    let context = TestContext::with_home_named("Ann O'Neil $x");
+    let mut world = World::around(context, Registry::start());
+    let (disk, link) = (world.root().join("other disk"), world.root().join("link"));
+    fs::create_dir(&disk).unwrap();
+    symlink(&disk, &link).unwrap();
+    world.set("ACC_DATA_HOME", link);
+    let world = world.with_first_release();
+
+    let before = changes(&world.home().join(".claude"));
+    world.publish("1.0.1");
+    world
+        .updater(&[])
+        .env_remove("ACC_DATA_HOME")
+        .run()
+        .success();
+    world.move_to("1.0.2");
+    assert_eq!(changes(&world.home().join(".claude")), before);
+}
+
+#[test]
+fn the_node_packages_files_stop_an_install() {
+    for (path, contents) in [
+        ("runtime/control.json", "{}"),
+        ("workspaces/workspace_1/protocol.json", "{}"),
+        (
+            "installs.json",
+            r#"{"schemaVersion": 1, "installs": [{"accVersion": "0.4.1"}]}"#,
+        ),
+    ] {
+        let world = World::empty();
+        world.write(world.data().join(path), contents);
+        let before = changes(world.home());
+        let output = world.acc(["install", "--adapter", "claude_code"]).exits(4);
+        output
+            .says(path)
+            .says("npm uninstall -g agents-can-communicate");
+        assert_eq!(changes(world.home()), before);
+    }
+}
+
+#[test]
+fn nothing_is_written_into_another_users_directories() {
+    let world = World::empty();
+    if !nix::unistd::geteuid().is_root() {
+        fs::create_dir_all(world.data().parent().unwrap()).unwrap();
+        symlink("/usr", world.data()).unwrap();
+        world
+            .acc(["install"])
+            .exits(4)
+            .says("`/usr` belongs to the user with id 0");
+        return;
+    }
+    chown(world.home(), Some(4242), None).unwrap();
+    let before = changes(world.home());
+    for command in ["install", "uninstall", "update", "status"] {
+        world
+            .acc([command])
+            .exits(4)
+            .says("4242")
+            .says("without `sudo`");
+    }
+    world.hook("SessionStart").success();
+    let mut apart = world.entry_point("acc");
+    apart
+        .env("ACC_DATA_HOME", world.root())
+        .arg("install")
+        .run()
+        .exits(4);
+    assert_eq!(changes(world.home()), before);
+}

@@ -1,0 +1,340 @@
+//! A machine, a registry and a publisher.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use acc_tests::registry::Registry;
+use acc_tests::release::{PACKAGE, Publisher, Release, Runtime};
+use acc_tests::{Output, Run, TestContext, wait_for};
+use acc_updater::release::Platform;
+use fs_err as fs;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+
+pub(crate) struct World {
+    context: TestContext,
+    pub(crate) registry: Registry,
+    pub(crate) publisher: Publisher,
+}
+
+impl World {
+    /// Nothing is published or installed.
+    pub(crate) fn empty() -> Self {
+        Self::around(TestContext::new(), Registry::start())
+    }
+
+    pub(crate) fn around(mut context: TestContext, registry: Registry) -> Self {
+        context.set("UPDATER_TEST_HASTE", "back-off");
+        Self {
+            publisher: Publisher::new(&context, &registry.url()),
+            context,
+            registry,
+        }
+    }
+
+    /// 1.0.0 is published and installed into Claude Code, with automatic updates off.
+    pub(crate) fn new() -> Self {
+        Self::empty().with_first_release()
+    }
+
+    pub(crate) fn with_first_release(self) -> Self {
+        self.install(&self.publish("1.0.0"), &[]).success();
+        self.update(&["--auto", "off"]).success();
+        self
+    }
+
+    pub(crate) fn pack(&self, version: &str) -> Release {
+        self.publisher.pack(version, Runtime::Thin, &[])
+    }
+
+    pub(crate) fn publish(&self, version: &str) -> Release {
+        self.offer(self.pack(version))
+    }
+
+    /// Publishes a release whose store format is the one after today's.
+    pub(crate) fn publish_new_format(&self, version: &str) -> Release {
+        let format = (acc_core::store_format() + 1).to_string();
+        self.offer(
+            self.publisher
+                .pack(version, Runtime::Thin, &["--store-format", &format]),
+        )
+    }
+
+    pub(crate) fn offer(&self, release: Release) -> Release {
+        self.registry.publish(&release.platform);
+        self.registry.publish(&release.wrapper);
+        release
+    }
+
+    /// Runs `acc install` from a release's own binaries.
+    pub(crate) fn install(&self, release: &Release, options: &[&str]) -> Output {
+        self.installer(&release.unpack()).args(options).run()
+    }
+
+    pub(crate) fn installer(&self, program: &Path) -> Command {
+        let mut command = self.command(program);
+        command.args(["install", "--adapter", "claude_code"]);
+        command
+    }
+
+    pub(crate) fn updater(&self, options: &[&str]) -> Command {
+        let mut command = self.entry_point("acc");
+        command.arg("update").args(options);
+        command
+    }
+
+    pub(crate) fn update(&self, options: &[&str]) -> Output {
+        self.updater(options).run()
+    }
+
+    /// Publishes a version and updates to it.
+    pub(crate) fn move_to(&self, version: &str) -> Release {
+        let release = self.publish(version);
+        self.update(&[]).success();
+        assert_eq!(self.version(), version);
+        release
+    }
+
+    pub(crate) fn version(&self) -> String {
+        let data = self.acc(["version", "--json"]).data();
+        data["version"].as_str().unwrap().to_owned()
+    }
+
+    /// The runtime's part of doctor's JSON.
+    pub(crate) fn diagnosis(&self) -> Value {
+        let answer = self.acc(["doctor", "--json"]).json();
+        let data = answer.get("data").unwrap_or(&answer["error"]["details"]);
+        data["update"].clone()
+    }
+
+    /// A path under `runtime/`.
+    pub(crate) fn runtime(&self, path: &str) -> PathBuf {
+        self.data().join("runtime").join(path)
+    }
+
+    /// The versions of the generations on disk.
+    pub(crate) fn generations(&self) -> Vec<String> {
+        let version = |name: String| name.rsplit_once('-').unwrap().0.to_owned();
+        names(&self.runtime("generations"))
+            .into_iter()
+            .map(version)
+            .collect()
+    }
+
+    pub(crate) fn generation(&self, version: &str) -> PathBuf {
+        let mut names = names(&self.runtime("generations")).into_iter();
+        let name = names.find(|name| name.starts_with(&format!("{version}-")));
+        self.runtime("generations").join(name.unwrap())
+    }
+
+    pub(crate) fn settings(&self) -> PathBuf {
+        self.home().join(".claude/settings.json")
+    }
+
+    pub(crate) fn hooks(&self) -> PathBuf {
+        self.home().join(".claude/skills/acc/hooks/hooks.json")
+    }
+
+    /// Runs one of Claude Code's hooks.
+    pub(crate) fn hook(&self, event: &str) -> Output {
+        self.hook_command().run_with(self.payload(event))
+    }
+
+    pub(crate) fn hook_command(&self) -> Command {
+        let mut command = self.entry_point("acc-hook");
+        command.arg("claude_code");
+        command
+    }
+
+    pub(crate) fn payload(&self, event: &str) -> String {
+        let cwd = self.project();
+        json!({"hook_event_name": event, "session_id": "one", "cwd": cwd, "prompt": "go"})
+            .to_string()
+    }
+
+    /// Expects that `version` runs and admits commands to the workspaces.
+    #[track_caller]
+    pub(crate) fn assert_runs(&self, version: &str) {
+        assert_eq!(self.version(), version);
+        self.acc(["status"]).success();
+    }
+
+    /// Expects `acc update` to fail for `cause`, with nothing published and 1.0.0 still at work.
+    #[track_caller]
+    pub(crate) fn assert_refuses(&self, cause: &str) -> Output {
+        let output = self
+            .update(&[])
+            .exits(4)
+            .says(cause)
+            .says("1.0.0 stays active");
+        assert_eq!(self.generations(), ["1.0.0"]);
+        assert!(!self.runtime("scratch").exists());
+        self.assert_runs("1.0.0");
+        output
+    }
+
+    /// Starts an MCP server and waits for its first answer, by when it has its lease.
+    pub(crate) fn start_server(&self) -> Process {
+        let mut command = self.entry_point("acc-mcp");
+        let mut server = Process::start(command.stdin(Stdio::piped()));
+        server.ping();
+        server
+    }
+
+    /// Returns once no updater has the lock.
+    pub(crate) fn wait_for_updater(&self) {
+        if let Ok(file) = File::open(self.runtime("updating")) {
+            file.lock().unwrap();
+            file.unlock().unwrap();
+        }
+    }
+
+    /// Makes a command trace its durable steps, and meet `fault` from step `number` on.
+    pub(crate) fn with_fault(&self, mut command: Command, fault: &str, number: usize) -> Command {
+        fs::write(self.trace(), "").unwrap();
+        command.env("UPDATER_TEST_TRACE", self.trace());
+        command.env("UPDATER_TEST_FAULT", format!("{fault}:{number}"));
+        command
+    }
+
+    /// The steps that the last such command has reached.
+    pub(crate) fn steps(&self) -> Vec<String> {
+        let trace = self.scrub(&fs::read_to_string(self.trace()).unwrap());
+        trace.lines().map(str::to_owned).collect()
+    }
+
+    /// Runs `acc update` until it is about to do the first step whose name holds `step`.
+    pub(crate) fn update_until(&self, step: &str) -> Process {
+        let mut command = self.with_fault(self.updater(&[]), "stop", 0);
+        let process = Process::start(command.env("UPDATER_TEST_FAULT", format!("stop:{step}")));
+        wait_for(step, || self.steps().last()?.contains(step).then_some(()));
+        process
+    }
+
+    /// Lets a stopped update go on.
+    pub(crate) fn resume(&self) {
+        fs::remove_file(self.trace()).unwrap();
+    }
+
+    /// Runs `acc update` and kills it just before the first step whose name holds `step`.
+    pub(crate) fn kill_update_at(&self, step: &str) {
+        let mut command = self.with_fault(self.updater(&[]), "kill", 0);
+        command
+            .env("UPDATER_TEST_FAULT", format!("kill:{step}"))
+            .run()
+            .exits(137);
+    }
+
+    fn trace(&self) -> PathBuf {
+        self.root().join("trace")
+    }
+}
+
+impl Deref for World {
+    type Target = TestContext;
+
+    fn deref(&self) -> &TestContext {
+        &self.context
+    }
+}
+
+impl DerefMut for World {
+    fn deref_mut(&mut self) -> &mut TestContext {
+        &mut self.context
+    }
+}
+
+pub(crate) fn platform_package() -> String {
+    Platform::HOST.package(PACKAGE)
+}
+
+/// The sorted names in a directory, which need not exist.
+pub(crate) fn names(directory: &Path) -> Vec<String> {
+    let entries = fs::read_dir(directory).into_iter().flatten();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+/// Every path below a directory, with its metadata.
+pub(crate) fn walk(directory: &Path) -> Vec<(PathBuf, std::fs::Metadata)> {
+    let mut found = Vec::new();
+    for name in names(directory) {
+        let path = directory.join(name);
+        let metadata = fs::symlink_metadata(&path).unwrap();
+        if metadata.is_dir() {
+            found.extend(walk(&path));
+        }
+        found.push((path, metadata));
+    }
+    found
+}
+
+/// When each path below a directory was last changed.
+pub(crate) fn changes(directory: &Path) -> Vec<(PathBuf, std::time::SystemTime)> {
+    let all = walk(directory).into_iter();
+    all.map(|(path, metadata)| (path, metadata.modified().unwrap()))
+        .collect()
+}
+
+/// Replaces a file by a new one, so that it works on a running program too.
+pub(crate) fn overwrite(path: &Path, contents: impl AsRef<[u8]>) {
+    let permissions = fs::metadata(path).unwrap().permissions();
+    fs::remove_file(path).unwrap();
+    fs::write(path, contents).unwrap();
+    fs::set_permissions(path, permissions).unwrap();
+}
+
+/// A child that ends with its test.
+pub(crate) struct Process(Option<Child>);
+
+impl Process {
+    pub(crate) fn start(command: &mut Command) -> Self {
+        Self(Some(
+            command
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        ))
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.0.as_ref().unwrap().id()
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.pid().cast_signed()), signal).unwrap();
+    }
+
+    /// Expects an MCP server to answer.
+    pub(crate) fn ping(&mut self) {
+        let child = self.0.as_mut().unwrap();
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
+        writeln!(child.stdin.as_mut().unwrap(), "{request}").unwrap();
+        let mut answer = String::new();
+        BufReader::new(child.stdout.as_mut().unwrap())
+            .read_line(&mut answer)
+            .unwrap();
+        assert!(answer.contains("\"id\":1"), "{answer:?}");
+    }
+
+    pub(crate) fn finish(mut self) -> Output {
+        self.0.take().unwrap().wait_with_output().unwrap().into()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+    }
+}
