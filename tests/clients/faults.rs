@@ -1,7 +1,8 @@
 //! Kills, a full disk, other writers and permissions.
 
 use std::os::unix::fs::chown;
-use std::process::Stdio;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
 use acc_tests::{Output, Run, TestContext, wait_for};
 use fs_err as fs;
@@ -17,17 +18,19 @@ fn with_a_runtime() -> TestContext {
     context.with_clients(&["kimi"])
 }
 
-/// Runs `command` with a fault, such as `kill:3` at its third durable step, and returns its steps.
-fn run_with_fault(context: &TestContext, command: &str, fault: &str) -> (Output, Vec<String>) {
-    let trace = context.root().join("trace");
+/// `acc` with a fault, such as `kill:3` at its third durable step, and the file that lists its steps.
+fn with_fault(context: &TestContext, fault: &str) -> (Command, PathBuf) {
+    let trace = context.write(context.root().join("trace"), "");
     let mut acc = context.entry_point("acc");
-    let output = acc
-        .arg(command)
-        .env("UPDATER_TEST_TRACE", &trace)
-        .env("UPDATER_TEST_FAULT", fault)
-        .run();
+    acc.env("UPDATER_TEST_TRACE", &trace)
+        .env("UPDATER_TEST_FAULT", fault);
+    (acc, trace)
+}
+
+fn run_with_fault(context: &TestContext, command: &str, fault: &str) -> (Output, Vec<String>) {
+    let (mut acc, trace) = with_fault(context, fault);
+    let output = acc.arg(command).run();
     let steps = fs::read_to_string(&trace).unwrap();
-    fs::remove_file(trace).unwrap();
     (output, steps.lines().map(str::to_owned).collect())
 }
 
@@ -96,35 +99,16 @@ fn an_uninstall_survives_a_full_disk_at_every_step() {
 #[test]
 fn a_file_saved_between_plan_and_apply_is_planned_again() {
     let context = with_a_runtime();
-    context.run("install").success();
-    context.run("uninstall").success();
-    let (_, steps) = run_with_fault(&context, "install", "");
-    let sync = steps
-        .iter()
-        .position(|step| step.starts_with("sync") && step.contains(CONFIG))
-        .unwrap()
-        + 1;
-    context.run("uninstall").success();
-
-    let trace = context.root().join("trace");
-    let mut acc = context.entry_point("acc");
-    acc.arg("install")
-        .env("UPDATER_TEST_TRACE", &trace)
-        .env("UPDATER_TEST_FAULT", format!("stop:{sync}"));
-    let mut install = acc.stdout(Stdio::null()).spawn().unwrap();
+    let step = format!("sync `{}`", context.path(CONFIG).display());
+    let (mut acc, trace) = with_fault(&context, &format!("stop:{step}"));
+    let mut install = acc.arg("install").stdout(Stdio::null()).spawn().unwrap();
     wait_for("the new file to be written", || {
-        fs::read_to_string(&trace)
-            .ok()
-            .filter(|steps| steps.lines().count() == sync)
+        fs::read_to_string(&trace).unwrap().find(&step)
     });
     context.write(CONFIG, "model = 'saved meanwhile'\n");
-    // With the trace gone, the count of steps starts again and would stop the process once more.
-    let status = wait_for("the install to end", || {
-        fs::remove_file(&trace).ok();
-        install.try_wait().unwrap()
-    });
+    fs::remove_file(trace).unwrap();
 
-    assert!(status.success());
+    assert!(install.wait().unwrap().success());
     assert!(
         context
             .read(CONFIG)

@@ -9,5 +9,6 @@ mod examples;
 mod faults;
 mod install;
 mod machine;
+mod refresh;
 mod shells;
 mod uninstall;

@@ -120,6 +120,26 @@ fn check(format: Format, original: &str, dropped: usize) {
     assert_eq!(meaning(&subject.want(&[])), expected, "{installed}");
 }
 
+#[test]
+fn a_grant_that_was_never_written_is_not_taken_for_one_that_the_user_deleted() {
+    let subject = Subject::new(Format::Json, "{}");
+    let path = subject.directory.path().join("file");
+    let wanted = [Artifact::entries(path, Format::Json, entries()).revocable()];
+    let options = Options {
+        is_unattended: true,
+        ..Options::default()
+    };
+    let plan = |owned: &Ownership| Plan::new(owned, &wanted, &options).unwrap();
+
+    let mut after_a_kill = plan(&subject.owned).intent().clone();
+    let resumed = plan(&after_a_kill);
+    assert!(resumed.steps()[0].changes());
+    resumed.apply(&mut after_a_kill, &|_, _| Ok(())).unwrap();
+
+    subject.save("{}");
+    assert!(!plan(&after_a_kill).steps()[0].changes());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -23,10 +23,11 @@ const NOTICEABLE: [(Capability, &str, &str); 2] = [
 ];
 
 /// Fails only if the install record cannot be read or written. `required` lists the adapters that
-/// the workspace asks for.
+/// the workspace asks for, and `reachable` those with a session that can be woken now.
 pub(super) fn diagnose(
     care: Care,
     required: &[String],
+    reachable: &[&str],
     home: &Home,
     context: &Context,
 ) -> Result<Section, Failure> {
@@ -67,7 +68,7 @@ pub(super) fn diagnose(
         };
         let findings = client.findings();
         section.lines.extend(client.lines());
-        rows.push(client.row(&findings));
+        rows.push(client.row(&findings, reachable.contains(&id)));
         section
             .findings
             .extend(findings.into_iter().map(|finding| Finding {
@@ -194,7 +195,7 @@ impl Client<'_> {
         ]
     }
 
-    fn row(&self, findings: &[Finding]) -> Value {
+    fn row(&self, findings: &[Finding], is_reachable: bool) -> Value {
         let profile = self.adapter.profile();
         let results = || self.outcomes.iter().map(|outcome| &outcome.result);
         let steps = || results().flatten().flat_map(|work| work.plan.steps());
@@ -207,6 +208,7 @@ impl Client<'_> {
         let (consent, eligibility) = (self.record.consent(profile.id), self.eligibility());
         let is_on = eligibility.effective(&consent) != Policy::Off;
         let (standing, runtime, reason) = match eligibility {
+            Eligibility::Eligible if is_on && is_reachable => ("eligible", "active", None),
             Eligibility::Eligible => ("eligible", if is_on { "waiting" } else { "inactive" }, None),
             Eligibility::Unsupported => (
                 "unsupported",

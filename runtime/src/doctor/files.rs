@@ -6,8 +6,8 @@ use acc_installer::{Content, Kind, Note, Step};
 use super::Finding;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::product;
 use crate::setup::{Goal, Home, Install, Link, Outcome, Reconciliation, Record};
+use crate::{managed, product};
 
 const REPAIR: &str = "run `acc doctor --repair`";
 
@@ -104,7 +104,7 @@ pub(super) fn repair(
     if positions.is_empty() {
         return Ok(Vec::new());
     }
-    home.check_owner()?;
+    managed::check_owner(Some(&home.path), context)?;
     let found = Reconciliation {
         goal: Goal::Wired,
         dry_run: true,

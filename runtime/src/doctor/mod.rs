@@ -59,18 +59,28 @@ pub(crate) fn run(
         Ok(found) => workspace::diagnose(found, context),
         Err(error) => (Section::default(), Some(error.into())),
     };
-    // The runtime comes last: its repair can activate newer code, whose files must have the last word.
-    let clients = clients::diagnose(care, &required, &home, context).unwrap_or_else(|error| {
-        let findings = match failure.take() {
-            Some(other) => vec![Finding::new(other.message, other.hint.unwrap_or_default())],
-            None => Vec::new(),
-        };
-        failure = Some(error);
-        Section {
-            findings,
-            ..Section::default()
-        }
-    });
+    let bindings = workspace.data["deliveryBindings"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let reachable = bindings.filter(|binding| binding["reachable"] == true);
+    let reachable: Vec<_> = reachable
+        .filter_map(|binding| binding["adapterId"].as_str())
+        .collect();
+    let clients =
+        clients::diagnose(care, &required, &reachable, &home, context).unwrap_or_else(|error| {
+            let findings = match failure.take() {
+                Some(other) => vec![Finding::new(other.message, other.hint.unwrap_or_default())],
+                None => Vec::new(),
+            };
+            failure = Some(error);
+            Section {
+                findings,
+                ..Section::default()
+            }
+        });
+    // The runtime follows the clients: its repair can activate newer code, which must have
+    // the last word on their files.
     let runtime = managed::diagnose(care, context);
     let copies = copies::diagnose(&home, context);
 

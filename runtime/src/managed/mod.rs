@@ -21,6 +21,7 @@ use crate::layout::Layout;
 use crate::printer::Printer;
 pub(crate) use diagnose::diagnose;
 pub(crate) use enrol::{Enrol, enrol, pause};
+pub(crate) use owner::check_owner;
 pub(crate) use update::{UpdateArgs, update};
 
 /// The version of the running generation, or else of the binaries that were started.

@@ -1,12 +1,10 @@
 //! The home directory whose clients a command is about.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use acc_adapters::Adapter;
 use acc_core::{Environment, text};
 use fs_err as fs;
-use nix::unistd::geteuid;
 
 use crate::context::Context;
 use crate::failure::Failure;
@@ -35,18 +33,6 @@ impl Home {
             is_given: given.is_some(),
             variables,
         })
-    }
-
-    /// Files that root leaves in someone's home stop that person's clients from working.
-    pub(crate) fn check_owner(&self) -> Result<(), Failure> {
-        match fs::metadata(&self.path).map(|home| home.uid()) {
-            Ok(owner) if owner != 0 && geteuid().is_root() => Err(Failure::data(format!(
-                "`{}` is owned by uid {owner}, and root must not write there",
-                self.path.display()
-            ))
-            .hint("run this as that user, without `sudo`")),
-            _ => Ok(()),
-        }
     }
 
     pub(crate) fn root_of(&self, adapter: &dyn Adapter) -> PathBuf {

@@ -58,7 +58,7 @@ pub(crate) fn install(
 ) -> Result<Report, Failure> {
     let (dry_run, downgrade) = (args.dry_run, args.downgrade);
     let home = Home::new(args.home.as_deref(), context)?;
-    home.check_owner()?;
+    managed::check_owner(Some(&home.path), context)?;
     let runtime = managed::enrol(managed::Enrol { downgrade, dry_run }, context, printer)?;
     let mut summary = Summary::new(Action::Install, dry_run, &home, context);
     summary.runtime = Some(runtime);

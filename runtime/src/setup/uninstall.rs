@@ -39,7 +39,7 @@ pub(crate) fn uninstall(
     printer: Printer,
 ) -> Result<Report, Failure> {
     let home = Home::new(args.home.as_deref(), context)?;
-    home.check_owner()?;
+    managed::check_owner(Some(&home.path), context)?;
     let question = format!(
         "Delete `{}`, with every workspace's messages?",
         home.show(&context.layout.root())

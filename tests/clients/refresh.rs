@@ -1,0 +1,94 @@
+//! What an update does to the installed clients.
+
+use acc_tests::release::{Publisher, Runtime};
+use acc_tests::{Output, Run, TestContext};
+use fs_err as fs;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::codex::trust_all;
+use crate::machine::{Machine, stamps};
+
+/// Updates as the worker would: with none of the user's variables, and no client on `PATH`.
+fn update(context: &TestContext) -> Output {
+    let release = Publisher::new(context, "http://127.0.0.1:1/").pack("99.0.0", Runtime::Thin, &[]);
+    let mut acc = context.entry_point("acc");
+    acc.env_clear().env("ACC_NO_UPDATE_CHECK", "1");
+    acc.args(["update", "--from"]).arg(release.platform).run()
+}
+
+fn installed() -> TestContext {
+    let mut context = TestContext::new().with_all_clients();
+    context.set("ACC_NO_UPDATE_CHECK", "1");
+    context.set("SHELL", "/bin/bash");
+    context.set("GROK_HOME", context.path("moved"));
+    context
+        .run("install --delivery actionable --route channel")
+        .success();
+    context
+}
+
+#[test]
+fn no_clients_file_is_written_and_consent_and_trust_survive() {
+    let context = installed();
+    trust_all(&context);
+    let of_clients = || {
+        let mut files = stamps(context.home());
+        files.retain(|path, _| !path.starts_with(context.data().join("runtime")));
+        files
+    };
+    let before = of_clients();
+    update(&context).success();
+    assert_eq!(of_clients(), before);
+
+    let doctor = context.run("doctor --json").data();
+    assert_eq!(doctor["update"]["active"], "99.0.0");
+    assert_eq!(
+        doctor["adapters"][1]["nativeDelivery"]["policy"],
+        "actionable"
+    );
+    assert_eq!(doctor["adapters"][1]["remediation"], json!([]));
+}
+
+#[test]
+fn missing_hooks_come_back_and_what_the_user_took_away_does_not() {
+    let context = installed();
+    context.edit(".claude/settings.json", |text| {
+        let lines = text.split_inclusive('\n');
+        lines.filter(|line| !line.contains(" message *")).collect()
+    });
+    context.edit(".claude/skills/acc/SKILL.md", |text| text + "My note\n");
+    context.write(".bashrc", "# no block, thank you\n");
+    fs::remove_file(context.path(".codex/rules/acc.rules")).unwrap();
+    fs::remove_dir_all(context.path(".gemini")).unwrap();
+    let expected = context.users_files();
+
+    fs::remove_file(context.path("moved/hooks/acc.json")).unwrap();
+    fs::remove_file(context.path(".kimi-code/config.toml")).unwrap();
+    update(&context).success();
+    assert_eq!(context.users_files(), expected);
+}
+
+#[test]
+fn a_file_of_an_older_release_is_replaced() {
+    let context = installed();
+    let (file, record) = (
+        ".codex/skills/acc/SKILL.md",
+        context.data().join("installs.json"),
+    );
+    let expected = context.users_files();
+    let [new, old] = [&*context.read(file), "older"].map(|text| hex::encode(Sha256::digest(text)));
+    context.write(file, "older");
+    fs::write(
+        &record,
+        fs::read_to_string(&record).unwrap().replace(&new, &old),
+    )
+    .unwrap();
+
+    context
+        .run("doctor")
+        .success()
+        .says("SKILL.md` is out of date");
+    update(&context).success();
+    assert_eq!(context.users_files(), expected);
+}
