@@ -1,0 +1,331 @@
+//! The router, with a transport that does what each test says.
+
+use std::cell::Cell;
+use std::sync::Mutex;
+
+use acc_core::hook::{Event, Reply};
+use acc_core::id::Pair;
+use acc_core::live::{Caller, Missed, Policy, Recipient, Refusal, Route, Routes, Transport};
+use acc_core::requests::{Attach, Draft, Finish, Paging, Viewer};
+use acc_core::vocabulary::{MessageKind, ReceiptState};
+use acc_core::{Coordinator, Host};
+
+use crate::world::Scratch;
+
+#[derive(Default)]
+struct Wire {
+    wakes: Mutex<Vec<String>>,
+    failure: Mutex<Option<Missed>>,
+}
+
+impl Transport for Wire {
+    fn name(&self) -> &'static str {
+        "wire"
+    }
+
+    fn endpoint(&self, _: &Caller<'_>) -> Result<String, Refusal> {
+        Ok("secret-endpoint".to_owned())
+    }
+
+    fn check(&self, _: &Recipient<'_>) -> Result<(), Refusal> {
+        self.failure
+            .lock()
+            .unwrap()
+            .map_or(Ok(()), |_| Err(Refusal::TransportError))
+    }
+
+    fn wake(&self, _: &Recipient<'_>, _: &str, text: &str) -> Result<(), Missed> {
+        self.failure.lock().unwrap().map_or(Ok(()), Err)?;
+        self.wakes.lock().unwrap().push(text.to_owned());
+        Ok(())
+    }
+}
+
+struct Switchboard {
+    policy: Cell<Policy>,
+    wire: &'static Wire,
+}
+
+impl Routes for Switchboard {
+    fn policy(&self, _: &str) -> Policy {
+        self.policy.get()
+    }
+
+    fn transport(&self, _: &str) -> Option<&'static dyn Transport> {
+        Some(self.wire)
+    }
+}
+
+struct Scene<'a> {
+    scratch: &'a Scratch,
+    host: &'a Host<'a>,
+    routes: &'a Switchboard,
+    core: Coordinator<'a>,
+    sender: Pair,
+    recipient: Pair,
+}
+
+fn scene(play: impl FnOnce(Scene<'_>)) {
+    let scratch = Scratch::new(0);
+    let routes = Switchboard {
+        policy: Cell::new(Policy::Actionable),
+        wire: Box::leak(Box::default()),
+    };
+    let host = Host {
+        routes: &routes,
+        ..scratch.host()
+    };
+    let mut core = host.open(scratch.workspace());
+    let (sender, recipient) = (
+        core.attach(&Attach::new("sender")).unwrap(),
+        scratch.turn(&host, "idle").1,
+    );
+    play(Scene {
+        scratch: &scratch,
+        host: &host,
+        routes: &routes,
+        core,
+        sender,
+        recipient,
+    });
+}
+
+impl Scene<'_> {
+    /// The outcome or error code of a send.
+    fn send(&mut self, kind: MessageKind, key: &str) -> String {
+        let draft = Draft {
+            kind: Some(kind),
+            retry_key: Some(key.to_owned()),
+            ..Draft::new(&["client"], "peer subject", "peer body")
+        };
+        let delivery = self
+            .core
+            .send(&self.sender, &draft)
+            .unwrap()
+            .delivery
+            .remove(0);
+        delivery
+            .error_code
+            .map_or(delivery.outcome.to_owned(), |code| code.to_string())
+    }
+
+    fn wakes(&self) -> Vec<String> {
+        self.routes.wire.wakes.lock().unwrap().clone()
+    }
+
+    fn fail(&self, failure: Option<Missed>) {
+        *self.routes.wire.failure.lock().unwrap() = failure;
+    }
+
+    fn route(&mut self) -> Route {
+        let status = self.core.status(&Viewer::Public, false).unwrap();
+        assert!(
+            !serde_json::to_string(&status)
+                .unwrap()
+                .contains("secret-endpoint")
+        );
+        status
+            .participants
+            .iter()
+            .find(|row| row.session_id == self.recipient.session_id)
+            .unwrap()
+            .mail
+            .route
+    }
+}
+
+#[test]
+fn a_wake_carries_no_peer_text_moves_no_receipt_and_is_sent_once() {
+    scene(|mut scene| {
+        assert_eq!(scene.send(MessageKind::Question, "one"), "woken");
+        assert_eq!(scene.send(MessageKind::Question, "one"), "queued");
+        let entry = scene
+            .core
+            .inbox(&scene.recipient, &Paging::default())
+            .unwrap()
+            .items
+            .remove(0);
+        assert_eq!(entry.receipt.state, ReceiptState::Queued);
+        assert_eq!(
+            scene.wakes(),
+            [acc_core::live::wake_text(&entry.message.message_id)]
+        );
+        assert_eq!(
+            scene
+                .scratch
+                .hook(scene.host, "idle", Event::Stop { can_continue: true }),
+            None
+        );
+
+        // The sender is not told that a recipient who was woken is unavailable.
+        scene.scratch.pass(600);
+        assert_eq!(
+            scene
+                .core
+                .status(&Viewer::Owner(scene.sender.clone()), false)
+                .unwrap()
+                .attention,
+            []
+        );
+    });
+}
+
+#[test]
+fn the_policy_is_read_at_each_send() {
+    scene(|mut scene| {
+        assert_eq!(scene.send(MessageKind::Note, "one"), "delivery_disabled");
+        scene.routes.policy.set(Policy::Off);
+        assert_eq!(
+            scene.send(MessageKind::Question, "two"),
+            "delivery_disabled"
+        );
+        assert_eq!(scene.route(), Route::NextTurn);
+        scene.routes.policy.set(Policy::All);
+        assert!(
+            scene
+                .core
+                .send(&scene.sender, &Draft::new(&[], "room", "body"))
+                .unwrap()
+                .delivery
+                .is_empty()
+        );
+        assert_eq!(scene.wakes().len(), 0);
+        assert_eq!(scene.send(MessageKind::Note, "three"), "woken");
+    });
+}
+
+#[test]
+fn only_a_wake_that_surely_failed_is_tried_again() {
+    scene(|mut scene| {
+        scene.fail(Some(Refusal::TransportError.into()));
+        assert_eq!(
+            scene.send(MessageKind::Question, "refused"),
+            "transport_error"
+        );
+        assert_eq!(scene.route(), Route::NextTurn);
+        scene.fail(Some(Missed::Unconfirmed));
+        assert_eq!(
+            scene.send(MessageKind::Question, "unsure"),
+            "transport_error"
+        );
+        scene.fail(None);
+        assert_eq!(scene.send(MessageKind::Question, "refused"), "woken");
+        assert_eq!(scene.send(MessageKind::Question, "unsure"), "queued");
+    });
+}
+
+#[test]
+fn an_expired_lease_is_checked_again_without_refreshing_presence() {
+    scene(|mut scene| {
+        scene.scratch.pass(1200);
+        assert_eq!(scene.route(), Route::Live);
+        assert_eq!(scene.send(MessageKind::Question, "one"), "woken");
+        assert_eq!(
+            scene
+                .core
+                .status(&Viewer::Public, false)
+                .unwrap()
+                .counts
+                .stale,
+            1
+        );
+    });
+}
+
+#[test]
+fn a_sandboxed_senders_next_hook_makes_the_offer_even_after_it_has_finished() {
+    scene(|mut scene| {
+        let sandboxed = scene.scratch.turn(scene.host, "sandboxed").1;
+        scene.fail(Some(Refusal::TransportPermissionDenied.into()));
+        let handoff = Finish {
+            goal: "goal".to_owned(),
+            to: Some("client".to_owned()),
+            ..Finish::default()
+        };
+        assert_eq!(
+            scene.core.finish(&sandboxed, &handoff).unwrap().delivery[0].error_code,
+            Some(Refusal::TransportPermissionDenied)
+        );
+        scene.fail(None);
+        for _ in 0..2 {
+            scene
+                .scratch
+                .hook(scene.host, "sandboxed", Event::AfterTool);
+            assert_eq!(scene.wakes().len(), 1);
+        }
+    });
+}
+
+#[test]
+fn a_turn_is_continued_once_for_a_message_that_could_not_wake_it() {
+    scene(|mut scene| {
+        scene.fail(Some(Refusal::RecipientBusy.into()));
+        scene.send(MessageKind::Note, "note");
+        assert_eq!(
+            scene
+                .scratch
+                .hook(scene.host, "idle", Event::Stop { can_continue: true }),
+            None
+        );
+        scene.send(MessageKind::Question, "question");
+        assert_eq!(
+            scene.scratch.hook(
+                scene.host,
+                "idle",
+                Event::Stop {
+                    can_continue: false
+                }
+            ),
+            None
+        );
+        let reply = scene
+            .scratch
+            .hook(scene.host, "idle", Event::Stop { can_continue: true });
+        assert!(
+            matches!(reply, Some(Reply::Continue(text)) if text.contains("`acc inbox --message message_"))
+        );
+        assert_eq!(
+            scene
+                .scratch
+                .hook(scene.host, "idle", Event::Stop { can_continue: true }),
+            None
+        );
+        assert!(
+            scene
+                .scratch
+                .turn(scene.host, "idle")
+                .0
+                .contains("peer body")
+        );
+    });
+}
+
+#[test]
+fn a_session_that_has_ended_is_never_woken() {
+    scene(|mut scene| {
+        scene.send(MessageKind::Note, "makes-history");
+        let name = scene
+            .core
+            .roster()
+            .unwrap()
+            .into_iter()
+            .find(|row| row.harness == "client")
+            .unwrap()
+            .participant_id;
+        scene
+            .scratch
+            .hook(scene.host, "idle", Event::SessionEnd { cleared: false });
+        let sent = scene
+            .core
+            .send(
+                &scene.sender,
+                &Draft::request(name.as_str(), "title", None, None),
+            )
+            .unwrap();
+        assert_eq!(
+            sent.delivery[0].error_code,
+            Some(Refusal::RecipientUnavailable)
+        );
+        assert_eq!(scene.wakes().len(), 0);
+    });
+}

@@ -1,0 +1,139 @@
+//! A workspace in a scratch directory, in a world whose time stands still until it is moved.
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use acc_core::hook::{Abilities, Audience, Call, Client, ClientKind, Event, Hook, Reply};
+use acc_core::id::Pair;
+use acc_core::process::Process;
+use acc_core::{Environment, Host, Timestamp, Workspace, World};
+use tempfile::TempDir;
+
+pub(crate) struct Scratch {
+    directory: TempDir,
+    environment: Environment,
+    milliseconds: Cell<u64>,
+    state: Cell<u64>,
+}
+
+impl Scratch {
+    pub(crate) fn new(seed: u64) -> Self {
+        // Syncing a real disk would take most of these tests' time.
+        let directory = tempfile::tempdir_in("/dev/shm")
+            .or_else(|_| tempfile::tempdir())
+            .unwrap();
+        std::fs::create_dir(directory.path().join("project")).unwrap();
+        Self {
+            directory,
+            environment: Environment::default(),
+            milliseconds: Cell::new(1_800_000_000_000),
+            state: Cell::new(seed),
+        }
+    }
+
+    pub(crate) fn host(&self) -> Host<'_> {
+        Host::isolated(self.directory.path(), &self.environment, self)
+    }
+
+    pub(crate) fn project(&self) -> PathBuf {
+        self.directory.path().join("project")
+    }
+
+    pub(crate) fn workspace(&self) -> Workspace {
+        Workspace::discover(&self.project(), None, &self.environment).unwrap()
+    }
+
+    pub(crate) fn pass(&self, seconds: i64) {
+        self.milliseconds
+            .set(self.milliseconds.get().strict_add_signed(seconds * 1000));
+    }
+
+    /// A number below `bound`, from the `SplitMix64` generator.
+    pub(crate) fn below(&self, bound: usize) -> usize {
+        self.state
+            .set(self.state.get().wrapping_add(0x9e37_79b9_7f4a_7c15));
+        let mix =
+            |value: u64, shift: u32, factor: u64| (value ^ (value >> shift)).wrapping_mul(factor);
+        let value = mix(
+            mix(
+                mix(self.state.get(), 30, 0xbf58_476d_1ce4_e5b9),
+                27,
+                0x94d0_49bb_1331_11eb,
+            ),
+            31,
+            1,
+        );
+        usize::try_from(value).unwrap() % bound
+    }
+
+    pub(crate) fn pick<'a, T>(&self, items: &'a [T]) -> &'a T {
+        &items[self.below(items.len())]
+    }
+
+    /// One hook of a fully certified client that runs in this process.
+    pub(crate) fn hook(&self, host: &Host<'_>, session: &str, event: Event) -> Option<Reply> {
+        let replied = RefCell::new(None);
+        let abilities = Abilities {
+            next_turn: true,
+            safe_point: true,
+            before_write: true,
+            session_end: true,
+            live_push: true,
+        };
+        let process = Process::find(std::process::id()).unwrap().identity();
+        let audience = if matches!(event, Event::Stop { .. }) {
+            Audience::Nobody
+        } else {
+            Audience::MainAgent
+        };
+        host.hook(&Call {
+            hook: &Hook {
+                client_session: session.to_owned(),
+                cwd: self.project(),
+                event,
+                audience,
+            },
+            kind: ClientKind {
+                id: "client",
+                context_limit: CONTEXT_LIMIT,
+            },
+            payload: b"",
+            client: &|| Client {
+                process: process.clone(),
+                is_shared: false,
+                version: None,
+                abilities,
+            },
+            reply: &|reply| {
+                assert_eq!(replied.replace(Some(reply.clone())), None);
+                Ok(())
+            },
+            warn: &|warning| panic!("{warning}"),
+        })
+        .unwrap();
+        replied.into_inner()
+    }
+
+    /// The context of a turn, and the pair in its owner line.
+    pub(crate) fn turn(&self, host: &Host<'_>, session: &str) -> (String, Pair) {
+        let Some(Reply::Context(text)) = self.hook(host, session, Event::BeforeTurn) else {
+            panic!("a turn always has context");
+        };
+        let words: Vec<_> = text.split_whitespace().collect();
+        let pair = Pair::parse(words[4], words[6]).unwrap();
+        (text, pair)
+    }
+}
+
+pub(crate) const CONTEXT_LIMIT: usize = 2000;
+
+impl World for Scratch {
+    fn now(&self) -> Timestamp {
+        Timestamp::EPOCH + Duration::from_millis(self.milliseconds.get())
+    }
+
+    fn random(&self) -> [u8; 16] {
+        std::array::from_fn(|_| u8::try_from(self.below(256)).unwrap())
+    }
+}
