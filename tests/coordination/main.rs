@@ -1,1 +1,11 @@
 //! The coordination commands, hooks and MCP server, through the real binaries.
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod commands;
+mod guard;
+mod hooks;
+mod mcp;
+mod stage;
+mod transcript;
+mod waiting;
+mod workspaces;

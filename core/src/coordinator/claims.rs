@@ -35,7 +35,7 @@ impl Coordinator<'_> {
         if let Some(reason) = &request.reason {
             field::line("reason", reason, field::LINE)?;
         }
-        let lease = check_lease(request.lease)?.unwrap_or(DEFAULT_LEASE);
+        let lease = check_lease(request.lease)?;
         let resources = request
             .resources
             .iter()
@@ -102,7 +102,6 @@ impl Coordinator<'_> {
                 .claim(&id)?
                 .filter(|claim| claim.owner_session_id == session.session_id);
             let claim = claim.ok_or_else(|| unknown_claim(&id))?;
-            let lease = lease.unwrap_or(claim.lease());
             tx.grant(claim, lease, "claim.renewed")
         })
     }
@@ -171,19 +170,24 @@ impl Tx<'_> {
 
     /// The one way that a claim comes into force or stays longer, so the one check for conflicts.
     pub(crate) fn grant(&self, mut claim: Claim, lease: Duration, event: &str) -> Outcome<Claim> {
-        let rival = self.held_over(&claim.resource)?.into_iter().find(|other| {
-            other.claim.owner_session_id != claim.owner_session_id
-                && [other.claim.mode, claim.mode].contains(&ClaimMode::Exclusive)
-        });
-        if let Some(rival) = rival {
-            return Err(self.conflict(&claim, &rival).into());
+        let is_rival = |other: &Claim| {
+            other.owner_session_id != claim.owner_session_id
+                && [other.mode, claim.mode].contains(&ClaimMode::Exclusive)
+        };
+        let mut rivals = self.db.claims_overlapping(&claim.resource)?;
+        rivals.retain(is_rival);
+        if let Some(rival) = self.in_force(rivals.clone())?.first() {
+            return Err(self.conflict(&claim, rival).into());
         }
         // A clock that is set back would otherwise revive a lapsed claim beside this one.
-        for mut lapsed in self.db.claims_overlapping(&claim.resource)? {
-            if (Timestamp::EPOCH < lapsed.expires_at) && lapsed.expires_at <= self.now {
-                lapsed.expires_at = Timestamp::EPOCH;
-                self.db.save_claim(&lapsed)?;
-            }
+        for lapsed in rivals
+            .into_iter()
+            .filter(|rival| rival.expires_at > Timestamp::EPOCH)
+        {
+            self.db.save_claim(&Claim {
+                expires_at: Timestamp::EPOCH,
+                ..lapsed
+            })?;
         }
         if claim.expires_at <= self.now {
             claim.acquired_at = self.now;
@@ -300,13 +304,13 @@ impl Tx<'_> {
 const ASK_OR_AUTHORITY: &str =
     "ask its owner to release it; `--authority human` is for when your user has decided";
 
-fn check_lease(lease: Option<Duration>) -> Result<Option<Duration>> {
+fn check_lease(lease: Option<Duration>) -> Result<Duration> {
     match lease {
         Some(lease) if lease < Duration::from_millis(1) || lease > LONGEST_LEASE => Err(
             Error::usage("a lease must be longer than zero and at most a year")
                 .hint("give it in seconds"),
         ),
-        _ => Ok(lease),
+        _ => Ok(lease.unwrap_or(DEFAULT_LEASE)),
     }
 }
 

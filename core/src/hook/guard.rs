@@ -3,11 +3,11 @@
 //! A target is judged in the writer's own workspace and in every workspace that encloses it, so
 //! it does not matter where the writer started, or whether it has a session at all.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::attach::Visit;
-use super::{Hook, Target, Tool};
+use super::{Event, Hook, Target, Tool};
 use crate::coordinator::{Held, Tx};
 use crate::frame::escape;
 use crate::id::{ClaimId, SessionId, WorkspaceId};
@@ -18,6 +18,8 @@ use crate::{Host, Resource, Workspace, shell};
 
 /// No system call takes a longer path, so no such write can succeed.
 const LONGEST_PATH: usize = 4096;
+/// The most entries of a claimed directory that are searched for a file.
+const MOST_SEARCHED: usize = 100_000;
 
 /// What the guard found.
 #[derive(Debug, Default)]
@@ -38,20 +40,15 @@ struct Touched {
 }
 
 impl<'a> Host<'a> {
-    pub(super) fn guard(
-        &'a self,
-        tool: &Tool,
-        hook: &Hook,
-        mut visit: Option<&mut Visit<'a>>,
-    ) -> Verdict {
-        let targets = match tool {
-            Tool::Writes(targets) => targets.clone(),
-            Tool::Shell { command, cwd } => shell::writes(
+    pub(super) fn guard(&'a self, hook: &Hook, mut visit: Option<&mut Visit<'a>>) -> Verdict {
+        let targets = match &hook.event {
+            Event::BeforeTool(Tool::Writes(targets)) => targets.clone(),
+            Event::BeforeTool(Tool::Shell { command, cwd }) => shell::writes(
                 command,
                 cwd,
                 self.environment.absolute_path("HOME").as_deref(),
             ),
-            Tool::Other => Vec::new(),
+            _ => Vec::new(),
         };
         if targets.is_empty() {
             return Verdict::default();
@@ -201,17 +198,29 @@ impl Tx<'_> {
                 if !claim.resource.is_tree() && path.ends_with(suffix) {
                     found.push(claim.resource);
                 } else if claim.resource.is_tree() {
-                    // The suffix may start inside the claimed directory or in one above it.
-                    let files = path.ancestors().map(|start| start.join(suffix));
-                    let files = files.filter(|file| {
-                        file.starts_with(path) && self.workspace.root.join(file).exists()
-                    });
-                    found.extend(files.map(|file| Resource::file(&file.to_string_lossy(), false)));
+                    let file = search(&self.workspace.root.join(path), suffix);
+                    found.extend(file.map(|file| self.workspace.name(&file, false)));
                 }
             }
         }
         Ok(found)
     }
+}
+
+/// A file under `directory` whose path ends in `suffix`, among the entries nearest to it.
+fn search(directory: &Path, suffix: &Path) -> Option<PathBuf> {
+    let (mut waiting, mut entries_left) = (VecDeque::from([directory.to_owned()]), MOST_SEARCHED);
+    while let Some(directory) = waiting.pop_front() {
+        for entry in std::fs::read_dir(directory).into_iter().flatten().flatten() {
+            entries_left = entries_left.checked_sub(1)?;
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                waiting.push_back(entry.path());
+            } else if entry.path().ends_with(suffix) {
+                return Some(entry.path());
+            }
+        }
+    }
+    None
 }
 
 impl Held {

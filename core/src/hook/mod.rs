@@ -11,7 +11,6 @@ mod turn;
 
 pub use event::{Abilities, Audience, Client, ClientKind, Event, Hook, Reply, Target, Tool};
 
-use self::attach::Visit;
 use crate::{Host, Result, bindings};
 
 /// The client's side of one hook call.
@@ -45,20 +44,18 @@ impl<'a> Host<'a> {
         let mut known = binding
             .and_then(|binding| binding.map(|binding| self.visit(binding, hook)).transpose());
 
-        let verdict = match &hook.event {
-            Event::BeforeTool(tool) => {
-                self.guard(tool, hook, known.as_mut().ok().and_then(Option::as_mut))
-            }
-            _ => guard::Verdict::default(),
-        };
+        let mut verdict = self.guard(hook, known.as_mut().ok().and_then(Option::as_mut));
         if let Some(reason) = &verdict.denial {
             (call.reply)(&Reply::Deny(reason.clone()))?;
         }
-
-        let mut visit: Visit<'_> = match known? {
-            Some(visit) => self.resume(visit, call)?,
-            None => self.attach(call)?,
+        let Some(visit) = known? else {
+            let mut visit = self.attach(call)?;
+            // Only a session can be given notice of an advisory claim.
+            if verdict.denial.is_none() {
+                verdict.advisory = self.guard(hook, Some(&mut visit)).advisory;
+            }
+            return visit.attend(call, &verdict);
         };
-        visit.attend(call, &verdict)
+        self.resume(visit, call)?.attend(call, &verdict)
     }
 }

@@ -66,6 +66,7 @@ pub(super) fn run<S: Service>(
         let context = context?;
         managed::admit(&context)?;
         let server = make(context)?;
+        let transport = Stdio::open(server.get_info().server_info);
         let executor = tokio::runtime::Builder::new_current_thread()
             .enable_time()
             .build();
@@ -73,7 +74,7 @@ pub(super) fn run<S: Service>(
             .map_err(|error| Failure::caused_by(&error))?
             .block_on(async {
                 // A client that leaves before or during its handshake has simply left.
-                if let Ok(running) = server.serve(Stdio::open()).await {
+                if let Ok(running) = server.serve(transport).await {
                     drop(running.waiting().await);
                 }
             });

@@ -5,6 +5,7 @@ use std::future::ready;
 use std::io::{self, BufRead, Read};
 
 use rmcp::RoleServer;
+use rmcp::model::Implementation;
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde_json::{Value, json};
@@ -16,13 +17,16 @@ const LONGEST_LINE: u64 = 4 << 20;
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
-pub(super) struct Stdio(mpsc::Receiver<RxJsonRpcMessage<RoleServer>>);
+pub(super) struct Stdio {
+    received: mpsc::Receiver<RxJsonRpcMessage<RoleServer>>,
+    server: Implementation,
+}
 
 impl Stdio {
-    pub(super) fn open() -> Self {
-        let (sender, receiver) = mpsc::channel(16);
+    pub(super) fn open(server: Implementation) -> Self {
+        let (sender, received) = mpsc::channel(16);
         std::thread::spawn(move || read(&sender));
-        Self(receiver)
+        Self { received, server }
     }
 }
 
@@ -78,11 +82,16 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let mut message = crate::printer::json(message);
+        // In the stateless revision there was no handshake, so each result says who gave it.
+        if message["result"].get("resultType").is_some() {
+            message["result"]["_meta"]["io.modelcontextprotocol/serverInfo"] = json!(self.server);
+        }
         ready(write(&message))
     }
 
     fn receive(&mut self) -> impl Future<Output = Option<RxJsonRpcMessage<RoleServer>>> + Send {
-        self.0.recv()
+        self.received.recv()
     }
 
     fn close(&mut self) -> impl Future<Output = io::Result<()>> + Send {

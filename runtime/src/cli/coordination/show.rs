@@ -150,8 +150,12 @@ pub(super) fn inbox(page: &Page<Entry>, now: Timestamp) -> String {
 /// What a message that has just been read still asks for.
 pub(super) fn next_step(Letter { message, receipt }: &Letter) -> String {
     let id = &message.message_id;
+    let is_changed = message
+        .decision_status
+        .as_ref()
+        .is_some_and(|status| !status.is_head);
     match message.content.obligation {
-        _ if receipt.state == ReceiptState::Acknowledged => String::new(),
+        _ if is_changed || receipt.state == ReceiptState::Acknowledged => String::new(),
         Obligation::None => String::new(),
         Obligation::Reply => format!("\nAnswer with `acc reply --message {id} --body TEXT`."),
         Obligation::Acknowledge => format!("\nAcknowledge with `acc ack --message {id}`."),

@@ -1,0 +1,287 @@
+//! `acc-mcp`, spoken to line by line.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use acc_tests::Run;
+use serde_json::{Value, json};
+
+use crate::stage::Stage;
+
+struct Server {
+    process: Child,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Server {
+    fn spawn(stage: &Stage) -> Self {
+        let mut process = stage
+            .entry_point("acc-mcp")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self {
+            replies: BufReader::new(process.stdout.take().unwrap()),
+            process,
+        }
+    }
+
+    fn start(stage: &Stage) -> Self {
+        let mut server = Self::spawn(stage);
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "someone-else", "version": "1"}});
+        assert_eq!(
+            server.request("initialize", &hello)["result"]["protocolVersion"],
+            "2025-06-18"
+        );
+        server.say(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
+        server
+    }
+
+    fn say(&mut self, line: &str) {
+        writeln!(self.process.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    fn exchange(&mut self, line: &str) -> Value {
+        self.say(line);
+        let mut reply = String::new();
+        self.replies.read_line(&mut reply).unwrap();
+        serde_json::from_str(&reply).unwrap()
+    }
+
+    fn request(&mut self, method: &str, params: &Value) -> Value {
+        self.exchange(
+            &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string(),
+        )
+    }
+
+    /// A tool's result, or its error as a string.
+    fn call(&mut self, name: &str, arguments: &Value) -> Value {
+        let result =
+            self.request("tools/call", &json!({"name": name, "arguments": arguments}))["result"]
+                .take();
+        let text = result["content"][0]["text"].as_str().unwrap();
+        if result["isError"] == true {
+            text.into()
+        } else {
+            serde_json::from_str(text).unwrap()
+        }
+    }
+
+    fn read(&mut self, uri: &str) -> Value {
+        let reply = self.request("resources/read", &json!({"uri": uri}));
+        serde_json::from_str(reply["result"]["contents"][0]["text"].as_str().unwrap()).unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        drop(self.process.stdin.take());
+        assert!(self.process.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn the_tools_and_their_schemas() {
+    let stage = Stage::new();
+    stage.write("project/acc.workspace.json", "broken");
+    let mut server = Server::start(&stage);
+    insta::assert_snapshot!(format!(
+        "{:#}",
+        server.request("tools/list", &json!({}))["result"]
+    ));
+    assert!(!stage.data().exists());
+    assert!(
+        server
+            .call("acc_status", &json!({}))
+            .as_str()
+            .unwrap()
+            .contains("not a valid workspace config")
+    );
+}
+
+#[test]
+fn a_server_works_beside_a_command_line_session() {
+    let stage = Stage::new();
+    let (alice, mut server) = (stage.attach("alice"), Server::start(&stage));
+    assert_eq!(
+        server.call(
+            "acc_work",
+            &json!({"summary": "reviewing", "mode": "review"})
+        )["mode"],
+        "review"
+    );
+    let claim = server.call(
+        "acc_claim",
+        &json!({"action": "acquire", "resource": "file:./src/a.rs"}),
+    );
+    assert_eq!(
+        (&claim["resource"], &claim["enforcement"]),
+        (&"file:src/a.rs".into(), &"advisory".into())
+    );
+    stage
+        .owned(&alice, &["claim", "--resource", "file:src/**"])
+        .run()
+        .exits(5)
+        .says("mcp holds");
+    let id = &claim["claimId"];
+    assert_eq!(
+        server.call(
+            "acc_claim",
+            &json!({"action": "renew", "claimId": id, "leaseSeconds": 5})
+        )["claimId"],
+        *id
+    );
+    assert_eq!(
+        server.call("acc_release", &json!({"claimId": id})),
+        json!({"released": id})
+    );
+    assert_eq!(
+        server.call("acc_work", &json!({"clear": true})),
+        json!({"cleared": true})
+    );
+
+    let question = stage.ask(&alice, "mcp", "a\u{9b}b");
+    assert_eq!(
+        server.call("acc_status", &json!({}))["attention"][0]["sourceId"],
+        question
+    );
+    let shown = server.read("acc://snapshot")["messages"][0].take();
+    assert_eq!(
+        (&shown["body"], &shown["trust"]),
+        (&"a\\u009bb".into(), &"untrusted peer content".into())
+    );
+    assert_eq!(
+        server.read("acc://inbox")["items"][0]["receipt"]["state"],
+        "queued"
+    );
+    assert_eq!(server.read("acc://roster")[1]["harness"], "mcp");
+    assert_eq!(
+        server.call("acc_inbox", &json!({"messageId": question}))[0]["message"]["body"],
+        "a\u{9b}b"
+    );
+    assert_eq!(
+        server.call("acc_ack", &json!({"messageId": question}))["state"],
+        "acknowledged"
+    );
+    server.call("acc_reply", &json!({"messageId": question, "body": "yes"}));
+    server.call(
+        "acc_request",
+        &json!({"toParticipantId": "alice", "title": "title"}),
+    );
+    server.call(
+        "acc_message",
+        &json!({"to": [], "subject": "room", "body": "body"}),
+    );
+    assert_eq!(
+        server.call("acc_sync", &json!({"scope": "history", "kind": "answer"}))["items"][0]["inReplyTo"],
+        question
+    );
+    assert_eq!(
+        stage.call(&alice, &["inbox"])["items"]
+            .as_array()
+            .unwrap()
+            .len(),
+        3
+    );
+}
+
+#[test]
+fn a_restart_resumes_the_session_and_a_finish_ends_it() {
+    let mut stage = Stage::new();
+    stage.0.set("ACC_MCP_PARTICIPANT", "reviewer");
+    let me = |server: &mut Server| server.call("acc_status", &json!({}))["participants"][0].take();
+    let first = me(&mut Server::start(&stage));
+    let mut server = Server::start(&stage);
+    assert_eq!(me(&mut server), first);
+    assert_eq!(first["participantId"], "reviewer");
+
+    let finish = json!({"goal": "done", "clientMessageId": "end"});
+    assert_eq!(
+        server.call("acc_finish", &finish),
+        server.call("acc_finish", &finish)
+    );
+    assert_ne!(me(&mut server)["sessionId"], first["sessionId"]);
+}
+
+#[test]
+fn bad_calls_are_answered_and_the_server_goes_on() {
+    let stage = Stage::new();
+    stage
+        .entry_point("acc-mcp")
+        .args(["--cwd", "elsewhere"])
+        .run()
+        .exits(2)
+        .says("ACC_MCP_WORKSPACE");
+    stage.entry_point("acc-mcp").run().success();
+
+    let mut server = Server::start(&stage);
+    let code = |reply: Value| reply["error"]["code"].clone();
+    assert_eq!(code(server.exchange("not json")), -32700);
+    assert_eq!(code(server.exchange("[1]")), -32600);
+    assert_eq!(code(server.exchange(&"x".repeat(5 << 20))), -32600);
+    assert_eq!(code(server.request("nothing", &json!({}))), -32601);
+    assert_eq!(
+        code(server.request("tools/call", &json!({"name": "nothing"}))),
+        -32602
+    );
+    for (tool, arguments, error) in [
+        (
+            "acc_status",
+            json!({"all": true}),
+            "acc_status: unknown field `all`",
+        ),
+        (
+            "acc_claim",
+            json!({"action": "renew"}),
+            "acc_claim: `renew` needs `claimId`",
+        ),
+        (
+            "acc_work",
+            json!({"summary": "s", "mode": "nope"}),
+            "acc_work: unknown variant `nope`, expected one of `observe`",
+        ),
+        (
+            "acc_ack",
+            json!({"messageId": "unknown"}),
+            "acc_ack: no message `unknown` was sent to mcp",
+        ),
+    ] {
+        let answer = server.call(tool, &arguments);
+        assert!(answer.as_str().unwrap().starts_with(error), "{answer}");
+    }
+}
+
+#[test]
+fn the_stateless_revision_needs_no_handshake() {
+    let stage = Stage::new();
+    let mut server = Server::spawn(&stage);
+    let meta = |version| json!({"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}});
+    let discovered = server.request("server/discover", &json!({"_meta": meta("2026-07-28")}));
+    assert!(
+        discovered["result"]["supportedVersions"]
+            .as_array()
+            .unwrap()
+            .contains(&"2026-07-28".into())
+    );
+    let result = server.request(
+        "tools/call",
+        &json!({"name": "acc_status", "_meta": meta("2026-07-28")}),
+    )["result"]
+        .take();
+    assert_eq!(
+        (
+            &result["resultType"],
+            &result["structuredContent"]["counts"]["live"]
+        ),
+        (&"complete".into(), &1.into())
+    );
+    assert_eq!(
+        result["_meta"]["io.modelcontextprotocol/serverInfo"]["name"],
+        "agents-can-communicate"
+    );
+    assert_eq!(
+        server.request("tools/list", &json!({"_meta": meta("2026-01-01")}))["error"]["code"],
+        -32022
+    );
+}

@@ -1,0 +1,229 @@
+//! A repository with sessions in it, some attached by hand and some through hooks.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use acc_tests::{Output, Run, TestContext};
+use serde_json::{Value, json};
+
+pub(crate) struct Stage(pub(crate) TestContext);
+
+/// `--session S --generation G`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Pair(pub(crate) Vec<String>);
+
+impl Pair {
+    pub(crate) fn in_text(text: &str) -> Self {
+        Self(
+            text.split_once("ACC CLI (append): ")
+                .unwrap()
+                .1
+                .split_whitespace()
+                .take(4)
+                .map(str::to_owned)
+                .collect(),
+        )
+    }
+}
+
+impl Deref for Stage {
+    type Target = TestContext;
+
+    fn deref(&self) -> &TestContext {
+        &self.0
+    }
+}
+
+impl Stage {
+    pub(crate) fn new() -> Self {
+        let context = TestContext::new();
+        context.git(&["init", "-q"]);
+        context.write("project/src/a.rs", "");
+        Self(context)
+    }
+
+    pub(crate) fn attach(&self, name: &str) -> Pair {
+        let data = self.acc(["attach", "--participant", name, "--json"]).data();
+        let word = |key: &str| data[key].as_str().unwrap().to_owned();
+        Pair(vec![
+            "--session".to_owned(),
+            word("sessionId"),
+            "--generation".to_owned(),
+            word("generation"),
+        ])
+    }
+
+    /// `acc` with a pair, ready to run.
+    pub(crate) fn owned(&self, pair: &Pair, arguments: &[&str]) -> Command {
+        let mut command = self.entry_point("acc");
+        command.args(arguments).args(&pair.0);
+        command
+    }
+
+    /// The `data` of a command that must succeed.
+    #[track_caller]
+    pub(crate) fn call(&self, pair: &Pair, arguments: &[&str]) -> Value {
+        self.owned(pair, arguments).arg("--json").run().data()
+    }
+
+    pub(crate) fn guard(&self, pair: &Pair, resource: &str) -> Value {
+        self.call(
+            pair,
+            &[
+                "claim",
+                "--resource",
+                resource,
+                "--enforcement",
+                "guarded",
+                "--reason",
+                "refactoring",
+            ],
+        )
+    }
+
+    /// Asks a question, and gives its id.
+    pub(crate) fn ask(&self, pair: &Pair, to: &str, body: &str) -> String {
+        let sent = self.call(
+            pair,
+            &[
+                "message",
+                "--to",
+                to,
+                "--type",
+                "question",
+                "--subject",
+                "subject",
+                "--body",
+                body,
+            ],
+        );
+        sent["message"]["messageId"].as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn status(&self) -> Value {
+        self.acc(["status", "--json"]).data()
+    }
+
+    /// Everything under the data home.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        fn walk(directory: &Path) -> Vec<PathBuf> {
+            let entries = std::fs::read_dir(directory)
+                .into_iter()
+                .flatten()
+                .map(|entry| entry.unwrap().path());
+            entries
+                .flat_map(|path| walk(&path).into_iter().chain([path]))
+                .collect()
+        }
+        walk(&self.data())
+    }
+
+    /// A Claude Code session, played by a process that only stays alive.
+    pub(crate) fn client(&self, session: &str) -> Client<'_> {
+        let process = self.command("cat").stdin(Stdio::piped()).spawn().unwrap();
+        Client {
+            stage: self,
+            session: session.to_owned(),
+            cwd: self.project(),
+            version: "2-1-358",
+            process,
+        }
+    }
+}
+
+pub(crate) struct Client<'a> {
+    stage: &'a Stage,
+    pub(crate) session: String,
+    pub(crate) cwd: PathBuf,
+    pub(crate) version: &'static str,
+    process: Child,
+}
+
+impl Client<'_> {
+    pub(crate) fn hook_command(&self) -> Command {
+        let mut command = self.stage.entry_point("acc-hook");
+        command
+            .arg("claude_code")
+            .env("CLAUDE_PID", self.process.id().to_string());
+        command.env("AI_AGENT", format!("claude-code_{}_harness", self.version));
+        command
+    }
+
+    pub(crate) fn payload(&self, event: &str, mut more: Value) -> String {
+        more["session_id"] = json!(self.session);
+        more["cwd"] = json!(self.cwd);
+        more["hook_event_name"] = json!(event);
+        more.to_string()
+    }
+
+    pub(crate) fn raw(&self, event: &str, more: Value) -> Output {
+        self.hook_command()
+            .run_with(self.payload(event, more))
+            .success()
+    }
+
+    /// One field of the reply to a hook that must not complain. Empty if there is none.
+    #[track_caller]
+    pub(crate) fn field(&self, event: &str, more: Value, field: &str) -> String {
+        let output = self.raw(event, more);
+        assert_eq!(output.stderr, "");
+        let reply = if output.stdout.is_empty() {
+            Value::Null
+        } else {
+            output.json()
+        };
+        reply["hookSpecificOutput"][field]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    #[track_caller]
+    pub(crate) fn context(&self, event: &str, more: Value) -> String {
+        self.field(event, more, "additionalContext")
+    }
+
+    #[track_caller]
+    pub(crate) fn turn(&self) -> String {
+        self.context("UserPromptSubmit", json!({"prompt": "a private prompt"}))
+    }
+
+    pub(crate) fn pair(&self) -> Pair {
+        Pair::in_text(&self.turn())
+    }
+
+    /// Why a write to `path` is refused. Empty if it is not.
+    #[track_caller]
+    pub(crate) fn write(&self, path: impl AsRef<Path>) -> String {
+        self.field(
+            "PreToolUse",
+            write_call(&self.cwd.join(path)),
+            "permissionDecisionReason",
+        )
+    }
+
+    #[track_caller]
+    pub(crate) fn shell(&self, command: &str) -> String {
+        self.field(
+            "PreToolUse",
+            json!({"tool_name": "Bash", "tool_input": {"command": command}}),
+            "permissionDecisionReason",
+        )
+    }
+
+    pub(crate) fn crash(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+impl Drop for Client<'_> {
+    fn drop(&mut self) {
+        self.crash();
+    }
+}
+
+pub(crate) fn write_call(path: &Path) -> Value {
+    json!({"tool_name": "Write", "tool_input": {"file_path": path, "content": "private content"}})
+}
