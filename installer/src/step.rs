@@ -136,7 +136,8 @@ impl Step {
             mode: present,
         } = &step.before
         {
-            mode |= present;
+            // The user may protect our file from writing, but it has to be read, or run.
+            mode = present | (mode & 0o500);
             match owned {
                 _ if bytes == text.as_bytes() => {}
                 Some(owned) if is_as_written(&step.before, owned) => {

@@ -36,7 +36,7 @@ fn repair_restores_what_is_ours_and_missing_or_damaged() {
     let context = healthy();
     let wired = context.users_files();
     let remove = |file: &str| fs::remove_file(context.path(file)).unwrap();
-    let cases: [(&dyn Fn(), &str); 10] = [
+    let cases: [(&dyn Fn(), &str); 9] = [
         (&|| remove(HOOKS), "hooks/hooks.json` is missing"),
         (
             &|| fs::remove_dir_all(context.path(".gemini/extensions")).unwrap(),
@@ -67,10 +67,6 @@ fn repair_restores_what_is_ours_and_missing_or_damaged() {
             "lacks entries",
         ),
         (
-            &|| set_mode(&context.path(HOOKS), 0o400),
-            "has lost its permissions",
-        ),
-        (
             &|| remove(".local/bin/acc"),
             "`~/.local/bin/acc` is missing",
         ),
@@ -93,6 +89,26 @@ fn repair_restores_what_is_ours_and_missing_or_damaged() {
             .says("Nothing is wrong");
         assert_eq!(context.users_files(), wired, "{finding}");
     }
+}
+
+#[test]
+fn a_shim_must_be_executable_and_any_file_may_be_write_protected() {
+    let mut context = healthy();
+    context.set("SHELL", "/bin/bash");
+    context
+        .run("install --delivery all --route channel")
+        .success();
+    set_mode(&context.path(HOOKS), 0o400);
+    set_mode(&context.data().join("shims/claude"), 0o600);
+    context
+        .run("doctor")
+        .success()
+        .says("claude` has lost its permissions");
+    let repaired = context.run("doctor --repair --json").data()["repaired"].take();
+    assert_eq!(
+        context.scrub(&repaired.to_string()),
+        r#"["restored `[DATA]/shims/claude`"]"#
+    );
 }
 
 #[test]
