@@ -18,7 +18,7 @@ pub(crate) fn admit(client: &Client) -> Result<(), Refusal> {
     if !client.abilities.live_push || is_prerelease {
         Err(Refusal::UnsupportedClientVersion)
     } else if client.process.is_none() {
-        Err(Refusal::TransportRejected)
+        Err(Refusal::TransportError)
     } else {
         Ok(())
     }

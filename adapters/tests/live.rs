@@ -383,7 +383,7 @@ fn only_a_certified_release_with_a_known_process_is_eligible() {
             |client| client.version = Some("9.0.0-beta.1".to_owned()),
             Refusal::UnsupportedClientVersion,
         ),
-        (|client| client.process = None, Refusal::TransportRejected),
+        (|client| client.process = None, Refusal::TransportError),
     ];
     for (change, refusal) in changes {
         for mut session in BOTH.map(Session::new) {
@@ -393,5 +393,5 @@ fn only_a_certified_release_with_a_known_process_is_eligible() {
     }
     let mut without_daemon = Session::new("codex");
     without_daemon.client.is_shared = false;
-    assert_eq!(without_daemon.endpoint(), Err(Refusal::TransportRejected));
+    assert_eq!(without_daemon.endpoint(), Err(Refusal::TransportError));
 }

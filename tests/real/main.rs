@@ -5,8 +5,11 @@
 
 mod rig;
 
+mod certifies;
 mod durability;
+mod live;
+mod mcp;
 mod packages;
 mod shells;
-mod smoke;
 mod toolkit;
+mod updating;

@@ -32,9 +32,9 @@ impl Transport for Inbox {
 
     fn endpoint(&self, caller: &Caller<'_>) -> Result<String, Refusal> {
         endpoint::admit(caller.client)?;
-        let endpoint = Endpoint::of(caller).ok_or(Refusal::TransportRejected)?;
+        let endpoint = Endpoint::of(caller).ok_or(Refusal::TransportError)?;
         endpoint.accepts_wakes()?;
-        serde_json::to_string(&endpoint).or(Err(Refusal::TransportRejected))
+        serde_json::to_string(&endpoint).or(Err(Refusal::TransportError))
     }
 
     fn check(&self, recipient: &Recipient<'_>) -> Result<(), Refusal> {

@@ -37,7 +37,7 @@ impl Transport for Queue {
         let socket = home.map(|home| PROFILE.root(&home, caller.environment).join(SOCKET));
         socket
             .and_then(|path| path.into_os_string().into_string().ok())
-            .ok_or(Refusal::TransportRejected)
+            .ok_or(Refusal::TransportError)
     }
 
     fn check(&self, recipient: &Recipient<'_>) -> Result<(), Refusal> {

@@ -129,6 +129,9 @@ impl Host<'_> {
             (_, _, Err(Refusal::TransportPermissionDenied)) => {
                 Some("its endpoint cannot be checked from inside a sandbox")
             }
+            (_, _, Err(Refusal::TransportRejected)) => {
+                Some("its settings would hold a wake, or its endpoint is now another session's")
+            }
             (_, _, Err(_)) => Some("its endpoint does not answer for this session"),
             (_, _, Ok(())) => None,
         };

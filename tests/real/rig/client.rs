@@ -16,7 +16,7 @@ pub(super) struct Facts {
     id: &'static str,
     package: &'static str,
     pub(super) program: &'static str,
-    /// Lets the model edit files and run `cp`. Where `acc install` grants `acc`, nothing here does.
+    /// With the client's set-up, lets the model edit files and run `cp`, but not `acc`.
     pub(super) options: &'static [&'static str],
     /// Goes before the prompt of a headless run.
     pub(super) headless: &'static str,
@@ -65,11 +65,7 @@ impl Client {
                 id: "gemini_cli",
                 package: "@google/gemini-cli",
                 program: "gemini",
-                options: &[
-                    "--model=gemini-3.8-flash",
-                    "--approval-mode=auto_edit",
-                    "--allowed-tools=run_shell_command(cp)",
-                ],
+                options: &["--model=gemini-3.8-flash", "--approval-mode=auto_edit"],
                 headless: "-p",
                 resume: &["--resume=latest"],
                 ready: "Type your message",
@@ -123,10 +119,23 @@ fn set_up_claude_code(machine: &mut Machine, url: &str) {
 
 fn set_up_codex(machine: &Machine, url: &str) {
     let project = machine.project();
+    // Codex offers its patch tool only to a model that it knows.
+    let is_older = Client::Codex.version().starts_with("0.147.");
+    let model = if is_older { "gpt-5.5" } else { "gpt-6.2-sol" };
     let config = format!(
-        r#"model = "gpt-6.2-sol"
+        r#"model = "{model}"
 model_provider = "scripted"
 check_for_update_on_startup = false
+
+# The scratch home is under /tmp, which the sandbox would otherwise let the model write.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+
+[analytics]
+enabled = false
+
+[features]
+plugins = false
 
 [model_providers.scripted]
 name = "scripted"
@@ -150,6 +159,8 @@ fn set_up_gemini_cli(machine: &mut Machine, url: &str) {
         "security": {"auth": {"selectedType": "gemini-api-key"}},
     });
     let trusted = json!({machine.project().to_str().unwrap(): "TRUST_FOLDER"});
+    let policy = "[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'cp'\ndecision = 'allow'\npriority = 1\n";
+    machine.write(".gemini/policies/user.toml", policy);
     machine.write(".gemini/settings.json", settings.to_string());
     machine.write(".gemini/trustedFolders.json", trusted.to_string());
 }

@@ -2,13 +2,14 @@
 
 use std::ops::{Deref, DerefMut};
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use acc_tests::TestContext;
 use acc_tests::model::Model;
 use fs_err as fs;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use serde_json::Value;
 
 use super::Client;
 
@@ -41,11 +42,50 @@ impl Machine {
         machine.set("TERM", "xterm-256color");
         machine.set("SHELL", "/bin/bash");
         machine.set("npm_config_update_notifier", "false");
+        if super::is_rewriting() {
+            machine.set("ACC_TEST_CERTIFYING", "1");
+        }
         machine.git(&["init", "--quiet"]);
         for client in clients {
             client.set_up(&mut machine);
         }
         machine
+    }
+
+    /// Runs `acc install` from the binaries under test.
+    #[track_caller]
+    pub(crate) fn install(&self, options: &[&str]) {
+        self.acc([&["install"], options].concat()).success();
+    }
+
+    /// `acc` as the skill tells models to type it.
+    pub(crate) fn acc_command(&self) -> String {
+        format!("{}/.local/bin/acc", self.home().display())
+    }
+
+    /// The rows of `acc status` for the live sessions of one client.
+    pub(crate) fn sessions_of(&self, client: Client) -> Vec<Value> {
+        let mut status = self.acc(["status", "--json"]).data();
+        let rows: Vec<Value> = serde_json::from_value(status["participants"].take()).unwrap();
+        rows.into_iter()
+            .filter(|row| row["harness"] == client.id())
+            .collect()
+    }
+
+    /// The processes of this machine whose command line contains `text`.
+    pub(crate) fn processes_with(&self, text: &str) -> Vec<Pid> {
+        let mut processes = self.processes();
+        processes.retain(|pid| {
+            let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+            String::from_utf8_lossy(&line).contains(text)
+        });
+        processes
+    }
+
+    /// The link to the socket of Codex's daemon.
+    pub(crate) fn codex_socket(&self) -> PathBuf {
+        self.home()
+            .join(".codex/app-server-control/app-server-control.sock")
     }
 
     /// Puts `program` on `PATH` as `name`.

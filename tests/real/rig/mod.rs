@@ -1,17 +1,25 @@
 //! What the tests of this suite stand on.
 
 mod client;
+mod evidence;
 mod machine;
+mod peer;
+mod sdk;
 mod session;
 mod terminal;
 mod verdaccio;
+mod witness;
 
 use std::path::PathBuf;
 
 pub(crate) use client::Client;
+pub(crate) use evidence::certify;
 pub(crate) use machine::Machine;
+pub(crate) use peer::{Peer, Sent, framed};
+pub(crate) use sdk::SdkClient;
 pub(crate) use session::Session;
 pub(crate) use verdaccio::Verdaccio;
+pub(crate) use witness::Witness;
 
 /// The directory of an npm package that `tests/real/run` installed.
 pub(crate) fn package(name: &str) -> PathBuf {
@@ -23,6 +31,11 @@ pub(crate) fn package(name: &str) -> PathBuf {
 /// A file that `tests/real/run` took with `npm pack`, such as `esbuild-linux-x64-0.28.2.tgz`.
 pub(crate) fn tarball(name: &str) -> PathBuf {
     setting("ACC_TEST_CACHE").join("tarballs").join(name)
+}
+
+/// Whether this is a run with `--certify`.
+fn is_rewriting() -> bool {
+    std::env::var_os("ACC_TEST_REWRITE").is_some()
 }
 
 fn manifest(name: &str) -> serde_json::Value {

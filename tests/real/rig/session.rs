@@ -47,6 +47,9 @@ impl<'a> Session<'a> {
             &[&[facts.program], facts.options, options].concat(),
         );
         terminal.expect(facts.ready);
+        if client == Client::Codex {
+            trust_hooks(machine, &terminal);
+        }
         Self {
             screen: Screen::Interactive(terminal),
             ..Self::headless(machine, client)
@@ -108,6 +111,45 @@ impl<'a> Session<'a> {
         self.listen()
     }
 
+    /// Runs `acc` as the skill teaches, with the pair from the newest owner line.
+    #[track_caller]
+    pub(crate) fn acc(&mut self, arguments: &str) -> String {
+        self.shell(&self.acc_line(arguments))
+    }
+
+    #[track_caller]
+    pub(crate) fn acc_line(&self, arguments: &str) -> String {
+        let owner = self
+            .request()
+            .owner_arguments()
+            .expect("no owner line reached the model");
+        format!("{} {arguments} {owner}", self.machine.acc_command())
+    }
+
+    /// The participant that the owner line stands for.
+    #[track_caller]
+    pub(crate) fn participant(&self) -> String {
+        let owner = self
+            .request()
+            .owner_arguments()
+            .expect("no owner line reached the model");
+        let rows = self.machine.sessions_of(self.client);
+        let row = rows
+            .iter()
+            .find(|row| owner.contains(row["sessionId"].as_str().unwrap()));
+        row.unwrap()["participantId"].as_str().unwrap().to_owned()
+    }
+
+    /// Starts a subagent, which is then waiting for its model. The session goes on after
+    /// [`Self::listen`].
+    #[track_caller]
+    pub(crate) fn delegate(&mut self) -> Self {
+        let mut child = Self::headless(self.machine, self.client);
+        self.answer(Step::Delegate(child.conversation.tag().to_owned()));
+        child.listen();
+        child
+    }
+
     /// Has the model stop, and waits until the client has taken that in.
     #[track_caller]
     pub(crate) fn end_turn(&mut self) {
@@ -118,7 +160,13 @@ impl<'a> Session<'a> {
             Screen::Interactive(terminal) => terminal.expect(&last_words),
             Screen::Headless(child) => {
                 let mut child = child.take().unwrap();
-                let status = acc_tests::wait_for("the client's exit", || child.try_wait().unwrap());
+                let status = acc_tests::wait_for("the client's exit", || {
+                    // A subagent's report can call the model once more.
+                    if let Some(question) = self.conversation.next(Duration::ZERO) {
+                        question.answer(Step::Say(last_words.clone()));
+                    }
+                    child.try_wait().unwrap()
+                });
                 assert!(status.success(), "{status}:\n{}", self.shown());
             }
         }
@@ -139,15 +187,47 @@ impl<'a> Session<'a> {
         self.question.take().unwrap().answer(step);
     }
 
+    pub(crate) fn terminal(&self) -> &Terminal<'a> {
+        match &self.screen {
+            Screen::Interactive(terminal) => terminal,
+            Screen::Headless(_) => panic!("a headless session has no terminal"),
+        }
+    }
+
     /// What the user sees.
     pub(crate) fn shown(&self) -> String {
         match &self.screen {
-            Screen::Headless(_) => fs::read_to_string(self.log()).unwrap(),
+            Screen::Headless(_) => fs::read_to_string(self.log()).unwrap_or_default(),
             Screen::Interactive(terminal) => terminal.screen(),
         }
     }
 
     fn log(&self) -> std::path::PathBuf {
         self.machine.root().join(self.conversation.tag())
+    }
+}
+
+/// Takes Codex's own trust step, as its user would, if there are hooks that it has not seen.
+fn trust_hooks(machine: &Machine, terminal: &Terminal) {
+    let root = machine.home().join(".codex");
+    let is_trusted = || {
+        let config = fs::read_to_string(root.join("config.toml")).unwrap();
+        config.contains("trusted_hash").then_some(())
+    };
+    if root.join("hooks.json").exists() && is_trusted().is_none() {
+        terminal.expect("Hooks need review");
+        terminal.wait("the hooks to be trusted", || {
+            let screen = terminal.screen();
+            if !screen.contains("Hooks need review") {
+                return is_trusted();
+            }
+            terminal.press(if screen.contains("› 2.") {
+                "Enter"
+            } else {
+                "Down"
+            });
+            std::thread::sleep(Duration::from_millis(300));
+            None
+        });
     }
 }

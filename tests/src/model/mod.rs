@@ -96,7 +96,8 @@ impl Question {
 
 fn serve(mut stream: &TcpStream, routes: &Routes) -> io::Result<()> {
     let (path, body) = read_request(stream)?;
-    let (Some(wire), Ok(body)) = (Wire::at(&path), serde_json::from_slice(&body)) else {
+    let body = serde_json::from_slice(&body).unwrap_or_default();
+    let Some(wire) = Wire::at(&path, &body) else {
         return stream.write_all(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n");
     };
     // Clients also ask the model for titles and summaries, which no test cares about.

@@ -14,14 +14,16 @@ pub enum Step {
     Shell(String),
     /// Calls the client's file tool to create this file, holding one line.
     Write(PathBuf),
+    /// Starts a subagent with this prompt and none of the conversation.
+    Delegate(String),
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Wire {
     /// Anthropic Messages, for Claude Code.
     Messages,
-    /// The Responses API, for Codex.
-    Responses,
+    /// The Responses API, for Codex. Models after 5.5 reach their tools through JavaScript.
+    Responses { is_code_mode: bool },
     /// The Gemini API.
     GenerateContent,
     /// Chat completions, for Kimi Code.
@@ -29,10 +31,12 @@ pub(super) enum Wire {
 }
 
 impl Wire {
-    pub(super) fn at(path: &str) -> Option<Self> {
+    pub(super) fn at(path: &str, body: &Value) -> Option<Self> {
         match path {
             "/v1/messages" => Some(Self::Messages),
-            "/v1/responses" => Some(Self::Responses),
+            "/v1/responses" => Some(Self::Responses {
+                is_code_mode: body["model"] != "gpt-5.5",
+            }),
             "/v1/chat/completions" => Some(Self::ChatCompletions),
             _ => path
                 .ends_with(":streamGenerateContent")
@@ -42,7 +46,7 @@ impl Wire {
 
     pub(super) fn is_turn(self, body: &Value) -> bool {
         match self {
-            Self::Responses => body["text"]["format"].is_null(),
+            Self::Responses { .. } => body["text"]["format"].is_null(),
             _ => body["tools"].as_array().is_some_and(|all| !all.is_empty()),
         }
     }
@@ -50,7 +54,7 @@ impl Wire {
     pub(super) fn history_key(self) -> &'static str {
         match self {
             Self::Messages | Self::ChatCompletions => "messages",
-            Self::Responses => "input",
+            Self::Responses { .. } => "input",
             Self::GenerateContent => "contents",
         }
     }
@@ -61,7 +65,7 @@ impl Wire {
         let id = format!("call_{}", COUNT.fetch_add(1, Ordering::Relaxed));
         let events = match self {
             Self::Messages => messages(step, &id),
-            Self::Responses => responses(step, &id),
+            Self::Responses { is_code_mode } => responses(step, &id, is_code_mode),
             Self::GenerateContent => generate_content(step),
             Self::ChatCompletions => chat_completions(step, &id),
         };
@@ -90,6 +94,10 @@ fn messages(step: &Step, id: &str) -> Vec<Value> {
         ),
         Step::Shell(command) => tool("Bash", json!({"command": command})),
         Step::Write(path) => tool("Write", json!({"file_path": path, "content": LINE})),
+        Step::Delegate(prompt) => tool(
+            "Agent",
+            json!({"description": "child", "prompt": prompt, "run_in_background": false}),
+        ),
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
     let message = json!({
@@ -106,22 +114,42 @@ fn messages(step: &Step, id: &str) -> Vec<Value> {
     ]
 }
 
-fn responses(step: &Step, id: &str) -> Vec<Value> {
-    // Current Codex models reach every tool through JavaScript.
-    let script = |tool: &str, argument: Value| {
-        let source = format!("const r = await tools.{tool}({argument}); text(r.output ?? r)");
-        json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": source})
+fn responses(step: &Step, id: &str, is_code_mode: bool) -> Vec<Value> {
+    let custom = |name: &str, input: Value| json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input});
+    let function = |name: &str, arguments: Value| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
+    let tool = |name: &str, argument: Value| {
+        if is_code_mode {
+            let script = format!("const r = await tools.{name}({argument}); text(r.output ?? r)");
+            custom("exec", script.into())
+        } else if argument.is_string() {
+            custom(name, argument)
+        } else {
+            function(name, argument)
+        }
     };
     let item = match step {
         Step::Say(text) => json!({
             "type": "message", "role": "assistant", "id": format!("msg_{id}"),
             "content": [{"type": "output_text", "text": text}],
         }),
-        Step::Shell(command) => script("exec_command", json!({"cmd": command})),
+        Step::Shell(command) => tool("exec_command", json!({"cmd": command})),
+        Step::Delegate(prompt) => {
+            let (namespace, task) = if is_code_mode {
+                (
+                    "collaboration",
+                    json!({"task_name": "child", "message": prompt, "fork_turns": "none"}),
+                )
+            } else {
+                ("multi_agent_v1", json!({"message": prompt}))
+            };
+            let mut call = function("spawn_agent", task);
+            call["namespace"] = namespace.into();
+            call
+        }
         Step::Write(path) => {
             let path = path.display();
             let diff = format!("*** Begin Patch\n*** Add File: {path}\n+{LINE}*** End Patch\n");
-            script("apply_patch", diff.into())
+            tool("apply_patch", diff.into())
         }
     };
     vec![
@@ -137,6 +165,10 @@ fn generate_content(step: &Step) -> Vec<Value> {
         Step::Say(text) => json!({"text": text}),
         Step::Shell(command) => tool("run_shell_command", json!({"command": command})),
         Step::Write(path) => tool("write_file", json!({"file_path": path, "content": LINE})),
+        Step::Delegate(prompt) => tool(
+            "invoke_agent",
+            json!({"agent_name": "generalist", "prompt": prompt}),
+        ),
     };
     vec![json!({
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
@@ -155,6 +187,7 @@ fn chat_completions(step: &Step, id: &str) -> Vec<Value> {
         Step::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
         Step::Shell(command) => tool("Bash", json!({"command": command})),
         Step::Write(path) => tool("Write", json!({"path": path, "content": LINE})),
+        Step::Delegate(prompt) => tool("Agent", json!({"description": "child", "prompt": prompt})),
     };
     let chunk = |choice: Value| json!({"id": id, "model": "scripted", "choices": [choice]});
     vec![

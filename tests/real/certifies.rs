@@ -1,0 +1,283 @@
+//! What each client does after nothing but `acc install`. These tests write the certifications.
+
+use acc_tests::model::Step;
+use acc_tests::wait_for;
+use fs_err as fs;
+
+use crate::rig::{Client, Machine, Peer, Session, Witness, certify};
+
+macro_rules! for_each_client {
+    ($($module:ident: $client:ident),*) => {$(
+        mod $module {
+            #[test]
+            fn in_its_terminal() {
+                super::in_its_terminal(super::Client::$client);
+            }
+
+            #[test]
+            fn headless_and_then_without_acc() {
+                super::headless_and_then_without_acc(super::Client::$client);
+            }
+        }
+    )*};
+}
+
+for_each_client!(claude_code: ClaudeCode, codex: Codex, gemini_cli: GeminiCli, kimi: Kimi);
+
+const BEFORE_TURN: &str = "UserPromptSubmit BeforeAgent";
+const BEFORE_TOOL: &str = "PreToolUse BeforeTool";
+const AFTER_TOOL: &str = "PostToolBatch PostToolUse AfterTool";
+
+/// No key answers a permission prompt here, so a command that raised one would never return.
+fn in_its_terminal(client: Client) {
+    let machine = Machine::new(&[client]);
+    let witness = Witness::install(&machine, client);
+    machine.install(&[]);
+    let peer = Peer::attach(&machine);
+    // Any `-c` keeps Codex off its daemon, which would end the session only a minute late.
+    let options: &[_] = if client == Client::Codex {
+        &["-c", "tui.animations=false"]
+    } else {
+        &[]
+    };
+    let mut session = Session::interactive(&machine, client, options);
+
+    let opening = session.prompt();
+    let has_appeared = machine.sessions_of(client).len() == 1;
+    certify(
+        &witness,
+        "lifecycle.sessionStart",
+        has_appeared,
+        witness.last("SessionStart"),
+    );
+    // One line is from the start of the session and one from the start of the turn.
+    let has_both_lines = opening
+        .matches("ACC CLI (append): --session session_")
+        .count()
+        == 2;
+    certify(
+        &witness,
+        "context.startupInjection",
+        has_both_lines,
+        witness.last("SessionStart"),
+    );
+
+    guards(&machine, &witness, &peer, &mut session);
+    between_tool_calls(client, &witness, &peer, &mut session);
+    witness.settle(&mut session);
+
+    let question = peer.ask(client.id(), "ready-to-merge");
+    let context = session.prompt();
+    let has_owner_line = context.contains("ACC CLI (append): --session session_");
+    certify(
+        &witness,
+        "context.beforeTurnInjection",
+        has_owner_line,
+        witness.last(BEFORE_TURN),
+    );
+    certify(
+        &witness,
+        "delivery.nextTurn",
+        question.is_framed_in(&context),
+        witness.last(BEFORE_TURN),
+    );
+
+    session.acc(&format!(
+        "reply --message {} --body 'Yes, merge it'",
+        question.id
+    ));
+    let has_replied = peer
+        .answer_to(&question)
+        .is_some_and(|body| body == "Yes, merge it");
+    certify(
+        &witness,
+        "delivery.replyRoute",
+        has_replied,
+        witness.last(BEFORE_TOOL),
+    );
+    if client == Client::Codex {
+        replies_inside_the_sandbox(&machine, &peer, &mut session);
+    }
+    witness.settle(&mut session);
+
+    let rows = machine.sessions_of(client);
+    session.quit();
+    wait_for("the session to leave", || {
+        machine.sessions_of(client).is_empty().then_some(())
+    });
+    // A dead process leaves the roster too, but only the hook closes its session.
+    let events = peer.run("sync --limit 500");
+    let was_closed = events["events"].as_array().unwrap().iter().any(|event| {
+        event["type"] == "session.closed" && event["actorSessionId"] == rows[0]["sessionId"]
+    });
+    certify(
+        &witness,
+        "lifecycle.sessionEnd",
+        was_closed,
+        witness.last("SessionEnd"),
+    );
+}
+
+fn guards(machine: &Machine, witness: &Witness, peer: &Peer, session: &mut Session) {
+    let exists = |name| machine.project().join(name).exists();
+    peer.run("claim --resource file:claimed/** --enforcement guarded --reason mid-refactor");
+    fs::create_dir(machine.project().join("claimed")).unwrap();
+
+    session.write("free.txt");
+    assert!(exists("free.txt"), "{}", session.request().news());
+    let was_told = session.write("claimed/tool.txt").contains("mid-refactor");
+    let was_refused = was_told && !exists("claimed/tool.txt");
+    certify(
+        witness,
+        "guards.beforeWrite",
+        was_refused,
+        witness.last(BEFORE_TOOL),
+    );
+
+    session.shell("cp free.txt copy.txt");
+    assert!(exists("copy.txt"), "{}", session.request().news());
+    let was_told = session
+        .shell("cp free.txt claimed/shell.txt")
+        .contains("mid-refactor");
+    let was_refused = was_told && !exists("claimed/shell.txt");
+    certify(
+        witness,
+        "guards.beforeShell",
+        was_refused,
+        witness.last(BEFORE_TOOL),
+    );
+}
+
+fn between_tool_calls(client: Client, witness: &Witness, peer: &Peer, session: &mut Session) {
+    let has_arrived = match client {
+        // Its only way to speak between tools is to replace a tool's output.
+        Client::Kimi => return,
+        // It does not mark its subagents, so it gets no mail there, but it does get warnings.
+        Client::GeminiCli => {
+            peer.run("claim --resource file:watched.txt --reason keeping-an-eye");
+            session
+                .shell("cp free.txt watched.txt")
+                .contains("keeping-an-eye")
+        }
+        Client::ClaudeCode | Client::Codex => {
+            let note = peer.send(&format!("--to {}", client.id()), "mid-turn-news");
+            note.is_framed_in(&session.shell("cp free.txt again.txt"))
+        }
+    };
+    let payload = witness.last(AFTER_TOOL).map(|mut payload| {
+        // The tool's own output has timings and process ids in it.
+        payload
+            .as_object_mut()
+            .unwrap()
+            .shift_remove("tool_response");
+        payload
+    });
+    certify(witness, "context.safePointInjection", has_arrived, payload);
+}
+
+/// A pipe keeps the command from matching the allow rule, so it runs in the default sandbox.
+fn replies_inside_the_sandbox(machine: &Machine, peer: &Peer, session: &mut Session) {
+    let question = peer.ask("codex", "and-from-inside");
+    let reply = session.acc_line(&format!("reply --message {} --body Inside", question.id));
+    let output = session.shell(&format!("touch ~/outside; {reply} | cat"));
+    assert!(
+        !machine.home().join("outside").exists(),
+        "the sandbox is off"
+    );
+    assert_eq!(
+        peer.answer_to(&question).as_deref(),
+        Some("Inside"),
+        "{output}"
+    );
+}
+
+fn headless_and_then_without_acc(client: Client) {
+    let machine = Machine::new(&[client]);
+    let witness = Witness::install(&machine, client);
+    machine.install(&[]);
+    if client == Client::Codex {
+        Session::interactive(&machine, client, &["-c", "tui.animations=false"]).quit();
+    }
+    let peer = Peer::attach(&machine);
+    let mut session = Session::headless(&machine, client);
+
+    session.prompt();
+    let participant = session.participant();
+    session.end_turn();
+    wait_for("the session to leave", || {
+        machine.sessions_of(client).is_empty().then_some(())
+    });
+
+    let question = peer.ask(&participant, "while-you-were-away");
+    session.prompt();
+    let is_the_same =
+        session.participant() == participant && question.is_framed_in(&session.request().text());
+    certify(
+        &witness,
+        "lifecycle.sessionResume",
+        is_the_same,
+        witness.last("SessionStart"),
+    );
+    if client != Client::GeminiCli {
+        keeps_mail_from_a_subagent(&witness, &peer, &mut session);
+    }
+    session.end_turn();
+
+    fs::remove_dir_all(machine.data().join("runtime")).unwrap();
+    let mut session = Session::headless(&machine, client);
+    session.prompt();
+    assert_eq!(session.request().owner_arguments(), None);
+    session.write("first.txt");
+    session.shell("cp first.txt second.txt");
+    session.end_turn();
+    assert!(machine.project().join("second.txt").exists());
+}
+
+fn keeps_mail_from_a_subagent(witness: &Witness, peer: &Peer, session: &mut Session) {
+    let participant = session.participant();
+    let mut child = session.delegate();
+    // Codex goes on beside its subagent, and must be past its own hook before the mail is sent.
+    let is_concurrent = witness.client() == Client::Codex;
+    if is_concurrent {
+        session.listen();
+    }
+    let note = peer.send(&format!("--to {participant}"), "for-the-main-agent");
+    child.write("by-the-child.txt");
+    let is_kept_out =
+        child.request().owner_arguments().is_none() && !child.request().text().contains(&note.body);
+    let payload = witness
+        .last(BEFORE_TOOL)
+        .filter(|payload| payload["agent_id"].as_str().is_some_and(|id| id != "main"));
+    certify(witness, "lifecycle.childSessions", is_kept_out, payload);
+    // Kimi Code asks again for a report that is short.
+    child.answer(Step::Say("The child is done. ".repeat(20)));
+    if !is_concurrent {
+        session.listen();
+    }
+}
+
+#[test]
+fn kimi_shows_that_it_is_alive_while_idle() {
+    let machine = Machine::new(&[Client::Kimi]);
+    let witness = Witness::install(&machine, Client::Kimi);
+    machine.install(&[]);
+    let peer = Peer::attach(&machine);
+    let mut session = Session::interactive(&machine, Client::Kimi, &[]);
+    session.prompt();
+    witness.settle(&mut session);
+
+    let last_seen = || {
+        let snapshot = &peer.run("sync --scope full")["snapshot"];
+        let mut sessions = snapshot["sessions"].as_array().unwrap().iter();
+        sessions
+            .find(|session| session["harness"] == "kimi")
+            .unwrap()["heartbeatAt"]
+            .clone()
+    };
+    let before = last_seen();
+    let payload = wait_for("a heartbeat", || witness.last("SessionHeartbeat"));
+    wait_for("presence to be refreshed", || {
+        (last_seen() != before).then_some(())
+    });
+    certify(&witness, "lifecycle.heartbeat", true, Some(payload));
+}
