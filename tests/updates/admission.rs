@@ -39,8 +39,7 @@ fn assert_manageable(world: &World, version: &str) {
 
 #[test]
 fn a_refresh_that_fails_part_way_closes_admission_until_an_update_finishes_it() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     let update = world.update_until("refresh");
     let settings = fs::read(world.settings()).unwrap();
     fs::write(world.settings(), "{\"hooks\": {").unwrap();
@@ -72,8 +71,7 @@ fn a_refresh_that_fails_part_way_closes_admission_until_an_update_finishes_it() 
 
 #[test]
 fn a_problem_that_the_plan_finds_leaves_the_old_runtime_open() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     let settings = fs::read(world.settings()).unwrap();
     fs::write(world.settings(), "{\"hooks\": {").unwrap();
     world
@@ -85,14 +83,12 @@ fn a_problem_that_the_plan_finds_leaves_the_old_runtime_open() {
     assert_eq!(world.diagnosis()["pending"], "1.0.1");
 
     fs::write(world.settings(), settings).unwrap();
-    world.update(&[]).success();
-    world.assert_runs("1.0.1");
+    world.assert_updates();
 }
 
 #[test]
 fn a_launch_waits_for_an_activation_and_then_gives_up() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     let update = world.update_until("refresh");
     let hook = Process::start(&mut world.hook_command());
     world

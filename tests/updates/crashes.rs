@@ -176,8 +176,7 @@ fn rollback(fault: &str) {
 }
 
 fn repair(fault: &str) {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     world.kill_update_at("runtime/bin/acc-mcp");
     sweep_update(&world, &[], ["1.0.0", "1.0.1"], &["1.0.0", "1.0.1"], fault);
 }
@@ -214,8 +213,7 @@ sweeps!(install, update, rollback, repair, collection);
 /// The disk itself refuses, in the middle of a file and not at a checkpoint.
 #[test]
 fn a_write_that_fails_half_way_keeps_the_working_runtime() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     let mut limited = world.command("sh");
     limited.args(["-c", "trap '' XFSZ; ulimit -f 64; exec \"$0\" update"]);
     limited
@@ -262,8 +260,7 @@ fn a_killed_updater_leaves_no_lock_and_an_empty_generation_is_collected() {
 
 #[test]
 fn a_release_that_was_staged_and_never_activated_is_reported_and_finished() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     world.kill_update_at("switch");
     let check = world.update(&["--check", "--json"]).data();
     assert_eq!(

@@ -114,6 +114,11 @@ fn a_new_store_format_waits_for_a_lease_and_a_binding_and_then_migrates() {
         .run()
         .exits(4)
         .says("cannot read the store format");
+    world.publish("2.0.1");
+    world
+        .update(&[])
+        .exits(4)
+        .says("cannot read the store format");
     world.assert_runs("2.0.0");
 
     let elsewhere = world.root().join("elsewhere");

@@ -168,8 +168,7 @@ fn what_is_not_a_whole_tarball() {
 
 #[test]
 fn signed_releases_that_are_not_the_one_asked_for() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     let stranger = Publisher::new(&world, &world.registry.url());
     let mut sibling = world.publisher.clone();
     sibling.package = "@test/other".to_owned();
@@ -244,6 +243,5 @@ fn a_platform_package_that_is_not_there_yet() {
     });
     world.assert_refuses("is not published yet");
     world.offer(release);
-    world.update(&[]).success();
-    world.assert_runs("1.0.1");
+    world.assert_updates();
 }

@@ -162,3 +162,14 @@ fn nothing_is_written_into_another_users_directories() {
         .exits(4);
     assert_eq!(changes(world.home()), before);
 }
+
+#[test]
+fn an_update_that_undoes_a_downgrade_can_be_rolled_back() {
+    let world = World::new();
+    world
+        .install(&world.pack("0.9.0"), &["--downgrade"])
+        .success();
+    world.update(&[]).success().says("from 0.9.0 to 1.0.0");
+    world.update(&["--rollback"]).success();
+    world.assert_runs("0.9.0");
+}

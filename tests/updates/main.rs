@@ -6,6 +6,7 @@ mod crashes;
 mod holds;
 mod hostile;
 mod installing;
+mod mirrors;
 mod network;
 mod races;
 mod releases;

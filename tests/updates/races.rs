@@ -48,8 +48,7 @@ fn under_launches(world: &World, work: impl FnOnce()) {
 
 #[test]
 fn eight_updaters_under_a_stream_of_launches_activate_once() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     under_launches(&world, || {
         let updaters: Vec<_> = (0..8)
             .map(|_| Process::start(&mut world.updater(&["--json"])))
@@ -88,8 +87,7 @@ fn launches_survive_updates_rollbacks_and_collection_beneath_them() {
 
 #[test]
 fn a_second_updater_says_that_one_is_at_work_and_a_new_pin_is_obeyed() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     let gate = Arc::new(RwLock::new(()));
     let (shut, waiting) = (gate.write().unwrap(), gate.clone());
     world.registry.intercept(move |request, _| {
@@ -118,8 +116,7 @@ fn a_second_updater_says_that_one_is_at_work_and_a_new_pin_is_obeyed() {
 
 #[test]
 fn a_candidate_keeps_the_lock_and_finishes_when_its_parent_is_killed() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     drop(world.update_until("switch/ready"));
     world
         .update(&[])

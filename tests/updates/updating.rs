@@ -59,8 +59,7 @@ fn bad_options_exit_2() {
 
 #[test]
 fn only_a_stable_newer_version_that_is_not_deprecated_is_taken() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     world.registry.edit(PACKAGE, |packument| {
         packument["versions"]["1.0.1"]["deprecated"] = "do not use".into();
         packument["versions"]["0.0.1"] = "an odd old entry".into();
@@ -161,6 +160,7 @@ fn there_is_always_a_way_out_of_a_pending_or_half_activated_release() {
         let world = stuck(is_half_activated);
         world.update(&["--rollback"]).success();
         world.assert_runs("1.0.0");
+        assert!(world.diagnosis()["lastCheck"]["error"].is_null());
         assert_eq!(world.update(&["--json"]).data()["reason"], "rolled_back");
         assert_eq!(world.generations(), ["1.0.0"]);
     }
@@ -254,8 +254,7 @@ fn the_trusted_key_follows_a_rotation_and_never_moves_back() {
 
 #[test]
 fn a_record_of_a_newer_format_is_refused_by_name_and_a_broken_one_is_never_ignored() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     for name in ["policy.json", "channel.json"] {
         let record = fs::read(world.runtime(name)).unwrap();
         fs::write(world.runtime(name), "{\"format\": 2}").unwrap();
@@ -268,8 +267,7 @@ fn a_record_of_a_newer_format_is_refused_by_name_and_a_broken_one_is_never_ignor
 
 #[test]
 fn an_update_needs_neither_the_temporary_nor_the_working_directory() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     let mut command = world.command("sh");
     command.args([
         "-c",

@@ -138,8 +138,7 @@ fn an_uninstall_pauses_automatic_updates_and_a_reinstall_restores_the_choice() {
 
 #[test]
 fn a_repair_that_keeps_failing_backs_off() {
-    let world = World::new();
-    world.publish("1.0.1");
+    let world = World::outdated();
     world.kill_update_at("refresh");
     let settings = fs::read(world.settings()).unwrap();
     fs::write(world.settings(), "{").unwrap();

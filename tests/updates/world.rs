@@ -41,6 +41,13 @@ impl World {
         Self::empty().with_first_release()
     }
 
+    /// The same, with 1.0.1 on offer.
+    pub(crate) fn outdated() -> Self {
+        let world = Self::new();
+        world.publish("1.0.1");
+        world
+    }
+
     pub(crate) fn with_first_release(self) -> Self {
         self.install(&self.publish("1.0.0"), &[]).success();
         self.update(&["--auto", "off"]).success();
@@ -161,6 +168,13 @@ impl World {
     pub(crate) fn assert_runs(&self, version: &str) {
         assert_eq!(self.version(), version);
         self.acc(["status"]).success();
+    }
+
+    /// Expects `acc update` to bring 1.0.1.
+    #[track_caller]
+    pub(crate) fn assert_updates(&self) {
+        self.update(&[]).success();
+        self.assert_runs("1.0.1");
     }
 
     /// Expects `acc update` to fail for `cause`, with nothing published and 1.0.0 still at work.

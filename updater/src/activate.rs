@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::disk::{self, Replacement, UpdateLock};
 use crate::error::with_causes;
 use crate::generation::{Generation, is_executable, version_of};
+use crate::rollback::is_step_back;
 use crate::step::{self, Kind};
 use crate::{Error, Hold, Holder, IntegrationFailure, Outcome, Package, Updater, checkpoint};
 
@@ -229,7 +230,7 @@ fn switched(pointer: &Pointer, target: &Generation, program_bytes: u64) -> Point
     let active = Some(target.id.clone());
     let previous = if pointer.active == active {
         pointer.previous.clone()
-    } else if pointer.previous == active {
+    } else if is_step_back(pointer, &target.id) {
         // After a rollback, a second one must not lead back to the version that was fled.
         None
     } else {

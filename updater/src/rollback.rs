@@ -1,9 +1,8 @@
 //! Moves back.
 
-use acc_launcher::GenerationId;
+use acc_launcher::{GenerationId, Pointer};
 
 use crate::generation::{Generation, version_of};
-use crate::update::BRIEFLY;
 use crate::{Error, Outcome, Updater};
 
 impl Updater<'_> {
@@ -13,11 +12,10 @@ impl Updater<'_> {
         if !self.layout.directory().exists() {
             return Err(Error::NotInstalled);
         }
-        self.run(BRIEFLY, |lock| {
+        self.run_or_yield(|lock| {
             let pointer = self.pointer()?;
             let active = pointer.active.as_ref().ok_or(Error::NotInstalled)?;
-            let is_forward =
-                |id: &&GenerationId| *id != active && Some(*id) != pointer.previous.as_ref();
+            let is_forward = |id: &&GenerationId| *id != active && !is_step_back(&pointer, id);
             let half_done = pointer.activating.as_ref().filter(is_forward);
             let pending = pointer.pending.as_ref().filter(is_forward);
             let is_active_whole = self.intact_generation(active).is_ok();
@@ -70,4 +68,11 @@ impl Updater<'_> {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether activating `target` is a rollback. After a downgrade, the previous generation is higher,
+/// and to return to it is an update like any other.
+pub(crate) fn is_step_back(pointer: &Pointer, target: &GenerationId) -> bool {
+    let is_no_higher = |active| version_of(target) <= version_of(active);
+    pointer.previous.as_ref() == Some(target) && pointer.active.as_ref().is_some_and(is_no_higher)
 }

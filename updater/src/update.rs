@@ -12,7 +12,7 @@ use crate::registry::Cache;
 use crate::{Check, Error, Holder, Package, Passed, Standing, Updater};
 
 /// Long enough to outlast an updater that has nothing to download.
-pub(crate) const BRIEFLY: Duration = Duration::from_millis(500);
+const BRIEFLY: Duration = Duration::from_millis(500);
 /// For a request that nobody else will carry out.
 pub(crate) const PATIENTLY: Duration = Duration::from_mins(2);
 
@@ -61,7 +61,7 @@ impl Updater<'_> {
             Package::Own { .. } if self.layout.directory().exists() => {}
             Package::Own { .. } => return Ok(Outcome::Checked(Check::NoChannel)),
         }
-        let outcome = self.run(BRIEFLY, |lock| self.advance(lock, Initiative::User))?;
+        let outcome = self.run_or_yield(|lock| self.advance(lock, Initiative::User))?;
         self.touch_check_stamp();
         Ok(outcome)
     }
@@ -69,7 +69,7 @@ impl Updater<'_> {
     /// Moves to the platform package in a file, with no network.
     pub fn update_from(&self, tarball: &Path) -> Result<Outcome, Error> {
         disk::create_directories(self.layout.directory())?;
-        self.run(BRIEFLY, |lock| {
+        self.run_or_yield(|lock| {
             let release = self.unpack(lock, tarball)?;
             let (pointer, offered) = (self.pointer()?, release.contents.build.version.clone());
             if let Some(active) = pointer.active.as_ref().map(version_of)
@@ -89,21 +89,32 @@ impl Updater<'_> {
         })
     }
 
+    /// A run that leaves the field to another updater, if one is at work.
+    pub(crate) fn run_or_yield(
+        &self,
+        work: impl FnOnce(&UpdateLock) -> Result<Outcome, Error>,
+    ) -> Result<Outcome, Error> {
+        match self.run(BRIEFLY, work) {
+            Err(Error::AtWork) => Ok(Outcome::AtWork),
+            outcome => outcome,
+        }
+    }
+
     /// The frame of every run: the update lock, a sound start, and collection whatever the outcome.
     pub(crate) fn run(
         &self,
         patience: Duration,
         work: impl FnOnce(&UpdateLock) -> Result<Outcome, Error>,
     ) -> Result<Outcome, Error> {
-        let Some(lock) = UpdateLock::acquire(&self.layout, patience)? else {
-            return if patience == BRIEFLY {
-                Ok(Outcome::AtWork)
-            } else {
-                Err(Error::AtWork)
-            };
-        };
+        let lock = UpdateLock::acquire(&self.layout, patience)?.ok_or(Error::AtWork)?;
         self.restore(&lock)?;
         let outcome = work(&lock);
+        if matches!(outcome, Ok(Outcome::Activated { .. } | Outcome::Dropped(_)))
+            && self.last_check().is_some_and(|check| check.error.is_some())
+        {
+            // Whichever way out was taken, that failure no longer calls for a retry.
+            self.note_check(None, None);
+        }
         if let Err(error) = self.collect(&lock)
             && outcome.is_ok()
         {
@@ -210,8 +221,9 @@ impl Updater<'_> {
         let Some((registry, offer)) = self.tarball(discovery)? else {
             return Ok(Err(check));
         };
-        self.stage(lock, self.fetch(lock, &registry, &offer)?)
-            .map(Ok)
+        let generation = self.stage(lock, self.fetch(lock, &registry, &offer)?)?;
+        self.refuse_older_store_format(&generation)?;
+        Ok(Ok(generation))
     }
 
     /// `None` if no activation was interrupted.
