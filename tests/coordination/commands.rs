@@ -3,8 +3,8 @@
 use std::process::Stdio;
 
 use acc_tests::Run;
+use acc_tests::stage::Stage;
 
-use crate::stage::Stage;
 use crate::transcript::check;
 
 #[test]

@@ -3,9 +3,8 @@
 use std::os::unix::fs::symlink;
 
 use acc_tests::Run;
+use acc_tests::stage::{Stage, write_call};
 use serde_json::json;
-
-use crate::stage::{Stage, write_call};
 
 #[test]
 fn a_denial_names_the_holder_the_reason_the_expiry_and_what_to_do() {

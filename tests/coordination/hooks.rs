@@ -2,10 +2,9 @@
 
 use std::process::Stdio;
 
+use acc_tests::stage::{Pair, Stage};
 use acc_tests::{Output, Run};
 use serde_json::json;
-
-use crate::stage::{Pair, Stage};
 
 fn participant(stage: &Stage, pair: &Pair) -> String {
     let status = stage.status();

@@ -5,7 +5,6 @@ mod commands;
 mod guard;
 mod hooks;
 mod mcp;
-mod stage;
 mod transcript;
 mod waiting;
 mod workspaces;

@@ -1,85 +1,9 @@
 //! `acc-mcp`, spoken to line by line.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
-
 use acc_tests::Run;
+use acc_tests::mcp::Server;
+use acc_tests::stage::Stage;
 use serde_json::{Value, json};
-
-use crate::stage::Stage;
-
-struct Server {
-    process: Child,
-    replies: BufReader<ChildStdout>,
-}
-
-impl Server {
-    fn spawn(stage: &Stage) -> Self {
-        let mut process = stage
-            .entry_point("acc-mcp")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        Self {
-            replies: BufReader::new(process.stdout.take().unwrap()),
-            process,
-        }
-    }
-
-    fn start(stage: &Stage) -> Self {
-        let mut server = Self::spawn(stage);
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "someone-else", "version": "1"}});
-        assert_eq!(
-            server.request("initialize", &hello)["result"]["protocolVersion"],
-            "2025-06-18"
-        );
-        server.say(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
-        server
-    }
-
-    fn say(&mut self, line: &str) {
-        writeln!(self.process.stdin.as_ref().unwrap(), "{line}").unwrap();
-    }
-
-    fn exchange(&mut self, line: &str) -> Value {
-        self.say(line);
-        let mut reply = String::new();
-        self.replies.read_line(&mut reply).unwrap();
-        serde_json::from_str(&reply).unwrap()
-    }
-
-    fn request(&mut self, method: &str, params: &Value) -> Value {
-        self.exchange(
-            &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string(),
-        )
-    }
-
-    /// A tool's result, or its error as a string.
-    fn call(&mut self, name: &str, arguments: &Value) -> Value {
-        let result =
-            self.request("tools/call", &json!({"name": name, "arguments": arguments}))["result"]
-                .take();
-        let text = result["content"][0]["text"].as_str().unwrap();
-        if result["isError"] == true {
-            text.into()
-        } else {
-            serde_json::from_str(text).unwrap()
-        }
-    }
-
-    fn read(&mut self, uri: &str) -> Value {
-        let reply = self.request("resources/read", &json!({"uri": uri}));
-        serde_json::from_str(reply["result"]["contents"][0]["text"].as_str().unwrap()).unwrap()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        drop(self.process.stdin.take());
-        assert!(self.process.wait().unwrap().success());
-    }
-}
 
 #[test]
 fn the_tools_and_their_schemas() {

@@ -7,9 +7,8 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use acc_tests::Run;
+use acc_tests::stage::{Pair, Stage};
 use regex::{Captures, Regex};
-
-use crate::stage::{Pair, Stage};
 
 /// Snapshots a script once as text and once as JSON.
 pub(crate) fn check(name: &str, script: &str) {

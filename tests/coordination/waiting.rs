@@ -2,9 +2,8 @@
 
 use std::process::Stdio;
 
+use acc_tests::stage::Stage;
 use acc_tests::{Output, wait_for};
-
-use crate::stage::Stage;
 
 #[test]
 fn a_waiter_returns_for_its_own_mail_only_and_blocks_nobody() {

@@ -4,9 +4,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use acc_tests::Run;
+use acc_tests::stage::Stage;
 use serde_json::Value;
-
-use crate::stage::Stage;
 
 fn id(stage: &Stage, directory: impl AsRef<Path>) -> Value {
     stage

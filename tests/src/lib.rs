@@ -2,10 +2,12 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod context;
+pub mod mcp;
 pub mod model;
 mod output;
 pub mod registry;
 pub mod release;
+pub mod stage;
 
 pub use context::{TestContext, binaries, wait_for};
 pub use output::{Output, Run};

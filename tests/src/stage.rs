@@ -4,17 +4,20 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use acc_tests::{Output, Run, TestContext};
 use serde_json::{Value, json};
 
-pub(crate) struct Stage(pub(crate) TestContext);
+use crate::{Output, Run, TestContext};
+
+/// A scratch machine whose project is where sessions meet.
+pub struct Stage(pub TestContext);
 
 /// `--session S --generation G`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Pair(pub(crate) Vec<String>);
+pub struct Pair(pub Vec<String>);
 
 impl Pair {
-    pub(crate) fn in_text(text: &str) -> Self {
+    /// The pair in the owner line of a context.
+    pub fn in_text(text: &str) -> Self {
         Self(
             text.split_once("ACC CLI (append): ")
                 .unwrap()
@@ -36,14 +39,17 @@ impl Deref for Stage {
 }
 
 impl Stage {
-    pub(crate) fn new() -> Self {
+    /// A new git repository with one file, `src/a.rs`.
+    #[expect(clippy::new_without_default, reason = "it creates directories")]
+    pub fn new() -> Self {
         let context = TestContext::new();
         context.git(&["init", "-q"]);
         context.write("project/src/a.rs", "");
         Self(context)
     }
 
-    pub(crate) fn attach(&self, name: &str) -> Pair {
+    /// Opens a session by hand.
+    pub fn attach(&self, name: &str) -> Pair {
         let data = self.acc(["attach", "--participant", name, "--json"]).data();
         let word = |key: &str| data[key].as_str().unwrap().to_owned();
         Pair(vec![
@@ -55,7 +61,7 @@ impl Stage {
     }
 
     /// `acc` with a pair, ready to run.
-    pub(crate) fn owned(&self, pair: &Pair, arguments: &[&str]) -> Command {
+    pub fn owned(&self, pair: &Pair, arguments: &[&str]) -> Command {
         let mut command = self.entry_point("acc");
         command.args(arguments).args(&pair.0);
         command
@@ -63,11 +69,12 @@ impl Stage {
 
     /// The `data` of a command that must succeed.
     #[track_caller]
-    pub(crate) fn call(&self, pair: &Pair, arguments: &[&str]) -> Value {
+    pub fn call(&self, pair: &Pair, arguments: &[&str]) -> Value {
         self.owned(pair, arguments).arg("--json").run().data()
     }
 
-    pub(crate) fn guard(&self, pair: &Pair, resource: &str) -> Value {
+    /// Takes a guarded claim.
+    pub fn guard(&self, pair: &Pair, resource: &str) -> Value {
         self.call(
             pair,
             &[
@@ -83,7 +90,7 @@ impl Stage {
     }
 
     /// Asks a question, and gives its id.
-    pub(crate) fn ask(&self, pair: &Pair, to: &str, body: &str) -> String {
+    pub fn ask(&self, pair: &Pair, to: &str, body: &str) -> String {
         let sent = self.call(
             pair,
             &[
@@ -101,12 +108,13 @@ impl Stage {
         sent["message"]["messageId"].as_str().unwrap().to_owned()
     }
 
-    pub(crate) fn status(&self) -> Value {
+    /// What anyone can see.
+    pub fn status(&self) -> Value {
         self.acc(["status", "--json"]).data()
     }
 
     /// Everything under the data home.
-    pub(crate) fn files(&self) -> Vec<PathBuf> {
+    pub fn files(&self) -> Vec<PathBuf> {
         fn walk(directory: &Path) -> Vec<PathBuf> {
             let entries = std::fs::read_dir(directory)
                 .into_iter()
@@ -120,7 +128,7 @@ impl Stage {
     }
 
     /// A Claude Code session, played by a process that only stays alive.
-    pub(crate) fn client(&self, session: &str) -> Client<'_> {
+    pub fn client(&self, session: &str) -> Client<'_> {
         let process = self.command("cat").stdin(Stdio::piped()).spawn().unwrap();
         Client {
             stage: self,
@@ -132,16 +140,21 @@ impl Stage {
     }
 }
 
-pub(crate) struct Client<'a> {
+/// A hooked session.
+pub struct Client<'a> {
     stage: &'a Stage,
-    pub(crate) session: String,
-    pub(crate) cwd: PathBuf,
-    pub(crate) version: &'static str,
+    /// The client's own id for it.
+    pub session: String,
+    /// Where it says that it is.
+    pub cwd: PathBuf,
+    /// The client's version, with hyphens for dots.
+    pub version: &'static str,
     process: Child,
 }
 
 impl Client<'_> {
-    pub(crate) fn hook_command(&self) -> Command {
+    /// `acc-hook`, as this client would start it.
+    pub fn hook_command(&self) -> Command {
         let mut command = self.stage.entry_point("acc-hook");
         command
             .arg("claude_code")
@@ -150,14 +163,16 @@ impl Client<'_> {
         command
     }
 
-    pub(crate) fn payload(&self, event: &str, mut more: Value) -> String {
+    /// `more`, with the fields that every event has.
+    pub fn payload(&self, event: &str, mut more: Value) -> String {
         more["session_id"] = json!(self.session);
         more["cwd"] = json!(self.cwd);
         more["hook_event_name"] = json!(event);
         more.to_string()
     }
 
-    pub(crate) fn raw(&self, event: &str, more: Value) -> Output {
+    /// Runs a hook, which must exit 0.
+    pub fn raw(&self, event: &str, more: Value) -> Output {
         self.hook_command()
             .run_with(self.payload(event, more))
             .success()
@@ -165,7 +180,7 @@ impl Client<'_> {
 
     /// One field of the reply to a hook that must not complain. Empty if there is none.
     #[track_caller]
-    pub(crate) fn field(&self, event: &str, more: Value, field: &str) -> String {
+    pub fn field(&self, event: &str, more: Value, field: &str) -> String {
         let output = self.raw(event, more);
         assert_eq!(output.stderr, "");
         let reply = if output.stdout.is_empty() {
@@ -179,23 +194,26 @@ impl Client<'_> {
             .to_owned()
     }
 
+    /// What a hook gives the model.
     #[track_caller]
-    pub(crate) fn context(&self, event: &str, more: Value) -> String {
+    pub fn context(&self, event: &str, more: Value) -> String {
         self.field(event, more, "additionalContext")
     }
 
+    /// The context of a prompt.
     #[track_caller]
-    pub(crate) fn turn(&self) -> String {
+    pub fn turn(&self) -> String {
         self.context("UserPromptSubmit", json!({"prompt": "a private prompt"}))
     }
 
-    pub(crate) fn pair(&self) -> Pair {
+    /// The pair that a prompt is given.
+    pub fn pair(&self) -> Pair {
         Pair::in_text(&self.turn())
     }
 
     /// Why a write to `path` is refused. Empty if it is not.
     #[track_caller]
-    pub(crate) fn write(&self, path: impl AsRef<Path>) -> String {
+    pub fn write(&self, path: impl AsRef<Path>) -> String {
         self.field(
             "PreToolUse",
             write_call(&self.cwd.join(path)),
@@ -203,8 +221,9 @@ impl Client<'_> {
         )
     }
 
+    /// Why a shell command is refused. Empty if it is not.
     #[track_caller]
-    pub(crate) fn shell(&self, command: &str) -> String {
+    pub fn shell(&self, command: &str) -> String {
         self.field(
             "PreToolUse",
             json!({"tool_name": "Bash", "tool_input": {"command": command}}),
@@ -212,7 +231,8 @@ impl Client<'_> {
         )
     }
 
-    pub(crate) fn crash(&mut self) {
+    /// Kills the client's process.
+    pub fn crash(&mut self) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
     }
@@ -224,6 +244,7 @@ impl Drop for Client<'_> {
     }
 }
 
-pub(crate) fn write_call(path: &Path) -> Value {
+/// The fields of a call to the `Write` tool.
+pub fn write_call(path: &Path) -> Value {
     json!({"tool_name": "Write", "tool_input": {"file_path": path, "content": "private content"}})
 }
