@@ -11,8 +11,9 @@ use crate::{Error, Host, Result, Workspace};
 
 use super::{Call, Client, Event, Hook};
 
-/// Only a session end removes a binding whose process cannot be seen, so their number is capped.
-const MOST_UNIDENTIFIED: usize = 256;
+/// Only a session end removes a binding whose process cannot be seen or outlives its sessions,
+/// so their number is capped.
+const MOST_UNWATCHED: usize = 256;
 const LONGEST_PINNED_NAME: usize = 60;
 
 /// A bound client session, with its workspace open.
@@ -59,14 +60,15 @@ impl<'a> Host<'a> {
         // With no history to leave behind, it follows its directory to where its peers will look.
         let is_displaced =
             visit.is_displaced && !visit.coordinator.view(|tx| tx.db.is_materialised())?;
-        if is_restarted || is_displaced || visit.session()?.is_none() {
+        let is_outdated = is_restarted || is_displaced;
+        if is_outdated || visit.session()?.is_none() {
             drop(visit);
             let cwd = if is_restarted || !binding.cwd.is_dir() {
                 &call.hook.cwd
             } else {
                 &binding.cwd
             };
-            return self.bind(call, cwd, Some(&binding));
+            return self.bind(call, cwd, is_outdated.then_some(&binding));
         }
         self.relink(visit, call)
     }
@@ -76,11 +78,12 @@ impl<'a> Host<'a> {
         self.bind(call, &call.hook.cwd, None)
     }
 
+    /// Opens a session, unless by now there is an open one that is not the `outdated` one.
     fn bind(
         &'a self,
         call: &Call<'_>,
         cwd: &std::path::Path,
-        ended: Option<&Binding>,
+        outdated: Option<&Binding>,
     ) -> Result<Visit<'a>> {
         let workspace = Workspace::discover(cwd, None, self.environment)?;
         let (client, key) = (
@@ -90,9 +93,12 @@ impl<'a> Host<'a> {
         let editor = self.bindings.edit()?;
         let current = self.bindings.get(&key)?;
         if let Some(current) = &current {
-            // Another hook of the same session got here first.
-            if !current.is_cleared && ended.is_none_or(|ended| ended.pair != current.pair) {
-                return self.visit(current.clone(), call.hook);
+            if !current.is_cleared && outdated.is_none_or(|old| old.pair != current.pair) {
+                // Another hook of the same session may have been opening it while the caller looked.
+                let mut visit = self.visit(current.clone(), call.hook)?;
+                if visit.session()?.is_some() {
+                    return Ok(visit);
+                }
             }
             self.close(current)?;
         }
@@ -157,7 +163,7 @@ impl<'a> Host<'a> {
         client: &Client,
     ) -> Result<Option<Binding>> {
         let is_successor = call.hook.event == Event::SessionStart { is_successor: true };
-        let (mut predecessor, mut unidentified) = (None, Vec::new());
+        let (mut predecessor, mut unwatched) = (None, Vec::new());
         for binding in self
             .bindings
             .all()?
@@ -176,15 +182,15 @@ impl<'a> Host<'a> {
                 continue;
             }
             match binding.liveness() {
-                Liveness::Alive => {}
+                Liveness::Alive if !binding.client.is_shared => {}
                 Liveness::Dead => self.retire(editor, &binding)?,
-                Liveness::Unknown => unidentified.push(binding),
+                Liveness::Alive | Liveness::Unknown => unwatched.push(binding),
             }
         }
-        unidentified.sort_by_key(|binding| std::cmp::Reverse(binding.bound_at));
-        unidentified
+        unwatched.sort_by_key(|binding| std::cmp::Reverse(binding.bound_at));
+        unwatched
             .iter()
-            .skip(MOST_UNIDENTIFIED)
+            .skip(MOST_UNWATCHED)
             .try_for_each(|binding| editor.remove(&binding.key()))?;
         Ok(predecessor)
     }
