@@ -4,6 +4,7 @@
 mod commands;
 mod guard;
 mod hooks;
+mod manual;
 mod mcp;
 mod transcript;
 mod waiting;

@@ -18,7 +18,7 @@ pub(crate) fn check(name: &str, script: &str) {
     });
 }
 
-fn play(script: &str, format: &[&str]) -> String {
+pub(crate) fn play(script: &str, format: &[&str]) -> String {
     let stage = Stage::new();
     let (mut pairs, mut ids, mut transcript) = (
         HashMap::<String, Pair>::new(),
@@ -67,17 +67,24 @@ fn play(script: &str, format: &[&str]) -> String {
         )
         .unwrap();
     }
+    settle(&transcript)
+}
+
+/// `text` without the times that differ from run to run.
+pub(crate) fn settle(text: &str) -> String {
     let varying = [
         (r"\d{4}-\d\d-\d\dT[\d:.]{12}Z", "[TIME]"),
         (r"\d+s ago *", "[AGO]  "),
         (r"\d+[sm] left *", "[LEFT]  "),
     ];
-    varying.iter().fold(transcript, |text, (pattern, name)| {
-        Regex::new(pattern)
-            .unwrap()
-            .replace_all(&text, *name)
-            .into_owned()
-    })
+    varying
+        .iter()
+        .fold(text.to_owned(), |text, (pattern, name)| {
+            Regex::new(pattern)
+                .unwrap()
+                .replace_all(&text, *name)
+                .into_owned()
+        })
 }
 
 struct Ids {

@@ -13,3 +13,4 @@ mod packages;
 mod shells;
 mod toolkit;
 mod updating;
+mod watch;

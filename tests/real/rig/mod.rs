@@ -18,6 +18,7 @@ pub(crate) use machine::Machine;
 pub(crate) use peer::{Peer, Sent, framed};
 pub(crate) use sdk::SdkClient;
 pub(crate) use session::Session;
+pub(crate) use terminal::Terminal;
 pub(crate) use verdaccio::Verdaccio;
 pub(crate) use witness::Witness;
 

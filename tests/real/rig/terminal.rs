@@ -34,6 +34,21 @@ impl<'a> Terminal<'a> {
         self.wait(text, || self.screen().contains(text).then_some(()));
     }
 
+    pub(crate) fn resize(&self, columns: u16, rows: u16) {
+        self.control(
+            "resize-window",
+            &["-x", &columns.to_string(), "-y", &rows.to_string()],
+        );
+    }
+
+    /// The pid of the program.
+    pub(crate) fn pid(&self) -> String {
+        self.control("display", &["-p", "#{pane_pid}"])
+            .stdout
+            .trim()
+            .to_owned()
+    }
+
     /// Presses one key, named as tmux names it.
     pub(crate) fn press(&self, key: &str) {
         self.control("send-keys", &[key]);

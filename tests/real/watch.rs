@@ -1,0 +1,130 @@
+//! `acc watch`, in a real terminal.
+
+use acc_tests::{Run, wait_for};
+use fs_err as fs;
+
+use crate::rig::{Machine, Terminal};
+
+fn attach(machine: &Machine, name: &str) -> impl Fn(&[&str]) -> serde_json::Value {
+    let pair = machine
+        .acc(["attach", "--participant", name])
+        .success()
+        .stdout;
+    move |arguments| {
+        let (session, generation) = pair.trim().split_once(' ').unwrap();
+        let owner = ["--json", "--session", session, "--generation", generation];
+        machine
+            .entry_point("acc")
+            .args(arguments)
+            .args(owner)
+            .run()
+            .data()
+    }
+}
+
+fn watch<'a>(machine: &'a Machine, columns: u16, rows: u16) -> Terminal<'a> {
+    let acc = machine.entry_point("acc");
+    let terminal = Terminal::open(machine, &[acc.get_program().to_str().unwrap(), "watch"]);
+    terminal.resize(columns, rows);
+    terminal
+}
+
+#[test]
+fn the_view_follows_the_workspace_and_moves_no_receipt() {
+    let machine = Machine::new(&[]);
+    machine.acc(["watch"]).exits(2).says("needs a terminal");
+    let terminal = watch(&machine, 80, 24);
+    terminal.expect("Nobody is here");
+
+    let (alice, bob) = (attach(&machine, "alice"), attach(&machine, "bob"));
+    alice(&[
+        "work",
+        "--summary",
+        "Rewriting the parser's errors, which takes more words than 80 columns hold",
+    ]);
+    alice(&[
+        "claim",
+        "--resource",
+        "file:src/parser/**",
+        "--enforcement",
+        "guarded",
+    ]);
+    let body = format!(
+        "Is it \u{9b}31m final? {}\nThe last line",
+        "words and more ".repeat(200)
+    );
+    let asked = bob(&[
+        "message",
+        "--to",
+        "alice",
+        "--type",
+        "question",
+        "--subject",
+        "About parse()",
+        "--body",
+        &body,
+    ]);
+    bob(&["message", "--subject", "The build is green", "--body", "b"]);
+    terminal.expect("The build is green");
+    let page =
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/watch.md")).unwrap();
+    let lines = |screen: &str| {
+        screen
+            .lines()
+            .map(str::trim_end)
+            .filter(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    // The first minute of the claim may have passed.
+    let screen = lines(&terminal.screen()).replace("28m", "29m");
+    assert_eq!(
+        screen,
+        lines(page.split("```").nth(1).unwrap().trim_start_matches("text")),
+        "\n{screen}"
+    );
+
+    terminal.resize(160, 40);
+    terminal.expect("than 80 columns hold");
+    terminal.resize(80, 24);
+    terminal.press("Enter");
+    terminal.expect("Is it \\u009b31m final?");
+    assert_eq!(alice(&["inbox"])["items"][1]["receipt"]["state"], "queued");
+    alice(&[
+        "reply",
+        "--message",
+        asked["message"]["messageId"].as_str().unwrap(),
+        "--body",
+        "It is final",
+    ]);
+    wait_for("the end of the thread", || {
+        terminal.press("End");
+        terminal.screen().contains("It is final").then_some(())
+    });
+    terminal.press("Escape");
+    terminal.expect("Threads (0 open)");
+    terminal.press("q");
+    terminal.expect("Pane is dead (status 0");
+}
+
+#[test]
+fn the_view_sleeps_while_nothing_changes() {
+    let machine = Machine::new(&[]);
+    let alice = attach(&machine, "alice");
+    let terminal = watch(&machine, 80, 24);
+    alice(&["work", "--summary", "Thinking"]);
+    terminal.expect("Thinking");
+    let wakes = || {
+        let status = fs::read_to_string(format!("/proc/{}/status", terminal.pid())).unwrap();
+        status
+            .lines()
+            .filter(|line| line.contains("ctxt_switches"))
+            .collect::<String>()
+    };
+    // It is asleep if it is not scheduled once in all the time that other processes take to read the store.
+    wait_for("the view to sleep", || {
+        let before = wakes();
+        (0..100).for_each(|_| drop(machine.acc(["status"]).success()));
+        (wakes() == before).then_some(())
+    });
+}
