@@ -6,7 +6,6 @@
 use std::ffi::OsString;
 use std::io::Read;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use acc_adapters::PAYLOAD_LIMIT;
 use acc_core::hook::Call;
@@ -20,7 +19,10 @@ use crate::printer::Printer;
 use crate::setup;
 
 /// With the launcher's longest wait, this stays under the five seconds that clients give a hook.
-const BUDGET: Duration = Duration::from_millis(2500);
+const BUDGET: libc::timeval = libc::timeval {
+    tv_sec: 2,
+    tv_usec: 500_000,
+};
 /// Fixed, because an error could quote a prompt or a file.
 const UNAVAILABLE: &str = "acc: coordination unavailable; `acc doctor` says why\n";
 
@@ -111,17 +113,13 @@ fn fail_open() {
         tv_sec: 0,
         tv_usec: 0,
     };
-    let budget = libc::timeval {
-        tv_sec: BUDGET.as_secs().cast_signed(),
-        tv_usec: BUDGET.subsec_micros().cast_signed().into(),
-    };
     // SAFETY: the timer is valid for the call, and the old one is not asked for.
     unsafe {
         libc::setitimer(
             libc::ITIMER_REAL,
             &libc::itimerval {
                 it_interval: never,
-                it_value: budget,
+                it_value: BUDGET,
             },
             std::ptr::null_mut(),
         )

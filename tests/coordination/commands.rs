@@ -321,8 +321,8 @@ fn bodies_hold_64_kib_and_composed_text_always_fits() {
             .run_with(body)
     };
     let body = "\ta\r\n".repeat(16 * 1024);
-    let sent = send(body.as_bytes()).data();
-    assert_eq!(sent["message"]["body"], body);
+    let message = send(body.as_bytes()).data()["message"].take();
+    assert_eq!(message["body"], body);
     send(format!("{body}x").as_bytes())
         .exits(4)
         .says("longer than 64 KiB");
@@ -334,7 +334,7 @@ fn bodies_hold_64_kib_and_composed_text_always_fits() {
         &[
             "reply",
             "--message",
-            sent["message"]["messageId"].as_str().unwrap(),
+            message["messageId"].as_str().unwrap(),
             "--body",
             "b",
         ],

@@ -282,7 +282,7 @@ fn bad_input_fails_open_and_is_never_echoed() {
         assert!(
             output.code == 0 && output.stdout.is_empty() && !output.stderr.contains("private"),
             "{output}"
-        )
+        );
     };
     for arguments in [&[][..], &["--help"], &["private"]] {
         is_open(

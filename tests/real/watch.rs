@@ -22,7 +22,7 @@ fn attach(machine: &Machine, name: &str) -> impl Fn(&[&str]) -> serde_json::Valu
     }
 }
 
-fn watch<'a>(machine: &'a Machine, columns: u16, rows: u16) -> Terminal<'a> {
+fn watch(machine: &Machine, columns: u16, rows: u16) -> Terminal<'_> {
     let acc = machine.entry_point("acc");
     let terminal = Terminal::open(machine, &[acc.get_program().to_str().unwrap(), "watch"]);
     terminal.resize(columns, rows);

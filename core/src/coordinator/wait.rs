@@ -30,9 +30,9 @@ pub struct Changes {
 pub enum Woke {
     /// The store may have changed.
     Changed,
-    /// The other descriptor can be read, or a signal came.
+    /// Another descriptor can be read, or a signal came.
     Interrupted,
-    /// The other descriptor's far end is gone.
+    /// Another descriptor's far end is gone.
     HungUp,
     /// The time is up.
     TimedOut,
@@ -71,7 +71,7 @@ impl Coordinator<'_> {
                     )
                     .hint("wait again, or carry on; it will be in `acc inbox` when it comes"));
                 }
-                Some(changes) => drop(changes.wait(Some(left.min(PRESENCE_INTERVAL)), None)?),
+                Some(changes) => drop(changes.wait(Some(left.min(PRESENCE_INTERVAL)), &[])?),
             }
         }
         self.inbox(pair, paging)
@@ -94,9 +94,9 @@ impl Coordinator<'_> {
 }
 
 impl Changes {
-    /// Sleeps until the store changes, `other` can be read, or `limit` has passed.
-    pub fn wait(&mut self, limit: Option<Duration>, other: Option<BorrowedFd<'_>>) -> Result<Woke> {
-        let watched = [Some(self.notifier.as_fd()), other].into_iter().flatten();
+    /// Sleeps until the store changes, one of `others` can be read, or `limit` has passed.
+    pub fn wait(&mut self, limit: Option<Duration>, others: &[BorrowedFd<'_>]) -> Result<Woke> {
+        let watched = std::iter::once(self.notifier.as_fd()).chain(others.iter().copied());
         let mut descriptors: Vec<_> = watched
             .map(|descriptor| PollFd::new(descriptor, PollFlags::POLLIN))
             .collect();
@@ -108,9 +108,9 @@ impl Changes {
             Ok(0) => return Ok(Woke::TimedOut),
             Ok(_)
                 if descriptors
-                    .get(1)
-                    .and_then(PollFd::revents)
-                    .is_some_and(|events| events.contains(PollFlags::POLLHUP)) =>
+                    .iter()
+                    .filter_map(PollFd::revents)
+                    .any(|events| events.contains(PollFlags::POLLHUP)) =>
             {
                 return Ok(Woke::HungUp);
             }

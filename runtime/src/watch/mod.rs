@@ -5,6 +5,7 @@
 //! it starts again through the launcher.
 
 mod draw;
+mod signals;
 mod view;
 
 use std::io::{self, IsTerminal};
@@ -18,6 +19,7 @@ use acc_core::{Error, Workspace};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
 
+use self::signals::Signals;
 use self::view::{Step, View};
 use crate::context::Context;
 use crate::failure::Failure;
@@ -69,8 +71,9 @@ fn follow(
         .host()
         .open(workspace.clone())
         .changes()?;
+    let mut signals = Signals::catch().map_err(|error| broken_terminal(&error))?;
     let mut is_stale = true;
-    loop {
+    while !signals.must_stop() {
         while let Some(event) = next_event().map_err(|error| broken_terminal(&error))? {
             match event.as_key_press_event().map(|key| view.press(key)) {
                 Some(Step::Quit) => return Ok(()),
@@ -84,7 +87,7 @@ fn follow(
         terminal
             .draw(|frame| draw::view(frame, view, has_colour))
             .map_err(|error| broken_terminal(&error))?;
-        let woke = changes.wait(view.good_for(), Some(io::stdin().as_fd()))?;
+        let woke = changes.wait(view.good_for(), &[io::stdin().as_fd(), signals.as_fd()])?;
         match woke {
             Woke::HungUp => return Ok(()),
             Woke::Changed => std::thread::sleep(FRAME),
@@ -92,6 +95,7 @@ fn follow(
         }
         is_stale = woke != Woke::Interrupted;
     }
+    Ok(())
 }
 
 fn next_event() -> io::Result<Option<Event>> {
