@@ -146,6 +146,24 @@ fn a_bad_config_names_its_cause() {
 }
 
 #[test]
+fn a_file_that_is_no_config_is_never_quoted() {
+    let stage = Stage::new();
+    for contents in [
+        r#""private""#,
+        r#"{"private": 1}"#,
+        r#"{"schemaVersion": "private"}"#,
+        "private",
+    ] {
+        stage.write("project/secrets", contents);
+        let output = stage.acc(["status", "--workspace", "secrets"]).exits(4);
+        assert!(
+            !output.stderr.replace("/private/", "").contains("private"),
+            "{output}"
+        );
+    }
+}
+
+#[test]
 fn a_lone_session_leaves_nothing_and_its_pair_dies() {
     let stage = Stage::new();
     assert_eq!(stage.status()["materialised"], false);

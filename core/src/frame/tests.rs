@@ -1,10 +1,11 @@
 use proptest::prelude::*;
 
+use super::mail::read_command;
 use super::*;
 use crate::Timestamp;
 use crate::id::{self, Pair, WorkspaceId};
 use crate::records::{Content, Stamp, UNTRUSTED};
-use crate::vocabulary::{MessageKind, Obligation};
+use crate::vocabulary::{AttentionKind, MessageKind, Obligation};
 
 fn owner_line() -> String {
     Pair::parse("session_1", "generation_secret")

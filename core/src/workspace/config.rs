@@ -16,6 +16,7 @@ pub const FILE_NAME: &str = "acc.workspace.json";
 pub(super) const DEFAULT_BUDGET: usize = 6000;
 const LARGEST_BUDGET: usize = 64_000;
 const LARGEST_FILE: u64 = 1 << 20;
+const REQUIRED: [&str; 2] = ["schemaVersion", "workspaceId"];
 const RUNTIME_STATE: [&str; 9] = [
     "sessions",
     "participants",
@@ -112,16 +113,17 @@ impl Config {
             .map_err(|_| "it is not UTF-8 text")?;
         let text = text.trim_start_matches('\u{feff}');
 
-        let keys: Map<String, Value> = serde_json::from_str(text)?;
-        if let Some(key) = RUNTIME_STATE.iter().find(|key| keys.contains_key(**key)) {
+        // `--workspace` can name any file, so nothing of it is quoted until it is known to be a config.
+        let keys: Value = serde_json::from_str(text)?;
+        if let Some(key) = REQUIRED.iter().find(|key| keys.get(key).is_none()) {
+            return Err(format!("it has no `{key}`").into());
+        }
+        if let Some(key) = RUNTIME_STATE.iter().find(|key| keys.get(key).is_some()) {
             return Err(
                 format!("`{key}` is runtime state, which never belongs in a project").into(),
             );
         }
-        if keys
-            .get("schemaVersion")
-            .is_some_and(|version| version != 1)
-        {
+        if keys["schemaVersion"] != 1 {
             return Err("this version of acc reads only `schemaVersion` 1".into());
         }
         let mut config: Self = serde_json::from_str(text)?;
