@@ -4,8 +4,8 @@ use std::path::Path;
 
 use acc_tests::Run;
 
-use crate::stage::Stage;
 use crate::transcript::{play, settle};
+use acc_tests::stage::Stage;
 
 /// The lines of a page's fenced blocks in one language.
 fn blocks(page: &str, language: &str) -> Vec<String> {
