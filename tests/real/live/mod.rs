@@ -109,6 +109,11 @@ fn gets_its_mail_and_keeps_its_turn(client: Client) {
     assert!(machine.project().join("second.txt").exists());
     assert_eq!(session.request().text().matches(&question.body).count(), 1);
     assert_eq!(recipient.peer.answer_to(&question).as_deref(), Some("Busy"));
+    if client == Client::Codex {
+        // Its queue holds the wake until the turn is over.
+        recipient.session.end_turn();
+        assert!(recipient.session.listen().contains(&question.id));
+    }
 }
 
 #[test]
