@@ -125,6 +125,7 @@ fn a_bad_config_names_its_cause() {
         ),
         (r#", "requiredAdapters": ["a b"]"#, "not a valid id"),
         (r#", "schemaVersion": 2"#, "only `schemaVersion` 1"),
+        (", // note\n", "line 1 has a comment"),
         (",", "trailing comma at line 1"),
     ] {
         stage.write(

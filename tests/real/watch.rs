@@ -1,5 +1,6 @@
 //! `acc watch`, in a real terminal.
 
+use acc_tests::release::{Publisher, Runtime};
 use acc_tests::{Run, wait_for};
 use fs_err as fs;
 
@@ -127,4 +128,29 @@ fn the_view_sleeps_while_nothing_changes() {
         (0..100).for_each(|_| drop(machine.acc(["status"]).success()));
         (wakes() == before).then_some(())
     });
+}
+
+#[test]
+fn the_view_holds_up_no_update_and_carries_on_in_a_new_store_format() {
+    let mut machine = Machine::new(&[]);
+    machine.set("ACC_NO_UPDATE_CHECK", "1");
+    let publisher = Publisher::new(&machine, "http://127.0.0.1:1/");
+    let first = publisher.pack("1.0.0", Runtime::Whole, &[]).unpack();
+    machine.command(first).arg("install").run().success();
+    let alice = attach(&machine, "alice");
+    alice(&["work", "--summary", "Before the update"]);
+    let terminal = watch(&machine, 80, 24);
+    terminal.expect("Before the update");
+
+    let second = publisher
+        .pack("2.0.0", Runtime::Whole, &["--store-format", "2"])
+        .platform;
+    let update = machine
+        .acc(["update", "--json", "--from", second.to_str().unwrap()])
+        .data();
+    assert_eq!(update["activated"], true);
+    alice(&["work", "--summary", "After the update"]);
+    terminal.expect("After the update");
+    let program = fs::read_link(format!("/proc/{}/exe", terminal.pid())).unwrap();
+    assert!(program.to_string_lossy().contains("/generations/2.0.0-"));
 }

@@ -114,7 +114,7 @@ impl Config {
         let text = text.trim_start_matches('\u{feff}');
 
         // `--workspace` can name any file, so nothing of it is quoted until it is known to be a config.
-        let keys: Value = serde_json::from_str(text)?;
+        let keys: Value = serde_json::from_str(text).map_err(|error| syntax(text, &error))?;
         if let Some(key) = REQUIRED.iter().find(|key| keys.get(key).is_none()) {
             return Err(format!("it has no `{key}`").into());
         }
@@ -170,6 +170,18 @@ pub(crate) fn already_exists(file: &Path) -> Error {
     Error::conflict(format!("`{}` exists already", file.display()))
         .hint("edit it, and check it with `acc config validate`")
         .detail("file", file.display().to_string())
+}
+
+/// The parser calls a comment an unexpected character, which tells its author little.
+fn syntax(text: &str, error: &serde_json::Error) -> String {
+    let line = text.lines().nth(error.line().saturating_sub(1));
+    match line.and_then(|line| line.as_bytes().get(error.column().checked_sub(1)?)) {
+        Some(b'/' | b'#') => format!(
+            "line {} has a comment, which JSON does not allow",
+            error.line()
+        ),
+        _ => error.to_string(),
+    }
 }
 
 fn real_root(file: &Path, root: &str) -> Result<PathBuf, String> {
