@@ -6,14 +6,19 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Coordinator, Tx};
+use crate::process::Liveness;
+use crate::records::Session;
 use crate::store::{Outcome, Stretch};
-use crate::vocabulary::SessionState;
+use crate::vocabulary::{Presence, SessionState};
 use crate::{Result, Timestamp};
+
+/// Left between two of a prune's transactions, or it would take the lock again before a waiter woke.
+const PAUSE: Duration = Duration::from_millis(3);
 
 /// How much a prune removed, or would.
 #[derive(Debug, Default, Serialize)]
 pub struct Pruned {
-    /// Sessions that closed or died.
+    /// Sessions that closed, died or were abandoned.
     pub sessions: usize,
     /// Claims that lapsed.
     pub claims: usize,
@@ -43,9 +48,7 @@ impl Coordinator<'_> {
             )?,
             ..self.transact(apply, |tx| tx.prune_ended(cutoff, apply))?
         };
-        if apply && pruned.messages + pruned.events + pruned.sessions > 0 {
-            self.store.compact()?;
-        }
+        while apply && self.transact(apply, |tx| tx.db.release_pages())? {}
         Ok(pruned)
     }
 
@@ -75,6 +78,7 @@ impl Coordinator<'_> {
         work: impl FnOnce(&Tx<'_>) -> Outcome<T>,
     ) -> Result<T> {
         if is_change {
+            std::thread::sleep(PAUSE);
             self.change(work)
         } else {
             self.view(work)
@@ -86,8 +90,14 @@ impl Tx<'_> {
     fn prune_ended(&self, cutoff: Timestamp, apply: bool) -> Outcome<Pruned> {
         let mut claims = self.db.claims_after(Timestamp::EPOCH)?;
         claims.retain(|claim| claim.expires_at.max(claim.renewed_at) < cutoff);
-        let mut sessions = self.db.all_sessions()?;
-        sessions.retain(|session| session.heartbeat_at < cutoff && session.has_ended());
+        let mut sessions = Vec::new();
+        for session in self.db.all_sessions()? {
+            if session.heartbeat_at < cutoff
+                && (session.has_ended() || self.is_abandoned(&session)?)
+            {
+                sessions.push(session);
+            }
+        }
         let pruned = Pruned {
             sessions: sessions.len(),
             claims: claims.len(),
@@ -106,5 +116,17 @@ impl Tx<'_> {
             }
         }
         Ok(pruned)
+    }
+
+    /// Offline, with no process seen to run and no claim in force. Nothing else would ever end
+    /// such a session, and every room message would be queued for it.
+    fn is_abandoned(&self, session: &Session) -> Outcome<bool> {
+        let is_running =
+            (session.process.as_ref()).is_some_and(|process| process.liveness() == Liveness::Alive);
+        if is_running || session.presence(self.now) != Presence::Offline {
+            return Ok(false);
+        }
+        let claims = self.db.claims_of(&session.session_id, Timestamp::END)?;
+        Ok(claims.iter().all(|claim| claim.expires_at <= self.now))
     }
 }

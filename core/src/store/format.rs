@@ -54,6 +54,8 @@ pub(super) fn migrate(connection: &Connection, from: u32) -> Outcome<()> {
 /// An empty store in memory.
 pub(super) fn empty() -> Outcome<Connection> {
     let connection = Connection::open_in_memory()?;
+    // So that a prune can give space back a little at a time. It cannot be turned on later.
+    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
     migrate(&connection, 0)?;
     Ok(connection)
 }

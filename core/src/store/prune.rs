@@ -11,17 +11,19 @@ pub(crate) struct Stretch<T> {
     pub(crate) next: Option<i64>,
 }
 
-const STRETCH: usize = 2000;
+const STRETCH: usize = 500;
 
 impl Db<'_> {
-    /// Messages from before `cutoff` that are in nobody's inbox and are not a decision in force.
+    /// Messages from before `cutoff` that are not a decision in force, and that every recipient
+    /// has been shown and owes nothing for.
     pub(crate) fn settled_messages(
         &self,
         after: i64,
         cutoff: Timestamp,
     ) -> Outcome<Stretch<MessageId>> {
         let sql = "SELECT sequence, id, sent_at < ?2
-                     AND NOT EXISTS (SELECT 1 FROM receipts WHERE message = messages.id AND (is_listed OR updated_at >= ?2))
+                     AND NOT EXISTS (SELECT 1 FROM receipts WHERE message = messages.id
+                       AND (updated_at >= ?2 OR is_listed AND (state = 'queued' OR obligation != 'none')))
                      AND NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.id = messages.id AND is_head)
                    FROM messages WHERE sequence > ?1 ORDER BY sequence";
         self.stretch(sql, after, cutoff)
@@ -70,6 +72,14 @@ impl Db<'_> {
         sequences
             .iter()
             .try_for_each(|sequence| self.run("DELETE FROM events WHERE sequence = ?", [sequence]))
+    }
+
+    /// Gives some free pages back to the file system, and says whether there were any.
+    pub(crate) fn release_pages(&self) -> Outcome<bool> {
+        let released = self.all(&format!("PRAGMA incremental_vacuum({STRETCH})"), [], |_| {
+            Ok(())
+        })?;
+        Ok(!released.is_empty())
     }
 
     /// Its participant stays, so that it can still be written to.

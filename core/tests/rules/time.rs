@@ -210,6 +210,30 @@ fn two_successors_conflict_until_one_change_names_both() {
 }
 
 #[test]
+fn a_clock_that_jumps_either_way_revives_no_claim_and_hides_no_mail() {
+    let scratch = Scratch::new(0);
+    let host = scratch.host();
+    let mut core = host.open(scratch.workspace());
+    let [alice, bob] = two(&mut core);
+    core.acquire(&alice, &file(600)).unwrap();
+    for (sent, jump) in [400 * DAY, -800 * DAY, 400 * DAY].into_iter().enumerate() {
+        scratch.pass(jump);
+        core.acquire(&bob, &file(600)).unwrap();
+        let draft = Draft::new(&["bob"], "subject", "body");
+        core.send(&alice, &draft).unwrap();
+        let status = core.status(&Viewer::Public, false).unwrap();
+        let holders: Vec<_> = (status.claims.iter())
+            .map(|claim| &claim.owner_session_id)
+            .collect();
+        assert_eq!(holders, [&bob.session_id]);
+        assert_eq!(presence(&mut core, &alice), Presence::Online);
+        assert_eq!(core.prune(Duration::ZERO, true).unwrap().messages, 0);
+        let inbox = core.inbox(&bob, &Paging::default()).unwrap();
+        assert_eq!(inbox.items.len(), sent + 1);
+    }
+}
+
+#[test]
 fn prune_removes_only_what_is_old_and_settled() {
     let scratch = Scratch::new(0);
     let host = scratch.host();
@@ -239,6 +263,7 @@ fn prune_removes_only_what_is_old_and_settled() {
     core.acquire(&bob, &file(10)).unwrap();
     core.detach(&alice).unwrap();
     scratch.pass(40 * DAY);
+    core.heartbeat(&bob).unwrap();
 
     let month = Duration::from_hours(24 * 30);
     let before = serde_json::to_string(&core.snapshot().unwrap()).unwrap();

@@ -15,6 +15,8 @@ pub(crate) struct Scratch {
     environment: Environment,
     milliseconds: Cell<u64>,
     state: Cell<u64>,
+    /// The hooked client says that its process serves many sessions.
+    pub(crate) is_shared: bool,
 }
 
 impl Scratch {
@@ -29,6 +31,7 @@ impl Scratch {
             environment: Environment::default(),
             milliseconds: Cell::new(1_800_000_000_000),
             state: Cell::new(seed),
+            is_shared: false,
         }
     }
 
@@ -101,7 +104,7 @@ impl Scratch {
             payload: b"",
             client: &|| Client {
                 process: process.clone(),
-                is_shared: false,
+                is_shared: self.is_shared,
                 version: None,
                 abilities,
             },

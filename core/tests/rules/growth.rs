@@ -1,0 +1,72 @@
+//! What piles up with use, and what removes it.
+
+use std::time::Duration;
+
+use acc_core::hook::Event;
+use acc_core::requests::{Acquire, Attach, Draft, Viewer};
+use acc_core::vocabulary::MessageKind;
+
+use crate::world::Scratch;
+
+const DAY: Duration = Duration::from_hours(24);
+
+#[test]
+fn a_note_that_a_hook_showed_is_settled_and_a_question_is_not() {
+    let scratch = Scratch::new(0);
+    let host = scratch.host();
+    let mut core = host.open(scratch.workspace());
+    let alice = core.attach(&Attach::new("alice")).unwrap();
+    let (_, reader) = scratch.turn(&host, "reader");
+    let mut roster = core.roster().unwrap().into_iter();
+    let row = roster.find(|row| row.session_id == reader.session_id);
+    let name = row.unwrap().participant_id;
+    for kind in [MessageKind::Note, MessageKind::Question] {
+        let draft = Draft {
+            kind: Some(kind),
+            ..Draft::new(&[name.as_str()], "subject", "body")
+        };
+        core.send(&alice, &draft).unwrap();
+    }
+    scratch.hook(&host, "reader", Event::BeforeTurn);
+    scratch.pass(2 * 86_400);
+
+    assert_eq!(core.prune(DAY, true).unwrap().messages, 1);
+    let (context, _) = scratch.turn(&host, "reader");
+    assert!(context.contains("Pending: 1 reply"), "{context}");
+}
+
+#[test]
+fn a_silent_session_is_pruned_unless_it_runs_or_holds_a_claim() {
+    let scratch = Scratch::new(0);
+    let host = scratch.host();
+    let mut core = host.open(scratch.workspace());
+    let [forgotten, holder] =
+        ["forgotten", "holder"].map(|name| core.attach(&Attach::new(name)).unwrap());
+    let claim = Acquire {
+        resources: vec!["file:a".to_owned()],
+        lease: Some(7 * DAY),
+        ..Acquire::default()
+    };
+    core.acquire(&holder, &claim).unwrap();
+    let (_, running) = scratch.turn(&host, "running");
+    scratch.pass(60);
+    assert_eq!(core.prune(Duration::ZERO, true).unwrap().sessions, 0);
+
+    scratch.pass(2 * 86_400);
+    assert_eq!(core.prune(DAY, true).unwrap().sessions, 1);
+    core.heartbeat(&forgotten).unwrap_err();
+    core.heartbeat(&running).unwrap();
+    assert_eq!(core.status(&Viewer::Public, false).unwrap().claims.len(), 1);
+}
+
+#[test]
+fn a_process_that_serves_many_sessions_keeps_only_its_newest_bindings() {
+    let mut scratch = Scratch::new(0);
+    scratch.is_shared = true;
+    let host = scratch.host();
+    for number in 0..270 {
+        scratch.hook(&host, &number.to_string(), Event::Heartbeat);
+        scratch.pass(1);
+    }
+    assert_eq!(host.bindings.holds().unwrap().len(), 257);
+}
