@@ -183,12 +183,22 @@ impl Bindings {
         Ok(bindings)
     }
 
+    /// Fails if a session could not be bound now. It makes nothing.
+    pub(crate) fn probe(&self) -> Result<()> {
+        store::check_writable(&self.0)?;
+        self.0.exists().then(|| self.edit()).transpose().map(drop)
+    }
+
     pub(crate) fn edit(&self) -> Result<Editor<'_>> {
         store::create_private(&self.0)?;
         let (directory, _) = fs::File::open(&self.0)?.into_parts();
+        let lock = lock::exclusive(directory).map_err(|error| match error.kind() {
+            ErrorKind::TimedOut => Error::locked("the list of sessions", &self.0),
+            _ => error.into(),
+        })?;
         Ok(Editor {
             bindings: self,
-            _lock: lock::exclusive(directory)?,
+            _lock: lock,
         })
     }
 

@@ -80,6 +80,24 @@ impl Error {
         self
     }
 
+    /// A lock on `subject` that was not given up in time. Its holder has `path` open.
+    pub(crate) fn locked(subject: &str, path: &std::path::Path) -> Self {
+        Self::conflict(format!("{subject} stayed locked for 5 seconds"))
+            .detail("reasonCode", "store_locked")
+            .hint(format!(
+                "try again; if it stays locked, resume or end the stopped process among those that `lsof` lists for `{}`",
+                path.display()
+            ))
+    }
+
+    /// Whether the state can be read and not written.
+    pub(crate) fn is_unwritable(&self) -> bool {
+        matches!(
+            self.reason_code(),
+            Some("state_access_denied" | "disk_full")
+        )
+    }
+
     /// The symbolic reason, if there is one.
     pub fn reason_code(&self) -> Option<&str> {
         self.details.get("reasonCode")?.as_str()

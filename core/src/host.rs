@@ -33,7 +33,7 @@ pub struct Host<'a> {
 pub struct Health {
     /// Nothing is wrong. A store that does not exist yet is healthy.
     pub healthy: bool,
-    /// Why the store could not be opened, though it may be whole.
+    /// Why the store could not be opened or written, though it may be whole.
     pub blocked: Vec<String>,
     /// How it is damaged.
     pub corrupt: Vec<String>,
@@ -128,10 +128,14 @@ impl<'a> Host<'a> {
         Ok(Config::generate(directory, self.world))
     }
 
-    /// Checks a store, and changes nothing in it.
+    /// Checks that a store is whole and that sessions can join and write, and changes nothing.
     pub fn health(&self, workspace: &WorkspaceId) -> Health {
         let (mut store, mut health) = (Store::new(&self.workspaces, workspace), Health::default());
-        match store.read(|db| db.check()) {
+        let checked = store.read(|db| db.check());
+        match checked
+            .and_then(|()| store.probe())
+            .and_then(|()| self.bindings.probe())
+        {
             Ok(()) => health.healthy = true,
             Err(error) => {
                 let is_damaged = error.reason_code() == Some("store_damaged");

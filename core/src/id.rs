@@ -228,13 +228,28 @@ impl Pair {
             .transpose()
     }
 
+    /// Refuses text that peers could read if it holds the generation.
+    pub(crate) fn keep_out_of<'a>(
+        &self,
+        texts: impl IntoIterator<Item = &'a String>,
+    ) -> Result<()> {
+        let secret = self.generation.expose();
+        // Anything shorter is no generation, and is refused as such later.
+        let is_whole = secret.len() == Generation::LENGTH;
+        if is_whole && texts.into_iter().any(|text| text.contains(secret)) {
+            return Err(Error::data(
+                "the text holds your generation, with which any reader could act as you",
+            )
+            .hint("remove it and try again"));
+        }
+        Ok(())
+    }
+
     /// The line that hands the pair to a model.
     pub fn owner_line(&self) -> String {
         format!(
-            "{OWNER_LINE_START} --session {} --generation {}",
+            "ACC CLI (append): --session {} --generation {}",
             self.session_id, self.generation.0
         )
     }
 }
-
-pub(crate) const OWNER_LINE_START: &str = "ACC CLI (append):";

@@ -15,7 +15,7 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
 }
 
 fn escape<'a>(text: &'a str, line_break: &str) -> Cow<'a, str> {
-    if !text.chars().any(is_control) {
+    if !text.contains(|character| is_control(character) || is_joiner(character)) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len() + 8);
@@ -25,22 +25,41 @@ fn escape<'a>(text: &'a str, line_break: &str) -> Cow<'a, str> {
             '\r' if characters.peek() == Some(&'\n') => {}
             '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}' => shown.push_str(line_break),
             _ if is_control(character) => push_escaped(&mut shown, character),
+            _ if is_joiner(character) && !shown.ends_with(can_be_joined) => {
+                push_escaped(&mut shown, character);
+            }
             _ => shown.push(character),
         }
     }
     shown.into()
 }
 
-/// Appends `character`, which is in the basic plane, as JSON and Java would spell it.
-pub fn push_escaped(text: &mut String, character: char) {
-    write!(text, "\\u{:04x}", u32::from(character)).expect("a string accepts every write");
+/// Appends `character` as JSON would spell it.
+pub(crate) fn push_escaped(text: &mut String, character: char) {
+    for unit in character.encode_utf16(&mut [0; 2]) {
+        write!(text, "\\u{unit:04x}").expect("a string accepts every write");
+    }
 }
 
-/// Whether a character moves the cursor, starts an escape sequence or reorders the text around it.
+/// Whether a character moves the cursor, starts an escape sequence, reorders the text around it,
+/// or is read by a model and unseen by a person.
 pub fn is_control(character: char) -> bool {
     character != '\t'
         && (character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
+            || matches!(character,
+                '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
+                | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}'))
+}
+
+/// Emoji and some scripts need these unseen characters. Anywhere else they would disguise a word.
+fn is_joiner(character: char) -> bool {
+    matches!(character,
+        '\u{ad}' | '\u{34f}' | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}'
+        | '\u{e0100}'..='\u{e01ef}')
+}
+
+fn can_be_joined(character: char) -> bool {
+    !character.is_ascii() && !character.is_whitespace()
 }
 
 /// `text` cut to at most `bytes`, ending in `…` if anything was cut.

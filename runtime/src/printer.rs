@@ -4,6 +4,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
+use acc_core::frame::escape;
 use acc_core::text;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -142,16 +143,8 @@ fn envelope(outcome: Result<Report, Failure>) -> String {
     json_line(&envelope)
 }
 
-/// One line of JSON. JSON lets some control characters through as they are, and the line may reach a terminal.
+/// One line of JSON, which may reach a terminal or a model with a peer's words in it.
 pub(crate) fn json_line(value: &impl Serialize) -> String {
     let plain = serde_json::to_string(value).expect("reports hold only what JSON can");
-    let mut line = String::with_capacity(plain.len() + 1);
-    for character in plain.chars() {
-        if text::is_control(character) {
-            text::push_escaped(&mut line, character);
-        } else {
-            line.push(character);
-        }
-    }
-    line + "\n"
+    escape::json(&plain) + "\n"
 }

@@ -1,11 +1,12 @@
 //! For each way to break an install, doctor names it, and `--repair` mends it or says why not.
 
+use acc_tests::files::set_mode;
 use acc_tests::{Run, TestContext};
 use fs_err as fs;
 use serde_json::json;
 
 use crate::codex::trust_all;
-use crate::machine::{Machine, set_mode, shown, stamps};
+use crate::machine::{Machine, shown, stamps};
 
 const HOOKS: &str = ".claude/skills/acc/hooks/hooks.json";
 const SKILL: &str = ".gemini/extensions/acc/skills/acc/SKILL.md";
@@ -329,7 +330,7 @@ fn a_damaged_store_exits_4_with_the_whole_report_and_is_never_discarded() {
     context
         .run("doctor --repair --yes")
         .exits(4)
-        .says("store unreadable")
+        .says("store unusable")
         .says("Codex 9.1.0")
         .says("hint:");
     let details = context.run("doctor --json").exits(4).json()["error"]["details"].take();

@@ -7,13 +7,14 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Coordinator, Tx};
+use crate::frame::escape;
 use crate::id::{self, ClaimId, Pair, SessionId};
 use crate::records::{Claim, Session};
 use crate::requests::{Acquire, Release, Selection};
 use crate::store::Outcome;
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
 use crate::workspace::Spelling;
-use crate::{Error, Resource, Result, Timestamp, field, text};
+use crate::{Error, Resource, Result, Timestamp, field};
 
 const DEFAULT_LEASE: Duration = Duration::from_mins(30);
 const LONGEST_LEASE: Duration = Duration::from_hours(24 * 365);
@@ -35,6 +36,7 @@ impl Coordinator<'_> {
         if let Some(reason) = &request.reason {
             field::line("reason", reason, field::LINE)?;
         }
+        pair.keep_out_of(request.resources.iter().chain(&request.reason))?;
         let lease = check_lease(request.lease)?;
         let resources = request
             .resources
@@ -111,6 +113,7 @@ impl Coordinator<'_> {
         if let Some(reason) = &request.reason {
             field::line("reason", reason, field::LINE)?;
         }
+        pair.keep_out_of(&request.reason)?;
         self.change_as(pair, |tx, session| {
             let claims = match &request.selection {
                 Selection::All => tx.db.claims_of(&session.session_id, Timestamp::END)?,
@@ -284,9 +287,9 @@ impl Tx<'_> {
         Error::conflict(format!(
             "cannot claim `{}`: {holder} holds `{}` until {} ({})",
             wanted.resource,
-            claim.resource,
+            escape::inline(claim.resource.as_str()),
             claim.expires_at,
-            text::one_line(&claim.reason),
+            escape::inline(&claim.reason),
         ))
         .hint(format!(
             "work on something else, or ask with `acc message --to {holder} --type question`"

@@ -64,8 +64,8 @@ impl Coordinator<'_> {
         if letter.receipt.state < ReceiptState::Retrieved {
             match self.move_receipt(pair, &id, ReceiptState::Retrieved) {
                 Ok(receipt) => letter.receipt = receipt,
-                // In a read-only sandbox the message can still be read. It stays unread, as its receipt says.
-                Err(error) if error.reason_code() == Some("state_access_denied") => {}
+                // On a full or read-only disk it can still be read. It stays unread, as its receipt says.
+                Err(error) if error.is_unwritable() => {}
                 Err(error) => return Err(error),
             }
         }

@@ -92,6 +92,11 @@ impl Coordinator<'_> {
     pub fn finish(&mut self, pair: &Pair, request: &Finish) -> Result<Sent> {
         let obligation = obligation(MessageKind::Handoff, None, request.to.is_some())?;
         let (handoff, body) = handoff(request)?;
+        pair.keep_out_of(
+            [&handoff.completed, &handoff.remaining, &handoff.blockers]
+                .into_iter()
+                .flatten(),
+        )?;
         let content = Content {
             handoff: Some(handoff),
             ..content(MessageKind::Handoff, obligation, &request.goal, &body)?
@@ -135,19 +140,16 @@ impl Outgoing {
         retry_key: Option<&str>,
     ) -> Result<Self> {
         field::list("to", &to, field::LIST)?;
-        if [&content.subject, &content.body]
-            .iter()
-            .any(|text| text.contains(pair.generation.expose()))
-        {
-            return Err(Error::data(
-                "the message holds your generation, with which any reader could act as you",
-            )
-            .hint("remove it and send the message again"));
-        }
+        let retry_key = retry_key.map(str::to_owned);
+        pair.keep_out_of(
+            [&content.subject, &content.body]
+                .into_iter()
+                .chain(&retry_key),
+        )?;
         Ok(Self {
             to,
             content,
-            retry_key: retry_key.map(RetryKey::parse).transpose()?,
+            retry_key: retry_key.map(RetryKey::try_from).transpose()?,
         })
     }
 }

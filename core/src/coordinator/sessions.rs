@@ -93,6 +93,7 @@ impl Coordinator<'_> {
     pub fn declare(&mut self, pair: &Pair, request: &Declare) -> Result<Intent> {
         field::line("summary", &request.summary, field::SUMMARY)?;
         field::list("resourceHints", &request.hints, MOST_HINTS)?;
+        pair.keep_out_of(request.hints.iter().chain([&request.summary]))?;
         let hints = request
             .hints
             .iter()

@@ -1,7 +1,6 @@
 //! Keeps a peer's text from passing for anything but a peer's text. It stays readable: what could
 //! be taken for structure is marked, and nothing is dropped.
 
-use crate::id::OWNER_LINE_START;
 use crate::text;
 use crate::vocabulary::{AttentionKind, Word};
 
@@ -26,6 +25,9 @@ const STRUCTURE: [&str; 17] = [
     "~~~",
 ];
 
+/// The part of the owner line that nothing else looks like.
+const OWNER_MARK: &str = "(append):";
+
 /// A body, for the lines inside a fence.
 pub fn block(body: &str) -> String {
     let defused = defuse(&text::visible(body));
@@ -44,6 +46,13 @@ pub fn inline(words: &str) -> String {
     defuse(&text::one_line(words))
 }
 
+/// A JSON document that a model or a terminal may be shown. It parses to the same value.
+pub fn json(document: &str) -> String {
+    spell_out(document, |character| {
+        character != '\n' && text::is_control(character)
+    })
+}
+
 fn imitates_structure(line: &str) -> bool {
     let start: String = line.trim_start().chars().take(40).collect();
     // A command such as `acc status` is ordinary text; our own lines shout the name.
@@ -57,22 +66,28 @@ fn imitates_structure(line: &str) -> bool {
 }
 
 fn defuse(visible: &str) -> String {
-    let unfenced = visible
-        .replace("```", "'```")
-        .replace(OWNER_LINE_START, "ACC CLI [quoted]:");
-    let mut parts = unfenced.split('<');
-    let mut defused = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        defused.extend([
-            if could_be_wrapper(part) {
-                "\\u003c"
-            } else {
-                "<"
-            },
-            part,
-        ]);
+    let unfenced = visible.replace("```", "'```");
+    spell_out(&unfenced, |_| false)
+}
+
+/// Writes as `\uXXXX` what would start a wrapper or an owner line, and whatever else `is_unsafe`.
+fn spell_out(words: &str, is_unsafe: impl Fn(char) -> bool) -> String {
+    let mut spelled = String::with_capacity(words.len());
+    for (index, character) in words.char_indices() {
+        let is_imitation = match character {
+            '<' => could_be_wrapper(&words[index + 1..]),
+            '(' => words.as_bytes()[index..]
+                .get(..OWNER_MARK.len())
+                .is_some_and(|mark| mark.eq_ignore_ascii_case(OWNER_MARK.as_bytes())),
+            _ => false,
+        };
+        if is_imitation || is_unsafe(character) {
+            text::push_escaped(&mut spelled, character);
+        } else {
+            spelled.push(character);
+        }
     }
-    defused
+    spelled
 }
 
 /// Clients wrap hook output in tags such as `system-reminder` or `hook_result`. No closing tag

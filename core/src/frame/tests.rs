@@ -125,6 +125,26 @@ fn a_pair_that_cannot_fit_is_left_out_whole() {
 }
 
 #[test]
+fn unseen_characters_and_case_disguise_nothing() {
+    for (given, shown) in [
+        ("<\u{200b}/hook_result>", r"<\u200b/hook_result>"),
+        ("<\u{200d}\u{200d}/x>", r"<\u200d\u200d/x>"),
+        ("\u{feff}subject: x", r"\ufeffsubject: x"),
+        ("hi\u{e0072}\u{e006d}", r"hi\udb40\udc72\udb40\udc6d"),
+        (
+            "acc cli (Append): --session",
+            r"acc cli \u0028Append): --session",
+        ),
+        (
+            "👩\u{200d}💻 ❤\u{fe0f} می\u{200c}خواهم",
+            "👩\u{200d}💻 ❤\u{fe0f} می\u{200c}خواهم",
+        ),
+    ] {
+        assert_eq!(escape::block(given), shown);
+    }
+}
+
+#[test]
 fn ordinary_code_is_left_as_it_is() {
     let body = "- [ ] use Vec<String> if a < b\n\tacc status\n# Heading";
     assert_eq!(escape::block(body), body);

@@ -7,7 +7,7 @@ use crate::live::Link;
 use crate::process::Liveness;
 use crate::records::Session;
 use crate::vocabulary::{SessionState, Source};
-use crate::{Error, Host, Result, Workspace};
+use crate::{Error, Host, Result, Workspace, field};
 
 use super::{Call, Client, Event, Hook};
 
@@ -85,6 +85,8 @@ impl<'a> Host<'a> {
         cwd: &std::path::Path,
         outdated: Option<&Binding>,
     ) -> Result<Visit<'a>> {
+        // Every later session that joins reads this binding.
+        field::line("session_id", &call.hook.client_session, field::LINE)?;
         let workspace = Workspace::discover(cwd, None, self.environment)?;
         let (client, key) = (
             (call.client)(),

@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use nix::fcntl::{self, AtFlags, OFlag};
 use nix::sys::stat::{Mode, SFlag, fstatat};
-use nix::unistd::{UnlinkatFlags, unlinkat};
+use nix::sys::statvfs::statvfs;
+use nix::unistd::{AccessFlags, UnlinkatFlags, access, unlinkat};
 
 use super::{Fault, Outcome};
 use crate::lock;
@@ -155,6 +156,24 @@ impl Directory {
             Err(error) => Err(error.into()),
         }
     }
+}
+
+/// Fails if nothing could be written in `directory`, which need not exist yet.
+pub(crate) fn check_writable(directory: &Path) -> io::Result<()> {
+    let mut ancestors = directory.ancestors();
+    let nearest = ancestors.find(|path| path.exists()).unwrap_or(directory);
+    let check = || {
+        access(nearest, AccessFlags::W_OK | AccessFlags::X_OK)?;
+        match statvfs(nearest)? {
+            disk if disk.blocks() > 0 && disk.blocks_available() == 0 => Err(Errno::ENOSPC),
+            _ => Ok(()),
+        }
+    };
+    check().map_err(|error| {
+        let error = io::Error::from(error);
+        let cause = format!("cannot write in `{}`: {error}", nearest.display());
+        io::Error::new(error.kind(), cause)
+    })
 }
 
 /// Makes a directory, and those above it, that only this user can enter and that survive power loss.

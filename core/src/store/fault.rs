@@ -5,7 +5,8 @@ use std::path::Path;
 
 use rusqlite::ErrorCode;
 
-use crate::Error;
+use crate::frame::escape;
+use crate::{Error, text};
 
 /// An error that does not yet know which store it is about.
 #[derive(Debug)]
@@ -27,12 +28,10 @@ impl Fault {
         let inaccessible = |kind, cause: &dyn std::fmt::Display| {
             Error::data(format!("cannot use {subject}: {cause}")).advise(kind)
         };
-        let locked = || {
-            Error::conflict(format!("{subject} stayed locked for 5 seconds"))
-                .detail("reasonCode", "store_locked")
-                .hint("try again; if it stays locked, resume or end the stopped `acc` process that holds it")
-        };
+        let locked = || Error::locked(&subject, file);
         let damaged = |cause: &dyn std::fmt::Display| {
+            // SQLite quotes the file, which a sandbox may have written.
+            let cause = escape::inline(&text::shorten(&cause.to_string(), 500));
             Error::data(format!("{subject} is damaged: {cause}"))
                 .detail("reasonCode", "store_damaged")
                 .hint("restore its directory from a backup, or move that directory away to start an empty one")

@@ -26,7 +26,7 @@ use rusqlite::{Connection, OpenFlags};
 pub(crate) use self::db::Db;
 pub(crate) use self::decisions::Decision;
 use self::directory::Directory;
-pub(crate) use self::directory::create_private;
+pub(crate) use self::directory::{check_writable, create_private};
 pub(crate) use self::fault::Fault;
 #[cfg(debug_assertions)]
 pub use self::format::pretend_store_format;
@@ -124,12 +124,14 @@ impl Store {
         self.explained(|store| store.opened().end(transaction, result.map_err(Fault::from)))
     }
 
-    /// Gives free pages back to the file system.
-    pub(crate) fn compact(&mut self) -> Result<()> {
+    /// Fails if a write could not be made now. It changes nothing.
+    pub(crate) fn probe(&mut self) -> Result<()> {
         self.explained(|store| {
-            let open = store.opened();
-            let _turn = open.directory.take_turn()?;
-            Ok(open.connection.execute_batch("VACUUM")?)
+            check_writable(&store.path)?;
+            if store.connect()? {
+                store.opened().directory.take_turn()?;
+            }
+            Ok(())
         })
     }
 

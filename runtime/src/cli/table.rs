@@ -1,8 +1,8 @@
-//! Aligned columns, in which no cell can move the cursor.
+//! Aligned columns, in which no cell can move the cursor or pass for a client's own words.
 
 use std::fmt;
 
-use acc_core::text;
+use acc_core::frame::escape;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
@@ -22,7 +22,7 @@ impl Table {
 impl<const N: usize> FromIterator<[(Style, String); N]> for Table {
     fn from_iter<I: IntoIterator<Item = [(Style, String); N]>>(rows: I) -> Self {
         let clean =
-            |(style, cell): (Style, String)| (style, text::one_line(&cell).replace('\t', " "));
+            |(style, cell): (Style, String)| (style, escape::inline(&cell).replace('\t', " "));
         Self(
             rows.into_iter()
                 .map(|row| row.into_iter().map(clean).collect())

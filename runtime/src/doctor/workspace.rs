@@ -1,7 +1,8 @@
 //! Doctor's section on the workspace: its store, and how mail reaches each session.
 
+use acc_core::Workspace;
+use acc_core::frame::escape;
 use acc_core::requests::Viewer;
-use acc_core::{Workspace, text};
 use acc_launcher::Admission;
 use serde_json::json;
 
@@ -11,7 +12,7 @@ use crate::failure::Failure;
 use crate::host::Door;
 use crate::printer::style::{BAD, NAME};
 
-/// The section, and the failure that a store which cannot be read is. Such a store is left as it is.
+/// The section, and the failure that a store which cannot be used is. Such a store is left as it is.
 pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Option<Failure>) {
     let door = Door::new(context);
     let host = door.host();
@@ -25,7 +26,7 @@ pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Opt
         ..Section::default()
     };
     if !health.healthy {
-        section.lines.push(format!("store {BAD}unreadable{BAD:#}"));
+        section.lines.push(format!("store {BAD}unusable{BAD:#}"));
         let mut failure = Failure::data([health.corrupt, health.blocked].concat().join("; "));
         failure.hint = health.next_step;
         return (section, Some(failure));
@@ -48,7 +49,7 @@ pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Opt
     section
         .lines
         .extend(status.participants.iter().map(|session| {
-            let (name, harness) = (&session.participant_id, text::one_line(&session.harness));
+            let (name, harness) = (&session.participant_id, escape::inline(&session.harness));
             let (route, reason) = (session.mail.route.describe(), session.mail.reason);
             format!(
                 "  {NAME}{name}{NAME:#} ({harness}, {}) gets mail: {route}, {reason}",

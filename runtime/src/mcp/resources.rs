@@ -2,6 +2,7 @@
 //! is escaped and labelled, and reading one moves no receipt.
 
 use acc_core::Host;
+use acc_core::frame::escape;
 use acc_core::records::UNTRUSTED;
 use acc_core::requests::Paging;
 use acc_core::text;
@@ -71,7 +72,7 @@ pub(super) fn read(
     let mut data = data.map_err(|failure| ErrorData::internal_error(failure.sentence(), None))?;
     distrust(&mut data);
     Ok(ReadResourceResult::new(vec![
-        ResourceContents::text(format!("{data:#}"), uri).with_mime_type(MIME_TYPE),
+        ResourceContents::text(escape::json(&format!("{data:#}")), uri).with_mime_type(MIME_TYPE),
     ]))
 }
 

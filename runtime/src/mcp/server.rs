@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::future::ready;
 use std::process::ExitCode;
 
+use acc_core::frame::escape;
 use acc_core::id::Pair;
 use acc_core::{Coordinator, Host};
 use rmcp::model::{
@@ -143,8 +144,9 @@ impl<S: Service> ServerHandler for Server<S> {
             request.arguments.unwrap_or_default(),
         ) {
             Ok(data) => {
-                let mut result =
-                    CallToolResult::success(vec![ContentBlock::text(format!("{data:#}"))]);
+                let mut result = CallToolResult::success(vec![ContentBlock::text(escape::json(
+                    &format!("{data:#}"),
+                ))]);
                 result.structured_content = Some(data);
                 result
             }

@@ -2,7 +2,7 @@
 
 use acc_core::Timestamp;
 use acc_core::coordinator::{Delta, Entry, History, Letter, Page, Sent, Status, Synced};
-use acc_core::frame::{self, escape};
+use acc_core::frame;
 use acc_core::live::{Delivery, Refusal};
 use acc_core::records::{Attention, Event, Summary};
 use acc_core::text::{count, span};
@@ -17,31 +17,19 @@ pub(super) fn status(status: &Status) -> String {
     let sessions = status.participants.iter().map(|row| {
         [
             (NAME, row.participant_id.to_string()),
-            (PLAIN, escape::inline(&row.harness)),
+            (PLAIN, row.harness.clone()),
             (presence_style(row.presence), row.presence.to_string()),
-            (
-                PLAIN,
-                row.branch
-                    .as_deref()
-                    .map(escape::inline)
-                    .unwrap_or_default(),
-            ),
+            (PLAIN, row.branch.clone().unwrap_or_default()),
             (
                 FAINT,
                 format!("mail: {} ({})", row.mail.route.describe(), row.mail.reason),
             ),
-            (
-                PLAIN,
-                row.intent
-                    .as_deref()
-                    .map(escape::inline)
-                    .unwrap_or_default(),
-            ),
+            (PLAIN, row.intent.clone().unwrap_or_default()),
         ]
     });
     let claims = status.claims.iter().map(|row| {
         [
-            (PLAIN, escape::inline(row.resource.as_str())),
+            (PLAIN, row.resource.to_string()),
             (NAME, row.owner_participant_id.to_string()),
             (PLAIN, format!("{}, {}", row.mode, row.enforcement)),
             (
@@ -104,7 +92,7 @@ fn delta(delta: &Delta) -> String {
             (FAINT, event.occurred_at.to_string()),
             (PLAIN, event.kind.clone()),
             (NAME, event.actor_session_id.to_string()),
-            (PLAIN, escape::inline(subject.unwrap_or_default())),
+            (PLAIN, subject.unwrap_or_default().to_owned()),
         ]
     };
     let sessions = count(delta.roster.len(), "session", "sessions");
@@ -198,7 +186,7 @@ fn summary_row(summary: &Summary, state: (Style, String), now: Timestamp) -> [(S
         (NAME, summary.from_participant_id.to_string()),
         (PLAIN, format!("{} ago", span(now.since(summary.sent_at)))),
         state,
-        (PLAIN, escape::inline(&summary.subject)),
+        (PLAIN, summary.subject.clone()),
     ]
 }
 
@@ -219,7 +207,7 @@ fn attention(items: &[Attention]) -> (&'static str, Table) {
         [
             (WARNING, item.kind.to_string()),
             (FAINT, item.source_id.clone()),
-            (PLAIN, escape::inline(&item.summary)),
+            (PLAIN, item.summary.clone()),
         ]
     };
     ("Attention", items.iter().map(row).collect())
