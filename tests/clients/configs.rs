@@ -2,11 +2,12 @@
 
 use std::os::unix::fs::{MetadataExt, symlink};
 
+use acc_tests::files::set_mode;
 use acc_tests::{Run, TestContext};
 use fs_err as fs;
 use serde_json::Value;
 
-use crate::machine::{Machine, set_mode, shown};
+use crate::machine::{Machine, shown};
 
 const SETTINGS: &str = ".claude/settings.json";
 const CONFIG: &str = ".codex/config.toml";

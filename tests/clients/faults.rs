@@ -4,10 +4,11 @@ use std::os::unix::fs::chown;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use acc_tests::{Output, Run, TestContext, wait_for};
+use acc_tests::files::set_mode;
+use acc_tests::{NOBODY, Output, Run, TestContext, wait_for};
 use fs_err as fs;
 
-use crate::machine::{Machine, NOBODY, set_mode};
+use crate::machine::Machine;
 
 const CONFIG: &str = ".kimi-code/config.toml";
 

@@ -1,15 +1,12 @@
 //! A scratch home with stand-ins for the clients, and ways to look at what is in it.
 
 use std::collections::BTreeMap;
-use std::fs::Permissions;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
-use std::os::unix::process::CommandExt;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use acc_tests::{Output, Run, TestContext, binaries};
+use acc_tests::files::{paths, set_mode};
+use acc_tests::{Output, Run, TestContext};
 use fs_err as fs;
-use nix::unistd::geteuid;
 use serde_json::Value;
 
 /// Each client's adapter id, command, package and version.
@@ -25,9 +22,6 @@ pub(crate) const CLIENTS: [(&str, &str, &str, &str); 5] = [
     ("grok", "grok", "", "9.3.0"),
     ("kimi", "kimi", "@moonshot-ai/kimi-code", "9.4.0"),
 ];
-
-/// The uid that stands for an ordinary user when the tests run as root.
-pub(crate) const NOBODY: u32 = 65534;
 
 /// Every path below a directory, with its mode and its bytes or its target.
 pub(crate) type Tree = BTreeMap<PathBuf, String>;
@@ -81,25 +75,7 @@ impl Machine for TestContext {
     }
 
     fn run_as_user(&self, line: &str) -> Output {
-        if !geteuid().is_root() {
-            return self.run(line);
-        }
-        // That user may not be able to reach the build directory.
-        let copies = self.root().join("copies");
-        fs::create_dir_all(&copies).unwrap();
-        for name in ["acc", "acc-runtime"] {
-            Command::new("cp")
-                .arg(binaries().join(name))
-                .arg(&copies)
-                .run()
-                .success();
-        }
-        set_mode(self.root(), 0o777);
-        for path in paths(self.home()) {
-            lchown(path, Some(NOBODY), Some(NOBODY)).unwrap();
-        }
-        let mut command = self.command(copies.join("acc"));
-        command.args(line.split(' ')).uid(NOBODY).gid(NOBODY).run()
+        self.as_user("acc").args(line.split(' ')).run()
     }
 
     fn path(&self, relative: &str) -> PathBuf {
@@ -167,19 +143,6 @@ pub(crate) fn stamps(root: &Path) -> BTreeMap<PathBuf, (u64, i64, i64)> {
         (path, (file.ino(), file.mtime(), file.mtime_nsec()))
     };
     files.map(stamp).collect()
-}
-
-fn paths(root: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(root)
-        .into_iter()
-        .flatten()
-        .filter(|_| !root.is_symlink());
-    let below = entries.flat_map(|entry| paths(&entry.unwrap().path()));
-    [root.to_owned()].into_iter().chain(below).collect()
-}
-
-pub(crate) fn set_mode(path: &Path, mode: u32) {
-    fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
 }
 
 /// `output` for a snapshot, without what differs between builds and systems.

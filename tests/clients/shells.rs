@@ -5,12 +5,13 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use acc_tests::files::set_mode;
 use acc_tests::{Output, Run, TestContext};
 use fs_err as fs;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::machine::{Machine, set_mode};
+use crate::machine::Machine;
 
 const INSTALL: &str = "install --delivery actionable --route channel";
 const FLAG: &str = "--dangerously-load-development-channels=plugin:acc@skills-dir";

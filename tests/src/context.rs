@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{lchown, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -11,7 +12,11 @@ use std::time::{Duration, Instant};
 use fs_err as fs;
 use tempfile::TempDir;
 
+use crate::files::{paths, set_mode};
 use crate::{Output, Run};
+
+/// The uid that stands for an ordinary user when the tests run as root.
+pub const NOBODY: u32 = 65534;
 
 /// A scratch machine: `home/`, `home/project/`, and a `bin/` that is all of `PATH`.
 #[derive(Debug)]
@@ -123,6 +128,28 @@ impl TestContext {
             assert_eq!(error.kind(), std::io::ErrorKind::AlreadyExists);
         }
         self.command(link)
+    }
+
+    /// An entry point, run by a user to whom permission bits apply and who owns the whole home.
+    pub fn as_user(&self, name: &str) -> Command {
+        if !nix::unistd::geteuid().is_root() {
+            return self.entry_point(name);
+        }
+        // That user may not be able to reach the build directory.
+        let copies = self.root.join("copies");
+        fs::create_dir_all(&copies).unwrap();
+        for (built, copy) in [("acc", name), ("acc-runtime", "acc-runtime")] {
+            if !copies.join(copy).exists() {
+                crate::release::copy_tree(&binaries().join(built), &copies.join(copy));
+            }
+        }
+        set_mode(&self.root, 0o777);
+        for path in paths(&self.home) {
+            lchown(path, Some(NOBODY), Some(NOBODY)).unwrap();
+        }
+        let mut command = self.command(copies.join(name));
+        command.uid(NOBODY).gid(NOBODY);
+        command
     }
 
     /// Runs `acc` to its end.

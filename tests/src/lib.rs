@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod context;
+pub mod files;
 pub mod mcp;
 pub mod model;
 mod output;
@@ -9,5 +10,5 @@ pub mod registry;
 pub mod release;
 pub mod stage;
 
-pub use context::{TestContext, binaries, wait_for};
+pub use context::{NOBODY, TestContext, binaries, wait_for};
 pub use output::{Output, Run};

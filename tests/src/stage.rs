@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::files::paths;
 use crate::{Output, Run, TestContext};
 
 /// A scratch machine whose project is where sessions meet.
@@ -115,16 +116,13 @@ impl Stage {
 
     /// Everything under the data home.
     pub fn files(&self) -> Vec<PathBuf> {
-        fn walk(directory: &Path) -> Vec<PathBuf> {
-            let entries = std::fs::read_dir(directory)
-                .into_iter()
-                .flatten()
-                .map(|entry| entry.unwrap().path());
-            entries
-                .flat_map(|path| walk(&path).into_iter().chain([path]))
-                .collect()
-        }
-        walk(&self.data())
+        paths(&self.data()).split_off(1)
+    }
+
+    /// The database of the only workspace.
+    pub fn store(&self) -> PathBuf {
+        let mut files = paths(&self.data().join("workspaces")).into_iter();
+        files.find(|file| file.ends_with("store.sqlite")).unwrap()
     }
 
     /// A Claude Code session, played by a process that only stays alive.

@@ -1,0 +1,22 @@
+//! Looking at and changing trees of files.
+
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+
+/// `root`, and then everything beneath it. No link is followed.
+pub fn paths(root: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(root)
+        .into_iter()
+        .flatten()
+        .filter(|_| !root.is_symlink());
+    let below = entries.flat_map(|entry| paths(&entry.unwrap().path()));
+    [root.to_owned()].into_iter().chain(below).collect()
+}
+
+/// Sets the permission bits.
+pub fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
+}

@@ -1,0 +1,152 @@
+//! Input past a limit is refused, in little memory and processor time. Only Linux can cap both.
+#![cfg(target_os = "linux")]
+
+use std::process::Command;
+
+use acc_tests::Run;
+use acc_tests::mcp::Server;
+use acc_tests::stage::{Stage, write_call};
+use serde_json::json;
+
+use crate::in_shell;
+
+/// `command` with `megabytes` of memory and 20 seconds of processor time, and then `redirection`.
+fn capped(stage: &Stage, megabytes: usize, command: &Command, redirection: &str) -> Command {
+    let kilobytes = megabytes << 10;
+    let script = format!(r#"ulimit -d {kilobytes} && ulimit -t 20 && exec "$@" {redirection}"#);
+    in_shell(stage, &script, command)
+}
+
+fn acc(stage: &Stage, line: &str) -> Command {
+    let mut command = capped(stage, 64, &stage.entry_point("acc"), "");
+    command.args(line.split(' '));
+    command
+}
+
+fn nested(open: &str, close: &str) -> String {
+    open.repeat(100_000) + &close.repeat(100_000)
+}
+
+/// A file of 8 GiB that takes no room.
+fn write_huge(stage: &Stage, path: &str) {
+    let file = std::fs::File::create(stage.write(path, "")).unwrap();
+    file.set_len(8 << 30).unwrap();
+}
+
+#[test]
+fn endless_input() {
+    let stage = Stage::new();
+    let send = ["message", "--subject", "s", "--body-stdin"];
+    let send = stage.owned(&stage.attach("alice"), &send);
+    let output = capped(&stage, 64, &send, "</dev/zero").run();
+    output.exits(4).says("longer than 64 KiB");
+
+    // With too little memory for the largest payload, too.
+    for megabytes in [64, 600] {
+        let hook = stage.client("one").hook_command();
+        let output = capped(&stage, megabytes, &hook, "</dev/zero").run();
+        assert_eq!(output.success().says("unavailable").stdout, "");
+    }
+}
+
+#[test]
+fn a_payload_is_guarded_at_any_depth() {
+    let stage = Stage::new();
+    stage.guard(&stage.attach("alice"), "file:src/a.rs");
+    let client = stage.client("one");
+    let shell = |command| json!({"tool_name": "Bash", "tool_input": {"command": command}});
+    for call in [
+        write_call(&stage.project().join("src/a.rs")),
+        shell(format!("rm src/a.rs\n{}", nested("$(", ")"))),
+        shell(format!("rm src/a.rs {}", "a/".repeat(100_000))),
+    ] {
+        let payload = client.payload("PreToolUse", call);
+        let payload = payload.replace(r#""private content""#, &nested("[", "]"));
+        let output = capped(&stage, 64, &client.hook_command(), "").run_with(payload);
+        output.success().says("claimed by alice");
+    }
+}
+
+#[test]
+fn long_values_and_lists() {
+    let stage = Stage::new();
+    let alice = stage.attach("alice");
+    let long = "x".repeat(100_000);
+    for (line, cause) in [
+        (
+            format!("message --body b --subject {long}"),
+            "longer than 500",
+        ),
+        (format!("work --summary {long}"), "longer than 280"),
+        (format!("claim --resource file:{long}"), "longer than 1024"),
+        (
+            format!("claim --resource a:b --reason {long}"),
+            "longer than 500",
+        ),
+        (format!("ack --message {long}"), "up to 200"),
+        (
+            format!("claim{}", " --resource a:b".repeat(1001)),
+            "more than 1000",
+        ),
+        (
+            format!("work --summary s{}", " --hint a:b".repeat(65)),
+            "more than 64",
+        ),
+    ] {
+        let output = acc(&stage, &line).args(&alice.0).run().exits(4).says(cause);
+        assert!(output.stderr.len() < 500, "{output}");
+    }
+}
+
+#[test]
+fn a_line_to_the_mcp_server() {
+    let stage = Stage::new();
+    let mut server = Server::start_as(&mut capped(&stage, 64, &stage.entry_point("acc-mcp"), ""));
+    for line in ["x".repeat(80 << 20), nested("[", "]")] {
+        assert!(server.exchange(&line)["error"]["code"].is_i64());
+    }
+    assert_eq!(server.call("acc_status", &json!({}))["counts"]["live"], 1);
+}
+
+#[test]
+fn a_workspace_config() {
+    let stage = Stage::new();
+    write_huge(&stage, "project/acc.workspace.json");
+    acc(&stage, "status").run().exits(4).says("at most 1 MiB");
+    let deep = format!(r#"{{"extensions": {}}}"#, nested("[", "]"));
+    stage.write("project/acc.workspace.json", deep);
+    acc(&stage, "status").run().exits(4).says("recursion limit");
+}
+
+#[test]
+fn a_clients_config() {
+    let keys = "a.".repeat(100_000);
+    let json = vec![format!(r#"{{"a": {}}}"#, nested("[", "]"))];
+    let toml = vec![
+        format!("a = {}", nested("[", "]")),
+        format!("a = {}", nested("{a=", "}")),
+        format!("{keys}a = 1"),
+        format!("[{keys}a]"),
+    ];
+    for (adapter, file, texts) in [
+        ("claude_code", ".claude/settings.json", json),
+        ("codex", ".codex/config.toml", toml),
+    ] {
+        let stage = Stage::new();
+        let install = || acc(&stage, &format!("install --dry-run --adapter {adapter}")).run();
+        write_huge(&stage, file);
+        install().exits(4).says(file).says("4 MiB");
+        for text in texts {
+            stage.write(file, text);
+            install().exits(4).says(file);
+        }
+    }
+}
+
+#[test]
+fn a_clients_session_id() {
+    let stage = Stage::new();
+    let client = stage.client(&"x".repeat(1 << 20));
+    client.raw("SessionStart", json!({})).says("unavailable");
+    assert!(!stage.data().exists());
+}
