@@ -14,12 +14,14 @@ mod profile;
 mod wiring;
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use acc_core::Environment;
 use acc_core::hook::{Client, ClientKind, Reply};
 use acc_core::live::Transport;
-use acc_installer::Placeholder;
+use acc_installer::{Format, Placeholder};
 use semver::Version;
+use serde_json::Value;
 
 pub use capability::{Capabilities, Capability, Certification, Standing, platform};
 pub use hook::{Call, DecodeError, Dialect, PAYLOAD_LIMIT};
@@ -65,6 +67,11 @@ pub trait Adapter: Sync {
         Vec::new()
     }
 
+    /// The file in which the user lists MCP servers, given the configuration directory and the home.
+    fn mcp_config(&self, _root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {
+        None
+    }
+
     /// How the client is started with a channel, if it has that route.
     fn channel_route(&self) -> Option<&'static ChannelRoute> {
         None
@@ -88,8 +95,8 @@ pub trait Adapter: Sync {
         }
     }
 
-    /// Reads a hook payload. `None` is an event that coordination ignores.
-    fn decode(&self, payload: &[u8]) -> Result<Option<Call>, DecodeError> {
+    /// Reads a hook payload.
+    fn decode(&self, payload: &[u8]) -> Result<Call, DecodeError> {
         self.dialect().decode(payload)
     }
 
@@ -126,4 +133,17 @@ pub struct ChannelRoute {
     pub minimum: Version,
     /// The flag to put before these arguments, unless they start no interactive session.
     pub flag: fn(&[OsString]) -> Option<String>,
+    /// The transport's name in a delivery's result.
+    pub name: &'static str,
+    /// The experimental MCP capability by which the client knows a channel.
+    pub capability: &'static str,
+    /// The MCP notification that starts a turn, given the wake's text and the message's id.
+    pub notification: fn(&str, &str) -> Value,
+}
+
+impl ChannelRoute {
+    /// Whether this version of the client has the route.
+    pub fn supports(&self, version: &Version) -> bool {
+        *version >= self.minimum && version.pre.is_empty()
+    }
 }

@@ -139,8 +139,8 @@ impl Entry {
         Self::element(&[], format!("{begin}\n{}\n{end}\n", lines.trim_end())).marked(&[&begin])
     }
 
-    /// Names strings that together occur in no entry but this one. Whatever has them all is ours,
-    /// so it is not added a second time after the user has changed it.
+    /// Names texts, each in a string of its own, that together occur in no entry but this one.
+    /// Whatever has them all is ours, so it is not added again after the user has changed it.
     pub fn marked(mut self, marks: &[&str]) -> Self {
         self.marks = marks.iter().map(ToString::to_string).collect();
         self

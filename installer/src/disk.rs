@@ -9,7 +9,7 @@ use fs_err as fs;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use nix::unistd::{AccessFlags, User, access};
 
-use crate::{Cause, Content};
+use crate::{Cause, Content, attributes};
 
 /// The largest file that is read, in bytes.
 pub const SIZE_LIMIT: u64 = 4 << 20;
@@ -45,7 +45,9 @@ pub(crate) fn read_link(path: &Path) -> Result<Content, Cause> {
 
 fn existing(metadata: io::Result<Metadata>) -> io::Result<Option<Metadata>> {
     match metadata {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         metadata => metadata.map(Some),
     }
 }
@@ -58,7 +60,7 @@ pub(crate) fn final_target(path: &Path) -> PathBuf {
 }
 
 /// The directories above `path` that do not exist yet.
-pub(crate) fn missing_directories(path: &Path) -> impl Iterator<Item = &Path> {
+pub fn missing_directories(path: &Path) -> impl Iterator<Item = &Path> {
     let above = path.ancestors().skip(1);
     above.take_while(|directory| !directory.exists())
 }
@@ -69,8 +71,12 @@ pub(crate) fn check_writable(path: &Path) -> Result<(), Cause> {
     if file.as_ref().is_some_and(|file| file.nlink() > 1) {
         return Err(Cause::HardLinked);
     }
+    let mut above = path.ancestors().skip(1);
+    let directory = above.find(|above| above.is_symlink() || above.exists());
+    if let Some(place) = directory.filter(|directory| !directory.is_dir()) {
+        return Err(Cause::NoDirectory(place.to_owned()));
+    }
     // A rename would get past a read-only file, which its owner did not mean to allow.
-    let directory = path.ancestors().skip(1).find(|above| above.exists());
     let mut places = file.map(|_| path).into_iter().chain(directory);
     let Some(place) = places.find(|place| access(*place, AccessFlags::W_OK).is_err()) else {
         return Ok(());
@@ -115,6 +121,7 @@ impl<'a> Staged<'a> {
             if (old.uid(), old.gid()) != (new.uid(), new.gid()) {
                 fchown(&file, Some(old.uid()), Some(old.gid()))?;
             }
+            attributes::copy(fs::File::open(path)?.file(), file.file())?;
         }
         file.set_permissions(Permissions::from_mode(mode))?;
         checkpoint("sync", path)?;

@@ -34,6 +34,9 @@ pub enum Cause {
     /// It is a directory, a device or a pipe.
     #[error("is not a regular file")]
     NotAFile,
+    /// A file or a dangling link stands here, where a directory above it belongs.
+    #[error("cannot be created: `{}` is a file or a broken link", .0.display())]
+    NoDirectory(PathBuf),
     /// It, or the directory that would hold its replacement, may not be written.
     #[error("cannot be changed: `{}`, owned by {owner}, is not writable", place.display())]
     ReadOnly {

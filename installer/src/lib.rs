@@ -25,6 +25,7 @@
 
 mod apply;
 mod artifact;
+mod attributes;
 mod disk;
 mod edit;
 mod error;
@@ -35,7 +36,7 @@ mod step;
 
 pub use apply::Directories;
 pub use artifact::{Artifact, Entry, Format, Kind};
-pub use disk::{Checkpoint, SIZE_LIMIT, write_durably};
+pub use disk::{Checkpoint, SIZE_LIMIT, missing_directories, write_durably};
 pub use edit::read;
 pub use error::{Cause, Error};
 pub use ownership::Ownership;

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::artifact::Body;
 use crate::edit::Traces;
-use crate::{Artifact, Entry, Format};
+use crate::{Artifact, Entry, Format, disk};
 
 /// Everything that one installation may change or remove.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +67,36 @@ impl Ownership {
                 .collect(),
             ..Self::default()
         }
+    }
+
+    /// What is ours where no record says so. A whole file of ours shows that an installation was
+    /// here and its record was lost, so the entries that go with that file are not the user's.
+    pub(crate) fn recover(wanted: &[Artifact]) -> Self {
+        let is_evidence = |artifact: &Artifact| match &artifact.body {
+            Body::File { text, .. } if !artifact.is_optional => {
+                disk::read(&artifact.path).is_ok_and(|found| found.bytes() == text.as_bytes())
+            }
+            _ => false,
+        };
+        if !wanted.iter().any(is_evidence) {
+            return Self::default();
+        }
+        let mut recovered = Self::assume(wanted);
+        recovered
+            .artifacts
+            .retain(|_, owned| matches!(owned, Owned::Merge(_)));
+        recovered
+    }
+
+    /// Gives up the whole files that `other` owns too, as it does where two directories are links
+    /// to one. They then stay until `other` is taken back.
+    pub fn cede_to(&mut self, other: &Self) {
+        let resolve = |path: &PathBuf| fs::canonicalize(path).ok();
+        let theirs: Vec<_> = other.artifacts.keys().filter_map(resolve).collect();
+        self.artifacts.retain(|path, owned| {
+            let is_shared = resolve(path).is_some_and(|file| theirs.contains(&file));
+            !(is_shared && matches!(owned, Owned::File { .. }))
+        });
     }
 
     /// Whether anything is owned at `path`.

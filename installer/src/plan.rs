@@ -44,6 +44,8 @@ impl Plan {
             is_unattended: options.is_unattended && !owned.is_unfinished,
             ..options.clone()
         };
+        let recovered = owned.is_empty().then(|| Ownership::recover(wanted));
+        let owned = recovered.as_ref().unwrap_or(owned);
         let additions = wanted
             .iter()
             .map(|artifact| Step::towards(artifact, owned.artifacts.get(&artifact.path), options));

@@ -48,5 +48,5 @@ fn flag(client: &Path, arguments: &[OsString], context: &Context) -> Option<Stri
     // A version that does not know the flag would refuse to start.
     let recorded = || setup::installed_version(profile.id, context)?.parse().ok();
     let version = profile.version_of(client).or_else(recorded)?;
-    (version >= route.minimum && version.pre.is_empty()).then(|| (route.flag)(arguments))?
+    route.supports(&version).then(|| (route.flag)(arguments))?
 }

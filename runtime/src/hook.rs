@@ -49,12 +49,9 @@ fn answer(arguments: &[OsString], context: &Context) -> Result<(), Failure> {
         .first()
         .and_then(|id| acc_adapters::find(id.to_str()?));
     let adapter = adapter.ok_or_else(|| Failure::usage("unknown adapter"))?;
-    let Some(call) = adapter
+    let call = adapter
         .decode(&payload)
-        .map_err(|error| Failure::caused_by(&error))?
-    else {
-        return Ok(());
-    };
+        .map_err(|error| Failure::caused_by(&error))?;
     let kind = adapter.kind();
     Ok(Door::admit(context)?.host().hook(&Call {
         hook: &call.hook,

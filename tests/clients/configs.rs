@@ -273,3 +273,26 @@ fn a_home_that_is_not_utf_8_is_refused_by_name() {
     context.run("install --json").exits(4).says("is not UTF-8");
     assert_eq!(context.users_files(), before);
 }
+
+#[test]
+fn an_events_name_in_the_home_hides_no_hook() {
+    let context = TestContext::with_home_named("Stopford").with_clients(&["kimi"]);
+    context.run("install").success();
+    assert!(
+        context
+            .read(".kimi-code/config.toml")
+            .contains("event = \"Stop\"")
+    );
+}
+
+#[test]
+fn a_file_or_a_broken_link_in_place_of_a_clients_directory_is_named() {
+    let context = TestContext::new().with_clients(&["codex", "kimi"]);
+    context.write(".codex", "");
+    std::os::unix::fs::symlink("unmounted", context.path(".kimi-code")).unwrap();
+    context
+        .run("install")
+        .exits(4)
+        .says("`~/.codex` is a file or a broken link")
+        .says("`~/.kimi-code` is a file or a broken link");
+}

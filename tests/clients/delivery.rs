@@ -148,3 +148,26 @@ fn consent_is_recorded_for_a_client_that_cannot_use_it_today() {
         assert!(!context.path(file).exists(), "{file}");
     }
 }
+
+#[test]
+fn consent_that_is_withdrawn_while_a_question_waits_stays_withdrawn() {
+    let context = TestContext::new().with_clients(&["claude_code", "codex"]);
+    policies(&context, "install --adapter claude_code --delivery all");
+    let terminal = nix::pty::openpty(None, None).unwrap();
+    let mut acc = context.entry_point("acc");
+    acc.arg("install").stdout(Stdio::null());
+    acc.stdin(terminal.slave.try_clone().unwrap())
+        .stderr(terminal.slave.try_clone().unwrap());
+    let mut asking = acc.spawn().unwrap();
+    let mut keyboard = std::fs::File::from(terminal.master);
+    let mut screen = std::io::BufReader::new(&keyboard);
+    std::io::BufRead::read_until(&mut screen, b'?', &mut Vec::new()).unwrap();
+
+    policies(&context, "install --adapter claude_code --delivery off");
+    keyboard.write_all(b"y\n").unwrap();
+    assert!(asking.wait().unwrap().success());
+    assert_eq!(
+        policies(&context, "install"),
+        json!({"claude_code": "off", "codex": "actionable"})
+    );
+}

@@ -1,5 +1,8 @@
 //! For each way to break an install, doctor names it, and `--repair` mends it or says why not.
 
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+
 use acc_tests::files::set_mode;
 use acc_tests::{Run, TestContext};
 use fs_err as fs;
@@ -29,7 +32,8 @@ fn a_healthy_install_has_no_finding_and_is_not_written_to() {
         (&data["remediation"], &data["repaired"]),
         (&json!([]), &json!([]))
     );
-    insta::assert_snapshot!(format!("{:#}", data["adapters"][1]));
+    let row = format!("{:#}", data["adapters"][1]);
+    insta::assert_snapshot!(row.replace(env!("CARGO_PKG_VERSION"), "[VERSION]"));
 }
 
 #[test]
@@ -361,4 +365,94 @@ fn a_required_adapter_that_is_missing_is_named() {
         .exits(4)
         .says("acc.workspace.json")
         .says("Kimi Code 9.4.0");
+}
+
+#[test]
+fn another_workspaces_damaged_store_is_a_finding() {
+    let context = healthy();
+    context.write(
+        context.data().join("workspaces/other/store.sqlite"),
+        "overwritten ".repeat(1000),
+    );
+    context
+        .run("doctor")
+        .success()
+        .says("store healthy")
+        .says("in another workspace")
+        .says("other/store.sqlite");
+}
+
+#[test]
+fn a_data_home_that_no_hook_can_use_is_named() {
+    let context = healthy();
+    context.write(context.data().join("bindings"), "");
+    context
+        .run("doctor")
+        .says("bindings` is not a writable directory");
+    fs::remove_dir_all(context.data().join("runtime")).unwrap();
+    let mut doctor = context.command(acc_tests::binaries().join("acc"));
+    doctor
+        .arg("doctor")
+        .run()
+        .says("runtime` is missing, so no hook runs");
+}
+
+#[test]
+fn an_mcp_entry_that_bypasses_the_launcher_is_named() {
+    let context = healthy();
+    let ours = context.data().join("runtime/bin/acc-mcp");
+    let old = context
+        .data()
+        .join("runtime/generations/0.0.1-a/acc-runtime");
+    let servers = |command: &Path| json!({"mcpServers": {"acc": {"command": command}, "x": {"command": "x"}}});
+    context.write(".gemini/settings.json", servers(&ours).to_string());
+    context.run("doctor").says("Nothing is wrong");
+
+    context.write(
+        ".claude.json",
+        json!({"projects": {"/p": servers(&old)}}).to_string(),
+    );
+    context.write(
+        ".kimi-code/mcp.json",
+        servers("/gone/acc-mcp".as_ref()).to_string(),
+    );
+    context.edit(".codex/config.toml", |text| {
+        format!("{text}\n[mcp_servers.acc]\ncommand = {}\n", json!(old))
+    });
+    context
+        .run("doctor")
+        .says("3 findings")
+        .says("`~/.claude.json` starts")
+        .says("`~/.codex/config.toml` starts")
+        .says("starts `/gone/acc-mcp`")
+        .says("runtime/bin/acc-mcp`");
+}
+
+#[test]
+fn live_delivery_is_active_only_while_a_session_can_be_woken() {
+    let mut context = TestContext::new().with_clients(&["claude_code"]);
+    let socket = context.root().join("inbox");
+    let _listener = UnixListener::bind(&socket).unwrap();
+    context.set("CLAUDE_PID", std::process::id().to_string());
+    context.set("CLAUDE_CODE_MESSAGING_SOCKET", socket);
+    let runtime =
+        || context.run("doctor --json").data()["adapters"][0]["nativeDelivery"]["runtime"].take();
+    let hook = |event: &str| {
+        let payload =
+            json!({"hook_event_name": event, "session_id": "s", "cwd": context.project()});
+        context
+            .entry_point("acc-hook")
+            .arg("claude_code")
+            .run_with(payload.to_string())
+            .success();
+    };
+    context.run("install").success();
+    assert_eq!(runtime(), "inactive");
+    context.run("install --delivery all").success();
+    assert_eq!(runtime(), "waiting");
+    context.run("attach --participant script").success();
+    hook("UserPromptSubmit");
+    assert_eq!(runtime(), "active");
+    hook("SessionEnd");
+    assert_eq!(runtime(), "waiting");
 }

@@ -7,6 +7,7 @@ mod delivery;
 mod doctor;
 mod examples;
 mod faults;
+mod grok;
 mod install;
 mod machine;
 mod refresh;

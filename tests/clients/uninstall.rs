@@ -1,10 +1,12 @@
 //! `acc uninstall` removes what is ours, and nothing else.
 
+use std::os::unix::fs::symlink;
+
 use acc_tests::TestContext;
 use fs_err as fs;
 use serde_json::json;
 
-use crate::machine::{Machine, shown, stamps};
+use crate::machine::{CLIENTS, Machine, shown, stamps, tree};
 
 #[test]
 fn works_from_the_record_when_the_clients_are_gone_and_then_has_nothing_to_do() {
@@ -136,9 +138,9 @@ fn another_data_home_neither_takes_over_nor_removes_the_wiring() {
         .run("install --adapter gemini_cli")
         .exits(4)
         .says("is not this installation's");
-    context
-        .run("uninstall --adapter codex --adapter kimi --adapter grok")
-        .success();
+    for (id, ..) in CLIENTS {
+        context.run(&format!("uninstall --adapter {id}")).success();
+    }
     assert_eq!(context.users_files(), wired);
 }
 
@@ -173,4 +175,59 @@ fn a_purge_needs_consent_and_a_clean_uninstall() {
     context.run("uninstall --purge --yes").success();
     assert_eq!(context.users_files(), before);
     assert!(!context.data().exists() && !context.path(".local/bin/acc").is_symlink());
+}
+
+#[test]
+fn a_purge_removes_the_directories_that_install_made_and_no_others() {
+    let context = TestContext::new().with_clients(&["codex"]);
+    let before = tree(context.home(), None);
+    context.run("install").success();
+    context.run("uninstall").success().says("--purge");
+    context.run("uninstall --purge --yes").success();
+    assert_eq!(tree(context.home(), None), before);
+
+    fs::create_dir_all(context.path(".local/bin")).unwrap();
+    let before = tree(context.home(), None);
+    context.run("install").success();
+    context.run("uninstall --purge --yes").success();
+    assert_eq!(tree(context.home(), None), before);
+}
+
+#[test]
+fn grants_are_ours_again_after_the_record_was_lost() {
+    let context = TestContext::new().with_all_clients();
+    context.run("install").success();
+    fs::remove_file(context.data().join("installs.json")).unwrap();
+    context.run("install").success();
+    context.run("uninstall").success();
+    for (path, content) in context.users_files() {
+        assert!(!content.contains("/acc"), "{}: {content}", path.display());
+    }
+}
+
+#[test]
+fn a_named_client_that_was_never_wired_is_not_counted() {
+    let context = TestContext::new();
+    let output = context.run("uninstall --adapter grok --json");
+    assert_eq!(output.data()["operations"], json!([]));
+}
+
+#[test]
+fn a_skills_directory_that_clients_share_keeps_the_skill_until_the_last_goes() {
+    let context = TestContext::new().with_clients(&["codex", "kimi"]);
+    context.write("skills/other/SKILL.md", "theirs");
+    for client in [".codex", ".kimi-code"] {
+        fs::create_dir(context.path(client)).unwrap();
+        symlink("../skills", context.path(client).join("skills")).unwrap();
+    }
+    let before = context.users_files();
+    // Kimi's plan goes stale at the skill, after its config has been written.
+    context
+        .run("install")
+        .success()
+        .says("created  ~/.kimi-code/config.toml");
+    context.run("uninstall --adapter codex").success();
+    assert!(context.path(".kimi-code/skills/acc/SKILL.md").exists());
+    context.run("uninstall").success();
+    assert_eq!(context.users_files(), before);
 }

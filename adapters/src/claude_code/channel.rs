@@ -6,7 +6,7 @@ use std::path::Path;
 
 use acc_installer::{Artifact, Entry, Format};
 use semver::Version;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::PROFILE;
 use super::wiring::PLUGIN;
@@ -23,7 +23,15 @@ const OPTIONS: [&str; 7] = ["-p", "--print", "-h", "--help", "-v", "--version", 
 pub(super) static ROUTE: ChannelRoute = ChannelRoute {
     minimum: Version::new(2, 1, 258),
     flag,
+    name: "claude-channel",
+    capability: "claude/channel",
+    notification,
 };
+
+fn notification(wake: &str, message_id: &str) -> Value {
+    let params = json!({"content": wake, "meta": {"message_id": message_id}});
+    json!({"jsonrpc": "2.0", "method": "notifications/claude/channel", "params": params})
+}
 
 fn flag(arguments: &[OsString]) -> Option<String> {
     let words = || {

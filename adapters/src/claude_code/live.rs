@@ -73,7 +73,7 @@ impl Endpoint {
     fn of(caller: &Caller<'_>) -> Option<Self> {
         let environment = caller.environment;
         let root = PROFILE.root(&environment.absolute_path("HOME")?, environment);
-        let call = DIALECT.decode(caller.payload).ok().flatten();
+        let call = DIALECT.decode(caller.payload).ok();
         Some(Self {
             socket: environment.absolute_path("CLAUDE_CODE_MESSAGING_SOCKET")?,
             user_settings: root.join("settings.json"),

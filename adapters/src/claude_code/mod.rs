@@ -4,10 +4,13 @@ mod channel;
 mod live;
 mod wiring;
 
+use std::path::{Path, PathBuf};
+
 use acc_core::Environment;
 use acc_core::hook::Audience;
 use acc_core::live::Transport;
 use acc_core::process::Process;
+use acc_installer::Format;
 use semver::Version;
 
 use crate::hook::{Input, Moment, Shape};
@@ -50,6 +53,10 @@ static DIALECT: Dialect = Dialect {
         ("Stop", Moment::Stop, Audience::Nobody),
         ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
     ],
+    after_tool_aliases: &[
+        ("PostToolUse", Audience::MainAgent),
+        ("PostToolUseFailure", Audience::MainAgent),
+    ],
     tools: &[
         ("Write", Input::File("file_path")),
         ("Edit", Input::File("file_path")),
@@ -79,6 +86,13 @@ impl Adapter for ClaudeCode {
 
     fn advice(&self, site: &Site) -> Vec<Advice> {
         wiring::advice(site)
+    }
+
+    fn mcp_config(&self, root: &Path, home: &Path) -> Option<(PathBuf, Format)> {
+        // It is beside the default directory, but inside one that the variable names.
+        let is_default = root == PROFILE.root(home, &Environment::default());
+        let directory = if is_default { home } else { root };
+        Some((directory.join(".claude.json"), Format::Json))
     }
 
     fn channel_route(&self) -> Option<&'static ChannelRoute> {

@@ -5,10 +5,12 @@ mod patch;
 mod trust;
 mod wiring;
 
+use std::path::{Path, PathBuf};
+
 use acc_core::Environment;
 use acc_core::hook::Audience;
 use acc_core::live::Transport;
-use acc_installer::Placeholder;
+use acc_installer::{Format, Placeholder};
 
 use crate::hook::{Input, Moment, Shape};
 use crate::profile::Home;
@@ -49,6 +51,7 @@ static DIALECT: Dialect = Dialect {
         ("Stop", Moment::Stop, Audience::Nobody),
         ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
     ],
+    after_tool_aliases: &[],
     tools: &[
         ("Bash", Input::Shell(None)),
         ("apply_patch", Input::Patch(patch::targets)),
@@ -73,6 +76,10 @@ impl Adapter for Codex {
 
     fn advice(&self, site: &Site) -> Vec<Advice> {
         wiring::advice(site)
+    }
+
+    fn mcp_config(&self, root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {
+        Some((root.join(wiring::CONFIG), Format::Toml))
     }
 
     fn removal_check(&self, site: &Site) -> Vec<Placeholder> {

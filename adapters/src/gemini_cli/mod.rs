@@ -2,7 +2,10 @@
 
 mod wiring;
 
+use std::path::{Path, PathBuf};
+
 use acc_core::hook::Audience;
+use acc_installer::Format;
 
 use crate::hook::{Input, Moment, Shape};
 use crate::profile::Home;
@@ -43,6 +46,7 @@ static DIALECT: Dialect = Dialect {
         ("AfterAgent", Moment::Stop, Audience::Nobody),
         ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
     ],
+    after_tool_aliases: &[],
     tools: &[
         ("write_file", Input::File("file_path")),
         ("replace", Input::SearchedFile("file_path")),
@@ -68,5 +72,9 @@ impl Adapter for GeminiCli {
 
     fn advice(&self, site: &Site) -> Vec<Advice> {
         wiring::advice(site)
+    }
+
+    fn mcp_config(&self, root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {
+        Some((root.join(wiring::SETTINGS), Format::Jsonc))
     }
 }

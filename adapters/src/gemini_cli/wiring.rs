@@ -7,6 +7,8 @@ use super::{DIALECT, GeminiCli};
 use crate::wiring::TIMEOUT_SECONDS;
 use crate::{Advice, Site, Wiring};
 
+pub(super) const SETTINGS: &str = "settings.json";
+
 pub(super) fn wiring(site: &Site) -> Wiring {
     // The client requires a version, and has no use for a true one.
     let manifest = json!({"name": "acc", "version": "1.0.0"});
@@ -54,7 +56,7 @@ pub(super) fn wiring(site: &Site) -> Wiring {
 }
 
 pub(super) fn advice(site: &Site) -> Vec<Advice> {
-    let file = site.root.join("settings.json");
+    let file = site.root.join(SETTINGS);
     let settings = acc_installer::read(&file, Format::Jsonc).unwrap_or_default();
     let mut advice = Vec::new();
     let hooks = &settings["hooksConfig"];

@@ -1,11 +1,11 @@
 //! Grok. No real client has been run against this adapter, so none of it is certified.
 
+mod wiring;
+
 use acc_core::hook::Audience;
-use serde_json::json;
 
 use crate::hook::{Input, Moment, Shape};
 use crate::profile::Home;
-use crate::wiring::TIMEOUT_SECONDS;
 use crate::{Adapter, Capability, Dialect, Profile, Site, Wiring};
 
 pub(crate) struct Grok;
@@ -35,6 +35,10 @@ static DIALECT: Dialect = Dialect {
         ("Stop", Moment::Stop, Audience::Nobody),
         ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
     ],
+    after_tool_aliases: &[
+        ("PostToolUse", Audience::Nobody),
+        ("PostToolUseFailure", Audience::Nobody),
+    ],
     tools: &[
         ("write", Input::File("file_path")),
         ("search_replace", Input::File("file_path")),
@@ -55,12 +59,6 @@ impl Adapter for Grok {
     }
 
     fn wiring(&self, site: &Site) -> Wiring {
-        let handler =
-            json!({"type": "command", "command": site.hook_line(self), "timeout": TIMEOUT_SECONDS});
-        let hooks = site.json_file("hooks/acc.json", &DIALECT.hooks_file(&handler));
-        Wiring {
-            artifacts: vec![hooks, site.skill("skills/acc")],
-            ..Wiring::default()
-        }
+        wiring::wiring(site)
     }
 }

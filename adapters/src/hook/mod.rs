@@ -21,6 +21,8 @@ pub const PAYLOAD_LIMIT: usize = 256 << 20;
 pub struct Dialect {
     /// The client's name for each event that is hooked, and who reads context given then.
     pub(crate) events: &'static [(&'static str, Moment, Audience)],
+    /// Other names for the moment after a tool. They are not installed, but a user may hook them.
+    pub(crate) after_tool_aliases: &'static [(&'static str, Audience)],
     /// Every tool that can write a file.
     pub(crate) tools: &'static [(&'static str, Input)],
     pub(crate) deny: Shape,
@@ -59,7 +61,7 @@ pub struct Call {
 pub struct DecodeError;
 
 impl Dialect {
-    pub(crate) fn decode(&self, payload: &[u8]) -> Result<Option<Call>, DecodeError> {
+    pub(crate) fn decode(&self, payload: &[u8]) -> Result<Call, DecodeError> {
         if payload.len() > PAYLOAD_LIMIT {
             return Err(DecodeError);
         }
@@ -89,13 +91,7 @@ impl Dialect {
                 "permission_mode",
             ],
         )?;
-        let name = name.required()?;
-        let mut events = self.events.iter();
-        let Some(&(event_name, moment, audience)) =
-            events.find(|(known, ..)| is_same_word(known, &name))
-        else {
-            return Ok(None);
-        };
+        let (event_name, moment, audience) = self.event(&name.required()?);
         let cwd = Some(PathBuf::from(cwd.required()?))
             .filter(|cwd| cwd.is_absolute())
             .ok_or(DecodeError)?;
@@ -127,7 +123,7 @@ impl Dialect {
             }
             _ => audience,
         };
-        Ok(Some(Call {
+        Ok(Call {
             hook: Hook {
                 client_session: session.required()?,
                 cwd,
@@ -136,7 +132,16 @@ impl Dialect {
             },
             event_name,
             permission_mode: mode.text(),
-        }))
+        })
+    }
+
+    /// An event that is not known still shows that its session is alive, and gets no reply.
+    fn event(&self, name: &str) -> (&'static str, Moment, Audience) {
+        let aliases = self.after_tool_aliases.iter();
+        let aliases = aliases.map(|&(alias, audience)| (alias, Moment::AfterTool, audience));
+        let mut events = self.events.iter().copied().chain(aliases);
+        let known = events.find(|(known, ..)| is_same_word(known, name));
+        known.unwrap_or(("", Moment::Heartbeat, Audience::Nobody))
     }
 
     fn tool(&self, name: Field, input: Field, cwd: &Path) -> Result<Tool, DecodeError> {

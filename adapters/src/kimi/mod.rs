@@ -2,7 +2,10 @@
 
 mod wiring;
 
+use std::path::{Path, PathBuf};
+
 use acc_core::hook::Audience;
+use acc_installer::Format;
 
 use crate::hook::{Input, Moment, Shape};
 use crate::profile::Home;
@@ -42,6 +45,10 @@ static DIALECT: Dialect = Dialect {
         ("SessionHeartbeat", Moment::Heartbeat, Audience::Nobody),
         ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
     ],
+    after_tool_aliases: &[
+        ("PostToolUse", Audience::Nobody),
+        ("PostToolUseFailure", Audience::Nobody),
+    ],
     tools: &[
         ("Write", Input::File("path")),
         ("Edit", Input::File("path")),
@@ -67,5 +74,9 @@ impl Adapter for Kimi {
 
     fn advice(&self, site: &Site) -> Vec<Advice> {
         wiring::advice(site)
+    }
+
+    fn mcp_config(&self, root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {
+        Some((root.join("mcp.json"), Format::Json))
     }
 }

@@ -162,14 +162,20 @@ pub(crate) struct Subscription {
 
 impl Dialect {
     pub(crate) fn subscriptions(&self) -> impl Iterator<Item = Subscription> {
-        let tools: Vec<_> = self.tools.iter().map(|(name, _)| *name).collect();
+        let tools = self.tool_names();
         self.events
             .iter()
             .map(move |&(event, moment, _)| Subscription {
                 event,
                 moment,
-                matcher: (moment == Moment::BeforeTool).then(|| format!("^({})$", tools.join("|"))),
+                matcher: (moment == Moment::BeforeTool).then(|| format!("^({tools})$")),
             })
+    }
+
+    /// The tools that can write a file, as the alternatives of a regular expression.
+    pub(crate) fn tool_names(&self) -> String {
+        let names: Vec<_> = self.tools.iter().map(|(name, _)| *name).collect();
+        names.join("|")
     }
 
     /// The `hooks.json` that most clients read, with `handler` at every event.

@@ -21,7 +21,7 @@ impl Sample {
     }
 
     fn decode(&self, payload: &str) -> Call {
-        self.adapter.decode(payload.as_bytes()).unwrap().unwrap()
+        self.adapter.decode(payload.as_bytes()).unwrap()
     }
 
     fn tool(&self, name: &str, input: &Value) -> Call {
@@ -69,8 +69,28 @@ fn a_session_is_followed_from_start_to_end() {
             let end = event("SessionEnd", json!({"reason": reason}));
             assert_eq!(end, Event::SessionEnd { cleared });
         }
-        let unknown = Sample::payload("Notification", &json!({}));
-        assert_eq!(sample.adapter.decode(unknown.as_bytes()).unwrap(), None);
+        let other = sample.call("Notification", &json!({})).hook;
+        assert_eq!(
+            (other.event, other.audience),
+            (Event::Heartbeat, Audience::Nobody)
+        );
+    }
+}
+
+#[test]
+fn an_after_tool_event_that_a_user_hooked_is_answered_where_the_client_reads_it() {
+    for name in ["PostToolUse", "PostToolUseFailure"] {
+        for (id, audience) in [
+            ("claude_code", Audience::MainAgent),
+            ("kimi", Audience::Nobody),
+            ("grok", Audience::Nobody),
+        ] {
+            let call = sample(find(id).unwrap()).call(name, &json!({}));
+            assert_eq!(
+                (call.event_name, call.hook.event, call.hook.audience),
+                (name, Event::AfterTool, audience)
+            );
+        }
     }
 }
 
@@ -233,7 +253,7 @@ proptest! {
             let at = at.index(payload.len());
             prop_assert!(sample.adapter.decode(&payload[..at]).is_err());
             payload[at] = byte;
-            if let Ok(Some(call)) = sample.adapter.decode(&payload) {
+            if let Ok(call) = sample.adapter.decode(&payload) {
                 prop_assert!(call.hook.cwd.is_absolute());
             }
         }

@@ -170,9 +170,7 @@ impl Editor for Document {
             };
             Err(Cause::syntax(&self.text, node.start, reason))
         };
-        let is_marked = |element: &Node| {
-            !entry.marks.is_empty() && entry.marks.iter().all(|mark| element.mentions(mark))
-        };
+        let is_marked = |element: &Node| element.bears(&entry.marks);
         Ok(match (depth == entry.at.len(), entry.is_element) {
             (false, _) if node.is_table() => Presence::Absent,
             (false, _) if self.format == Format::Toml => return mismatch("a table"),

@@ -92,10 +92,20 @@ impl Node {
         }
     }
 
-    /// Whether some string in it contains `text`.
-    pub(super) fn mentions(&self, text: &str) -> bool {
-        matches!(&self.form, Form::Scalar(Value::String(string)) if string.contains(text))
-            || self.children.iter().any(|child| child.mentions(text))
+    /// Whether it has all of `marks`, in as many strings. One string is not enough for two marks,
+    /// because a path can contain any word.
+    pub(super) fn bears(&self, marks: &[String]) -> bool {
+        let mut strings = self.strings();
+        strings.retain(|string| marks.iter().any(|mark| string.contains(mark)));
+        let is_found = |mark: &String| strings.iter().any(|string| string.contains(mark));
+        !marks.is_empty() && strings.len() >= marks.len() && marks.iter().all(is_found)
+    }
+
+    fn strings(&self) -> Vec<&str> {
+        match &self.form {
+            Form::Scalar(value) => Vec::from_iter(value.as_str()),
+            _ => self.children.iter().flat_map(Self::strings).collect(),
+        }
     }
 }
 

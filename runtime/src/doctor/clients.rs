@@ -9,6 +9,7 @@ use super::files::{self, describe};
 use super::{Care, Finding, Section};
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::managed;
 use crate::printer::style::{FAINT, STRONG};
 use crate::setup::{self, Detected, Eligibility, Goal, Home, Outcome, Reconciliation, Record};
 
@@ -44,11 +45,7 @@ pub(super) fn diagnose(
     let mut record = Record::read(context)?;
     let positions =
         record.positions(|install| home.covers(&install.home) && install.adapter().is_some());
-    let check = Reconciliation {
-        goal: Goal::Wired,
-        dry_run: true,
-        context,
-    };
+    let check = Reconciliation::new(Goal::Wired, true, context);
     let outcomes = check.run(&mut record, &positions)?;
     section.findings = files::check_own(&outcomes, home, context);
 
@@ -124,7 +121,14 @@ impl Client<'_> {
         for outcome in &self.outcomes {
             findings.extend(files::check(outcome, self.context));
             if let Ok(site) = outcome.install.site(self.record, self.context) {
+                // A file that stops the plan has been named already.
+                let broken = outcome
+                    .failure()
+                    .map(|failure| failure.paths)
+                    .unwrap_or_default();
                 let advice = self.adapter.advice(&site).into_iter();
+                let advice = advice
+                    .filter(|advice| !broken.iter().any(|path| advice.problem.contains(path)));
                 findings
                     .extend(advice.map(|advice| Finding::new(advice.problem, advice.next_step)));
             }
@@ -198,7 +202,7 @@ impl Client<'_> {
     fn row(&self, findings: &[Finding], is_reachable: bool) -> Value {
         let profile = self.adapter.profile();
         let results = || self.outcomes.iter().map(|outcome| &outcome.result);
-        let steps = || results().flatten().flat_map(|work| work.plan.steps());
+        let steps = || results().flatten().flat_map(|work| &work.steps);
         let paths = |is_listed: fn(&&Step) -> bool| {
             steps()
                 .filter(is_listed)
@@ -218,13 +222,20 @@ impl Client<'_> {
             Eligibility::Degraded(code, _) => ("degraded", "degraded", Some(code)),
         };
         let next_steps: Vec<_> = findings.iter().map(|finding| &finding.next_step).collect();
+        let is_wired = !self.outcomes.is_empty()
+            && results().all(Result::is_ok)
+            && !steps().any(Step::changes);
         json!({
             "adapterId": profile.id,
             "displayName": profile.name,
             "present": self.found.program.is_some(),
             "version": self.version(),
+            "versionOutput": self.version(),
             "installed": !self.outcomes.is_empty(),
-            "wired": !self.outcomes.is_empty() && results().all(Result::is_ok) && !steps().any(Step::changes),
+            "wired": is_wired,
+            // Our files carry no version: either they are what this one writes, or `owned` lists them.
+            "bundleVersion": is_wired.then(|| managed::version(self.context)),
+            "stale": null,
             "diagnostics": findings.iter().map(|finding| &finding.problem).collect::<Vec<_>>(),
             "needsAction": next_steps,
             "capabilities": self.capabilities(),
@@ -267,7 +278,7 @@ impl Client<'_> {
     }
 
     fn delivery(&self) -> String {
-        self.eligibility()
-            .explain(&self.record.consent(self.adapter.profile().id))
+        let id = self.adapter.profile().id;
+        self.eligibility().explain(id, &self.record.consent(id))
     }
 }

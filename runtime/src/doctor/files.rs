@@ -1,7 +1,10 @@
 //! The installed files against their record. A check is a plan that is not applied, and a repair
 //! is that plan applied.
 
+use std::path::Path;
+
 use acc_installer::{Content, Kind, Note, Step};
+use nix::unistd::{AccessFlags, access};
 
 use super::Finding;
 use crate::context::Context;
@@ -27,7 +30,7 @@ pub(super) fn check(outcome: &Outcome, context: &Context) -> Vec<Finding> {
         )];
     }
     let mut findings = match &outcome.result {
-        Ok(work) => work.plan.steps().iter().filter_map(describe).collect(),
+        Ok(work) => work.steps.iter().filter_map(describe).collect(),
         Err(problem) => vec![Finding::new(
             problem.to_string(),
             format!("{}, then {REPAIR}", problem.next_step()),
@@ -45,21 +48,38 @@ pub(super) fn check(outcome: &Outcome, context: &Context) -> Vec<Finding> {
 
 /// What is wrong with the files that all installations share.
 pub(super) fn check_own(outcomes: &[Outcome], home: &Home, context: &Context) -> Vec<Finding> {
-    let link = Link::new(&home.path, context);
-    let is_link_missing = link.create(true).is_ok_and(|step| step.changes());
-    let missing = [
-        (link.path().to_owned(), is_link_missing),
-        (
-            context.layout.workspaces(),
-            !context.layout.workspaces().exists(),
-        ),
-    ];
-    let missing = missing
-        .into_iter()
-        .filter(|(_, is_missing)| *is_missing && !outcomes.is_empty());
-    missing
-        .map(|(path, _)| Finding::new(format!("`{}` is missing", path.display()), REPAIR))
-        .collect()
+    if outcomes.is_empty() {
+        return Vec::new();
+    }
+    let (layout, link) = (&context.layout, Link::new(&home.path, context));
+    let mut findings = Vec::new();
+    let mut report = |path: &Path, state: &str, next_step: &str| {
+        findings.push(Finding::new(
+            format!("`{}` {state}", path.display()),
+            next_step,
+        ));
+    };
+    if !layout.runtime().exists() {
+        report(
+            &layout.runtime(),
+            "is missing, so no hook runs",
+            "run `acc install`",
+        );
+    }
+    if link.create(true).is_ok_and(|step| step.changes()) {
+        report(link.path(), "is missing", REPAIR);
+    }
+    if !layout.workspaces().exists() {
+        report(&layout.workspaces(), "is missing", REPAIR);
+    }
+    for directory in [layout.workspaces(), layout.bindings()] {
+        let is_usable = directory.is_dir() && access(&directory, AccessFlags::W_OK).is_ok();
+        if directory.exists() && !is_usable {
+            let state = "is not a writable directory, so no session can join";
+            report(&directory, state, "make it writable, or move it away");
+        }
+    }
+    findings
 }
 
 /// What is wrong with one file, if anything is.
@@ -105,12 +125,7 @@ pub(super) fn repair(
         return Ok(Vec::new());
     }
     managed::check_owner(Some(&home.path), context)?;
-    let found = Reconciliation {
-        goal: Goal::Wired,
-        dry_run: true,
-        context,
-    }
-    .run(&mut known, &positions)?;
+    let found = Reconciliation::new(Goal::Wired, true, context).run(&mut known, &positions)?;
     let edited =
         steps(&found).filter(|step| step.kind == Kind::File && step.note == Some(Note::Edited));
     let edited: Vec<_> = edited
@@ -143,12 +158,7 @@ pub(super) fn repair(
         }
         links.extend(linked);
     }
-    let outcomes = Reconciliation {
-        goal,
-        dry_run: false,
-        context,
-    }
-    .run(&mut record, &positions)?;
+    let outcomes = Reconciliation::new(goal, false, context).run(&mut record, &positions)?;
     let changes = links
         .iter()
         .chain(steps(&outcomes))
@@ -168,7 +178,7 @@ fn steps(outcomes: &[Outcome]) -> impl Iterator<Item = &Step> {
     outcomes
         .iter()
         .flat_map(|outcome| &outcome.result)
-        .flat_map(|work| work.plan.steps())
+        .flat_map(|work| &work.steps)
 }
 
 /// A missing link is reported by itself, and comes back under the same name.

@@ -1,12 +1,12 @@
 //! Doctor's section on the workspace: its store, and how mail reaches each session.
 
-use acc_core::Workspace;
 use acc_core::frame::escape;
 use acc_core::requests::Viewer;
+use acc_core::{Host, Workspace};
 use acc_launcher::Admission;
 use serde_json::json;
 
-use super::Section;
+use super::{Finding, Section};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::host::Door;
@@ -23,6 +23,7 @@ pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Opt
             "source": workspace.source,
             "store": {"healthy": health.healthy, "blocked": health.blocked, "corrupt": health.corrupt, "repaired": []},
         }),
+        findings: other_stores(&host, &workspace),
         ..Section::default()
     };
     if !health.healthy {
@@ -61,4 +62,22 @@ pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Opt
     section.data["sessions"] = json!(status.participants);
     section.data["deliveryBindings"] = json!(status.delivery_bindings);
     (section, None)
+}
+
+/// The stores of other workspaces that cannot be read. They do not hold this one up.
+fn other_stores(host: &Host<'_>, current: &Workspace) -> Vec<Finding> {
+    // What keeps the list from being read also keeps the current store from it, and is reported there.
+    let mut ids = host.workspace_ids().unwrap_or_default();
+    ids.retain(|id| *id != current.id);
+    let healths = ids.iter().map(|id| host.health(id));
+    healths
+        .filter(|health| !health.healthy)
+        .map(|health| {
+            let causes = [health.corrupt, health.blocked].concat().join("; ");
+            let next_step = health
+                .next_step
+                .unwrap_or_else(|| "run `acc doctor` in that workspace".to_owned());
+            Finding::new(format!("in another workspace, {causes}"), next_step)
+        })
+        .collect()
 }

@@ -14,7 +14,6 @@ use acc_core::live::{self, Caller, Doorbell, Missed, Recipient, Refusal, Transpo
 use acc_core::process::{Identity, Process};
 use acc_core::{Coordinator, Host};
 use rmcp::model::{JsonObject, ServerCapabilities, ServerConfig};
-use serde_json::json;
 
 use super::server::{self, Server, Service};
 use super::stdio;
@@ -34,12 +33,17 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Failure>) -> 
             let client = parent.ok_or_else(|| {
                 Failure::data("the client that started this server cannot be seen")
             })?;
-            Ok(Server::new(context, Channel { client }))
+            let route = acc_adapters::ALL
+                .iter()
+                .find_map(|adapter| adapter.channel_route());
+            let route = route.expect("one adapter has a channel route");
+            Ok(Server::new(context, Channel { route, client }))
         },
     )
 }
 
 struct Channel {
+    route: &'static ChannelRoute,
     client: Identity,
 }
 
@@ -51,7 +55,7 @@ impl Service for Channel {
         );
         config.capabilities = ServerCapabilities::builder().enable_tools().build();
         config.capabilities.experimental =
-            Some([("claude/channel".to_owned(), JsonObject::new())].into());
+            Some([(self.route.capability.to_owned(), JsonObject::new())].into());
         config
     }
 
@@ -76,12 +80,12 @@ impl Service for Channel {
 
     fn start(&self, context: &Context) {
         let bindings = Bindings::new(context.layout.bindings());
+        let notification = self.route.notification;
         match Doorbell::of(&bindings, &self.client).listen(&bindings) {
             Err(error) => Printer::note(&format!("acc: this session cannot be woken: {error}")),
             Ok(mut rings) => drop(std::thread::spawn(move || {
                 rings.try_for_each(|message| {
-                    let params = json!({"content": live::wake_text(&message), "meta": {"message_id": message}});
-                    stdio::write(&json!({"jsonrpc": "2.0", "method": "notifications/claude/channel", "params": params}))
+                    stdio::write(&notification(&live::wake_text(&message), message.as_str()))
                 })
             })),
         }
@@ -118,7 +122,7 @@ impl Ringer {
 
 impl Transport for Ringer {
     fn name(&self) -> &'static str {
-        "claude-channel"
+        self.route.name
     }
 
     fn endpoint(&self, caller: &Caller<'_>) -> Result<String, Refusal> {
@@ -127,7 +131,7 @@ impl Transport for Ringer {
             .version
             .as_deref()
             .and_then(|version| semver::Version::parse(version).ok());
-        if version.is_some_and(|version| version < self.route.minimum || !version.pre.is_empty()) {
+        if version.is_some_and(|version| !self.route.supports(&version)) {
             return Err(Refusal::UnsupportedClientVersion);
         }
         Ok(self.name().to_owned())

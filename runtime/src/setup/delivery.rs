@@ -73,7 +73,7 @@ impl Eligibility {
             return unfit("this version is a prerelease".to_owned());
         }
         if let (Route::Channel, Some(channel)) = (route, adapter.channel_route()) {
-            if is_older(&&channel.minimum) {
+            if version.is_some_and(|version| !channel.supports(version)) {
                 return unfit(format!(
                     "the channel route needs version {} or later",
                     channel.minimum
@@ -109,11 +109,13 @@ impl Eligibility {
     }
 
     /// How mail reaches the client's idle sessions, and why.
-    pub(crate) fn explain(&self, consent: &Consent) -> String {
+    pub(crate) fn explain(&self, adapter_id: &str, consent: &Consent) -> String {
         let policy = consent.policy;
         match (self, policy, consent.route) {
             (Self::Eligible, Policy::Off, _) => {
-                "off; `acc install --delivery actionable` lets mail wake a session".to_owned()
+                format!(
+                    "off; `acc install --adapter {adapter_id} --delivery actionable` turns it on"
+                )
             }
             (Self::Eligible, _, Route::Socket) => format!("{policy}, by the client's socket"),
             (Self::Eligible, _, Route::Channel) => {

@@ -1,11 +1,12 @@
 //! `acc install`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use acc_adapters::{Adapter, programs_on_path};
 use acc_core::live::Policy;
 use acc_core::vocabulary::Word;
+use acc_installer::missing_directories;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::delivery::{Consent, Shell};
@@ -59,6 +60,13 @@ pub(crate) fn install(
     let (dry_run, downgrade) = (args.dry_run, args.downgrade);
     let home = Home::new(args.home.as_deref(), context)?;
     managed::check_owner(Some(&home.path), context)?;
+    let link = Link::new(&home.path, context);
+    let new_directories: Vec<_> = missing_directories(link.path())
+        .chain(missing_directories(&context.layout.root()))
+        // The record is JSON.
+        .filter(|directory| directory.to_str().is_some())
+        .map(Path::to_owned)
+        .collect();
     let runtime = managed::enrol(managed::Enrol { downgrade, dry_run }, context, printer)?;
     let mut summary = Summary::new(Action::Install, dry_run, &home, context);
     summary.runtime = Some(runtime);
@@ -97,7 +105,7 @@ pub(crate) fn install(
     }
 
     let mut record = Record::open(dry_run, context)?;
-    let link = Link::new(&home.path, context);
+    record.contents.directories.extend(new_directories);
     let linked = link.create(dry_run);
     let mut positions = Vec::new();
     for (adapter, client, is_found) in clients {
@@ -122,13 +130,8 @@ pub(crate) fn install(
     }
     record.contents.delivery.extend(consents);
 
-    let goal = Goal::Wired;
-    let outcomes = Reconciliation {
-        goal,
-        dry_run,
-        context,
-    }
-    .run(&mut record, &positions)?;
+    let outcomes =
+        Reconciliation::new(Goal::Wired, dry_run, context).run(&mut record, &positions)?;
     if programs_on_path(product::COMMAND, &context.environment)
         .next()
         .is_none()
@@ -144,7 +147,8 @@ pub(crate) fn install(
 }
 
 impl InstallArgs {
-    /// The consent to record for a client, unless its user has yet to decide.
+    /// The consent to record for a client, if this command decides it. An earlier one is not
+    /// written again, since the user may withdraw it elsewhere while a question waits here.
     /// `ask` gives no answer when there is nobody to ask.
     fn consent(
         &self,
@@ -157,7 +161,7 @@ impl InstallArgs {
     ) -> Option<Consent> {
         let route = self.route.filter(|_| adapter.channel_route().is_some());
         if recorded.is_some() && self.delivery.is_none() && route.is_none() {
-            return recorded.cloned();
+            return None;
         }
         let route = route
             .or(recorded.map(|recorded| recorded.route))

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use acc_adapters::{Channel, Site, Wiring};
 use acc_core::live::Policy;
-use acc_installer::{Cause, Directories, Error, Options, Placeholder, Plan};
+use acc_installer::{Cause, Directories, Error, Options, Placeholder, Plan, Step};
 use acc_updater::checkpoint;
 use fs_err as fs;
 
@@ -33,9 +33,9 @@ pub(crate) enum Goal {
 
 /// One pass over some of the record's installations.
 pub(crate) struct Reconciliation<'a> {
-    pub(crate) goal: Goal,
-    pub(crate) dry_run: bool,
-    pub(crate) context: &'a Context,
+    goal: Goal,
+    dry_run: bool,
+    context: &'a Context,
 }
 
 /// What became of one installation. One's failure stops no other.
@@ -48,7 +48,9 @@ pub(crate) struct Outcome {
 
 /// What was done, or on a dry run would be.
 pub(crate) struct Work {
-    pub(crate) plan: Plan,
+    plan: Plan,
+    /// The plan's steps, and those that an earlier plan had applied when it went stale.
+    pub(crate) steps: Vec<Step>,
     pub(crate) wiring: Wiring,
     pub(crate) placeholders: Vec<Placeholder>,
     pub(crate) directories: Directories,
@@ -63,7 +65,15 @@ pub(crate) enum Problem {
     NotText(PathBuf),
 }
 
-impl Reconciliation<'_> {
+impl<'a> Reconciliation<'a> {
+    pub(crate) fn new(goal: Goal, dry_run: bool, context: &'a Context) -> Self {
+        Self {
+            goal,
+            dry_run,
+            context,
+        }
+    }
+
     /// Fails only if the record cannot be written.
     pub(crate) fn run(
         &self,
@@ -92,19 +102,14 @@ impl Reconciliation<'_> {
             }
             record.save(self.context)?;
             pending.retain_mut(|(position, outcome)| {
-                outcome.apply();
+                let interrupted = outcome.apply();
                 record.contents.installs[*position].owned = outcome.install.owned.clone();
-                let is_stale = matches!(
-                    outcome.result,
-                    Err(Problem::File(Error {
-                        cause: Cause::Stale,
-                        ..
-                    }))
-                );
-                if is_stale && attempt < ATTEMPTS {
-                    outcome.result = self.plan(&outcome.install, record);
-                }
-                is_stale
+                let Some(applied) = interrupted.filter(|_| attempt < ATTEMPTS) else {
+                    return false;
+                };
+                let work = self.plan(&outcome.install, record);
+                outcome.result = work.map(|work| work.after(applied));
+                true
             });
             if pending.is_empty() {
                 break;
@@ -129,8 +134,10 @@ impl Reconciliation<'_> {
             restores_edits: self.goal == Goal::Pristine,
             placeholders,
         };
+        let plan = Plan::new(&install.owned, &wiring.artifacts, &options)?;
         Ok(Work {
-            plan: Plan::new(&install.owned, &wiring.artifacts, &options)?,
+            steps: plan.steps().to_owned(),
+            plan,
             wiring,
             placeholders: options.placeholders,
             directories: Directories::default(),
@@ -138,14 +145,33 @@ impl Reconciliation<'_> {
     }
 }
 
+impl Work {
+    /// Takes in the changes of an earlier attempt, which this plan finds already made.
+    fn after(mut self, applied: Vec<Step>) -> Self {
+        self.steps
+            .retain(|step| applied.iter().all(|earlier| earlier.path != step.path));
+        self.steps.extend(applied);
+        self.steps.sort_by(|one, other| one.path.cmp(&other.path));
+        self
+    }
+}
+
 impl Outcome {
-    fn apply(&mut self) {
-        if let Ok(work) = &mut self.result {
-            match work.plan.apply(&mut self.install.owned, &checkpoint) {
-                Ok(directories) => work.directories = directories,
-                Err(error) => self.result = Err(error.into()),
+    /// If the plan went stale part-way, gives the changes that were made before that.
+    fn apply(&mut self) -> Option<Vec<Step>> {
+        let work = self.result.as_mut().ok()?;
+        let error = match work.plan.apply(&mut self.install.owned, &checkpoint) {
+            Ok(directories) => {
+                work.directories = directories;
+                return None;
             }
-        }
+            Err(error) => error,
+        };
+        let mut applied = std::mem::take(&mut work.steps);
+        applied.retain(|step| step.changes() && step.path < error.path);
+        let is_stale = matches!(error.cause, Cause::Stale);
+        self.result = Err(error.into());
+        is_stale.then_some(applied)
     }
 
     pub(crate) fn failure(&self) -> Option<AdapterFailure> {
@@ -172,8 +198,9 @@ impl Problem {
             Cause::HardLinked => "use a symbolic link instead, or make the change by hand",
             Cause::Foreign => "move it away, or uninstall the `acc` that wrote it",
             Cause::NotAFile => "move it away",
+            Cause::NoDirectory(_) => "put a directory there",
             Cause::Stale => "close that program",
-            Cause::Io(_) => "mend that",
+            Cause::Io(_) => "check its owner and mode, and the free space",
         }
     }
 

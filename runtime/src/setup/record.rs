@@ -1,6 +1,6 @@
 //! `installs.json`: what the installer wrote, and each client's delivery consent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::TryLockError;
 use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
@@ -38,6 +38,9 @@ pub(crate) struct Contents {
     schema_version: u32,
     pub(crate) delivery: BTreeMap<String, Consent>,
     pub(crate) installs: Vec<Install>,
+    /// The directories that were created above the data home and the link.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) directories: BTreeSet<PathBuf>,
 }
 
 /// One configuration directory of one client. A client with several profiles has several.
@@ -119,8 +122,11 @@ impl Record {
         std::fs::DirBuilder::new()
             .recursive(true)
             .mode(0o700)
-            .create(workspaces)
-            .map_err(failed)?;
+            .create(&workspaces)
+            .map_err(|error| {
+                let message = format!("cannot create `{}`: {error}", workspaces.display());
+                failed(std::io::Error::other(message))
+            })?;
         let lock = options
             .open(context.layout.installs_lock())
             .map_err(failed)?;
@@ -171,7 +177,7 @@ impl Record {
                 "the install record `{}` cannot be written: {cause}",
                 path.display()
             ))
-            .hint("mend that, then run the command again")
+            .hint("check the data home's owner, mode and free space, then run this again")
         };
         let bytes = serde_json::to_vec_pretty(&contents).map_err(|error| failed(&error))?;
         if bytes != self.saved {

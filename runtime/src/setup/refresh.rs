@@ -64,12 +64,6 @@ impl Refresh {
             }
         }
         let positions = record.positions(Install::is_current);
-        let goal = Goal::Refreshed;
-        Reconciliation {
-            goal,
-            dry_run,
-            context,
-        }
-        .run(&mut record, &positions)
+        Reconciliation::new(Goal::Refreshed, dry_run, context).run(&mut record, &positions)
     }
 }

@@ -1,13 +1,12 @@
 //! `acc uninstall`. It works from the record, so it needs neither the client nor its variables.
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use acc_installer::Ownership;
+use acc_installer::{Cause, Options, Ownership, Plan, Step};
 use fs_err as fs;
 
 use super::report::{Action, Summary};
-use super::{Goal, Home, Link, Reconciliation, Record};
+use super::{Goal, Home, Install, Link, Reconciliation, Record};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::managed;
@@ -57,17 +56,18 @@ pub(crate) fn uninstall(
     let mut record = Record::open(dry_run, context)?;
     let link = Link::new(&home.path, context);
     for adapter in args.adapter.iter().filter_map(|id| acc_adapters::find(id)) {
-        // Naming a client also removes exact copies of our files that no record lists.
         let position = record.include(adapter, &home.path, home.root_of(adapter));
         let mut install = record.contents.installs[position].clone();
         if install.owned.is_empty() {
             install.command = link.command(&link.create(true));
-            if let Ok(site) = install.site(&record, context) {
-                install.owned = Ownership::assume(&adapter.wiring(&site).artifacts);
-            }
+            install.owned = unrecorded(&install, &record, context).unwrap_or_default();
             record.contents.installs[position] = install;
         }
     }
+    record
+        .contents
+        .installs
+        .retain(|each| !each.owned.is_empty());
     let positions = record.positions(|each| {
         (args.adapter.is_empty() || args.adapter.contains(&each.adapter_id))
             && (args.purge || home.covers(&each.home))
@@ -77,20 +77,22 @@ pub(crate) fn uninstall(
     let installs = record.contents.installs.iter().enumerate();
     let staying: Vec<_> = installs
         .filter(|(position, _)| !positions.contains(position))
-        .map(|(_, each)| each)
+        .map(|(_, each)| each.clone())
         .collect();
     record
         .contents
         .delivery
         .retain(|id, _| staying.iter().any(|each| each.adapter_id == *id));
-
-    let goal = Goal::Removed;
-    let outcomes = Reconciliation {
-        goal,
-        dry_run,
-        context,
+    for position in &positions {
+        for other in &staying {
+            record.contents.installs[*position]
+                .owned
+                .cede_to(&other.owned);
+        }
     }
-    .run(&mut record, &positions)?;
+
+    let outcomes =
+        Reconciliation::new(Goal::Removed, dry_run, context).run(&mut record, &positions)?;
     let is_last = record.positions(|each| !each.owned.is_empty()).is_empty();
     // An updater takes its own lock before this one.
     record.unlock();
@@ -102,19 +104,35 @@ pub(crate) fn uninstall(
     // A client that could not be unwired still needs its record.
     if args.purge && outcomes.iter().all(|outcome| outcome.result.is_ok()) {
         summary.link = Some(link.remove(dry_run));
-        summary.purged = purge(dry_run, context)?;
+        summary.purged = purge(&record, dry_run, context)?;
     }
+    summary.leaves_only_the_runtime = is_last && !args.purge && !dry_run;
     summary.finish(&outcomes, &record)
 }
 
+/// Naming a client also removes exact copies of our files that no record lists, if there are any.
+fn unrecorded(install: &Install, record: &Record, context: &Context) -> Option<Ownership> {
+    let site = install.site(record, context).ok()?;
+    let artifacts = install.adapter()?.wiring(&site).artifacts;
+    // Some of another data home's files are the same as ours, and it needs them.
+    let installing = Plan::new(&Ownership::default(), &artifacts, &Options::default());
+    if installing.is_err_and(|error| matches!(error.cause, Cause::Foreign)) {
+        return None;
+    }
+    let owned = Ownership::assume(&artifacts);
+    let plan = Plan::new(&owned, &[], &Options::default());
+    let is_clean = plan.is_ok_and(|plan| !plan.steps().iter().any(Step::changes));
+    (!is_clean).then_some(owned)
+}
+
 /// Deletes what is ours by name: the directory itself may be a link to one that holds other things.
-fn purge(dry_run: bool, context: &Context) -> Result<Vec<PathBuf>, Failure> {
+fn purge(record: &Record, dry_run: bool, context: &Context) -> Result<Vec<PathBuf>, Failure> {
     let mut paths = context.layout.contents();
     paths.retain(|path| path.is_symlink() || path.exists());
     if dry_run {
         return Ok(paths);
     }
-    let failed = |error| Failure::caused_by(&error).hint("mend that, and delete the rest by hand");
+    let failed = |error| Failure::caused_by(&error).hint("delete the rest by hand");
     for path in &paths {
         let removal = if path.is_dir() {
             fs::remove_dir_all(path)
@@ -123,8 +141,10 @@ fn purge(dry_run: bool, context: &Context) -> Result<Vec<PathBuf>, Failure> {
         };
         removal.map_err(|error: std::io::Error| failed(error))?;
     }
-    match fs::remove_dir(context.layout.root()) {
-        Err(error) if error.kind() != ErrorKind::DirectoryNotEmpty => Err(failed(error)),
-        _ => Ok(paths),
+    let above = record.contents.directories.iter().rev();
+    for directory in [&context.layout.root()].into_iter().chain(above) {
+        // One that will not go holds something of the user's by now, or is gone already.
+        fs::remove_dir(directory).ok();
     }
+    Ok(paths)
 }

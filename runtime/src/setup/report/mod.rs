@@ -40,6 +40,7 @@ pub(super) struct Summary<'a> {
     pub(super) link: Option<Result<Step, Error>>,
     pub(super) asked: Vec<&'static str>,
     pub(super) purged: Vec<PathBuf>,
+    pub(super) leaves_only_the_runtime: bool,
     pub(super) next_steps: Vec<String>,
 }
 
@@ -55,6 +56,7 @@ impl<'a> Summary<'a> {
             link: None,
             asked: Vec::new(),
             purged: Vec::new(),
+            leaves_only_the_runtime: false,
             next_steps: Vec::new(),
         }
     }
@@ -137,7 +139,9 @@ impl<'a> Summary<'a> {
             (Action::Uninstall, false) => format!("uninstalled {count}"),
             (Action::Uninstall, true) => format!("would uninstall: {count}"),
         }];
-        paragraphs.retain(|_| self.action == Action::Uninstall || !outcomes.is_empty());
+        paragraphs.retain(|_| {
+            !outcomes.is_empty() || (self.action == Action::Uninstall && self.purged.is_empty())
+        });
         let runtime = self
             .runtime
             .iter()
@@ -166,12 +170,14 @@ impl<'a> Summary<'a> {
             ));
         }
 
-        let steps = operations.iter().flat_map(|each| {
-            each.next_steps
-                .iter()
-                .map(|step| format!("{}: {step}", each.outcome.install.name()))
-        });
-        let steps: Vec<_> = steps
+        if self.leaves_only_the_runtime {
+            paragraphs.push(format!(
+                "The runtime and the messages stay in {}; `acc uninstall --purge` deletes them",
+                self.home.show(&self.context.layout.root())
+            ));
+        }
+
+        let steps: Vec<_> = client_steps(operations)
             .chain(self.next_steps.clone())
             .map(|step| format!("\n  - {}", self.home.shorten(&step)))
             .collect();
@@ -213,6 +219,24 @@ impl<'a> Summary<'a> {
             text::visible(lines.trim_end())
         ))
     }
+}
+
+/// Each of the clients' next steps once, after the names of those that it is for.
+fn client_steps(operations: &[Operation]) -> impl Iterator<Item = String> {
+    let mut steps: Vec<(&str, Vec<&str>)> = Vec::new();
+    for operation in operations {
+        let name = operation.outcome.install.name();
+        for step in &operation.next_steps {
+            match steps.iter_mut().find(|(known, _)| known == step) {
+                Some((_, names)) if names.contains(&name) => {}
+                Some((_, names)) => names.push(name),
+                None => steps.push((step, vec![name])),
+            }
+        }
+    }
+    steps
+        .into_iter()
+        .map(|(step, names)| format!("{}: {step}", names.join(", ")))
 }
 
 fn texts<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<String> {

@@ -35,7 +35,7 @@ impl<'a> Operation<'a> {
     ) -> Self {
         let (install, home, context) = (&outcome.install, summary.home, summary.context);
         let consent = record.consent(&install.adapter_id);
-        let steps = work.plan.steps();
+        let steps = &work.steps;
         let mut operation = Self {
             outcome,
             work,
@@ -96,7 +96,10 @@ impl<'a> Operation<'a> {
             consent.route,
             context,
         );
-        remark("delivery", eligibility.explain(&consent));
+        remark(
+            "delivery",
+            eligibility.explain(&install.adapter_id, &consent),
+        );
         operation.effective_policy = eligibility.effective(&consent);
 
         let has_changed = |path: &PathBuf| {
@@ -141,7 +144,7 @@ impl<'a> Operation<'a> {
     }
 
     pub(super) fn data(&self, summary: &Summary) -> Value {
-        let (install, steps) = (&self.outcome.install, self.work.plan.steps());
+        let (install, steps) = (&self.outcome.install, &self.work.steps);
         let paths = |is_listed: fn(&&Step) -> bool| {
             texts(steps.iter().filter(is_listed).map(|step| &step.path))
         };
