@@ -14,7 +14,8 @@ use crate::rig::Machine;
 const CALLS: &str = "trace=openat,mkdir,mkdirat,write,pwrite64,rename,renameat,renameat2,unlink,unlinkat,fsync,fdatasync,syncfs";
 
 /// What may be lost, because it is empty, temporary, or rebuilt when it is missing.
-const EXPENDABLE: [&str; 7] = [
+const EXPENDABLE: [&str; 8] = [
+    "writers.lock",
     "scratch",
     "metadata",
     "updating",
@@ -43,17 +44,16 @@ impl Disk {
                 continue;
             };
             let call = call.rsplit(' ').next().unwrap();
-            let paths = |marks: &[char]| -> Vec<PathBuf> {
-                let all = rest.split(marks).skip(1).step_by(2).map(PathBuf::from);
-                all.filter(|path| path.starts_with(home)).collect()
-            };
-            // `strace -y` puts the path of a descriptor in angle brackets.
-            match (call, &paths(&['"'])[..], &paths(&['<', '>'])[..]) {
+            let (named, open) = paths(rest, home);
+            match (call, &named[..], &open[..]) {
                 ("openat", [path], _) if rest.contains("O_CREAT") => {
                     disk.names.insert(path.clone());
                 }
                 ("mkdir" | "mkdirat", [path], _) => _ = disk.names.insert(path.clone()),
-                ("write" | "pwrite64", _, [path]) => _ = disk.contents.insert(path.clone()),
+                ("write", ..) if rest.starts_with("1<") => {
+                    disk.expect_synced("the result was printed", |path| !is_expendable(path));
+                }
+                ("write" | "pwrite64", _, [path]) => disk.write(path),
                 ("fsync" | "fdatasync", _, [path]) => {
                     disk.contents.remove(path);
                     disk.names.retain(|name| name.parent() != Some(path));
@@ -69,6 +69,17 @@ impl Disk {
         }
         disk.expect_synced("the command ended", |path| !is_expendable(path));
         disk
+    }
+
+    /// A store is written only under a synced journal, and the journal is given up only over a synced store.
+    fn write(&mut self, file: &Path) {
+        let moment = format!("{} was written", file.display());
+        if file.ends_with("store.sqlite") {
+            self.expect_synced(&moment, |path| path.ends_with("store.sqlite-journal"));
+        } else if file.ends_with("store.sqlite-journal") {
+            self.expect_synced(&moment, |path| path.ends_with("store.sqlite"));
+        }
+        self.contents.insert(file.to_owned());
     }
 
     fn rename(&mut self, from: &Path, to: &Path) {
@@ -93,6 +104,23 @@ impl Disk {
             unsynced.map(|path| format!("{} was not synced when {moment}", path.display())),
         );
     }
+}
+
+/// The paths under `home` that a call's arguments name, and those of its descriptors, which
+/// `strace -y` gives in angle brackets. A name may be relative to the descriptor before it.
+fn paths(arguments: &str, home: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let (mut named, mut open) = (Vec::new(), Vec::<PathBuf>::new());
+    for argument in arguments.split(", ") {
+        if let Some(name) = argument.split('"').nth(1) {
+            named.push(open.last().map_or(name.into(), |base| base.join(name)));
+        } else if let Some(path) = argument.split(['<', '>']).nth(1) {
+            open.push(path.into());
+        }
+    }
+    for list in [&mut named, &mut open] {
+        list.retain(|path| path.starts_with(home));
+    }
+    (named, open)
 }
 
 fn is_expendable(path: &Path) -> bool {
@@ -145,7 +173,7 @@ fn install_update_and_rollback_sync_before_they_point_or_report() {
     let publisher = Publisher::new(&machine, &registry.url());
     let first = publisher.pack("1.0.0", Runtime::Thin, &[]).unpack();
     let order = assert_durable(&machine, &first, &["install", "--adapter", "claude_code"]);
-    let expected = format!("channel.json generation pointer pointer {LAUNCHERS} pointer ");
+    let expected = format!("store.sqlite channel.json generation pointer pointer {LAUNCHERS} pointer ");
     assert!(order.starts_with(&expected), "{order}");
 
     let second = publisher.rotated().pack("1.0.1", Runtime::Thin, &[]);
@@ -156,7 +184,7 @@ fn install_update_and_rollback_sync_before_they_point_or_report() {
     assert_eq!(
         assert_durable(&machine, &acc, &["update"]),
         format!(
-            "channel.json generation pointer pointer {LAUNCHERS} \
+            "store.sqlite channel.json generation pointer pointer {LAUNCHERS} \
              installs.json hooks.json installs.json pointer check.json"
         )
     );
@@ -164,4 +192,21 @@ fn install_update_and_rollback_sync_before_they_point_or_report() {
         assert_durable(&machine, &acc, &["update", "--rollback"]),
         format!("policy.json pointer pointer {LAUNCHERS} pointer")
     );
+}
+
+#[test]
+fn a_join_and_a_send_are_on_disk_before_they_are_reported() {
+    let machine = Machine::new(&[]);
+    let acc = acc_tests::binaries().join("acc");
+    let attach = |name| ["attach", "--participant", name];
+    assert_eq!(
+        assert_durable(&machine, &acc, &attach("bob")),
+        "store.sqlite"
+    );
+
+    let pair = machine.acc(attach("alice")).success().stdout;
+    let (session, generation) = pair.trim().split_once(' ').unwrap();
+    let owner = ["--session", session, "--generation", generation];
+    let send = ["message", "--to", "bob", "--subject", "s", "--body", "b"];
+    assert_durable(&machine, &acc, &[&send[..], &owner].concat());
 }

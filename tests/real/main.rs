@@ -7,6 +7,7 @@ mod rig;
 
 mod certifies;
 mod durability;
+mod faults;
 mod live;
 mod mcp;
 mod packages;

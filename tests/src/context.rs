@@ -152,6 +152,16 @@ impl TestContext {
         command
     }
 
+    /// `program` with `options`, and then the program, arguments and variables of `command`.
+    pub fn wrap(&self, program: &str, options: &[&str], command: &Command) -> Command {
+        let mut outer = self.command(program);
+        outer.args(options);
+        outer.arg(command.get_program()).args(command.get_args());
+        let variables = command.get_envs();
+        outer.envs(variables.filter_map(|(name, value)| Some((name, value?))));
+        outer
+    }
+
     /// Runs `acc` to its end.
     pub fn acc<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Output {
         self.entry_point("acc").args(arguments).run()

@@ -24,10 +24,5 @@ fn setting(name: &str, quick: usize) -> usize {
 
 /// Runs `script` in `sh`, with the program and arguments of `command` as `"$@"`.
 fn in_shell(context: &TestContext, script: &str, command: &Command) -> Command {
-    let mut shell = context.command("sh");
-    shell.args(["-c", script, "sh"]);
-    shell.arg(command.get_program()).args(command.get_args());
-    let variables = command.get_envs();
-    shell.envs(variables.filter_map(|(name, value)| Some((name, value?))));
-    shell
+    context.wrap("sh", &["-c", script, "sh"], command)
 }

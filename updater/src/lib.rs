@@ -49,6 +49,8 @@ pub use program::{Build, IntegrationFailure, Milestone, Package, Program, Refres
 pub use registry::RegistryError;
 pub use semver::Version;
 pub use stage::Rejection;
+#[cfg(feature = "fuzzing")]
+pub use stage::unpack_for_fuzzing;
 pub use status::{Damage, LastCheck, Status};
 pub use step::Step;
 pub use update::Outcome;

@@ -234,3 +234,13 @@ pub(crate) fn read_metadata(directory: &Path, name: &str) -> Result<Vec<u8>, Rej
         Err(error) => Err(Rejection::Malformed(error.to_string())),
     }
 }
+
+/// Unpacks `tarball` into `directory`. It fails only if we are at fault, and not for a bad archive.
+#[cfg(feature = "fuzzing")]
+pub fn unpack_for_fuzzing(mut tarball: &[u8], directory: &Path) -> Result<(), Error> {
+    let mut tree = Tree::new(directory.to_owned(), Vec::new())?;
+    match archive::unpack(&mut tarball, &mut tree) {
+        Err(Refusal::Failed(error)) => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,35 @@
+//! No text closes the frame, opens a wrapper, imitates the owner line or reaches a terminal raw.
+#![no_main]
+
+use acc_core::frame::escape;
+use acc_core::text::is_control;
+
+libfuzzer_sys::fuzz_target!(|words: &str| {
+    let (block, inline) = (escape::block(words), escape::inline(words));
+    let json = escape::json(&serde_json::to_string(words).unwrap());
+    assert_eq!(serde_json::from_str::<String>(&json).unwrap(), words);
+    assert!(!inline.contains('\n'));
+    for line in block.split('\n') {
+        for structure in [
+            "```",
+            "~~~",
+            "subject:",
+            "body:",
+            "ACC (",
+            "- [reply_required]",
+        ] {
+            assert!(!line.trim_start().starts_with(structure), "{line}");
+        }
+    }
+    for shown in [block, inline, json] {
+        assert!(!shown.contains(|character| character != '\n' && is_control(character)));
+        for imitation in [
+            "</",
+            "<system-reminder",
+            "<hook_result",
+            "acc cli (append):",
+        ] {
+            assert!(!shown.to_ascii_lowercase().contains(imitation), "{shown}");
+        }
+    }
+});

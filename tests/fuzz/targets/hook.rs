@@ -1,0 +1,20 @@
+//! Any payload is refused or understood by every adapter, and any reply to it is JSON.
+#![no_main]
+
+use acc_core::hook::{Event, Reply, Tool};
+
+libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
+    for adapter in acc_adapters::ALL {
+        let Ok(Some(call)) = adapter.decode(payload) else {
+            continue;
+        };
+        assert!(call.hook.cwd.is_absolute());
+        match &call.hook.event {
+            Event::BeforeTool(Tool::Writes(targets)) => acc_fuzz::assert_absolute(targets),
+            Event::BeforeTool(Tool::Shell { cwd, .. }) => assert!(cwd.is_absolute()),
+            _ => {}
+        }
+        let reply = adapter.encode(&call, &Reply::Deny(call.hook.client_session.clone()));
+        serde_json::from_str::<serde_json::Value>(&reply).unwrap();
+    }
+});

@@ -1,0 +1,15 @@
+//! No manifest is accepted without its signature. The first line is offered as one.
+#![no_main]
+
+use std::fs;
+
+use acc_updater::Updater;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let directory = acc_fuzz::scratch();
+    let parts = bytes.splitn(2, |byte| *byte == b'\n');
+    for (name, part) in ["release.sig", "release.json"].into_iter().zip(parts) {
+        fs::write(directory.join(name), part).unwrap();
+    }
+    assert_eq!(Updater::release_version(&directory.join("bin")), None);
+});

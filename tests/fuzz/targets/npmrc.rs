@@ -1,0 +1,16 @@
+//! Any `.npmrc` gives settings of a bounded size, and hides no line after it but by a section.
+#![no_main]
+
+#[path = "../../../updater/src/registry/npmrc.rs"]
+mod npmrc;
+
+libfuzzer_sys::fuzz_target!(|start: &str| {
+    let text = format!("{start}\nlast=${{SET}}");
+    let variable = |name: &str| (name == "SET").then(|| "${SET}".repeat(2));
+    let settings: Vec<_> = npmrc::parse(&text, &variable).collect();
+    let sizes = settings.iter().map(|(key, value)| key.len() + value.len());
+    assert!(sizes.sum::<usize>() <= 4 * text.len());
+    if !start.contains('[') {
+        assert_eq!(settings.last().unwrap().1, "${SET}${SET}");
+    }
+});

@@ -1,0 +1,22 @@
+//! Whatever comes before it, the last header of a patch is seen.
+#![no_main]
+
+use acc_core::hook::{Event, Target, Tool};
+use serde_json::json;
+
+libfuzzer_sys::fuzz_target!(|start: &str| {
+    let payload = json!({
+        "hook_event_name": "PreToolUse",
+        "session_id": "one",
+        "cwd": acc_fuzz::nowhere(),
+        "tool_name": "apply_patch",
+        "tool_input": {"command": format!("{start}\n*** Add File: last\n+x\n*** End Patch")},
+    });
+    let codex = acc_adapters::find("codex").unwrap();
+    let call = codex.decode(payload.to_string().as_bytes()).unwrap();
+    let Event::BeforeTool(Tool::Writes(targets)) = call.unwrap().hook.event else {
+        panic!("a patch writes");
+    };
+    acc_fuzz::assert_absolute(&targets);
+    assert!(targets.contains(&Target::File(acc_fuzz::nowhere().join("last"))));
+});
