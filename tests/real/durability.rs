@@ -173,7 +173,8 @@ fn install_update_and_rollback_sync_before_they_point_or_report() {
     let publisher = Publisher::new(&machine, &registry.url());
     let first = publisher.pack("1.0.0", Runtime::Thin, &[]).unpack();
     let order = assert_durable(&machine, &first, &["install", "--adapter", "claude_code"]);
-    let expected = format!("store.sqlite channel.json generation pointer pointer {LAUNCHERS} pointer ");
+    let expected =
+        format!("store.sqlite channel.json generation pointer pointer {LAUNCHERS} pointer ");
     assert!(order.starts_with(&expected), "{order}");
 
     let second = publisher.rotated().pack("1.0.1", Runtime::Thin, &[]);

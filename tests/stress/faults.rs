@@ -181,6 +181,25 @@ fn a_lock_that_a_stopped_process_holds_is_named_and_blocks_no_client() {
 }
 
 #[test]
+fn a_stuck_workspace_keeps_nobody_from_joining_another() {
+    let Scene { stage, .. } = Scene::on(Stage::new());
+    let queue = File::open(stage.store().with_file_name("writers.lock")).unwrap();
+    queue.lock().unwrap();
+    let stuck = stage.client("stuck");
+    thread::scope(|scope| {
+        let waiting = scope.spawn(|| stuck.raw("SessionStart", json!({})));
+        let mut other = stage.client("other");
+        other.cwd = stage.home().to_owned();
+        while !waiting.is_finished() {
+            let bindings = stage.data().join("bindings");
+            assert!(!bindings.exists() || File::open(bindings).unwrap().try_lock().is_ok());
+            thread::sleep(std::time::Duration::from_millis(20));
+        }
+        other.pair();
+    });
+}
+
+#[test]
 fn a_deleted_working_directory_stops_only_what_has_no_pair() {
     let scene = Scene::on(Stage::new());
     let stage = &scene.stage;

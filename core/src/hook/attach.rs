@@ -87,65 +87,95 @@ impl<'a> Host<'a> {
     ) -> Result<Visit<'a>> {
         // Every later session that joins reads this binding.
         field::line("session_id", &call.hook.client_session, field::LINE)?;
-        let workspace = Workspace::discover(cwd, None, self.environment)?;
+        let mut coordinator = self.open(Workspace::discover(cwd, None, self.environment)?);
         let (client, key) = (
             (call.client)(),
             bindings::key(call.kind.id, &call.hook.client_session),
         );
-        let editor = self.bindings.edit()?;
-        let current = self.bindings.get(&key)?;
-        if let Some(current) = &current {
-            if !current.is_cleared && outdated.is_none_or(|old| old.pair != current.pair) {
-                // Another hook of the same session may have been opening it while the caller looked.
-                let mut visit = self.visit(current.clone(), call.hook)?;
-                if visit.session()?.is_some() {
-                    return Ok(visit);
+        // One turn at the store does it all. The bindings are everyone's, so they are locked only
+        // once that turn has come: a busy or stuck workspace then keeps no other from being joined.
+        let mut elsewhere = Vec::new();
+        let binding = coordinator.batch(|here| {
+            let editor = self.bindings.edit()?;
+            let current = self.bindings.get(&key)?;
+            // Another hook of the same session may have been opening it while the caller looked.
+            if let Some(current) = &current
+                && !current.is_cleared
+                && outdated.is_none_or(|old| old.pair != current.pair)
+                && self.is_open(current, here)?
+            {
+                return Ok(current.clone());
+            }
+            let (mut ended, predecessor) = self.sweep(&editor, call, &client)?;
+            ended.extend(current.iter().chain(&predecessor).cloned());
+            for binding in ended {
+                if binding.workspace == here.workspace.id {
+                    here.close_bound(&binding)?;
+                } else {
+                    elsewhere.push(binding);
                 }
             }
-            self.close(current)?;
+            let participant = self.participant(call, &client, current.or(predecessor));
+            let arrival = Arrival {
+                client: client.clone(),
+                binding: Some(key),
+                ..here.arrival(participant.clone(), call.kind.id)
+            };
+            let binding = Binding {
+                adapter: call.kind.id.to_owned(),
+                client_session: call.hook.client_session.clone(),
+                cwd: cwd.to_owned(),
+                workspace: here.workspace.id.clone(),
+                participant,
+                pair: arrival.pair.clone(),
+                client,
+                link: Link::None,
+                is_cleared: false,
+                bound_at: self.world.now(),
+            };
+            // The binding goes first: one without a session is replaced at the next turn, but a
+            // session without one could never be closed.
+            editor.save(&binding)?;
+            here.admit(arrival).map(|_| binding)
+        })?;
+        for ended in elsewhere {
+            // Another workspace's troubles must not keep this session out.
+            drop(self.open(bare(&ended)).close_bound(&ended));
         }
-        let predecessor = self.sweep(&editor, call, &client)?;
-        let participant = (self.pinned_participant(&client))
-            .or(current.or(predecessor).map(|earlier| earlier.participant))
+        if binding.workspace != coordinator.workspace.id {
+            return self.visit(binding, call.hook);
+        }
+        let visit = Visit {
+            binding,
+            coordinator,
+            is_displaced: false,
+        };
+        self.relink(visit, call)
+    }
+
+    fn is_open(&'a self, binding: &Binding, here: &mut Coordinator<'a>) -> Result<bool> {
+        let mut own = self.open(bare(binding));
+        let is_here = binding.workspace == here.workspace.id;
+        let coordinator = if is_here { here } else { &mut own };
+        Ok(coordinator.view(|tx| tx.bound_session(binding))?.is_some())
+    }
+
+    /// Who a new session is: the pinned name, or else that of the session before it, or else a new one.
+    fn participant(
+        &self,
+        call: &Call<'_>,
+        client: &Client,
+        earlier: Option<Binding>,
+    ) -> ParticipantId {
+        (self.pinned_participant(client))
+            .or(earlier.map(|earlier| earlier.participant))
             .unwrap_or_else(|| {
                 id::composed(format!(
                     "{}-{}",
                     call.kind.id,
                     id::fingerprint(&call.hook.client_session, 6)
                 ))
-            });
-
-        let mut coordinator = self.open(workspace);
-        let arrival = Arrival {
-            client: client.clone(),
-            binding: Some(key),
-            ..coordinator.arrival(participant.clone(), call.kind.id)
-        };
-        let binding = Binding {
-            adapter: call.kind.id.to_owned(),
-            client_session: call.hook.client_session.clone(),
-            cwd: cwd.to_owned(),
-            workspace: coordinator.workspace.id.clone(),
-            participant,
-            pair: arrival.pair.clone(),
-            client,
-            link: Link::None,
-            is_cleared: false,
-            bound_at: self.world.now(),
-        };
-        // The binding goes first: one without a session is replaced at the next turn, but a
-        // session without one could never be closed.
-        editor.save(&binding)?;
-        coordinator.admit(arrival)?;
-        drop(editor);
-        self.relink(
-            Visit {
-                binding,
-                coordinator,
-                is_displaced: false,
-            },
-            call,
-        )
+            })
     }
 
     fn relink(&self, mut visit: Visit<'a>, call: &Call<'_>) -> Result<Visit<'a>> {
@@ -157,15 +187,15 @@ impl<'a> Host<'a> {
         Ok(visit)
     }
 
-    /// Ends the sessions of dead clients, and the one that the caller takes the place of, which it returns.
+    /// Removes and gives the bindings of dead clients, and the one that the caller takes the place of.
     fn sweep(
         &self,
         editor: &Editor<'_>,
         call: &Call<'_>,
         client: &Client,
-    ) -> Result<Option<Binding>> {
+    ) -> Result<(Vec<Binding>, Option<Binding>)> {
         let is_successor = call.hook.event == Event::SessionStart { is_successor: true };
-        let (mut predecessor, mut unwatched) = (None, Vec::new());
+        let (mut ended, mut predecessor, mut unwatched) = (Vec::new(), None, Vec::new());
         for binding in self
             .bindings
             .all()?
@@ -179,22 +209,21 @@ impl<'a> Host<'a> {
                 && binding.adapter == call.kind.id
                 && (binding.is_cleared || is_successor)
             {
-                self.retire(editor, &binding)?;
-                predecessor = Some(binding);
+                ended.extend(predecessor.replace(binding));
                 continue;
             }
             match binding.liveness() {
                 Liveness::Alive if !binding.client.is_shared => {}
-                Liveness::Dead => self.retire(editor, &binding)?,
+                Liveness::Dead => ended.push(binding),
                 Liveness::Alive | Liveness::Unknown => unwatched.push(binding),
             }
         }
         unwatched.sort_by_key(|binding| std::cmp::Reverse(binding.bound_at));
-        unwatched
-            .iter()
-            .skip(MOST_UNWATCHED)
+        (unwatched.iter().skip(MOST_UNWATCHED))
+            .chain(&ended)
+            .chain(&predecessor)
             .try_for_each(|binding| editor.remove(&binding.key()))?;
-        Ok(predecessor)
+        Ok((ended, predecessor))
     }
 
     /// Retires a session that the client says is over.
@@ -216,22 +245,8 @@ impl<'a> Host<'a> {
         } else {
             editor.remove(key)?;
         }
-        self.close(&binding)
-    }
-
-    fn retire(&self, editor: &Editor<'_>, binding: &Binding) -> Result<()> {
-        editor.remove(&binding.key())?;
-        // Its store may be another workspace's, whose troubles must not keep this session out.
-        drop(self.close(binding));
-        Ok(())
-    }
-
-    fn close(&self, binding: &Binding) -> Result<()> {
-        match self.open(bare(binding)).detach(&binding.pair) {
-            // It had finished or detached already.
-            Err(error) if error.reason_code() == Some(Error::SESSION_ENDED) => Ok(()),
-            result => result,
-        }
+        drop(editor);
+        self.open(bare(&binding)).close_bound(&binding)
     }
 
     /// `ACC_PARTICIPANT`, unless the environment is some other session's.
@@ -250,6 +265,16 @@ impl<'a> Host<'a> {
                 .trim_end_matches('.'),
         )
         .ok()
+    }
+}
+
+impl Coordinator<'_> {
+    fn close_bound(&mut self, binding: &Binding) -> Result<()> {
+        match self.detach(&binding.pair) {
+            // It had finished or detached already.
+            Err(error) if error.reason_code() == Some(Error::SESSION_ENDED) => Ok(()),
+            result => result,
+        }
     }
 }
 
