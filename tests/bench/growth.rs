@@ -1,0 +1,300 @@
+//! Every hook, command and MCP tool, on a small store and on a very large one.
+
+use acc_core::id::Pair;
+use acc_core::requests::Draft;
+use acc_core::vocabulary::MessageKind;
+use acc_tests::Run;
+use serde_json::{Value, json};
+
+use crate::client::{CLAUDE_CODE, CLIENTS, Client, OWNER_LINE, Reply, Session};
+use crate::mcp::Server;
+use crate::measure::{Series, race};
+use crate::report::{Report, Target};
+use crate::scene::{BODY, CLAIMED, FREE};
+use crate::seed::{LARGE, SMALL, Seeded};
+
+const ROUNDS: usize = 150;
+const FLAT: Target = Target::Ratio(1.25);
+
+struct Survey<'a> {
+    stores: [Seeded; 2],
+    report: &'a mut Report,
+}
+
+pub(crate) fn small_and_large(report: &mut Report) {
+    let large = Seeded::new(LARGE);
+    let mut survey = Survey {
+        stores: [Seeded::new(SMALL), large],
+        report,
+    };
+    nix::unistd::sync();
+    survey.reads();
+    for client in &CLIENTS {
+        survey.hooks(client);
+    }
+    survey.changes();
+    survey.messages();
+    survey.tools();
+    survey.many_claims();
+    survey.whole_history();
+}
+
+impl Survey<'_> {
+    fn reads(&mut self) {
+        for (line, text) in [
+            ("status", CLAIMED),
+            ("inbox", "For older ones"),
+            ("sync", "Events"),
+            ("sync --scope history", "For older ones"),
+            (
+                "sync --scope history --type decision --current",
+                "1 message",
+            ),
+        ] {
+            self.time(&format!("`acc {line}`"), |store, series| {
+                series
+                    .run(&mut store.scene.owned(&store.reader, line), "")
+                    .says(text);
+            });
+        }
+        self.time(
+            "`acc sync --message` at the end of the chain",
+            |store, series| {
+                let line = format!("sync --scope history --message {}", store.decision);
+                series.run(&mut store.scene.public(&line), "").says(BODY);
+            },
+        );
+    }
+
+    fn hooks(&mut self, client: &Client) {
+        // Grok reads context only after a shell command.
+        let greeting = match client.adapter {
+            "grok" => Reply::Silence,
+            _ => Reply::Text(OWNER_LINE),
+        };
+        let mut time = |event: &str, round: &dyn Fn(&Session<'_>, &mut Series)| {
+            self.time(&format!("{} {event}", client.adapter), |store, series| {
+                round(&Session::new(&store.scene, client, "caller"), series);
+            });
+        };
+        let untimed = |session: &Session<'_>, event| {
+            session.call(&mut Series::default(), &session.event(event));
+        };
+        time("SessionStart", &|session, series| {
+            untimed(session, "SessionEnd");
+            session.hook(series, &session.event("SessionStart"), greeting);
+        });
+        time(client.turn, &|session, series| {
+            session.hook(series, &session.turn(), greeting)
+        });
+        time(
+            &format!("{}, file", client.before_tool),
+            &|session, series| {
+                session.hook(series, &session.write(CLAIMED), Reply::Denial);
+            },
+        );
+        time(
+            &format!("{}, shell", client.before_tool),
+            &|session, series| {
+                let command = format!("cargo fmt && sed -i s/a/b/ {CLAIMED}");
+                session.hook(series, &session.shell(&command), Reply::Denial);
+            },
+        );
+        for event in client.others {
+            time(event, &|session, series| {
+                session.hook(series, &session.event(event), Reply::Silence)
+            });
+        }
+        time("SessionEnd", &|session, series| {
+            untimed(session, "SessionStart");
+            session.hook(series, &session.event("SessionEnd"), Reply::Silence);
+        });
+    }
+
+    fn changes(&mut self) {
+        let claim = format!("claim --resource file:{FREE}");
+        let release = format!("release --resource file:{FREE}");
+        // Each follows the command that it undoes or that undoes it.
+        for (before, line, text) in [
+            ("work --clear", "work --summary Spans", "Spans"),
+            ("release --all", &claim, FREE),
+            (&claim, &release, "released"),
+            ("heartbeat", "heartbeat", "Z"),
+        ] {
+            self.time(
+                &format!("`acc {}`", line.split(' ').next().unwrap()),
+                |store, series| {
+                    store.scene.owned(&store.sender, before).run().success();
+                    series
+                        .run(&mut store.scene.owned(&store.sender, line), "")
+                        .says(text);
+                },
+            );
+        }
+        self.time("`acc attach`", |store, series| {
+            let output = series.run(&mut store.scene.public("attach --participant visitor"), "");
+            let (session, generation) = output.stdout.trim().split_once(' ').unwrap();
+            let pair = Pair::parse(session, generation).unwrap();
+            store.scene.core(|coordinator| coordinator.detach(&pair));
+        });
+        for (name, line, text) in [
+            ("detach", "detach", "closed"),
+            ("finish", "finish --goal Spans --to earliest", "recorded"),
+        ] {
+            self.time(&format!("`acc {name}`"), |store, series| {
+                let visitor = store.scene.attach("visitor");
+                series
+                    .run(&mut store.scene.owned(&visitor, line), "")
+                    .says(text);
+            });
+        }
+    }
+
+    fn messages(&mut self) {
+        self.time("`acc message`", |store, series| {
+            series
+                .run(&mut store.scene.note(&store.sender, "reader"), "")
+                .says("recorded");
+        });
+        self.time("`acc request`", |store, series| {
+            let line = "request --to reader --title Spans";
+            series
+                .run(&mut store.scene.owned(&store.sender, line), "")
+                .says("recorded");
+        });
+        for (name, rest, text) in [
+            ("inbox", "", BODY),
+            ("reply", " --body Done", "acknowledged"),
+            ("ack", "", "acknowledged"),
+        ] {
+            self.time(&format!("`acc {name} --message`"), |store, series| {
+                let line = format!("{name} --message {}{rest}", ask(store, "reader"));
+                series
+                    .run(&mut store.scene.owned(&store.reader, &line), "")
+                    .says(text);
+            });
+        }
+    }
+
+    fn tools(&mut self) {
+        self.time("`acc-mcp`, from start to handshake", |store, series| {
+            series.memory = Some(Server::start(&store.scene, series).memory());
+        });
+        let claim = json!({"action": "acquire", "resource": format!("file:{FREE}")});
+        let fixed = [
+            ("acc_status", json!({})),
+            ("acc_sync", json!({})),
+            ("acc_inbox", json!({})),
+            ("acc_work", json!({"summary": "Spans", "mode": "edit"})),
+            ("acc_claim", claim.clone()),
+            (
+                "acc_message",
+                json!({"to": ["reader"], "subject": "Spans", "body": BODY}),
+            ),
+            (
+                "acc_request",
+                json!({"toParticipantId": "reader", "title": "Spans"}),
+            ),
+        ];
+        for (tool, arguments) in fixed {
+            self.tool(tool, |_, _| arguments.clone());
+        }
+        self.tool("acc_release", |_, server| {
+            let claimed = server.call(&mut Series::default(), "acc_claim", &claim);
+            json!({"claimId": claimed["claimId"]})
+        });
+        self.tool(
+            "acc_reply",
+            |store, _| json!({"messageId": ask(store, "mcp"), "body": BODY}),
+        );
+        self.tool(
+            "acc_ack",
+            |store, _| json!({"messageId": ask(store, "mcp")}),
+        );
+        self.tool("acc_finish", |_, server| {
+            server.call(&mut Series::default(), "acc_inbox", &json!({}));
+            json!({"goal": "Spans", "toParticipantId": "earliest"})
+        });
+    }
+
+    fn many_claims(&mut self) {
+        self.stores[1].add_claims(1000);
+        for (outcome, file, reply) in [
+            ("allowed", FREE, Reply::Silence),
+            ("refused", CLAIMED, Reply::Denial),
+        ] {
+            self.time(
+                &format!("guard hook, {outcome}: 2 and 1,002 claims"),
+                |store, series| {
+                    let session = Session::new(&store.scene, &CLAUDE_CODE, "caller");
+                    session.hook(series, &session.write(file), reply);
+                },
+            );
+        }
+        self.stores[0].add_claims(1000);
+        self.time("`acc status` that lists 1,002 claims", |store, series| {
+            series
+                .run(&mut store.scene.public("status"), "")
+                .says("1002 claims");
+        });
+    }
+
+    /// These read or return a whole history, so they cannot be flat.
+    fn whole_history(&mut self) {
+        for (line, text) in [
+            ("status --all", "earlier-1"),
+            ("sync --scope full", "snapshot"),
+            ("prune", "would remove"),
+            ("doctor", "Kimi Code"),
+        ] {
+            let series = self.race(2, |store, series| {
+                series.run(&mut store.scene.public(line), "").says(text);
+            });
+            self.report
+                .grow(&format!("`acc {line}`"), &series, Target::None);
+        }
+    }
+
+    fn tool(&mut self, tool: &str, prepare: impl Fn(&Seeded, &mut Server) -> Value) {
+        let [mut small, mut large] = self.stores.each_ref().map(|store| {
+            let (mut server, prepare) = (
+                Server::start(&store.scene, &mut Series::default()),
+                &prepare,
+            );
+            move |series: &mut Series| {
+                let arguments = prepare(store, &mut server);
+                server.call(series, tool, &arguments);
+                series.memory = Some(server.memory());
+            }
+        });
+        let series = race(ROUNDS, [&mut small, &mut large]);
+        self.report.grow(&format!("MCP `{tool}`"), &series, FLAT);
+    }
+
+    fn time(&mut self, work: &str, round: impl Fn(&Seeded, &mut Series)) {
+        let series = self.race(ROUNDS, round);
+        self.report.grow(work, &series, FLAT);
+    }
+
+    fn race(&self, rounds: usize, round: impl Fn(&Seeded, &mut Series)) -> [Series; 2] {
+        let [small, large] = &self.stores;
+        race(
+            rounds,
+            [&mut |series| round(small, series), &mut |series| {
+                round(large, series)
+            }],
+        )
+    }
+}
+
+/// Puts a question to a participant, and gives its id.
+fn ask(store: &Seeded, participant: &str) -> String {
+    let question = Draft {
+        kind: Some(MessageKind::Question),
+        ..Draft::new(&[participant], "Spans", BODY)
+    };
+    let sent = store
+        .scene
+        .core(|coordinator| coordinator.send(&store.sender, &question));
+    sent.message.message_id.to_string()
+}

@@ -1,0 +1,49 @@
+//! What the launcher adds to a program's start, beside what rustup's proxy adds.
+
+use std::env;
+use std::process::Command;
+
+use fs_err as fs;
+
+use crate::measure::{Series, race};
+use crate::report::{Report, Target};
+use crate::scene::Scene;
+
+pub(crate) fn added_time(report: &mut Report) {
+    // The runtime cannot be started without the launcher, so `echo` takes its place. The launcher
+    // checks its length.
+    let scene = Scene::empty();
+    let mut generations = fs::read_dir(scene.data().join("runtime/generations")).unwrap();
+    let generation = generations.next().unwrap().unwrap().path();
+    let program = generation.join("bin/acc-runtime");
+    let length = fs::metadata(&program).unwrap().len();
+    fs::remove_file(&program).unwrap();
+    fs::copy("/bin/echo", &program).unwrap();
+    let padded = fs::OpenOptions::new().write(true).open(&program);
+    padded.and_then(|file| file.set_len(length)).unwrap();
+
+    let echo = |series: &mut Series, mut command: Command| {
+        assert_eq!(series.run(command.arg("word"), "").stdout, "word\n");
+    };
+    let cargo = |series: &mut Series, name| {
+        let mut command = scene.command(crate::peer(name));
+        command.env("RUSTUP_HOME", env::var_os("RUSTUP_HOME").unwrap());
+        series.run(command.arg("--version"), "").says("cargo 1.");
+    };
+    let [launched, direct, proxied, unproxied, floor] = race(
+        300,
+        [
+            &mut |series| echo(series, scene.entry_point("acc")),
+            &mut |series| echo(series, scene.command(&program)),
+            &mut |series| cargo(series, "cargo"),
+            &mut |series| cargo(series, "cargo-itself"),
+            &mut |series| drop(series.run(&mut scene.command("/bin/true"), "")),
+        ],
+    );
+    report.compare(
+        ("time that the launcher adds", &launched.less(&direct)),
+        ("rustup's proxy", &proxied.less(&unproxied)),
+        Target::Ratio(0.1),
+    );
+    report.note("`/bin/true`, for scale", &floor, Target::None);
+}

@@ -1,0 +1,82 @@
+//! Times the installed product beside its peers. `tests/bench/run` starts it.
+//!
+//! Every timed run is checked for the result of its work, and a wrong one ends the benchmark.
+//! A missed target does not: it is a cell of the table.
+#![expect(
+    clippy::unwrap_used,
+    clippy::print_stdout,
+    clippy::print_stderr,
+    reason = "a panic is how it fails, and it has no printer"
+)]
+
+mod client;
+mod fetch;
+mod growth;
+mod hcom;
+mod inputs;
+mod launcher;
+mod lifecycle;
+mod mcp;
+mod measure;
+mod report;
+mod scene;
+mod seed;
+mod talk;
+
+use std::env;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use fs_err as fs;
+
+use report::Report;
+
+type Section = fn(&mut Report);
+
+const SECTIONS: [(&str, Section); 9] = [
+    ("launcher", launcher::added_time),
+    ("peers", talk::beside_hcom),
+    ("crowd", talk::crowd),
+    ("wait", talk::wait),
+    ("fetch", fetch::beside_package_managers),
+    ("setup", lifecycle::setup),
+    ("update", lifecycle::update),
+    ("inputs", inputs::unusual),
+    ("growth", growth::small_and_large),
+];
+const MARKERS: [&str; 2] = ["<!-- results -->\n", "<!-- end of results -->\n"];
+
+fn main() {
+    let chosen: Vec<_> = env::args().skip(1).collect();
+    let page = env::var_os("ACC_BENCH_PAGE");
+    for name in &chosen {
+        let is_known = SECTIONS.iter().any(|(known, _)| known == name);
+        assert!(is_known, "there is no section `{name}`");
+        assert!(page.is_none(), "`--write` needs all sections");
+    }
+
+    let mut report = Report::default();
+    for (name, section) in SECTIONS {
+        if chosen.is_empty() || chosen.iter().any(|one| one == name) {
+            // What an earlier section left unwritten would be charged to this one's syncs.
+            nix::unistd::sync();
+            let started = Instant::now();
+            section(&mut report);
+            eprintln!("{name}: {} s", started.elapsed().as_secs());
+        }
+    }
+    print!("{report}");
+
+    if let Some(page) = page {
+        let (text, [start, end]) = (fs::read_to_string(&page).unwrap(), MARKERS);
+        let (before, after) = (text.split_once(start), text.split_once(end));
+        let (before, after) = (before.unwrap().0, after.unwrap().1);
+        fs::write(page, format!("{before}{start}\n{report}\n{end}{after}")).unwrap();
+    }
+}
+
+/// A program or file that `tests/bench/run` has provided.
+fn peer(name: &str) -> PathBuf {
+    let directory = env::var_os("ACC_BENCH_PEERS").expect("start this with `tests/bench/run`");
+    PathBuf::from(directory).join(name)
+}

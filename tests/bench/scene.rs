@@ -1,0 +1,116 @@
+//! A scratch machine with `acc` installed, and a repository to work in.
+
+use std::ops::Deref;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Command;
+
+use acc_core::id::Pair;
+use acc_core::requests::Attach;
+use acc_core::{Coordinator, Environment, Host, RealWorld, Workspace};
+use acc_tests::{Run, TestContext};
+use fs_err as fs;
+
+use crate::client::{CLAUDE_CODE, Session};
+
+/// The file that a peer holds under a guarded claim.
+pub(crate) const CLAIMED: &str = "src/claimed.rs";
+/// A file beside it that nobody holds.
+pub(crate) const FREE: &str = "src/free.rs";
+/// A message body of an ordinary length.
+pub(crate) const BODY: &str =
+    "The parser now returns spans, so the callers in your module need one more argument.";
+
+pub(crate) struct Scene(TestContext);
+
+impl Scene {
+    /// Five clients are on `PATH`, and `acc` is not installed.
+    pub(crate) fn bare() -> Self {
+        let context = TestContext::new();
+        let programs = context.root().join("bin");
+        for name in ["node", "claude", "codex", "gemini", "kimi"] {
+            symlink(crate::peer(name), programs.join(name)).unwrap();
+        }
+        // No registry has Grok.
+        let grok = context.write(programs.join("grok"), "#!/bin/sh\necho grok 1.0.0\n");
+        fs::set_permissions(grok, PermissionsExt::from_mode(0o755)).unwrap();
+        context.git(&["init", "--quiet"]);
+        for file in [CLAIMED, FREE] {
+            context.write(context.project().join(file), "");
+        }
+        Self(context)
+    }
+
+    /// `acc` is installed, and no session has started.
+    pub(crate) fn empty() -> Self {
+        let scene = Self::bare();
+        scene.acc(["install"]).success();
+        scene
+    }
+
+    /// A peer is at work.
+    pub(crate) fn with_peer() -> Self {
+        let scene = Self::empty();
+        scene.claim_as_peer();
+        scene
+    }
+
+    /// A live Claude Code session claims [`CLAIMED`] and a directory.
+    pub(crate) fn claim_as_peer(&self) {
+        let claim = format!(
+            "claim --resource file:{CLAIMED} --resource file:docs/** --enforcement guarded --lease 7200"
+        );
+        self.owned(&self.holder(), &claim).run().success();
+    }
+
+    /// The pair of the session that holds the claims.
+    pub(crate) fn holder(&self) -> Pair {
+        Session::new(self, &CLAUDE_CODE, "holder").pair()
+    }
+
+    /// The installed `acc` with the words of `line`.
+    pub(crate) fn public(&self, line: &str) -> Command {
+        let mut command = self.entry_point("acc");
+        command.args(line.split(' '));
+        command
+    }
+
+    /// The same, as the owner of `pair`.
+    pub(crate) fn owned(&self, pair: &Pair, line: &str) -> Command {
+        let mut command = self.public(line);
+        command.args(["--session", pair.session_id.as_str()]);
+        command.args(["--generation", pair.generation.expose()]);
+        command
+    }
+
+    /// `acc message` with an ordinary note.
+    pub(crate) fn note(&self, from: &Pair, to: &str) -> Command {
+        let mut command = self.owned(from, &format!("message --to {to} --subject Spans"));
+        command.args(["--body", BODY]);
+        command
+    }
+
+    /// Opens a session that has no hooks.
+    pub(crate) fn attach(&self, participant: &str) -> Pair {
+        let request = Attach::new(participant);
+        self.core(|coordinator| coordinator.attach(&request))
+    }
+
+    /// Works on the project's store from this process.
+    pub(crate) fn core<T>(
+        &self,
+        work: impl FnOnce(&mut Coordinator<'_>) -> acc_core::Result<T>,
+    ) -> T {
+        let environment = Environment::default();
+        let host = Host::isolated(&self.data(), &environment, &RealWorld);
+        let workspace = Workspace::discover(&self.project(), None, &environment).unwrap();
+        work(&mut host.open(workspace)).unwrap()
+    }
+}
+
+impl Deref for Scene {
+    type Target = TestContext;
+
+    fn deref(&self) -> &TestContext {
+        &self.0
+    }
+}

@@ -1,0 +1,164 @@
+//! The hooks and commands that run all day.
+
+use std::process::Stdio;
+use std::thread;
+use std::time::Instant;
+
+use acc_core::requests::Draft;
+use acc_tests::{Output, Run, wait_for};
+use fs_err as fs;
+
+use crate::client::{CLAUDE_CODE, OWNER_LINE, Reply, Session};
+use crate::hcom::Hcom;
+use crate::measure::{Contender, Series, race};
+use crate::report::{Report, Target};
+use crate::scene::{BODY, CLAIMED, FREE, Scene};
+
+const ROUNDS: usize = 500;
+const HALF: Target = Target::Ratio(0.5);
+const SENDERS: usize = 64;
+const SENDS_EACH: usize = 10;
+
+pub(crate) fn beside_hcom(report: &mut Report) {
+    let (scene, hcom) = (Scene::with_peer(), Hcom::new());
+    let mut compare = |work: &str, peer: &str, contenders: [Contender<'_>; 2]| {
+        let [ours, theirs] = race(ROUNDS, contenders);
+        report.compare((work, &ours), (&format!("`hcom {peer}`"), &theirs), HALF);
+    };
+    let session = Session::new(&scene, &CLAUDE_CODE, "caller");
+    let caller = session.pair();
+
+    let command = format!("cargo test 2>&1 | tail -n 20 > {FREE}");
+    let hooks = [
+        (
+            "guard hook: a write is allowed",
+            "pre",
+            session.write(FREE),
+            Reply::Silence,
+        ),
+        (
+            "guard hook: a write is refused",
+            "pre",
+            session.write(CLAIMED),
+            Reply::Denial,
+        ),
+        (
+            "guard hook: a shell command",
+            "pre",
+            session.shell(&command),
+            Reply::Silence,
+        ),
+        (
+            "turn hook: a peer and no mail",
+            "userpromptsubmit",
+            session.turn(),
+            Reply::Text(OWNER_LINE),
+        ),
+    ];
+    for (work, peer, payload, reply) in hooks {
+        let ours = &mut |series: &mut Series| session.hook(series, &payload, reply);
+        compare(
+            work,
+            peer,
+            [ours, &mut |series| hcom.hook(series, peer, &payload)],
+        );
+    }
+
+    let reader = scene.attach("reader");
+    for _ in 0..3 {
+        scene.note(&caller, "reader").run().success();
+    }
+    let reads = [
+        ("status", &caller, CLAIMED),
+        ("status --json", &caller, CLAIMED),
+        ("inbox", &reader, "3 messages"),
+        ("inbox --json", &reader, "Spans"),
+    ];
+    for (line, pair, text) in reads {
+        let ours = &mut |series: &mut Series| {
+            series.run(&mut scene.owned(pair, line), "").says(text);
+        };
+        let theirs = &mut |series: &mut Series| drop(hcom.list(series));
+        compare(&format!("`acc {line}`"), "list --json", [ours, theirs]);
+    }
+
+    let ours = &mut |series: &mut Series| {
+        series
+            .run(&mut scene.note(&caller, "reader"), "")
+            .says("recorded");
+    };
+    compare(
+        "`acc message`, synced to disk",
+        "send",
+        [ours, &mut |series| hcom.send(series)],
+    );
+}
+
+pub(crate) fn crowd(report: &mut Report) {
+    let burst = |series: &mut Series, send: &(dyn Fn(&mut Series) + Sync)| {
+        let started = Instant::now();
+        thread::scope(|scope| {
+            for _ in 0..SENDERS {
+                scope.spawn(move || (0..SENDS_EACH).for_each(|_| send(&mut Series::default())));
+            }
+        });
+        series.record(started.elapsed());
+    };
+    let total = SENDERS * SENDS_EACH;
+    let ours = &mut |series: &mut Series| {
+        let scene = Scene::empty();
+        // hcom's senders are one agent, and so are these.
+        let sender = scene.attach("sender");
+        scene.attach("reader");
+        nix::unistd::sync();
+        burst(series, &|series| {
+            series
+                .run(&mut scene.note(&sender, "reader"), "")
+                .says("recorded");
+        });
+        let status = scene.acc(["status", "--json"]).data();
+        assert_eq!(status["counts"]["messages"], total);
+    };
+    let theirs = &mut |series: &mut Series| {
+        let hcom = Hcom::new();
+        nix::unistd::sync();
+        burst(series, &|series| hcom.send(series));
+        assert_eq!(hcom.unread(), total as u64);
+    };
+    let [ours, theirs] = race(5, [ours, theirs]);
+    let work = format!("{total} messages from {SENDERS} processes at once, none lost");
+    report.compare((&work, &ours), ("`hcom send`", &theirs), HALF);
+}
+
+pub(crate) fn wait(report: &mut Report) {
+    let scene = Scene::empty();
+    let (sender, reader) = (scene.attach("sender"), scene.attach("reader"));
+    let round = &mut |series: &mut Series| {
+        let mut command = scene.owned(&reader, "inbox --wait 60");
+        let waiter = command.stdout(Stdio::piped()).spawn().unwrap();
+        wait_for("the waiter to sleep", || {
+            is_watching(waiter.id()).then_some(())
+        });
+        let (id, output) = scene.core(|coordinator| {
+            let (sent, committing) = coordinator.batch(|coordinator| {
+                let sent = coordinator.send(&sender, &Draft::new(&["reader"], "Spans", BODY))?;
+                Ok((sent, Instant::now()))
+            })?;
+            let output = waiter.wait_with_output()?;
+            series.record(committing.elapsed());
+            Ok((sent.message.message_id, Output::from(output)))
+        });
+        output.success().says(id.as_str());
+        scene.core(|coordinator| coordinator.read(&reader, id.as_str()));
+    };
+    let [series] = race(200, [round]);
+    let work = "`acc inbox --wait`, from the start of the sender's commit to the exit";
+    report.note(work, &series, Target::Median(10));
+}
+
+fn is_watching(pid: u32) -> bool {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).unwrap();
+    let mut files = descriptors.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
+    status.contains("S (sleeping)") && files.any(|file| file.as_os_str() == "anon_inode:inotify")
+}
