@@ -54,6 +54,14 @@ pub(crate) enum Printer {
 }
 
 impl Printer {
+    /// A report with only the form that will be printed, for a result that can be long.
+    pub(crate) fn report(self, data: impl Serialize, text: impl FnOnce() -> String) -> Report {
+        match self {
+            Self::Text => Report::new((), text()),
+            Self::Json => Report::new(data, ""),
+        }
+    }
+
     /// Prints how a command ended and gives its exit code.
     pub(crate) fn finish(self, outcome: Result<Report, Failure>) -> ExitCode {
         let exit = outcome.as_ref().err().map(|failure| failure.exit);

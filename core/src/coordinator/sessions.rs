@@ -221,9 +221,14 @@ impl Tx<'_> {
         Ok(arrival.pair)
     }
 
-    /// The owner of a change, whose presence is brought up to date with it.
+    /// The owner of a change, whose presence is written with it if that is getting old.
     pub(super) fn present(&self, pair: &Pair) -> Outcome<Session> {
-        self.beat(self.owner(pair)?)
+        let session = self.owner(pair)?;
+        if self.is_beat_due(&session) {
+            self.beat(session)
+        } else {
+            Ok(session)
+        }
     }
 
     /// Whether presence is getting old, lies ahead of a clock that was set back, or names another branch.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::coordination::Call;
 use crate::failure::Failure;
-use crate::printer::{Printer, Report};
+use crate::printer::Report;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -25,14 +25,14 @@ pub(super) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(&self, call: &Call<'_>, printer: Printer) -> Result<Report, Failure> {
+    pub(super) fn run(&self, call: &Call<'_>) -> Result<Report, Failure> {
         let directory = Workspace::start(call.place.cwd(), call.host.environment)?;
         let file = directory.join(config::FILE_NAME);
         match *self {
             Self::Init { yes, force } => {
                 let config = call.host.propose_config(&directory, force)?;
                 let (name, preview) = (file.display().to_string(), config.text());
-                if !yes && !printer.can_ask() {
+                if !yes && !call.printer.can_ask() {
                     return Err(Failure::usage(
                         "`acc config init` asks before it writes, and there is no terminal",
                     )
@@ -40,7 +40,7 @@ impl Command {
                 }
                 let shown = text::one_line(&name);
                 let is_wanted = yes
-                    || printer.confirm(&format!(
+                    || call.printer.confirm(&format!(
                         "{}Write this to {shown}?",
                         text::visible(&preview)
                     ));

@@ -25,7 +25,7 @@ pub(super) struct Line {
 
 impl Line {
     pub(super) fn read(root: &Command, arguments: &[OsString]) -> Self {
-        let (mut line, mut command) = (Self::default(), root);
+        let (mut line, mut chosen) = (Self::default(), None);
         let mut arguments = arguments.iter().peekable();
         while let Some(argument) = arguments.next() {
             let mut argument = argument.clone();
@@ -33,6 +33,7 @@ impl Line {
             {
                 argument = "version".into();
             }
+            let command = chosen.as_ref().unwrap_or(root);
             let option = |word: &OsString| find_option(root, command, word);
             if let Some(found) = option(&argument).filter(|found| found.get_action().takes_values())
             {
@@ -51,7 +52,7 @@ impl Line {
                 }
             } else if let Some(subcommand) = command.find_subcommand(&argument) {
                 line.path.push(subcommand.get_name().to_owned());
-                command = subcommand;
+                chosen = Some(with_options(subcommand));
             } else if argument == "--" {
                 line.mistake
                     .get_or_insert("unexpected argument `--`".to_owned());
@@ -115,6 +116,16 @@ impl Line {
                 .join(" ")
         )
     }
+}
+
+/// A subcommand with its own options, which clap does not define until they are needed.
+pub(super) fn with_options(subcommand: &Command) -> Command {
+    let mut command = subcommand
+        .clone()
+        .disable_help_flag(true)
+        .disable_help_subcommand(true);
+    command.build();
+    command
 }
 
 /// The option that `word` names, as `--name` or `--name=value`.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::coordination::{Join, Look, Talk, Work};
+use super::grammar::with_options;
 use super::table::Table;
 use super::{Cli, Manage};
 use crate::context::Context;
@@ -72,18 +73,21 @@ pub(super) fn first_step(context: Option<&Context>) -> Failure {
 
 pub(super) fn describe(path: &[String]) -> Result<Report, Failure> {
     let root = Cli::command();
-    let mut command = &root;
+    let mut command = root.clone();
     for name in path {
-        command = command.find_subcommand(name).ok_or_else(|| {
-            Failure::usage(format!("there is no command `acc {}`", path.join(" ")))
-                .hint("`acc help` lists the commands")
-        })?;
+        command = command
+            .find_subcommand(name)
+            .map(with_options)
+            .ok_or_else(|| {
+                Failure::usage(format!("there is no command `acc {}`", path.join(" ")))
+                    .hint("`acc help` lists the commands")
+            })?;
     }
     if path.is_empty() {
         return Ok(overview(&root));
     }
-    let description = Description::of(command, path);
-    let text = description.text(command, &root);
+    let description = Description::of(&command, path);
+    let text = description.text(&command, &root);
     Ok(Report::new(description, text))
 }
 
@@ -97,6 +101,7 @@ fn overview(root: &Command) -> Report {
         let members: Vec<_> = root
             .get_subcommands()
             .filter(|command| is_member(command.get_name()))
+            .map(with_options)
             .collect();
         section(
             &mut text,

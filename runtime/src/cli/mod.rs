@@ -54,7 +54,8 @@ impl Place {
     }
 }
 
-/// Each variant is one heading of the help.
+/// Each variant is one heading of the help. Each defers the options of its commands until one is
+/// chosen, so a doc comment on a struct of options would replace its command's summary.
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
@@ -70,6 +71,7 @@ enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Manage {
     /// Wire acc into the clients on this machine
     Install(setup::InstallArgs),
@@ -139,18 +141,18 @@ fn execute(
     match cli.command {
         Command::Manage(Manage::Help { command }) => help::describe(&command),
         Command::Manage(manage) => manage.run(&cli.place, &context?, printer),
-        Command::Look(look) => {
-            coordination::run(command, &cli.place, &context?, |call| look.run(call))
-        }
-        Command::Work(work) => {
-            coordination::run(command, &cli.place, &context?, |call| work.run(call))
-        }
-        Command::Talk(talk) => {
-            coordination::run(command, &cli.place, &context?, |call| talk.run(call))
-        }
-        Command::Join(join) => {
-            coordination::run(command, &cli.place, &context?, |call| join.run(call))
-        }
+        Command::Look(look) => coordination::run(command, &cli.place, &context?, printer, |call| {
+            look.run(call)
+        }),
+        Command::Work(work) => coordination::run(command, &cli.place, &context?, printer, |call| {
+            work.run(call)
+        }),
+        Command::Talk(talk) => coordination::run(command, &cli.place, &context?, printer, |call| {
+            talk.run(call)
+        }),
+        Command::Join(join) => coordination::run(command, &cli.place, &context?, printer, |call| {
+            join.run(call)
+        }),
     }
 }
 
@@ -162,10 +164,10 @@ impl Manage {
             Self::Update(args) => managed::update(args, context, printer),
             Self::Doctor(args) => doctor::run(args, place, context, printer),
             Self::Config(command) => {
-                coordination::run("config", place, context, |call| command.run(call, printer))
+                coordination::run("config", place, context, printer, |call| command.run(call))
             }
             Self::Prune(prune) => {
-                coordination::run("prune", place, context, |call| prune.run(call))
+                coordination::run("prune", place, context, printer, |call| prune.run(call))
             }
             Self::Help { command } => help::describe(command),
             Self::Completions { shell } => {

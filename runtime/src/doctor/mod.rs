@@ -22,7 +22,6 @@ use crate::printer::style::{GOOD, NAME, STRONG, WARNING};
 use crate::printer::{Printer, Report};
 use crate::setup::Home;
 
-/// The options of `acc doctor`.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The home directory that holds the clients' files, whatever their own variables say

@@ -11,7 +11,6 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::printer::{Printer, Report};
 
-/// The options of `acc update`.
 #[derive(Debug, clap::Args)]
 pub(crate) struct UpdateArgs {
     /// Only report whether there is a newer version

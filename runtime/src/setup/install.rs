@@ -17,7 +17,6 @@ use crate::failure::Failure;
 use crate::printer::{Printer, Report};
 use crate::{managed, product};
 
-/// The options of `acc install`.
 #[derive(Debug, clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "they are command-line flags")]
 pub(crate) struct InstallArgs {

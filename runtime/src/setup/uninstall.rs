@@ -12,7 +12,6 @@ use crate::failure::Failure;
 use crate::managed;
 use crate::printer::{Printer, Report};
 
-/// The options of `acc uninstall`.
 #[derive(Debug, clap::Args)]
 pub(crate) struct UninstallArgs {
     /// Uninstall from this client only [default: every client that was installed into]

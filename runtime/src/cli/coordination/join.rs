@@ -12,6 +12,7 @@ use crate::failure::Failure;
 use crate::printer::Report;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Join {
     /// Open a session, and print its owner pair
     Attach {
@@ -37,7 +38,7 @@ pub(crate) enum Join {
     Detach(Explicit),
 }
 
-/// A pair that is never taken from the environment, which a child inherits.
+// A pair that is never taken from the environment, which a child inherits.
 #[derive(Args)]
 pub(crate) struct Explicit {
     /// The session

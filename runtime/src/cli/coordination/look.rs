@@ -9,6 +9,7 @@ use crate::failure::Failure;
 use crate::printer::Report;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Look {
     /// Show who is here, what they are doing and what they have claimed
     ///
@@ -66,7 +67,7 @@ impl Look {
                 let (mut coordinator, viewer) = call.viewed(&owner)?;
                 let status =
                     coordinator.status(&participant.map_or(viewer, Viewer::Participant), all)?;
-                Ok(Report::new(&status, show::status(&status)))
+                Ok(call.printer.report(&status, || show::status(&status)))
             }
             Self::Sync {
                 scope,
@@ -86,10 +87,9 @@ impl Look {
                     only_current: current,
                 };
                 let synced = coordinator.sync(&viewer, &request)?;
-                Ok(Report::new(
-                    &synced,
-                    show::synced(&synced, call.host.world.now()),
-                ))
+                Ok(call
+                    .printer
+                    .report(&synced, || show::synced(&synced, call.host.world.now())))
             }
         }
     }

@@ -25,7 +25,7 @@ use super::Place;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::host::Door;
-use crate::printer::Report;
+use crate::printer::{Printer, Report};
 
 const NEEDS_OWNER: &str = "It needs the owner pair: both `--session` and `--generation`, or `ACC_SESSION` and `ACC_GENERATION`.";
 
@@ -35,9 +35,10 @@ pub(super) struct Call<'a> {
     pub(super) place: &'a Place,
     pub(super) context: &'a Context,
     pub(super) host: &'a Host<'a>,
+    pub(super) printer: Printer,
 }
 
-/// The pair that proves which session is calling.
+// The pair that proves which session is calling.
 #[derive(Debug, Args)]
 pub(super) struct Owner {
     /// Your session, from your `ACC CLI (append)` line or `acc attach`
@@ -52,6 +53,7 @@ pub(super) fn run(
     name: &str,
     place: &Place,
     context: &Context,
+    printer: Printer,
     command: impl FnOnce(&Call<'_>) -> Result<Report, Failure>,
 ) -> Result<Report, Failure> {
     let door = Door::admit(context)?;
@@ -60,6 +62,7 @@ pub(super) fn run(
         place,
         context,
         host: &door.host(),
+        printer,
     })
 }
 

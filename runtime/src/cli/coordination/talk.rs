@@ -14,6 +14,7 @@ use crate::failure::Failure;
 use crate::printer::Report;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Talk {
     /// Send a note, question, request or decision
     ///
@@ -236,10 +237,9 @@ impl InboxArgs {
             }
             None => coordinator.inbox(&pair, &paging)?,
         };
-        Ok(Report::new(
-            &page,
-            show::inbox(&page, call.host.world.now()),
-        ))
+        Ok(call
+            .printer
+            .report(&page, || show::inbox(&page, call.host.world.now())))
     }
 }
 

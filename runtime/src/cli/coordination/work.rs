@@ -15,6 +15,7 @@ use crate::failure::Failure;
 use crate::printer::Report;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Work {
     /// Say what you are doing
     ///
