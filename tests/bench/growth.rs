@@ -4,10 +4,10 @@ use acc_core::id::Pair;
 use acc_core::requests::Draft;
 use acc_core::vocabulary::MessageKind;
 use acc_tests::Run;
+use acc_tests::mcp::Server;
 use serde_json::{Value, json};
 
 use crate::client::{CLAUDE_CODE, CLIENTS, Client, OWNER_LINE, Reply, Session};
-use crate::mcp::Server;
 use crate::measure::{Series, race};
 use crate::report::{Report, Target};
 use crate::scene::{BODY, CLAIMED, FREE};
@@ -85,7 +85,7 @@ impl Survey<'_> {
             session.hook(series, &session.event("SessionStart"), greeting);
         });
         time(client.turn, &|session, series| {
-            session.hook(series, &session.turn(), greeting)
+            session.hook(series, &session.turn(), greeting);
         });
         time(
             &format!("{}, file", client.before_tool),
@@ -102,7 +102,7 @@ impl Survey<'_> {
         );
         for event in client.others {
             time(event, &|session, series| {
-                session.hook(series, &session.event(event), Reply::Silence)
+                session.hook(series, &session.event(event), Reply::Silence);
             });
         }
         time("SessionEnd", &|session, series| {
@@ -178,7 +178,8 @@ impl Survey<'_> {
 
     fn tools(&mut self) {
         self.time("`acc-mcp`, from start to handshake", |store, series| {
-            series.memory = Some(Server::start(&store.scene, series).memory());
+            let server = series.time(|| Server::start(&store.scene));
+            series.weigh_running(server.pid());
         });
         let claim = json!({"action": "acquire", "resource": format!("file:{FREE}")});
         let fixed = [
@@ -200,7 +201,7 @@ impl Survey<'_> {
             self.tool(tool, |_, _| arguments.clone());
         }
         self.tool("acc_release", |_, server| {
-            let claimed = server.call(&mut Series::default(), "acc_claim", &claim);
+            let claimed = server.call("acc_claim", &claim);
             json!({"claimId": claimed["claimId"]})
         });
         self.tool(
@@ -212,7 +213,7 @@ impl Survey<'_> {
             |store, _| json!({"messageId": ask(store, "mcp")}),
         );
         self.tool("acc_finish", |_, server| {
-            server.call(&mut Series::default(), "acc_inbox", &json!({}));
+            server.call("acc_inbox", &json!({}));
             json!({"goal": "Spans", "toParticipantId": "earliest"})
         });
     }
@@ -257,14 +258,12 @@ impl Survey<'_> {
 
     fn tool(&mut self, tool: &str, prepare: impl Fn(&Seeded, &mut Server) -> Value) {
         let [mut small, mut large] = self.stores.each_ref().map(|store| {
-            let (mut server, prepare) = (
-                Server::start(&store.scene, &mut Series::default()),
-                &prepare,
-            );
+            let (mut server, prepare) = (Server::start(&store.scene), &prepare);
             move |series: &mut Series| {
                 let arguments = prepare(store, &mut server);
-                server.call(series, tool, &arguments);
-                series.memory = Some(server.memory());
+                let data = series.time(|| server.call(tool, &arguments));
+                assert!(data.is_object(), "{data}");
+                series.weigh_running(server.pid());
             }
         });
         let series = race(ROUNDS, [&mut small, &mut large]);
@@ -281,7 +280,7 @@ impl Survey<'_> {
         race(
             rounds,
             [&mut |series| round(small, series), &mut |series| {
-                round(large, series)
+                round(large, series);
             }],
         )
     }

@@ -16,7 +16,6 @@ mod hcom;
 mod inputs;
 mod launcher;
 mod lifecycle;
-mod mcp;
 mod measure;
 mod report;
 mod scene;

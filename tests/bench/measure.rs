@@ -21,15 +21,16 @@ pub(crate) struct Series {
 
 /// Runs each contender once to warm the caches and read its memory, and then `rounds` times.
 pub(crate) fn race<const N: usize>(rounds: usize, contenders: [Contender<'_>; N]) -> [Series; N] {
-    let mut all: [Series; N] = std::array::from_fn(|_| Series::default());
+    let mut all = contenders.map(|contender| (contender, Series::default()));
     for round in 0..=rounds {
         // Nobody always goes first.
         for index in (0..N).map(|place| (place + round) % N) {
-            all[index].is_warming_up = round == 0;
-            contenders[index](&mut all[index]);
+            let (contender, series) = &mut all[index];
+            series.is_warming_up = round == 0;
+            contender(series);
         }
     }
-    all
+    all.map(|(_, series)| series)
 }
 
 impl Series {
@@ -39,10 +40,14 @@ impl Series {
         if self.is_warming_up {
             return self.weigh(command, input);
         }
+        Output::from(self.time(|| finish(command, input))).success()
+    }
+
+    pub(crate) fn time<T>(&mut self, work: impl FnOnce() -> T) -> T {
         let started = Instant::now();
-        let output = finish(command, input);
+        let result = work();
         self.record(started.elapsed());
-        Output::from(output).success()
+        result
     }
 
     /// Adds a time that was taken some other way.
@@ -67,9 +72,15 @@ impl Series {
             .envs(variables.filter_map(|(name, value)| Some((name, value?))))
             .current_dir(command.get_current_dir().unwrap());
         let output = Output::from(finish(&mut weighed, input)).success();
-        let kibibytes = fs::read_to_string(file.path()).unwrap();
-        self.memory = Some(kibibytes.trim().parse::<u32>().unwrap() * 1024);
+        self.memory = Some(bytes(&fs::read_to_string(file.path()).unwrap()));
         output
+    }
+
+    /// Reads the most memory that a process has used so far.
+    pub(crate) fn weigh_running(&mut self, pid: u32) {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        self.memory = Some(bytes(peak.unwrap().trim_end_matches("kB")));
     }
 
     /// How much longer each round took than the same round of `base`.
@@ -101,6 +112,10 @@ impl Series {
     pub(crate) fn rounds(&self) -> usize {
         self.times.len()
     }
+}
+
+fn bytes(kibibytes: &str) -> u32 {
+    kibibytes.trim().parse::<u32>().unwrap() * 1024
 }
 
 /// Unlike `Run::run_with` it starts no thread, which would be part of the time.

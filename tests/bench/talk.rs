@@ -96,13 +96,13 @@ pub(crate) fn beside_hcom(report: &mut Report) {
 
 pub(crate) fn crowd(report: &mut Report) {
     let burst = |series: &mut Series, send: &(dyn Fn(&mut Series) + Sync)| {
-        let started = Instant::now();
-        thread::scope(|scope| {
-            for _ in 0..SENDERS {
-                scope.spawn(move || (0..SENDS_EACH).for_each(|_| send(&mut Series::default())));
-            }
+        series.time(|| {
+            thread::scope(|scope| {
+                for _ in 0..SENDERS {
+                    scope.spawn(move || (0..SENDS_EACH).for_each(|_| send(&mut Series::default())));
+                }
+            });
         });
-        series.record(started.elapsed());
     };
     let total = SENDERS * SENDS_EACH;
     let ours = &mut |series: &mut Series| {
