@@ -11,7 +11,7 @@ use nix::errno::Errno;
 use nix::unistd::execve;
 
 use crate::lock::{self, Mutex};
-use crate::{Admission, GenerationId, Layout, Pointer, Product, Ticket};
+use crate::{Admission, GenerationId, Layout, Pointer, Product, Scrutiny, Ticket};
 
 /// How long a launch waits for a running activation.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -21,7 +21,12 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// When admission is closed or that generation is damaged, it becomes whichever copy will start and
 /// says so in the [`Ticket`], so that the program can explain and repair. It returns only if no
 /// copy starts.
-pub fn launch(product: &Product, entry_point: &str, arguments: &[OsString]) -> Refusal {
+pub fn launch(
+    product: &Product,
+    entry_point: &str,
+    arguments: &[OsString],
+    scrutiny: Scrutiny,
+) -> Refusal {
     let location = Location::find(product);
     let root = product.root(location.own_root.as_deref()).ok();
     let origin = location.origin(product, root.as_deref());
@@ -40,7 +45,9 @@ pub fn launch(product: &Product, entry_point: &str, arguments: &[OsString]) -> R
     };
 
     let layout = root.as_deref().map(Layout::new);
-    let pointer = layout.as_ref().map(|layout| launch.try_active(layout));
+    let pointer = layout
+        .as_ref()
+        .map(|layout| launch.try_active(layout, scrutiny));
     if let (Some(layout), Some(pointer)) = (&layout, &pointer) {
         for id in pointer.generations() {
             if pointer.active.as_ref() != Some(id) {
@@ -125,7 +132,7 @@ struct Launch<'a> {
 
 impl Launch<'_> {
     /// Leaves the verdict in the ticket, and gives the pointer for a look at the other generations.
-    fn try_active(&mut self, layout: &Layout) -> Pointer {
+    fn try_active(&mut self, layout: &Layout, scrutiny: Scrutiny) -> Pointer {
         let mutex = Mutex::share(layout, PATIENCE);
         let pointer = match Pointer::read(layout) {
             Ok(pointer) => pointer.unwrap_or_else(|| {
@@ -158,9 +165,8 @@ impl Launch<'_> {
 
         self.ticket.generation = Some(id.clone());
         let program = layout.generation(id).join(self.product.program);
-        let cause = match fs::metadata(&program) {
-            Ok(found) if found.len() == pointer.program_bytes => self.exec(&program),
-            Ok(_) => io::Error::other("its length has changed since it was installed"),
+        let cause = match pointer.program.verify(&program, scrutiny) {
+            Ok(()) => self.exec(&program),
             Err(cause) => cause,
         };
         self.damaged(program, cause);

@@ -5,10 +5,11 @@
 //! generation: it takes the admission mutex, reads the pointer, takes a lease, lets the mutex go
 //! and calls `exec`. It writes nothing and is never a parent.
 //!
-//! **The protocol is frozen**: the [`Layout`], the pointer's text, the [`lock`]ed bytes and the
-//! [`Ticket`] may gain parts that an older reader skips, and nothing else, so that every launcher
-//! ever shipped can start every later generation.
+//! **The protocol is frozen**: the [`Layout`], the pointer's text with its [`Fingerprint`], the
+//! [`lock`]ed bytes and the [`Ticket`] may gain parts that an older reader skips, and nothing else,
+//! so that every launcher ever shipped can start every later generation.
 
+mod fingerprint;
 mod launch;
 mod layout;
 pub mod lock;
@@ -16,6 +17,7 @@ mod pointer;
 mod product;
 mod ticket;
 
+pub use fingerprint::{Fingerprint, Scrutiny};
 pub use launch::{Refusal, launch};
 pub use layout::Layout;
 pub use pointer::{GenerationId, Pointer};

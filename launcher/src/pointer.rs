@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::{fmt, str};
 
-use crate::Layout;
+use crate::{Fingerprint, Layout};
 
 /// `<version>-<content hash>`: the name of a generation's directory.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,8 +43,8 @@ impl fmt::Display for GenerationId {
 pub struct Pointer {
     /// The generation that launches run. There is none until the first activation has finished.
     pub active: Option<GenerationId>,
-    /// The length of its program. A file that was cut short would start and then crash.
-    pub program_bytes: u64,
+    /// Its program, as it was installed.
+    pub program: Fingerprint,
     /// The generation that was active before.
     pub previous: Option<GenerationId>,
     /// A verified generation that waits to be activated.
@@ -76,7 +76,9 @@ impl Pointer {
             let (key, value) = line.split_once(' ')?;
             match key {
                 "active" => pointer.active = Some(GenerationId::parse(value)?),
-                "program-bytes" => pointer.program_bytes = value.parse().ok()?,
+                "program-bytes" => pointer.program.bytes = value.parse().ok()?,
+                "program-modified" => pointer.program.modified = value.parse().ok()?,
+                "program-sum" => pointer.program.sum = value.parse().ok()?,
                 "previous" => pointer.previous = Some(GenerationId::parse(value)?),
                 "pending" => pointer.pending = Some(GenerationId::parse(value)?),
                 "activating" => pointer.activating = Some(GenerationId::parse(value)?),
@@ -110,7 +112,9 @@ impl fmt::Display for Pointer {
                 writeln!(formatter, "{key} {id}")?;
             }
         }
-        writeln!(formatter, "program-bytes {}\nend", self.program_bytes)
+        writeln!(formatter, "program-bytes {}", self.program.bytes)?;
+        writeln!(formatter, "program-modified {}", self.program.modified)?;
+        writeln!(formatter, "program-sum {}\nend", self.program.sum)
     }
 }
 
@@ -119,7 +123,8 @@ mod tests {
     use super::*;
 
     const FROZEN: &str = "format 1\nactive 1.0.1-bb\nprevious 1.0.0-aa\n\
-        activating 2.0.0-rc.1-cc\npending 2.0.0-dd\nprogram-bytes 42\nend\n";
+        activating 2.0.0-rc.1-cc\npending 2.0.0-dd\n\
+        program-bytes 42\nprogram-modified 7\nprogram-sum 9\nend\n";
 
     #[test]
     fn the_text_is_frozen() {

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use acc_launcher::Product;
+use acc_launcher::{Product, Scrutiny};
 
 pub(crate) const COMMAND: &str = "acc";
 pub(crate) const HOOK: &str = "acc-hook";
@@ -21,11 +21,21 @@ pub(crate) const PRODUCT: Product = Product {
     entry_points: &[COMMAND, HOOK, MCP, BOOTSTRAP, CHANNEL],
 };
 
+/// The commands that lead out of a damaged runtime, and so must never run in one. The launcher parses
+/// no options: such a word anywhere else merely costs a closer look.
+const REPAIRS: [&str; 4] = ["doctor", "install", "uninstall", "update"];
+
 /// Becomes the runtime. If no copy of it starts, fails in the way that this entry point must, and
 /// gives the exit code.
 pub(crate) fn launch(mut arguments: Vec<OsString>) -> u8 {
     let entry_point = take_entry_point(&mut arguments);
-    let refusal = acc_launcher::launch(&PRODUCT, entry_point, &arguments);
+    let is_repair = |word: &OsString| REPAIRS.iter().any(|command| word == command);
+    let scrutiny = if entry_point == COMMAND && arguments.iter().any(is_repair) {
+        Scrutiny::Thorough
+    } else {
+        Scrutiny::Quick
+    };
+    let refusal = acc_launcher::launch(&PRODUCT, entry_point, &arguments, scrutiny);
     match (entry_point, arguments.as_slice()) {
         (HOOK, _) => 0,
         (BOOTSTRAP, [client, arguments @ ..]) => {

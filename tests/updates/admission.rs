@@ -2,13 +2,13 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use acc_tests::release::Runtime;
 use acc_tests::{Run, binaries};
 use fs_err as fs;
 
-use crate::world::{Process, World, changes, names, overwrite};
+use crate::world::{Process, World, changes, names, overwrite, set_modified};
 
 /// Expects the documented behaviour of all five entry points, for a runtime that cannot be used.
 #[track_caller]
@@ -129,6 +129,56 @@ fn a_damaged_generation_is_named_and_fetched_again() {
         world.update(&[]).success();
         world.assert_runs("1.0.1");
     }
+}
+
+/// 1.0.1 is active. Its program has its old length, and starts only to crash.
+fn with_crashing_program(modified: impl Fn(SystemTime) -> SystemTime) -> World {
+    let world = World::new();
+    world.move_to("1.0.1");
+    let program = world.generation("1.0.1").join("bin/acc-runtime");
+    let before = fs::metadata(&program).unwrap();
+    let length = usize::try_from(before.len()).unwrap();
+    overwrite(
+        &program,
+        format!("{:length$}", "#!/bin/sh\nkill -KILL $$\n"),
+    );
+    set_modified(&program, modified(before.modified().unwrap()));
+    world
+}
+
+#[test]
+fn a_program_that_was_written_over_is_never_started() {
+    let world = with_crashing_program(|installed| installed + Duration::from_secs(1));
+    assert_closed(&world, "`bin/acc-runtime` has changed");
+    world.update(&["--check"]).success().says("is damaged");
+    world.assert_updates();
+}
+
+#[test]
+fn a_program_that_the_disk_has_spoilt_cannot_take_the_repairs_along() {
+    let world = with_crashing_program(|installed| installed);
+    world.acc(["status"]).exits(137);
+    world.acc(["doctor"]).says("`bin/acc-runtime` has changed");
+    world.acc(["uninstall", "--dry-run"]).success();
+    world.assert_updates();
+
+    let world = with_crashing_program(|installed| installed);
+    world.install(&world.pack("1.0.1"), &[]).success();
+    world.assert_runs("1.0.1");
+}
+
+#[test]
+fn a_program_from_a_backup_runs_and_the_next_update_notes_its_date() {
+    let world = World::new();
+    let program = world.generation("1.0.0").join("bin/acc-runtime");
+    set_modified(&program, SystemTime::UNIX_EPOCH + Duration::from_secs(9));
+    world.assert_runs("1.0.0");
+    world.update(&[]).success();
+    let pointer = fs::read_to_string(world.runtime("pointer")).unwrap();
+    assert!(
+        pointer.contains("program-modified 9000000000\n"),
+        "{pointer}"
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ use acc_tests::registry::Reply;
 use acc_tests::{Run, wait_for};
 use fs_err as fs;
 
-use crate::world::{Process, World};
+use crate::world::{Process, World, overwrite, set_modified};
 
 const HOUR: Duration = Duration::from_hours(1);
 
@@ -17,8 +17,7 @@ fn automatic() -> World {
 }
 
 fn set_stamp(world: &World, name: &str, time: SystemTime) {
-    let stamp = std::fs::File::open(world.runtime(name)).unwrap();
-    stamp.set_modified(time).unwrap();
+    set_modified(&world.runtime(name), time);
 }
 
 /// How many workers launches have started: each one lengthens the stamp first.
@@ -62,6 +61,18 @@ fn a_check_is_due_after_a_day_or_when_the_clock_has_gone_back() {
         world.acc(["status"]).success();
         wait_for_version(&world, version);
     }
+}
+
+#[test]
+fn the_previous_generation_fetches_a_damaged_one_again() {
+    let world = automatic();
+    world.publish("1.0.1");
+    world.update(&[]).success();
+    let program = world.generation("1.0.1").join("bin/acc-runtime");
+    overwrite(&program, vec![0; fs::read(&program).unwrap().len()]);
+    fs::remove_file(world.runtime("check-stamp")).unwrap();
+    world.acc(["status"]).exits(4);
+    wait_for_version(&world, "1.0.1");
 }
 
 #[test]

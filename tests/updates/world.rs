@@ -305,6 +305,10 @@ pub(crate) fn overwrite(path: &Path, contents: impl AsRef<[u8]>) {
     fs::set_permissions(path, permissions).unwrap();
 }
 
+pub(crate) fn set_modified(path: &Path, time: std::time::SystemTime) {
+    File::open(path).unwrap().set_modified(time).unwrap();
+}
+
 /// A child that ends with its test.
 pub(crate) struct Process(Option<Child>);
 

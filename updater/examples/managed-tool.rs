@@ -18,7 +18,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use acc_launcher::Product;
+use acc_launcher::{Product, Scrutiny, launch};
 use acc_updater::{Check, Milestone, Outcome, Package, Program, Updater};
 
 const USAGE: &str = "usage: managed-tool PACKAGE PROGRAM install|update|rollback|run [ARGUMENT]...";
@@ -82,7 +82,9 @@ fn run(arguments: &[OsString]) -> Result<(), Box<dyn Error>> {
     let root = tool.product().root(None)?;
     let updater = Updater::new(&tool, &root);
     let outcome = match command.to_str() {
-        Some("run") => return Err(acc_launcher::launch(&tool.product(), "tool", arguments).into()),
+        Some("run") => {
+            return Err(launch(&tool.product(), "tool", arguments, Scrutiny::Quick).into());
+        }
         Some("install" | "update") => updater.update()?,
         Some("rollback") => updater.roll_back()?,
         _ => return Err(USAGE.into()),

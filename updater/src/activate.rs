@@ -14,8 +14,8 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use acc_launcher::Pointer;
 use acc_launcher::lock::Mutex;
+use acc_launcher::{Fingerprint, Pointer};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{self, Replacement, UpdateLock};
@@ -121,8 +121,8 @@ impl Updater<'_> {
             Replacement::prepare(&path, scratch.join(name), text.as_bytes(), disk::DATA)
         };
         let fence = prepare("fence", fenced(&pointer, target))?;
-        let program = fs_err::metadata(target.directory.join(self.product.program))?;
-        let ready = prepare("ready", switched(&pointer, target, program.len()))?;
+        let program = Fingerprint::of(&target.directory.join(self.product.program))?;
+        let ready = prepare("ready", switched(&pointer, target, program))?;
 
         let _mutex = match self.close_admission(self.must_wait(&pointer, target)?)? {
             Ok(mutex) => mutex,
@@ -226,7 +226,7 @@ fn fenced(pointer: &Pointer, target: &Generation) -> Pointer {
     }
 }
 
-fn switched(pointer: &Pointer, target: &Generation, program_bytes: u64) -> Pointer {
+fn switched(pointer: &Pointer, target: &Generation, program: Fingerprint) -> Pointer {
     let active = Some(target.id.clone());
     let previous = if pointer.active == active {
         pointer.previous.clone()
@@ -238,7 +238,7 @@ fn switched(pointer: &Pointer, target: &Generation, program_bytes: u64) -> Point
     };
     Pointer {
         active,
-        program_bytes,
+        program,
         previous,
         activating: None,
         ..fenced(pointer, target)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use acc_launcher::Pointer;
+use acc_launcher::{Fingerprint, Pointer};
 
 use crate::disk::{self, Replacement, UpdateLock};
 use crate::update::PATIENTLY;
@@ -37,7 +37,7 @@ impl Updater<'_> {
     }
 
     /// Puts back what can be rebuilt from the generations, should someone have deleted it.
-    pub(crate) fn restore(&self, _: &UpdateLock) -> Result<(), Error> {
+    pub(crate) fn restore(&self, lock: &UpdateLock) -> Result<(), Error> {
         let pointer = if self.is_pointer_lost() {
             let ids = disk::optional(self.layout.list_generations())?.unwrap_or_default();
             // The highest, since only that one is sure to be able to read the stores.
@@ -58,6 +58,12 @@ impl Updater<'_> {
         };
         disk::create_lock_file(&self.layout.admission())?;
         disk::create_lock_file(&self.layout.lease(active))?;
+        let program = self.layout.generation(active).join(self.product.program);
+        if !pointer.program.is_current(&program) && self.intact_generation(active).is_ok() {
+            // It has been copied or mended, and until this is noted every launch reads all of it.
+            let program = Fingerprint::of(&program)?;
+            self.amend_pointer(lock, |pointer| pointer.program = program)?;
+        }
         if let Ok(generation) = self.generation(active)
             && pointer.activating.is_none()
             && self

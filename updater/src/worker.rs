@@ -13,10 +13,11 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 use std::{io, thread};
 
-use acc_launcher::Admission;
+use acc_launcher::{Admission, Scrutiny};
 use nix::libc;
 
 use crate::checkpoint::hasten;
+use crate::generation::is_executable;
 use crate::step::Kind;
 use crate::update::{Initiative, PATIENTLY};
 use crate::{Error, Outcome, Package, Updater, disk};
@@ -128,9 +129,10 @@ impl Updater<'_> {
         let pointer = self.pointer()?;
         let whole = pointer.generations().find_map(|id| {
             let program = self.layout.generation(id).join(self.product.program);
-            let is_cut = pointer.active.as_ref() == Some(id)
-                && fs_err::metadata(&program).ok()?.len() != pointer.program_bytes;
-            (!is_cut).then_some((program, self.layout.generation(id)))
+            let has_changed = pointer.active.as_ref() == Some(id)
+                && pointer.program.verify(&program, Scrutiny::Quick).is_err();
+            (is_executable(&program) && !has_changed)
+                .then_some((program, self.layout.generation(id)))
         });
         let (program, generation) = whole.ok_or(Error::NotInstalled)?;
         let mut command = self.step(kind, &program, &self.root, &generation);

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use acc_launcher::{Admission, GenerationId};
 use acc_updater::release::stable_version;
 use acc_updater::{Check, Error, Holder, Outcome, Passed, Policy, Settings, Standing, Version};
 use serde_json::{Value, json};
@@ -77,7 +78,13 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result
             .update_from(tarball)
             .map(|outcome| tell(&outcome, context)),
         None if args.rollback => updater.roll_back().map(|outcome| tell(&outcome, context)),
-        None if args.check => updater.check().map(|check| tell_check(&check, context)),
+        None if args.check => updater.check().map(|check| {
+            let mut news = tell_check(&check, context);
+            if context.admission == Admission::Damaged {
+                add_note(&mut news, &advice::closed(context).sentence());
+            }
+            news
+        }),
         None if has_settings && !args.apply => {
             let policy = updater.policy();
             policy.map(|policy| Report::new(json!({}), policy_line(&policy)))
@@ -97,7 +104,7 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result
     let mut data = json!({
         "running": super::version(context),
         "activated": false,
-        "pending": pending.as_ref().map(acc_launcher::GenerationId::version),
+        "pending": pending.as_ref().map(GenerationId::version),
         "auto": policy.is_automatic(),
         "pin": policy.pin,
         "waitForIdle": policy.wait_for_idle,
@@ -217,9 +224,16 @@ fn tell_check(check: &Check, context: &Context) -> Report {
     let pending = pointer
         .pending
         .map(|id| format!("{} is downloaded and pending", id.version()));
-    let unfinished = advice::interruption(context).or(pending);
-    let note = unfinished.map(|state| format!("\nNote: {state}; `acc update` finishes that"));
-    Report::new(data, text + &note.unwrap_or_default())
+    let mut news = Report::new(data, text);
+    if let Some(state) = advice::interruption(context).or(pending) {
+        add_note(&mut news, &format!("{state}; `acc update` finishes that"));
+    }
+    news
+}
+
+fn add_note(news: &mut Report, note: &str) {
+    news.text
+        .extend(["\nNote: ", &acc_core::text::one_line(note)]);
 }
 
 fn passed_over(passed: Passed) -> (&'static str, &'static str) {
