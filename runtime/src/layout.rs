@@ -4,6 +4,9 @@
 //! <data home>/acc/      0700
 //!   runtime/            launchers and generations, laid out by `acc_launcher`
 //!   installs.json       what the installer wrote, and each client's delivery consent
+//!   installs.lock       held while that record is changed
+//!   backups/            installed files as they were before they were restored
+//!   shims/              what the channel route puts first on `PATH`
 //!   bindings/           client session -> ACC session, process identity, live endpoint
 //!   workspaces/<id>/    the stores, and the only part that a client's sandbox may write
 //! ```
@@ -53,5 +56,30 @@ impl Layout {
 
     pub(crate) fn workspaces(&self) -> PathBuf {
         self.root.join("workspaces")
+    }
+
+    pub(crate) fn shims(&self) -> PathBuf {
+        self.root.join("shims")
+    }
+
+    pub(crate) fn backups(&self) -> PathBuf {
+        self.root.join("backups")
+    }
+
+    pub(crate) fn installs_lock(&self) -> PathBuf {
+        self.root.join("installs.lock")
+    }
+
+    /// Everything that a purge deletes.
+    pub(crate) fn contents(&self) -> Vec<PathBuf> {
+        vec![
+            self.backups(),
+            self.shims(),
+            self.bindings(),
+            self.workspaces(),
+            self.installs(),
+            self.installs_lock(),
+            self.runtime(),
+        ]
     }
 }

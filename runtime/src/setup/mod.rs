@@ -7,7 +7,6 @@ mod detect;
 mod home;
 mod install;
 mod link;
-mod places;
 mod reconcile;
 mod record;
 mod refresh;
