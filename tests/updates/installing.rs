@@ -164,12 +164,28 @@ fn nothing_is_written_into_another_users_directories() {
 }
 
 #[test]
-fn an_update_that_undoes_a_downgrade_can_be_rolled_back() {
+fn a_downgrade_lasts_until_the_user_undoes_it_or_a_newer_version_appears() {
     let world = World::new();
     world
         .install(&world.pack("0.9.0"), &["--downgrade"])
         .success();
-    world.update(&[]).success().says("from 0.9.0 to 1.0.0");
+    assert_eq!(world.update(&["--json"]).data()["reason"], "rolled_back");
+    world
+        .update(&["--pin", "1.0.0", "--apply"])
+        .success()
+        .says("from 0.9.0 to 1.0.0");
     world.update(&["--rollback"]).success();
+    world.assert_runs("0.9.0");
+    world.move_to("1.0.1");
+}
+
+#[test]
+fn a_downgrade_also_passes_over_the_version_that_was_on_offer() {
+    let world = World::outdated();
+    world.update(&["--check"]).success();
+    world
+        .install(&world.pack("0.9.0"), &["--downgrade"])
+        .success();
+    world.update(&[]).success();
     world.assert_runs("0.9.0");
 }

@@ -22,7 +22,7 @@ pub struct Policy {
     pub pin: Option<Version>,
     /// Whether even a compatible release waits until nothing holds the runtime.
     pub wait_for_idle: bool,
-    /// Versions that were rolled back from.
+    /// Versions that were left by a rollback or a downgrade.
     pub skipped: Vec<Version>,
 }
 
@@ -42,6 +42,15 @@ impl Policy {
     /// Whether updates happen in the background now.
     pub fn is_automatic(&self) -> bool {
         self.auto && !self.is_paused
+    }
+
+    /// Notes a step back to `staying`, so that no update undoes it.
+    pub(crate) fn step_back(&mut self, staying: &Version, left: impl IntoIterator<Item = Version>) {
+        self.pin.take_if(|pin| pin != staying);
+        self.skipped.extend(left);
+        self.skipped.retain(|version| version > staying);
+        self.skipped.sort();
+        self.skipped.dedup();
     }
 
     /// The pin, if it rules out `version`.

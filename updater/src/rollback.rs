@@ -33,20 +33,9 @@ impl Updater<'_> {
             }
 
             // First, or a kill would leave the next check free to bring that version back.
-            let (left, staying) = (
-                version_of(left),
-                target.as_ref().map_or(active, |one| &one.id),
-            );
-            self.amend_policy(|policy| {
-                let staying = version_of(staying);
-                policy.pin.take_if(|pin| *pin != staying);
-                policy
-                    .skipped
-                    .retain(|version| *version > staying && *version != left);
-                policy
-                    .skipped
-                    .extend((left > staying).then(|| left.clone()));
-            })?;
+            let left = version_of(left);
+            let staying = version_of(target.as_ref().map_or(active, |one| &one.id));
+            self.amend_policy(|policy| policy.step_back(&staying, [left.clone()]))?;
             self.amend_pointer(lock, |pointer| pointer.pending = None)?;
             match target {
                 Some(target) => self.activate(lock, &target),

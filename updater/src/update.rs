@@ -244,14 +244,20 @@ impl Updater<'_> {
         Some(target.and_then(|id| self.activate(lock, &self.intact_generation(&id)?)))
     }
 
-    /// Activates what the user has handed over, even a version that was once rolled back from.
+    /// Activates what the user has handed over, even a version that was once rolled back from. A
+    /// downgrade, like a rollback, lasts until a version appears that the user has not yet seen.
     pub(crate) fn activate_by_request(
         &self,
         lock: &UpdateLock,
         target: &Generation,
     ) -> Result<Outcome, Error> {
         self.refuse_older_store_format(target)?;
+        let active = self.pointer()?.active.as_ref().map(version_of);
         self.amend_policy(|policy| {
+            if let Some(left) = active.filter(|active| active > target.version()) {
+                let offered = self.last_check().and_then(|check| check.latest);
+                policy.step_back(target.version(), offered.into_iter().chain([left]));
+            }
             policy.skipped.retain(|version| version != target.version());
             policy.pin.take_if(|pin| pin != target.version());
         })?;

@@ -241,10 +241,7 @@ fn passed_over(passed: Passed) -> (&'static str, &'static str) {
         Passed::Older => ("older", "is older"),
         Passed::Prerelease => ("prerelease", "is not a stable version"),
         Passed::Deprecated => ("deprecated", "is deprecated"),
-        Passed::RolledBack => (
-            "rolled_back",
-            "you rolled back from; pin it to take it again",
-        ),
+        Passed::RolledBack => ("rolled_back", "you went back from; pin it to take it again"),
         Passed::TooRecent => ("too_recent", "is younger than your `min-release-age`"),
     }
 }
