@@ -3,6 +3,7 @@
 use std::process::Stdio;
 
 use acc_core::process;
+use acc_tests::registry::Reply;
 use acc_tests::release::{Runtime, copy_tree};
 use acc_tests::{Run, wait_for};
 use nix::sys::signal::Signal;
@@ -28,6 +29,15 @@ fn start_client(world: &World) -> Process {
     let client = Process::start(command.stdin(Stdio::piped()));
     wait_for("the session to start", || done.exists().then_some(()));
     client
+}
+
+/// Looking through the launcher would be a hold of its own.
+fn wait_for_activation(world: &World, version: &str) {
+    wait_for("the activation", || {
+        let pointer = fs_err::read_to_string(world.runtime("pointer")).unwrap();
+        pointer.contains(&format!("active {version}")).then_some(())
+    });
+    world.wait_for_updater();
 }
 
 fn wait_for_exit(process: &Process) {
@@ -224,12 +234,38 @@ fn the_worker_activates_a_held_release_and_keeps_no_lock_meanwhile() {
     );
 
     drop(server);
-    // Looking through the launcher would be a hold of its own.
-    wait_for("the activation", || {
-        let pointer = fs_err::read_to_string(world.runtime("pointer")).unwrap();
-        pointer.contains("active 2.0.0").then_some(())
-    });
-    world.wait_for_updater();
+    wait_for_activation(&world, "2.0.0");
+}
+
+#[test]
+fn a_failed_check_is_reported_and_does_not_strand_a_held_release() {
+    let held = || {
+        let world = World::new();
+        let server = world.start_server();
+        world.publish_new_format("2.0.0");
+        world.update(&[]).success().says("is pending");
+        world
+            .registry
+            .intercept(|_, reply| *reply = Reply::new(403, ""));
+        (world, server)
+    };
+    let (world, server) = held();
+    drop(server);
+    world
+        .update(&[])
+        .success()
+        .says("Updated acc from 1.0.0 to 2.0.0")
+        .says("HTTP status 403");
+    world.acc(["doctor"]).says("HTTP status 403");
+
+    let (mut world, server) = held();
+    world.set("UPDATER_TEST_HASTE", "holds");
+    world
+        .update(&["--auto", "on", "--apply"])
+        .exits(4)
+        .says("HTTP status 403");
+    drop(server);
+    wait_for_activation(&world, "2.0.0");
 }
 
 #[test]

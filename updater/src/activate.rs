@@ -74,10 +74,14 @@ impl Updater<'_> {
         let error = match verdict {
             Verdict::Activated => {
                 disk::remove(&self.layout.repair_stamp())?;
+                self.forget_failure();
                 let previous = previous.as_ref().map(version_of);
                 return Ok(Outcome::Activated { version, previous });
             }
-            Verdict::Held { holders } => return Ok(Outcome::Held { version, holders }),
+            Verdict::Held { holders } => {
+                self.start_waiting();
+                return Ok(Outcome::Held { version, holders });
+            }
             Verdict::Unplanned { failures } => Error::Unplanned { version, failures },
             Verdict::Unfinished { failures } => Error::Unfinished { version, failures },
             Verdict::Failed {

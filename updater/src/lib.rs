@@ -13,6 +13,7 @@
 //! A program describes itself with [`Program`] and calls the methods of [`Updater`].
 
 mod activate;
+mod advance;
 mod checkpoint;
 mod child;
 mod collect;

@@ -37,10 +37,11 @@ impl Updater<'_> {
             let staying = version_of(target.as_ref().map_or(active, |one| &one.id));
             self.amend_policy(|policy| policy.step_back(&staying, [left.clone()]))?;
             self.amend_pointer(lock, |pointer| pointer.pending = None)?;
-            match target {
-                Some(target) => self.activate(lock, &target),
-                None => Ok(Outcome::Dropped(left)),
-            }
+            let Some(target) = target else {
+                self.forget_failure();
+                return Ok(Outcome::Dropped(left));
+            };
+            self.activate(lock, &target)
         })
     }
 

@@ -115,6 +115,13 @@ impl Updater<'_> {
         record::read(&self.layout.last_check()).ok()?
     }
 
+    /// Whichever way out of a failed update was taken, it no longer calls for a retry.
+    pub(crate) fn forget_failure(&self) {
+        if self.last_check().is_some_and(|check| check.error.is_some()) {
+            self.note_check(None, None);
+        }
+    }
+
     /// Keeps the result of a check for whoever asks later.
     pub(crate) fn note_check(&self, latest: Option<&Version>, error: Option<&Error>) {
         let write = || -> Result<(), Error> {

@@ -1,4 +1,4 @@
-//! Moves forward, to the channel's version or to one from a file.
+//! The ways to move forward, and the frame that every run of the updater shares.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,10 +6,10 @@ use std::time::Duration;
 use acc_launcher::{GenerationId, Pointer};
 use semver::Version;
 
+use crate::advance::Initiative;
 use crate::disk::{self, UpdateLock};
 use crate::generation::{Generation, version_of};
-use crate::registry::Cache;
-use crate::{Check, Error, Holder, Package, Passed, Standing, Updater};
+use crate::{Check, Error, Holder, Package, Updater};
 
 /// Long enough to outlast an updater that has nothing to download.
 const BRIEFLY: Duration = Duration::from_millis(500);
@@ -43,13 +43,6 @@ pub enum Outcome {
     Superseded,
     /// Another updater is at work.
     AtWork,
-}
-
-/// Who wants an update.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Initiative {
-    User,
-    Worker,
 }
 
 impl Updater<'_> {
@@ -109,121 +102,13 @@ impl Updater<'_> {
         let lock = UpdateLock::acquire(&self.layout, patience)?.ok_or(Error::AtWork)?;
         self.restore(&lock)?;
         let outcome = work(&lock);
-        if matches!(outcome, Ok(Outcome::Activated { .. } | Outcome::Dropped(_)))
-            && self.last_check().is_some_and(|check| check.error.is_some())
-        {
-            // Whichever way out was taken, that failure no longer calls for a retry.
-            self.note_check(None, None);
-        }
         if let Err(error) = self.collect(&lock)
             && outcome.is_ok()
         {
             // What is left only takes up space, so it is a finding and not a failed update.
             self.note_check(None, Some(&error));
         }
-        if matches!(outcome, Ok(Outcome::Held { .. })) {
-            self.start_waiting();
-        }
         outcome
-    }
-
-    /// One update. An interrupted activation comes first and needs no network; if it cannot be
-    /// finished, a newer release is the way out.
-    pub(crate) fn advance(&self, lock: &UpdateLock, by: Initiative) -> Result<Outcome, Error> {
-        let mut latest = None;
-        let outcome = match self.finish_interrupted(lock) {
-            Some(Ok(outcome)) => Ok(outcome),
-            Some(Err(failure)) => match self.stage_offer(lock, &mut latest) {
-                Ok(Ok(newer)) if Some(&newer.id) != self.pointer()?.activating.as_ref() => {
-                    self.activate(lock, &newer)
-                }
-                _ => Err(failure),
-            },
-            None => self.move_forward(lock, by, &mut latest),
-        };
-        if !matches!(
-            outcome,
-            Ok(Outcome::Checked(Check::NoChannel | Check::NetworkDisabled))
-        ) {
-            self.note_check(latest.as_ref(), outcome.as_ref().err());
-        }
-        outcome
-    }
-
-    fn move_forward(
-        &self,
-        lock: &UpdateLock,
-        by: Initiative,
-        latest: &mut Option<Version>,
-    ) -> Result<Outcome, Error> {
-        let check = match self.stage_offer(lock, latest) {
-            Ok(Ok(target)) => {
-                let policy = self.policy()?;
-                let is_stopped = by == Initiative::Worker && !policy.is_automatic();
-                if is_stopped || policy.pin_against(target.version()).is_some() {
-                    return Ok(Outcome::Superseded);
-                }
-                return self.activate(lock, &target);
-            }
-            Ok(Err(check)) => Ok(check),
-            Err(error) => Err(error),
-        };
-        if let Ok(Check::Found { latest, standing }) = &check
-            && *standing == Standing::Passed(Passed::Deprecated)
-        {
-            self.amend_pointer(lock, |pointer| {
-                pointer.pending.take_if(|id| version_of(id) == *latest);
-            })?;
-        }
-        // What is already here is activated even if the registry cannot be reached.
-        match (self.finish_pending(lock), check) {
-            (Some(outcome @ Ok(Outcome::Activated { .. })), _) | (Some(outcome), Ok(_)) => outcome,
-            (_, Err(error)) => Err(error),
-            (None, Ok(check)) => {
-                if let Some(active) = self.pointer()?.active {
-                    self.intact_generation(&active)?;
-                }
-                Ok(Outcome::Checked(check))
-            }
-        }
-    }
-
-    /// The generation that the channel offers, downloaded unless it is here already, or else the
-    /// check that says why there is none. A damaged active version is downloaded again.
-    fn stage_offer(
-        &self,
-        lock: &UpdateLock,
-        found: &mut Option<Version>,
-    ) -> Result<Result<Generation, Check>, Error> {
-        let pointer = self.pointer()?;
-        let mut discovery = self.discover(None, Cache::ReadWrite)?;
-        let Check::Found { latest, standing } = discovery.check.clone() else {
-            return Ok(Err(discovery.check));
-        };
-        *found = Some(latest.clone());
-        let is_whole = |id| self.intact_generation(id).is_ok();
-        let waiting = pointer.activating.iter().chain(&pointer.pending);
-        if standing == Standing::Newer {
-            for id in waiting.filter(|id| version_of(id) >= latest) {
-                // A pin or a file may have brought something higher than `latest`.
-                if let Ok(generation) = self.intact_generation(id)
-                    && self.policy()?.pin_against(generation.version()).is_none()
-                {
-                    return Ok(Ok(generation));
-                }
-            }
-        } else if let Some(damaged) = pointer.active.as_ref().filter(|id| !is_whole(id)) {
-            discovery = self.discover(Some(&version_of(damaged)), Cache::ReadWrite)?;
-        } else {
-            return Ok(Err(discovery.check));
-        }
-        let check = discovery.check.clone();
-        let Some((registry, offer)) = self.tarball(discovery)? else {
-            return Ok(Err(check));
-        };
-        let generation = self.stage(lock, self.fetch(lock, &registry, &offer)?)?;
-        self.refuse_older_store_format(&generation)?;
-        Ok(Ok(generation))
     }
 
     /// `None` if no activation was interrupted.

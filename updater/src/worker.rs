@@ -16,10 +16,11 @@ use std::{io, thread};
 use acc_launcher::{Admission, Scrutiny};
 use nix::libc;
 
+use crate::advance::Initiative;
 use crate::checkpoint::hasten;
 use crate::generation::is_executable;
 use crate::step::Kind;
-use crate::update::{Initiative, PATIENTLY};
+use crate::update::PATIENTLY;
 use crate::{Error, Outcome, Package, Updater, disk};
 
 const DAY: Duration = Duration::from_hours(24);

@@ -89,13 +89,9 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result
             let policy = updater.policy();
             policy.map(|policy| Report::new(json!({}), policy_line(&policy)))
         }
-        None => updater.update().map(|outcome| {
-            let mut news = tell(&outcome, context);
-            if let Outcome::Activated { .. } | Outcome::Held { .. } = outcome {
-                news.data["latest"] = json!(updater.last_check().and_then(|check| check.latest));
-            }
-            news
-        }),
+        None => updater
+            .update()
+            .map(|outcome| tell_update(&outcome, context)),
     };
     let news = news.map_err(failure)?;
 
@@ -114,6 +110,24 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result
         data.extend(more);
     }
     Ok(Report::new(data, news.text))
+}
+
+/// What an update from the channel came to, with what its check found.
+fn tell_update(outcome: &Outcome, context: &Context) -> Report {
+    let mut news = tell(outcome, context);
+    if let Outcome::Activated { .. } | Outcome::Held { .. } = outcome
+        && let Some(check) = context.updater().last_check()
+    {
+        news.data["latest"] = json!(check.latest);
+        if let Some(cause) = check.error {
+            add_note(
+                &mut news,
+                &format!("another part of the update failed: {cause}"),
+            );
+            news.data["warning"] = cause.into();
+        }
+    }
+    news
 }
 
 /// What a run of the updater came to.
