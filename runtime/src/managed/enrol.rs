@@ -3,13 +3,14 @@
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use acc_updater::{Install, Installation, Outcome};
+use acc_launcher::Admission;
+use acc_updater::{Error, Install, Installation, Outcome};
 use serde_json::json;
 
 use super::{advice, owner, update};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::printer::{Printer, Report};
+use crate::printer::Report;
 use crate::product::COMMAND;
 
 /// Carries the report over the `exec` into the new generation, after the pid that it is for.
@@ -22,13 +23,21 @@ pub(crate) struct Enrol {
     pub(crate) dry_run: bool,
 }
 
+/// The runtime that `acc install` goes on with.
+pub(crate) struct Enrolment {
+    pub(crate) report: Report,
+    /// Why the binaries that were started are only pending. One client's file is in their way, and
+    /// that keeps no other client from being wired to the active generation.
+    pub(crate) setback: Option<Failure>,
+}
+
 /// The first half of `acc install`. When it returns, the entry points exist (unless this is a dry
 /// run) and the running code is the active generation's, so it may wire the clients.
-pub(crate) fn enrol(enrol: Enrol, context: &Context, _: Printer) -> Result<Report, Failure> {
+pub(crate) fn enrol(enrol: Enrol, context: &Context) -> Result<Enrolment, Failure> {
     let own = format!("{} ", std::process::id());
     let handed_over = context.environment.text(HANDOVER);
     if let Some(text) = handed_over.and_then(|text| text.strip_prefix(&own)) {
-        return Ok(report(true, text, context));
+        return Ok(enrolment(true, text, context));
     }
     refuse_node_package(context)?;
     owner::check_owner(context.home().as_deref(), context)?;
@@ -40,10 +49,21 @@ pub(crate) fn enrol(enrol: Enrol, context: &Context, _: Printer) -> Result<Repor
     let failure = |error| advice::failure(&error, context);
     if enrol.dry_run {
         let installation = context.updater().plan_install(install).map_err(failure)?;
-        return Ok(report(false, &describe(&installation, context), context));
+        return Ok(enrolment(false, &describe(&installation, context), context));
     }
 
-    let (installation, outcome) = context.updater().install(install).map_err(failure)?;
+    let (installation, outcome) = match context.updater().install(install) {
+        Err(ref error @ Error::Unplanned { ref version, .. })
+            if context.admission == Admission::Open && context.generation.is_some() =>
+        {
+            let text = format!("Kept acc {}; {version} is pending", super::version(context));
+            return Ok(Enrolment {
+                setback: Some(advice::failure(error, context)),
+                ..enrolment(false, &text, context)
+            });
+        }
+        installed => installed.map_err(failure)?,
+    };
     let text = match outcome {
         Outcome::Unchanged => describe(&installation, context),
         _ => update::tell(&outcome, context).text,
@@ -54,7 +74,7 @@ pub(crate) fn enrol(enrol: Enrol, context: &Context, _: Printer) -> Result<Repor
         None => matches!(installation, Installation::Stages(_)),
     };
     if is_own_code || !is_activated {
-        return Ok(report(is_activated, &text, context));
+        return Ok(enrolment(is_activated, &text, context));
     }
     let cause = Command::new(context.layout.entry_point(COMMAND))
         .args(std::env::args_os().skip(1))
@@ -74,13 +94,16 @@ pub(crate) fn pause(context: &Context) -> Result<(), Failure> {
     paused.map_err(|error| advice::failure(&error, context))
 }
 
-fn report(is_activated: bool, text: &str, context: &Context) -> Report {
+fn enrolment(is_activated: bool, text: &str, context: &Context) -> Enrolment {
     let pointer = advice::pointer(context);
     let [version, pending] =
         [&pointer.active, &pointer.pending].map(|id| Some(id.as_ref()?.version()));
     let data =
         json!({"version": version, "activated": is_activated, "pending": pending, "notice": text});
-    Report::new(data, text)
+    Enrolment {
+        report: Report::new(data, text),
+        setback: None,
+    }
 }
 
 fn describe(installation: &Installation, context: &Context) -> String {

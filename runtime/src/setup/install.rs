@@ -66,9 +66,9 @@ pub(crate) fn install(
         .filter(|directory| directory.to_str().is_some())
         .map(Path::to_owned)
         .collect();
-    let runtime = managed::enrol(managed::Enrol { downgrade, dry_run }, context, printer)?;
+    let runtime = managed::enrol(managed::Enrol { downgrade, dry_run }, context)?;
     let mut summary = Summary::new(Action::Install, dry_run, &home, context);
-    summary.runtime = Some(runtime);
+    summary.runtime = Some(runtime.report);
 
     // Questions are asked before the lock is taken, so that no update waits for an answer.
     let known = Record::read(context)?;
@@ -142,7 +142,12 @@ pub(crate) fn install(
             .push(format!("add `{directory}` to your PATH"));
     }
     summary.link = Some(linked);
-    summary.finish(&outcomes, &record)
+    // A problem that keeps the new runtime pending shows among the outcomes too, if its client was chosen.
+    let report = summary.finish(&outcomes, &record)?;
+    match runtime.setback {
+        Some(setback) => Err(setback.after(report)),
+        None => Ok(report),
+    }
 }
 
 impl InstallArgs {
