@@ -280,3 +280,39 @@ fn an_update_needs_neither_the_temporary_nor_the_working_directory() {
         .success();
     world.assert_runs("1.0.1");
 }
+
+#[test]
+fn a_wrong_file_gets_the_name_of_the_right_one() {
+    let hint = "`NAME-<os>-<cpu>-X.Y.Z.tgz`";
+    let world = World::empty();
+    world
+        .update(&["--from", "absent.tgz"])
+        .exits(4)
+        .says("absent.tgz")
+        .says(hint);
+    assert!(!world.data().exists());
+    let wrapper = world.pack("1.0.0").wrapper;
+    world
+        .update(&["--from", wrapper.to_str().unwrap()])
+        .exits(4)
+        .says(hint);
+}
+
+#[test]
+fn a_pin_says_that_it_has_not_moved_anything_yet() {
+    let world = World::outdated();
+    assert_snapshot!(world.update(&["--pin", "1.0.1"]), @r"
+    Automatic updates: off; pin: 1.0.1; wait for idle: off
+    Note: 1.0.0 is still active; `acc update` moves to 1.0.1
+    ");
+}
+
+#[test]
+fn a_release_that_has_lost_its_channel_says_so_and_gets_it_back() {
+    let world = World::outdated();
+    fs::remove_file(world.runtime("channel.json")).unwrap();
+    world.assert_refuses("channel.json` is missing");
+    world.acc(["doctor"]).says("channel.json` is missing");
+    world.install(&world.pack("1.0.0"), &[]).success();
+    world.assert_updates();
+}

@@ -86,12 +86,16 @@ impl Updater<'_> {
             .pointer()?
             .active
             .and_then(|id| self.generation(&id).ok());
-        if active.is_some_and(|active| active.contents.is_from_source) {
+        if active
+            .as_ref()
+            .is_some_and(|active| active.contents.is_from_source)
+        {
             return Ok(None);
         }
-        Ok(self
-            .channel()?
-            .map(|channel| (channel.package, Some(channel.registry))))
+        match self.channel()? {
+            None if active.is_some() => Err(Error::ChannelLost(self.layout.channel())),
+            channel => Ok(channel.map(|channel| (channel.package, Some(channel.registry)))),
+        }
     }
 
     /// Looks up `exact`, else the pin, else `latest`.

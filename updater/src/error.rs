@@ -18,6 +18,9 @@ pub enum Error {
     #[error(transparent)]
     Registry(#[from] RegistryError),
 
+    #[error(transparent)]
+    NoTarball(io::Error),
+
     #[error("refused {what}")]
     Rejected { what: String, source: Rejection },
 
@@ -60,6 +63,9 @@ pub enum Error {
 
     #[error("no runtime is installed")]
     NotInstalled,
+
+    #[error("`{}` is missing, so updates have nowhere to come from", .0.display())]
+    ChannelLost(PathBuf),
 
     #[error("there is no previous generation to return to")]
     NoPrevious,

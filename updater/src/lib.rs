@@ -45,7 +45,7 @@ pub use discover::{Check, Passed, Standing};
 pub use error::Error;
 pub use holds::{Hold, Holder};
 pub use install::{Install, Installation};
-pub use policy::{Policy, Settings};
+pub use policy::{Policy, PolicyChange};
 pub use program::{Build, IntegrationFailure, Milestone, Package, Program, Refresh};
 pub use registry::RegistryError;
 pub use semver::Version;

@@ -61,7 +61,7 @@ impl Policy {
 
 /// Changes to the [`Policy`]. `None` leaves a choice as it is.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Settings {
+pub struct PolicyChange {
     /// Turns background updates on or off.
     pub auto: Option<bool>,
     /// Sets the pin, or with `Some(None)` clears it.
@@ -77,7 +77,7 @@ impl Updater<'_> {
     }
 
     /// Changes the policy, even while another updater is at work.
-    pub fn configure(&self, settings: &Settings) -> Result<(), Error> {
+    pub fn configure(&self, settings: &PolicyChange) -> Result<(), Error> {
         let active = version_of(&self.pointer()?.active.ok_or(Error::NotInstalled)?);
         if let Some(Some(pin)) = &settings.pin
             && *pin < active

@@ -61,6 +61,7 @@ impl Updater<'_> {
 
     /// Moves to the platform package in a file, with no network.
     pub fn update_from(&self, tarball: &Path) -> Result<Outcome, Error> {
+        let tarball = fs_err::File::open(tarball).map_err(Error::NoTarball)?;
         disk::create_directories(self.layout.directory())?;
         self.run_or_yield(|lock| {
             let release = self.unpack(lock, tarball)?;

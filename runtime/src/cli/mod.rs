@@ -161,7 +161,7 @@ impl Manage {
         match self {
             Self::Install(args) => setup::install(args, context, printer),
             Self::Uninstall(args) => setup::uninstall(args, context, printer),
-            Self::Update(args) => managed::update(args, context, printer),
+            Self::Update(args) => managed::update(args, context),
             Self::Doctor(args) => doctor::run(args, place, context, printer),
             Self::Config(command) => {
                 coordination::run("config", place, context, printer, |call| command.run(call))

@@ -10,6 +10,9 @@ use crate::failure::Failure;
 pub(super) const MEND_DAMAGE: &str = "run `acc update` to fetch it again, `acc update --rollback` \
     for the previous version, or `acc install --downgrade` from any other copy";
 
+const CHOOSE_TARBALL: &str =
+    "name your publisher's package for this platform, `NAME-<os>-<cpu>-X.Y.Z.tgz`";
+
 /// Why this process was not admitted to the workspaces.
 pub(super) fn closed(context: &Context) -> Failure {
     let (cause, hint) = match context.admission {
@@ -52,8 +55,20 @@ pub(super) fn pointer(context: &Context) -> Pointer {
 
 /// An updater's error, with its next step and the state that it has left.
 pub(super) fn failure(error: &Error, context: &Context) -> Failure {
+    advise(error, next_step(error), context)
+}
+
+/// The same for `--from`, where a refusal most likely means that the user chose the wrong file.
+pub(super) fn file_failure(error: &Error, context: &Context) -> Failure {
+    let (reason, mut step) = next_step(error);
+    if let Error::Rejected { .. } = error {
+        step = CHOOSE_TARBALL;
+    }
+    advise(error, (reason, step), context)
+}
+
+fn advise(error: &Error, (reason, step): (&str, &str), context: &Context) -> Failure {
     let pointer = pointer(context);
-    let (reason, step) = next_step(error);
     let hint = match (&pointer.activating, &pointer.active) {
         (Some(_), _) => format!(
             "{step}; coordination is off until `acc update` finishes the activation or \
@@ -86,11 +101,15 @@ fn next_step(error: &Error) -> (&'static str, &'static str) {
             ("activation_failed", "remove the cause and try again")
         }
         Error::Registry(error) => ("registry_failed", registry_step(error)),
+        Error::NoTarball(_) => ("no_tarball", CHOOSE_TARBALL),
         Error::Rejected { .. } => (
             "release_rejected",
             "nothing of it was installed; if this goes on, tell its publisher",
         ),
         Error::Unhealthy { .. } => ("health_check_failed", "wait for the next release"),
+        Error::Unreadable { path, .. } if path.ends_with("pointer") => {
+            ("damaged", "run `acc doctor --repair`")
+        }
         Error::Unreadable { .. } => (
             "unreadable",
             "mend that file, or delete it and run `acc install`",
@@ -101,6 +120,10 @@ fn next_step(error: &Error) -> (&'static str, &'static str) {
         Error::Damaged(_) => ("damaged", MEND_DAMAGE),
         Error::AtWork => ("in_progress", "try again when it has finished"),
         Error::NotInstalled => ("not_installed", "run `acc install` first"),
+        Error::ChannelLost(_) => (
+            "channel_lost",
+            "run `acc install` from the npm package, or `acc update --from` with its tarball",
+        ),
         Error::NoPrevious => (
             "no_previous",
             "run `acc install --downgrade` from an older release",

@@ -5,7 +5,7 @@ use acc_launcher::GenerationId;
 use acc_updater::{Damage, Error, Outcome, Status};
 use serde_json::{Value, json};
 
-use super::{advice, owner, program, update};
+use super::{advice, news, owner, program};
 use crate::context::Context;
 use crate::doctor::{Care, Finding, Section};
 use crate::failure::Failure;
@@ -156,7 +156,7 @@ fn describe(status: &Status, damage: &[Damage], context: &Context, section: &mut
         Some(package) => format!("Updates come from `{}`", text::one_line(package)),
         None => "Built from source, so it looks for no updates".to_owned(),
     });
-    section.lines.push(update::policy_line(policy));
+    section.lines.push(news::policy_line(policy));
     section.lines.extend(last_check.iter().map(|check| {
         let latest = check
             .latest

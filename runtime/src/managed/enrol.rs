@@ -7,7 +7,7 @@ use acc_launcher::Admission;
 use acc_updater::{Error, Install, Installation, Outcome};
 use serde_json::json;
 
-use super::{advice, owner, update};
+use super::{advice, news, owner};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::printer::Report;
@@ -66,7 +66,7 @@ pub(crate) fn enrol(enrol: Enrol, context: &Context) -> Result<Enrolment, Failur
     };
     let text = match outcome {
         Outcome::Unchanged => describe(&installation, context),
-        _ => update::tell(&outcome, context).text,
+        _ => news::tell(&outcome, context).text,
     };
     let is_activated = matches!(outcome, Outcome::Activated { .. });
     let is_own_code = match &context.generation {

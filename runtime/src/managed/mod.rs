@@ -3,6 +3,7 @@
 mod advice;
 mod diagnose;
 mod enrol;
+mod news;
 mod owner;
 mod program;
 #[cfg(feature = "release-tool")]

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use acc_launcher::{Admission, GenerationId};
 use acc_updater::release::stable_version;
-use acc_updater::{Check, Error, Holder, Outcome, Passed, Policy, Settings, Standing, Version};
+use acc_updater::{Error, PolicyChange, Version};
 use serde_json::{Value, json};
 
+use super::news::{add_note, tell, tell_check, tell_policy, tell_update};
 use super::{advice, owner};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::printer::{Printer, Report};
+use crate::printer::Report;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct UpdateArgs {
@@ -51,19 +52,19 @@ fn pin(text: &str) -> Result<Pin, &'static str> {
     version.transpose().map(Pin)
 }
 
-pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result<Report, Failure> {
+pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Failure> {
     // An updater is no hold, neither on its own update nor on another's.
     Context::release_lease();
     owner::check_owner(context.home().as_deref(), context)?;
     let updater = context.updater();
     let failure = |error| advice::failure(&error, context);
 
-    let settings = Settings {
+    let settings = PolicyChange {
         auto: args.auto.map(|switch| switch == Switch::On),
         pin: args.pin.clone().map(|pin| pin.0),
         wait_for_idle: args.wait_for_idle.map(|switch| switch == Switch::On),
     };
-    let has_settings = settings != Settings::default();
+    let has_settings = settings != PolicyChange::default();
     if has_settings {
         updater.configure(&settings).map_err(|error| match error {
             Error::NotInstalled => {
@@ -73,27 +74,25 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result
         })?;
     }
 
-    let news = match &args.from {
-        Some(tarball) => updater
-            .update_from(tarball)
-            .map(|outcome| tell(&outcome, context)),
-        None if args.rollback => updater.roll_back().map(|outcome| tell(&outcome, context)),
-        None if args.check => updater.check().map(|check| {
-            let mut news = tell_check(&check, context);
-            if context.admission == Admission::Damaged {
-                add_note(&mut news, &advice::closed(context).sentence());
-            }
-            news
-        }),
-        None if has_settings && !args.apply => {
-            let policy = updater.policy();
-            policy.map(|policy| Report::new(json!({}), policy_line(&policy)))
+    let news = if let Some(tarball) = &args.from {
+        let outcome = updater.update_from(tarball);
+        tell(
+            &outcome.map_err(|error| advice::file_failure(&error, context))?,
+            context,
+        )
+    } else if args.rollback {
+        tell(&updater.roll_back().map_err(failure)?, context)
+    } else if args.check {
+        let mut news = tell_check(&updater.check().map_err(failure)?, context);
+        if context.admission == Admission::Damaged {
+            add_note(&mut news, &advice::closed(context).sentence());
         }
-        None => updater
-            .update()
-            .map(|outcome| tell_update(&outcome, context)),
+        news
+    } else if has_settings && !args.apply {
+        tell_policy(&updater.policy().map_err(failure)?, context)
+    } else {
+        tell_update(&updater.update().map_err(failure)?, context)
     };
-    let news = news.map_err(failure)?;
 
     let policy = updater.policy().map_err(failure)?;
     let pending = advice::pointer(context).pending;
@@ -110,166 +109,4 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context, _: Printer) -> Result
         data.extend(more);
     }
     Ok(Report::new(data, news.text))
-}
-
-/// What an update from the channel came to, with what its check found.
-fn tell_update(outcome: &Outcome, context: &Context) -> Report {
-    let mut news = tell(outcome, context);
-    if let Outcome::Activated { .. } | Outcome::Held { .. } = outcome
-        && let Some(check) = context.updater().last_check()
-    {
-        news.data["latest"] = json!(check.latest);
-        if let Some(cause) = check.error {
-            add_note(
-                &mut news,
-                &format!("another part of the update failed: {cause}"),
-            );
-            news.data["warning"] = cause.into();
-        }
-    }
-    news
-}
-
-/// What a run of the updater came to.
-pub(super) fn tell(outcome: &Outcome, context: &Context) -> Report {
-    let pointer = advice::pointer(context);
-    let active = pointer.active.as_ref().map_or("", |id| id.version());
-    let because = |reason: &str, text: String| Report::new(json!({"reason": reason}), text);
-    match outcome {
-        Outcome::Activated { version, previous } => {
-            let text = match previous {
-                Some(previous) if previous < version => {
-                    format!("Updated acc from {previous} to {version}")
-                }
-                Some(previous) if previous > version => {
-                    format!("Went back from acc {previous} to {version}")
-                }
-                _ => format!("Installed acc {version}"),
-            };
-            Report::new(json!({"activated": true, "version": version}), text)
-        }
-        Outcome::Held { version, holders } => Report::new(
-            json!({"version": version, "reason": "processes_active", "holders": holders}),
-            held(version, holders, context),
-        ),
-        Outcome::Checked(check) => tell_check(check, context),
-        Outcome::Dropped(version) => because(
-            "pending_dropped",
-            format!("Dropped the pending update to {version}; acc {active} stays active"),
-        ),
-        Outcome::Unchanged => because("already_active", format!("acc {active} is already active")),
-        Outcome::Superseded => because(
-            "state_changed",
-            format!("The update settings changed meanwhile, so acc {active} stays active"),
-        ),
-        Outcome::AtWork => Report::new(
-            json!({"reason": "in_progress", "inProgress": true}),
-            "Another updater is at work",
-        ),
-    }
-}
-
-fn held(version: &Version, holders: &[Holder], context: &Context) -> String {
-    let mut lines = vec![format!("acc {version} is pending, and waits for:")];
-    lines.extend(
-        holders
-            .iter()
-            .map(|holder| format!("  {}", advice::holder_line(holder))),
-    );
-    let then = if context.updater().is_automatic() {
-        "It activates by itself when they have ended"
-    } else {
-        "Run `acc update` again when they have ended"
-    };
-    lines.push(then.to_owned());
-    lines.join("\n")
-}
-
-fn tell_check(check: &Check, context: &Context) -> Report {
-    let pointer = advice::pointer(context);
-    let active = pointer.active.as_ref().map(|id| id.version().to_owned());
-    let unchecked = |reason| json!({"checked": false, "reason": reason});
-    let (data, text) = match (check, active) {
-        (Check::Found { latest, standing }, active) => {
-            let is_newer = *standing == Standing::Newer;
-            let mut data = json!({"checked": true, "latest": latest, "newer": is_newer});
-            let active = active.unwrap_or_else(|| super::version(context));
-            let text = match standing {
-                Standing::Active
-                    if context
-                        .updater()
-                        .policy()
-                        .is_ok_and(|policy| policy.pin.is_some()) =>
-                {
-                    format!(
-                        "acc {active} is pinned; `acc update --pin none` follows the latest again"
-                    )
-                }
-                Standing::Active => format!("acc {active} is up to date"),
-                Standing::Newer => {
-                    format!("acc {latest} is available, and {active} is active; run `acc update`")
-                }
-                Standing::Passed(passed) => {
-                    let (reason, why) = passed_over(*passed);
-                    data["reason"] = reason.into();
-                    format!("acc {active} stays active: the registry offers {latest}, which {why}")
-                }
-            };
-            (data, text)
-        }
-        (Check::NetworkDisabled, _) => (
-            unchecked("network_disabled"),
-            "Did not look for an update, because `ACC_NO_UPDATE_CHECK` is set".to_owned(),
-        ),
-        (Check::NoChannel, Some(active)) => (
-            unchecked("no_channel"),
-            format!(
-                "acc {active} was built from source, so it has no release channel to update from\n\
-                 Install a release with `acc update --from FILE.tgz`, or build again"
-            ),
-        ),
-        (Check::NoChannel, None) => (
-            unchecked("no_channel"),
-            "acc is not installed, so it has no release channel to update from\n\
-             Run `acc install`, or install a release with `acc update --from FILE.tgz`"
-                .to_owned(),
-        ),
-    };
-    let pending = pointer
-        .pending
-        .map(|id| format!("{} is downloaded and pending", id.version()));
-    let mut news = Report::new(data, text);
-    if let Some(state) = advice::interruption(context).or(pending) {
-        add_note(&mut news, &format!("{state}; `acc update` finishes that"));
-    }
-    news
-}
-
-fn add_note(news: &mut Report, note: &str) {
-    news.text
-        .extend(["\nNote: ", &acc_core::text::one_line(note)]);
-}
-
-fn passed_over(passed: Passed) -> (&'static str, &'static str) {
-    match passed {
-        Passed::Older => ("older", "is older"),
-        Passed::Prerelease => ("prerelease", "is not a stable version"),
-        Passed::Deprecated => ("deprecated", "is deprecated"),
-        Passed::RolledBack => ("rolled_back", "you went back from; pin it to take it again"),
-        Passed::TooRecent => ("too_recent", "is younger than your `min-release-age`"),
-    }
-}
-
-pub(super) fn policy_line(policy: &Policy) -> String {
-    let auto = match (policy.auto, policy.is_paused) {
-        (false, _) => "off",
-        (true, true) => "paused until the next `acc install`",
-        (true, false) => "on",
-    };
-    let pin = policy
-        .pin
-        .as_ref()
-        .map_or("none".to_owned(), Version::to_string);
-    let wait = if policy.wait_for_idle { "on" } else { "off" };
-    format!("Automatic updates: {auto}; pin: {pin}; wait for idle: {wait}")
 }

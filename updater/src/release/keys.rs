@@ -119,7 +119,19 @@ impl SigningKey {
     pub fn write(&self, directory: &Path) -> io::Result<[PathBuf; 2]> {
         let [secret, public] = ["release.key", "release.pub"].map(|name| directory.join(name));
         disk::create_directories(directory)?;
-        let mut file = disk::private(disk::DATA).create_new(true).open(&secret)?;
+        let mut file = disk::private(disk::DATA)
+            .create_new(true)
+            .open(&secret)
+            .map_err(|error| match error.kind() {
+                kind @ io::ErrorKind::AlreadyExists => io::Error::new(
+                    kind,
+                    format!(
+                        "`{}` exists, and a key is never replaced; choose another directory",
+                        secret.display()
+                    ),
+                ),
+                _ => error,
+            })?;
         file.write_all(&record::encode(self))?;
         file.sync_all()?;
         disk::replace(&public, format!("{}\n", self.public().0).as_bytes())?;

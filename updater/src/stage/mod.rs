@@ -61,12 +61,15 @@ impl Updater<'_> {
     }
 
     /// Unpacks a platform package from disk.
-    pub(crate) fn unpack(&self, lock: &UpdateLock, tarball: &Path) -> Result<Verified, Error> {
-        let mut file = fs_err::File::open(tarball)?;
+    pub(crate) fn unpack(
+        &self,
+        lock: &UpdateLock,
+        mut tarball: fs_err::File,
+    ) -> Result<Verified, Error> {
         let mut tree = self.tree(lock)?;
-        archive::unpack(&mut file, &mut tree)
+        archive::unpack(&mut tarball, &mut tree)
             .and_then(|()| self.verify(tree, None))
-            .map_err(|refusal| refusal.of(format!("`{}`", tarball.display())))
+            .map_err(|refusal| refusal.of(format!("`{}`", tarball.path().display())))
     }
 
     /// Copies the files of `contents` from where `source` says that they are.
