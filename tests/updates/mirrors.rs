@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use acc_tests::registry::{Registry, Reply};
-use acc_tests::release::PACKAGE;
+use acc_tests::release::{Archive, PACKAGE};
 use acc_tests::{Run, TestContext};
 
 use crate::world::{World, platform_package, walk};
@@ -259,4 +259,43 @@ fn https_is_tunnelled_through_a_proxy_with_a_client_certificate() {
     });
     world.assert_updates();
     assert_eq!(asked.try_iter().collect::<Vec<_>>(), [&*expected; 3]);
+}
+
+#[test]
+fn a_token_replaces_a_login_in_the_address() {
+    let world = World::new();
+    let mirror = mirror(&world, Registry::start());
+    world.write(
+        ".npmrc",
+        npmrc_for(&mirror).replace("http://", "http://me:stale@"),
+    );
+    world.assert_updates();
+}
+
+#[test]
+fn variables_that_no_shell_can_spell_pass_through_the_wrapper() {
+    let world = World::new();
+    let mirror = mirror(&world, Registry::start());
+    let release = world.pack("1.0.0");
+    let modules = world.root().join("node_modules");
+    fs_err::create_dir_all(modules.join("@test")).unwrap();
+    let unpacked = release.unpack();
+    fs_err::rename(
+        unpacked.ancestors().nth(2).unwrap(),
+        modules.join(platform_package()),
+    )
+    .unwrap();
+    let script = modules.join(PACKAGE).join("bin/acc");
+    let text = Archive::read(&release.wrapper).remove("package/bin/acc");
+    world.write(&script, text);
+
+    let mut update = world.command("sh");
+    update
+        .arg(script)
+        .arg("update")
+        .env("PATH", "/usr/bin:/bin");
+    update.env("npm_config_@test:registry", mirror.url());
+    update.env(format!("NPM_CONFIG_//{}/:_authToken", mirror.host()), TOKEN);
+    update.env("OTHER", "\nnpm_config_min-release-age=never");
+    update.run().success().says("to 1.0.1");
 }

@@ -20,8 +20,10 @@ pub struct Request {
 impl Request {
     /// A header, by its name in lower case.
     pub fn header(&self, name: &str) -> Option<&str> {
-        let found = self.headers.iter().find(|header| header.0 == name);
-        found.map(|header| header.1.as_str())
+        let mut found = self.headers.iter().filter(|header| header.0 == name);
+        let first = found.next().map(|header| header.1.as_str());
+        assert!(found.next().is_none(), "`{name}` was sent twice");
+        first
     }
 
     /// Whether it is for a tarball, as against metadata.

@@ -73,13 +73,16 @@ impl Client {
     fn follow(&self, start: &Url, headers: &HeaderMap) -> Result<Response, RegistryError> {
         let mut url = start.clone();
         for _ in 0..=MOST_REDIRECTS {
-            let mut request = self
+            // `headers` replaces a login from the address, where `header` would send both.
+            let mut headers = headers.clone();
+            headers.extend(
+                self.authorization(&url)?
+                    .map(|credentials| (header::AUTHORIZATION, credentials)),
+            );
+            let request = self
                 .connection(&url)?
                 .get(self.with_login(&url))
-                .headers(headers.clone());
-            if let Some(credentials) = self.authorization(&url)? {
-                request = request.header(header::AUTHORIZATION, credentials);
-            }
+                .headers(headers);
             let response = request.send().map_err(|error| failed(&url, &error))?;
             let location = response.headers().get(header::LOCATION);
             let Some(location) = location.filter(|_| response.status().is_redirection()) else {

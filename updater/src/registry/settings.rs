@@ -17,6 +17,8 @@ use super::{RegistryError, npmrc};
 use crate::disk;
 
 const MOST_FILE_BYTES: u64 = 1 << 20;
+/// Lines of `name=value`: the variables that the wrapper's `sh` script could not pass on otherwise.
+const CARRIED: &str = "UPDATER_NPM_VARIABLES";
 
 /// It holds secrets, so it has no `Debug`.
 pub(crate) struct Settings {
@@ -28,10 +30,15 @@ impl Settings {
     pub(crate) fn load(
         environment: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Result<Self, RegistryError> {
-        let variables: HashMap<_, _> = (environment.into_iter())
+        let mut variables: HashMap<_, _> = (environment.into_iter())
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .filter(|(_, value)| !value.is_empty())
             .collect();
+        let carried = variables.remove(CARRIED).unwrap_or_default();
+        let pairs = carried.lines().filter_map(|line| line.split_once('='));
+        for (name, value) in pairs.filter(|(_, value)| !value.is_empty()) {
+            variables.entry(name.into()).or_insert_with(|| value.into());
+        }
         let mut names: Vec<_> = variables.keys().collect();
         // Lower case sorts last, and so wins, as it does for npm's own scripts.
         names.sort();

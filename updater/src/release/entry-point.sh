@@ -9,6 +9,13 @@ case $(uname -sm) in
   *) platforms='' ;;
 esac
 
+# dash drops variables such as `npm_config_@scope:registry`, whose names no shell can spell. They are
+# passed on inside one variable, and not as arguments, since other users could read a token there.
+if [ -r "/proc/$$/environ" ]; then
+  UPDATER_NPM_VARIABLES=$(tr '\n\0' ' \n' <"/proc/$$/environ" | LC_ALL=C grep -i '^npm_config_[^=]*[^a-z0-9_=][^=]*=')
+  export UPDATER_NPM_VARIABLES
+fi
+
 script=$0
 while [ -L "$script" ]; do
   target=$(readlink "$script")
