@@ -69,10 +69,11 @@ pub(crate) fn lease(layout: &Layout, id: &GenerationId) -> io::Result<OwnedFd> {
     Ok(file)
 }
 
-/// The pids of the other processes that lease a generation, each as its own namespace numbers it.
+/// The other processes that lease a generation, by pid. One in a container or on a machine that the
+/// caller cannot see into has none.
 ///
 /// This ends the caller's own lease on that generation, if it has one.
-pub fn lessees(layout: &Layout, id: &GenerationId) -> io::Result<Vec<u32>> {
+pub fn lessees(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Option<u32>>> {
     let file = match File::open(layout.lease(id)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         opened => opened?,
@@ -82,10 +83,11 @@ pub fn lessees(layout: &Layout, id: &GenerationId) -> io::Result<Vec<u32>> {
     let mut spans = vec![(0, off_t::from(u32::MAX))];
     while let Some((start, end)) = spans.pop() {
         if start < end
-            && let Some(byte) = conflict(&file, Kind::Write, start, end - start)?
+            && let Some(lock) = conflict(&file, Kind::Write, start, end - start)?
         {
-            let byte = byte.max(start);
-            pids.extend(u32::try_from(byte));
+            // The byte is the pid in the holder's namespace, and `l_pid` is the one in ours.
+            pids.push(u32::try_from(lock.l_pid).ok().filter(|pid| *pid != 0));
+            let byte = lock.l_start.max(start);
             spans.extend([(start, byte), (byte + 1, end)]);
         }
     }
@@ -119,11 +121,16 @@ fn try_lock(file: &File, kind: Kind, byte: off_t) -> io::Result<bool> {
     }
 }
 
-/// The first byte of another process's lock that would stand in the way.
-fn conflict(file: &File, kind: Kind, start: off_t, length: off_t) -> io::Result<Option<off_t>> {
+/// Another process's lock that would stand in the way.
+fn conflict(
+    file: &File,
+    kind: Kind,
+    start: off_t,
+    length: off_t,
+) -> io::Result<Option<libc::flock>> {
     let mut wanted = range(kind, start, length);
     fcntl::fcntl(file, FcntlArg::F_GETLK(&mut wanted))?;
-    Ok((wanted.l_type != short(libc::F_UNLCK)).then_some(wanted.l_start))
+    Ok((wanted.l_type != short(libc::F_UNLCK)).then_some(wanted))
 }
 
 fn range(kind: Kind, start: off_t, length: off_t) -> libc::flock {

@@ -10,6 +10,7 @@ mod durability;
 mod faults;
 mod live;
 mod mcp;
+mod namespaces;
 mod packages;
 mod shells;
 mod toolkit;

@@ -97,7 +97,7 @@ fn a_key_is_private_and_is_never_replaced() {
         .arg(key.parent().unwrap())
         .run()
         .exits(4)
-        .says("File exists");
+        .says("a key is never replaced");
     assert_eq!(fs::read(&key).unwrap(), before);
 }
 

@@ -36,16 +36,20 @@ impl Updater<'_> {
     pub(crate) fn holders(&self) -> io::Result<Vec<Holder>> {
         let mut holders = Vec::new();
         for id in disk::optional(self.layout.list_generations())?.unwrap_or_default() {
-            holders.extend(
-                lock::lessees(&self.layout, &id)?
-                    .into_iter()
-                    .map(|pid| Holder {
-                        kind: Hold::Lease,
-                        pid: Some(pid),
-                        description: format!("{} {}", self.program.name_of(pid), id.version()),
-                        until: "it exits".to_owned(),
-                    }),
-            );
+            for pid in lock::lessees(&self.layout, &id)? {
+                let (name, version) = (self.product.name, id.version());
+                holders.push(Holder {
+                    kind: Hold::Lease,
+                    pid,
+                    description: match pid {
+                        Some(pid) => format!("{} {version}", self.program.name_of(pid)),
+                        None => {
+                            format!("{name} {version} in another container or on another machine")
+                        }
+                    },
+                    until: "it exits".to_owned(),
+                });
+            }
         }
         holders.extend(self.program.holders());
         Ok(holders)

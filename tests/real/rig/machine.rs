@@ -20,7 +20,8 @@ pub(crate) struct Machine {
 }
 
 /// What clients and npm expect of a machine, beyond the tools of every test.
-const TOOLS: &str = "node npm tmux zsh strace ps pgrep grep head tail ls id which tr mktemp chmod";
+const TOOLS: &str =
+    "node npm tmux zsh strace ps pgrep grep head tail ls id which tr mktemp chmod unshare";
 
 impl Machine {
     /// `clients` are on `PATH` and past their first-run questions. `acc` is not installed.
