@@ -13,12 +13,27 @@ const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// The cargo that built this suite, with the crates that it has downloaded.
 pub(crate) fn cargo() -> Command {
+    with_toolchain(Command::new(env!("CARGO")))
+}
+
+/// The same, with `clones` mounted over the place where it keeps git repositories. A whole cargo home
+/// of its own would change every dependency's path, and so compile them all again.
+fn cargo_cloning_into(clones: &Path) -> Command {
+    fs::create_dir_all(clones).unwrap();
+    let script =
+        r#"mkdir -p "$CARGO_HOME/git" && mount --bind "$0" "$CARGO_HOME/git" && exec "$@""#;
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--mount", "sh", "-c", script]);
+    command.arg(clones).arg(env!("CARGO"));
+    with_toolchain(command)
+}
+
+fn with_toolchain(mut command: Command) -> Command {
     let program = Path::new(env!("CARGO"));
     let path = format!(
         "{}:/usr/local/bin:/usr/bin:/bin",
         program.parent().unwrap().display()
     );
-    let mut command = Command::new(program);
     command
         .current_dir(CHECKOUT)
         .env("PATH", path)
@@ -100,9 +115,8 @@ fn npm_install_with_no_scripts() {
 
 #[test]
 fn cargo_install_from_git() {
-    const REPOSITORY: &str = "acc-package-test";
     let machine = Machine::new(&[]);
-    let repository = machine.root().join(REPOSITORY);
+    let repository = machine.root().join("repository");
     machine.git(&["init", "--quiet", repository.to_str().unwrap()]);
     let git_directory = format!("--git-dir={}/.git", repository.display());
     machine.git(&[
@@ -117,7 +131,7 @@ fn cargo_install_from_git() {
 
     let prefix = machine.home().join(".cargo");
     let install = |arguments: &[&str]| {
-        let mut command = cargo();
+        let mut command = cargo_cloning_into(&machine.root().join("clones"));
         command
             .args(["install", "--locked", "--debug", "--git"])
             .arg(format!("file://{}", repository.display()));
@@ -130,15 +144,7 @@ fn cargo_install_from_git() {
     // There is no network here, and offline cargo will not clone, not even from a path. So a first
     // run clones and then stops at a name that is not there.
     install(&["absent"]).says("could not find `absent`");
-    let installed = install(&["--offline", "acc"]);
-    for cache in ["git/db", "git/checkouts"] {
-        for entry in fs::read_dir(cargo_home().join(cache)).unwrap().flatten() {
-            if entry.file_name().to_string_lossy().starts_with(REPOSITORY) {
-                fs::remove_dir_all(entry.path()).unwrap();
-            }
-        }
-    }
-    installed
+    install(&["--offline", "acc"])
         .success()
         .says("(executables `acc`, `acc-runtime`)");
 
