@@ -79,7 +79,10 @@ fn a_pin_holds_one_version() {
     let newest = ["1.0.1", "1.0.2"].map(|version| world.publish(version))[1]
         .platform
         .clone();
-    assert_snapshot!(world.update(&["--pin", "1.0.1"]), @"Automatic updates: off; pin: 1.0.1; wait for idle: off");
+    assert_snapshot!(world.update(&["--pin", "1.0.1"]), @r"
+    Automatic updates: off; pin: 1.0.1; wait for idle: off
+    Note: 1.0.0 is still active; `acc update` moves to 1.0.1
+    ");
     world.update(&[]).success();
     assert_snapshot!(world.update(&[]), @"acc 1.0.1 is pinned; `acc update --pin none` follows the latest again");
     world
@@ -164,6 +167,17 @@ fn there_is_always_a_way_out_of_a_pending_or_half_activated_release() {
         assert_eq!(world.update(&["--json"]).data()["reason"], "rolled_back");
         assert_eq!(world.generations(), ["1.0.0"]);
     }
+}
+
+#[test]
+fn a_pin_that_the_repair_would_overtake_is_refused() {
+    let world = stuck(true);
+    world
+        .update(&["--pin", "1.0.0"])
+        .exits(4)
+        .says("--rollback");
+    assert!(world.diagnosis()["pin"].is_null());
+    world.update(&["--pin", "1.0.2"]).success();
 }
 
 #[test]
@@ -296,15 +310,6 @@ fn a_wrong_file_gets_the_name_of_the_right_one() {
         .update(&["--from", wrapper.to_str().unwrap()])
         .exits(4)
         .says(hint);
-}
-
-#[test]
-fn a_pin_says_that_it_has_not_moved_anything_yet() {
-    let world = World::outdated();
-    assert_snapshot!(world.update(&["--pin", "1.0.1"]), @r"
-    Automatic updates: off; pin: 1.0.1; wait for idle: off
-    Note: 1.0.0 is still active; `acc update` moves to 1.0.1
-    ");
 }
 
 #[test]

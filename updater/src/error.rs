@@ -80,6 +80,9 @@ pub enum Error {
     #[error("{offered} is older than the active version, {active}")]
     Older { offered: Version, active: Version },
 
+    #[error("{pin} is older than {target}, whose activation has begun")]
+    Overtaken { pin: Version, target: Version },
+
     #[error("{offered} is not the pinned version, {pin}")]
     Pinned { offered: Version, pin: Version },
 }

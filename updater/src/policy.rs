@@ -77,25 +77,31 @@ impl Updater<'_> {
     }
 
     /// Changes the policy, even while another updater is at work.
-    pub fn configure(&self, settings: &PolicyChange) -> Result<(), Error> {
-        let active = version_of(&self.pointer()?.active.ok_or(Error::NotInstalled)?);
-        if let Some(Some(pin)) = &settings.pin
-            && *pin < active
-        {
-            let offered = pin.clone();
-            return Err(Error::Older { offered, active });
+    pub fn configure(&self, change: &PolicyChange) -> Result<(), Error> {
+        let pointer = self.pointer()?;
+        let active = version_of(&pointer.active.ok_or(Error::NotInstalled)?);
+        if let Some(pin) = change.pin.clone().flatten() {
+            let target = pointer.activating.as_ref().map(version_of);
+            if pin < active {
+                return Err(Error::Older {
+                    offered: pin,
+                    active,
+                });
+            } else if let Some(target) = target.filter(|target| pin < *target) {
+                return Err(Error::Overtaken { pin, target });
+            }
         }
         self.amend_policy(|policy| {
-            policy.auto = settings.auto.unwrap_or(policy.auto);
-            policy.wait_for_idle = settings.wait_for_idle.unwrap_or(policy.wait_for_idle);
-            if let Some(pin) = &settings.pin {
+            policy.auto = change.auto.unwrap_or(policy.auto);
+            policy.wait_for_idle = change.wait_for_idle.unwrap_or(policy.wait_for_idle);
+            if let Some(pin) = &change.pin {
                 policy
                     .skipped
                     .retain(|version| Some(version) != pin.as_ref());
                 policy.pin.clone_from(pin);
             }
         })?;
-        if settings.auto == Some(true) {
+        if change.auto == Some(true) {
             disk::remove(&self.layout.check_stamp())?;
         }
         // An updater that holds the lock reads the pin again before it activates anything.

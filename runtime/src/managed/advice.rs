@@ -133,6 +133,7 @@ fn next_step(error: &Error) -> (&'static str, &'static str) {
             "older",
             "to go back, use `acc update --rollback` or `acc install --downgrade`",
         ),
+        Error::Overtaken { .. } => ("older", "pin it afterwards"),
         Error::Pinned { .. } => ("pinned", "change the pin with `acc update --pin`"),
     }
 }

@@ -59,14 +59,14 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Fai
     let updater = context.updater();
     let failure = |error| advice::failure(&error, context);
 
-    let settings = PolicyChange {
+    let change = PolicyChange {
         auto: args.auto.map(|switch| switch == Switch::On),
         pin: args.pin.clone().map(|pin| pin.0),
         wait_for_idle: args.wait_for_idle.map(|switch| switch == Switch::On),
     };
-    let has_settings = settings != PolicyChange::default();
+    let has_settings = change != PolicyChange::default();
     if has_settings {
-        updater.configure(&settings).map_err(|error| match error {
+        updater.configure(&change).map_err(|error| match error {
             Error::NotInstalled => {
                 Failure::usage(error.to_string()).hint("run `acc install` first")
             }
