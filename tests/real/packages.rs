@@ -16,15 +16,25 @@ pub(crate) fn cargo() -> Command {
     with_toolchain(Command::new(env!("CARGO")))
 }
 
-/// The same, with `clones` mounted over the place where it keeps git repositories. A whole cargo home
-/// of its own would change every dependency's path, and so compile them all again.
+/// The same, for a build from git that shares the compiled dependencies and nothing else.
+///
+/// It keeps its git repositories in `clones`: a whole cargo home of its own would change every
+/// dependency's path. And it sees no record of having compiled our crates, since cargo takes a git
+/// checkout for unchanged and would link those of an earlier run.
 fn cargo_cloning_into(clones: &Path) -> Command {
     fs::create_dir_all(clones).unwrap();
-    let script =
-        r#"mkdir -p "$CARGO_HOME/git" && mount --bind "$0" "$CARGO_HOME/git" && exec "$@""#;
+    let script = r#"
+        mkdir -p "$CARGO_HOME/git"
+        mount --bind "$0" "$CARGO_HOME/git"
+        for record in "$CARGO_BUILD_BUILD_DIR"/debug/.fingerprint/acc-*; do
+            mount -t tmpfs none "$record"
+        done
+        exec "$@"
+    "#;
     let mut command = Command::new("unshare");
-    command.args(["--map-root-user", "--mount", "sh", "-c", script]);
+    command.args(["--map-root-user", "--mount", "sh", "-ec", script]);
     command.arg(clones).arg(env!("CARGO"));
+    command.env("CARGO_BUILD_BUILD_DIR", target_directory());
     with_toolchain(command)
 }
 
@@ -135,8 +145,7 @@ fn cargo_install_from_git() {
         command
             .args(["install", "--locked", "--debug", "--git"])
             .arg(format!("file://{}", repository.display()));
-        // It shares the compiled dependencies, and leaves the binaries under test alone.
-        command.env("CARGO_BUILD_BUILD_DIR", target_directory());
+        // This leaves the binaries under test alone.
         command.env("CARGO_TARGET_DIR", machine.root().join("target"));
         command.env("LIBSQLITE3_FLAGS", env!("LIBSQLITE3_FLAGS"));
         command.arg("--root").arg(&prefix).args(arguments).run()
@@ -146,6 +155,7 @@ fn cargo_install_from_git() {
     install(&["absent"]).says("could not find `absent`");
     install(&["--offline", "acc"])
         .success()
+        .says("Compiling acc-core")
         .says("(executables `acc`, `acc-runtime`)");
 
     let registry = Verdaccio::start(&machine);
