@@ -247,6 +247,24 @@ fn doctor_restores_the_pointer_the_lock_files_and_the_launchers() {
 }
 
 #[test]
+fn a_rollback_with_a_lost_pointer_names_the_way_that_works() {
+    let world = World::new();
+    fs::remove_file(world.runtime("pointer")).unwrap();
+    let refusal = world
+        .update(&["--rollback"])
+        .exits(4)
+        .says("no previous generation");
+    assert!(
+        !refusal
+            .says("`acc update` finishes")
+            .stderr
+            .contains("--rollback")
+    );
+    world.update(&[]).success();
+    world.assert_runs("1.0.0");
+}
+
+#[test]
 fn every_copy_of_acc_runs_the_active_generation() {
     let world = World::new();
     let older = world.pack("0.9.0").unpack();

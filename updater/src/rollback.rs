@@ -14,7 +14,10 @@ impl Updater<'_> {
         }
         self.run_or_yield(|lock| {
             let pointer = self.pointer()?;
-            let active = pointer.active.as_ref().ok_or(Error::NotInstalled)?;
+            let active = pointer.active.as_ref().ok_or(match pointer.activating {
+                Some(_) => Error::NoPrevious,
+                None => Error::NotInstalled,
+            })?;
             let is_forward = |id: &&GenerationId| *id != active && !is_step_back(&pointer, id);
             let half_done = pointer.activating.as_ref().filter(is_forward);
             let pending = pointer.pending.as_ref().filter(is_forward);

@@ -70,7 +70,10 @@ pub(super) fn file_failure(error: &Error, context: &Context) -> Failure {
 fn advise(error: &Error, (reason, step): (&str, &str), context: &Context) -> Failure {
     let pointer = pointer(context);
     let hint = match (&pointer.activating, &pointer.active) {
-        (Some(_), _) => format!(
+        (Some(_), None) => {
+            format!("{step}; coordination is off until `acc update` finishes the activation")
+        }
+        (Some(_), Some(_)) => format!(
             "{step}; coordination is off until `acc update` finishes the activation or \
              `acc update --rollback` undoes it"
         ),
