@@ -98,9 +98,9 @@ mod tests {
     #[test]
     fn an_edit_neither_loses_nor_gains_an_attribute_or_a_reader() {
         let home = tempfile::tempdir().unwrap();
-        let [listed, plain] = ["listed", "plain"].map(|name| home.path().join(name));
+        let [listed, bare] = ["listed", "bare"].map(|name| home.path().join(name));
         fs_err::write(&listed, "{}").unwrap();
-        fs_err::write(&plain, "{}").unwrap();
+        fs_err::write(&bare, "{}").unwrap();
         for (path, name, value) in [
             (&*listed, ACCESS, access_list()),
             (&*listed, "user.tag", b"mine".to_vec()),
@@ -115,10 +115,10 @@ mod tests {
 
         let edit = |path| Artifact::entries(path, Format::Json, [Entry::member(&["a"], 1)]);
         let mut owned = Ownership::default();
-        let plan = Plan::new(&owned, &[&listed, &plain].map(edit), &Options::default()).unwrap();
+        let plan = Plan::new(&owned, &[&listed, &bare].map(edit), &Options::default()).unwrap();
         plan.apply(&mut owned, &|_, _| Ok(())).unwrap();
         assert_eq!(get(&listed, ACCESS), Some(access_list()));
         assert_eq!(get(&listed, "user.tag"), Some(b"mine".to_vec()));
-        assert_eq!(get(&plain, ACCESS), None);
+        assert_eq!(get(&bare, ACCESS), None);
     }
 }

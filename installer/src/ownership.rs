@@ -99,6 +99,15 @@ impl Ownership {
         });
     }
 
+    /// Follows files that have moved. What they hold is still known, so a plan brings it up to date.
+    pub fn relocate(&mut self, moved: impl Fn(&Path) -> PathBuf) {
+        let artifacts = std::mem::take(&mut self.artifacts).into_iter();
+        self.artifacts = artifacts
+            .map(|(path, owned)| (moved(&path), owned))
+            .collect();
+        self.directories = self.directories.iter().map(|path| moved(path)).collect();
+    }
+
     /// Whether anything is owned at `path`.
     pub fn has(&self, path: &Path) -> bool {
         self.artifacts.contains_key(path)

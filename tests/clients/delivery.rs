@@ -143,6 +143,14 @@ fn consent_is_recorded_for_a_client_that_cannot_use_it_today() {
         json!(context.data().join("runtime/bin/acc-claude-channel"))
     );
 
+    // A script or an agent may have another `SHELL` than the terminals that start the client.
+    context.set("SHELL", "/bin/sh");
+    context
+        .run("install --delivery actionable")
+        .success()
+        .says("by a channel");
+    assert!(context.path(".bashrc").exists());
+
     context.run("install --delivery off").success();
     for file in [".bashrc", ".profile", ".claude/skills/acc/.mcp.json"] {
         assert!(!context.path(file).exists(), "{file}");

@@ -1,6 +1,7 @@
 //! `acc install` on an ordinary machine.
 
 use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::Path;
 
 use acc_tests::{Run, TestContext};
 use fs_err as fs;
@@ -313,4 +314,50 @@ fn installs_at_the_same_time_take_turns() {
         .success()
         .says("uninstalled 4 adapters");
     assert_eq!(context.users_files(), before);
+}
+
+#[test]
+fn a_copied_or_renamed_home_is_wired_afresh_and_the_original_is_left_alone() {
+    let mut context = TestContext::new().with_all_clients();
+    context.write(".claude/settings.json", "{}");
+    context.run("install").success();
+    let original = tree(context.home(), None);
+    let (copy, renamed) = (context.root().join("copy"), context.root().join("renamed"));
+    context
+        .command("cp")
+        .arg("-a")
+        .arg(context.home())
+        .arg(&copy)
+        .run()
+        .success();
+    let install_in = |context: &mut TestContext, home: &Path, old: &Path| {
+        context.set("HOME", home);
+        let acc = acc_tests::binaries().join("acc");
+        context.command(acc).arg("install").run().success();
+        for (path, content) in tree(home, Some(&home.join(".local"))) {
+            let is_stale = content.contains(old.to_str().unwrap());
+            assert!(
+                !is_stale || path.starts_with(home.join("Library")),
+                "{}",
+                path.display()
+            );
+        }
+    };
+
+    let home = context.home().to_owned();
+    install_in(&mut context, &copy, &home);
+    assert_eq!(tree(&home, None), original);
+
+    let link = copy.join(".local/bin/acc");
+    fs::remove_file(&link).unwrap();
+    install_in(&mut context, &copy, &home);
+    fs::rename(&copy, &renamed).unwrap();
+    install_in(&mut context, &renamed, &copy);
+    let mut acc = context.command(renamed.join(".local/bin/acc"));
+    acc.arg("uninstall").run().success();
+    assert_eq!(
+        fs::read_to_string(renamed.join(".claude/settings.json")).unwrap(),
+        "{}"
+    );
+    assert!(!renamed.join(".codex").exists());
 }

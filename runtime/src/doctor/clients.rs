@@ -273,8 +273,8 @@ impl Client<'_> {
     }
 
     fn eligibility(&self) -> Eligibility {
-        let route = self.record.consent(self.adapter.profile().id).route;
-        Eligibility::of(self.adapter, self.version(), route, self.context)
+        let consent = self.record.consent(self.adapter.profile().id);
+        Eligibility::of(self.adapter, self.version(), &consent, self.context)
     }
 
     fn delivery(&self) -> String {

@@ -60,7 +60,7 @@ impl Eligibility {
     pub(crate) fn of(
         adapter: &dyn Adapter,
         version: Option<&Version>,
-        route: Route,
+        consent: &Consent,
         context: &Context,
     ) -> Self {
         let profile = adapter.profile();
@@ -72,20 +72,19 @@ impl Eligibility {
         if version.is_some_and(|version| !version.pre.is_empty()) {
             return unfit("this version is a prerelease".to_owned());
         }
-        if let (Route::Channel, Some(channel)) = (route, adapter.channel_route()) {
+        if let (Route::Channel, Some(channel)) = (consent.route, adapter.channel_route()) {
             if version.is_some_and(|version| !channel.supports(version)) {
                 return unfit(format!(
                     "the channel route needs version {} or later",
                     channel.minimum
                 ));
             }
-            return match Shell::of(context) {
-                Some(_) => Self::Eligible,
-                None => Self::Degraded(
-                    "unsupported_shell",
-                    "the channel route needs `SHELL` to be zsh or bash".to_owned(),
-                ),
-            };
+            // Once the block is in place, it does not matter which shell this command runs in.
+            if consent.shell_files.is_empty() && Shell::of(context).is_none() {
+                let reason = "the channel route needs `SHELL` to be zsh or bash";
+                return Self::Degraded("unsupported_shell", reason.to_owned());
+            }
+            return Self::Eligible;
         }
         if Capabilities::of(profile, version, &context.environment).has(Capability::LivePush) {
             return Self::Eligible;

@@ -167,10 +167,10 @@ impl InstallArgs {
         if recorded.is_some() && self.delivery.is_none() && route.is_none() {
             return None;
         }
-        let route = route
-            .or(recorded.map(|recorded| recorded.route))
-            .unwrap_or_default();
-        let is_eligible = Eligibility::of(adapter, client.version.as_ref(), route, context)
+        let mut consent = recorded.cloned().unwrap_or_default();
+        consent.route = route.unwrap_or(consent.route);
+        let is_channel = consent.route == Route::Channel;
+        let is_eligible = Eligibility::of(adapter, client.version.as_ref(), &consent, context)
             == Eligibility::Eligible;
         let asked = || {
             let name = adapter.profile().name;
@@ -184,19 +184,16 @@ impl InstallArgs {
                 Policy::Off
             })
         };
-        let policy = self
+        consent.policy = self
             .delivery
             .or(recorded.map(|recorded| recorded.policy))
             .or_else(asked)
-            .or((route == Route::Channel).then_some(Policy::Off))?;
-        let uses_channel = route == Route::Channel && policy != Policy::Off && is_eligible;
-        let shell = Shell::of(context).filter(|_| uses_channel);
-        Some(Consent {
-            policy,
-            route,
-            shell_files: shell
-                .map(|shell| shell.files(home, context))
-                .unwrap_or_default(),
-        })
+            .or(is_channel.then_some(Policy::Off))?;
+        if !(is_channel && is_eligible && consent.policy != Policy::Off) {
+            consent.shell_files.clear();
+        } else if let Some(shell) = Shell::of(context) {
+            consent.shell_files = shell.files(home, context);
+        }
+        Some(consent)
     }
 }

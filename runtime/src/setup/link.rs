@@ -5,9 +5,13 @@ use std::path::{Path, PathBuf};
 
 use acc_installer::{Artifact, Error, Options, Ownership, Plan, Step};
 use acc_updater::checkpoint;
+use fs_err as fs;
 
 use crate::context::Context;
 use crate::product;
+
+/// The names in `runtime/bin/acc`.
+const LAUNCHER_DEPTH: usize = 3;
 
 pub(crate) struct Link {
     artifact: Artifact,
@@ -30,11 +34,18 @@ impl Link {
 
     /// Makes the link, unless something else has its name.
     pub(crate) fn create(&self, dry_run: bool) -> Result<Step, Error> {
-        run(
-            Ownership::default(),
-            std::slice::from_ref(&self.artifact),
-            dry_run,
-        )
+        let abandoned = fs::read_link(self.path())
+            .ok()
+            .filter(|target| self.was_a_launcher(target))
+            .map(|target| Artifact::link(self.path(), target));
+        let owned = Ownership::assume(abandoned.as_slice());
+        run(owned, std::slice::from_ref(&self.artifact), dry_run)
+    }
+
+    /// Whether `target` is the launcher of a data home that has since been moved or deleted.
+    fn was_a_launcher(&self, target: &Path) -> bool {
+        let (theirs, ours) = (target.iter().rev(), self.target.iter().rev());
+        !self.path().exists() && theirs.take(LAUNCHER_DEPTH).eq(ours.take(LAUNCHER_DEPTH))
     }
 
     pub(super) fn remove(&self, dry_run: bool) -> Result<Step, Error> {

@@ -10,6 +10,7 @@ mod link;
 mod reconcile;
 mod record;
 mod refresh;
+mod relocate;
 mod report;
 mod uninstall;
 

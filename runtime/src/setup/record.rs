@@ -36,6 +36,8 @@ pub(crate) struct Record {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Contents {
     schema_version: u32,
+    /// The directory that the record was last saved in.
+    pub(super) root: Option<PathBuf>,
     pub(crate) delivery: BTreeMap<String, Consent>,
     pub(crate) installs: Vec<Install>,
     /// The directories that were created above the data home and the link.
@@ -103,8 +105,10 @@ impl Record {
             );
             return Err(Failure::data(message).hint("run `acc update`"));
         }
+        let mut contents: Contents = serde_json::from_slice(&saved).map_err(damaged)?;
+        contents.follow_home(context);
         Ok(Self {
-            contents: serde_json::from_slice(&saved).map_err(damaged)?,
+            contents,
             saved,
             lock: None,
         })
@@ -160,6 +164,7 @@ impl Record {
     pub(crate) fn save(&mut self, context: &Context) -> Result<(), Failure> {
         let mut contents = self.contents.clone();
         contents.schema_version = SCHEMA_VERSION;
+        contents.root = Some(context.layout.root()).filter(|root| root.to_str().is_some());
         contents
             .installs
             .retain(|install| !install.owned.is_empty());

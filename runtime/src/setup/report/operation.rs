@@ -90,12 +90,8 @@ impl<'a> Operation<'a> {
                 format!("its sandbox to write {}", home.shorten(&site.workspaces)),
             );
         }
-        let eligibility = Eligibility::of(
-            adapter,
-            install.client.version.as_ref(),
-            consent.route,
-            context,
-        );
+        let eligibility =
+            Eligibility::of(adapter, install.client.version.as_ref(), &consent, context);
         remark(
             "delivery",
             eligibility.explain(&install.adapter_id, &consent),
