@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::io;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How long anyone waits for a lock. Only a stopped process holds one for this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
@@ -11,6 +11,19 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 /// Gives `file` back with an exclusive lock, which lasts until it is closed.
 pub(crate) fn exclusive(file: File) -> io::Result<File> {
     acquire(file, File::try_lock, File::lock)
+}
+
+/// Like [`exclusive`], ahead of those who wait in the queue: it takes the lock as it changes hands.
+pub(crate) fn exclusive_out_of_turn(file: File) -> io::Result<File> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(_) if Instant::now() >= deadline => return Err(io::ErrorKind::TimedOut.into()),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_micros(500)),
+        }
+    }
 }
 
 /// Gives `file` back with a shared lock.

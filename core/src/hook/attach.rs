@@ -25,6 +25,12 @@ pub(super) struct Visit<'a> {
 }
 
 impl<'a> Host<'a> {
+    fn open_for_hook(&'a self, workspace: Workspace) -> Coordinator<'a> {
+        let mut coordinator = self.open(workspace);
+        coordinator.store.is_urgent = true;
+        coordinator
+    }
+
     /// Opens the workspace that a session was bound in, as seen from where it is now if that is inside.
     pub(super) fn visit(&'a self, binding: Binding, hook: &Hook) -> Result<Visit<'a>> {
         let discover = |cwd| Workspace::discover(cwd, None, self.environment).ok();
@@ -39,7 +45,7 @@ impl<'a> Host<'a> {
         };
         Ok(Visit {
             binding,
-            coordinator: self.open(workspace),
+            coordinator: self.open_for_hook(workspace),
             is_displaced,
         })
     }
@@ -87,7 +93,7 @@ impl<'a> Host<'a> {
     ) -> Result<Visit<'a>> {
         // Every later session that joins reads this binding.
         field::line("session_id", &call.hook.client_session, field::LINE)?;
-        let mut coordinator = self.open(Workspace::discover(cwd, None, self.environment)?);
+        let mut coordinator = self.open_for_hook(Workspace::discover(cwd, None, self.environment)?);
         let (client, key) = (
             (call.client)(),
             bindings::key(call.kind.id, &call.hook.client_session),
@@ -140,7 +146,7 @@ impl<'a> Host<'a> {
         })?;
         for ended in elsewhere {
             // Another workspace's troubles must not keep this session out.
-            drop(self.open(bare(&ended)).close_bound(&ended));
+            drop(self.open_for_hook(bare(&ended)).close_bound(&ended));
         }
         if binding.workspace != coordinator.workspace.id {
             return self.visit(binding, call.hook);
@@ -154,7 +160,7 @@ impl<'a> Host<'a> {
     }
 
     fn is_open(&'a self, binding: &Binding, here: &mut Coordinator<'a>) -> Result<bool> {
-        let mut own = self.open(bare(binding));
+        let mut own = self.open_for_hook(bare(binding));
         let is_here = binding.workspace == here.workspace.id;
         let coordinator = if is_here { here } else { &mut own };
         Ok(coordinator.view(|tx| tx.bound_session(binding))?.is_some())
@@ -227,7 +233,7 @@ impl<'a> Host<'a> {
     }
 
     /// Retires a session that the client says is over.
-    pub(super) fn end(&self, key: &BindingKey, is_cleared: bool) -> Result<()> {
+    pub(super) fn end(&'a self, key: &BindingKey, is_cleared: bool) -> Result<()> {
         if self.bindings.get(key)?.is_none() {
             return Ok(());
         }
@@ -246,7 +252,7 @@ impl<'a> Host<'a> {
             editor.remove(key)?;
         }
         drop(editor);
-        self.open(bare(&binding)).close_bound(&binding)
+        self.open_for_hook(bare(&binding)).close_bound(&binding)
     }
 
     /// `ACC_PARTICIPANT`, unless the environment is some other session's.

@@ -8,6 +8,7 @@ use std::fs::{DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use nix::errno::Errno;
 use nix::fcntl::{self, AtFlags, OFlag};
@@ -24,11 +25,15 @@ const JOURNAL: &str = "store.sqlite-journal";
 const LOG_FILES: [&str; 2] = ["store.sqlite-wal", "store.sqlite-shm"];
 const DRAFT: &str = "store.draft";
 const QUEUE: &str = "writers.lock";
+/// How many times a writer waits [`lock::PATIENCE`] while others get through.
+const MOST_ROUNDS: u32 = 6;
 
 #[derive(Debug)]
 pub(super) struct Directory {
     handle: File,
     path: PathBuf,
+    /// Its turns come before those of waiting writers.
+    pub(super) is_urgent: bool,
 }
 
 impl Directory {
@@ -84,6 +89,7 @@ impl Directory {
                 return Ok(Some(Self {
                     handle,
                     path: path.to_owned(),
+                    is_urgent: false,
                 }));
             }
         }
@@ -103,7 +109,32 @@ impl Directory {
 
     /// Waits for the writers that came earlier. The turn ends when the file is closed.
     pub(super) fn take_turn(&self) -> Outcome<File> {
-        Ok(lock::exclusive(self.open_file(QUEUE, OFlag::O_RDWR)?)?)
+        let mut rounds = 0;
+        loop {
+            let queue = self.open_file(QUEUE, OFlag::O_RDWR)?;
+            if self.is_urgent {
+                return Ok(lock::exclusive_out_of_turn(queue)?);
+            }
+            if queue.try_lock().is_ok() {
+                return Ok(queue);
+            }
+            let before = self.written_at();
+            match lock::exclusive(queue) {
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+                    rounds += 1;
+                    // The kernel's queue is not strictly in order, so a long wait in a moving one is no fault.
+                    if self.written_at() == before || rounds == MOST_ROUNDS {
+                        return Err(error.into());
+                    }
+                }
+                turn => return Ok(turn?),
+            }
+        }
+    }
+
+    fn written_at(&self) -> Option<SystemTime> {
+        let database = self.path.join(DATABASE).symlink_metadata();
+        database.and_then(|file| file.modified()).ok()
     }
 
     /// Takes the directory for this process alone, unless another holds it. Either way the shared

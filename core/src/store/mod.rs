@@ -44,6 +44,8 @@ pub(crate) struct Store {
     path: PathBuf,
     stamp: Stamp,
     open: Option<Open>,
+    /// It writes ahead of waiting commands, for a hook, which has a client waiting and little time.
+    pub(crate) is_urgent: bool,
 }
 
 #[derive(Debug)]
@@ -62,6 +64,7 @@ impl Store {
             path: workspaces.join(id.as_str()),
             stamp: Stamp::new(id.clone()),
             open: None,
+            is_urgent: false,
         }
     }
 
@@ -78,7 +81,7 @@ impl Store {
         self.explained(|store| {
             if !store.connect()? {
                 let directory = Directory::create(&store.path, format::empty_image)?;
-                store.open = Some(Open::new(directory)?);
+                store.open = Some(Open::new(directory, store.is_urgent)?);
             }
             Ok(())
         })
@@ -163,7 +166,9 @@ impl Store {
 
     fn connect(&mut self) -> Outcome<bool> {
         if self.open.is_none() {
-            self.open = Directory::open(&self.path)?.map(Open::new).transpose()?;
+            self.open = Directory::open(&self.path)?
+                .map(|directory| Open::new(directory, self.is_urgent))
+                .transpose()?;
         }
         Ok(self.open.is_some())
     }
@@ -190,7 +195,8 @@ pub(crate) enum Transaction {
 }
 
 impl Open {
-    fn new(directory: Directory) -> Outcome<Self> {
+    fn new(mut directory: Directory, is_urgent: bool) -> Outcome<Self> {
+        directory.is_urgent = is_urgent;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
             | OpenFlags::SQLITE_OPEN_NO_MUTEX
             | OpenFlags::SQLITE_OPEN_NOFOLLOW;
