@@ -44,7 +44,11 @@ impl Resource {
         if !text.starts_with(FILE) {
             return Ok(Self(text.to_owned()));
         }
-        Ok(Self::file(&normalise(stem.unwrap_or(name)), stem.is_some()))
+        let path = normalise(stem.unwrap_or(name));
+        if stem.is_none() && !path.is_empty() && path.trim().is_empty() {
+            return Err(unmatchable("has a blank file name").hint("name a file"));
+        }
+        Ok(Self::file(&path, stem.is_some()))
     }
 
     /// The resource for a normal path. The empty path is the repository, which can only be a tree.
@@ -209,6 +213,7 @@ mod tests {
             ("file:src/*.rs", ErrorKind::Usage),
             ("file:src**", ErrorKind::Usage),
             ("file:src/", ErrorKind::Usage),
+            ("file:src/../ ", ErrorKind::Usage),
             ("src/a.rs", ErrorKind::Data),
             ("File:a", ErrorKind::Data),
             ("file:", ErrorKind::Data),

@@ -216,3 +216,22 @@ fn a_payload_of_100_mb_is_still_guarded() {
         .success()
         .says("\"deny\"");
 }
+
+#[test]
+fn a_path_from_the_home_is_that_file() {
+    let stage = Stage::new();
+    let alice = stage.attach("alice");
+    stage.guard(&alice, "file:src/a.rs");
+    stage.guard(&alice, "file:docs/**");
+    let client = stage.client("one");
+    for (path, is_claimed) in [
+        ("~/project/src/a.rs", true),
+        ("~//project/src/a.rs", true),
+        ("~/project/docs/new.md", true),
+        ("~/src/a.rs", false),
+    ] {
+        let call = write_call(path.as_ref());
+        let reason = client.field("PreToolUse", call, "permissionDecisionReason");
+        assert_eq!(reason.contains("claimed by alice"), is_claimed, "{path}");
+    }
+}

@@ -150,7 +150,7 @@ fn resolve(target: Target) -> Target {
     match target {
         Target::File(path) => Target::File(real(&path)),
         Target::Tree(path) => Target::Tree(beside(&path)),
-        Target::Suffix(_) => panic!("a shell searches for no file"),
+        Target::Suffix(_) | Target::InHome(_) => panic!("a shell searches for no file"),
     }
 }
 
@@ -158,7 +158,9 @@ fn resolve(target: Target) -> Target {
 fn covers(target: &Target, changed: &Path) -> bool {
     match target {
         Target::Tree(path) if changed.starts_with(path) => true,
-        Target::File(path) | Target::Tree(path) | Target::Suffix(path) => path.starts_with(changed),
+        Target::File(path) | Target::Tree(path) | Target::Suffix(path) | Target::InHome(path) => {
+            path.starts_with(changed)
+        }
     }
 }
 

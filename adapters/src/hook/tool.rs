@@ -1,6 +1,6 @@
 //! What a tool's input says that it is about to change.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use acc_core::hook::{Target, Tool};
 
@@ -28,8 +28,7 @@ impl Input {
             Self::SearchedFile(key) => {
                 let path = text(key)?;
                 let is_searched = Path::new(&path).is_relative() && !cwd.join(&path).exists();
-                let elsewhere =
-                    is_searched.then(|| Target::Suffix(path.trim_start_matches("./").into()));
+                let elsewhere = is_searched.then(|| Target::Suffix(without_dots(&path)));
                 Tool::Writes(elsewhere.into_iter().chain([file(&path, cwd)]).collect())
             }
             Self::Shell(directory) => Tool::Shell {
@@ -44,9 +43,14 @@ impl Input {
     }
 }
 
+fn without_dots(path: &str) -> PathBuf {
+    let parts = Path::new(path).components();
+    parts.filter(|part| *part != Component::CurDir).collect()
+}
+
 fn file(path: &str, cwd: &Path) -> Target {
     match path.strip_prefix("~/") {
-        Some(below_home) => Target::Suffix(below_home.into()),
+        Some(below_home) => Target::InHome(below_home.trim_start_matches('/').into()),
         None => Target::File(cwd.join(path)),
     }
 }

@@ -71,6 +71,8 @@ pub enum Target {
     Tree(PathBuf),
     /// A relative path that the client will search for, so any file that ends in it may be meant.
     Suffix(PathBuf),
+    /// A file that was named with `~/`, by what follows that.
+    InHome(PathBuf),
 }
 
 /// Who reads the context that a hook returns.

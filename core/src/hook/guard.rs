@@ -41,13 +41,12 @@ struct Touched {
 
 impl<'a> Host<'a> {
     pub(super) fn guard(&'a self, hook: &Hook, mut visit: Option<&mut Visit<'a>>) -> Verdict {
+        let user_home = self.environment.absolute_path("HOME");
         let targets = match &hook.event {
             Event::BeforeTool(Tool::Writes(targets)) => targets.clone(),
-            Event::BeforeTool(Tool::Shell { command, cwd }) => shell::writes(
-                command,
-                cwd,
-                self.environment.absolute_path("HOME").as_deref(),
-            ),
+            Event::BeforeTool(Tool::Shell { command, cwd }) => {
+                shell::writes(command, cwd, user_home.as_deref())
+            }
             _ => Vec::new(),
         };
         if targets.is_empty() {
@@ -58,7 +57,7 @@ impl<'a> Host<'a> {
             None => Workspace::discover(&hook.cwd, None, self.environment).ok(),
         };
         let mut verdict = Verdict::default();
-        for (id, touched) in locate(&targets, home.as_ref()) {
+        for (id, touched) in locate(&targets, home.as_ref(), user_home.as_deref()) {
             // A store that cannot be read protects nothing, and must not stop the others from doing so.
             if let Some(visit) = visit.as_mut().filter(|visit| visit.binding.workspace == id) {
                 let writer = Some(&visit.binding.pair.session_id);
@@ -84,16 +83,26 @@ impl<'a> Host<'a> {
 }
 
 /// The resources that `targets` are, in each workspace that they may matter to.
-fn locate(targets: &[Target], home: Option<&Workspace>) -> BTreeMap<WorkspaceId, Touched> {
+fn locate(
+    targets: &[Target],
+    home: Option<&Workspace>,
+    user_home: Option<&Path>,
+) -> BTreeMap<WorkspaceId, Touched> {
     let mut touched = BTreeMap::new();
     let mut enclosing: HashMap<PathBuf, Vec<Workspace>> = HashMap::new();
     for target in targets {
         let (real, is_tree) = match target {
-            Target::File(path) | Target::Tree(path) if path.as_os_str().len() > LONGEST_PATH => {
+            Target::File(path) | Target::Tree(path) | Target::InHome(path)
+                if path.as_os_str().len() > LONGEST_PATH =>
+            {
                 continue;
             }
             Target::File(path) => (resolve(path), false),
             Target::Tree(path) => (resolve_entry(path), true),
+            Target::InHome(path) => match user_home {
+                Some(user_home) => (resolve(&user_home.join(path)), false),
+                None => continue,
+            },
             Target::Suffix(suffix) => {
                 if let Some(home) = home {
                     Touched::of(&mut touched, home)

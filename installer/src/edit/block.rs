@@ -6,7 +6,10 @@ use super::{Editor, Presence, Traces};
 use crate::{Cause, Entry};
 
 /// After any of these the shell needs a command, and would take the wrong one without the block.
-const UNFINISHED: [&str; 8] = ["&&", "||", "|", "{", "(", "then", "else", "do"];
+const OPERATORS: [&str; 4] = ["||", "|", "{", "("];
+/// The same, unless they are only the last word of a command such as `echo`.
+const KEYWORDS: [&str; 3] = ["then", "else", "do"];
+const OPENERS: [&str; 5] = ["if", "elif", "for", "while", "until"];
 
 pub(super) struct Script {
     bytes: Vec<u8>,
@@ -27,14 +30,9 @@ impl Script {
     fn position(&self, entry: &Entry) -> Option<usize> {
         self.occurrences(text(entry)).find(|start| {
             let before = String::from_utf8_lossy(&self.bytes[..*start]);
-            let mut lines = before.lines().map(str::trim);
-            let code = lines.rfind(|line| !line.is_empty() && !line.starts_with('#'));
-            let word = code.and_then(|line| line.rsplit([' ', '\t', ';']).next());
-            let is_governed =
-                word.is_some_and(|word| UNFINISHED.contains(&word) || word.ends_with("&&"));
             (before.is_empty() || before.ends_with('\n'))
                 && !before.ends_with("\\\n")
-                && !is_governed
+                && !is_unfinished(&before)
         })
     }
 }
@@ -50,6 +48,11 @@ impl Editor for Script {
     }
 
     fn add(&mut self, entry: &Entry) -> Result<(), Cause> {
+        let before = String::from_utf8_lossy(&self.bytes);
+        if is_unfinished(&before) {
+            let reason = "it ends in the middle of a command".to_owned();
+            return Err(Cause::syntax(&before, before.trim_end().len(), reason));
+        }
         if self.bytes.last().is_some_and(|last| *last != b'\n') {
             self.traces.terminate(&self.bytes);
             self.bytes.push(b'\n');
@@ -79,6 +82,19 @@ impl Editor for Script {
     fn finish(self: Box<Self>) -> (Vec<u8>, Traces) {
         (self.bytes, self.traces)
     }
+}
+
+/// Whether the shell would take what comes after `script` as a part of its last command.
+fn is_unfinished(script: &str) -> bool {
+    let mut lines = script.lines().map(str::trim);
+    let code = lines.rfind(|line| !line.is_empty() && !line.starts_with('#'));
+    let command = code.and_then(|line| line.rsplit(';').next());
+    let words: Vec<_> = command.unwrap_or_default().split_whitespace().collect();
+    let Some((first, last)) = words.first().zip(words.last()) else {
+        return false;
+    };
+    let is_keyword = KEYWORDS.contains(last) && (first == last || OPENERS.contains(first));
+    is_keyword || OPERATORS.contains(last) || last.ends_with("&&")
 }
 
 fn text(entry: &Entry) -> &[u8] {

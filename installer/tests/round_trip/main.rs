@@ -140,6 +140,22 @@ fn a_grant_that_was_never_written_is_not_taken_for_one_that_the_user_deleted() {
     assert!(!plan(&after_a_kill).steps()[0].changes());
 }
 
+#[test]
+fn a_block_is_added_only_where_it_can_be_taken_out_again() {
+    let block = [Entry::block("tool", "PATH=x")];
+    for whole in ["echo nothing else\n", "x=1 # what to do"] {
+        let mut subject = Subject::new(Format::Shell, whole);
+        assert!(subject.want(&block).contains("PATH=x"));
+        assert_eq!(subject.want(&[]), whole);
+    }
+    for unfinished in ["f() {", "[ -f x ] &&\n# later\n", "if x; then\n"] {
+        let subject = Subject::new(Format::Shell, unfinished);
+        let path = subject.directory.path().join("file");
+        let wanted = [Artifact::entries(path, Format::Shell, block.clone())];
+        assert!(Plan::new(&subject.owned, &wanted, &Options::default()).is_err());
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -26,7 +26,9 @@ pub fn assert_absolute(targets: &[Target]) {
     for target in targets {
         match target {
             Target::File(path) | Target::Tree(path) => assert!(path.is_absolute(), "{target:?}"),
-            Target::Suffix(path) => assert!(path.is_relative(), "{target:?}"),
+            Target::Suffix(path) | Target::InHome(path) => {
+                assert!(path.is_relative(), "{target:?}")
+            }
         }
     }
 }

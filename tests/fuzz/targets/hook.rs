@@ -5,7 +5,7 @@ use acc_core::hook::{Event, Reply, Tool};
 
 libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
     for adapter in acc_adapters::ALL {
-        let Ok(Some(call)) = adapter.decode(payload) else {
+        let Ok(call) = adapter.decode(payload) else {
             continue;
         };
         assert!(call.hook.cwd.is_absolute());

@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|start: &str| {
     });
     let codex = acc_adapters::find("codex").unwrap();
     let call = codex.decode(payload.to_string().as_bytes()).unwrap();
-    let Event::BeforeTool(Tool::Writes(targets)) = call.unwrap().hook.event else {
+    let Event::BeforeTool(Tool::Writes(targets)) = call.hook.event else {
         panic!("a patch writes");
     };
     acc_fuzz::assert_absolute(&targets);
