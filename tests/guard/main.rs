@@ -1,8 +1,8 @@
 //! The shell guard's predictions, against what bash really does.
-#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 // The commands use the options of GNU's tools.
 #[cfg(target_os = "linux")]
+#[expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 mod against_bash;
 mod composition;
 mod limits;
