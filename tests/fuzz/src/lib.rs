@@ -27,7 +27,7 @@ pub fn assert_absolute(targets: &[Target]) {
         match target {
             Target::File(path) | Target::Tree(path) => assert!(path.is_absolute(), "{target:?}"),
             Target::Suffix(path) | Target::InHome(path) => {
-                assert!(path.is_relative(), "{target:?}")
+                assert!(path.is_relative(), "{target:?}");
             }
         }
     }
