@@ -164,6 +164,7 @@ fn finishing() {
         bob: sync --scope full --cursor 0000000000000004
         bob: reply --message message_1 --body Thanks
         prune
+        prune --older-than 0s
         prune --older-than 0s --apply
         prune --older-than soon
         ",
@@ -203,7 +204,14 @@ fn grammar_and_help() {
         status --all=yes
         status --all --all
         message --subject --body text
+        message --subject two words --body text
+        message --subject s --body b --type it's
+        message
         claim
+        claim --resource file:a file:b
+        inbox --limit 1.5
+        --cwd .
+        stauts --help
         help nothing
         claim --resource file:a -h
         help config

@@ -7,10 +7,13 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
-use clap::error::{ContextKind, ErrorKind};
-use clap::{Arg, ArgMatches, Command};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::failure::Failure;
+
+/// An error quotes what was typed, which can be a whole message body.
+const LONGEST_CAUSE: usize = 400;
 
 /// A command line in which each option is joined to its value.
 #[derive(Debug, Default)]
@@ -18,9 +21,18 @@ pub(super) struct Line {
     pub(super) arguments: Vec<OsString>,
     /// The command and its subcommand, as far as they are known ones.
     pub(super) path: Vec<String>,
-    pub(super) wants_help: bool,
     pub(super) wants_json: bool,
-    mistake: Option<String>,
+    has_help_flag: bool,
+    has_unknown_command: bool,
+    /// The first mistake that clap would miss, or would explain badly.
+    mistake: Option<Mistake>,
+}
+
+#[derive(Debug)]
+enum Mistake {
+    NoValue { option: String },
+    SecondValue { option: String, is_repeatable: bool },
+    BareDashes,
 }
 
 impl Line {
@@ -28,45 +40,48 @@ impl Line {
         let (mut line, mut chosen) = (Self::default(), None);
         let mut arguments = arguments.iter().peekable();
         while let Some(argument) = arguments.next() {
-            let mut argument = argument.clone();
-            if line.path.is_empty() && matches!(argument.to_str(), Some("--version" | "-v" | "-V"))
-            {
-                argument = "version".into();
-            }
+            let mut argument = match argument.to_str() {
+                Some("--help" | "-h") => {
+                    line.has_help_flag = true;
+                    continue;
+                }
+                Some("--version" | "-v" | "-V") if line.path.is_empty() => "version".into(),
+                _ => argument.clone(),
+            };
             let command = chosen.as_ref().unwrap_or(root);
-            let option = |word: &OsString| find_option(root, command, word);
-            if let Some(found) = option(&argument).filter(|found| found.get_action().takes_values())
-            {
+            let named_by = |word: &OsString| find_option(root, command, word);
+            let mut mistake = (argument == "--").then_some(Mistake::BareDashes);
+            if let Some(option) = named_by(&argument).filter(|it| it.get_action().takes_values()) {
                 if !argument.as_bytes().contains(&b'=') {
                     argument.push("=");
-                    argument.push(
+                    argument.extend(
                         arguments
-                            .next_if(|value| option(value).is_none())
-                            .map_or("".as_ref(), OsString::as_os_str),
+                            .next_if(|value| named_by(value).is_none())
+                            .map(OsString::as_os_str),
                     );
                 }
-                let name = found.get_long().unwrap_or_default();
-                if argument.len() == "--=".len() + name.len() {
-                    line.mistake
-                        .get_or_insert(format!("`--{name}` needs a value"));
-                }
+                mistake = Mistake::in_value(command, option, &argument, arguments.peek().copied());
             } else if let Some(subcommand) = command.find_subcommand(&argument) {
                 line.path.push(subcommand.get_name().to_owned());
                 chosen = Some(with_options(subcommand));
-            } else if argument == "--" {
-                line.mistake
-                    .get_or_insert("unexpected argument `--`".to_owned());
+            } else {
+                line.has_unknown_command |= command.has_subcommands() && is_plain(&argument);
             }
-            line.wants_help |= argument == "--help" || argument == "-h";
+            line.mistake = line.mistake.or(mistake);
             line.wants_json |= argument == "--json";
             line.arguments.push(argument);
         }
         line
     }
 
+    /// Help on a misspelt command would be help on something else.
+    pub(super) fn wants_help(&self) -> bool {
+        self.has_help_flag && !self.has_unknown_command
+    }
+
     pub(super) fn parse(&self, root: Command) -> Result<ArgMatches, Failure> {
-        if let Some(mistake) = &self.mistake {
-            return Err(Failure::usage(mistake).hint(self.see_help()));
+        if let Some(mistake) = self.mistake.as_ref().filter(|_| !self.has_unknown_command) {
+            return Err(self.explain_mistake(mistake));
         }
         root.no_binary_name(true)
             .try_get_matches_from(&self.arguments)
@@ -74,48 +89,122 @@ impl Line {
     }
 
     pub(super) fn explain(&self, error: &clap::Error) -> Failure {
-        if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-            return Failure::usage(format!("`acc {}` needs a subcommand", self.path.join(" ")))
-                .hint(self.see_help());
+        let command = self.after("acc");
+        let cause = match (error.kind(), error.get(ContextKind::InvalidArg)) {
+            (
+                ErrorKind::MissingSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand,
+                _,
+            ) => {
+                format!("`{command}` needs a subcommand")
+            }
+            (ErrorKind::MissingRequiredArgument, Some(ContextValue::Strings(missing))) => {
+                let missing: Vec<_> = missing.iter().map(|usage| alternatives(usage)).collect();
+                format!("`{command}` needs {}", missing.join(" and "))
+            }
+            _ => first_paragraph(error),
+        };
+        let hint = match suggestion(error) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => self.see_help(),
+        };
+        Failure::usage(acc_core::text::shorten(&cause, LONGEST_CAUSE)).hint(hint)
+    }
+
+    fn explain_mistake(&self, mistake: &Mistake) -> Failure {
+        match mistake {
+            Mistake::NoValue { option } => Failure::usage(format!("`--{option}` needs a value"))
+                .hint(format!(
+                    "give it one, as `--{option}=VALUE` if it looks like an option"
+                )),
+            Mistake::SecondValue {
+                option,
+                is_repeatable,
+            } => {
+                let failure =
+                    Failure::usage(format!("`--{option}` is followed by more than one value"));
+                if *is_repeatable {
+                    failure.hint(format!(
+                        "repeat `--{option}` for each, and quote a value that has spaces or a `*`"
+                    ))
+                } else {
+                    failure.hint("quote a value that has spaces")
+                }
+            }
+            Mistake::BareDashes => Failure::usage("unexpected argument `--`").hint(self.see_help()),
         }
-        let rendered = error.render().to_string();
-        let cause = rendered
-            .trim_start_matches("error: ")
-            .split("\n\n")
-            .next()
-            .unwrap_or_default();
-        let cause = cause
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-            .replace('\'', "`");
-        let suggestions = [
-            ContextKind::SuggestedSubcommand,
-            ContextKind::SuggestedArg,
-            ContextKind::SuggestedValue,
-        ];
-        let nearest = suggestions
-            .iter()
-            .find_map(|kind| error.get(*kind))
-            .map(ToString::to_string);
-        let nearest = nearest
-            .as_deref()
-            .and_then(|names| names.rsplit(", ").next());
-        let hint =
-            nearest.map_or_else(|| self.see_help(), |name| format!("did you mean `{name}`?"));
-        Failure::usage(acc_core::text::shorten(&cause, 400)).hint(hint)
     }
 
     fn see_help(&self) -> String {
-        format!(
-            "see `{}`",
-            ["acc", "help"]
-                .into_iter()
-                .chain(self.path.iter().map(String::as_str))
-                .collect::<Vec<_>>()
-                .join(" ")
-        )
+        format!("see `{}`", self.after("acc help"))
     }
+
+    /// The path of the command, after `start`.
+    fn after(&self, start: &str) -> String {
+        format!("{start} {}", self.path.join(" "))
+            .trim_end()
+            .to_owned()
+    }
+}
+
+impl Mistake {
+    /// What is wrong with `joined`, which is `--option=value`, or with the word after it.
+    fn in_value(
+        command: &Command,
+        option: &Arg,
+        joined: &OsString,
+        next: Option<&OsString>,
+    ) -> Option<Self> {
+        let name = option.get_long()?;
+        if joined.len() == "--=".len() + name.len() {
+            return Some(Self::NoValue {
+                option: name.to_owned(),
+            });
+        }
+        let takes_words = command.has_subcommands() || command.get_positionals().next().is_some();
+        (!takes_words && next.is_some_and(is_plain)).then(|| Self::SecondValue {
+            option: name.to_owned(),
+            is_repeatable: is_repeatable(option),
+        })
+    }
+}
+
+/// Clap's usage of an option, or of a group as `<--one <A>|--other>`, in backticks.
+fn alternatives(usage: &str) -> String {
+    let usage = usage.replace(['<', '>'], "");
+    format!("`{}`", usage.replace('|', "` or `"))
+}
+
+/// Clap's own cause on one line, with backticks around what it quotes.
+fn first_paragraph(error: &clap::Error) -> String {
+    let mut rendered = error.render().to_string();
+    for (_, quoted) in error.context() {
+        rendered = rendered.replace(&format!("'{quoted}'"), &format!("`{quoted}`"));
+    }
+    let lines = rendered
+        .trim_start_matches("error: ")
+        .lines()
+        .map(str::trim);
+    let paragraph: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    paragraph.join(" ")
+}
+
+/// The nearest known word, which clap lists last.
+fn suggestion(error: &clap::Error) -> Option<String> {
+    let kinds = [
+        ContextKind::SuggestedSubcommand,
+        ContextKind::SuggestedArg,
+        ContextKind::SuggestedValue,
+    ];
+    let names = kinds.iter().find_map(|kind| error.get(*kind))?.to_string();
+    names.rsplit(", ").next().map(str::to_owned)
+}
+
+fn is_plain(word: &OsString) -> bool {
+    !word.as_bytes().starts_with(b"-")
+}
+
+pub(super) fn is_repeatable(option: &Arg) -> bool {
+    matches!(option.get_action(), ArgAction::Append)
 }
 
 /// A subcommand with its own options, which clap does not define until they are needed.

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use clap::{Arg, ArgAction, Command, CommandFactory, Subcommand};
+use clap::{Arg, Command, CommandFactory, Subcommand};
 use serde::Serialize;
 use serde_json::json;
 
 use super::coordination::{Join, Look, Talk, Work};
-use super::grammar::with_options;
+use super::grammar::{is_repeatable, with_options};
 use super::table::Table;
 use super::{Cli, Manage};
 use crate::context::Context;
@@ -246,10 +246,6 @@ impl Kind {
             Self::Flag
         }
     }
-}
-
-fn is_repeatable(option: &Arg) -> bool {
-    matches!(option.get_action(), ArgAction::Append)
 }
 
 fn long(option: &Arg) -> Option<String> {

@@ -128,7 +128,7 @@ fn execute(
     context: Result<Context, Failure>,
     printer: Printer,
 ) -> Result<Report, Failure> {
-    if line.wants_help {
+    if line.wants_help() {
         return help::describe(&line.path);
     }
     if line.path.is_empty() && line.arguments.iter().all(|argument| argument == "--json") {

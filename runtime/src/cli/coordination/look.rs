@@ -4,7 +4,7 @@ use acc_core::requests::{Catchup, Paging, Viewer};
 use acc_core::vocabulary::{MessageKind, Scope};
 use clap::Subcommand;
 
-use super::{Call, Owner, show, word};
+use super::{Call, Owner, show, whole_number, word};
 use crate::failure::Failure;
 use crate::printer::Report;
 
@@ -35,10 +35,10 @@ pub(crate) enum Look {
         #[arg(long)]
         cursor: Option<String>,
         /// At most this many, up to 500 (default 100 events or 20 messages)
-        #[arg(long, value_name = "NUMBER")]
+        #[arg(long, value_name = "NUMBER", value_parser = whole_number::<usize>)]
         limit: Option<usize>,
         /// In the history, list only this type
-        #[arg(long = "type", value_parser = word::<MessageKind>())]
+        #[arg(long = "type", value_name = "TYPE", value_parser = word::<MessageKind>())]
         kind: Option<MessageKind>,
         /// In the history, read this message whole
         #[arg(long, value_name = "ID")]

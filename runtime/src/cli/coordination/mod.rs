@@ -7,6 +7,7 @@ mod show;
 mod talk;
 mod work;
 
+use std::str::FromStr;
 use std::time::Duration;
 
 use acc_core::id::Pair;
@@ -110,6 +111,11 @@ impl Call<'_> {
 fn word<W: Word>() -> impl TypedValueParser<Value = W> {
     PossibleValuesParser::new(W::spellings())
         .map(|text| W::parse(&text).expect("clap has checked the spelling"))
+}
+
+fn whole_number<N: FromStr>(text: &str) -> Result<N, &'static str> {
+    text.parse()
+        .map_err(|_| "it must be a whole number above zero")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -30,10 +30,11 @@ impl Prune {
             count(pruned.messages, "settled message", "settled messages"),
             count(pruned.events, "event", "events"),
         );
-        let text = if self.apply {
-            format!("removed {list}")
-        } else {
-            format!("would remove {list}\nadd `--apply` to remove them")
+        let is_empty = pruned.sessions + pruned.claims + pruned.messages + pruned.events == 0;
+        let text = match (self.apply, is_empty) {
+            (true, _) => format!("removed {list}"),
+            (false, true) => "would remove nothing; `--older-than` sets the age".to_owned(),
+            (false, false) => format!("would remove {list}\nadd `--apply` to remove them"),
         };
         let mut data = printer::json(pruned);
         data["applied"] = json!(self.apply);

@@ -9,7 +9,7 @@ use acc_core::{BODY_BYTES, frame};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 
-use super::{Call, NEEDS_OWNER, Owner, show, word};
+use super::{Call, NEEDS_OWNER, Owner, show, whole_number, word};
 use crate::failure::Failure;
 use crate::printer::Report;
 
@@ -48,7 +48,7 @@ pub(crate) struct MessageArgs {
     #[arg(long, value_name = "NAME")]
     to: Vec<String>,
     /// What it is for (default `note`); a question or request needs a reply
-    #[arg(long = "type", value_parser = sendable_kind())]
+    #[arg(long = "type", value_name = "TYPE", value_parser = sendable_kind())]
     kind: Option<MessageKind>,
     /// What it asks for; only a decision has a choice, `none` or `acknowledge`
     #[arg(long, value_parser = word::<Obligation>())]
@@ -91,10 +91,10 @@ pub(crate) struct InboxArgs {
     #[arg(long, value_name = "ID")]
     cursor: Option<String>,
     /// At most this many, up to 500 (default 20)
-    #[arg(long, value_name = "NUMBER")]
+    #[arg(long, value_name = "NUMBER", value_parser = whole_number::<usize>)]
     limit: Option<usize>,
     /// If nothing is new, wait up to this long (1 to 600) for a message, and exit 3 if none comes
-    #[arg(long, value_name = "SECONDS", conflicts_with = "cursor")]
+    #[arg(long, value_name = "SECONDS", value_parser = whole_number::<u64>, conflicts_with = "cursor")]
     wait: Option<u64>,
     #[command(flatten)]
     owner: Owner,
