@@ -1,5 +1,7 @@
 //! `acc config`.
 
+use std::path::Path;
+
 use acc_core::workspace::config::{self, Config};
 use acc_core::{Workspace, text};
 use clap::Subcommand;
@@ -27,53 +29,54 @@ pub(super) enum Command {
 impl Command {
     pub(super) fn run(&self, call: &Call<'_>) -> Result<Report, Failure> {
         let directory = Workspace::start(call.place.cwd(), call.host.environment)?;
-        let file = directory.join(config::FILE_NAME);
         match *self {
-            Self::Init { yes, force } => {
-                let config = call.host.propose_config(&directory, force)?;
-                let (name, preview) = (file.display().to_string(), config.text());
-                if !yes && !call.printer.can_ask() {
-                    return Err(Failure::usage(
-                        "`acc config init` asks before it writes, and there is no terminal",
-                    )
-                    .hint("add `--yes`"));
-                }
-                let shown = text::one_line(&name);
-                let is_wanted = yes
-                    || call.printer.confirm(&format!(
-                        "{}Write this to {shown}?",
-                        text::visible(&preview)
-                    ));
-                if is_wanted {
-                    config.create(&file)?;
-                }
-                let text = if is_wanted {
-                    format!("wrote {shown}")
-                } else {
-                    format!("not written: {shown}")
-                };
-                Ok(Report::new(
-                    json!({"subcommand": "init", "written": is_wanted, "file": name, "preview": preview}),
-                    text,
-                ))
-            }
-            Self::Validate => {
-                let named = call
-                    .place
-                    .workspace
-                    .as_ref()
-                    .map(|named| call.place.cwd().join(named));
-                let present = named.or_else(|| config::file_in(&directory));
-                let config = present.as_deref().map(Config::read).transpose()?;
-                let name = present.unwrap_or(file).display().to_string();
-                let shown = text::one_line(&name);
-                let text = match config {
-                    Some(_) => format!("{shown} is valid"),
-                    None => format!("there is no {shown}, and none is needed"),
-                };
-                let data = json!({"subcommand": "validate", "valid": true, "present": config.is_some(), "file": name, "config": config});
-                Ok(Report::new(data, text))
-            }
+            Self::Init { yes, force } => init(call, &directory, yes, force),
+            Self::Validate => validate(call, &directory),
         }
     }
+}
+
+fn init(call: &Call<'_>, directory: &Path, yes: bool, force: bool) -> Result<Report, Failure> {
+    let config = call.host.propose_config(directory, force)?;
+    if !yes && !call.printer.can_ask() {
+        let cause = "`acc config init` asks before it writes, and there is no terminal";
+        return Err(Failure::usage(cause).hint("add `--yes`"));
+    }
+    let file = directory.join(config::FILE_NAME);
+    let (name, preview) = (file.display().to_string(), config.text());
+    let shown = text::one_line(&name);
+    let question = format!("{}Write this to {shown}?", text::visible(&preview));
+    let is_wanted = yes || call.printer.confirm(&question);
+    let text = if is_wanted {
+        config.create(&file)?;
+        format!("wrote {shown}")
+    } else {
+        format!("not written: {shown}")
+    };
+    let data =
+        json!({"subcommand": "init", "written": is_wanted, "file": name, "preview": preview});
+    Ok(Report::new(data, text))
+}
+
+fn validate(call: &Call<'_>, directory: &Path) -> Result<Report, Failure> {
+    let found = match &call.place.workspace {
+        Some(named) => Some(call.place.cwd().join(named)),
+        None => config::file_in(directory),
+    };
+    let config = found.as_deref().map(Config::read).transpose()?;
+    let file = found.unwrap_or_else(|| directory.join(config::FILE_NAME));
+    let name = file.display().to_string();
+    let shown = text::one_line(&name);
+    let text = match config {
+        Some(_) => format!("{shown} is valid"),
+        None => format!("there is no {shown}, and none is needed"),
+    };
+    let data = json!({
+        "subcommand": "validate",
+        "valid": true,
+        "present": config.is_some(),
+        "file": name,
+        "config": config,
+    });
+    Ok(Report::new(data, text))
 }

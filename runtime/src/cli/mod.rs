@@ -54,18 +54,12 @@ impl Place {
     }
 }
 
-/// Each variant is one heading of the help. Each defers the options of its commands until one is
-/// chosen, so a doc comment on a struct of options would replace its command's summary.
+/// Each group defers the options of its commands until one is chosen, so a doc comment on a struct
+/// of options would replace its command's summary.
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
-    Look(coordination::Look),
-    #[command(flatten)]
-    Work(coordination::Work),
-    #[command(flatten)]
-    Talk(coordination::Talk),
-    #[command(flatten)]
-    Join(coordination::Join),
+    Coordinate(coordination::Command),
     #[command(flatten)]
     Manage(Manage),
 }
@@ -109,17 +103,19 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Failure>) -> 
     } else {
         Printer::Text
     };
-    let outcome = execute(definition, &line, context, printer).map_err(|mut failure| {
-        // An error may quote an argument, and a generation may have been put in any of them.
-        failure.message = Generation::redact(&failure.message);
-        failure.hint = failure.hint.as_deref().map(Generation::redact);
-        for value in failure.details.values_mut() {
-            *value =
-                serde_json::from_str(&Generation::redact(&value.to_string())).unwrap_or_default();
-        }
-        failure
-    });
-    printer.finish(outcome)
+    let outcome = execute(definition, &line, context, printer);
+    printer.finish(outcome.map_err(without_generations))
+}
+
+/// An error may quote an argument, and a generation may have been put in any of them.
+fn without_generations(mut failure: Failure) -> Failure {
+    failure.message = Generation::redact(&failure.message);
+    failure.hint = failure.hint.as_deref().map(Generation::redact);
+    for value in failure.details.values_mut() {
+        let redacted = Generation::redact(&value.to_string());
+        *value = serde_json::from_str(&redacted).unwrap_or_default();
+    }
+    failure
 }
 
 fn execute(
@@ -134,25 +130,18 @@ fn execute(
     if line.path.is_empty() && line.arguments.iter().all(|argument| argument == "--json") {
         return Err(help::first_step(context.ok().as_ref()));
     }
-    let cli = line.parse(definition).and_then(|matches| {
-        Cli::from_arg_matches(&matches).map_err(|error| line.explain(&error))
-    })?;
-    let command = line.path.first().map_or("", String::as_str);
+    let matches = line.parse(definition)?;
+    let cli = Cli::from_arg_matches(&matches).map_err(|error| line.explain(&error))?;
+    let name = line.path.first().map_or("", String::as_str);
     match cli.command {
+        // Help needs no context, so it works where none can be made.
         Command::Manage(Manage::Help { command }) => help::describe(&command),
-        Command::Manage(manage) => manage.run(&cli.place, &context?, printer),
-        Command::Look(look) => coordination::run(command, &cli.place, &context?, printer, |call| {
-            look.run(call)
-        }),
-        Command::Work(work) => coordination::run(command, &cli.place, &context?, printer, |call| {
-            work.run(call)
-        }),
-        Command::Talk(talk) => coordination::run(command, &cli.place, &context?, printer, |call| {
-            talk.run(call)
-        }),
-        Command::Join(join) => coordination::run(command, &cli.place, &context?, printer, |call| {
-            join.run(call)
-        }),
+        Command::Manage(command) => command.run(&cli.place, &context?, printer),
+        Command::Coordinate(command) => {
+            coordination::run(name, &cli.place, &context?, printer, |call| {
+                command.run(call)
+            })
+        }
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) enum Join {
         #[arg(long, value_name = "NAME")]
         harness: Option<String>,
         /// How often you will show that you are there (default 30000)
-        #[arg(long, value_name = "MILLISECONDS", value_parser = |text: &str| seconds(text).map(|span| span / 1000))]
+        #[arg(long, value_name = "MILLISECONDS", value_parser = milliseconds)]
         cadence: Option<Duration>,
         /// The session that started you
         #[arg(long, value_name = "ID")]
@@ -33,14 +33,14 @@ pub(crate) enum Join {
         session: Option<String>,
     },
     /// Show that a session is still there
-    Heartbeat(Explicit),
+    Heartbeat(ExplicitOwner),
     /// Close a session and release its claims
-    Detach(Explicit),
+    Detach(ExplicitOwner),
 }
 
 // A pair that is never taken from the environment, which a child inherits.
 #[derive(Args)]
-pub(crate) struct Explicit {
+pub(crate) struct ExplicitOwner {
     /// The session
     #[arg(long, value_name = "ID")]
     session: String,
@@ -50,7 +50,7 @@ pub(crate) struct Explicit {
 }
 
 impl Join {
-    pub(in crate::cli) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
         match self {
             Self::Attach {
                 participant,
@@ -59,40 +59,39 @@ impl Join {
                 parent,
                 session,
             } => {
-                let pair = call.here()?.attach(&Attach {
+                let request = Attach {
                     participant,
                     harness,
                     cadence,
                     parent,
                     session,
-                })?;
-                Ok(Report::new(
-                    &pair,
-                    format!("{} {}", pair.session_id, pair.generation.expose()),
-                ))
+                };
+                let pair = call.here()?.attach(&request)?;
+                let text = format!("{} {}", pair.session_id, pair.generation.expose());
+                Ok(Report::new(pair, text))
             }
-            Self::Heartbeat(Explicit {
-                session,
-                generation,
-            }) => {
-                let pair = Pair::parse(&session, &generation)?;
-                let moment = call.of(&pair)?.heartbeat(&pair)?;
-                Ok(Report::new(
-                    json!({"heartbeatAt": moment}),
-                    moment.to_string(),
-                ))
+            Self::Heartbeat(owner) => {
+                let pair = owner.pair()?;
+                let moment = call.workspace_of(&pair)?.heartbeat(&pair)?;
+                let data = json!({"heartbeatAt": moment});
+                Ok(Report::new(data, moment.to_string()))
             }
-            Self::Detach(Explicit {
-                session,
-                generation,
-            }) => {
-                let pair = Pair::parse(&session, &generation)?;
-                call.of(&pair)?.detach(&pair)?;
-                Ok(Report::new(
-                    json!({"sessionId": session, "state": "closed"}),
-                    format!("closed {session}"),
-                ))
+            Self::Detach(owner) => {
+                let pair = owner.pair()?;
+                call.workspace_of(&pair)?.detach(&pair)?;
+                let data = json!({"sessionId": pair.session_id, "state": "closed"});
+                Ok(Report::new(data, format!("closed {}", pair.session_id)))
             }
         }
     }
+}
+
+impl ExplicitOwner {
+    fn pair(&self) -> acc_core::Result<Pair> {
+        Pair::parse(&self.session, &self.generation)
+    }
+}
+
+fn milliseconds(text: &str) -> Result<Duration, &'static str> {
+    Ok(seconds(text)? / 1000)
 }

@@ -56,7 +56,7 @@ pub(crate) enum Look {
 }
 
 impl Look {
-    pub(in crate::cli) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
         match self {
             Self::Watch => crate::watch::run(call.context, &call.place.discover(call.context)?),
             Self::Status {

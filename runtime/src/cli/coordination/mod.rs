@@ -14,8 +14,8 @@ use acc_core::id::Pair;
 use acc_core::requests::Viewer;
 use acc_core::vocabulary::Word;
 use acc_core::{Coordinator, Host};
-use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
 
 pub(super) use self::join::Join;
 pub(super) use self::look::Look;
@@ -29,6 +29,19 @@ use crate::host::Door;
 use crate::printer::{Printer, Report};
 
 const NEEDS_OWNER: &str = "It needs the owner pair: both `--session` and `--generation`, or `ACC_SESSION` and `ACC_GENERATION`.";
+
+// Each variant is one heading of the help.
+#[derive(Subcommand)]
+pub(super) enum Command {
+    #[command(flatten)]
+    Look(Look),
+    #[command(flatten)]
+    Work(Work),
+    #[command(flatten)]
+    Talk(Talk),
+    #[command(flatten)]
+    Join(Join),
+}
 
 /// One admitted command.
 pub(super) struct Call<'a> {
@@ -67,14 +80,25 @@ pub(super) fn run(
     })
 }
 
+impl Command {
+    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+        match self {
+            Self::Look(command) => command.run(call),
+            Self::Work(command) => command.run(call),
+            Self::Talk(command) => command.run(call),
+            Self::Join(command) => command.run(call),
+        }
+    }
+}
+
 impl Call<'_> {
     /// The workspace of the directory.
     fn here(&self) -> Result<Coordinator<'_>, Failure> {
         Ok(self.host.open(self.place.discover(self.context)?))
     }
 
-    /// The workspace of a pair.
-    fn of(&self, pair: &Pair) -> Result<Coordinator<'_>, Failure> {
+    /// The workspace that the pair was made in, wherever its owner is now.
+    fn workspace_of(&self, pair: &Pair) -> Result<Coordinator<'_>, Failure> {
         Ok(self
             .host
             .open_owned(pair, self.place.discover(self.context))?)
@@ -87,13 +111,13 @@ impl Call<'_> {
                 .detail("reasonCode", "caller_identity_unresolved")
                 .detail("command", self.name)
         })?;
-        Ok((self.of(&pair)?, pair))
+        Ok((self.workspace_of(&pair)?, pair))
     }
 
     /// For a read that anyone may make, and that says more to an owner.
     fn viewed(&self, owner: &Owner) -> Result<(Coordinator<'_>, Viewer), Failure> {
         Ok(match self.pair(owner)? {
-            Some(pair) => (self.of(&pair)?, Viewer::Owner(pair)),
+            Some(pair) => (self.workspace_of(&pair)?, Viewer::Owner(pair)),
             None => (self.here()?, Viewer::Public),
         })
     }

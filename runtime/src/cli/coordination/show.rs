@@ -3,9 +3,10 @@
 use acc_core::Timestamp;
 use acc_core::coordinator::{Delta, Entry, History, Letter, Page, Sent, Status, Synced};
 use acc_core::frame;
+use acc_core::id::ClaimId;
 use acc_core::live::{Delivery, Refusal};
-use acc_core::records::{Attention, Event, Summary};
-use acc_core::text::{count, span};
+use acc_core::records::{Attention, Claim, Event, Summary};
+use acc_core::text::{count, one_line, span};
 use acc_core::vocabulary::{Obligation, Presence, ReceiptState};
 use anstyle::Style;
 
@@ -49,35 +50,25 @@ pub(super) fn status(status: &Status) -> String {
 
 pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
     match synced {
-        Synced::Delta(delta) => self::delta(delta),
-        Synced::History {
-            history: History::Message(page),
-            ..
-        } => page.items.iter().map(frame::group).collect(),
-        Synced::History {
-            history: History::Summary(page),
-            ..
-        } if page.items.is_empty() => "no messages".to_owned(),
-        Synced::History {
-            history: History::Summary(page),
-            ..
-        } => {
-            let status = |summary: &Summary| {
-                summary
-                    .decision_status
-                    .as_ref()
-                    .map(|status| status.state.to_string())
-            };
-            let table = page.items.iter().map(|summary| {
-                summary_row(summary, (PLAIN, status(summary).unwrap_or_default()), now)
-            });
-            listing(
-                page,
-                &table.collect(),
-                "acc sync --scope history --message ID",
-            )
-        }
+        Synced::Delta(events) => delta(events),
+        Synced::History { history, .. } => match history {
+            History::Message(page) => page.items.iter().map(frame::group).collect(),
+            History::Summary(page) => summaries(page, now),
+        },
     }
+}
+
+fn summaries(page: &Page<Summary>, now: Timestamp) -> String {
+    if page.items.is_empty() {
+        return "no messages".to_owned();
+    }
+    let row = |summary: &Summary| {
+        let status = summary.decision_status.as_ref();
+        let state = status.map(|status| status.state.to_string());
+        summary_row(summary, (PLAIN, state.unwrap_or_default()), now)
+    };
+    let table = page.items.iter().map(row).collect();
+    listing(page, &table, "acc sync --scope history --message ID")
 }
 
 fn delta(delta: &Delta) -> String {
@@ -113,6 +104,19 @@ fn delta(delta: &Delta) -> String {
         text = format!("{text}\nThe snapshot has {claims} and {messages}; `--json` prints it.");
     }
     text
+}
+
+pub(super) fn claimed(claims: &[Claim]) -> String {
+    let line = |claim: &Claim| format!("claimed {}", one_line(claim.resource.as_str()));
+    claims.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn released(claims: &[ClaimId]) -> String {
+    if claims.is_empty() {
+        return "you had no claims".to_owned();
+    }
+    let line = |claim| format!("released {claim}");
+    claims.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
 pub(super) fn inbox(page: &Page<Entry>, now: Timestamp) -> String {

@@ -148,72 +148,40 @@ pub(super) struct Retry {
 }
 
 impl Talk {
-    pub(in crate::cli) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
         match self {
-            Self::Message(MessageArgs {
-                subject,
-                body,
-                to,
-                kind,
-                obligation,
-                supersedes,
-                withdraws,
-                retry,
-                owner,
-            }) => {
-                let (mut coordinator, pair) = call.owned(&owner)?;
-                let draft = Draft {
-                    to,
-                    kind,
-                    obligation,
-                    subject,
-                    body: body.read()?,
-                    supersedes,
-                    withdraws,
-                    retry_key: retry.key,
-                };
-                Ok(show::sent(&coordinator.send(&pair, &draft)?))
-            }
-            Self::Request(RequestArgs {
-                to,
-                title,
-                detail,
-                retry,
-                owner,
-            }) => {
-                let (mut coordinator, pair) = call.owned(&owner)?;
-                Ok(show::sent(&coordinator.send(
-                    &pair,
-                    &Draft::request(&to, &title, detail.as_deref(), retry.key),
-                )?))
-            }
+            Self::Message(args) => args.run(call),
+            Self::Request(args) => args.run(call),
             Self::Inbox(args) => args.run(call),
-            Self::Reply(ReplyArgs {
-                message,
-                body,
-                subject,
-                retry,
-                owner,
-            }) => {
-                let (mut coordinator, pair) = call.owned(&owner)?;
-                Ok(show::sent(&coordinator.reply(
-                    &pair,
-                    &Answer {
-                        message,
-                        subject,
-                        body: body.read()?,
-                        retry_key: retry.key,
-                    },
-                )?))
-            }
-            Self::Ack(AckArgs { message, owner }) => {
-                let (mut coordinator, pair) = call.owned(&owner)?;
-                Ok(Report::new(
-                    coordinator.acknowledge(&pair, &message)?,
-                    format!("{message} acknowledged"),
-                ))
-            }
+            Self::Reply(args) => args.run(call),
+            Self::Ack(args) => args.run(call),
         }
+    }
+}
+
+impl MessageArgs {
+    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+        let (mut coordinator, pair) = call.owned(&self.owner)?;
+        let draft = Draft {
+            to: self.to,
+            kind: self.kind,
+            obligation: self.obligation,
+            subject: self.subject,
+            body: self.body.read()?,
+            supersedes: self.supersedes,
+            withdraws: self.withdraws,
+            retry_key: self.retry.key,
+        };
+        Ok(show::sent(&coordinator.send(&pair, &draft)?))
+    }
+}
+
+impl RequestArgs {
+    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+        let (mut coordinator, pair) = call.owned(&self.owner)?;
+        let detail = self.detail.as_deref();
+        let draft = Draft::request(&self.to, &self.title, detail, self.retry.key);
+        Ok(show::sent(&coordinator.send(&pair, &draft)?))
     }
 }
 
@@ -240,6 +208,28 @@ impl InboxArgs {
         Ok(call
             .printer
             .report(&page, || show::inbox(&page, call.host.world.now())))
+    }
+}
+
+impl ReplyArgs {
+    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+        let (mut coordinator, pair) = call.owned(&self.owner)?;
+        let answer = Answer {
+            message: self.message,
+            subject: self.subject,
+            body: self.body.read()?,
+            retry_key: self.retry.key,
+        };
+        Ok(show::sent(&coordinator.reply(&pair, &answer)?))
+    }
+}
+
+impl AckArgs {
+    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+        let (mut coordinator, pair) = call.owned(&self.owner)?;
+        let receipt = coordinator.acknowledge(&pair, &self.message)?;
+        let text = format!("{} acknowledged", self.message);
+        Ok(Report::new(receipt, text))
     }
 }
 

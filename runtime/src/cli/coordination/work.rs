@@ -128,33 +128,12 @@ pub(crate) struct FinishArgs {
 }
 
 impl Work {
-    pub(in crate::cli) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
         match self {
             Self::Declare(args) => args.run(call),
             Self::Claim(args) => args.run(call),
             Self::Release(args) => args.run(call),
-            Self::Finish(FinishArgs {
-                goal,
-                status,
-                to,
-                completed,
-                remaining,
-                blockers,
-                retry,
-                owner,
-            }) => {
-                let (mut coordinator, pair) = call.owned(&owner)?;
-                let request = Finish {
-                    goal,
-                    status,
-                    to,
-                    completed,
-                    remaining,
-                    blockers,
-                    retry_key: retry.key,
-                };
-                Ok(show::sent(&coordinator.finish(&pair, &request)?))
-            }
+            Self::Finish(args) => args.run(call),
         }
     }
 }
@@ -166,91 +145,73 @@ impl DeclareArgs {
             coordinator.clear_intent(&pair)?;
             return Ok(Report::new(json!({"cleared": true}), "intent cleared"));
         };
-        let intent = coordinator.declare(
-            &pair,
-            &Declare {
-                summary,
-                mode: self.mode,
-                state: self.state,
-                hints: self.hints,
-            },
-        )?;
-        Ok(Report::new(
-            &intent,
-            format!("intent: {}", one_line(&intent.work.summary)),
-        ))
+        let request = Declare {
+            summary,
+            mode: self.mode,
+            state: self.state,
+            hints: self.hints,
+        };
+        let intent = coordinator.declare(&pair, &request)?;
+        let text = format!("intent: {}", one_line(&intent.work.summary));
+        Ok(Report::new(intent, text))
     }
 }
 
 impl ClaimArgs {
     fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let Self {
-            resources,
-            mode,
-            enforcement,
-            reason,
-            lease,
-            owner,
-        } = self;
-        let (mut coordinator, pair) = call.owned(&owner)?;
-        let is_batch = resources.len() > 1;
-        let claims = coordinator.acquire(
-            &pair,
-            &Acquire {
-                resources,
-                mode,
-                enforcement,
-                reason,
-                lease,
-            },
-        )?;
-        let lines: Vec<_> = claims
-            .iter()
-            .map(|claim| format!("claimed {}", one_line(claim.resource.as_str())))
-            .collect();
-        Ok(Report::new(
-            if is_batch {
-                json!({"claims": claims})
-            } else {
-                json!(claims[0])
-            },
-            lines.join("\n"),
-        ))
+        let (mut coordinator, pair) = call.owned(&self.owner)?;
+        let request = Acquire {
+            resources: self.resources,
+            mode: self.mode,
+            enforcement: self.enforcement,
+            reason: self.reason,
+            lease: self.lease,
+        };
+        let claims = coordinator.acquire(&pair, &request)?;
+        let data = if request.resources.len() > 1 {
+            json!({"claims": claims})
+        } else {
+            json!(claims[0])
+        };
+        Ok(Report::new(data, show::claimed(&claims)))
     }
 }
 
 impl ReleaseArgs {
     fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
         let (mut coordinator, pair) = call.owned(&self.owner)?;
-        let selection = self
-            .claim
-            .map(Selection::Claim)
-            .or(self.resource.map(Selection::Resource))
-            .unwrap_or(Selection::All);
-        let released = coordinator.release(
-            &pair,
-            &Release {
-                selection,
-                authority: self.authority,
-                reason: self.reason,
-            },
-        )?;
-        let lines: Vec<_> = released
-            .iter()
-            .map(|claim| format!("released {claim}"))
-            .collect();
-        let text = if lines.is_empty() {
-            "you had no claims".to_owned()
-        } else {
-            lines.join("\n")
+        let selection = match (self.claim, self.resource) {
+            (Some(claim), _) => Selection::Claim(claim),
+            (None, Some(resource)) => Selection::Resource(resource),
+            (None, None) => Selection::All,
         };
-        Ok(Report::new(
-            if self.all {
-                json!({"claimIds": released})
-            } else {
-                json!({"claimId": released[0]})
-            },
-            text,
-        ))
+        let request = Release {
+            selection,
+            authority: self.authority,
+            reason: self.reason,
+        };
+        let released = coordinator.release(&pair, &request)?;
+        let data = if self.all {
+            json!({"claimIds": released})
+        } else {
+            json!({"claimId": released[0]})
+        };
+        Ok(Report::new(data, show::released(&released)))
+    }
+}
+
+impl FinishArgs {
+    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+        let (mut coordinator, pair) = call.owned(&self.owner)?;
+        let request = Finish {
+            goal: self.goal,
+            status: self.status,
+            to: self.to,
+            completed: self.completed,
+            remaining: self.remaining,
+            blockers: self.blockers,
+            retry_key: self.retry.key,
+        };
+        Ok(show::sent(&coordinator.finish(&pair, &request)?))
     }
 }
