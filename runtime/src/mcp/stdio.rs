@@ -34,36 +34,35 @@ fn read(messages: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>) -> io::Result<()>
     let (mut input, mut line) = (io::stdin().lock(), Vec::new());
     loop {
         line.clear();
-        match input
-            .by_ref()
+        let length = (&mut input)
             .take(LONGEST_LINE)
-            .read_until(b'\n', &mut line)? as u64
-        {
-            0 => return Ok(()),
-            LONGEST_LINE if !line.ends_with(b"\n") => {
-                input.skip_until(b'\n')?;
-                refuse(
-                    &Value::Null,
-                    INVALID_REQUEST,
-                    "the message is longer than 4 MiB",
-                )?;
-            }
-            _ if line.trim_ascii().is_empty() => {}
-            _ => match serde_json::from_slice(&line) {
-                Ok(message) => messages
-                    .blocking_send(message)
-                    .map_err(|_| io::ErrorKind::BrokenPipe)?,
-                Err(_) => match serde_json::from_slice::<Value>(&line) {
-                    Ok(other) => refuse(
-                        &other["id"],
-                        INVALID_REQUEST,
-                        "the message is not a JSON-RPC request",
-                    )?,
-                    Err(_) => refuse(&Value::Null, PARSE_ERROR, "the message is not JSON")?,
-                },
-            },
+            .read_until(b'\n', &mut line)?;
+        if length == 0 {
+            return Ok(());
+        }
+        if length as u64 == LONGEST_LINE && !line.ends_with(b"\n") {
+            input.skip_until(b'\n')?;
+            refuse(
+                &Value::Null,
+                INVALID_REQUEST,
+                "the message is longer than 4 MiB",
+            )?;
+        } else if let Ok(message) = serde_json::from_slice(&line) {
+            messages
+                .blocking_send(message)
+                .map_err(|_| io::ErrorKind::BrokenPipe)?;
+        } else if !line.trim_ascii().is_empty() {
+            refuse_unreadable(&line)?;
         }
     }
+}
+
+fn refuse_unreadable(line: &[u8]) -> io::Result<()> {
+    let Ok(message) = serde_json::from_slice::<Value>(line) else {
+        return refuse(&Value::Null, PARSE_ERROR, "the message is not JSON");
+    };
+    let cause = "the message is not a JSON-RPC request";
+    refuse(&message["id"], INVALID_REQUEST, cause)
 }
 
 fn refuse(id: &Value, code: i32, message: &str) -> io::Result<()> {

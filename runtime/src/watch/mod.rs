@@ -42,22 +42,24 @@ pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Fa
     ratatui::try_restore().map_err(|error| broken_terminal(&error))?;
     drop(terminal);
     match outcome {
-        Err(failure)
-            if failure
-                .details
-                .get("reasonCode")
-                .is_some_and(|code| code == Error::STORE_NEWER) =>
-        {
-            let error = Command::new(context.layout.entry_point(PRODUCT.name))
-                .args(std::env::args_os().skip(1))
-                .exec();
-            Err(Failure::data(format!(
-                "acc was updated and could not be started again: {error}"
-            ))
-            .hint("run `acc watch`"))
-        }
-        outcome => outcome.map(|()| Report::new((), "")),
+        Ok(()) => Ok(Report::new((), "")),
+        Err(failure) if is_store_newer(&failure) => Err(start_again(context)),
+        Err(failure) => Err(failure),
     }
+}
+
+fn is_store_newer(failure: &Failure) -> bool {
+    let reason = failure.details.get("reasonCode");
+    reason.is_some_and(|code| code == Error::STORE_NEWER)
+}
+
+/// Becomes the active version's `acc watch`, and returns only if it cannot.
+fn start_again(context: &Context) -> Failure {
+    let error = Command::new(context.layout.entry_point(PRODUCT.name))
+        .args(std::env::args_os().skip(1))
+        .exec();
+    let cause = format!("acc was updated and could not be started again: {error}");
+    Failure::data(cause).hint("run `acc watch`")
 }
 
 fn follow(

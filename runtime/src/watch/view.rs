@@ -90,14 +90,18 @@ impl View {
                 return Step::Reload;
             }
             KeyCode::Tab if self.reading.is_none() => {
-                self.focus = [Pane::Claims, Pane::Threads, Pane::Sessions][self.focus as usize];
+                self.focus = match self.focus {
+                    Pane::Sessions => Pane::Claims,
+                    Pane::Claims => Pane::Threads,
+                    Pane::Threads => Pane::Sessions,
+                };
             }
-            KeyCode::Up | KeyCode::Char('k') => self.go(-1),
-            KeyCode::Down | KeyCode::Char('j') => self.go(1),
-            KeyCode::PageUp => self.go(-PAGE),
-            KeyCode::PageDown | KeyCode::Char(' ') => self.go(PAGE),
-            KeyCode::Home | KeyCode::Char('g') => self.go(isize::MIN),
-            KeyCode::End | KeyCode::Char('G') => self.go(isize::MAX),
+            KeyCode::Up | KeyCode::Char('k') => self.move_by(-1),
+            KeyCode::Down | KeyCode::Char('j') => self.move_by(1),
+            KeyCode::PageUp => self.move_by(-PAGE),
+            KeyCode::PageDown | KeyCode::Char(' ') => self.move_by(PAGE),
+            KeyCode::Home | KeyCode::Char('g') => self.move_by(isize::MIN),
+            KeyCode::End | KeyCode::Char('G') => self.move_by(isize::MAX),
             _ => {}
         }
         Step::Redraw
@@ -119,24 +123,22 @@ impl View {
             .min()
     }
 
-    fn go(&mut self, distance: isize) {
+    fn move_by(&mut self, distance: isize) {
         if let Some(reading) = &mut self.reading {
             reading.first_line = reading.first_line.saturating_add_signed(distance);
             return;
         }
-        let rows = [
-            self.status.participants.len(),
-            self.status.claims.len(),
-            self.threads.len(),
-        ][self.focus as usize];
+        let rows = match self.focus {
+            Pane::Sessions => self.status.participants.len(),
+            Pane::Claims => self.status.claims.len(),
+            Pane::Threads => self.threads.len(),
+        };
         let cursor = &mut self.cursors[self.focus as usize];
-        cursor.select(Some(
-            cursor
-                .selected()
-                .unwrap_or(0)
-                .saturating_add_signed(distance)
-                .min(rows.saturating_sub(1)),
-        ));
+        let row = cursor
+            .selected()
+            .unwrap_or(0)
+            .saturating_add_signed(distance);
+        cursor.select(Some(row.min(rows.saturating_sub(1))));
     }
 
     fn selected_thread(&self) -> Option<MessageId> {
