@@ -1,13 +1,15 @@
 //! The six things that a session should know without asking.
 
+use super::claims::Held;
 use super::{Present, Tx};
+use crate::Resource;
 use crate::id::ParticipantId;
-use crate::records::{Attention, Session, Summary};
+use crate::records::{Attention, Claim, Session, Summary};
 use crate::store::{Outcome, Shelf, Wake};
 use crate::vocabulary::{AttentionKind, Obligation, Presence};
 
 /// The most items of one rule in one answer, so that a backlog costs nothing until it is read.
-const MOST: usize = 100;
+const MOST_ITEMS: usize = 100;
 
 impl Tx<'_> {
     /// All that applies to a participant, and to its session if one is given.
@@ -18,7 +20,7 @@ impl Tx<'_> {
         roster: &[Present],
     ) -> Outcome<Vec<Attention>> {
         let mut items = Vec::new();
-        for slot in self.db.shelf(me, Shelf::Owed, MOST)? {
+        for slot in self.db.shelf(me, Shelf::Owed, MOST_ITEMS)? {
             items.extend(owed(&self.summary(&slot.receipt.message_id)?));
         }
         items.extend(self.outward_attention(me, session, roster)?);
@@ -42,7 +44,7 @@ impl Tx<'_> {
             ] {
                 rule.sort();
                 rule.dedup_by(|left, right| left.source_id == right.source_id);
-                items.extend(rule.into_iter().take(MOST));
+                items.extend(rule.into_iter().take(MOST_ITEMS));
             }
         }
         items.sort();
@@ -52,7 +54,7 @@ impl Tx<'_> {
     fn unavailable(&self, me: &ParticipantId, roster: &[Present]) -> Outcome<Vec<Attention>> {
         let mut items = Vec::new();
         let mut next = self.db.next_debtor(me, "")?;
-        while let Some(debtor) = next.filter(|_| items.len() < MOST) {
+        while let Some(debtor) = next.filter(|_| items.len() < MOST_ITEMS) {
             let sessions = roster
                 .iter()
                 .filter(|present| present.session.participant_id == debtor);
@@ -61,7 +63,7 @@ impl Tx<'_> {
                 .min()
                 .unwrap_or(Presence::Offline);
             if presence != Presence::Online {
-                for slot in self.db.awaited(me, &debtor, MOST - items.len())? {
+                for slot in self.db.awaited(me, &debtor, MOST_ITEMS - items.len())? {
                     // An idle session that has been woken for the message is as good as online.
                     if presence == Presence::Stale && slot.wake == Wake::Sent {
                         continue;
@@ -85,26 +87,15 @@ impl Tx<'_> {
 
     fn conflicts(&self, me: &Session) -> Outcome<Vec<Attention>> {
         let mut items = Vec::new();
-        for hint in me
-            .current_work()
-            .iter()
-            .flat_map(|work| &work.resource_hints)
-        {
-            for held in self
-                .held_over(hint)?
-                .iter()
-                .filter(|held| held.owner.session_id != me.session_id)
-            {
-                let (claim, owner) = (&held.claim, &held.owner);
-                let summary = format!(
-                    "{} is claimed by {} (session {})",
-                    claim.resource, owner.participant_id, owner.session_id
-                );
-                items.push(Attention::new(
-                    AttentionKind::ClaimConflict,
-                    claim.claim_id.as_str(),
-                    summary,
-                ));
+        for hint in hints(me) {
+            for Held { claim, owner } in self.held_over(hint)? {
+                if owner.session_id != me.session_id {
+                    let summary = format!(
+                        "{} is claimed by {} (session {})",
+                        claim.resource, owner.participant_id, owner.session_id
+                    );
+                    items.push(about(&claim, AttentionKind::ClaimConflict, summary));
+                }
             }
         }
         Ok(items)
@@ -112,27 +103,14 @@ impl Tx<'_> {
 
     fn contended(&self, me: &Session, roster: &[Present]) -> Outcome<Vec<Attention>> {
         let mut items = Vec::new();
-        for peer in roster
-            .iter()
-            .map(|present| &present.session)
-            .filter(|peer| peer.session_id != me.session_id)
-        {
-            for hint in peer
-                .current_work()
-                .iter()
-                .flat_map(|work| &work.resource_hints)
-            {
+        let sessions = roster.iter().map(|present| &present.session);
+        for peer in sessions.filter(|peer| peer.session_id != me.session_id) {
+            for hint in hints(peer) {
                 for claim in self.db.claims_overlapping(hint)? {
                     if claim.owner_session_id == me.session_id && claim.expires_at > self.now {
-                        let summary = format!(
-                            "{} means to work in your {}",
-                            peer.participant_id, claim.resource
-                        );
-                        items.push(Attention::new(
-                            AttentionKind::ClaimContended,
-                            claim.claim_id.as_str(),
-                            summary,
-                        ));
+                        let (peer, resource) = (&peer.participant_id, &claim.resource);
+                        let summary = format!("{peer} means to work in your {resource}");
+                        items.push(about(&claim, AttentionKind::ClaimContended, summary));
                     }
                 }
             }
@@ -141,20 +119,25 @@ impl Tx<'_> {
     }
 
     fn expired(&self, me: &Session) -> Outcome<Vec<Attention>> {
-        let lapsed = self.db.claims_of(&me.session_id, self.now)?.into_iter();
-        let item = |claim: crate::records::Claim| {
-            let summary = format!(
-                "your claim on {} has lapsed; claim it again or release it",
-                claim.resource
-            );
-            Attention::new(
-                AttentionKind::ClaimExpired,
-                claim.claim_id.as_str(),
-                summary,
-            )
+        let lapsed = self.db.claims_of(&me.session_id, self.now)?;
+        let item = |claim: &Claim| {
+            let resource = &claim.resource;
+            let summary =
+                format!("your claim on {resource} has lapsed; claim it again or release it");
+            about(claim, AttentionKind::ClaimExpired, summary)
         };
-        Ok(lapsed.map(item).collect())
+        Ok(lapsed.iter().map(item).collect())
     }
+}
+
+fn hints(session: &Session) -> &[Resource] {
+    session
+        .current_work()
+        .map_or(&[], |work| &work.resource_hints)
+}
+
+fn about(claim: &Claim, kind: AttentionKind, summary: String) -> Attention {
+    Attention::new(kind, claim.claim_id.as_str(), summary)
 }
 
 /// What a message that has not been acknowledged asks for. It quotes nothing that the sender wrote.

@@ -18,6 +18,9 @@ use crate::{Error, Resource, Result, Timestamp, field};
 
 const DEFAULT_LEASE: Duration = Duration::from_mins(30);
 const LONGEST_LEASE: Duration = Duration::from_hours(24 * 365);
+const SEE_STATUS: &str = "`acc status` lists the claims";
+const ASK_OR_AUTHORITY: &str =
+    "ask its owner to release it; `--authority human` is for when your user has decided";
 
 /// The claims that a release ended.
 pub type Released = Vec<ClaimId>;
@@ -38,59 +41,17 @@ impl Coordinator<'_> {
         }
         pair.keep_out_of(request.resources.iter().chain(&request.reason))?;
         let lease = check_lease(request.lease)?;
-        let resources = request
+        let mut resources = request
             .resources
             .iter()
-            .map(|text| self.workspace.resource(text, Spelling::Strict));
-        let (mut resources, mut seen) = (resources.collect::<Result<Vec<_>>>()?, HashSet::new());
+            .map(|text| self.workspace.resource(text, Spelling::Strict))
+            .collect::<Result<Vec<_>>>()?;
+        let mut seen = HashSet::new();
         resources.retain(|resource| seen.insert(resource.key()));
 
         self.change_as(pair, |tx, session| {
             tx.materialise(&session.session_id, "durable_object")?;
-            let take = |resource: Resource| {
-                let earlier = tx
-                    .db
-                    .claims_on(&resource)?
-                    .into_iter()
-                    .find(|claim| claim.owner_session_id == session.session_id);
-                // A renewal that says nothing else must not quietly turn a guarded claim into an advisory one.
-                let kept = earlier.as_ref();
-                let claim = Claim {
-                    stamp: tx.db.stamp(),
-                    claim_id: kept.map_or_else(
-                        || id::generate("claim", tx.world),
-                        |claim| claim.claim_id.clone(),
-                    ),
-                    owner_session_id: session.session_id.clone(),
-                    mode: request
-                        .mode
-                        .or(kept.map(|claim| claim.mode))
-                        .unwrap_or(ClaimMode::Exclusive),
-                    enforcement: request
-                        .enforcement
-                        .or(kept.map(|claim| claim.enforcement))
-                        .unwrap_or(Enforcement::Advisory),
-                    reason: request
-                        .reason
-                        .as_deref()
-                        .or(kept.map(|claim| claim.reason.as_str()))
-                        .unwrap_or("unspecified")
-                        .to_owned(),
-                    acquired_at: kept.map_or(tx.now, |claim| claim.acquired_at),
-                    expires_at: kept.map_or(tx.now, |claim| claim.expires_at),
-                    renewed_at: tx.now,
-                    resource,
-                };
-                tx.grant(
-                    claim,
-                    lease,
-                    if kept.is_some() {
-                        "claim.renewed"
-                    } else {
-                        "claim.acquired"
-                    },
-                )
-            };
+            let take = |resource| tx.take(&session.session_id, resource, request, lease);
             resources.into_iter().map(take).collect()
         })
     }
@@ -143,6 +104,51 @@ impl Coordinator<'_> {
 }
 
 impl Tx<'_> {
+    /// Grants one resource of a request, or renews the owner's claim on it.
+    fn take(
+        &self,
+        owner: &SessionId,
+        resource: Resource,
+        request: &Acquire,
+        lease: Duration,
+    ) -> Outcome<Claim> {
+        let mut claims = self.db.claims_on(&resource)?.into_iter();
+        let (base, event) = match claims.find(|claim| claim.owner_session_id == *owner) {
+            // A renewal that says nothing else must not quietly turn a guarded claim into an advisory one.
+            Some(earlier) => (
+                Claim {
+                    resource,
+                    ..earlier
+                },
+                "claim.renewed",
+            ),
+            None => (self.default_claim(owner, resource), "claim.acquired"),
+        };
+        let claim = Claim {
+            mode: request.mode.unwrap_or(base.mode),
+            enforcement: request.enforcement.unwrap_or(base.enforcement),
+            reason: request.reason.clone().unwrap_or(base.reason),
+            ..base
+        };
+        self.grant(claim, lease, event)
+    }
+
+    /// A claim that is not in force until it has been granted.
+    fn default_claim(&self, owner: &SessionId, resource: Resource) -> Claim {
+        Claim {
+            stamp: self.db.stamp(),
+            claim_id: id::generate("claim", self.world),
+            owner_session_id: owner.clone(),
+            resource,
+            mode: ClaimMode::Exclusive,
+            enforcement: Enforcement::Advisory,
+            reason: "unspecified".to_owned(),
+            acquired_at: self.now,
+            expires_at: self.now,
+            renewed_at: self.now,
+        }
+    }
+
     /// The claims in force that overlap `resource`.
     pub(crate) fn held_over(&self, resource: &Resource) -> Outcome<Vec<Held>> {
         self.in_force(self.db.claims_overlapping(resource)?)
@@ -226,59 +232,45 @@ impl Tx<'_> {
         self.record(&actor.session_id, event, &payload)
     }
 
-    /// The caller's own claim on `resource`, lapsed or not, or else the one other in force.
+    /// The caller's own claim on `resource`, lapsed or not. With an authority, the one in force,
+    /// whoever holds it.
     fn claim_to_release(
         &self,
         session: &Session,
         resource: &Resource,
         authority: Option<Authority>,
     ) -> Outcome<Claim> {
-        let (mut own, others): (Vec<_>, Vec<_>) = self
+        let (mut candidates, others): (Vec<_>, Vec<_>) = self
             .db
             .claims_on(resource)?
             .into_iter()
             .partition(|claim| claim.owner_session_id == session.session_id);
-        let mut others: Vec<_> = self
+        let others: Vec<_> = self
             .in_force(others)?
             .into_iter()
             .map(|held| held.claim)
             .collect();
-        let candidates = match (authority, others.is_empty()) {
-            (Some(_), false) => {
-                others.extend(own.into_iter().filter(|claim| claim.expires_at > self.now));
-                &mut others
-            }
-            _ => &mut own,
+        let hint = if others.is_empty() {
+            SEE_STATUS
+        } else {
+            ASK_OR_AUTHORITY
         };
+        if authority.is_some() && !others.is_empty() {
+            candidates.retain(|own| own.expires_at > self.now);
+            candidates.splice(..0, others);
+        }
         if candidates.len() > 1 {
-            let ids: Vec<_> = candidates
-                .iter()
-                .map(|claim| claim.claim_id.as_str())
-                .collect();
-            return Err(Error::data(format!(
-                "several sessions have claimed `{resource}`: {}",
-                ids.join(", ")
-            ))
-            .hint("choose one with `--claim`")
-            .detail("resource", resource)
-            .detail("claims", ids)
-            .into());
+            return Err(several_claims(resource, &candidates).into());
         }
         if let Some(claim) = candidates.pop() {
             return Ok(claim);
         }
         let held = self.db.claims_of(&session.session_id, Timestamp::END)?;
+        let held: Vec<_> = held.iter().map(|claim| &claim.resource).collect();
         Err(Error::data(format!("you have no claim on `{resource}`"))
-            .hint(if others.is_empty() {
-                "`acc status` lists the claims"
-            } else {
-                ASK_OR_AUTHORITY
-            })
+            .hint(hint)
             .detail("resource", resource)
-            .detail(
-                "held",
-                held.iter().map(|claim| &claim.resource).collect::<Vec<_>>(),
-            )
+            .detail("held", held)
             .into())
     }
 
@@ -304,9 +296,6 @@ impl Tx<'_> {
     }
 }
 
-const ASK_OR_AUTHORITY: &str =
-    "ask its owner to release it; `--authority human` is for when your user has decided";
-
 fn check_lease(lease: Option<Duration>) -> Result<Duration> {
     match lease {
         Some(lease) if lease < Duration::from_millis(1) || lease > LONGEST_LEASE => Err(
@@ -319,8 +308,19 @@ fn check_lease(lease: Option<Duration>) -> Result<Duration> {
 
 fn unknown_claim(id: &ClaimId) -> Error {
     Error::conflict(format!("you have no claim `{id}`"))
-        .hint("`acc status` lists the claims")
+        .hint(SEE_STATUS)
         .detail("claimId", id)
+}
+
+fn several_claims(resource: &Resource, claims: &[Claim]) -> Error {
+    let ids: Vec<_> = claims.iter().map(|claim| claim.claim_id.as_str()).collect();
+    let list = ids.join(", ");
+    Error::data(format!(
+        "several sessions have claimed `{resource}`: {list}"
+    ))
+    .hint("choose one with `--claim`")
+    .detail("resource", resource)
+    .detail("claims", ids)
 }
 
 fn foreign_claim(claim: &Claim) -> Error {
