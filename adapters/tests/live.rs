@@ -310,6 +310,17 @@ fn an_unanswered_queue_entry_is_unconfirmed_and_a_rejected_one_may_be_tried_agai
 }
 
 #[test]
+fn a_link_that_is_longer_than_a_socket_address_is_followed() {
+    let mut session = Session::new("claude_code");
+    let listener = session.listen();
+    let link = session.home.path().join("long".repeat(50));
+    fs::os::unix::fs::symlink(&session.socket, &link).unwrap();
+    session.socket = link;
+    assert_eq!(session.wake(), Ok(()));
+    assert!(received(&listener).contains("wake up"));
+}
+
+#[test]
 fn a_dead_endpoint_is_an_error() {
     for session in BOTH.map(Session::new) {
         assert_eq!(session.wake(), Err(Refusal::TransportError.into()));

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use acc_tests::stage::{Pair, Stage};
-use acc_tests::{Output, Run};
+use acc_tests::{Output, Run, wait_for};
 use serde_json::json;
 
 fn participant(stage: &Stage, pair: &Pair) -> String {
@@ -229,6 +229,32 @@ fn a_dead_client_is_offline_at_once_and_a_restart_gets_a_new_pair() {
     let after = Pair::in_text(&resumed.context("SessionStart", json!({"source": "resume"})));
     assert_eq!(participant(&stage, &after), name);
     stage.owned(&before, &["inbox"]).run().exits(5);
+}
+
+#[test]
+fn doctor_finds_no_fault_in_a_session_that_is_idle_or_has_exited() {
+    let stage = Stage::new();
+    let before = stage.acc(["doctor", "--json"]).data();
+    stage
+        .acc(["attach", "--participant", "idle", "--cadence", "1"])
+        .success();
+    let mut client = stage.client("one");
+    client.turn();
+    client.crash();
+    wait_for("the session to go stale", || {
+        (stage.status()["counts"]["stale"] == 1).then_some(())
+    });
+
+    let after = stage.acc(["doctor", "--json"]).data();
+    let sessions = after["sessions"].as_array().unwrap();
+    assert_eq!(
+        (sessions.len(), &sessions[0]["presence"]),
+        (1, &"stale".into())
+    );
+    assert_eq!(
+        after["remediation"].as_array().unwrap(),
+        before["remediation"].as_array().unwrap()
+    );
 }
 
 #[test]

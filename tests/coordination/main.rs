@@ -3,9 +3,12 @@
 
 mod commands;
 mod guard;
+mod habits;
 mod hooks;
+mod identity;
 mod manual;
 mod mcp;
+mod text;
 mod transcript;
 mod waiting;
 mod workspaces;

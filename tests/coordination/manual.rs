@@ -1,11 +1,12 @@
-//! The examples in the README and the pages on coordination are what the product does.
+//! The examples in the README and the pages on coordination and publishing are what the product does.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use acc_tests::Run;
+use acc_tests::files::set_mode;
+use acc_tests::stage::Stage;
 
 use crate::transcript::{play, settle};
-use acc_tests::stage::Stage;
 
 /// The lines of a page's fenced blocks in one language.
 fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -70,4 +71,31 @@ fn the_configuration_examples_work() {
         &blocks("docs/configuration.md", "json")[0],
     );
     assert_eq!(stage.status()["workspaceId"], "shop");
+}
+
+/// The build and npm are stand-ins here; `tests/real` publishes with the real one.
+#[test]
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    ignore = "the page names the linux-x64 tarball"
+)]
+fn the_publishing_examples_make_the_tarballs_and_keys_that_they_name() {
+    let stage = Stage::new();
+    let script = |path: PathBuf, body: &str| {
+        set_mode(&stage.write(path, format!("#!/bin/sh\n{body}\n")), 0o755);
+    };
+    let built = stage.project().join("built");
+    script(built.join("acc"), "");
+    script(built.join("acc-runtime"), "");
+    let tool = acc_tests::binaries().join("acc-release");
+    std::os::unix::fs::symlink(tool, built.join("acc-release")).unwrap();
+    script(stage.project().join("install.sh"), "echo built");
+    script(
+        stage.root().join("bin/npm"),
+        r#"if [ "$1" = publish ]; then test -s "$4"; else echo https://registry.test/; fi"#,
+    );
+
+    let examples = blocks("docs/publishing.md", "sh").join("\n");
+    stage.command("sh").args(["-ec", &examples]).run().success();
+    assert!(stage.home().join("acc-keys-2/release.key").exists());
 }

@@ -177,6 +177,20 @@ fn bad_calls_are_answered_and_the_server_goes_on() {
 }
 
 #[test]
+fn a_server_whose_workspace_cannot_be_opened_still_lists_its_tools_and_says_why() {
+    let stage = Stage::new();
+    stage.write("project/acc.workspace.json", "broken");
+    let mut server = Server::start(&stage);
+    let listed = server.request("tools/list", &json!({}));
+    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 11);
+    let refusal = server.call("acc_status", &json!({}));
+    assert!(
+        refusal.as_str().unwrap().contains("acc.workspace.json"),
+        "{refusal}"
+    );
+}
+
+#[test]
 fn the_stateless_revision_needs_no_handshake() {
     let stage = Stage::new();
     let mut server = Server::spawn(&stage);

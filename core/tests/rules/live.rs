@@ -171,6 +171,25 @@ fn a_wake_carries_no_peer_text_moves_no_receipt_and_is_sent_once() {
 }
 
 #[test]
+fn an_idle_recipient_is_unavailable_only_for_what_did_not_wake_it() {
+    scene(|mut scene| {
+        let unavailable = |scene: &mut Scene<'_>| {
+            let sender = Viewer::Owner(scene.sender.clone());
+            scene.core.status(&sender, false).unwrap().attention.len()
+        };
+        scene.scratch.pass(600);
+        assert_eq!(scene.send(MessageKind::Question, "one"), "woken");
+        assert_eq!(unavailable(&mut scene), 0);
+        scene.routes.policy.set(Policy::Off);
+        assert_eq!(
+            scene.send(MessageKind::Question, "two"),
+            "delivery_disabled"
+        );
+        assert_eq!(unavailable(&mut scene), 1);
+    });
+}
+
+#[test]
 fn the_policy_is_read_at_each_send() {
     scene(|mut scene| {
         assert_eq!(scene.send(MessageKind::Note, "one"), "delivery_disabled");
