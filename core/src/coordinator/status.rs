@@ -115,31 +115,17 @@ impl Coordinator<'_> {
         viewer: &Viewer,
         work: impl FnOnce(&Tx<'_>, Vec<Present>, Vec<Attention>) -> Outcome<T>,
     ) -> Result<T> {
-        let attend =
-            |tx: &Tx<'_>, participant: Option<&ParticipantId>, session: Option<&Session>| {
-                let mut roster = tx.roster()?;
-                // The caller is here by calling, however long it was silent before.
-                if let Some(me) =
-                    session.filter(|me| me.presence(tx.now) != Presence::Online && !me.has_ended())
-                {
-                    roster.retain(|present| present.session.session_id != me.session_id);
-                    roster.push(Present {
-                        session: me.clone(),
-                        presence: Presence::Online,
-                    });
-                }
-                let attention = participant
-                    .map(|me| tx.attention(me, session, &roster))
-                    .transpose()?;
-                work(tx, roster, attention.unwrap_or_default())
-            };
         match viewer {
-            Viewer::Public => self.view(|tx| attend(tx, None, None)),
-            Viewer::Participant(name) => {
-                self.view(|tx| attend(tx, Some(&ParticipantId::parse(name)?), None))
-            }
+            Viewer::Public => self.view(|tx| work(tx, tx.roster()?, Vec::new())),
+            Viewer::Participant(name) => self.view(|tx| {
+                let roster = tx.roster()?;
+                let attention = tx.attention(&ParticipantId::parse(name)?, None, &roster)?;
+                work(tx, roster, attention)
+            }),
             Viewer::Owner(pair) => self.view_as(pair, |tx, me| {
-                attend(tx, Some(&me.participant_id), Some(me))
+                let roster = tx.roster_with(me)?;
+                let attention = tx.attention(&me.participant_id, Some(me), &roster)?;
+                work(tx, roster, attention)
             }),
         }
     }
@@ -168,6 +154,19 @@ impl Status {
 }
 
 impl Tx<'_> {
+    /// The live sessions. The caller is online by calling, however long it was silent before.
+    fn roster_with(&self, caller: &Session) -> Outcome<Vec<Present>> {
+        let mut roster = self.roster()?;
+        if caller.presence(self.now) != Presence::Online && !caller.has_ended() {
+            roster.retain(|present| present.session.session_id != caller.session_id);
+            roster.push(Present {
+                session: caller.clone(),
+                presence: Presence::Online,
+            });
+        }
+        Ok(roster)
+    }
+
     pub(super) fn everyone(&self) -> Outcome<Vec<Present>> {
         let sessions = self.db.all_sessions()?.into_iter();
         Ok(sessions

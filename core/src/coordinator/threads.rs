@@ -1,5 +1,6 @@
 //! Conversations, for a person who is looking on. Nothing here moves a receipt.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Coordinator;
@@ -26,39 +27,24 @@ impl Coordinator<'_> {
     /// The threads that wait for someone, and then the other recent ones, each newest first.
     pub fn threads(&mut self) -> Result<Vec<Thread>> {
         self.view(|tx| {
-            let recent = tx
-                .db
-                .history(Filter::All, None, WINDOW)?
-                .into_iter()
-                .map(|position| (position.id, None));
-            let owed = tx.db.all_owed(WINDOW)?.into_iter().map(|slot| {
-                (
-                    slot.receipt.message_id,
-                    Some(slot.receipt.recipient_participant_id),
-                )
-            });
+            let recent = tx.db.history(Filter::All, None, WINDOW)?.into_iter();
+            let recent = recent.map(|position| (position.id, None));
+            let owed = tx.db.all_owed(WINDOW)?.into_iter().map(|slot| slot.receipt);
+            let owed = owed.map(|owed| (owed.message_id, Some(owed.recipient_participant_id)));
             let mut threads = BTreeMap::new();
             for (id, debtor) in recent.chain(owed) {
                 let message = tx.summary(&id)?;
-                let (key, last_at) = (message.thread_id.clone(), message.sent_at);
-                let root = tx.db.summary(&key)?.unwrap_or(message);
-                threads
-                    .entry(key)
-                    .or_insert(Thread {
-                        root,
-                        last_at,
-                        waiting_on: Vec::new(),
-                    })
-                    .waiting_on
-                    .extend(debtor);
+                let (thread_id, last_at) = (message.thread_id.clone(), message.sent_at);
+                let root = tx.db.summary(&thread_id)?.unwrap_or(message);
+                let thread = threads.entry(thread_id).or_insert(Thread {
+                    root,
+                    last_at,
+                    waiting_on: Vec::new(),
+                });
+                thread.waiting_on.extend(debtor);
             }
             let mut threads: Vec<_> = threads.into_values().collect();
-            threads.sort_by_key(|thread| {
-                (
-                    thread.waiting_on.is_empty(),
-                    std::cmp::Reverse(thread.last_at),
-                )
-            });
+            threads.sort_by_key(|thread| (thread.waiting_on.is_empty(), Reverse(thread.last_at)));
             Ok(threads)
         })
     }

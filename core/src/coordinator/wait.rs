@@ -59,18 +59,7 @@ impl Coordinator<'_> {
             match &mut changes {
                 // Look once more before sleeping, for what came before the watch began.
                 None => changes = Some(self.changes()?),
-                Some(_) if left.is_zero() => {
-                    let waited = text::count(
-                        usize::try_from(patience.as_secs()).unwrap_or(0),
-                        "second",
-                        "seconds",
-                    );
-                    return Err(Error::new(
-                        ErrorKind::Timeout,
-                        format!("no message arrived in {waited}"),
-                    )
-                    .hint("wait again, or carry on; it will be in `acc inbox` when it comes"));
-                }
+                Some(_) if left.is_zero() => return Err(nothing_arrived(patience)),
                 Some(changes) => drop(changes.wait(Some(left.min(PRESENCE_INTERVAL)), &[])?),
             }
         }
@@ -106,14 +95,7 @@ impl Changes {
         });
         match poll(&mut descriptors, limit.unwrap_or(PollTimeout::NONE)) {
             Ok(0) => return Ok(Woke::TimedOut),
-            Ok(_)
-                if descriptors
-                    .iter()
-                    .filter_map(PollFd::revents)
-                    .any(|events| events.contains(PollFlags::POLLHUP)) =>
-            {
-                return Ok(Woke::HungUp);
-            }
+            Ok(_) if descriptors.iter().any(has_hung_up) => return Ok(Woke::HungUp),
             Ok(_) if descriptors[0].any() == Some(true) => {}
             Ok(_) | Err(Errno::EINTR) => return Ok(Woke::Interrupted),
             Err(error) => return Err(unwatchable(error.into())),
@@ -146,6 +128,21 @@ impl Changes {
             }
         }
     }
+}
+
+fn nothing_arrived(patience: Duration) -> Error {
+    let seconds = usize::try_from(patience.as_secs()).unwrap_or(0);
+    let waited = text::count(seconds, "second", "seconds");
+    Error::new(
+        ErrorKind::Timeout,
+        format!("no message arrived in {waited}"),
+    )
+    .hint("wait again, or carry on; it will be in `acc inbox` when it comes")
+}
+
+fn has_hung_up(descriptor: &PollFd<'_>) -> bool {
+    let events = descriptor.revents();
+    events.is_some_and(|events| events.contains(PollFlags::POLLHUP))
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]

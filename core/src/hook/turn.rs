@@ -7,7 +7,7 @@ use super::guard::Verdict;
 use super::{Audience, Call, Event, Reply};
 use crate::Result;
 use crate::bindings::Binding;
-use crate::coordinator::Tx;
+use crate::coordinator::{Held, Tx};
 use crate::frame::{Contents, Frame, Queued};
 use crate::id::ClaimId;
 use crate::live::Policy;
@@ -50,6 +50,18 @@ impl Occasion {
             _ => Self::Silent,
         }
     }
+
+    fn tells_of_claims(self) -> bool {
+        matches!(self, Self::Notices | Self::News | Self::Turn)
+    }
+
+    fn tells_of_mail(self) -> bool {
+        matches!(self, Self::Pointer | Self::News | Self::Turn)
+    }
+
+    fn gives_owner_line(self) -> bool {
+        !matches!(self, Self::Silent | Self::Notices)
+    }
 }
 
 impl Visit<'_> {
@@ -65,25 +77,22 @@ impl Visit<'_> {
             .workspace
             .context_budget()
             .min(call.kind.context_limit);
+        // A sandboxed command may have run before this hook, and may have been `acc finish`.
+        let follows_command = !matches!(call.hook.event, Event::BeforeTool(_));
         let (seen, deferred) = self.coordinator.view(|tx| {
-            let gather = |me: Session| {
-                Ok((
-                    tx.gather(&me, binding, occasion, verdict, budget)?,
-                    tx.is_beat_due(&me),
-                    me,
-                ))
+            let seen = match tx.bound_session(binding)? {
+                Some(me) => {
+                    let contents = tx.gather(&me, binding, occasion, verdict, budget)?;
+                    Some((contents, tx.is_beat_due(&me), me))
+                }
+                None => None,
             };
-            let seen: Outcome<_> = tx.bound_session(binding)?.map(gather).transpose();
-            // A sandboxed command ran before this hook, and may have been `acc finish`.
-            let follows_command = !matches!(call.hook.event, Event::BeforeTool(_));
-            Ok((
-                seen?,
-                if follows_command {
-                    tx.deferred_wakes(&binding.participant)?
-                } else {
-                    Vec::new()
-                },
-            ))
+            let deferred = if follows_command {
+                tx.deferred_wakes(&binding.participant)?
+            } else {
+                Vec::new()
+            };
+            Ok((seen, deferred))
         })?;
 
         if let Some((contents, is_beat_due, me)) = seen {
@@ -130,17 +139,11 @@ impl Tx<'_> {
         budget: usize,
     ) -> Outcome<Contents> {
         let mut contents = Contents::default();
-        if matches!(
-            occasion,
-            Occasion::Notices | Occasion::News | Occasion::Turn
-        ) {
+        if occasion.tells_of_claims() {
             let untold = self.db.untold_notices(&me.session_id)?;
             contents.notices = self.notices(untold.iter().chain(&verdict.advisory))?;
         }
-        if matches!(
-            occasion,
-            Occasion::Pointer | Occasion::News | Occasion::Turn
-        ) {
+        if occasion.tells_of_mail() {
             let tally = self.db.tally(&me.participant_id)?;
             contents.tally = if occasion == Occasion::Turn {
                 tally
@@ -166,16 +169,15 @@ impl Tx<'_> {
             contents.peers = peers.collect::<HashSet<_>>().len();
             contents.attention = self.outward_attention(&me.participant_id, Some(me), &roster)?;
         }
-        contents.owner_line = Some(binding.pair.owner_line());
+        if occasion.gives_owner_line() {
+            contents.owner_line = Some(binding.pair.owner_line());
+        }
         // A message that is too long to show would otherwise be pointed at after every tool call.
         if occasion == Occasion::News && contents.render(budget).offered.is_empty() {
             return Ok(Contents {
                 notices: contents.notices,
                 ..Contents::default()
             });
-        }
-        if matches!(occasion, Occasion::Silent | Occasion::Notices) {
-            contents.owner_line = None;
         }
         Ok(contents)
     }
@@ -208,7 +210,7 @@ impl Tx<'_> {
         let claims = claims
             .filter_map(|id| self.db.claim(id).transpose())
             .collect::<Outcome<_>>()?;
-        let notice = |held: crate::coordinator::Held| {
+        let notice = |held: Held| {
             let sentence = format!(
                 "{} The claim is advisory, so your write goes through; tell its holder.",
                 held.describe()
