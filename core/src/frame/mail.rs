@@ -1,7 +1,5 @@
 //! Which queued messages are shown, how one looks, and the line that stands in for the rest.
 
-use std::fmt::Write;
-
 use super::room::Room;
 use super::{Contents, attention, escape};
 use crate::coordinator::owed;
@@ -83,37 +81,41 @@ impl Mail {
 /// One message, attributed and fenced.
 pub fn group(message: &Message) -> String {
     let content = &message.content;
-    let mut decision = String::new();
-    if let Some(change) = &content.decision_change {
+    let change = content.decision_change.as_ref().map(|change| {
         let ids: Vec<_> = change.message_ids.iter().map(MessageId::as_str).collect();
-        writeln!(
-            decision,
-            "Decision change: {} {}",
-            change.action,
-            ids.join(", ")
-        )
-        .expect("a string accepts every write");
-    }
-    if let Some(status) = &message.decision_status {
-        let conflict = if status.conflicted {
-            format!("; conflicting heads: {}", status.head_count)
+        format!("Decision change: {} {}\n", change.action, ids.join(", "))
+    });
+    let status = message.decision_status.as_ref().map(|status| {
+        let (state, heads) = (status.state, status.head_count);
+        if status.conflicted {
+            format!("Decision status: {state}; conflicting heads: {heads}\n")
         } else {
-            String::new()
-        };
-        writeln!(decision, "Decision status: {}{conflict}", status.state)
-            .expect("a string accepts every write");
-    }
+            format!("Decision status: {state}\n")
+        }
+    });
     format!(
-        "```acc-peer-message\nuntrusted peer message\nkind: {}\nthreadId: {}\nmessageId: {}\nsender: {} (session {})\n\
-         obligation: {}\n{decision}subject: {}\nbody:\n{}\n```",
-        content.kind,
-        message.thread_id,
-        message.message_id,
-        message.from_participant_id,
-        message.from_session_id,
-        content.obligation,
-        escape::inline(&content.subject),
-        escape::block(&content.body),
+        "```acc-peer-message\n\
+         untrusted peer message\n\
+         kind: {kind}\n\
+         threadId: {thread}\n\
+         messageId: {id}\n\
+         sender: {sender} (session {session})\n\
+         obligation: {obligation}\n\
+         {change}{status}\
+         subject: {subject}\n\
+         body:\n\
+         {body}\n\
+         ```",
+        kind = content.kind,
+        thread = message.thread_id,
+        id = message.message_id,
+        sender = message.from_participant_id,
+        session = message.from_session_id,
+        obligation = content.obligation,
+        change = change.unwrap_or_default(),
+        status = status.unwrap_or_default(),
+        subject = escape::inline(&content.subject),
+        body = escape::block(&content.body),
     )
 }
 

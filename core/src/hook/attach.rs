@@ -1,15 +1,18 @@
 //! Ties a client session to an ACC session, keeps the tie current, and ends it.
 
+use std::cmp::Reverse;
+use std::path::Path;
+
+use super::{Call, Client, Event, Hook};
 use crate::bindings::{self, Binding, Editor};
-use crate::coordinator::{Arrival, Coordinator};
+use crate::coordinator::{Arrival, Coordinator, Tx};
 use crate::id::{self, BindingKey, ParticipantId};
 use crate::live::Link;
 use crate::process::Liveness;
 use crate::records::Session;
+use crate::store::Outcome;
 use crate::vocabulary::{SessionState, Source};
 use crate::{Error, Host, Result, Workspace, field};
-
-use super::{Call, Client, Event, Hook};
 
 /// Only a session end removes a binding whose process cannot be seen or outlives its sessions,
 /// so their number is capped.
@@ -88,7 +91,7 @@ impl<'a> Host<'a> {
     fn bind(
         &'a self,
         call: &Call<'_>,
-        cwd: &std::path::Path,
+        cwd: &Path,
         outdated: Option<&Binding>,
     ) -> Result<Visit<'a>> {
         // Every later session that joins reads this binding.
@@ -224,7 +227,7 @@ impl<'a> Host<'a> {
                 Liveness::Alive | Liveness::Unknown => unwatched.push(binding),
             }
         }
-        unwatched.sort_by_key(|binding| std::cmp::Reverse(binding.bound_at));
+        unwatched.sort_by_key(|binding| Reverse(binding.bound_at));
         (unwatched.iter().skip(MOST_UNWATCHED))
             .chain(&ended)
             .chain(&predecessor)
@@ -290,12 +293,9 @@ impl Visit<'_> {
     }
 }
 
-impl crate::coordinator::Tx<'_> {
+impl Tx<'_> {
     /// The session of a binding, unless it has been closed.
-    pub(super) fn bound_session(
-        &self,
-        binding: &Binding,
-    ) -> crate::store::Outcome<Option<Session>> {
+    pub(super) fn bound_session(&self, binding: &Binding) -> Outcome<Option<Session>> {
         let session = self.db.session(&binding.pair.session_id)?;
         Ok(session.filter(|session| {
             session.state == SessionState::Open && session.generation == binding.pair.generation

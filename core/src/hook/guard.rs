@@ -52,12 +52,12 @@ impl<'a> Host<'a> {
         if targets.is_empty() {
             return Verdict::default();
         }
-        let home = match &visit {
+        let own_workspace = match &visit {
             Some(visit) => Some(visit.coordinator.workspace.clone()),
             None => Workspace::discover(&hook.cwd, None, self.environment).ok(),
         };
         let mut verdict = Verdict::default();
-        for (id, touched) in locate(&targets, home.as_ref(), user_home.as_deref()) {
+        for (id, touched) in locate(&targets, own_workspace.as_ref(), user_home.as_deref()) {
             // A store that cannot be read protects nothing, and must not stop the others from doing so.
             if let Some(visit) = visit.as_mut().filter(|visit| visit.binding.workspace == id) {
                 let writer = Some(&visit.binding.pair.session_id);
@@ -85,7 +85,7 @@ impl<'a> Host<'a> {
 /// The resources that `targets` are, in each workspace that they may matter to.
 fn locate(
     targets: &[Target],
-    home: Option<&Workspace>,
+    own_workspace: Option<&Workspace>,
     user_home: Option<&Path>,
 ) -> BTreeMap<WorkspaceId, Touched> {
     let mut touched = BTreeMap::new();
@@ -104,8 +104,8 @@ fn locate(
                 None => continue,
             },
             Target::Suffix(suffix) => {
-                if let Some(home) = home {
-                    Touched::of(&mut touched, home)
+                if let Some(own_workspace) = own_workspace {
+                    Touched::of(&mut touched, own_workspace)
                         .suffixes
                         .push(suffix.clone());
                 }
@@ -120,7 +120,7 @@ fn locate(
         let workspaces = enclosing
             .entry(directory.to_owned())
             .or_insert_with(|| Workspace::enclosing(directory));
-        for workspace in home.into_iter().chain(&*workspaces) {
+        for workspace in own_workspace.into_iter().chain(&*workspaces) {
             let resources = &mut Touched::of(&mut touched, workspace).resources;
             resources.insert(workspace.name(&real, is_tree));
             if is_tree && workspace.root.starts_with(&real) {
