@@ -140,6 +140,8 @@ fn decisions_and_history() {
         sync --scope history --current
         sync --scope history --type note --cursor message_1
         sync --scope history --message message_unknown
+        bob: message --type decision --supersedes message_1 --subject Fork --body text
+        alice: inbox --message message_5
         ",
     );
 }
