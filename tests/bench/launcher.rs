@@ -11,16 +11,18 @@ use crate::scene::Scene;
 
 pub(crate) fn added_time(report: &mut Report) {
     // The runtime cannot be started without the launcher, so `echo` takes its place. The launcher
-    // checks its length.
+    // checks its length and its age.
     let scene = Scene::empty();
     let mut generations = fs::read_dir(scene.data().join("runtime/generations")).unwrap();
     let generation = generations.next().unwrap().unwrap().path();
     let program = generation.join("bin/acc-runtime");
-    let length = fs::metadata(&program).unwrap().len();
+    let installed = fs::metadata(&program).unwrap();
     fs::remove_file(&program).unwrap();
     fs::copy("/bin/echo", &program).unwrap();
-    let padded = fs::OpenOptions::new().write(true).open(&program);
-    padded.and_then(|file| file.set_len(length)).unwrap();
+    let file = fs::OpenOptions::new().write(true).open(&program).unwrap();
+    file.set_len(installed.len()).unwrap();
+    file.set_modified(installed.modified().unwrap()).unwrap();
+    drop(file);
 
     let echo = |series: &mut Series, mut command: Command| {
         assert_eq!(series.run(command.arg("word"), "").stdout, "word\n");

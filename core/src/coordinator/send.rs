@@ -55,14 +55,14 @@ impl Coordinator<'_> {
             ..content(kind, obligation, &draft.subject, &draft.body)?
         };
         let outgoing = Outgoing::new(pair, draft.to.clone(), content, draft.retry_key.as_deref())?;
-        let message = self.change_as(pair, |tx, session| tx.post(&session, outgoing, None))?;
-        Ok(self.sent(message, None))
+        self.dispatch(|tx| Ok((tx.post(&tx.present(pair)?, outgoing, None)?, None)))
     }
 
     /// Answers a message and acknowledges it.
     pub fn reply(&mut self, pair: &Pair, answer: &Answer) -> Result<Sent> {
         let id = MessageId::parse(&answer.message)?;
-        let (message, receipt) = self.change_as(pair, |tx, session| {
+        self.dispatch(|tx| {
+            let session = tx.present(pair)?;
             let (original, slot) = tx.addressed(&session, &id)?;
             let subject = answer
                 .subject
@@ -80,12 +80,9 @@ impl Coordinator<'_> {
             let to = vec![original.from_participant_id.to_string()];
             let outgoing = Outgoing::new(pair, to, content, answer.retry_key.as_deref())?;
             let message = tx.post(&session, outgoing, Some(original.thread_id))?;
-            Ok((
-                message,
-                tx.advance(&session, &slot, ReceiptState::Acknowledged)?,
-            ))
-        })?;
-        Ok(self.sent(message, Some(receipt)))
+            let receipt = tx.advance(&session, &slot, ReceiptState::Acknowledged)?;
+            Ok((message, Some(receipt)))
+        })
     }
 
     /// Records a handoff, releases the caller's claims and closes its session.
@@ -107,28 +104,36 @@ impl Coordinator<'_> {
             content,
             request.retry_key.as_deref(),
         )?;
-        let message = self.change(|tx| {
+        self.dispatch(|tx| {
             // The first try closed the session, so a retry is the one thing that it can still do.
             let session = tx.prove(pair)?;
             match tx.retried(&session, &outgoing)? {
                 Some(first) if first.from_session_id != session.session_id => return Err(key_reused(&first).into()),
-                Some(first) if session.state == SessionState::Closed => return Ok(first),
+                Some(first) if session.state == SessionState::Closed => return Ok((first, None)),
                 _ => {}
             }
             let session = tx.present(pair)?;
             let message = tx.post(&session, outgoing, None)?;
             tx.close(session, |released| json!({"cause": "finish", "messageId": message.message_id, "releasedClaimIds": released}))?;
-            Ok(message)
-        })?;
-        Ok(self.sent(message, None))
+            Ok((message, None))
+        })
     }
 
-    fn sent(&mut self, message: Message, receipt: Option<Receipt>) -> Sent {
-        Sent {
-            delivery: self.deliver(&message),
+    /// Commits the message that `record` makes, and then wakes its recipients.
+    fn dispatch(
+        &mut self,
+        record: impl FnOnce(&Tx<'_>) -> Outcome<(Message, Option<Receipt>)>,
+    ) -> Result<Sent> {
+        let host = self.host;
+        let (round, message, receipt) = self.change(|tx| {
+            let (message, receipt) = record(tx)?;
+            Ok((tx.round(host, &message)?, message, receipt))
+        })?;
+        Ok(Sent {
+            delivery: self.deliver(round),
             message,
             receipt,
-        }
+        })
     }
 }
 

@@ -9,11 +9,11 @@ use serde_json::json;
 use super::link::{Link, contact};
 use super::{Missed, Policy, Refusal, Transport, wake_text};
 use crate::bindings::Binding;
-use crate::coordinator::{Coordinator, Present, Tx};
+use crate::coordinator::{Coordinator, Tx};
 use crate::id::{MessageId, ParticipantId, SessionId};
 use crate::records::{Message, Session};
 use crate::store::{Outcome, Shelf, Slot, Wake};
-use crate::vocabulary::{MessageKind, ReceiptState, Word};
+use crate::vocabulary::{MessageKind, Presence, ReceiptState, Word};
 use crate::{Host, Result};
 
 /// The most wakes that one hook makes for a sandboxed sender, or looks through at a turn's end.
@@ -34,12 +34,17 @@ pub struct Delivery {
     pub error_code: Option<Refusal>,
 }
 
+/// What is to become of one message with each recipient. Its wakes are marked as sent already.
+pub(crate) struct Round {
+    errand: Errand,
+    plans: Vec<Plan>,
+}
+
 /// The send that a wake is for.
-#[derive(Clone, Copy)]
-struct Errand<'a> {
-    message: &'a MessageId,
+struct Errand {
+    message: MessageId,
     kind: MessageKind,
-    sender: &'a SessionId,
+    sender: SessionId,
     /// Whether a refusal by a sandbox leaves the wake to the sender's next hook.
     can_defer: bool,
 }
@@ -50,44 +55,26 @@ enum Plan {
 }
 
 impl Coordinator<'_> {
-    pub(crate) fn deliver(&mut self, message: &Message) -> Vec<Delivery> {
-        let errand = Errand {
-            message: &message.message_id,
-            kind: message.content.kind,
-            sender: &message.from_session_id,
-            can_defer: true,
-        };
-        let recipients = &message.to_participant_ids;
-        if recipients.is_empty() {
-            return Vec::new();
-        }
-        // The message is safe already, so nothing that goes wrong here may fail the send.
-        self.run(errand, recipients).unwrap_or_else(|_| {
-            recipients
-                .iter()
-                .map(|recipient| Delivery::refused(recipient, Refusal::TransportError))
-                .collect()
-        })
-    }
-
     /// Makes the wakes that `sender` could not make from inside its sandbox.
     pub(crate) fn deliver_deferred(&mut self, deferred: &[Slot]) -> Result<()> {
+        let host = self.host;
         for slot in deferred {
             let (id, recipient) = (
                 &slot.receipt.message_id,
                 &slot.receipt.recipient_participant_id,
             );
-            let message = self.change(|tx| {
+            let round = self.change(|tx| {
                 tx.set_wake(id, recipient, Wake::Deferred, Wake::Unsent)?;
-                tx.summary(id)
+                let message = tx.summary(id)?;
+                let errand = Errand {
+                    message: message.message_id,
+                    kind: message.kind,
+                    sender: message.from_session_id,
+                    can_defer: false,
+                };
+                tx.reserve(host, errand, std::slice::from_ref(recipient))
             })?;
-            let errand = Errand {
-                message: id,
-                kind: message.kind,
-                sender: &message.from_session_id,
-                can_defer: false,
-            };
-            self.run(errand, std::slice::from_ref(recipient))?;
+            self.deliver(round);
         }
         Ok(())
     }
@@ -114,39 +101,9 @@ impl Coordinator<'_> {
         Ok(is_ours.then(|| wake_text(&receipt.message_id)))
     }
 
-    fn run(&mut self, errand: Errand<'_>, recipients: &[ParticipantId]) -> Result<Vec<Delivery>> {
-        let host = self.host;
-        let plan_all = |tx: &Tx<'_>| {
-            let roster = tx.roster()?;
-            recipients
-                .iter()
-                .map(|recipient| tx.plan(host, errand, recipient, &roster))
-                .collect::<Outcome<Vec<_>>>()
-        };
-        let mut plans = self.view(plan_all)?;
-        if plans.iter().any(|plan| matches!(plan, Plan::Wake(..))) {
-            // Planned again under the write lock, so that of two retries only one wakes.
-            plans = self.change(|tx| {
-                let plans = plan_all(tx)?;
-                for (_, binding) in plans.iter().filter_map(Plan::wake) {
-                    tx.set_wake(
-                        errand.message,
-                        &binding.participant,
-                        Wake::Deferred,
-                        Wake::Unsent,
-                    )?;
-                    tx.set_wake(
-                        errand.message,
-                        &binding.participant,
-                        Wake::Unsent,
-                        Wake::Sent,
-                    )?;
-                }
-                Ok(plans)
-            })?;
-        }
-
-        let (id, text) = (errand.message.clone(), wake_text(errand.message));
+    /// Makes the wakes of a round that has been committed. Nothing here can fail the send.
+    pub(crate) fn deliver(&mut self, Round { errand, plans }: Round) -> Vec<Delivery> {
+        let (id, text) = (errand.message.clone(), wake_text(&errand.message));
         let sessions = plans
             .iter()
             .filter_map(Plan::wake)
@@ -160,15 +117,15 @@ impl Coordinator<'_> {
             Plan::Settled(delivery) => delivery,
             Plan::Wake(transport, binding) => {
                 let result = results.next().flatten().unwrap_or(Err(Missed::Unconfirmed));
-                self.conclude(errand, transport.name(), &binding, result)
+                self.conclude(&errand, transport.name(), &binding, result)
             }
         };
-        Ok(plans.into_iter().map(conclude).collect())
+        plans.into_iter().map(conclude).collect()
     }
 
     fn conclude(
         &mut self,
-        errand: Errand<'_>,
+        errand: &Errand,
         transport: &'static str,
         binding: &Binding,
         result: Result<(), Missed>,
@@ -185,8 +142,8 @@ impl Coordinator<'_> {
         };
         // What the transport did is what the sender must be told, whether or not it can be written down.
         drop(self.change(|tx| {
-            tx.set_wake(errand.message, &binding.participant, Wake::Sent, wake)?;
-            tx.record_offer(errand.sender, errand.message, binding, transport, refusal)
+            tx.set_wake(&errand.message, &binding.participant, Wake::Sent, wake)?;
+            tx.record_offer(&errand.sender, &errand.message, binding, transport, refusal)
         }));
         let now = self.host.world.now();
         if let (Ok(address), false) = (
@@ -214,6 +171,41 @@ impl Coordinator<'_> {
 }
 
 impl Tx<'_> {
+    /// Plans a message's wakes in the transaction that sends it, so that of two retries only one
+    /// wakes, and a send never waits for the store a second time.
+    pub(crate) fn round(&self, host: &Host<'_>, message: &Message) -> Outcome<Round> {
+        let errand = Errand {
+            message: message.message_id.clone(),
+            kind: message.content.kind,
+            sender: message.from_session_id.clone(),
+            can_defer: true,
+        };
+        self.reserve(host, errand, &message.to_participant_ids)
+    }
+
+    fn reserve(
+        &self,
+        host: &Host<'_>,
+        errand: Errand,
+        recipients: &[ParticipantId],
+    ) -> Outcome<Round> {
+        let mut sessions = self.db.sessions_open_at(self.now)?;
+        sessions.retain(|session| {
+            recipients.contains(&session.participant_id)
+                && session.presence(self.now) != Presence::Offline
+        });
+        let plans = recipients
+            .iter()
+            .map(|recipient| self.plan(host, &errand, recipient, &sessions));
+        let plans = plans.collect::<Outcome<Vec<_>>>()?;
+        for (_, binding) in plans.iter().filter_map(Plan::wake) {
+            for from in [Wake::Deferred, Wake::Unsent] {
+                self.set_wake(&errand.message, &binding.participant, from, Wake::Sent)?;
+            }
+        }
+        Ok(Round { errand, plans })
+    }
+
     pub(crate) fn deferred_wakes(&self, sender: &ParticipantId) -> Outcome<Vec<Slot>> {
         self.db.deferred(sender, BACKLOG)
     }
@@ -251,20 +243,19 @@ impl Tx<'_> {
     fn plan(
         &self,
         host: &Host<'_>,
-        errand: Errand<'_>,
+        errand: &Errand,
         recipient: &ParticipantId,
-        roster: &[Present],
+        present: &[Session],
     ) -> Outcome<Plan> {
-        let slot = self.db.slot(errand.message, recipient)?;
+        let slot = self.db.slot(&errand.message, recipient)?;
         let state = slot
             .as_ref()
             .map_or(ReceiptState::Queued, |slot| slot.receipt.state);
         if !slot.is_some_and(|slot| slot.is_queued() && slot.wake != Wake::Sent) {
             return Ok(Plan::Settled(Delivery::durable(recipient, state)));
         }
-        let sessions = roster
+        let sessions = present
             .iter()
-            .map(|present| &present.session)
             .filter(|session| session.participant_id == *recipient);
         Ok(
             match host.eligible(&sessions.collect::<Vec<_>>(), errand.kind) {
