@@ -4,7 +4,7 @@ use std::process::Command;
 
 use acc_tests::{Run, TestContext};
 
-use crate::measure::Series;
+use crate::measure::{Series, forget};
 use crate::scene::BODY;
 
 /// A scratch home in which `sender` and `reader` have joined.
@@ -12,6 +12,7 @@ pub(crate) struct Hcom(TestContext);
 
 impl Hcom {
     pub(crate) fn new() -> Self {
+        forget(&crate::peer("hcom"));
         let hcom = Self(TestContext::new());
         hcom.0.git(&["init", "--quiet"]);
         for name in ["sender", "reader"] {

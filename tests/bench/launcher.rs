@@ -13,9 +13,7 @@ pub(crate) fn added_time(report: &mut Report) {
     // The runtime cannot be started without the launcher, so `echo` takes its place. The launcher
     // checks its length and its age.
     let scene = Scene::empty();
-    let mut generations = fs::read_dir(scene.data().join("runtime/generations")).unwrap();
-    let generation = generations.next().unwrap().unwrap().path();
-    let program = generation.join("bin/acc-runtime");
+    let program = scene.runtime();
     let installed = fs::metadata(&program).unwrap();
     fs::remove_file(&program).unwrap();
     fs::copy("/bin/echo", &program).unwrap();

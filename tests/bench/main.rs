@@ -2,6 +2,8 @@
 //!
 //! Every timed run is checked for the result of its work, and a wrong one ends the benchmark.
 //! A missed target does not: it is a cell of the table.
+#![cfg_attr(not(target_os = "linux"), no_main)]
+#![cfg(target_os = "linux")]
 #![expect(
     clippy::unwrap_used,
     clippy::print_stdout,

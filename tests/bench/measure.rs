@@ -1,11 +1,13 @@
 //! Takes times. Contenders run in turn, so that whatever else the machine does slows them alike.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use acc_tests::Output;
 use fs_err as fs;
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 
 /// One round of one contender: it prepares, times one thing, and checks the result.
 pub(crate) type Contender<'a> = &'a mut dyn FnMut(&mut Series);
@@ -112,6 +114,14 @@ impl Series {
     pub(crate) fn rounds(&self) -> usize {
         self.times.len()
     }
+}
+
+/// Drops a file from the page cache. A program that has just been written lies there in large
+/// pieces, and starts sooner than it ever will again.
+pub(crate) fn forget(path: &Path) {
+    let file = fs::File::open(path).unwrap();
+    file.sync_all().unwrap();
+    posix_fadvise(&file, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED).unwrap();
 }
 
 fn bytes(kibibytes: &str) -> u32 {

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::PathBuf;
 use std::process::Command;
 
 use acc_core::id::Pair;
@@ -11,6 +12,7 @@ use acc_tests::{Run, TestContext};
 use fs_err as fs;
 
 use crate::client::{CLAUDE_CODE, Session};
+use crate::measure::forget;
 
 /// The file that a peer holds under a guarded claim.
 pub(crate) const CLAIMED: &str = "src/claimed.rs";
@@ -44,6 +46,7 @@ impl Scene {
     pub(crate) fn empty() -> Self {
         let scene = Self::bare();
         scene.acc(["install"]).success();
+        scene.forget_binaries();
         scene
     }
 
@@ -60,6 +63,25 @@ impl Scene {
             "claim --resource file:{CLAIMED} --resource file:docs/** --enforcement guarded --lease 7200"
         );
         self.owned(&self.holder(), &claim).run().success();
+    }
+
+    /// Has the installed binaries read from the disk again, as after a restart.
+    pub(crate) fn forget_binaries(&self) {
+        forget(&self.runtime());
+        for name in ["acc", "acc-hook", "acc-mcp"] {
+            forget(&self.data().join("runtime/bin").join(name));
+        }
+    }
+
+    /// The program of the one installed generation.
+    pub(crate) fn runtime(&self) -> PathBuf {
+        let mut generations = fs::read_dir(self.data().join("runtime/generations")).unwrap();
+        generations
+            .next()
+            .unwrap()
+            .unwrap()
+            .path()
+            .join("bin/acc-runtime")
     }
 
     /// The pair of the session that holds the claims.

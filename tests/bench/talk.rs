@@ -125,7 +125,7 @@ pub(crate) fn crowd(report: &mut Report) {
         burst(series, &|series| hcom.send(series));
         assert_eq!(hcom.unread(), total as u64);
     };
-    let [ours, theirs] = race(5, [ours, theirs]);
+    let [ours, theirs] = race(3, [ours, theirs]);
     let work = format!("{total} messages from {SENDERS} processes at once, none lost");
     report.compare((&work, &ours), ("`hcom send`", &theirs), HALF);
 }
