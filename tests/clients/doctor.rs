@@ -25,7 +25,13 @@ fn healthy() -> TestContext {
 fn a_healthy_install_has_no_finding_and_is_not_written_to() {
     let context = healthy();
     let before = stamps(context.home());
-    context.run("doctor").success().says("Nothing is wrong");
+    let report = context.run("doctor").success().says("Nothing is wrong");
+    assert!(
+        !report
+            .says("looks for no updates")
+            .stdout
+            .contains("Automatic updates")
+    );
     let data = context.run("doctor --repair --json").data();
     assert_eq!(stamps(context.home()), before);
     assert_eq!(
@@ -34,6 +40,15 @@ fn a_healthy_install_has_no_finding_and_is_not_written_to() {
     );
     let row = format!("{:#}", data["adapters"][1]);
     insta::assert_snapshot!(row.replace(env!("CARGO_PKG_VERSION"), "[VERSION]"));
+}
+
+#[test]
+fn a_data_home_that_others_can_open_is_closed_again() {
+    let context = healthy();
+    set_mode(&context.data(), 0o755);
+    context.run("doctor").success().says("other users can open");
+    context.run("doctor --repair").success().says("closed `");
+    context.run("doctor").success().says("Nothing is wrong");
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! Doctor's section on the runtime.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use acc_core::text;
 use acc_launcher::GenerationId;
 use acc_updater::{Damage, Error, Outcome, Status};
@@ -24,6 +27,7 @@ pub(crate) fn diagnose(care: Care, context: &Context) -> Section {
 
 fn examine(care: Care, context: &Context, section: &mut Section) -> Result<(), Failure> {
     owner::check_data_home(context)?;
+    check_privacy(care, context, section)?;
     let updater = context.updater();
     let failure = |error: Error| advice::failure(&error, context);
     let mut damage = updater.audit().map_err(failure)?;
@@ -57,6 +61,32 @@ fn examine(care: Care, context: &Context, section: &mut Section) -> Result<(), F
         context,
         section,
     );
+    Ok(())
+}
+
+/// A restore from a backup or a careless `chmod -R` can open the messages to other users.
+fn check_privacy(care: Care, context: &Context, section: &mut Section) -> Result<(), Failure> {
+    let root = context.layout.root();
+    if !root
+        .metadata()
+        .is_ok_and(|metadata| metadata.permissions().mode() & 0o077 != 0)
+    {
+        return Ok(());
+    }
+    let name = root.display().to_string();
+    let name = text::one_line(&name);
+    if let Care::Repair { .. } = care {
+        fs_err::set_permissions(&root, Permissions::from_mode(0o700))
+            .map_err(|error| Failure::caused_by(&error))?;
+        section
+            .repaired
+            .push(format!("closed `{name}` to other users"));
+    } else {
+        section.findings.push(Finding::new(
+            format!("other users can open `{name}`"),
+            "run `acc doctor --repair`",
+        ));
+    }
     Ok(())
 }
 
@@ -156,7 +186,9 @@ fn describe(status: &Status, damage: &[Damage], context: &Context, section: &mut
         Some(package) => format!("Updates come from `{}`", text::one_line(package)),
         None => "Built from source, so it looks for no updates".to_owned(),
     });
-    section.lines.push(news::policy_line(policy));
+    if status.package.is_some() {
+        section.lines.push(news::policy_line(policy));
+    }
     section.lines.extend(last_check.iter().map(|check| {
         let latest = check
             .latest
