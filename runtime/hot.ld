@@ -89,7 +89,7 @@ SECTIONS { .text.often : { *(
 .text._RNvNtNtCsjrHSEGnQ3l9_3std3sys2fs16symlink_metadata*
 .text._RNvNtNtCsjrHSEGnQ3l9_3std3sys2fs8metadata*
 .text._RNvNtNtCsjrHSEGnQ3l9_3std3sys2fs9read_link*
-.text._RNvNtNtNtCsgEmfK2I1SDS_4core9core_arch3x865xsave7__xgetbv.6185*
+.text._RNvNtNtNtCsgEmfK2I1SDS_4core9core_arch3x865xsave7__xgetbv.6319*
 .text._RNvNtNtNtCsjrHSEGnQ3l9_3std3sys2fs4unix12canonicalize*
 .text._RNvNtNtNtCsjrHSEGnQ3l9_3std3sys2fs4unix8readlink*
 .text._RNvNtNtNtCsjrHSEGnQ3l9_3std3sys2fs4unix9try_statx*
@@ -108,10 +108,9 @@ SECTIONS { .text.often : { *(
 .text._RNvXs3_NtNtCsjrHSEGnQ3l9_3std2io5stdioNtB5_5StdinNtB7_4Read8read_buf*
 .text._RNvXs4_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core5clone5Clone5clone*
 .text._RNvXs8_NtNtNtCsgEmfK2I1SDS_4core3fmt3num3impmNtB9_7Display3fmt*
-.text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write10write_char.1202*
+.text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write10write_char.1378*
 .text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str*
-.text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str.12*
-.text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str.1201*
+.text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str.1377*
 .text._RNvXs_NtNtCsjrHSEGnQ3l9_3std2io5stdioNtB4_9StdoutRawNtB6_5Write9write_all*
 .text._RNvXs_NvMs_NtNtCslNYArtu3iFV_5alloc3ffi5c_strNtB9_7CString3newRShNtB4_11SpecNewImpl13spec_new_impl*
 .text._RNvXsa_NtCsjrHSEGnQ3l9_3std2fsNtB5_4FileNtNtB7_2io4Read11read_to_end*
@@ -121,7 +120,7 @@ SECTIONS { .text.often : { *(
 .text._RNvXsi_NtNtCsjrHSEGnQ3l9_3std2io5stdioNtB5_10StdoutLockNtB7_5Write9write_all*
 .text._RNvXsj_NtCsjrHSEGnQ3l9_3std4pathNtB5_10ComponentsNtNtNtNtCsgEmfK2I1SDS_4core4iter6traits12double_ended19DoubleEndedIterator9next_back*
 .text._RNvXsq_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt7Display3fmt*
-.text._RNvXst_NtNtCsgEmfK2I1SDS_4core3str7patternReNtB5_7Pattern15is_contained_in*
+.text._RNvXst_NtNtCsgEmfK2I1SDS_4core3str7patternReNtB5_7Pattern15is_contained_in.99*
 .text._RNvXsv_NtNtCsgEmfK2I1SDS_4core3str7patternNtB5_11StrSearcherNtB5_8Searcher10next_match*
 .text._RNvXsw_NtNtCsgEmfK2I1SDS_4core3str7patternNtB5_11StrSearcherNtB5_15ReverseSearcher9next_back*
 .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
@@ -221,7 +220,6 @@ SECTIONS { .text.often : { *(
 .text._ZN12clap_builder6parser7matches11matched_arg10MatchedArg17into_vals_flatten17h*
 .text._ZN12clap_builder6parser9validator23gather_direct_conflicts17h*
 .text._ZN12clap_builder6parser9validator9Conflicts16gather_conflicts17h*
-.text._ZN12clap_builder7builder12value_parser11ValueParser3new17h*
 .text._ZN12clap_builder7builder3arg3Arg11value_names17h*
 .text._ZN12clap_builder7builder3arg3Arg12value_parser17h*
 .text._ZN12clap_builder7builder3arg3Arg14conflicts_with17h*
@@ -255,9 +253,9 @@ SECTIONS { .text.often : { *(
 .text._ZN171_$LT$$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$..collect_str..Adapter$LT$W$C$F$GT$$u20$as$u20$core..fmt..Write$GT$9write_str17h*
 .text._ZN181_$LT$acc_core..live..link.._..$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$acc_core..live..link..Link$GT$..deserialize..__FieldVisitor$u20$as$u20$serde_core..de..Visitor$GT$9visit_str17h*
 .text._ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
+.text._ZN38_$LT$u32$u20$as$u20$itoa..Unsigned$GT$3fmt17h*
 .text._ZN38_$LT$u64$u20$as$u20$itoa..Unsigned$GT$3fmt17h*
-.text._ZN3acc3cli12coordination3run17h*
-.text._ZN3acc3cli12coordination4Call2of17h*
+.text._ZN3acc3cli12coordination4Call12workspace_of17h*
 .text._ZN3acc3cli12coordination4Call4pair17h*
 .text._ZN3acc3cli12coordination4Call5owned17h*
 .text._ZN3acc3cli12coordination4Call6viewed17h*
@@ -265,6 +263,7 @@ SECTIONS { .text.often : { *(
 .text._ZN3acc3cli12coordination4show4sent17h*
 .text._ZN3acc3cli12coordination4show6titled17h*
 .text._ZN3acc3cli12coordination4talk4Body4read17h*
+.text._ZN3acc3cli12coordination7Command3run17h*
 .text._ZN3acc3cli3run17h*
 .text._ZN3acc3cli5Place8discover17h*
 .text._ZN3acc3cli7grammar12with_options17h*
@@ -345,7 +344,6 @@ SECTIONS { .text.often : { *(
 .text._ZN4core3ptr45drop_in_place$LT$serde_json..value..Value$GT$17h*
 .text._ZN4core3ptr46drop_in_place$LT$acc_core..frame..Contents$GT$17h*
 .text._ZN4core3ptr46drop_in_place$LT$acc_core..requests..Draft$GT$17h*
-.text._ZN4core3ptr46drop_in_place$LT$alloc..vec..Vec$LT$u8$GT$$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$acc_core..records..Content$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$acc_core..records..Message$GT$17h*
 .text._ZN4core3ptr47drop_in_place$LT$acc_core..records..Receipt$GT$17h*
@@ -385,6 +383,7 @@ SECTIONS { .text.often : { *(
 .text._ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
 .text._ZN4core3ptr61drop_in_place$LT$$u5b$acc_core..coordinator..Present$u5d$$GT$17h*
 .text._ZN4core3ptr61drop_in_place$LT$$u5b$acc_core..workspace..Workspace$u5d$$GT$17h*
+.text._ZN4core3ptr61drop_in_place$LT$alloc..vec..Vec$LT$rmcp..model..Role$GT$$GT$17h*
 .text._ZN4core3ptr62drop_in_place$LT$$u5b$acc_core..store..receipts..Slot$u5d$$GT$17h*
 .text._ZN4core3ptr62drop_in_place$LT$acc_core..coordinator..status..SessionRow$GT$17h*
 .text._ZN4core3ptr62drop_in_place$LT$alloc..vec..Vec$LT$std..path..PathBuf$GT$$GT$17h*
@@ -395,6 +394,7 @@ SECTIONS { .text.often : { *(
 .text._ZN4core3ptr66drop_in_place$LT$$u5b$acc_core..coordinator..claims..Held$u5d$$GT$17h*
 .text._ZN4core3ptr66drop_in_place$LT$clap_builder..parser..arg_matcher..ArgMatcher$GT$17h*
 .text._ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$acc_core..frame..Queued$GT$$GT$17h*
+.text._ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$acc_core..records..Claim$GT$$GT$17h*
 .text._ZN4core3ptr68drop_in_place$LT$alloc..vec..Vec$LT$serde_json..value..Value$GT$$GT$17h*
 .text._ZN4core3ptr69drop_in_place$LT$clap_builder..builder..value_parser..ValueParser$GT$17h*
 .text._ZN4core3ptr70drop_in_place$LT$$u5b$acc_core..coordinator..status..ClaimRow$u5d$$GT$17h*
@@ -413,6 +413,7 @@ SECTIONS { .text.often : { *(
 .text._ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..arg..Arg$GT$$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..matched_arg..MatchedArg$GT$17h*
+.text._ZN4core3ptr75drop_in_place$LT$core..option..Option$LT$acc..cli..grammar..Mistake$GT$$GT$17h*
 .text._ZN4core3ptr75drop_in_place$LT$core..option..Option$LT$acc_core..records..Handoff$GT$$GT$17h*
 .text._ZN4core3ptr76drop_in_place$LT$alloc..vec..Vec$LT$acc_core..live..router..Delivery$GT$$GT$17h*
 .text._ZN4core3ptr76drop_in_place$LT$alloc..vec..Vec$LT$acc_core..shell..syntax..Command$GT$$GT$17h*
@@ -459,9 +460,7 @@ SECTIONS { .text.often : { *(
 .text._ZN4core4iter6traits8iterator8Iterator5eq_by17h*
 .text._ZN4core4iter8adapters11try_process17h*
 .text._ZN4core5slice4sort6shared9smallsort11insert_tail17h*
-.text._ZN4core6option15Option$LT$T$GT$11is_some_and17h*
 .text._ZN4core6option15Option$LT$T$GT$8and_then17h*
-.text._ZN4itoa6Buffer6format17h*
 .text._ZN4jiff15signed_duration118_$LT$impl$u20$core..convert..TryFrom$LT$jiff..signed_duration..SignedDuration$GT$$u20$for$u20$core..time..Duration$GT$8try_from17h*
 .text._ZN4jiff2tz6offset6Offset11to_datetime17h*
 .text._ZN4jiff3fmt4util23parse_temporal_fraction17h*
@@ -495,7 +494,6 @@ SECTIONS { .text.often : { *(
 .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$10insert_fit17h*
 .text._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h*
 .text._ZN5alloc3str17join_generic_copy17h*
-.text._ZN5alloc3str21_$LT$impl$u20$str$GT$7replace17h*
 .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$10retain_mut17h*
 .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
 .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$17extend_from_slice17h*
@@ -504,13 +502,11 @@ SECTIONS { .text.often : { *(
 .text._ZN5alloc3vec9into_iter21IntoIter$LT$T$C$A$GT$32forget_allocation_drop_remaining17h*
 .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
 .text._ZN5alloc5boxed16Box$LT$T$C$A$GT$13new_uninit_in17h*
+.text._ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$4join17h*
 .text._ZN5alloc6borrow12Cow$LT$B$GT$10into_owned17h*
 .text._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$10deallocate17h*
 .text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$10grow_exact17h*
-.text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
-.text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$14grow_amortized17h*
-.text._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
 .text._ZN60_$LT$acc..cli..Cli$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
 .text._ZN60_$LT$acc_core..id..ClaimId$u20$as$u20$core..fmt..Display$GT$3fmt17h*
 .text._ZN60_$LT$anstyle..style..Style$u20$as$u20$core..fmt..Display$GT$3fmt17h*
@@ -560,7 +556,6 @@ SECTIONS { .text.often : { *(
 .text._ZN73_$LT$P$u20$as$u20$clap_builder..builder..value_parser..AnyValueParser$GT$7type_id17h*
 .text._ZN73_$LT$acc_core..live..transport..Refusal$u20$as$u20$core..fmt..Display$GT$3fmt17h*
 .text._ZN73_$LT$serde_json..number..Number$u20$as$u20$serde_core..ser..Serialize$GT$9serialize17h*
-.text._ZN74_$LT$acc..cli..Command$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
 .text._ZN74_$LT$acc_core..world..Timestamp$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize17h*
 .text._ZN76_$LT$acc..cli..coordination..Owner$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
 .text._ZN77_$LT$acc_core..world..Timestamp$u20$as$u20$rusqlite..types..to_sql..ToSql$GT$6to_sql17h*
@@ -601,6 +596,7 @@ SECTIONS { .text.often : { *(
 .text._ZN87_$LT$acc..cli..coordination..look..Look$u20$as$u20$clap_builder..derive..Subcommand$GT$14has_subcommand17h*
 .text._ZN87_$LT$acc..cli..coordination..talk..Talk$u20$as$u20$clap_builder..derive..Subcommand$GT$14has_subcommand17h*
 .text._ZN87_$LT$acc..cli..coordination..work..Work$u20$as$u20$clap_builder..derive..Subcommand$GT$14has_subcommand17h*
+.text._ZN88_$LT$acc..cli..coordination..Command$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
 .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$u20$serde_core..ser..SerializeStruct$GT$15serialize_field17h*
 .text._ZN89_$LT$serde_json..value..ser..SerializeMap$u20$as$u20$serde_core..ser..SerializeStruct$GT$3end17h*
 .text._ZN89_$LT$std..path..PathBuf$u20$as$u20$core..iter..traits..collect..FromIterator$LT$P$GT$$GT$9from_iter17h*
@@ -622,7 +618,6 @@ SECTIONS { .text.often : { *(
 .text._ZN8acc_core11coordinator4send43_$LT$impl$u20$acc_core..coordinator..Tx$GT$4post17h*
 .text._ZN8acc_core11coordinator4send43_$LT$impl$u20$acc_core..coordinator..Tx$GT$7retried17h*
 .text._ZN8acc_core11coordinator4send52_$LT$impl$u20$acc_core..coordinator..Coordinator$GT$4send17h*
-.text._ZN8acc_core11coordinator4send52_$LT$impl$u20$acc_core..coordinator..Coordinator$GT$4sent17h*
 .text._ZN8acc_core11coordinator4send7content17h*
 .text._ZN8acc_core11coordinator4send8Outgoing3new17h*
 .text._ZN8acc_core11coordinator5inbox43_$LT$impl$u20$acc_core..coordinator..Tx$GT$7advance17h*
@@ -632,8 +627,9 @@ SECTIONS { .text.often : { *(
 .text._ZN8acc_core11coordinator6claims43_$LT$impl$u20$acc_core..coordinator..Tx$GT$8in_force17h*
 .text._ZN8acc_core11coordinator6claims43_$LT$impl$u20$acc_core..coordinator..Tx$GT$9held_over17h*
 .text._ZN8acc_core11coordinator6status1_94_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$acc_core..coordinator..status..Status$GT$9serialize17h*
+.text._ZN8acc_core11coordinator6status43_$LT$impl$u20$acc_core..coordinator..Tx$GT$11roster_with17h*
 .text._ZN8acc_core11coordinator6status52_$LT$impl$u20$acc_core..coordinator..Coordinator$GT$6status17h*
-.text._ZN8acc_core11coordinator6status52_$LT$impl$u20$acc_core..coordinator..Coordinator$GT$8view_for28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN8acc_core11coordinator6status52_$LT$impl$u20$acc_core..coordinator..Coordinator$GT$6status28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN8acc_core11coordinator6status6Status8headline17h*
 .text._ZN8acc_core11coordinator8sessions43_$LT$impl$u20$acc_core..coordinator..Tx$GT$11is_beat_due17h*
 .text._ZN8acc_core11coordinator8sessions43_$LT$impl$u20$acc_core..coordinator..Tx$GT$4beat17h*
@@ -657,11 +653,9 @@ SECTIONS { .text.often : { *(
 .text._ZN8acc_core2id1_85_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$acc_core..id..ParticipantId$GT$11deserialize17h*
 .text._ZN8acc_core2id4Pair5parse17h*
 .text._ZN8acc_core2id7ClaimId5parse17h*
-.text._ZN8acc_core2id8RetryKey5parse17h*
 .text._ZN8acc_core2id8composed17h*
 .text._ZN8acc_core2id9MessageId5parse17h*
 .text._ZN8acc_core2id9SessionId5parse17h*
-.text._ZN8acc_core4hook38_$LT$impl$u20$acc_core..host..Host$GT$4hook17h*
 .text._ZN8acc_core4hook4turn47_$LT$impl$u20$acc_core..hook..attach..Visit$GT$6attend17h*
 .text._ZN8acc_core4hook5guard38_$LT$impl$u20$acc_core..host..Host$GT$5guard17h*
 .text._ZN8acc_core4hook5guard43_$LT$impl$u20$acc_core..coordinator..Tx$GT$5judge17h*
@@ -674,17 +668,22 @@ SECTIONS { .text.often : { *(
 .text._ZN8acc_core4host4Host4open17h*
 .text._ZN8acc_core4live4link1_84_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$acc_core..live..link..Link$GT$11deserialize17h*
 .text._ZN8acc_core4live6router43_$LT$impl$u20$acc_core..coordinator..Tx$GT$12record_offer17h*
-.text._ZN8acc_core4live6router52_$LT$impl$u20$acc_core..coordinator..Coordinator$GT$3run17h*
+.text._ZN8acc_core4live6router43_$LT$impl$u20$acc_core..coordinator..Tx$GT$5round17h*
+.text._ZN8acc_core4live6router43_$LT$impl$u20$acc_core..coordinator..Tx$GT$7reserve17h*
+.text._ZN8acc_core4live6router52_$LT$impl$u20$acc_core..coordinator..Coordinator$GT$7deliver17h*
 .text._ZN8acc_core4lock7acquire17h*
+.text._ZN8acc_core4text10is_control17h*
 .text._ZN8acc_core4text4span17h*
 .text._ZN8acc_core4text5count17h*
 .text._ZN8acc_core4text6escape17h*
 .text._ZN8acc_core4text7shorten17h*
+.text._ZN8acc_core4text9is_joiner17h*
 .text._ZN8acc_core5field4line17h*
 .text._ZN8acc_core5field4list17h*
 .text._ZN8acc_core5field9printable17h*
 .text._ZN8acc_core5frame4mail4Mail4fill17h*
 .text._ZN8acc_core5frame4mail5group17h*
+.text._ZN8acc_core5frame6escape4json17h*
 .text._ZN8acc_core5frame6escape6defuse17h*
 .text._ZN8acc_core5frame6escape6inline17h*
 .text._ZN8acc_core5frame8Contents6render17h*
@@ -824,7 +823,6 @@ SECTIONS { .text.often : { *(
 .text._ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
 .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table17h*
 .text._ZN9hashbrown3raw13RawTableInner17new_uninitialized17h*
-.text._ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17h*
 .text._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
 .text._ZN9hashbrown5table22HashTable$LT$T$C$A$GT$5clear17h*
 .text.____strtoul_l_internal
@@ -1051,6 +1049,7 @@ SECTIONS { .text.often : { *(
 .text.indexCellCompare
 .text.insertElement
 .text.intel_check_word.*
+.text.invalidateAllOverflowCache.*
 .text.isDupColumn
 .text.isatty
 .text.journalHdrOffset
@@ -1148,6 +1147,7 @@ SECTIONS { .text.often : { *(
 .text.pthread_self
 .text.pthread_sigmask
 .text.ptmalloc_init.*
+.text.ptrmapPutOvflPtr
 .text.pwrite
 .text.rawmemchr
 .text.read
