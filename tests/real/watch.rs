@@ -23,10 +23,10 @@ fn attach(machine: &Machine, name: &str) -> impl Fn(&[&str]) -> serde_json::Valu
     }
 }
 
-fn watch(machine: &Machine, columns: u16, rows: u16) -> Terminal<'_> {
+fn watch(machine: &Machine) -> Terminal<'_> {
     let acc = machine.entry_point("acc");
     let terminal = Terminal::open(machine, &[acc.get_program().to_str().unwrap(), "watch"]);
-    terminal.resize(columns, rows);
+    terminal.resize(80, 24);
     terminal
 }
 
@@ -34,7 +34,16 @@ fn watch(machine: &Machine, columns: u16, rows: u16) -> Terminal<'_> {
 fn the_view_follows_the_workspace_and_moves_no_receipt() {
     let machine = Machine::new(&[]);
     machine.acc(["watch"]).exits(2).says("needs a terminal");
-    let terminal = watch(&machine, 80, 24);
+    // The shell reports the exit, because tmux sometimes fails to.
+    let (acc, script) = (
+        machine.entry_point("acc"),
+        r#""$0" watch; echo "exit $?"; read -r _"#,
+    );
+    let terminal = Terminal::open(
+        &machine,
+        &["sh", "-c", script, acc.get_program().to_str().unwrap()],
+    );
+    terminal.resize(80, 24);
     terminal.expect("Nobody is here");
 
     let (alice, bob) = (attach(&machine, "alice"), attach(&machine, "bob"));
@@ -77,13 +86,10 @@ fn the_view_follows_the_workspace_and_moves_no_receipt() {
             .collect::<Vec<_>>()
             .join("\n")
     };
-    // The first minute of the claim may have passed.
-    let screen = lines(&terminal.screen()).replace("28m", "29m");
-    assert_eq!(
-        screen,
-        lines(page.split("```").nth(1).unwrap().trim_start_matches("text")),
-        "\n{screen}"
-    );
+    let pictured = lines(page.split("```").nth(1).unwrap().trim_start_matches("text"));
+    terminal.wait("the screen in the manual", || {
+        (lines(&terminal.screen()) == pictured).then_some(())
+    });
 
     terminal.resize(160, 40);
     terminal.expect("than 80 columns hold");
@@ -105,14 +111,14 @@ fn the_view_follows_the_workspace_and_moves_no_receipt() {
     terminal.press("Escape");
     terminal.expect("Threads (0 open)");
     terminal.press("q");
-    terminal.expect("Pane is dead (status 0");
+    terminal.expect("exit 0");
 }
 
 #[test]
 fn the_view_sleeps_while_nothing_changes() {
     let machine = Machine::new(&[]);
     let alice = attach(&machine, "alice");
-    let terminal = watch(&machine, 80, 24);
+    let terminal = watch(&machine);
     alice(&["work", "--summary", "Thinking"]);
     terminal.expect("Thinking");
     let wakes = || {
@@ -139,7 +145,7 @@ fn the_view_holds_up_no_update_and_carries_on_in_a_new_store_format() {
     machine.command(first).arg("install").run().success();
     let alice = attach(&machine, "alice");
     alice(&["work", "--summary", "Before the update"]);
-    let terminal = watch(&machine, 80, 24);
+    let terminal = watch(&machine);
     terminal.expect("Before the update");
 
     let second = publisher

@@ -80,7 +80,7 @@ impl<'a> Terminal<'a> {
     }
 
     #[track_caller]
-    pub(super) fn wait<T>(&self, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    pub(crate) fn wait<T>(&self, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         let deadline = Instant::now() + PATIENCE;
         loop {
             if let Some(value) = probe() {
