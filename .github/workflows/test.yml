@@ -33,6 +33,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          # The suite builds the released commit from history.
+          fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-node@v5
         with:

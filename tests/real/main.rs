@@ -12,6 +12,7 @@ mod live;
 mod mcp;
 mod namespaces;
 mod packages;
+mod released;
 mod shells;
 mod toolkit;
 mod updating;

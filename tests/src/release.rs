@@ -23,6 +23,8 @@ pub struct Publisher {
     pub package: String,
     directory: PathBuf,
     registry: String,
+    /// The directory of the programs that it packs, and of the tool that packs them.
+    binaries: PathBuf,
 }
 
 /// What a release has as its `acc-runtime`.
@@ -40,10 +42,16 @@ pub enum Runtime<'a> {
 impl Publisher {
     /// Makes a key, for releases that name `registry` as their channel.
     pub fn new(context: &TestContext, registry: &str) -> Self {
+        Self::with_binaries(context, registry, &binaries())
+    }
+
+    /// Like [`Self::new`], with the programs and the `acc-release` of another build.
+    pub fn with_binaries(context: &TestContext, registry: &str, binaries: &Path) -> Self {
         let mut publisher = Self {
             package: PACKAGE.to_owned(),
             directory: context.root().join("publishers"),
             registry: registry.to_owned(),
+            binaries: binaries.to_owned(),
         };
         publisher.directory = publisher.keygen(&[]);
         publisher
@@ -57,6 +65,14 @@ impl Publisher {
         }
     }
 
+    /// The same publisher and key, with the programs and the `acc-release` of another build.
+    pub fn switched_to(&self, binaries: &Path) -> Self {
+        Self {
+            binaries: binaries.to_owned(),
+            ..self.clone()
+        }
+    }
+
     /// Its `release.key`.
     pub fn key(&self) -> PathBuf {
         self.directory.join("release.key")
@@ -65,7 +81,7 @@ impl Publisher {
     /// Packs a release, with any further options of `acc-release pack`.
     pub fn pack(&self, version: &str, runtime: Runtime, options: &[&str]) -> Release {
         let out = unique(&self.directory);
-        let mut source = binaries();
+        let mut source = self.binaries.clone();
         if let Some(first) = match runtime {
             Runtime::Whole => None,
             Runtime::Thin => Some(""),
@@ -81,7 +97,7 @@ impl Publisher {
             fs::write(source.join("acc"), launcher).unwrap();
             fs::write(source.join("acc-runtime"), script).unwrap();
         }
-        let mut command = tool("pack", &out);
+        let mut command = self.tool("pack", &out);
         command.args([
             "--package",
             &self.package,
@@ -105,15 +121,15 @@ impl Publisher {
 
     fn keygen(&self, options: &[&str]) -> PathBuf {
         let out = unique(&self.directory);
-        tool("keygen", &out).args(options).run().success();
+        self.tool("keygen", &out).args(options).run().success();
         out
     }
-}
 
-fn tool(name: &str, out: &Path) -> Command {
-    let mut command = Command::new(binaries().join("acc-release"));
-    command.env_clear().args([name, "--out"]).arg(out);
-    command
+    fn tool(&self, name: &str, out: &Path) -> Command {
+        let mut command = Command::new(self.binaries.join("acc-release"));
+        command.env_clear().args([name, "--out"]).arg(out);
+        command
+    }
 }
 
 fn unique(parent: &Path) -> PathBuf {

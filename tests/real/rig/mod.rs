@@ -34,6 +34,16 @@ pub(crate) fn tarball(name: &str) -> PathBuf {
     setting("ACC_TEST_CACHE").join("tarballs").join(name)
 }
 
+/// The directory in which `tests/real/run` left the binaries of the released commit.
+pub(crate) fn released_binaries() -> PathBuf {
+    let directory = setting("ACC_TEST_RELEASED");
+    assert!(
+        directory.exists(),
+        "the released commit is not in this checkout; run `git fetch --unshallow`"
+    );
+    directory
+}
+
 /// Whether this is a run with `--certify`.
 fn is_rewriting() -> bool {
     std::env::var_os("ACC_TEST_REWRITE").is_some()
