@@ -40,16 +40,11 @@ fn the_exchanges_print_what_they_show() {
                 line.split(": ").next().unwrap()
             )) && line.contains(": ")
         };
-        let script = [cast]
-            .into_iter()
-            .chain(shown.lines().filter(is_command))
-            .collect::<Vec<_>>()
-            .join("\n");
-        let played = play(&script, &[]).replace("[stderr] ", "");
+        let script: Vec<_> = shown.lines().filter(is_command).collect();
+        let played = play(cast, &script.join("\n"), &[]).replace("[stderr] ", "");
         let played = played
             .lines()
-            .filter(|line| !line.is_empty() && !line.starts_with("[exit"))
-            .skip(4);
+            .filter(|line| !line.is_empty() && !line.starts_with("[exit"));
         let played: Vec<_> = played.map(|line| line.trim_start_matches("$ ")).collect();
         assert_eq!(played.join("\n"), settle(&shown), "{page}");
     }

@@ -6,68 +6,88 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use acc_tests::Run;
 use acc_tests::stage::{Pair, Stage};
+use acc_tests::{Output, Run};
 use regex::{Captures, Regex};
 
-/// Snapshots a script once as text and once as JSON.
-pub(crate) fn check(name: &str, script: &str) {
-    insta::with_settings!({omit_expression => true, prepend_module_to_snapshot => false}, {
-        insta::assert_snapshot!(format!("{name}_text"), play(script, &[]));
-        insta::assert_snapshot!(format!("{name}_json"), play(script, &["--json"]));
-    });
+/// Plays `script` in two new workspaces, once as text and once as JSON.
+///
+/// The commands of `setup` come first. They must succeed, and what they print is left out.
+pub(crate) fn transcript(setup: &[&str], script: &str) -> String {
+    let setup = setup.join("\n");
+    let text = play(&setup, script, &[]);
+    let json = play(&setup, script, &["--json"]);
+    format!("{text}# With `--json`\n\n{json}")
 }
 
-pub(crate) fn play(script: &str, format: &[&str]) -> String {
-    let stage = Stage::new();
-    let (mut pairs, mut ids, mut transcript) = (
-        HashMap::<String, Pair>::new(),
-        Ids::default(),
-        String::new(),
-    );
-    let word = Regex::new(r"'([^']*)'|(\S+)").unwrap();
-    for line in script
+/// Plays `setup` and then `script` in a new workspace, with `options` added to every command.
+pub(crate) fn play(setup: &str, script: &str, options: &[&str]) -> String {
+    let mut player = Player {
+        stage: Stage::new(),
+        pairs: HashMap::new(),
+        ids: Ids::default(),
+    };
+    for line in commands(setup) {
+        let output = player.run(line, options);
+        assert_eq!(output.code, 0, "the setup failed at `{line}`:\n{output}");
+        // The script may name an id that only the setup has printed.
+        player.ids.number(&output.stdout);
+    }
+    let mut transcript = String::new();
+    for line in commands(script) {
+        let output = player.run(line, options);
+        let printed = player.ids.number(&player.stage.scrub(&output.to_string()));
+        writeln!(transcript, "$ {line}\n{printed}").unwrap();
+    }
+    settle(&transcript)
+}
+
+fn commands(script: &str) -> impl Iterator<Item = &str> {
+    script
         .lines()
         .map(str::trim)
         .filter(|line| !line.is_empty())
-    {
-        let mut words: Vec<_> = word
-            .captures_iter(line)
-            .map(|found| ids.restore(found.extract::<1>().1[0]))
-            .collect();
-        let pair = words[0].strip_suffix(':').map(|name| pairs[name].0.clone());
-        words.drain(..usize::from(pair.is_some()));
-        let output = stage
-            .entry_point("acc")
-            .args(format)
-            .args(&words)
-            .args(pair.unwrap_or_default())
-            .run();
-        if words[0] == "attach" && output.code == 0 {
-            let find = |pattern| {
-                Regex::new(pattern)
-                    .unwrap()
-                    .find(&output.stdout)
-                    .unwrap()
-                    .as_str()
-                    .to_owned()
-            };
-            let pair = [
-                "--session".to_owned(),
-                find(r"session_[\w-]+"),
-                "--generation".to_owned(),
-                find(r"generation_[\w-]+"),
-            ];
-            pairs.insert(words[2].clone(), Pair(pair.into()));
+}
+
+/// A workspace, and what the commands so far have printed that a later one may need.
+struct Player {
+    stage: Stage,
+    pairs: HashMap<String, Pair>,
+    ids: Ids,
+}
+
+impl Player {
+    fn run(&mut self, line: &str, options: &[&str]) -> Output {
+        let word = Regex::new(r"'([^']*)'|(\S+)").unwrap();
+        let mut words = Vec::new();
+        for found in word.captures_iter(line) {
+            let (_, [word]) = found.extract();
+            words.push(self.ids.restore(word));
         }
-        writeln!(
-            transcript,
-            "$ {line}\n{}",
-            ids.number(&stage.scrub(&output.to_string()))
-        )
-        .unwrap();
+        if let Some(name) = words[0].strip_suffix(':') {
+            let pair = self.pairs[name].0.clone();
+            words.remove(0);
+            words.extend(pair);
+        }
+
+        let mut command = self.stage.entry_point("acc");
+        let output = command.args(options).args(&words).run();
+        if words[0] == "attach" && output.code == 0 {
+            let pair = vec![
+                "--session".to_owned(),
+                find(r"session_[\w-]+", &output.stdout),
+                "--generation".to_owned(),
+                find(r"generation_[\w-]+", &output.stdout),
+            ];
+            self.pairs.insert(words[2].clone(), Pair(pair));
+        }
+        output
     }
-    settle(&transcript)
+}
+
+fn find(pattern: &str, text: &str) -> String {
+    let found = Regex::new(pattern).unwrap().find(text);
+    found.unwrap().as_str().to_owned()
 }
 
 /// `text` without the times that differ from run to run.
