@@ -65,11 +65,13 @@ pub(crate) fn copy(old: &File, new: &File) -> io::Result<()> {
 }
 
 #[cfg(all(test, target_os = "linux"))]
+#[expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
     use std::path::Path;
 
     use rustix::fs::{XattrFlags, getxattr, setxattr};
-    use rustix::io::Errno;
+    use tempfile::TempDir;
 
     use crate::{Artifact, Entry, Format, Options, Ownership, Plan};
 
@@ -95,30 +97,60 @@ mod tests {
         Some(value[..length].to_owned())
     }
 
-    #[test]
-    fn an_edit_neither_loses_nor_gains_an_attribute_or_a_reader() {
-        let home = tempfile::tempdir().unwrap();
-        let [listed, bare] = ["listed", "bare"].map(|name| home.path().join(name));
-        fs_err::write(&listed, "{}").unwrap();
-        fs_err::write(&bare, "{}").unwrap();
-        for (path, name, value) in [
-            (&*listed, ACCESS, access_list()),
-            (&*listed, "user.tag", b"mine".to_vec()),
-            (home.path(), "system.posix_acl_default", access_list()),
-        ] {
-            match setxattr(path, name, &value, XattrFlags::empty()) {
-                // Such a file system has nothing to lose.
-                Err(Errno::NOTSUP) => return,
-                set => set.unwrap(),
+    fn set(path: &Path, name: &str, value: &[u8]) -> rustix::io::Result<()> {
+        setxattr(path, name, value, XattrFlags::empty())
+    }
+
+    /// The temporary directory is often a `tmpfs`, which older kernels give no user attributes.
+    fn directory_with_attributes() -> TempDir {
+        let program = std::env::current_exe().unwrap();
+        for parent in [&std::env::temp_dir(), program.parent().unwrap()] {
+            let directory = tempfile::tempdir_in(parent).unwrap();
+            let trial = directory.path().join("trial");
+            fs_err::write(&trial, "").unwrap();
+            if set(&trial, ACCESS, &access_list()).is_ok() && set(&trial, "user.tag", b"x").is_ok()
+            {
+                return directory;
             }
         }
+        panic!("set `TMPDIR` to a file system with extended attributes and access control lists");
+    }
 
-        let edit = |path| Artifact::entries(path, Format::Json, [Entry::member(&["a"], 1)]);
+    /// Edits a file, and expects that a new file has taken its place.
+    fn replace(path: &Path) {
+        let before = fs_err::metadata(path).unwrap().ino();
+        let edit = Artifact::entries(path, Format::Json, [Entry::member(&["a"], 1)]);
         let mut owned = Ownership::default();
-        let plan = Plan::new(&owned, &[&listed, &bare].map(edit), &Options::default()).unwrap();
+        let plan = Plan::new(&owned, &[edit], &Options::default()).unwrap();
         plan.apply(&mut owned, &|_, _| Ok(())).unwrap();
-        assert_eq!(get(&listed, ACCESS), Some(access_list()));
-        assert_eq!(get(&listed, "user.tag"), Some(b"mine".to_vec()));
-        assert_eq!(get(&bare, ACCESS), None);
+        assert!(fs_err::read_to_string(path).unwrap().contains("\"a\""));
+        assert_ne!(fs_err::metadata(path).unwrap().ino(), before);
+    }
+
+    #[test]
+    fn an_edit_keeps_the_attributes_and_the_access_list() {
+        let home = directory_with_attributes();
+        let file = home.path().join("listed");
+        fs_err::write(&file, "{}").unwrap();
+        set(&file, ACCESS, &access_list()).unwrap();
+        set(&file, "user.tag", b"mine").unwrap();
+
+        replace(&file);
+        assert_eq!(get(&file, ACCESS), Some(access_list()));
+        assert_eq!(get(&file, "user.tag"), Some(b"mine".to_vec()));
+    }
+
+    #[test]
+    fn an_edit_gains_no_reader_from_the_directorys_default_list() {
+        let home = directory_with_attributes();
+        let (file, newer) = (home.path().join("bare"), home.path().join("newer"));
+        fs_err::write(&file, "{}").unwrap();
+        set(home.path(), "system.posix_acl_default", &access_list()).unwrap();
+        // Any other new file does inherit the list.
+        fs_err::write(&newer, "").unwrap();
+        assert!(get(&newer, ACCESS).is_some());
+
+        replace(&file);
+        assert_eq!(get(&file, ACCESS), None);
     }
 }
