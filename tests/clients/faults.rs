@@ -1,11 +1,10 @@
 //! Kills, a full disk, other writers and permissions.
 
-use std::os::unix::fs::chown;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use acc_tests::files::set_mode;
-use acc_tests::{NOBODY, Output, Run, TestContext, wait_for};
+use acc_tests::{Output, Run, TestContext, report_skipped, wait_for};
 use fs_err as fs;
 
 use crate::machine::Machine;
@@ -62,7 +61,7 @@ fn survives(command: &str, fault: &str) {
             if fault == "kill" {
                 output.exits(137);
             } else if output.code != 0 {
-                output.exits(4).says("No space left");
+                output.exits(4).warns("No space left");
             } else {
                 assert!(step.starts_with("remove"), "{step} was not reported");
             }
@@ -127,7 +126,7 @@ fn a_read_only_file_is_left_alone_and_the_lines_to_add_by_hand_are_enough() {
     let output = context
         .run_as_user("install --json")
         .exits(4)
-        .says("is not writable");
+        .prints("is not writable");
     assert_eq!(context.read(CONFIG), "model = 'x'\n");
 
     let lines = output.json()["error"]["details"]["failed"][0]["byHand"].take();
@@ -148,11 +147,11 @@ fn a_closed_directory_and_an_unreadable_file_are_named() {
     let output = context
         .run_as_user("install")
         .exits(4)
-        .says("installed 1 adapter");
+        .prints("installed 1 adapter");
     output
-        .says("Permission denied")
-        .says("`~/.gemini`, owned by")
-        .says("`~/.local/bin`, owned by");
+        .warns("Permission denied")
+        .warns("`~/.gemini`, owned by")
+        .prints("`~/.local/bin`, owned by");
     assert!(
         context
             .read(".grok/skills/acc/SKILL.md")
@@ -164,18 +163,21 @@ fn a_closed_directory_and_an_unreadable_file_are_named() {
 
 #[test]
 fn root_does_not_write_into_another_users_home() {
-    // Only root can make a home that is someone else's.
-    if nix::unistd::geteuid().is_root() {
-        let context = with_a_runtime();
-        context.run("install").success();
-        fs::remove_file(context.path(".kimi-code/skills/acc/SKILL.md")).unwrap();
-        chown(context.home(), Some(NOBODY), None).unwrap();
-        let before = context.users_files();
-        for line in ["install", "uninstall", "doctor --repair"] {
-            context.run(line).exits(4).says("without `sudo`");
-        }
-        assert_eq!(context.users_files(), before);
+    let context = with_a_runtime();
+    context.run("install").success();
+    fs::remove_file(context.path(".kimi-code/skills/acc/SKILL.md")).unwrap();
+    let before = context.users_files();
+    for line in ["install", "uninstall", "doctor --repair"] {
+        let Some(mut acc) = context.as_root("acc") else {
+            report_skipped("it needs root or a user namespace");
+            return;
+        };
+        acc.args(line.split(' '))
+            .run()
+            .exits(4)
+            .warns("without `sudo`");
     }
+    assert_eq!(context.users_files(), before);
 }
 
 #[test]
@@ -189,7 +191,7 @@ fn a_damaged_or_newer_record_is_never_taken_for_an_empty_one() {
     ] {
         fs::write(&record, text).unwrap();
         for line in ["install", "uninstall", "doctor", "doctor --repair --yes"] {
-            context.run(line).exits(4).says(cause);
+            context.run(line).exits(4).warns(cause);
         }
         assert_eq!(fs::read_to_string(&record).unwrap(), text);
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::io::Write;
 use std::os::unix::fs::{lchown, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -152,6 +153,27 @@ impl TestContext {
         command
     }
 
+    /// An entry point, run by root in a home that belongs to [`NOBODY`], as `sudo` may run it.
+    ///
+    /// `None` if the tests run as an ordinary user who cannot make a user namespace.
+    pub fn as_root(&self, name: &str) -> Option<Command> {
+        const UNSHARE: &str = "/usr/bin/unshare";
+        let mut command = self.entry_point(name);
+        if nix::unistd::geteuid().is_root() {
+            lchown(&self.home, Some(NOBODY), None).unwrap();
+            return Some(command);
+        }
+        let mut trial = self.command(UNSHARE);
+        trial.args(["--map-root-user", "env"]);
+        if !trial.output().is_ok_and(|output| output.status.success()) {
+            return None;
+        }
+        // An ordinary user cannot give the scratch home away. In the namespace, though, the real
+        // root's directories appear to be `NOBODY`'s, and they still cannot be written to.
+        command.env("HOME", "/usr");
+        Some(self.wrap(UNSHARE, &["--map-root-user"], &command))
+    }
+
     /// `program` with `options`, and then the program, arguments and variables of `command`.
     pub fn wrap(&self, program: &str, options: &[&str], command: &Command) -> Command {
         let mut outer = self.command(program);
@@ -224,10 +246,25 @@ pub fn binaries() -> PathBuf {
     std::env::var_os("ACC_TEST_BINARIES").map_or_else(built, PathBuf::from)
 }
 
+/// Tells whoever runs the suite that the calling test cannot reach its subject on this machine.
+#[track_caller]
+pub fn report_skipped(reason: &str) {
+    let place = std::panic::Location::caller();
+    // The harness hides what a passing test prints with `eprintln!`, but not what it writes here.
+    let line = format!("\nSKIPPED the test at {place}: {reason}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
 /// Polls until `probe` gives a value. The limit is only there to end a failing test.
 #[track_caller]
-pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(90);
+pub fn wait_for<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    wait_at_most(Duration::from_secs(90), what, probe)
+}
+
+/// Like [`wait_for`], for a test that must give up before a fallback of the product hides a fault.
+#[track_caller]
+pub fn wait_at_most<T>(limit: Duration, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + limit;
     loop {
         if let Some(value) = probe() {
             return value;

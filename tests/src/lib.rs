@@ -1,6 +1,7 @@
 //! The scratch home, registry and model server that every test runs in.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+pub mod asleep;
 mod context;
 pub mod files;
 pub mod mcp;
@@ -10,5 +11,5 @@ pub mod registry;
 pub mod release;
 pub mod stage;
 
-pub use context::{NOBODY, TestContext, binaries, wait_for};
+pub use context::{NOBODY, TestContext, binaries, report_skipped, wait_at_most, wait_for};
 pub use output::{Output, Run};

@@ -59,6 +59,26 @@ impl Output {
         self
     }
 
+    /// Expects `text` on standard output.
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(
+            self.stdout.contains(text),
+            "expected {text:?} on standard output in\n{self}"
+        );
+        self
+    }
+
+    /// Expects `text` on standard error.
+    #[track_caller]
+    pub fn warns(self, text: &str) -> Self {
+        assert!(
+            self.stderr.contains(text),
+            "expected {text:?} on standard error in\n{self}"
+        );
+        self
+    }
+
     /// Expects `text` on either stream.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {

@@ -46,7 +46,7 @@ impl Scene {
         assert_eq!([&counts["messages"], &counts["claims"]], [messages, 1]);
         let read = ["inbox", "--message", &self.question];
         let output = self.stage.owned(&self.bob, &read).run();
-        output.success().says("is it still there?");
+        output.success().prints("is it still there?");
     }
 }
 
@@ -62,23 +62,23 @@ fn a_read_only_data_home_is_read_and_guarded_and_names_itself_to_a_writer() {
     let run = |arguments: &[&str]| stage.as_user("acc").args(arguments).args(&bob.0).run();
     set_modes(0o500, 0o400);
 
-    run(&["status"]).success().says("reply_required");
+    run(&["status"]).success().prints("reply_required");
     run(&["inbox", "--message", &scene.question]).success();
     let refusal = run(&NOTE).exits(4);
-    refusal.says("store.sqlite").says("check who owns it");
+    refusal.warns("store.sqlite").warns("check who owns it");
     let doctor = stage.as_user("acc").arg("doctor").run();
-    doctor.exits(4).says("cannot write in");
+    doctor.exits(4).warns("cannot write in");
     let call = write_call(&stage.project().join("src/a.rs"));
     let payload = stage.client("new").payload("PreToolUse", call);
     let hook = stage
         .as_user("acc-hook")
         .arg("claude_code")
         .run_with(payload);
-    hook.success().says("claimed by alice");
+    hook.success().prints("claimed by alice");
 
     set_modes(0o700, 0o600);
     run(&NOTE).success();
-    run(&["inbox"]).success().says(&scene.question);
+    run(&["inbox"]).success().prints(&scene.question);
 }
 
 #[test]
@@ -102,10 +102,10 @@ fn a_truncated_or_overwritten_store_is_named_and_left_as_it_is() {
     ] {
         fs::write(&file, &damaged).unwrap();
         for output in [scene.note(), stage.acc(["status"]), stage.acc(["doctor"])] {
-            output.exits(4).says("is damaged").says("move that");
+            output.exits(4).warns("is damaged").warns("move that");
         }
         let hook = client.raw("UserPromptSubmit", json!({}));
-        assert_eq!(hook.says("acc doctor").stdout, "");
+        assert_eq!(hook.warns("acc doctor").stdout, "");
         assert!(fs::read(&file).unwrap() == damaged);
     }
 
@@ -151,10 +151,10 @@ fn a_lock_that_a_stopped_process_holds_is_named_and_blocks_no_client() {
         early.turn();
         let held = lock(stage);
         thread::scope(|scope| {
-            scope.spawn(|| stage.acc(["doctor"]).exits(4).says("stayed locked"));
+            scope.spawn(|| stage.acc(["doctor"]).exits(4).warns("stayed locked"));
             scope.spawn(|| assert_eq!(late.raw("UserPromptSubmit", json!({})).stdout, ""));
             if stops_sends {
-                scene.note().exits(5).says("stayed locked").says("lsof");
+                scene.note().exits(5).warns("stayed locked").warns("lsof");
             } else {
                 scene.note().success();
             }
@@ -195,6 +195,8 @@ fn a_stuck_workspace_keeps_nobody_from_joining_another() {
             assert!(!bindings.exists() || File::open(bindings).unwrap().try_lock().is_ok());
             thread::sleep(std::time::Duration::from_millis(20));
         }
+        // The hook gave up, so it did wait for the lock during the checks above.
+        waiting.join().unwrap().warns("unavailable");
         other.pair();
     });
 }
@@ -207,7 +209,7 @@ fn a_deleted_working_directory_stops_only_what_has_no_pair() {
     let lost = |command| in_shell(stage, script, &command);
     lost(stage.owned(&scene.alice, &NOTE)).run().success();
     let status = lost(stage.entry_point("acc")).arg("status").run();
-    status.exits(2).says("working directory").says("--cwd");
+    status.exits(2).warns("working directory").warns("--cwd");
 
     let mut client = stage.client("one");
     client.cwd = stage.project().join("gone");
@@ -217,7 +219,7 @@ fn a_deleted_working_directory_stops_only_what_has_no_pair() {
     assert_eq!(client.pair(), pair);
     let call = write_call(&stage.project().join("src/a.rs"));
     let hook = lost(client.hook_command()).run_with(client.payload("PreToolUse", call));
-    hook.success().says("claimed by alice");
+    hook.success().prints("claimed by alice");
     scene.assert_whole(2);
 }
 
@@ -252,7 +254,7 @@ fn a_send_whose_result_cannot_be_printed_says_that_it_succeeded() {
     let scene = Scene::on(Stage::new());
     let mut send = scene.stage.owned(&scene.alice, &NOTE);
     let output = send.stdout(File::create("/dev/full").unwrap()).run();
-    output.exits(4).says("the command succeeded");
+    output.exits(4).warns("the command succeeded");
     scene.assert_whole(2);
 }
 
@@ -299,9 +301,17 @@ fn paths_that_are_not_utf_8_coordinate_like_any_other() {
     }
     let mut elsewhere = stage.entry_point("acc");
     elsewhere.current_dir("/").args(["status", "--cwd"]);
-    elsewhere.arg(stage.project()).run().success().says("alice");
+    elsewhere
+        .arg(stage.project())
+        .run()
+        .success()
+        .prints("alice");
     let mut bad = stage.owned(&scene.alice, &["claim"]);
-    bad.arg("--resource").arg(home).run().exits(2).says("UTF-8");
+    bad.arg("--resource")
+        .arg(home)
+        .run()
+        .exits(2)
+        .warns("UTF-8");
 
     // A payload is JSON, so a client can only reach such a directory through a link.
     let mut client = stage.client("one");
@@ -310,6 +320,6 @@ fn paths_that_are_not_utf_8_coordinate_like_any_other() {
     assert!(client.turn().contains("2 peer participants"));
     assert!(client.write("src/a.rs").contains("claimed by alice"));
     let install = stage.acc(["install", "--adapter", "claude_code"]);
-    install.exits(4).says("UTF-8");
+    install.exits(4).warns("UTF-8");
     scene.assert_whole(1);
 }

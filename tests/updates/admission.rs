@@ -13,7 +13,7 @@ use crate::world::{Process, World, changes, names, overwrite, set_modified};
 /// Expects the documented behaviour of all five entry points, for a runtime that cannot be used.
 #[track_caller]
 fn assert_closed(world: &World, cause: &str) {
-    world.acc(["status"]).exits(4).says(cause).says("hint: ");
+    world.acc(["status"]).exits(4).warns(cause).warns("hint: ");
     let hook = world.hook("UserPromptSubmit").success();
     assert_eq!(hook.stdout, "");
     for server in ["acc-mcp", "acc-claude-channel"] {
@@ -32,7 +32,7 @@ fn assert_closed(world: &World, cause: &str) {
 #[track_caller]
 fn assert_manageable(world: &World, version: &str) {
     assert_eq!(world.version(), version);
-    world.acc(["help"]).success().says("update");
+    world.acc(["help"]).success().prints("update");
     world.acc(["uninstall", "--dry-run"]).success();
     world.acc(["install", "--dry-run"]).success();
 }
@@ -47,8 +47,8 @@ fn a_refresh_that_fails_part_way_closes_admission_until_an_update_finishes_it() 
     let output = update
         .finish()
         .exits(4)
-        .says("stopped part-way: claude_code: ");
-    output.says("settings.json").says("coordination is off");
+        .warns("stopped part-way: claude_code: ");
+    output.warns("settings.json").warns("coordination is off");
 
     assert_closed(&world, "the activation of 1.0.1 has not finished");
     assert_eq!(world.diagnosis()["phase"], "activating");
@@ -64,7 +64,7 @@ fn a_refresh_that_fails_part_way_closes_admission_until_an_update_finishes_it() 
     world
         .update(&[])
         .success()
-        .says("Updated acc from 1.0.0 to 1.0.1");
+        .prints("Updated acc from 1.0.0 to 1.0.1");
     world.assert_runs("1.0.1");
     assert!(world.registry.take_requests().is_empty());
 }
@@ -77,8 +77,8 @@ fn a_problem_that_the_plan_finds_leaves_the_old_runtime_open() {
     world
         .update(&[])
         .exits(4)
-        .says("claude_code")
-        .says("settings.json");
+        .warns("claude_code")
+        .warns("settings.json");
     world.assert_runs("1.0.0");
     assert_eq!(world.diagnosis()["pending"], "1.0.1");
 
@@ -94,7 +94,7 @@ fn a_launch_waits_for_an_activation_and_then_gives_up() {
     world
         .acc(["status"])
         .exits(4)
-        .says("an update is being activated");
+        .warns("an update is being activated");
     assert_eq!(hook.finish().success().stdout, "");
 
     world.resume();
@@ -125,7 +125,7 @@ fn a_damaged_generation_is_named_and_fetched_again() {
         let cause = format!("is damaged: `bin/acc-runtime` {cause}");
         assert_closed(&world, &cause);
         assert_manageable(&world, "1.0.0");
-        world.acc(["doctor"]).says(&cause);
+        world.acc(["doctor"]).prints(&cause);
         world.update(&[]).success();
         world.assert_runs("1.0.1");
     }
@@ -150,7 +150,7 @@ fn with_crashing_program(modified: impl Fn(SystemTime) -> SystemTime) -> World {
 fn a_program_that_was_written_over_is_never_started() {
     let world = with_crashing_program(|installed| installed + Duration::from_secs(1));
     assert_closed(&world, "`bin/acc-runtime` has changed");
-    world.update(&["--check"]).success().says("is damaged");
+    world.update(&["--check"]).success().prints("is damaged");
     world.assert_updates();
 }
 
@@ -158,7 +158,9 @@ fn a_program_that_was_written_over_is_never_started() {
 fn a_program_that_the_disk_has_spoilt_cannot_take_the_repairs_along() {
     let world = with_crashing_program(|installed| installed);
     world.acc(["status"]).exits(137);
-    world.acc(["doctor"]).says("`bin/acc-runtime` has changed");
+    world
+        .acc(["doctor"])
+        .prints("`bin/acc-runtime` has changed");
     world.acc(["uninstall", "--dry-run"]).success();
     world.assert_updates();
 
@@ -191,7 +193,7 @@ fn a_damaged_generation_can_be_left_with_no_network() {
         .env("ACC_NO_UPDATE_CHECK", "1")
         .run()
         .exits(4)
-        .says("--rollback");
+        .warns("--rollback");
     world.update(&["--rollback"]).success();
     world.assert_runs("1.0.0");
 }
@@ -208,12 +210,12 @@ fn with_no_generation_left_the_launcher_fails_as_each_entry_point_must() {
         .arg("status")
         .run()
         .exits(4)
-        .says("is damaged");
+        .warns("is damaged");
     world
         .command(&fresh_copy)
         .args(["doctor", "--repair"])
         .run()
-        .says("mended");
+        .prints("mended");
     world.assert_runs("1.0.0");
 }
 
@@ -239,7 +241,7 @@ fn doctor_restores_the_pointer_the_lock_files_and_the_launchers() {
         if !path.starts_with("bin") {
             assert_closed(&world, &cause);
         }
-        world.acc(["doctor"]).says(&cause);
+        world.acc(["doctor"]).prints(&cause);
         world.acc(["doctor", "--repair"]).success();
         assert!(!world.acc(["doctor"]).stdout.contains(&cause));
         world.assert_runs("1.0.1");
@@ -253,10 +255,10 @@ fn a_rollback_with_a_lost_pointer_names_the_way_that_works() {
     let refusal = world
         .update(&["--rollback"])
         .exits(4)
-        .says("no previous generation");
+        .warns("no previous generation");
     assert!(
         !refusal
-            .says("`acc update` finishes")
+            .warns("`acc update` finishes")
             .stderr
             .contains("--rollback")
     );
@@ -279,7 +281,7 @@ fn every_copy_of_acc_runs_the_active_generation() {
             .arg("version")
             .run()
             .success()
-            .says("1.0.1");
+            .prints("1.0.1");
     }
 }
 
@@ -295,7 +297,7 @@ fn an_installed_launcher_finds_its_data_home_with_no_environment() {
         .arg("version")
         .run()
         .success()
-        .says("1.0.0");
+        .prints("1.0.0");
 
     let mut elsewhere = world.entry_point("acc");
     elsewhere.env("ACC_DATA_HOME", world.root().join("other"));
@@ -304,7 +306,7 @@ fn an_installed_launcher_finds_its_data_home_with_no_environment() {
         .env("ACC_DATA_HOME", "relative")
         .run()
         .exits(2)
-        .says("must be an absolute path");
+        .warns("must be an absolute path");
 }
 
 #[test]
@@ -338,25 +340,4 @@ fn a_launch_writes_nothing_and_works_in_a_read_only_data_home() {
     output.success();
     assert_eq!(changes(&world.data()), before);
     assert!(world.registry.take_requests().is_empty());
-}
-
-/// Linux refuses to run a file that is open for writing.
-#[test]
-fn a_busy_program_is_tried_again() {
-    let world = World::new();
-    let hold = |path| {
-        let file = fs::OpenOptions::new().append(true).open(path).unwrap();
-        std::thread::spawn(move || {
-            std::thread::sleep(Duration::from_millis(100));
-            drop(file);
-        })
-    };
-    hold(world.generation("1.0.0").join("bin/acc-runtime"));
-    world.acc(["status"]).success();
-
-    world.publish("1.0.1");
-    let update = world.update_until("scratch/home");
-    hold(world.runtime("scratch/release/bin/acc-runtime"));
-    world.resume();
-    update.finish().success();
 }

@@ -1,10 +1,11 @@
 //! What `acc install` does with the binaries that it was started from.
 
-use std::os::unix::fs::{chown, symlink};
+use std::os::unix::fs::symlink;
 
+use acc_tests::files::set_mode;
 use acc_tests::registry::Registry;
 use acc_tests::release::Runtime;
-use acc_tests::{Run, TestContext};
+use acc_tests::{NOBODY, Run, TestContext, report_skipped};
 use fs_err as fs;
 
 use crate::world::{World, changes, overwrite};
@@ -16,7 +17,7 @@ fn newer_binaries_and_other_builds_are_staged_and_older_ones_only_on_request() {
     let output = newer.env("ANNOUNCE_RELEASE", "1").run().success();
     // The old generation starts the install, and the new one wires the clients.
     assert_eq!(
-        output.says("Updated acc from 1.0.0 to 1.1.0").stderr,
+        output.prints("Updated acc from 1.0.0 to 1.1.0").stderr,
         "1.0.0\n1.1.0\n"
     );
 
@@ -26,21 +27,21 @@ fn newer_binaries_and_other_builds_are_staged_and_older_ones_only_on_request() {
     world
         .install(&rebuilt, &[])
         .success()
-        .says("Installed acc 1.1.0");
+        .prints("Installed acc 1.1.0");
     assert_eq!(world.generations(), ["1.1.0", "1.1.0"]);
 
     let older = world.pack("1.0.5");
     world
         .install(&older, &[])
         .success()
-        .says("Kept acc 1.1.0")
-        .says("--downgrade");
+        .prints("Kept acc 1.1.0")
+        .prints("--downgrade");
     world.assert_runs("1.1.0");
     world.install(&older, &["--downgrade"]).success();
     world.assert_runs("1.0.5");
 
     world.update(&["--pin", "1.0.5"]).success();
-    world.install(&rebuilt, &[]).success().says("--pin none");
+    world.install(&rebuilt, &[]).success().prints("--pin none");
     world.assert_runs("1.0.5");
 }
 
@@ -53,13 +54,13 @@ fn a_dry_run_and_a_second_install_change_nothing() {
         .arg("version")
         .run()
         .success()
-        .says("1.0.0");
+        .prints("1.0.0");
     world
         .installer(&acc)
         .arg("--dry-run")
         .run()
         .success()
-        .says("Would install acc 1.0.0");
+        .prints("Would install acc 1.0.0");
     assert!(!world.data().exists());
 
     world.installer(&acc).run().success();
@@ -68,7 +69,7 @@ fn a_dry_run_and_a_second_install_change_nothing() {
         .installer(&acc)
         .run()
         .success()
-        .says("acc 1.0.0 is installed");
+        .prints("acc 1.0.0 is installed");
     assert_eq!(changes(&world.runtime("")), before);
     assert!(world.registry.take_requests().is_empty());
 }
@@ -86,7 +87,7 @@ fn an_unpacked_release_must_match_its_manifest() {
         .installer(&acc)
         .run()
         .exits(4)
-        .says("`bin/acc-runtime` does not match");
+        .warns("`bin/acc-runtime` does not match");
     assert!(!world.data().exists());
 }
 
@@ -126,40 +127,65 @@ fn the_node_packages_files_stop_an_install() {
         let before = changes(world.home());
         let output = world.acc(["install", "--adapter", "claude_code"]).exits(4);
         output
-            .says(path)
-            .says("npm uninstall -g agents-can-communicate");
+            .warns(path)
+            .warns("npm uninstall -g agents-can-communicate");
         assert_eq!(changes(world.home()), before);
     }
 }
 
 #[test]
-fn nothing_is_written_into_another_users_directories() {
+fn a_user_writes_nothing_into_a_data_home_that_belongs_to_root() {
     let world = World::empty();
-    if !nix::unistd::geteuid().is_root() {
-        fs::create_dir_all(world.data().parent().unwrap()).unwrap();
+    fs::create_dir_all(world.data().parent().unwrap()).unwrap();
+    let mut install = world.as_user("acc");
+    if nix::unistd::geteuid().is_root() {
+        // Anyone may write here, so only the check of the owner can keep the user out.
+        fs::create_dir(world.data()).unwrap();
+        set_mode(&world.data(), 0o777);
+    } else {
+        // An ordinary user cannot make a directory for root, and so borrows one.
         symlink("/usr", world.data()).unwrap();
-        world
-            .acc(["install"])
-            .exits(4)
-            .says("`/usr` belongs to the user with id 0");
+    }
+    let data = fs::canonicalize(world.data()).unwrap();
+    let before = changes(world.home());
+    install
+        .arg("install")
+        .run()
+        .exits(4)
+        .warns(&format!(
+            "`{}` belongs to the user with id 0",
+            data.display()
+        ))
+        .warns("sudo chown -R");
+    assert_eq!(changes(world.home()), before);
+}
+
+#[test]
+fn root_writes_nothing_into_another_users_home() {
+    let world = World::empty();
+    if world.as_root("acc").is_none() {
+        report_skipped("it needs root or a user namespace");
         return;
     }
-    chown(world.home(), Some(4242), None).unwrap();
+    let as_root = |name| world.as_root(name).unwrap();
+    let cause = format!("belongs to the user with id {NOBODY}, and this command runs as 0");
     let before = changes(world.home());
     for command in ["install", "uninstall", "update", "status"] {
-        world
-            .acc([command])
-            .exits(4)
-            .says("4242")
-            .says("without `sudo`");
+        let output = as_root("acc").arg(command).run();
+        output.exits(4).warns(&cause).warns("without `sudo`");
     }
-    world.hook("SessionStart").success();
-    let mut apart = world.entry_point("acc");
-    apart
+    as_root("acc-hook")
+        .arg("claude_code")
+        .run_with(world.payload("SessionStart"))
+        .success();
+
+    // With a data home of root's own, the clients' files would still be the user's.
+    as_root("acc")
         .env("ACC_DATA_HOME", world.root())
         .arg("install")
         .run()
-        .exits(4);
+        .exits(4)
+        .warns(&cause);
     assert_eq!(changes(world.home()), before);
 }
 
@@ -173,7 +199,7 @@ fn a_downgrade_lasts_until_the_user_undoes_it_or_a_newer_version_appears() {
     world
         .update(&["--pin", "1.0.0", "--apply"])
         .success()
-        .says("from 0.9.0 to 1.0.0");
+        .prints("from 0.9.0 to 1.0.0");
     world.update(&["--rollback"]).success();
     world.assert_runs("0.9.0");
     world.move_to("1.0.1");
@@ -207,8 +233,8 @@ fn a_broken_file_of_one_client_keeps_newer_binaries_pending_and_stops_no_other_c
         install
             .run()
             .exits(4)
-            .says("settings.json")
-            .says("1.0.1 is pending");
+            .warns("settings.json")
+            .prints("1.0.1 is pending");
         assert!(world.home().join(wired).exists());
         world.assert_runs("1.0.0");
     }

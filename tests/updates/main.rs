@@ -2,6 +2,8 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod admission;
+#[cfg(target_os = "linux")]
+mod busy;
 mod crashes;
 mod holds;
 mod hostile;

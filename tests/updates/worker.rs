@@ -103,8 +103,8 @@ fn the_cause_of_a_failure_is_kept_for_doctor_until_the_next_success() {
     world.wait_for_updater();
     world
         .acc(["doctor"])
-        .says("the last update failed")
-        .says("HTTP status 403");
+        .prints("the last update failed")
+        .prints("HTTP status 403");
 
     world.registry.intercept(|_, _| {});
     world.update(&[]).success();
@@ -168,7 +168,7 @@ fn a_repair_that_keeps_failing_backs_off() {
     wait_for_version(&world, "1.0.1");
     assert_eq!(claims(&world, "repair-stamp"), 0);
     // The session that began while admission was closed joins at its next prompt.
-    world.hook("UserPromptSubmit").success().says("--session");
+    world.hook("UserPromptSubmit").success().prints("--session");
 }
 
 #[test]
@@ -178,6 +178,7 @@ fn a_purge_waits_for_the_worker_so_that_nothing_comes_back() {
     let mut launch = world.with_fault(world.entry_point("acc"), "stop", 1);
     launch.arg("status").run().success();
     wait_for("the worker", || world.steps().pop());
+    assert!(!world.runtime("policy.json").exists());
     let purge = Process::start(
         world
             .entry_point("acc")

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 
+use acc_tests::report_skipped;
 use fs_err as fs;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{AccessFlags, Uid, access};
@@ -61,7 +62,8 @@ fn survives_a_broken_socket(recipient: &mut Recipient, socket: &Path) {
 fn a_claude_code_with_a_reused_pid_and_socket_gets_only_its_own_wakes() {
     const LAST_PID: &str = "/proc/sys/kernel/ns_last_pid";
     if access(LAST_PID, AccessFlags::W_OK).is_err() || !Uid::effective().is_root() {
-        return eprintln!("skipped: only root can choose the next pid of the suite's namespace");
+        report_skipped("only root can choose the next pid of the suite's namespace");
+        return;
     }
     let machine = Machine::new(&[Client::ClaudeCode]);
     let mut recipient = Recipient::start(&machine, Client::ClaudeCode);
