@@ -142,8 +142,8 @@ impl<'a> Session<'a> {
         let output = self.call(series, payload);
         match expected {
             Reply::Silence => assert_eq!(output.stdout, ""),
-            Reply::Denial => drop(output.says("\"deny\"").says("is claimed by")),
-            Reply::Text(text) => drop(output.says(text)),
+            Reply::Denial => drop(output.prints("\"deny\"").prints("is claimed by")),
+            Reply::Text(text) => drop(output.prints(text)),
         }
     }
 

@@ -79,7 +79,7 @@ impl Package {
         let context = self.cold_machine();
         let mut command = context.command(crate::peer("managed-tool"));
         command.args([&self.name, self.program, "install"]);
-        let output = series.run(&mut command, "").says("is active");
+        let output = series.run(&mut command, "").prints("is active");
         let generations = context
             .home()
             .join(".local/share/managed-tool/runtime/generations");

@@ -55,14 +55,14 @@ impl Survey<'_> {
             self.time(&format!("`acc {line}`"), |store, series| {
                 series
                     .run(&mut store.scene.owned(&store.reader, line), "")
-                    .says(text);
+                    .prints(text);
             });
         }
         self.time(
             "`acc sync --message` at the end of the chain",
             |store, series| {
                 let line = format!("sync --scope history --message {}", store.decision);
-                series.run(&mut store.scene.public(&line), "").says(BODY);
+                series.run(&mut store.scene.public(&line), "").prints(BODY);
             },
         );
     }
@@ -128,7 +128,7 @@ impl Survey<'_> {
                     store.scene.owned(&store.sender, before).run().success();
                     series
                         .run(&mut store.scene.owned(&store.sender, line), "")
-                        .says(text);
+                        .prints(text);
                 },
             );
         }
@@ -146,7 +146,7 @@ impl Survey<'_> {
                 let visitor = store.scene.attach("visitor");
                 series
                     .run(&mut store.scene.owned(&visitor, line), "")
-                    .says(text);
+                    .prints(text);
             });
         }
     }
@@ -155,13 +155,13 @@ impl Survey<'_> {
         self.time("`acc message`", |store, series| {
             series
                 .run(&mut store.scene.note(&store.sender, "reader"), "")
-                .says("recorded");
+                .prints("recorded");
         });
         self.time("`acc request`", |store, series| {
             let line = "request --to reader --title Spans";
             series
                 .run(&mut store.scene.owned(&store.sender, line), "")
-                .says("recorded");
+                .prints("recorded");
         });
         for (name, rest, text) in [
             ("inbox", "", BODY),
@@ -172,7 +172,7 @@ impl Survey<'_> {
                 let line = format!("{name} --message {}{rest}", ask(store, "reader"));
                 series
                     .run(&mut store.scene.owned(&store.reader, &line), "")
-                    .says(text);
+                    .prints(text);
             });
         }
     }
@@ -237,7 +237,7 @@ impl Survey<'_> {
         self.time("`acc status` that lists 1,002 claims", |store, series| {
             series
                 .run(&mut store.scene.public("status"), "")
-                .says("1002 claims");
+                .prints("1002 claims");
         });
     }
 
@@ -251,7 +251,7 @@ impl Survey<'_> {
             ("doctor", "Kimi Code"),
         ] {
             let series = self.race(2, |store, series| {
-                series.run(&mut store.scene.public(line), "").says(text);
+                series.run(&mut store.scene.public(line), "").prints(text);
             });
             self.report
                 .grow(&format!("`acc {line}`"), &series, Target::None);

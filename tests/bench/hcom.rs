@@ -17,7 +17,7 @@ impl Hcom {
         hcom.0.git(&["init", "--quiet"]);
         for name in ["sender", "reader"] {
             let joined = hcom.command(&["start", "--as", name]).run();
-            joined.success().says(&format!("[hcom:{name}]"));
+            joined.success().prints(&format!("[hcom:{name}]"));
             // An agent that has done nothing is dropped after a few seconds.
             hcom.command(&["list", "--name", name]).run().success();
         }
@@ -32,12 +32,12 @@ impl Hcom {
 
     pub(crate) fn list(&self, series: &mut Series) -> serde_json::Value {
         let output = series.run(&mut self.command(&["list", "--json"]), "");
-        output.says("\"reader\"").json()
+        output.prints("\"reader\"").json()
     }
 
     pub(crate) fn send(&self, series: &mut Series) {
         let mut command = self.command(&["send", "@reader", "--name", "sender", "--", BODY]);
-        series.run(&mut command, "").says("Sent to");
+        series.run(&mut command, "").prints("Sent to");
     }
 
     /// How many messages `reader` has.

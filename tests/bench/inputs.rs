@@ -31,7 +31,7 @@ fn empty_store(time: &mut impl FnMut(&str, usize, Contender<'_>)) {
         ("sync --json", "\"events\":[]"),
     ] {
         time(&format!("no store: `acc {line}`"), 200, &mut |series| {
-            series.run(&mut scene.public(line), "").says(text);
+            series.run(&mut scene.public(line), "").prints(text);
         });
     }
     time("no store: `acc config init`", 100, &mut |series| {
@@ -56,7 +56,7 @@ fn empty_store(time: &mut impl FnMut(&str, usize, Contender<'_>)) {
     time("`acc config validate`", 200, &mut |series| {
         series
             .run(&mut scene.public("config validate"), "")
-            .says("valid");
+            .prints("valid");
     });
 }
 
@@ -83,7 +83,7 @@ fn places(time: &mut impl FnMut(&str, usize, Contender<'_>)) {
             let mut command = scene.owned(&pair, "status");
             series
                 .run(command.current_dir(&session.cwd), "")
-                .says(CLAIMED);
+                .prints(CLAIMED);
         });
     }
 }

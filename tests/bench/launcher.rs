@@ -28,7 +28,7 @@ pub(crate) fn added_time(report: &mut Report) {
     let cargo = |series: &mut Series, name| {
         let mut command = scene.command(crate::peer(name));
         command.env("RUSTUP_HOME", env::var_os("RUSTUP_HOME").unwrap());
-        series.run(command.arg("--version"), "").says("cargo 1.");
+        series.run(command.arg("--version"), "").prints("cargo 1.");
     };
     let [launched, direct, proxied, unproxied, floor] = race(
         300,

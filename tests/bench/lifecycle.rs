@@ -37,7 +37,10 @@ pub(crate) fn setup(report: &mut Report) {
                 series.run(&mut busy.public("install"), "");
                 assert_eq!(wired(&busy), CLIENTS.len());
             },
-            &mut |series| drop(series.run(&mut busy.public("doctor"), "").says("Kimi Code")),
+            &mut |series| {
+                let report = series.run(&mut busy.public("doctor"), "");
+                report.prints("Kimi Code");
+            },
             &mut |series| {
                 let scene = Scene::with_peer();
                 nix::unistd::sync();
@@ -58,7 +61,7 @@ pub(crate) fn setup(report: &mut Report) {
         let ask = &mut |series: &mut Series| {
             series
                 .run(busy.command(crate::peer(client)).arg("--version"), "")
-                .says(".");
+                .prints(".");
         };
         let [series] = race(3, [ask]);
         report.note(
@@ -103,7 +106,7 @@ pub(crate) fn update(report: &mut Report) {
     let check = &mut |series: &mut Series| {
         series
             .run(&mut scene.public("update --check"), "")
-            .says("1.0.");
+            .prints("1.0.");
     };
     report.note("`acc update --check`", &race(50, [check])[0], Target::None);
 

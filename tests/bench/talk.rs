@@ -76,7 +76,7 @@ pub(crate) fn beside_hcom(report: &mut Report) {
     ];
     for (line, pair, text) in reads {
         let ours = &mut |series: &mut Series| {
-            series.run(&mut scene.owned(pair, line), "").says(text);
+            series.run(&mut scene.owned(pair, line), "").prints(text);
         };
         let theirs = &mut |series: &mut Series| drop(hcom.list(series));
         compare(&format!("`acc {line}`"), "list --json", [ours, theirs]);
@@ -85,7 +85,7 @@ pub(crate) fn beside_hcom(report: &mut Report) {
     let ours = &mut |series: &mut Series| {
         series
             .run(&mut scene.note(&caller, "reader"), "")
-            .says("recorded");
+            .prints("recorded");
     };
     compare(
         "`acc message`, synced to disk",
@@ -114,7 +114,7 @@ pub(crate) fn crowd(report: &mut Report) {
         burst(series, &|series| {
             series
                 .run(&mut scene.note(&sender, "reader"), "")
-                .says("recorded");
+                .prints("recorded");
         });
         let status = scene.acc(["status", "--json"]).data();
         assert_eq!(status["counts"]["messages"], total);
@@ -148,7 +148,7 @@ pub(crate) fn wait(report: &mut Report) {
             series.record(committing.elapsed());
             Ok((sent.message.message_id, Output::from(output)))
         });
-        output.success().says(id.as_str());
+        output.success().prints(id.as_str());
         scene.core(|coordinator| coordinator.read(&reader, id.as_str()));
     };
     let [series] = race(200, [round]);

@@ -47,12 +47,12 @@ pub(crate) fn trust_all(context: &TestContext) -> String {
 fn trust_is_asked_for_until_it_is_given_and_outlives_a_reinstall() {
     let context = TestContext::new().with_clients(&["codex"]);
     context.write(CONFIG, "model = \"x\"\n");
-    context.run("install").success().says("are not trusted");
-    context.run("doctor").success().says("are not trusted");
+    context.run("install").success().prints("are not trusted");
+    context.run("doctor").success().prints("are not trusted");
     assert!(!context.read(CONFIG).contains("trusted_hash"));
 
     let records = trust_all(&context);
-    context.run("doctor").success().says("Nothing is wrong");
+    context.run("doctor").success().prints("Nothing is wrong");
     context.run("uninstall").success();
     assert_eq!(context.read(CONFIG), format!("model = \"x\"\n{records}"));
     assert!(!context.run("install").success().stdout.contains("trust"));
@@ -66,7 +66,7 @@ fn trust_is_asked_for_until_it_is_given_and_outlives_a_reinstall() {
     context
         .run("doctor")
         .success()
-        .says("hooks for Stop are not trusted");
+        .prints("hooks for Stop are not trusted");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn no_hook_of_the_users_loses_its_trusted_position() {
     context
         .run("uninstall")
         .success()
-        .says("an empty group in `hooks.PreToolUse`");
+        .prints("an empty group in `hooks.PreToolUse`");
     let expected = json!({"hooks": {"Stop": [theirs], "PreToolUse": [{"hooks": []}, theirs]}});
     assert_eq!(context.json(HOOKS), expected);
 }
@@ -112,7 +112,7 @@ fn the_grant_follows_the_users_permission_profile_and_selects_none() {
     context
         .run("install")
         .success()
-        .says("selects a built-in profile");
+        .prints("selects a built-in profile");
     assert_eq!(
         context.read(CONFIG),
         own.replacen("\"mine\"", "\":workspace\"", 1)

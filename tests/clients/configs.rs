@@ -65,7 +65,7 @@ fn comments_stay_and_no_variable_is_expanded_or_secret_copied() {
     context
         .run("install")
         .success()
-        .says("the client ignores all of `~/.claude/settings.json`");
+        .prints("the client ignores all of `~/.claude/settings.json`");
     let record = fs::read_to_string(context.data().join("installs.json")).unwrap();
     assert!(!record.contains("secret") && !record.contains("canary"));
     assert!(
@@ -170,9 +170,9 @@ fn each_kind_of_unusable_file_is_named_and_left_alone() {
         context
             .run(&format!("install --adapter {id}"))
             .exits(4)
-            .says(file)
-            .says(cause)
-            .says("Add these");
+            .warns(file)
+            .warns(cause)
+            .prints("Add these");
         assert_eq!(fs::read(&path).unwrap(), bytes);
         fs::remove_file(path).unwrap();
     }
@@ -182,8 +182,8 @@ fn each_kind_of_unusable_file_is_named_and_left_alone() {
     context
         .run("install")
         .exits(4)
-        .says("is not a regular file")
-        .says("has other hard links");
+        .warns("is not a regular file")
+        .warns("has other hard links");
 }
 
 #[test]
@@ -270,7 +270,10 @@ fn a_home_that_is_not_utf_8_is_refused_by_name() {
     let context = TestContext::with_home_named(std::ffi::OsStr::from_bytes(b"caf\xe9"))
         .with_clients(&["codex"]);
     let before = context.users_files();
-    context.run("install --json").exits(4).says("is not UTF-8");
+    context
+        .run("install --json")
+        .exits(4)
+        .prints("is not UTF-8");
     assert_eq!(context.users_files(), before);
 }
 
@@ -293,6 +296,6 @@ fn a_file_or_a_broken_link_in_place_of_a_clients_directory_is_named() {
     context
         .run("install")
         .exits(4)
-        .says("`~/.codex` is a file or a broken link")
-        .says("`~/.kimi-code` is a file or a broken link");
+        .warns("`~/.codex` is a file or a broken link")
+        .warns("`~/.kimi-code` is a file or a broken link");
 }

@@ -58,7 +58,7 @@ fn delivery_is_off_until_it_is_chosen_and_is_then_remembered_until_an_uninstall(
     context
         .run("install --delivery always")
         .exits(2)
-        .says("actionable");
+        .warns("actionable");
 }
 
 #[test]
@@ -110,14 +110,14 @@ fn consent_is_recorded_for_a_client_that_cannot_use_it_today() {
         context.set("SHELL", shell);
         let output = context
             .run(&format!("install --delivery all --route {route} --json"))
-            .says(reason);
+            .prints(reason);
         let operation = &output.data()["operations"][0];
         assert_eq!(
             (&operation["livePolicy"], &operation["effectiveLivePolicy"]),
             (&json!("all"), &json!("off"))
         );
         let delivery =
-            &context.run("doctor --json").says(reason).data()["adapters"][0]["nativeDelivery"];
+            &context.run("doctor --json").prints(reason).data()["adapters"][0]["nativeDelivery"];
         assert_eq!(
             (&delivery["eligibility"], &delivery["policy"]),
             (&json!("degraded"), &json!("all"))
@@ -128,15 +128,15 @@ fn consent_is_recorded_for_a_client_that_cannot_use_it_today() {
     context.set("SHELL", "/bin/bash");
     context
         .run("doctor")
-        .says("chosen before it could be set up");
+        .prints("chosen before it could be set up");
     context
         .run("install --route channel")
         .success()
-        .says("unverified on the real client");
+        .prints("unverified on the real client");
     context
         .run("doctor")
-        .says("unverified on the real client")
-        .says("the shim is not the first `claude`");
+        .prints("unverified on the real client")
+        .prints("the shim is not the first `claude`");
     let server = &context.json(".claude/skills/acc/.mcp.json")["mcpServers"]["acc"]["command"];
     assert_eq!(
         *server,
@@ -148,7 +148,7 @@ fn consent_is_recorded_for_a_client_that_cannot_use_it_today() {
     context
         .run("install --delivery actionable")
         .success()
-        .says("by a channel");
+        .prints("by a channel");
     assert!(context.path(".bashrc").exists());
 
     context.run("install --delivery off").success();

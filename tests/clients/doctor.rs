@@ -25,10 +25,10 @@ fn healthy() -> TestContext {
 fn a_healthy_install_has_no_finding_and_is_not_written_to() {
     let context = healthy();
     let before = stamps(context.home());
-    let report = context.run("doctor").success().says("Nothing is wrong");
+    let report = context.run("doctor").success().prints("Nothing is wrong");
     assert!(
         !report
-            .says("looks for no updates")
+            .prints("looks for no updates")
             .stdout
             .contains("Automatic updates")
     );
@@ -46,9 +46,12 @@ fn a_healthy_install_has_no_finding_and_is_not_written_to() {
 fn a_data_home_that_others_can_open_is_closed_again() {
     let context = healthy();
     set_mode(&context.data(), 0o755);
-    context.run("doctor").success().says("other users can open");
-    context.run("doctor --repair").success().says("closed `");
-    context.run("doctor").success().says("Nothing is wrong");
+    context
+        .run("doctor")
+        .success()
+        .prints("other users can open");
+    context.run("doctor --repair").success().prints("closed `");
+    context.run("doctor").success().prints("Nothing is wrong");
 }
 
 #[test]
@@ -100,13 +103,13 @@ fn repair_restores_what_is_ours_and_missing_or_damaged() {
         context
             .run("doctor")
             .success()
-            .says(finding)
-            .says("next: run `acc doctor --repair`");
+            .prints(finding)
+            .prints("next: run `acc doctor --repair`");
         context
             .run("doctor --repair")
             .success()
-            .says("repaired: restored")
-            .says("Nothing is wrong");
+            .prints("repaired: restored")
+            .prints("Nothing is wrong");
         assert_eq!(context.users_files(), wired, "{finding}");
     }
 }
@@ -123,7 +126,7 @@ fn a_shim_must_be_executable_and_any_file_may_be_write_protected() {
     context
         .run("doctor")
         .success()
-        .says("claude` has lost its permissions");
+        .prints("claude` has lost its permissions");
     let repaired = context.run("doctor --repair --json").data()["repaired"].take();
     assert_eq!(
         context.scrub(&repaired.to_string()),
@@ -139,15 +142,15 @@ fn an_edited_file_is_restored_only_with_consent_and_a_copy() {
     context
         .run("doctor --repair")
         .success()
-        .says("was edited")
-        .says("--repair --yes");
+        .prints("was edited")
+        .prints("--repair --yes");
     assert_ne!(context.read(SKILL), skill);
 
     context
         .run("doctor --repair --yes")
         .success()
-        .says("saved a copy")
-        .says("Nothing is wrong");
+        .prints("saved a copy")
+        .prints("Nothing is wrong");
     assert_eq!(context.read(SKILL), skill);
     let copy = fs::read_dir(context.data().join("backups"))
         .unwrap()
@@ -240,8 +243,8 @@ fn what_is_the_users_to_change_is_named_and_left_alone() {
         context
             .run("doctor --repair --yes")
             .success()
-            .says(finding)
-            .says("next: ");
+            .prints(finding)
+            .prints("next: ");
         assert_eq!(context.users_files(), before, "{finding}");
         context.write(file, text);
     }
@@ -254,8 +257,8 @@ fn a_client_that_moved_or_went_is_not_followed_by_guesswork() {
     context.set("CODEX_HOME", context.path("elsewhere"));
     let output = context.run("doctor --repair --yes").success();
     output
-        .says("`~/.grok` is gone")
-        .says("acc is not installed in `~/elsewhere`");
+        .prints("`~/.grok` is gone")
+        .prints("acc is not installed in `~/elsewhere`");
     assert!(!context.path(".grok").exists() && !context.path("elsewhere").exists());
 }
 
@@ -271,8 +274,8 @@ fn an_allow_rule_stops_naming_a_path_that_another_program_took() {
     context
         .run("doctor")
         .success()
-        .says("which is not acc")
-        .says("is the first `acc` on PATH");
+        .prints("which is not acc")
+        .prints("is the first `acc` on PATH");
 
     let data = context.run("doctor --repair --json").data();
     assert_eq!(data["otherCopies"], json!([link]));
@@ -298,8 +301,8 @@ fn a_version_older_than_all_evidence_has_no_capability() {
     let output = context
         .run("doctor")
         .success()
-        .says("guard: none (sessions are advisory)");
-    output.says("next: run `acc install --adapter kimi`");
+        .prints("guard: none (sessions are advisory)");
+    output.prints("next: run `acc install --adapter kimi`");
     assert!(!context.data().exists());
 }
 
@@ -315,7 +318,7 @@ fn the_report_says_how_mail_reaches_each_session() {
     hook.arg("claude_code")
         .env("ACC_PARTICIPANT", "claude")
         .run_with(payload.to_string())
-        .says("--session");
+        .prints("--session");
 
     let text = shown(&context, &context.run("doctor"));
     let mut sessions: Vec<_> = text.lines().take_while(|line| !line.is_empty()).collect();
@@ -349,9 +352,9 @@ fn a_damaged_store_exits_4_with_the_whole_report_and_is_never_discarded() {
     context
         .run("doctor --repair --yes")
         .exits(4)
-        .says("store unusable")
-        .says("Codex 9.1.0")
-        .says("hint:");
+        .prints("store unusable")
+        .prints("Codex 9.1.0")
+        .warns("hint:");
     let details = context.run("doctor --json").exits(4).json()["error"]["details"].take();
     assert_eq!(
         (&details["store"]["healthy"], &details["workspaceId"]),
@@ -378,8 +381,8 @@ fn a_required_adapter_that_is_missing_is_named() {
     context
         .run("doctor")
         .exits(4)
-        .says("acc.workspace.json")
-        .says("Kimi Code 9.4.0");
+        .warns("acc.workspace.json")
+        .prints("Kimi Code 9.4.0");
 }
 
 #[test]
@@ -392,9 +395,9 @@ fn another_workspaces_damaged_store_is_a_finding() {
     context
         .run("doctor")
         .success()
-        .says("store healthy")
-        .says("in another workspace")
-        .says("other/store.sqlite");
+        .prints("store healthy")
+        .prints("in another workspace")
+        .prints("other/store.sqlite");
 }
 
 #[test]
@@ -403,13 +406,13 @@ fn a_data_home_that_no_hook_can_use_is_named() {
     context.write(context.data().join("bindings"), "");
     context
         .run("doctor")
-        .says("bindings` is not a writable directory");
+        .prints("bindings` is not a writable directory");
     fs::remove_dir_all(context.data().join("runtime")).unwrap();
     let mut doctor = context.command(acc_tests::binaries().join("acc"));
     doctor
         .arg("doctor")
         .run()
-        .says("runtime` is missing, so no hook runs");
+        .prints("runtime` is missing, so no hook runs");
 }
 
 #[test]
@@ -421,7 +424,7 @@ fn an_mcp_entry_that_bypasses_the_launcher_is_named() {
         .join("runtime/generations/0.0.1-a/acc-runtime");
     let servers = |command: &Path| json!({"mcpServers": {"acc": {"command": command}, "x": {"command": "x"}}});
     context.write(".gemini/settings.json", servers(&ours).to_string());
-    context.run("doctor").says("Nothing is wrong");
+    context.run("doctor").prints("Nothing is wrong");
 
     context.write(
         ".claude.json",
@@ -436,11 +439,11 @@ fn an_mcp_entry_that_bypasses_the_launcher_is_named() {
     });
     context
         .run("doctor")
-        .says("3 findings")
-        .says("`~/.claude.json` starts")
-        .says("`~/.codex/config.toml` starts")
-        .says("starts `/gone/acc-mcp`")
-        .says("runtime/bin/acc-mcp`");
+        .prints("3 findings")
+        .prints("`~/.claude.json` starts")
+        .prints("`~/.codex/config.toml` starts")
+        .prints("starts `/gone/acc-mcp`")
+        .prints("runtime/bin/acc-mcp`");
 }
 
 #[test]

@@ -63,8 +63,8 @@ fn the_skills_commands_work_as_installed_and_are_all_allowed() {
             .run()
             .success();
     }
-    context.run("help claim").success().says("--enforcement");
-    context.run("help release").success().says("--authority");
+    context.run("help claim").success().prints("--enforcement");
+    context.run("help release").success().prints("--authority");
 }
 
 #[test]

@@ -65,10 +65,10 @@ fn a_dry_run_shows_diffs_and_writes_nothing() {
     let output = context
         .run("install --dry-run")
         .success()
-        .says("would install: 1 adapter");
+        .prints("would install: 1 adapter");
     assert!(
         !output
-            .says("    +[sandbox_workspace_write]")
+            .prints("    +[sandbox_workspace_write]")
             .stdout
             .contains("secret")
     );
@@ -84,7 +84,7 @@ fn a_dry_run_shows_diffs_and_writes_nothing() {
     context
         .run("uninstall --dry-run --purge")
         .success()
-        .says("    -[sandbox_workspace_write]");
+        .prints("    -[sandbox_workspace_write]");
     assert_eq!(stamps(context.home()), before);
 }
 
@@ -107,25 +107,25 @@ fn with_no_client_the_runtime_is_installed_and_mcp_is_offered() {
     context
         .run("install")
         .success()
-        .says(server.to_str().unwrap());
+        .prints(server.to_str().unwrap());
     assert!(server.exists());
     assert_eq!(context.users_files(), before);
 
     context
         .run("install --adapter grok")
         .success()
-        .says("installed 1 adapter");
+        .prints("installed 1 adapter");
     context
         .run("install --adapter cursor")
         .exits(2)
-        .says("gemini_cli");
+        .warns("gemini_cli");
 }
 
 #[test]
 fn a_client_is_run_for_its_version_once_and_a_silent_one_is_still_installed() {
     let mut context = TestContext::new().with_clients(&["grok"]);
-    context.run("install").success().says("Grok 9.3.0");
-    context.run("doctor").success().says("Grok 9.3.0");
+    context.run("install").success().prints("Grok 9.3.0");
+    context.run("doctor").success().prints("Grok 9.3.0");
     assert_eq!(
         fs::read_to_string(context.root().join("ran")).unwrap(),
         "grok\n"
@@ -230,7 +230,7 @@ fn someone_elses_acc_keeps_its_name_and_gets_no_allow_rule() {
     context
         .run("install")
         .success()
-        .says("~/.local/bin/acc (not this installation's)");
+        .prints("~/.local/bin/acc (not this installation's)");
     for file in [".claude/settings.json", ".claude/skills/acc/SKILL.md"] {
         let text = context.read(file);
         assert!(
@@ -312,7 +312,7 @@ fn installs_at_the_same_time_take_turns() {
     context
         .run("uninstall")
         .success()
-        .says("uninstalled 4 adapters");
+        .prints("uninstalled 4 adapters");
     assert_eq!(context.users_files(), before);
 }
 

@@ -88,7 +88,7 @@ fn a_file_of_an_older_release_is_replaced() {
     context
         .run("doctor")
         .success()
-        .says("SKILL.md` is out of date");
+        .prints("SKILL.md` is out of date");
     update(&context).success();
     assert_eq!(context.users_files(), expected);
 }

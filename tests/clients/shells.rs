@@ -44,7 +44,7 @@ fn a_file_with_no_final_newline_in_any_encoding_keeps_its_last_line_and_its_mode
     let file = context.write(".bashrc", b"# caf\xe9\nalias a=b");
     set_mode(&file, 0o644);
     let before = context.users_files();
-    context.run(INSTALL).success().says("open a new terminal");
+    context.run(INSTALL).success().prints("open a new terminal");
     assert_eq!(bash(&context, "alias a").stdout, "alias a='b'\n");
     assert!(fs::read(&file).unwrap().ends_with(b"# <<< acc <<<\n"));
     assert_eq!(fs::metadata(&file).unwrap().mode() & 0o777, 0o644);
@@ -71,7 +71,7 @@ fn only_a_whole_block_that_nothing_depends_on_is_removed() {
         context
             .run("uninstall")
             .success()
-            .says("kept     ~/.bashrc");
+            .prints("kept     ~/.bashrc");
         assert_eq!(context.read(".bashrc"), edited);
     }
 }
@@ -102,7 +102,7 @@ fn a_login_shell_gets_the_block_in_the_file_that_it_reads() {
         .command("bash")
         .args(["-l", "-c", "claude"])
         .run()
-        .says(FLAG);
+        .prints(FLAG);
     assert_eq!(context.read(".profile"), "# never read\n");
     assert!(!context.path(".bash_profile").exists());
 }
@@ -173,7 +173,7 @@ fn the_shim_never_finds_itself() {
         .env("PATH", &path)
         .run()
         .exits(127)
-        .says("command not found");
+        .warns("command not found");
 
     // Nor through another wrapper that starts `claude` by name.
     context.program(&bin.join("claude"), "exec claude");

@@ -49,7 +49,7 @@ fn what_the_user_changed_or_added_is_kept_and_listed() {
 
     // Installing again neither undoes these edits nor adds a second hook beside the changed one.
     let edited = context.users_files();
-    context.run("install").success().says("kept");
+    context.run("install").success().prints("kept");
     assert_eq!(context.users_files(), edited);
 
     insta::assert_snapshot!(shown(&context, &context.run("uninstall")));
@@ -132,12 +132,12 @@ fn another_data_home_neither_takes_over_nor_removes_the_wiring() {
     context
         .run("uninstall")
         .success()
-        .says("uninstalled 0 adapters");
+        .prints("uninstalled 0 adapters");
     assert!(!context.data().exists());
     context
         .run("install --adapter gemini_cli")
         .exits(4)
-        .says("is not this installation's");
+        .warns("is not this installation's");
     for (id, ..) in CLIENTS {
         context.run(&format!("uninstall --adapter {id}")).success();
     }
@@ -161,14 +161,14 @@ fn a_purge_needs_consent_and_a_clean_uninstall() {
     let before = context.users_files();
     context.run("install").success();
     let (wired, hooks) = (context.users_files(), context.read(".codex/hooks.json"));
-    context.run("uninstall --purge").exits(2).says("--yes");
+    context.run("uninstall --purge").exits(2).warns("--yes");
     assert_eq!(context.users_files(), wired);
 
     context.write(".codex/hooks.json", "{");
     context
         .run("uninstall --purge --yes")
         .exits(4)
-        .says("Remove these from `~/.codex/hooks.json`");
+        .prints("Remove these from `~/.codex/hooks.json`");
     assert!(context.data().join("installs.json").exists());
 
     context.write(".codex/hooks.json", hooks);
@@ -182,7 +182,7 @@ fn a_purge_removes_the_directories_that_install_made_and_no_others() {
     let context = TestContext::new().with_clients(&["codex"]);
     let before = tree(context.home(), None);
     context.run("install").success();
-    context.run("uninstall").success().says("--purge");
+    context.run("uninstall").success().prints("--purge");
     context.run("uninstall --purge --yes").success();
     assert_eq!(tree(context.home(), None), before);
 
@@ -225,7 +225,7 @@ fn a_skills_directory_that_clients_share_keeps_the_skill_until_the_last_goes() {
     context
         .run("install")
         .success()
-        .says("created  ~/.kimi-code/config.toml");
+        .prints("created  ~/.kimi-code/config.toml");
     context.run("uninstall --adapter codex").success();
     assert!(context.path(".kimi-code/skills/acc/SKILL.md").exists());
     context.run("uninstall").success();

@@ -200,7 +200,7 @@ fn a_write_is_refused_while_a_stopped_writer_holds_the_store() {
     stage
         .client("new")
         .raw("PreToolUse", write_call(&stage.project().join("src/a.rs")))
-        .says("\"deny\"");
+        .prints("\"deny\"");
 }
 
 #[test]
@@ -214,7 +214,7 @@ fn a_payload_of_100_mb_is_still_guarded() {
         .hook_command()
         .run_with(payload)
         .success()
-        .says("\"deny\"");
+        .prints("\"deny\"");
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn help_and_version_open_nothing() {
             env!("CARGO_PKG_VERSION")
         );
     }
-    stage.acc([""; 0]).exits(2).says("`acc install`");
+    stage.acc([""; 0]).exits(2).warns("`acc install`");
     assert!(!stage.data().exists());
 }
 

@@ -114,7 +114,7 @@ fn a_budget_too_small_for_the_pair_is_reported() {
         stage
             .client("one")
             .raw("UserPromptSubmit", json!({}))
-            .says("budget is too small for the owner arguments")
+            .warns("budget is too small for the owner arguments")
             .stdout,
         ""
     );
@@ -332,7 +332,7 @@ fn bad_input_fails_open_and_is_never_echoed() {
         client
             .hook_command()
             .run_with(&good)
-            .says("acc: coordination unavailable"),
+            .warns("acc: coordination unavailable"),
     );
 }
 
@@ -347,7 +347,7 @@ fn a_stdin_that_never_closes_ends_with_the_time_budget() {
         .stdout(Stdio::piped())
         .run()
         .success();
-    assert_eq!(output.says("coordination unavailable").stdout, "");
+    assert_eq!(output.warns("coordination unavailable").stdout, "");
 }
 
 #[test]

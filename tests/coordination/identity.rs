@@ -21,7 +21,7 @@ fn only_a_whole_pair_proves_an_owner() {
     stage
         .acc(["inbox", "--session", &bob.0[1], "--json"])
         .exits(2)
-        .says("caller_identity_unresolved");
+        .prints("caller_identity_unresolved");
     stage.acc(["inbox", "--generation", &bob.0[3]]).exits(5);
     stage.acc(["detach"]).exits(2);
 }
@@ -36,7 +36,7 @@ fn a_nested_client_is_not_taken_for_the_only_session_here() {
     stage
         .acc(["inbox", "--json"])
         .exits(2)
-        .says("caller_identity_unresolved");
+        .prints("caller_identity_unresolved");
 }
 
 #[test]

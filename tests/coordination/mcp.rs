@@ -47,7 +47,7 @@ fn a_server_works_beside_a_command_line_session() {
         .owned(&alice, &["claim", "--resource", "file:src/**"])
         .run()
         .exits(5)
-        .says("mcp holds");
+        .warns("mcp holds");
     let id = &claim["claimId"];
     assert_eq!(
         server.call(
@@ -136,7 +136,7 @@ fn bad_calls_are_answered_and_the_server_goes_on() {
         .args(["--cwd", "elsewhere"])
         .run()
         .exits(2)
-        .says("ACC_MCP_WORKSPACE");
+        .warns("ACC_MCP_WORKSPACE");
     stage.entry_point("acc-mcp").run().success();
 
     let mut server = Server::start(&stage);

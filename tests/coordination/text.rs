@@ -29,9 +29,9 @@ fn bodies_hold_64_kib_and_composed_text_always_fits() {
     assert_eq!(message["body"], body);
     send(format!("{body}x").as_bytes())
         .exits(4)
-        .says("longer than 64 KiB");
-    send(b"\xff").exits(4).says("not UTF-8");
-    send(b"\x1b[2J").exits(4).says("U+001B");
+        .prints("longer than 64 KiB");
+    send(b"\xff").exits(4).prints("not UTF-8");
+    send(b"\x1b[2J").exits(4).prints("U+001B");
 
     stage.call(
         &alice,
@@ -114,7 +114,7 @@ fn peer_text_reaches_no_terminal_raw() {
                 .args(format)
                 .run()
                 .success()
-                .says("\\u009b")
+                .prints("\\u009b")
                 .stdout;
             assert!(
                 !shown.contains(['\u{9b}', '\u{202e}', '\u{2028}']),

@@ -64,7 +64,7 @@ fn the_root_variable_beats_the_directory() {
     stage.0.set("ACC_WORKSPACE_ROOT", stage.project());
     assert_eq!(id(&stage, ""), project);
     stage.0.set("ACC_WORKSPACE_ROOT", "project");
-    stage.acc(["status"]).exits(2).says("not an absolute path");
+    stage.acc(["status"]).exits(2).warns("not an absolute path");
 }
 
 #[test]
@@ -132,8 +132,8 @@ fn a_bad_config_names_its_cause() {
             "project/acc.workspace.json",
             format!(r#"{{"schemaVersion": 1, "workspaceId": "team"{rest}}}"#),
         );
-        stage.acc(["status"]).exits(4).says(cause);
-        stage.acc(["config", "validate"]).exits(4).says(cause);
+        stage.acc(["status"]).exits(4).warns(cause);
+        stage.acc(["config", "validate"]).exits(4).warns(cause);
     }
     symlink(
         "../acc.workspace.json",
@@ -143,7 +143,7 @@ fn a_bad_config_names_its_cause() {
     stage
         .acc(["status", "--cwd", "src"])
         .exits(4)
-        .says("symbolic link");
+        .warns("symbolic link");
 }
 
 #[test]

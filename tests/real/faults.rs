@@ -67,10 +67,10 @@ fn a_full_disk_refuses_a_send_whole_and_still_gives_mail_and_guards() {
     disk.fill(0);
     assert!(client.write("src/a.rs").contains("claimed by alice"));
     let turn = client.raw("UserPromptSubmit", json!({}));
-    turn.says("is it still there?");
+    turn.prints("is it still there?");
     let read = stage.owned(&bob, &["inbox", "--message", &question]).run();
-    read.success().says("is it still there?");
-    stage.acc(["doctor"]).exits(4).says("No space left");
+    read.success().prints("is it still there?");
+    stage.acc(["doctor"]).exits(4).warns("No space left");
 
     let body = "x".repeat(60_000);
     let send = ["message", "--to", name, "--subject", "s", "--body", &body];
@@ -79,7 +79,7 @@ fn a_full_disk_refuses_a_send_whole_and_still_gives_mail_and_guards() {
         let output = stage.owned(&alice, &send).run();
         let is_sent = output.code == 0;
         if !is_sent {
-            output.exits(4).says("full").says("free some space");
+            output.exits(4).warns("full").warns("free some space");
         }
         let expected = 1 + usize::from(is_sent);
         assert_eq!(stage.status()["counts"]["messages"], expected);
@@ -117,9 +117,9 @@ fn a_read_only_mount_is_read_and_named() {
     remount.arg(stage.data()).run().success();
 
     let read = stage.owned(&bob, &["inbox", "--message", &question]).run();
-    read.success().says("is it still there?");
+    read.success().prints("is it still there?");
     let send = stage.owned(&alice, &NOTE).run();
-    send.exits(4).says("Read-only").says("sandbox");
+    send.exits(4).warns("Read-only").warns("sandbox");
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn from_another_pid_namespace_a_client_is_unknown_and_never_dead() {
         assert_eq!(prune.run().data()["sessions"], 0);
         let call = write_call(&stage.project().join("src/a.rs"));
         let hook = inside(writer.hook_command()).run_with(writer.payload("PreToolUse", call));
-        hook.success().says("is claimed by");
+        hook.success().prints("is claimed by");
         assert_eq!(stage.status()["counts"]["claims"], 1);
     }
     holder.crash();

@@ -59,7 +59,7 @@ fn a_lease_holds_across_pid_namespaces_and_is_named_by_a_pid_that_means_somethin
     );
     // This updater is process 1 too.
     let held = contained(&machine, "acc").arg("update").run().success();
-    held.says("acc 1.0.0 in another container");
+    held.prints("acc 1.0.0 in another container");
 
     drop(server.stdin.take());
     server.wait().unwrap();
@@ -67,5 +67,5 @@ fn a_lease_holds_across_pid_namespaces_and_is_named_by_a_pid_that_means_somethin
         .arg("update")
         .run()
         .success()
-        .says("to 1.0.1");
+        .prints("to 1.0.1");
 }

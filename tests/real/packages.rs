@@ -94,9 +94,9 @@ fn assert_installs_coordinates_and_updates(machine: &Machine, prefix: &Path, upd
         "acc message {writer} --to reader --subject greeting --body hello"
     ));
 
-    run(update).says("to 1.0.1");
-    run("acc version").says("1.0.1");
-    run(&format!("acc inbox {reader}")).says("greeting");
+    run(update).prints("to 1.0.1");
+    run("acc version").prints("1.0.1");
+    run(&format!("acc inbox {reader}")).prints("greeting");
 }
 
 #[test]
@@ -113,14 +113,14 @@ fn npm_install_with_no_scripts() {
         .success();
     shell(&machine, &prefix, "acc version")
         .success()
-        .says("1.0.0");
+        .prints("1.0.0");
 
     // Nothing after npm's own work needs Node.
     publish(&publisher, "1.0.1", &registry);
     fs::remove_file(machine.root().join("bin/node")).unwrap();
     assert_installs_coordinates_and_updates(&machine, &prefix, "acc update");
     let ping = r#"echo '{"jsonrpc":"2.0","id":7,"method":"ping"}' | acc-mcp"#;
-    shell(&machine, &prefix, ping).success().says(r#""id":7"#);
+    shell(&machine, &prefix, ping).success().prints(r#""id":7"#);
 }
 
 #[test]
@@ -152,11 +152,11 @@ fn cargo_install_from_git() {
     };
     // There is no network here, and offline cargo will not clone, not even from a path. So a first
     // run clones and then stops at a name that is not there.
-    install(&["absent"]).says("could not find `absent`");
+    install(&["absent"]).warns("could not find `absent`");
     install(&["--offline", "acc"])
         .success()
-        .says("Compiling acc-core")
-        .says("(executables `acc`, `acc-runtime`)");
+        .warns("Compiling acc-core")
+        .warns("(executables `acc`, `acc-runtime`)");
 
     let registry = Verdaccio::start(&machine);
     let publisher = Publisher::new(&machine, &registry.url());

@@ -49,8 +49,8 @@ fn the_block_goes_in_the_file_that_zsh_reads_and_leaves_it_as_it_was() {
     install(&machine);
     assert!(!machine.home().join(".zshrc").exists());
     zsh(&machine, "alias a; claude hello")
-        .says("a=b\n")
-        .says(&format!("{FLAG} hello"));
+        .prints("a=b\n")
+        .prints(&format!("{FLAG} hello"));
 
     machine.acc(["uninstall"]).success();
     assert_eq!(fs::read_to_string(file).unwrap(), "alias a=b");
@@ -88,7 +88,7 @@ fn a_block_that_the_user_built_on_is_kept() {
     machine
         .acc(["uninstall"])
         .success()
-        .says("kept     ~/.zshrc");
+        .prints("kept     ~/.zshrc");
     assert_eq!(fs::read_to_string(file).unwrap(), edited);
 }
 
@@ -114,7 +114,7 @@ fn the_real_client_starts_through_the_shim_and_takes_the_flag() {
     install(&machine);
     zsh(&machine, "claude --version")
         .success()
-        .says("(Claude Code)");
+        .prints("(Claude Code)");
     // With no terminal it goes on to ask for a prompt, which an unknown option would prevent.
-    zsh(&machine, "claude").says("Input must be provided");
+    zsh(&machine, "claude").warns("Input must be provided");
 }

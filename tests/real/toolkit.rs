@@ -41,7 +41,7 @@ fn someone_elses_package_is_installed_run_updated_and_rolled_back() {
 
     registry.publish(&tarball("esbuild-linux-x64-0.28.1.tgz"));
     tool(&["run"], "").exits(1);
-    tool(&["install"], "").success().says("0.28.1 is active");
+    tool(&["install"], "").success().prints("0.28.1 is active");
     assert_eq!(version(), "0.28.1\n");
     let compiled = tool(
         &["run", "--loader=ts", "--minify"],
@@ -54,13 +54,13 @@ fn someone_elses_package_is_installed_run_updated_and_rolled_back() {
     fs::copy(tarball("esbuild-linux-x64-0.28.1.tgz"), &served).unwrap();
     tool(&["update"], "")
         .exits(1)
-        .says("fails its integrity check");
+        .warns("fails its integrity check");
     assert_eq!(version(), "0.28.1\n");
     fs::copy(tarball("esbuild-linux-x64-0.28.2.tgz"), &served).unwrap();
-    tool(&["update"], "").success().says("0.28.2 is active");
+    tool(&["update"], "").success().prints("0.28.2 is active");
     assert_eq!(version(), "0.28.2\n");
 
     drop(registry);
-    tool(&["rollback"], "").success().says("0.28.1 is active");
+    tool(&["rollback"], "").success().prints("0.28.1 is active");
     assert_eq!(version(), "0.28.1\n");
 }

@@ -73,11 +73,11 @@ fn two_sessions_coordinate_from_install_through_update_to_uninstall() {
     publish(&registry, &release);
     let name = Archive::read(&release.platform).package_json()["name"].take();
     tamper(&registry.stored(name.as_str().unwrap(), "1.0.2"));
-    machine.acc(["update"]).exits(4).says("integrity");
+    machine.acc(["update"]).exits(4).warns("integrity");
     let release = publisher.pack("1.0.3", Runtime::Thin, &[]);
     tamper(&release.platform);
     publish(&registry, &release);
-    machine.acc(["update"]).exits(4).says("bin/acc-runtime");
+    machine.acc(["update"]).exits(4).warns("bin/acc-runtime");
     assert_eq!(version(), "1.0.1\n");
     exchange(
         &machine,
@@ -140,7 +140,7 @@ fn codex_still_trusts_the_hooks_after_an_update() {
     machine
         .acc(["update", "--from", release.platform.to_str().unwrap()])
         .success();
-    machine.acc(["version"]).says("1.0.1");
+    machine.acc(["version"]).prints("1.0.1");
     assert!(has_hooks() && !is_advised_to_trust());
 }
 

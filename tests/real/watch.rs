@@ -33,7 +33,7 @@ fn watch(machine: &Machine) -> Terminal<'_> {
 #[test]
 fn the_view_follows_the_workspace_and_moves_no_receipt() {
     let machine = Machine::new(&[]);
-    machine.acc(["watch"]).exits(2).says("needs a terminal");
+    machine.acc(["watch"]).exits(2).warns("needs a terminal");
     // The shell reports the exit, because tmux sometimes fails to.
     let (acc, script) = (
         machine.entry_point("acc"),

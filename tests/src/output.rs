@@ -79,16 +79,6 @@ impl Output {
         self
     }
 
-    /// Expects `text` on either stream.
-    #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        assert!(
-            self.stdout.contains(text) || self.stderr.contains(text),
-            "expected {text:?} in\n{self}"
-        );
-        self
-    }
-
     /// Standard output as JSON.
     #[track_caller]
     pub fn json(&self) -> Value {

@@ -39,13 +39,13 @@ fn endless_input() {
     let send = ["message", "--subject", "s", "--body-stdin"];
     let send = stage.owned(&stage.attach("alice"), &send);
     let output = capped(&stage, 64, &send, "</dev/zero").run();
-    output.exits(4).says("longer than 64 KiB");
+    output.exits(4).warns("longer than 64 KiB");
 
     // With too little memory for the largest payload, too.
     for megabytes in [64, 600] {
         let hook = stage.client("one").hook_command();
         let output = capped(&stage, megabytes, &hook, "</dev/zero").run();
-        assert_eq!(output.success().says("unavailable").stdout, "");
+        assert_eq!(output.success().warns("unavailable").stdout, "");
     }
 }
 
@@ -63,7 +63,7 @@ fn a_payload_is_guarded_at_any_depth() {
         let payload = client.payload("PreToolUse", call);
         let payload = payload.replace(r#""private content""#, &nested("[", "]"));
         let output = capped(&stage, 64, &client.hook_command(), "").run_with(payload);
-        output.success().says("claimed by alice");
+        output.success().prints("claimed by alice");
     }
 }
 
@@ -93,7 +93,11 @@ fn long_values_and_lists() {
             "more than 64",
         ),
     ] {
-        let output = acc(&stage, &line).args(&alice.0).run().exits(4).says(cause);
+        let output = acc(&stage, &line)
+            .args(&alice.0)
+            .run()
+            .exits(4)
+            .warns(cause);
         assert!(output.stderr.len() < 500, "{output}");
     }
 }
@@ -112,10 +116,13 @@ fn a_line_to_the_mcp_server() {
 fn a_workspace_config() {
     let stage = Stage::new();
     write_huge(&stage, "project/acc.workspace.json");
-    acc(&stage, "status").run().exits(4).says("at most 1 MiB");
+    acc(&stage, "status").run().exits(4).warns("at most 1 MiB");
     let deep = format!(r#"{{"extensions": {}}}"#, nested("[", "]"));
     stage.write("project/acc.workspace.json", deep);
-    acc(&stage, "status").run().exits(4).says("recursion limit");
+    acc(&stage, "status")
+        .run()
+        .exits(4)
+        .warns("recursion limit");
 }
 
 #[test]
@@ -135,10 +142,10 @@ fn a_clients_config() {
         let stage = Stage::new();
         let install = || acc(&stage, &format!("install --dry-run --adapter {adapter}")).run();
         write_huge(&stage, file);
-        install().exits(4).says(file).says("4 MiB");
+        install().exits(4).warns(file).warns("4 MiB");
         for text in texts {
             stage.write(file, text);
-            install().exits(4).says(file);
+            install().exits(4).warns(file);
         }
     }
 }
@@ -147,6 +154,6 @@ fn a_clients_config() {
 fn a_clients_session_id() {
     let stage = Stage::new();
     let client = stage.client(&"x".repeat(1 << 20));
-    client.raw("SessionStart", json!({})).says("unavailable");
+    client.raw("SessionStart", json!({})).warns("unavailable");
     assert!(!stage.data().exists());
 }

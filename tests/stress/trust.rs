@@ -285,7 +285,7 @@ fn no_text_that_peers_can_read_takes_the_writers_generation() {
         let output = stage
             .owned(&alice, &line.split(' ').collect::<Vec<_>>())
             .run();
-        let output = output.exits(4).says("holds your generation");
+        let output = output.exits(4).warns("holds your generation");
         assert!(!output.to_string().contains(&alice.0[3]));
     }
 }

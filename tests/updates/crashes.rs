@@ -53,9 +53,9 @@ impl Sweep<'_> {
                 // The candidate may die alone, if its parent then has no step left to die at.
                 ("kill", 137 | 4) => self.assert_repairs_itself(),
                 ("full", 4) => {
-                    let output = output.says("No space left on device");
+                    let output = output.warns("No space left on device");
                     if step.contains("/runtime") {
-                        output.says("free some space");
+                        output.warns("free some space");
                     }
                     self.assert_is_repaired_offline();
                 }
@@ -91,7 +91,7 @@ impl Sweep<'_> {
     fn assert_is_repaired_offline(&self) {
         let output = self.offline("status");
         if output.code != 0 {
-            output.exits(4).says("run `acc update`");
+            output.exits(4).warns("run `acc update`");
             // A worker may have the lock, if the failure came too early to hold the repair back.
             self.offline("update").success();
         }
@@ -220,7 +220,7 @@ fn a_write_that_fails_half_way_keeps_the_working_runtime() {
         .arg(world.runtime("bin/acc"))
         .run()
         .exits(4)
-        .says("bin/acc`: File too large");
+        .warns("bin/acc`: File too large");
     assert_eq!(world.generations(), ["1.0.0"]);
     world.assert_runs("1.0.0");
 }

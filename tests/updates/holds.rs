@@ -63,7 +63,7 @@ fn a_stopped_server_keeps_its_generation_through_four_releases() {
     // Nobody reaps it, so it stays a zombie.
     server.signal(Signal::SIGKILL);
     wait_for_exit(&server);
-    world.update(&[]).success().says("up to date");
+    world.update(&[]).success().prints("up to date");
     assert_eq!(world.generations(), ["1.0.3", "1.0.4"]);
 }
 
@@ -91,9 +91,9 @@ fn a_new_store_format_waits_for_a_lease_and_a_binding_and_then_migrates() {
     let text = world
         .update(&[])
         .success()
-        .says(&format!("1.0.0 (pid {}), until it exits", server.pid()));
-    text.says("claude_code session")
-        .says("until its session ends or its client exits");
+        .prints(&format!("1.0.0 (pid {}), until it exits", server.pid()));
+    text.prints("claude_code session")
+        .prints("until its session ends or its client exits");
     world.assert_runs("1.0.0");
 
     drop(server);
@@ -106,29 +106,29 @@ fn a_new_store_format_waits_for_a_lease_and_a_binding_and_then_migrates() {
     world
         .update(&[])
         .success()
-        .says("Updated acc from 1.0.0 to 2.0.0");
+        .prints("Updated acc from 1.0.0 to 2.0.0");
     world.acc(["attach", "--participant", "tester"]).success();
     world
         .acc(["status"])
         .success()
-        .says("reviewer")
-        .says("tester");
+        .prints("reviewer")
+        .prints("tester");
 
     world
         .update(&["--rollback"])
         .exits(4)
-        .says("cannot read the store format");
+        .warns("cannot read the store format");
     world
         .installer(&older)
         .arg("--downgrade")
         .run()
         .exits(4)
-        .says("cannot read the store format");
+        .warns("cannot read the store format");
     world.publish("2.0.1");
     world
         .update(&[])
         .exits(4)
-        .says("cannot read the store format");
+        .warns("cannot read the store format");
     world.assert_runs("2.0.0");
 
     let elsewhere = world.root().join("elsewhere");
@@ -144,7 +144,7 @@ fn a_new_store_format_waits_for_a_lease_and_a_binding_and_then_migrates() {
         .run();
     refusal
         .exits(4)
-        .says(&format!("format {}", acc_core::store_format() + 1));
+        .warns(&format!("format {}", acc_core::store_format() + 1));
 }
 
 #[test]
@@ -174,8 +174,8 @@ fn a_binding_from_another_machine_holds_until_doctor_is_told_to_clear_it() {
     world
         .update(&[])
         .success()
-        .says("`acc doctor --repair` clears it");
-    world.acc(["doctor", "--repair"]).says("--yes");
+        .prints("`acc doctor --repair` clears it");
+    world.acc(["doctor", "--repair"]).prints("--yes");
     assert_eq!(world.update(&["--json"]).data()["activated"], false);
     world.acc(["doctor", "--repair", "--yes"]).success();
     assert_eq!(world.update(&["--json"]).data()["activated"], true);
@@ -204,7 +204,7 @@ fn a_compatible_release_waits_only_if_the_user_has_asked_for_that() {
     world
         .update(&[])
         .success()
-        .says(&format!("acc-mcp 1.0.0 (pid {})", server.pid()));
+        .prints(&format!("acc-mcp 1.0.0 (pid {})", server.pid()));
     world.assert_runs("1.0.0");
     world
         .update(&["--wait-for-idle", "off", "--apply"])
@@ -221,7 +221,7 @@ fn the_worker_activates_a_held_release_and_keeps_no_lock_meanwhile() {
     world
         .update(&["--auto", "on", "--apply"])
         .success()
-        .says("activates by itself");
+        .prints("activates by itself");
     wait_for("the worker", || {
         world.runtime("worker").exists().then_some(())
     });
@@ -243,7 +243,7 @@ fn a_failed_check_is_reported_and_does_not_strand_a_held_release() {
         let world = World::new();
         let server = world.start_server();
         world.publish_new_format("2.0.0");
-        world.update(&[]).success().says("is pending");
+        world.update(&[]).success().prints("is pending");
         world
             .registry
             .intercept(|_, reply| *reply = Reply::new(403, ""));
@@ -254,16 +254,16 @@ fn a_failed_check_is_reported_and_does_not_strand_a_held_release() {
     world
         .update(&[])
         .success()
-        .says("Updated acc from 1.0.0 to 2.0.0")
-        .says("HTTP status 403");
-    world.acc(["doctor"]).says("HTTP status 403");
+        .prints("Updated acc from 1.0.0 to 2.0.0")
+        .prints("HTTP status 403");
+    world.acc(["doctor"]).prints("HTTP status 403");
 
     let (mut world, server) = held();
     world.set("UPDATER_TEST_HASTE", "holds");
     world
         .update(&["--auto", "on", "--apply"])
         .exits(4)
-        .says("HTTP status 403");
+        .warns("HTTP status 403");
     drop(server);
     wait_for_activation(&world, "2.0.0");
 }

@@ -237,7 +237,7 @@ fn a_platform_package_that_is_not_there_yet() {
     world.registry.publish(&release.wrapper);
     world
         .assert_refuses("is not published yet")
-        .says("try again later");
+        .warns("try again later");
     world.registry.edit(PACKAGE, |packument| {
         packument["dist-tags"]["latest"] = "1.0.2".into();
     });

@@ -50,7 +50,7 @@ fn a_mirror_under_a_sub_path_with_a_token_and_a_private_authority() {
     world.write(".npmrc", npmrc_for(&mirror) + "strict-ssl=false");
     world
         .assert_refuses("cannot trust the certificate")
-        .says("`cafile`");
+        .warns("`cafile`");
 
     let authority = world.write("company.pem", mirror.authority());
     let mut check = world.updater(&["--check"]);
@@ -297,5 +297,5 @@ fn variables_that_no_shell_can_spell_pass_through_the_wrapper() {
     update.env("npm_config_@test:registry", mirror.url());
     update.env(format!("NPM_CONFIG_//{}/:_authToken", mirror.host()), TOKEN);
     update.env("OTHER", "\nnpm_config_min-release-age=never");
-    update.run().success().says("to 1.0.1");
+    update.run().success().prints("to 1.0.1");
 }

@@ -56,7 +56,7 @@ fn bad_metadata_is_named_and_is_never_up_to_date() {
             .intercept(move |_, proper| *proper = reply.clone());
         world.assert_refuses(cause);
     }
-    world.update(&["--check"]).exits(4).says("redirects");
+    world.update(&["--check"]).exits(4).warns("redirects");
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn metadata_is_revalidated_every_time() {
             *reply = Reply::new(400, "");
         }
     });
-    world.update(&[]).success().says("up to date");
+    world.update(&[]).success().prints("up to date");
     world.registry.intercept(|_, _| {});
     world.move_to("1.0.1");
 }

@@ -107,7 +107,7 @@ fn a_second_updater_says_that_one_is_at_work_and_a_new_pin_is_obeyed() {
     world
         .update(&[])
         .success()
-        .says("Another updater is at work");
+        .prints("Another updater is at work");
     world.update(&["--pin", "1.0.0"]).success();
     drop(shut);
     assert_eq!(first.finish().data()["reason"], "state_changed");
@@ -121,7 +121,7 @@ fn a_candidate_keeps_the_lock_and_finishes_when_its_parent_is_killed() {
     world
         .update(&[])
         .success()
-        .says("Another updater is at work");
+        .prints("Another updater is at work");
     world.resume();
     world.wait_for_updater();
     world.assert_runs("1.0.1");

@@ -97,7 +97,7 @@ fn a_key_is_private_and_is_never_replaced() {
         .arg(key.parent().unwrap())
         .run()
         .exits(4)
-        .says("a key is never replaced");
+        .warns("a key is never replaced");
     assert_eq!(fs::read(&key).unwrap(), before);
 }
 
@@ -131,7 +131,7 @@ fn bad_input_is_refused_before_anything_is_written() {
         ] {
             pack.args([name, if name == option { value } else { good }]);
         }
-        pack.run().exits(code).says(cause);
+        pack.run().exits(code).warns(cause);
         assert!(!out.exists());
     }
 }

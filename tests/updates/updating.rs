@@ -34,7 +34,10 @@ fn an_update_switches_the_version_and_touches_no_file_of_a_client() {
 #[test]
 fn bad_options_exit_2() {
     let world = World::empty();
-    world.update(&["--auto", "on"]).exits(2).says("acc install");
+    world
+        .update(&["--auto", "on"])
+        .exits(2)
+        .warns("acc install");
     for options in [
         "--check --apply",
         "--check --auto on",
@@ -88,15 +91,15 @@ fn a_pin_holds_one_version() {
     world
         .update(&["--pin", "1.0.0"])
         .exits(4)
-        .says("older than the active version");
+        .warns("older than the active version");
     world
         .update(&["--from", newest.to_str().unwrap()])
         .exits(4)
-        .says("not the pinned version");
+        .warns("not the pinned version");
     world
         .update(&["--pin", "7.0.0", "--apply"])
         .exits(4)
-        .says("no version 7.0.0");
+        .warns("no version 7.0.0");
     world.update(&["--pin", "none", "--apply"]).success();
     world.assert_runs("1.0.2");
 }
@@ -107,7 +110,7 @@ fn a_rollback_is_offline_and_skips_the_version_that_it_left() {
     world
         .update(&["--rollback"])
         .exits(4)
-        .says("no previous generation");
+        .warns("no previous generation");
     world.move_to("1.0.1");
     world.update(&["--pin", "1.0.1"]).success();
     let hooks = fs::read(world.hooks()).unwrap();
@@ -120,7 +123,7 @@ fn a_rollback_is_offline_and_skips_the_version_that_it_left() {
     world
         .update(&["--rollback"])
         .exits(4)
-        .says("no previous generation");
+        .warns("no previous generation");
     assert_eq!(world.update(&["--json"]).data()["reason"], "rolled_back");
     world.update(&["--pin", "1.0.1", "--apply"]).success();
     world.assert_runs("1.0.1");
@@ -175,7 +178,7 @@ fn a_pin_that_the_repair_would_overtake_is_refused() {
     world
         .update(&["--pin", "1.0.0"])
         .exits(4)
-        .says("--rollback");
+        .warns("--rollback");
     assert!(world.diagnosis()["pin"].is_null());
     world.update(&["--pin", "1.0.2"]).success();
 }
@@ -201,19 +204,19 @@ fn a_file_must_verify_against_the_recorded_channel() {
     let stranger = Publisher::new(&world, &world.registry.url());
     from(&stranger.pack("1.0.1", Runtime::Thin, &[]))
         .exits(4)
-        .says("not the trusted key");
+        .warns("not the trusted key");
     from(&world.pack("0.9.0"))
         .exits(4)
-        .says("older than the active version");
+        .warns("older than the active version");
     world
         .update(&["--from", "absent.tgz"])
         .exits(4)
-        .says("absent.tgz");
+        .warns("absent.tgz");
     let release = world.pack("1.0.1");
     world
         .update(&["--from", release.wrapper.to_str().unwrap()])
         .exits(4)
-        .says("no `release.json`");
+        .warns("no `release.json`");
 
     assert_snapshot!(from(&release), @"Updated acc from 1.0.0 to 1.0.1");
     assert_snapshot!(from(&release), @"acc 1.0.1 is already active");
@@ -226,15 +229,15 @@ fn a_build_from_source_has_no_channel_until_a_file_supplies_one() {
     let url = world.registry.url();
     world.set("npm_config_registry", url);
     let release = world.publish("1.0.0");
-    world.update(&[]).success().says("--from");
+    world.update(&[]).success().prints("--from");
     world.acc(["install"]).success();
     world.acc(["status"]).success();
     for options in [&[][..], &["--check"]] {
         world
             .update(options)
             .success()
-            .says("built from source")
-            .says("--from");
+            .prints("built from source")
+            .prints("--from");
     }
     assert!(world.registry.take_requests().is_empty());
 
@@ -302,14 +305,14 @@ fn a_wrong_file_gets_the_name_of_the_right_one() {
     world
         .update(&["--from", "absent.tgz"])
         .exits(4)
-        .says("absent.tgz")
-        .says(hint);
+        .warns("absent.tgz")
+        .warns(hint);
     assert!(!world.data().exists());
     let wrapper = world.pack("1.0.0").wrapper;
     world
         .update(&["--from", wrapper.to_str().unwrap()])
         .exits(4)
-        .says(hint);
+        .warns(hint);
 }
 
 #[test]
@@ -317,7 +320,7 @@ fn a_release_that_has_lost_its_channel_says_so_and_gets_it_back() {
     let world = World::outdated();
     fs::remove_file(world.runtime("channel.json")).unwrap();
     world.assert_refuses("channel.json` is missing");
-    world.acc(["doctor"]).says("channel.json` is missing");
+    world.acc(["doctor"]).prints("channel.json` is missing");
     world.install(&world.pack("1.0.0"), &[]).success();
     world.assert_updates();
 }

@@ -183,8 +183,8 @@ impl World {
         let output = self
             .update(&[])
             .exits(4)
-            .says(cause)
-            .says("1.0.0 stays active");
+            .warns(cause)
+            .warns("1.0.0 stays active");
         assert_eq!(self.generations(), ["1.0.0"]);
         assert!(!self.runtime("scratch").exists());
         self.assert_runs("1.0.0");

@@ -115,7 +115,7 @@ impl<'a> Releases<'a> {
         let start = Instant::now();
         self.stage.acc(["update"]).success();
         self.pace = start.elapsed();
-        self.stage.acc(["version"]).success().says(&version);
+        self.stage.acc(["version"]).success().prints(&version);
         self.ledger.count("releases activated");
         if is_unlucky {
             self.stage.acc(["update", "--rollback"]).success();

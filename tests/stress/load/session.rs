@@ -105,7 +105,7 @@ impl<'a> Session<'a> {
         match self.command(&arguments) {
             Some(output) if output.code == 0 => self.ledger.hold(self.number, &resource),
             Some(output) => {
-                output.exits(5).says("cannot claim");
+                output.exits(5).prints("cannot claim");
                 self.has_claimed = false;
                 self.ledger.count("claims refused");
             }
