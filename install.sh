@@ -19,16 +19,14 @@ build() (
   mkdir -p "$target"
   target=$(CDPATH='' cd -- "$target" && pwd)
 
-  # A hook is two process starts. A static program at a fixed address starts much sooner, and sooner
-  # still with its busy code in one place. Some distributions ship no static C library, and some
-  # linkers take no script, so an empty program is linked first.
-  for flags in '-C target-feature=+crt-static -C relocation-model=static' '-C link-arg=-Truntime/hot.ld'; do
-    # shellcheck disable=SC2086 # the flags are separate words
-    if [ "$(uname -s)" = Linux ] &&
-      echo 'fn main() {}' | rustc ${RUSTFLAGS:-} $flags -o "$target/link-probe" - 2>/dev/null; then
-      export RUSTFLAGS="${RUSTFLAGS:-} $flags"
-    fi
-  done
+  # A hook is two process starts, and a static program at a fixed address starts much sooner. Some
+  # distributions ship no static C library, so an empty program is linked first.
+  flags='-C target-feature=+crt-static -C relocation-model=static'
+  # shellcheck disable=SC2086 # the flags are separate words
+  if [ "$(uname -s)" = Linux ] &&
+    echo 'fn main() {}' | rustc ${RUSTFLAGS:-} $flags -o "$target/link-probe" - 2>/dev/null; then
+    export RUSTFLAGS="${RUSTFLAGS:-} $flags"
+  fi
 
   # Naming the target keeps those flags away from build scripts and macros.
   cargo build --locked --release --package acc --features release-tool \

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::env::consts;
 
 use acc_core::Environment;
-use acc_core::hook::Abilities;
+use acc_core::hooks::Abilities;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
@@ -99,7 +99,7 @@ impl Capabilities {
     pub fn of(profile: &Profile, version: Option<&Version>, environment: &Environment) -> Self {
         // The run that gathers the evidence has to see each capability at work first.
         let is_certifying =
-            cfg!(debug_assertions) && environment.text("ACC_TEST_CERTIFYING") == Some("1");
+            cfg!(feature = "test-seams") && environment.text("ACC_TEST_CERTIFYING") == Some("1");
         let (certification, platform) = (Certification::of(profile), platform());
         let judge = |capability| match profile.implements.contains(&capability) {
             false => Standing::None,
@@ -155,12 +155,12 @@ struct Run {
 
 #[derive(Debug, Deserialize)]
 struct Evidence {
-    result: Verdict,
+    result: TestResult,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Verdict {
+enum TestResult {
     Pass,
     Fail,
 }
@@ -174,7 +174,7 @@ impl Certification {
     /// The oldest version that has passed.
     pub fn minimum(&self, capability: Capability) -> Option<&Version> {
         self.verdicts(capability)
-            .filter(|(_, verdict)| *verdict == Verdict::Pass)
+            .filter(|(_, verdict)| *verdict == TestResult::Pass)
             .map(|(run, _)| &run.version)
             .min()
     }
@@ -192,7 +192,7 @@ impl Certification {
             .filter(|(run, _)| version.is_none_or(|version| run.version <= *version))
             .max_by_key(|(run, verdict)| (&run.version, run.platform == platform, *verdict));
         match decisive {
-            None | Some((_, Verdict::Fail)) => Standing::None,
+            None | Some((_, TestResult::Fail)) => Standing::None,
             Some((run, _)) if Some(&run.version) == version && run.platform == platform => {
                 Standing::Certified
             }
@@ -200,7 +200,7 @@ impl Certification {
         }
     }
 
-    fn verdicts(&self, capability: Capability) -> impl Iterator<Item = (&Run, Verdict)> {
+    fn verdicts(&self, capability: Capability) -> impl Iterator<Item = (&Run, TestResult)> {
         let runs = self.runs.iter();
         runs.filter_map(move |run| Some((run, run.capabilities.get(&capability)?.result)))
     }

@@ -17,21 +17,22 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use acc_core::Environment;
-use acc_core::hook::{Client, ClientKind, Reply};
-use acc_core::live::Transport;
+use acc_core::Finding;
+use acc_core::delivery::{Caller, Doorbell, Recipient, Transport, WakeError, WakeRefusal};
+use acc_core::hooks::{Client, ClientKind, Reply};
 use acc_installer::{Format, Placeholder};
 use semver::Version;
 use serde_json::Value;
 
 pub use capability::{Capabilities, Capability, Certification, Standing, platform};
-pub use hook::{Call, DecodeError, Dialect, PAYLOAD_LIMIT};
+pub use hook::{DecodeError, DecodedHook, Dialect, PAYLOAD_LIMIT};
 pub use profile::{Profile, Running, programs_on_path};
 pub use wiring::{
-    ALLOWED_COMMANDS, Advice, Channel, SKILL_LIMIT, Site, Wiring, is_plain_word, shell_word, skill,
+    ALLOWED_COMMANDS, ChannelPaths, SKILL_LIMIT, Site, Wiring, is_plain_word, shell_word, skill,
 };
 
 /// Every client that `acc` can be installed into, by id.
-pub static ALL: &[&dyn Adapter] = &[
+pub static ALL: &[&Adapter] = &[
     &claude_code::ClaudeCode,
     &codex::Codex,
     &gemini_cli::GeminiCli,
@@ -40,12 +41,15 @@ pub static ALL: &[&dyn Adapter] = &[
 ];
 
 /// The adapter with this id.
-pub fn find(id: &str) -> Option<&'static dyn Adapter> {
+pub fn find(id: &str) -> Option<&'static Adapter> {
     ALL.iter().copied().find(|adapter| adapter.kind().id == id)
 }
 
 /// One client.
-pub trait Adapter: Sync {
+pub type Adapter = dyn AdapterMethods;
+
+/// What an adapter can tell.
+pub trait AdapterMethods: Sync {
     /// What the client is called, and what it has been seen to do.
     fn profile(&self) -> &'static Profile;
 
@@ -57,7 +61,7 @@ pub trait Adapter: Sync {
     fn wiring(&self, site: &Site) -> Wiring;
 
     /// What holds `acc` back in the client's own settings.
-    fn advice(&self, _site: &Site) -> Vec<Advice> {
+    fn findings(&self, _site: &Site) -> Vec<Finding> {
         Vec::new()
     }
 
@@ -96,12 +100,12 @@ pub trait Adapter: Sync {
     }
 
     /// Reads a hook payload.
-    fn decode(&self, payload: &[u8]) -> Result<Call, DecodeError> {
+    fn decode(&self, payload: &[u8]) -> Result<DecodedHook, DecodeError> {
         self.dialect().decode(payload)
     }
 
     /// The standard output that makes the client act on `reply`.
-    fn encode(&self, call: &Call, reply: &Reply) -> String {
+    fn encode(&self, call: &DecodedHook, reply: &Reply) -> String {
         self.dialect().encode(call, reply)
     }
 
@@ -145,5 +149,35 @@ impl ChannelRoute {
     /// Whether this version of the client has the route.
     pub fn supports(&self, version: &Version) -> bool {
         *version >= self.minimum && version.pre.is_empty()
+    }
+
+    fn doorbell(&self, recipient: &Recipient<'_>) -> Result<Doorbell, WakeRefusal> {
+        match &recipient.client.process {
+            Some(process) if recipient.endpoint == self.name => {
+                Ok(Doorbell::of(recipient.bindings, process))
+            }
+            _ => Err(WakeRefusal::TransportRejected),
+        }
+    }
+}
+
+impl Transport for ChannelRoute {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn endpoint(&self, caller: &Caller<'_>) -> Result<String, WakeRefusal> {
+        if endpoint::version(caller.client).is_some_and(|version| !self.supports(&version)) {
+            return Err(WakeRefusal::UnsupportedClientVersion);
+        }
+        Ok(self.name.to_owned())
+    }
+
+    fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal> {
+        self.doorbell(recipient)?.check()
+    }
+
+    fn wake(&self, recipient: &Recipient<'_>, message_id: &str, _: &str) -> Result<(), WakeError> {
+        Ok(self.doorbell(recipient)?.ring(message_id)?)
     }
 }

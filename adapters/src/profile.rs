@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use acc_core::Environment;
-use acc_core::process::Process;
+use acc_platform::process::Process;
 use fs_err as fs;
-use nix::unistd::{AccessFlags, access};
+
 use semver::Version;
 use serde::Deserialize;
 
@@ -157,8 +157,11 @@ impl Profile {
 /// Every program with this name on `PATH`, in the order in which a shell would try them.
 /// Relative entries are left out, since they name whatever project the command runs in.
 pub fn programs_on_path(name: &str, environment: &Environment) -> impl Iterator<Item = PathBuf> {
-    std::env::split_paths(environment.os("PATH").unwrap_or_default())
-        .filter(|directory| directory.is_absolute())
-        .map(move |directory| directory.join(name))
-        .filter(|program| program.is_file() && access(program, AccessFlags::X_OK).is_ok())
+    let mut directories: Vec<_> =
+        std::env::split_paths(environment.os("PATH").unwrap_or_default()).collect();
+    directories.retain(|directory| directory.is_absolute());
+    let search_path = std::env::join_paths(directories).ok();
+    which::which_in_global(name.to_owned(), search_path)
+        .into_iter()
+        .flatten()
 }

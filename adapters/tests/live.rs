@@ -5,12 +5,12 @@ use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use acc_core::Environment;
-use acc_core::hook::{Abilities, Client};
-use acc_core::live::{Caller, Missed, Recipient, Refusal, Transport};
-use acc_core::process::Process;
+use acc_core::delivery::{Caller, Recipient, Transport, WakeError, WakeRefusal};
+use acc_core::hooks::{Abilities, Client};
+use acc_platform::process::Process;
 use fs_err as fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -53,7 +53,7 @@ impl Session {
         }
     }
 
-    fn endpoint(&self) -> Result<String, Refusal> {
+    fn endpoint(&self) -> Result<String, WakeRefusal> {
         let environment = Environment::from_iter([
             ("HOME", self.home.path().to_owned()),
             ("CLAUDE_PROJECT_DIR", self.home.path().join("project")),
@@ -76,11 +76,14 @@ impl Session {
             client_session: "ours",
             client: &self.client,
             cwd: self.home.path(),
-            deadline: Instant::now() + self.patience,
+            bindings: Box::leak(Box::new(acc_core::delivery::bindings::Bindings::new(
+                self.home.path().into(),
+            ))),
+            deadline: acc_platform::Deadline::after(self.patience),
         }
     }
 
-    fn wake(&self) -> Result<(), Missed> {
+    fn wake(&self) -> Result<(), WakeError> {
         self.transport
             .wake(&self.recipient(&self.endpoint()?), "message_1", "wake up")
     }
@@ -220,7 +223,7 @@ fn claude_codes_own_settings_decide_who_is_woken() {
         let expected = if is_woken {
             Ok(())
         } else {
-            Err(Refusal::TransportRejected.into())
+            Err(WakeRefusal::TransportRejected.into())
         };
         assert_eq!(session.wake(), expected, "{mode:?} {file} {settings}");
     }
@@ -238,7 +241,7 @@ fn a_setting_changed_while_claude_code_is_idle_counts() {
     let outcome = session
         .transport
         .wake(&session.recipient(&endpoint), "message_1", "wake up");
-    assert_eq!(outcome, Err(Refusal::TransportRejected.into()));
+    assert_eq!(outcome, Err(WakeRefusal::TransportRejected.into()));
 }
 
 #[test]
@@ -263,25 +266,34 @@ fn nothing_is_queued_for_a_thread_that_is_not_the_live_one() {
     let thread = |change| json!({"thread/read": {"thread": change}});
     let version = |agent| json!({"initialize": {"userAgent": agent}});
     for (changes, refusal) in [
-        (json!({"thread/read": null}), Refusal::RecipientUnavailable),
+        (
+            json!({"thread/read": null}),
+            WakeRefusal::RecipientUnavailable,
+        ),
         (
             thread(json!({"status": {"type": "notLoaded"}})),
-            Refusal::RecipientUnavailable,
+            WakeRefusal::RecipientUnavailable,
         ),
-        (thread(json!({"id": "theirs"})), Refusal::TransportRejected),
+        (
+            thread(json!({"id": "theirs"})),
+            WakeRefusal::TransportRejected,
+        ),
         (
             thread(json!({"cwd": "/elsewhere"})),
-            Refusal::TransportRejected,
+            WakeRefusal::TransportRejected,
         ),
         (
             version("codex-tui/1.2.2 (Linux)"),
-            Refusal::UnsupportedClientVersion,
+            WakeRefusal::UnsupportedClientVersion,
         ),
         (
             version("codex-tui/2.0.0-alpha.1"),
-            Refusal::UnsupportedClientVersion,
+            WakeRefusal::UnsupportedClientVersion,
         ),
-        (version("something else"), Refusal::UnsupportedClientVersion),
+        (
+            version("something else"),
+            WakeRefusal::UnsupportedClientVersion,
+        ),
     ] {
         let session = Session::new("codex");
         let daemon = session.daemon(&changes);
@@ -302,11 +314,11 @@ fn an_unanswered_queue_entry_is_unconfirmed_and_a_rejected_one_may_be_tried_agai
         ..Session::new("codex")
     };
     session.daemon(&json!({"thread/queue/add": "silence"}));
-    assert_eq!(session.wake(), Err(Missed::Unconfirmed));
+    assert_eq!(session.wake(), Err(WakeError::Unconfirmed));
 
     let session = Session::new("codex");
     session.daemon(&json!({"thread/queue/add": null}));
-    assert_eq!(session.wake(), Err(Refusal::TransportRejected.into()));
+    assert_eq!(session.wake(), Err(WakeRefusal::TransportRejected.into()));
 }
 
 #[test]
@@ -323,9 +335,9 @@ fn a_link_that_is_longer_than_a_socket_address_is_followed() {
 #[test]
 fn a_dead_endpoint_is_an_error() {
     for session in BOTH.map(Session::new) {
-        assert_eq!(session.wake(), Err(Refusal::TransportError.into()));
+        assert_eq!(session.wake(), Err(WakeRefusal::TransportError.into()));
         drop(session.listen());
-        assert_eq!(session.wake(), Err(Refusal::TransportError.into()));
+        assert_eq!(session.wake(), Err(WakeRefusal::TransportError.into()));
     }
 }
 
@@ -334,7 +346,7 @@ fn a_socket_that_another_process_has_taken_over_gets_no_byte() {
     for mut session in BOTH.map(Session::new) {
         session.client.process = Process::ancestors().next().unwrap().identity();
         let listener = session.listen();
-        assert_eq!(session.wake(), Err(Refusal::TransportRejected.into()));
+        assert_eq!(session.wake(), Err(WakeRefusal::TransportRejected.into()));
         assert_eq!(received(&listener), "");
     }
 }
@@ -348,7 +360,7 @@ fn an_endpoint_that_never_accepts_is_given_up() {
         let _waiting = UnixStream::connect(&session.socket).unwrap();
         // macOS rounds the backlog up, so that a few more connections fit.
         let failure = (0..300).find_map(|_| session.wake().err());
-        assert_eq!(failure, Some(Refusal::TransportError.into()));
+        assert_eq!(failure, Some(WakeRefusal::TransportError.into()));
     }
 }
 
@@ -378,23 +390,23 @@ fn a_daemon_that_is_silent_or_never_stops_talking_is_given_up() {
         };
         let listener = session.listen();
         thread::spawn(move || behaviour(listener.accept().unwrap().0));
-        assert_eq!(session.wake(), Err(Refusal::TransportError.into()));
+        assert_eq!(session.wake(), Err(WakeRefusal::TransportError.into()));
     }
 }
 
 #[test]
 fn only_a_certified_release_with_a_known_process_is_eligible() {
     type Change = fn(&mut Client);
-    let changes: [(Change, Refusal); 3] = [
+    let changes: [(Change, WakeRefusal); 3] = [
         (
             |client| client.abilities.live_push = false,
-            Refusal::UnsupportedClientVersion,
+            WakeRefusal::UnsupportedClientVersion,
         ),
         (
             |client| client.version = Some("9.0.0-beta.1".to_owned()),
-            Refusal::UnsupportedClientVersion,
+            WakeRefusal::UnsupportedClientVersion,
         ),
-        (|client| client.process = None, Refusal::TransportError),
+        (|client| client.process = None, WakeRefusal::TransportError),
     ];
     for (change, refusal) in changes {
         for mut session in BOTH.map(Session::new) {
@@ -404,5 +416,5 @@ fn only_a_certified_release_with_a_known_process_is_eligible() {
     }
     let mut without_daemon = Session::new("codex");
     without_daemon.client.is_shared = false;
-    assert_eq!(without_daemon.endpoint(), Err(Refusal::TransportError));
+    assert_eq!(without_daemon.endpoint(), Err(WakeRefusal::TransportError));
 }

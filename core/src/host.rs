@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use fs_err as fs;
+use acc_platform::files;
 use serde::Serialize;
 
-use crate::bindings::Bindings;
-use crate::coordinator::{Coordinator, unknown_pair};
-use crate::id::{Pair, WorkspaceId};
-use crate::live::{NoRoutes, Routes};
+use crate::delivery::bindings::Bindings;
+use crate::delivery::{NoRoutes, WakeRoutes};
+use crate::id::{Credentials, WorkspaceId};
 use crate::requests::{Attach, Draft};
+use crate::rules::{Coordinator, unknown_credentials};
 use crate::store::Store;
 use crate::workspace::config::{self, Config};
 use crate::{Environment, Error, RealWorld, Result, Workspace, World};
@@ -25,7 +25,7 @@ pub struct Host<'a> {
     /// The clock and the source of ids.
     pub world: &'a dyn World,
     /// How each client can be woken, and whether it may be.
-    pub routes: &'a dyn Routes,
+    pub routes: Box<dyn WakeRoutes>,
 }
 
 /// What a check of every page of a store found.
@@ -50,7 +50,7 @@ impl<'a> Host<'a> {
             bindings: Bindings::new(directory.join("bindings")),
             environment,
             world,
-            routes: &NoRoutes,
+            routes: Box::new(NoRoutes),
         }
     }
 
@@ -62,30 +62,32 @@ impl<'a> Host<'a> {
     /// The workspace that `pair` was issued in, whatever was or was not `discovered` where the caller is now.
     pub fn open_owned(
         &'a self,
-        pair: &Pair,
+        credentials: &Credentials,
         discovered: Result<Workspace>,
     ) -> Result<Coordinator<'a>> {
         let discovered = discovered
             .ok()
-            .filter(|workspace| pair.generation.belongs_to(workspace.id.as_str()));
+            .filter(|workspace| credentials.token.belongs_to(workspace.id.as_str()));
         let workspace = match discovered {
             Some(workspace) => workspace,
-            None => self.recall(pair)?.ok_or_else(|| unknown_pair(pair))?,
+            None => self
+                .recall(credentials)?
+                .ok_or_else(|| unknown_credentials(credentials))?,
         };
         Ok(self.open(workspace))
     }
 
-    pub(crate) fn recall(&self, pair: &Pair) -> Result<Option<Workspace>> {
+    pub(crate) fn recall(&self, credentials: &Credentials) -> Result<Option<Workspace>> {
         let ids = self.workspace_ids()?;
         let Some(id) = ids
             .into_iter()
-            .find(|id| pair.generation.belongs_to(id.as_str()))
+            .find(|id| credentials.token.belongs_to(id.as_str()))
         else {
             return Ok(None);
         };
         Store::new(&self.workspaces, &id).read(|db| {
             let checkout = db
-                .session(&pair.session_id)?
+                .session(&credentials.session_id)?
                 .and_then(|session| session.checkout_root);
             Ok(db.workspace()?.and_then(|record| {
                 let root = checkout.or_else(|| record.roots.into_iter().next())?;
@@ -96,13 +98,10 @@ impl<'a> Host<'a> {
 
     /// Every workspace that has a directory here.
     pub fn workspace_ids(&self) -> Result<Vec<WorkspaceId>> {
-        let entries = match fs::read_dir(&self.workspaces) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries?.collect::<Result<Vec<_>, _>>()?,
-        };
-        Ok(entries
+        let paths = files::list(&self.workspaces)?;
+        Ok(paths
             .iter()
-            .filter_map(|entry| WorkspaceId::parse(entry.file_name().to_str()?).ok())
+            .filter_map(|path| WorkspaceId::parse(path.file_name()?.to_str()?).ok())
             .collect())
     }
 
@@ -138,7 +137,7 @@ impl<'a> Host<'a> {
         {
             Ok(()) => health.healthy = true,
             Err(error) => {
-                let is_damaged = error.reason_code() == Some("store_damaged");
+                let is_damaged = error.reason_code == Some(crate::ReasonCode::StoreDamaged);
                 let list = if is_damaged {
                     &mut health.corrupt
                 } else {
@@ -154,7 +153,7 @@ impl<'a> Host<'a> {
 
 /// Makes a store under the scratch `directory`, writes a message and reads it back.
 pub fn self_test(directory: &Path) -> Result<()> {
-    crate::store::create_private(directory)?;
+    files::create_directories(directory)?;
     let environment = Environment::default();
     let host = Host::isolated(directory, &environment, &RealWorld);
     let id = WorkspaceId::parse("self-test")?;
@@ -163,11 +162,16 @@ pub fn self_test(directory: &Path) -> Result<()> {
         crate::vocabulary::Source::Directory,
         directory.to_owned(),
     ));
-    let pair = coordinator.attach(&Attach::new("self-test"))?;
+    let credentials = coordinator.attach(&Attach::new("self-test"))?;
     let sent = coordinator
-        .send(&pair, &Draft::new(&["self-test"], "self-test", "self-test"))?
+        .send(
+            &credentials,
+            &Draft::new(&["self-test"], "self-test", "self-test"),
+        )?
         .message;
-    let read = coordinator.read(&pair, sent.message_id.as_str())?.message;
+    let read = coordinator
+        .read(&credentials, sent.message_id.as_str())?
+        .message;
     if read.content == sent.content {
         Ok(())
     } else {

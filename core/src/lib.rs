@@ -4,40 +4,28 @@
 //! the commands, and it answers hooks through [`Host::hook`]. This crate knows no client, opens no
 //! socket and starts no process.
 
-pub mod bindings;
-pub mod coordinator;
-mod environment;
-mod error;
-mod field;
-pub mod frame;
-pub mod hook;
+pub mod delivery;
+pub mod hooks;
 mod host;
-pub mod id;
-pub mod live;
-mod lock;
-pub mod process;
-pub mod records;
-pub mod requests;
-mod resource;
-pub mod shell;
+mod model;
+pub mod rules;
 mod store;
-mod system;
-pub mod text;
-pub mod vocabulary;
 pub mod workspace;
-mod world;
 
-pub use coordinator::Coordinator;
-pub use environment::Environment;
-pub use error::{Error, ErrorKind, Result};
-pub use field::BODY_BYTES;
 pub use host::{Health, Host, self_test};
-pub use resource::Resource;
-#[cfg(debug_assertions)]
+pub use model::clock::{RealWorld, Timestamp, World};
+pub use model::environment::Environment;
+pub use model::error::{Error, ErrorKind, ReasonCode, Result};
+pub use model::finding::Finding;
+pub(crate) use model::limits;
+pub use model::limits::BODY_BYTES;
+pub use model::resource::Resource;
+pub use model::{escape, id, records, requests, text, vocabulary};
+pub use rules::Coordinator;
+#[cfg(feature = "test-seams")]
 pub use store::pretend_store_format;
 pub use store::store_format;
 pub use workspace::Workspace;
-pub use world::{RealWorld, Timestamp, World};
 
 /// The same cases at every run.
 #[cfg(test)]

@@ -3,10 +3,13 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
+use acc_platform::files::{self, Directory, Replacement};
+use acc_platform::paths::parent;
+use acc_platform::test_seams::checkpoint;
 use fs_err as fs;
 
-use crate::disk::{self, Staged};
-use crate::{Cause, Checkpoint, Content, Error, Kind, Note, Ownership, Plan, Step};
+use crate::disk;
+use crate::{Cause, Content, Error, FileChange, Kind, Note, Ownership, Plan};
 
 /// What became of the directories that were created and are no longer needed.
 #[derive(Debug, Default)]
@@ -22,15 +25,11 @@ pub struct Directories {
 impl Plan {
     /// Applies the steps, keeping `owned` true as it goes, also when it fails.
     /// After [`Cause::Stale`], plan again.
-    pub fn apply(
-        &self,
-        owned: &mut Ownership,
-        checkpoint: Checkpoint,
-    ) -> Result<Directories, Error> {
+    pub fn apply(&self, owned: &mut Ownership) -> Result<Directories, Error> {
         owned.directories.clone_from(&self.intent.directories);
         owned.is_unfinished = self.intent.is_unfinished;
         for step in &self.steps {
-            match step.apply(checkpoint) {
+            match step.apply() {
                 Ok(()) => owned.set(&step.path, step.outcome.as_ref()),
                 Err(Cause::Stale) => return Err(Cause::Stale.at(&step.path)),
                 Err(cause) => {
@@ -65,19 +64,29 @@ impl Plan {
     }
 }
 
-impl Step {
-    fn apply(&self, checkpoint: Checkpoint) -> Result<(), Cause> {
+impl FileChange {
+    fn apply(&self) -> Result<(), Cause> {
         let target = self.target();
-        disk::discard_staged(&target)?;
-        if !self.changes() {
+        let name = target.file_name().unwrap_or_default();
+        // A run that was killed may have left a draft, even of a file that needs no change now.
+        let draft = target.with_file_name(Replacement::draft_name(name));
+        if draft.symlink_metadata().is_ok() {
+            files::remove(&draft)?;
+        }
+        if !self.is_needed() {
             return Ok(());
         }
         if let Some(Note::Restored(copy)) = &self.note {
-            disk::write_durably(copy, self.before.bytes(), checkpoint)?;
+            files::create_directories(parent(copy))?;
+            files::replace(copy, self.before.bytes())?;
         }
-        let staged = match &self.after {
-            Content::File { bytes, mode } => Some(Staged::new(&target, bytes, *mode, checkpoint)?),
-            Content::Link(to) => Some(Staged::link(&target, to, checkpoint)?),
+        files::create_directories(parent(&target))?;
+        let directory = Directory::open(parent(&target))?;
+        let replacement = match &self.after {
+            Content::File { bytes, mode } => {
+                Some(Replacement::new(&directory, name).write_keeping_attributes(bytes, *mode)?)
+            }
+            Content::Link(to) => Some(Replacement::new(&directory, name).link(to)?),
             Content::Absent => None,
         };
         // Syncing takes long enough for another program to save the file, so look again after it.
@@ -88,11 +97,10 @@ impl Step {
         if present != self.before {
             return Err(Cause::Stale);
         }
-        if let Some(staged) = staged {
-            return Ok(staged.publish(checkpoint)?);
+        if let Some(replacement) = replacement {
+            return Ok(replacement.commit()?);
         }
-        checkpoint("remove", &target)?;
-        fs::remove_file(&target)?;
-        Ok(disk::sync_parent(&target)?)
+        files::remove(&target)?;
+        Ok(files::sync(parent(&target))?)
     }
 }

@@ -15,17 +15,17 @@
 //! let wanted = [Artifact::entries(&settings, Format::Jsonc, [Entry::element(&["allow"], "tool")])];
 //!
 //! let (mut owned, options) = (Ownership::default(), Options::default());
-//! Plan::new(&owned, &wanted, &options)?.apply(&mut owned, &|_, _| Ok(()))?;
+//! Plan::new(&owned, &wanted, &options)?.apply(&mut owned)?;
 //! assert_eq!(std::fs::read_to_string(&settings)?, r#"{"allow": ["ls", "tool"]} // mine"#);
 //!
-//! Plan::new(&owned, &[], &options)?.apply(&mut owned, &|_, _| Ok(()))?;
+//! Plan::new(&owned, &[], &options)?.apply(&mut owned)?;
 //! assert_eq!(std::fs::read_to_string(&settings)?, r#"{"allow": ["ls"]} // mine"#);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod apply;
 mod artifact;
-mod attributes;
+
 mod disk;
 mod edit;
 mod error;
@@ -36,9 +36,9 @@ mod step;
 
 pub use apply::Directories;
 pub use artifact::{Artifact, Entry, Format, Kind};
-pub use disk::{Checkpoint, SIZE_LIMIT, missing_directories, write_durably};
+pub use disk::SIZE_LIMIT;
 pub use edit::read;
 pub use error::{Cause, Error};
 pub use ownership::Ownership;
 pub use plan::{Options, Placeholder, Plan};
-pub use step::{Content, Note, Step};
+pub use step::{Content, FileChange, Note};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::edit::{self, Presence, Traces};
 use crate::ownership::{Merge, Owned};
-use crate::{Cause, Content, Entry, Error, Format, Kind, Note, Options, Step, disk};
+use crate::{Cause, Content, Entry, Error, FileChange, Format, Kind, Note, Options, disk};
 
 /// One shared file, and what is ours in it so far.
 pub(crate) struct Edit<'a> {
@@ -37,8 +37,10 @@ impl<'a> Edit<'a> {
 
     /// The step after which `wanted` are our entries. With `stays_deleted`, one that we added
     /// earlier and that is gone is not added again.
-    pub(crate) fn plan(&self, wanted: &[Entry], stays_deleted: bool) -> Result<Step, Error> {
-        let step = self.step(wanted, stays_deleted).and_then(Step::checked);
+    pub(crate) fn plan(&self, wanted: &[Entry], stays_deleted: bool) -> Result<FileChange, Error> {
+        let step = self
+            .step(wanted, stays_deleted)
+            .and_then(FileChange::checked);
         let lines = if wanted.is_empty() {
             self.entries
         } else {
@@ -50,9 +52,9 @@ impl<'a> Edit<'a> {
         })
     }
 
-    fn step(&self, wanted: &[Entry], stays_deleted: bool) -> Result<Step, Cause> {
+    fn step(&self, wanted: &[Entry], stays_deleted: bool) -> Result<FileChange, Cause> {
         let (path, format) = (self.path, self.format);
-        let mut step = Step::idle(path, Kind::Merge, disk::read(path)?, None);
+        let mut step = FileChange::idle(path, Kind::Merge, disk::read(path)?, None);
         let (mode, traces) = match step.before {
             Content::File { mode, .. } => (mode, self.traces.clone()),
             _ => (0o600, Traces::of_a_new_file()),

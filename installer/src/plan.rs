@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::{Artifact, Content, Entry, Error, Ownership, Step, disk};
+use crate::{Artifact, Content, Entry, Error, FileChange, Ownership};
 
 /// A step for every path that is wanted or owned, each proven to parse and to be writable.
 #[derive(Debug, Clone)]
 pub struct Plan {
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<FileChange>,
     pub(crate) intent: Ownership,
 }
 
@@ -46,24 +46,24 @@ impl Plan {
         };
         let recovered = owned.is_empty().then(|| Ownership::recover(wanted));
         let owned = recovered.as_ref().unwrap_or(owned);
-        let additions = wanted
-            .iter()
-            .map(|artifact| Step::towards(artifact, owned.artifacts.get(&artifact.path), options));
+        let additions = wanted.iter().map(|artifact| {
+            FileChange::towards(artifact, owned.artifacts.get(&artifact.path), options)
+        });
         let removals = owned
             .artifacts
             .iter()
             .filter(|(path, _)| wanted.iter().all(|artifact| artifact.path != **path))
-            .map(|(path, owned)| Step::undoing(path, owned, options));
+            .map(|(path, owned)| FileChange::undoing(path, owned, options));
         let mut steps: Vec<_> = additions.chain(removals).collect::<Result<_, _>>()?;
         steps.sort_by(|one, other| one.path.cmp(&other.path));
 
         let mut intent = owned.clone();
-        intent.is_unfinished |= steps.iter().any(Step::changes);
+        intent.is_unfinished |= steps.iter().any(FileChange::is_needed);
         for step in &steps {
             intent.set(&step.path, step.intent.as_ref());
             if step.after != Content::Absent {
                 let target = step.target();
-                let created = disk::missing_directories(&target);
+                let created = acc_platform::paths::missing_directories(&target);
                 intent.directories.extend(created.map(Path::to_owned));
             }
         }
@@ -71,7 +71,7 @@ impl Plan {
     }
 
     /// The steps, sorted by path.
-    pub fn steps(&self) -> &[Step] {
+    pub fn files(&self) -> &[FileChange] {
         &self.steps
     }
 

@@ -12,7 +12,7 @@ use crate::{Artifact, Cause, Error, Format, Kind, Options, disk};
 
 /// One path of a plan, whether or not it changes.
 #[derive(Debug, Clone)]
-pub struct Step {
+pub struct FileChange {
     /// The path as it was asked for.
     pub path: PathBuf,
     /// How much of it is ours.
@@ -65,9 +65,9 @@ impl Content {
     }
 }
 
-impl Step {
+impl FileChange {
     /// Whether applying it writes anything.
-    pub fn changes(&self) -> bool {
+    pub fn is_needed(&self) -> bool {
         self.before != self.after
     }
 
@@ -169,7 +169,7 @@ impl Step {
         let mut step = Self::idle(path, Kind::Link, disk::read_link(path)?, Some(&link));
         step.after = Content::Link(target);
         let is_ours = owned.is_some_and(|owned| is_as_written(&step.before, owned));
-        if step.changes() && step.before != Content::Absent && !is_ours {
+        if step.is_needed() && step.before != Content::Absent && !is_ours {
             return Err(Cause::Foreign);
         }
         Ok(step)
@@ -193,7 +193,7 @@ impl Step {
     }
 
     pub(crate) fn checked(self) -> Result<Self, Cause> {
-        if self.changes() {
+        if self.is_needed() {
             disk::check_writable(&self.target())?;
         }
         Ok(self)

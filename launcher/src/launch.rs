@@ -1,7 +1,7 @@
 //! One launch: choose a generation under the mutex, lease it, and `exec` it.
 
 use std::error::Error;
-use std::ffi::{CString, OsStr, OsString};
+use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use nix::errno::Errno;
 use nix::unistd::execve;
 
 use crate::lock::{self, Mutex};
-use crate::{Admission, GenerationId, Layout, Pointer, Product, Scrutiny, Ticket};
+use crate::{Admission, GenerationId, Layout, Lease, Pointer, Product, Scrutiny, Ticket};
 
 /// How long a launch waits for a running activation.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -26,7 +26,7 @@ pub fn launch(
     entry_point: &str,
     arguments: &[OsString],
     scrutiny: Scrutiny,
-) -> Refusal {
+) -> LaunchError {
     let location = Location::find(product);
     let root = product.root(location.own_root.as_deref()).ok();
     let origin = location.origin(product, root.as_deref());
@@ -67,10 +67,30 @@ pub fn launch(
             }
         }
     }
-    launch.refusal.unwrap_or_else(|| Refusal {
+    launch.refusal.unwrap_or_else(|| LaunchError {
         path: layout.map_or_else(|| product.program.into(), |layout| layout.pointer()),
         cause: Errno::ENOENT.into(),
     })
+}
+
+/// Copies the arguments of a C `main`, for a launcher that skips the start-up work of a Rust `main`.
+///
+/// # Safety
+///
+/// `words` must point to `count` pointers to C strings.
+#[expect(unsafe_code, reason = "the C library passes raw pointers")]
+pub unsafe fn arguments_of_main(count: c_int, words: *const *const c_char) -> Vec<OsString> {
+    let arguments = (0..count.unsigned_abs() as usize).map(|index| {
+        // SAFETY: The caller has promised that this is a C string.
+        let word = unsafe { CStr::from_ptr(*words.add(index)) };
+        OsStr::from_bytes(word.to_bytes()).to_owned()
+    });
+    arguments.collect()
+}
+
+/// Replaces this process with another program, for a launcher that has a fallback when [`launch`] fails.
+pub fn exec(command: &mut std::process::Command) -> io::Error {
+    std::os::unix::process::CommandExt::exec(command)
 }
 
 /// Where this launcher is.
@@ -127,7 +147,7 @@ struct Launch<'a> {
     arguments: &'a [OsString],
     ticket: Ticket,
     /// The first thing that went wrong, which is the one worth telling.
-    refusal: Option<Refusal>,
+    refusal: Option<LaunchError>,
 }
 
 impl Launch<'_> {
@@ -154,7 +174,7 @@ impl Launch<'_> {
             return pointer;
         };
         match lock::lease(layout, id) {
-            Ok(lease) => self.ticket.lease = Some(lease),
+            Ok(lease) => self.ticket.lease = Some(Lease(lease)),
             Err(cause) => self.damaged(layout.lease(id), cause),
         }
         match mutex {
@@ -177,7 +197,7 @@ impl Launch<'_> {
         // A spare serves only to explain and repair. While admission is open, one can only be
         // waiting for the first activation.
         if self.ticket.admission != Admission::Open {
-            self.ticket.lease = lock::lease(layout, id).ok();
+            self.ticket.lease = lock::lease(layout, id).ok().map(Lease);
             self.ticket.generation = Some(id.clone());
             self.try_program(&layout.generation(id).join(self.product.program));
         }
@@ -185,12 +205,12 @@ impl Launch<'_> {
 
     fn try_program(&mut self, program: &Path) {
         let (path, cause) = (program.to_owned(), self.exec(program));
-        self.refusal.get_or_insert(Refusal { path, cause });
+        self.refusal.get_or_insert(LaunchError { path, cause });
     }
 
     fn damaged(&mut self, path: PathBuf, cause: io::Error) {
         self.ticket.admission = Admission::Damaged;
-        self.refusal.get_or_insert(Refusal { path, cause });
+        self.refusal.get_or_insert(LaunchError { path, cause });
     }
 
     /// Not `execvp`, which would hand a damaged program to the shell.
@@ -228,16 +248,16 @@ fn c_string(parts: &[&OsStr]) -> CString {
 
 /// Why no copy of the program could be started.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct LaunchError {
     path: PathBuf,
     cause: io::Error,
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for LaunchError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = self.path.to_string_lossy().replace(char::is_control, "?");
         write!(formatter, "cannot use `{path}`: {}", self.cause)
     }
 }
 
-impl Error for Refusal {}
+impl Error for LaunchError {}

@@ -18,8 +18,8 @@ mod product;
 mod ticket;
 
 pub use fingerprint::{Fingerprint, Scrutiny};
-pub use launch::{Refusal, launch};
+pub use launch::{LaunchError, arguments_of_main, exec, launch};
 pub use layout::Layout;
 pub use pointer::{GenerationId, Pointer};
 pub use product::{NoDataHome, Product};
-pub use ticket::{Admission, Ticket};
+pub use ticket::{Admission, Lease, Ticket};

@@ -54,8 +54,12 @@ pub struct Ticket {
     /// The directory of the binaries that were started, unless they are this root's own launchers.
     pub origin: Option<PathBuf>,
     /// The lease on that generation. Closing it ends the lease, as does any further `exec`.
-    pub lease: Option<OwnedFd>,
+    pub lease: Option<Lease>,
 }
+
+/// The lock that keeps a generation from being deleted while this process runs it.
+#[derive(Debug)]
+pub struct Lease(pub(crate) OwnedFd);
 
 const NONE: &str = "-";
 const VARIABLES: [&str; 3] = ["LAUNCH", "LAUNCH_ROOT", "LAUNCH_ORIGIN"];
@@ -84,13 +88,16 @@ impl Ticket {
             root: root.map(PathBuf::from),
             generation: GenerationId::parse(words.next()?),
             origin: origin.map(PathBuf::from),
-            lease: words.next()?.parse().ok().and_then(adopt),
+            lease: words.next()?.parse().ok().and_then(adopt).map(Lease),
         })
     }
 
     /// The environment variables that [`Self::receive`] reads.
     pub(crate) fn variables(&self, product: &Product) -> Vec<(OsString, OsString)> {
-        let lease = self.lease.as_ref().map(|fd| fd.as_raw_fd().to_string());
+        let lease = self
+            .lease
+            .as_ref()
+            .map(|lease| lease.0.as_raw_fd().to_string());
         let words = format!(
             "{} {} {} {} {}",
             process::id(),

@@ -2,33 +2,33 @@
 //! if its user chose that route. Whatever goes wrong, the client starts as it would without `acc`.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use acc_core::Error;
 use acc_core::text;
 
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::printer::Printer;
 use crate::{managed, setup};
 
 /// What a shell gives for a command that it cannot find.
 const NOT_FOUND: u8 = 127;
 
-pub(crate) fn run(arguments: &[OsString], context: Result<Context, Failure>) -> ExitCode {
+pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
     let [client, arguments @ ..] = arguments else {
-        let failure = Failure::usage("`acc-bootstrap` needs a client to start");
+        let failure = Error::usage("`acc-bootstrap` needs a client to start");
         return Printer::Text.finish(Err(
             failure.hint("it is run by the shim that `acc install --route channel` writes")
         ));
     };
     let decide = || flag(client.as_ref(), arguments, &context.ok()?);
     let flag = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decide));
-    let cause = Command::new(client)
-        .args(flag.ok().flatten())
-        .args(arguments)
-        .exec();
+    let cause = acc_platform::child::exec(
+        Command::new(client)
+            .args(flag.ok().flatten())
+            .args(arguments),
+    );
     Printer::note(&text::one_line(&format!(
         "error: cannot run `{}`: {cause}",
         client.display()

@@ -1,13 +1,12 @@
 //! What a command knows about the process that runs it.
 
-use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use acc_core::Environment;
-use acc_launcher::{Admission, GenerationId, Ticket};
+use acc_core::Error;
+use acc_launcher::{Admission, GenerationId, Lease, Ticket};
 
-use crate::failure::Failure;
 use crate::layout::Layout;
 use crate::product::PRODUCT;
 
@@ -24,15 +23,15 @@ pub(crate) struct Context {
 }
 
 /// A static is never dropped, so the lease lasts until the process is gone.
-static LEASE: Mutex<Option<OwnedFd>> = Mutex::new(None);
+static LEASE: Mutex<Option<Lease>> = Mutex::new(None);
 
 impl Context {
-    pub(crate) fn launched(ticket: Ticket) -> Result<Self, Failure> {
+    pub(crate) fn launched(ticket: Ticket) -> Result<Self, Error> {
         *LEASE.lock().unwrap_or_else(PoisonError::into_inner) = ticket.lease;
         let root = ticket.root.map_or_else(|| PRODUCT.root(None), Ok);
         Ok(Self {
             environment: Environment::current(),
-            layout: Layout::new(root.map_err(|error| Failure::usage(error.to_string()))?),
+            layout: Layout::new(root.map_err(|error| Error::usage(error.to_string()))?),
             admission: ticket.admission,
             generation: ticket.generation,
             origin: ticket.origin,

@@ -21,6 +21,7 @@ use crate::product::{self, PRODUCT};
 
 /// Runs `acc-runtime`.
 pub fn main() -> ExitCode {
+    crate::logger::start();
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     if let Some(step) = Step::parse(&arguments) {
         return managed::serve(&step);
@@ -37,7 +38,7 @@ pub fn main() -> ExitCode {
         _ => crate::cli::run,
     };
     let context = Context::launched(ticket);
-    #[cfg(debug_assertions)]
+    #[cfg(feature = "test-seams")]
     if let Ok(context) = &context {
         managed::adopt_packed_store_format(context);
     }

@@ -6,10 +6,11 @@ mod cli;
 mod context;
 mod doctor;
 mod entry;
-mod failure;
+
 mod hook;
 mod host;
 mod layout;
+mod logger;
 mod managed;
 mod mcp;
 mod printer;

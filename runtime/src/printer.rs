@@ -4,12 +4,12 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use acc_core::frame::escape;
+use acc_core::Error;
+use acc_core::escape;
+use acc_core::id::SessionToken;
 use acc_core::text;
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use crate::failure::{Exit, Failure};
 
 /// The styles of text output. They are dropped unless the stream is a terminal that wants colour.
 pub(crate) mod style {
@@ -30,6 +30,7 @@ pub(crate) mod style {
 pub(crate) struct Report {
     pub(crate) data: Value,
     pub(crate) text: String,
+    error: Option<Error>,
 }
 
 impl Report {
@@ -37,7 +38,15 @@ impl Report {
         Self {
             data: json(data),
             text: text.into(),
+            error: None,
         }
+    }
+
+    /// Marks a command that did part of its work and then failed. The report is still printed, and in
+    /// JSON its fields join the error's details. If there are several errors, the first one counts.
+    pub(crate) fn failing_with(mut self, error: Error) -> Self {
+        self.error.get_or_insert(error);
+        self
     }
 }
 
@@ -63,24 +72,26 @@ impl Printer {
     }
 
     /// Prints how a command ended and gives its exit code.
-    pub(crate) fn finish(self, outcome: Result<Report, Failure>) -> ExitCode {
-        let exit = outcome.as_ref().err().map(|failure| failure.exit);
-        let written = match (self, outcome) {
-            (Self::Text, Ok(report)) => result(&report.text),
-            (Self::Text, Err(failure)) => {
-                let written = result(&failure.done);
-                Self::complain(&failure);
+    pub(crate) fn finish(self, outcome: Result<Report, Error>) -> ExitCode {
+        let report = outcome.unwrap_or_else(|error| Report::new((), "").failing_with(error));
+        let exit = report.error.as_ref().map(|error| error.kind);
+        let written = match self {
+            Self::Json => Self::verbatim(&envelope(&report)),
+            Self::Text => {
+                let written = result(&report.text);
+                if let Some(error) = &report.error {
+                    Self::complain(error);
+                }
                 written
             }
-            (Self::Json, outcome) => Self::verbatim(&envelope(outcome)),
         };
         match (exit, written) {
             (Some(exit), _) => ExitCode::from(exit as u8),
             (None, Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
                 let message =
                     format!("the command succeeded but stdout refused its result: {error}");
-                Self::complain(&Failure::data(message));
-                ExitCode::from(Exit::Data as u8)
+                Self::complain(&Error::data(message));
+                ExitCode::from(acc_core::ErrorKind::Data as u8)
             }
             (None, _) => ExitCode::SUCCESS,
         }
@@ -113,14 +124,17 @@ impl Printer {
             && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
 
-    fn complain(failure: &Failure) {
+    fn complain(failure: &Error) {
         let (bad, name) = (style::BAD, style::NAME);
         Self::note(&format!(
             "{bad}error:{bad:#} {}",
-            text::visible(&failure.message)
+            SessionToken::redact(&text::visible(&failure.message))
         ));
         if let Some(hint) = &failure.hint {
-            Self::note(&format!("{name}hint:{name:#} {}", text::visible(hint)));
+            Self::note(&format!(
+                "{name}hint:{name:#} {}",
+                SessionToken::redact(&text::visible(hint))
+            ));
         }
     }
 }
@@ -135,20 +149,29 @@ fn result(text: &str) -> io::Result<()> {
     Printer::verbatim(&String::from_utf8_lossy(&output.into_inner()))
 }
 
-fn envelope(outcome: Result<Report, Failure>) -> String {
-    let envelope = match outcome {
-        Ok(Report { data, .. }) => {
-            let mut envelope = json!({"envelope_version": 1, "ok": true, "data": null, "meta": {}});
-            envelope["data"] = data;
-            envelope
-        }
-        Err(failure) => {
-            let (code, message) = (failure.exit as u8, failure.sentence());
-            let error = json!({"code": code, "message": message, "details": failure.details});
-            json!({"envelope_version": 1, "ok": false, "error": error})
-        }
+fn envelope(report: &Report) -> String {
+    let Some(error) = &report.error else {
+        return json_line(
+            &json!({"envelope_version": 1, "ok": true, "data": report.data, "meta": {}}),
+        );
     };
-    json_line(&envelope)
+    let mut details = serde_json::Map::new();
+    details.extend(
+        error
+            .reason_code
+            .map(|code| ("reasonCode".to_owned(), json(code))),
+    );
+    details.extend(
+        error
+            .details
+            .iter()
+            .map(|(key, value)| ((*key).to_owned(), json(value))),
+    );
+    details.extend(report.data.as_object().cloned().unwrap_or_default());
+    let error = json!({"code": error.kind as u8, "message": error.sentence(), "details": details});
+    SessionToken::redact(&json_line(
+        &json!({"envelope_version": 1, "ok": false, "error": error}),
+    ))
 }
 
 /// One line of JSON, which may reach a terminal or a model with a peer's words in it.

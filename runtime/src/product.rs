@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -39,7 +38,7 @@ pub(crate) fn launch(mut arguments: Vec<OsString>) -> u8 {
     match (entry_point, arguments.as_slice()) {
         (HOOK, _) => 0,
         (BOOTSTRAP, [client, arguments @ ..]) => {
-            let cause = Command::new(client).args(arguments).exec();
+            let cause = acc_launcher::exec(Command::new(client).args(arguments));
             fail(127, &format!("cannot run the client: {cause}"))
         }
         _ => fail(

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::path::{Path, PathBuf};
 
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_tests::Output;
 use serde_json::{Value, json};
 
@@ -100,11 +100,11 @@ impl<'a> Session<'a> {
     }
 
     /// Takes a turn, which starts the session if need be, and gives the pair in its owner line.
-    pub(crate) fn pair(&self) -> Pair {
+    pub(crate) fn pair(&self) -> Credentials {
         let reply = self.call(&mut Series::default(), &self.turn());
         let line = reply.stdout.split_once(OWNER_LINE).unwrap().1;
         let words: Vec<_> = line.split([' ', '\\', '"']).collect();
-        Pair::parse(words[1], words[3]).unwrap()
+        Credentials::parse(words[1], words[3]).unwrap()
     }
 
     pub(crate) fn event(&self, name: &str) -> String {

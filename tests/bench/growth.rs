@@ -1,6 +1,6 @@
 //! Every hook, command and MCP tool, on a small store and on a very large one.
 
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::requests::Draft;
 use acc_core::vocabulary::MessageKind;
 use acc_tests::Run;
@@ -135,7 +135,7 @@ impl Survey<'_> {
         self.time("`acc attach`", |store, series| {
             let output = series.run(&mut store.scene.public("attach --participant visitor"), "");
             let (session, generation) = output.stdout.trim().split_once(' ').unwrap();
-            let pair = Pair::parse(session, generation).unwrap();
+            let pair = Credentials::parse(session, generation).unwrap();
             store.scene.core(|coordinator| coordinator.detach(&pair));
         });
         for (name, line, text) in [

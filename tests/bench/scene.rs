@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
 
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::requests::Attach;
 use acc_core::{Coordinator, Environment, Host, RealWorld, Workspace};
 use acc_tests::{Run, TestContext};
@@ -85,7 +85,7 @@ impl Scene {
     }
 
     /// The pair of the session that holds the claims.
-    pub(crate) fn holder(&self) -> Pair {
+    pub(crate) fn holder(&self) -> Credentials {
         Session::new(self, &CLAUDE_CODE, "holder").pair()
     }
 
@@ -97,22 +97,22 @@ impl Scene {
     }
 
     /// The same, as the owner of `pair`.
-    pub(crate) fn owned(&self, pair: &Pair, line: &str) -> Command {
+    pub(crate) fn owned(&self, pair: &Credentials, line: &str) -> Command {
         let mut command = self.public(line);
         command.args(["--session", pair.session_id.as_str()]);
-        command.args(["--generation", pair.generation.expose()]);
+        command.args(["--generation", pair.token.expose()]);
         command
     }
 
     /// `acc message` with an ordinary note.
-    pub(crate) fn note(&self, from: &Pair, to: &str) -> Command {
+    pub(crate) fn note(&self, from: &Credentials, to: &str) -> Command {
         let mut command = self.owned(from, &format!("message --to {to} --subject Spans"));
         command.args(["--body", BODY]);
         command
     }
 
     /// Opens a session that has no hooks.
-    pub(crate) fn attach(&self, participant: &str) -> Pair {
+    pub(crate) fn attach(&self, participant: &str) -> Credentials {
         let request = Attach::new(participant);
         self.core(|coordinator| coordinator.attach(&request))
     }

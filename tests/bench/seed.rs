@@ -1,7 +1,7 @@
 //! Gives a workspace a past, through the same calls that the commands make.
 
 use acc_core::Coordinator;
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::requests::{Acquire, Attach, Draft};
 use acc_core::vocabulary::{Enforcement, MessageKind};
 
@@ -35,9 +35,9 @@ pub(crate) const LARGE: Past = Past {
 pub(crate) struct Seeded {
     pub(crate) scene: Scene,
     /// It has no mail, and is owed nothing.
-    pub(crate) sender: Pair,
+    pub(crate) sender: Credentials,
     /// It has the unread messages.
-    pub(crate) reader: Pair,
+    pub(crate) reader: Credentials,
     /// The end of the chain of decisions.
     pub(crate) decision: String,
 }

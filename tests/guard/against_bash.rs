@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
-use acc_core::hook::Target;
-use acc_core::shell::writes;
+use acc_shell::Change;
+use acc_shell::writes;
 use fs_err as fs;
 
 use crate::{READS, WRITES, commands};
@@ -58,7 +58,7 @@ struct Trial {
     /// Changed, but not predicted.
     missed: Vec<PathBuf>,
     /// Predicted, but not changed.
-    unfounded: Vec<Target>,
+    unfounded: Vec<Change>,
 }
 
 impl Trial {
@@ -80,10 +80,9 @@ impl Trial {
         let is_changed = |path: &&PathBuf| before.get(*path) != after.get(*path);
         let changed: Vec<_> = paths.into_iter().filter(is_changed).cloned().collect();
         let is_predicted = |path: &&PathBuf| targets.iter().any(|target| covers(target, path));
-        let is_founded = |target: &&Target| {
+        let is_founded = |target: &&Change| {
             // A pattern that the guard does not expand stays a name that nobody would claim.
-            let is_pattern =
-                matches!(target, Target::Tree(path) if path.to_str().unwrap().contains(['*', '{']));
+            let is_pattern = matches!(target, Change::Replace(path) if path.to_str().unwrap().contains(['*', '{']));
             is_pattern || changed.iter().any(|path| covers(target, path))
         };
         Some(Self {
@@ -137,7 +136,7 @@ fn bash(command: &str, home: &Path) -> Option<()> {
 }
 
 /// Follows links as the guard does before it matches claims.
-fn resolve(target: Target) -> Target {
+fn resolve(target: Change) -> Change {
     fn real(path: &Path) -> PathBuf {
         fs::canonicalize(path).unwrap_or_else(|_| beside(path))
     }
@@ -148,19 +147,16 @@ fn resolve(target: Target) -> Target {
         }
     }
     match target {
-        Target::File(path) => Target::File(real(&path)),
-        Target::Tree(path) => Target::Tree(beside(&path)),
-        Target::Suffix(_) | Target::InHome(_) => panic!("a shell searches for no file"),
+        Change::Write(path) => Change::Write(real(&path)),
+        Change::Replace(path) => Change::Replace(beside(&path)),
     }
 }
 
 /// A target also accounts for the directories that are made above it.
-fn covers(target: &Target, changed: &Path) -> bool {
+fn covers(target: &Change, changed: &Path) -> bool {
     match target {
-        Target::Tree(path) if changed.starts_with(path) => true,
-        Target::File(path) | Target::Tree(path) | Target::Suffix(path) | Target::InHome(path) => {
-            path.starts_with(changed)
-        }
+        Change::Replace(path) if changed.starts_with(path) => true,
+        Change::Write(path) | Change::Replace(path) => path.starts_with(changed),
     }
 }
 

@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use acc_core::hook::Target;
+use acc_shell::Change;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::{READS, WRITES, commands};
 
-fn predict(command: &str) -> HashSet<Target> {
+fn predict(command: &str) -> HashSet<Change> {
     let home = Path::new("/nowhere");
-    HashSet::from_iter(acc_core::shell::writes(
+    HashSet::from_iter(acc_shell::writes(
         command,
         &home.join("project"),
         Some(home),

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use acc_core::hook::Target;
+use acc_shell::Change;
 
-fn predict(command: &str) -> Vec<Target> {
-    acc_core::shell::writes(command, Path::new("/nowhere"), None)
+fn predict(command: &str) -> Vec<Change> {
+    acc_shell::writes(command, Path::new("/nowhere"), None)
 }
 
-fn file(name: &str) -> Target {
-    Target::File(Path::new("/nowhere").join(name))
+fn file(name: &str) -> Change {
+    Change::Write(Path::new("/nowhere").join(name))
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use acc_core::process;
+use acc_platform::process;
 use acc_tests::registry::Reply;
 use acc_tests::release::{Runtime, copy_tree};
 use acc_tests::{Run, wait_for};
@@ -165,8 +165,8 @@ fn a_binding_from_another_machine_holds_until_doctor_is_told_to_clear_it() {
         if metadata.is_file() {
             let text = fs_err::read_to_string(&path).unwrap();
             let moved = text
-                .replace("\"boot\":\"", "\"boot\":\"x")
-                .replace("\"machine\":\"", "\"machine\":\"x");
+                .replace("\"boot\": \"", "\"boot\": \"x")
+                .replace("\"machine\": \"", "\"machine\": \"x");
             fs_err::write(path, moved).unwrap();
         }
     }

@@ -117,7 +117,7 @@ fn a_second_updater_says_that_one_is_at_work_and_a_new_pin_is_obeyed() {
 #[test]
 fn a_candidate_keeps_the_lock_and_finishes_when_its_parent_is_killed() {
     let world = World::outdated();
-    drop(world.update_until("switch/ready"));
+    drop(world.update_until("scratch/switch"));
     world
         .update(&[])
         .success()

@@ -10,27 +10,29 @@
 //! the mutex and stops the writing together.
 
 use std::io::{self, ErrorKind};
-use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use acc_launcher::lock::Mutex;
 use acc_launcher::{Fingerprint, Pointer};
+use acc_platform::files;
+use acc_platform::files::{Directory, Replacement};
+use acc_platform::test_seams::checkpoint;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{self, Replacement, UpdateLock};
+use crate::disk::{self, UpdateLock};
 use crate::error::with_causes;
-use crate::generation::{Generation, is_executable, version_of};
+use crate::generation::{Generation, version_of};
 use crate::rollback::is_step_back;
 use crate::step::{self, Kind};
-use crate::{Error, Hold, Holder, IntegrationFailure, Outcome, Package, Updater, checkpoint};
+use crate::{Error, Holder, HolderKind, IntegrationFailure, Outcome, Package, Updater};
 
 const TIME_LIMIT: Duration = Duration::from_mins(2);
 
 /// How a switch ended, as the candidate tells the updater that started it.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
-pub(crate) enum Verdict {
+pub(crate) enum SwitchResult {
     Activated,
     Held { holders: Vec<Holder> },
     Unplanned { failures: Vec<IntegrationFailure> },
@@ -72,19 +74,19 @@ impl Updater<'_> {
             }
         };
         let error = match verdict {
-            Verdict::Activated => {
-                disk::remove(&self.layout.repair_stamp())?;
+            SwitchResult::Activated => {
+                files::remove(&self.layout.repair_stamp())?;
                 self.forget_failure();
                 let previous = previous.as_ref().map(version_of);
                 return Ok(Outcome::Activated { version, previous });
             }
-            Verdict::Held { holders } => {
+            SwitchResult::Held { holders } => {
                 self.start_waiting();
                 return Ok(Outcome::Held { version, holders });
             }
-            Verdict::Unplanned { failures } => Error::Unplanned { version, failures },
-            Verdict::Unfinished { failures } => Error::Unfinished { version, failures },
-            Verdict::Failed {
+            SwitchResult::Unplanned { failures } => Error::Unplanned { version, failures },
+            SwitchResult::Unfinished { failures } => Error::Unfinished { version, failures },
+            SwitchResult::Failed {
                 cause,
                 is_disk_full,
             } => {
@@ -103,26 +105,33 @@ impl Updater<'_> {
         Err(error)
     }
 
-    pub(crate) fn switch_to(&self, lock: &UpdateLock, target: &Generation) -> Verdict {
+    pub(crate) fn switch_to(&self, lock: &UpdateLock, target: &Generation) -> SwitchResult {
         self.try_switch(lock, target)
-            .unwrap_or_else(|error| Verdict::Failed {
+            .unwrap_or_else(|error| SwitchResult::Failed {
                 cause: with_causes(&error),
                 is_disk_full: error.is_disk_full(),
             })
     }
 
-    fn try_switch(&self, _: &UpdateLock, target: &Generation) -> Result<Verdict, Error> {
+    fn try_switch(&self, _: &UpdateLock, target: &Generation) -> Result<SwitchResult, Error> {
         let refresh = match self.program.plan() {
             Ok(refresh) => refresh,
-            Err(failures) => return Ok(Verdict::Unplanned { failures }),
+            Err(failures) => return Ok(SwitchResult::Unplanned { failures }),
         };
         let pointer = self.pointer()?;
         let scratch = self.layout.scratch().join("switch");
         disk::fresh_directory(&scratch)?;
-        let launchers = self.prepare_launchers(target, &scratch)?;
+        let drafts = Directory::open(&scratch)?;
+        let (bin, runtime) = (
+            self.open_launchers()?,
+            Directory::open(self.layout.directory())?,
+        );
+        let launchers = self.prepare_launchers(target, bin.as_ref(), &drafts)?;
         let prepare = |name: &str, pointer: Pointer| {
-            let (path, text) = (self.layout.pointer(), pointer.to_string());
-            Replacement::prepare(&path, scratch.join(name), text.as_bytes(), disk::DATA)
+            let path = self.layout.pointer();
+            Replacement::new(&runtime, path.file_name().unwrap_or_default())
+                .with_draft(&drafts, name)
+                .write(pointer.to_string().as_bytes(), files::PRIVATE)
         };
         let fence = prepare("fence", fenced(&pointer, target))?;
         let program = Fingerprint::of(&target.directory.join(self.product.program))?;
@@ -130,16 +139,16 @@ impl Updater<'_> {
 
         let _mutex = match self.close_admission(self.must_wait(&pointer, target)?)? {
             Ok(mutex) => mutex,
-            Err(holders) => return Ok(Verdict::Held { holders }),
+            Err(holders) => return Ok(SwitchResult::Held { holders }),
         };
         fence.commit()?;
         Replacement::commit_all(&launchers)?;
         checkpoint("refresh", &self.root)?;
         if let Err(failures) = refresh() {
-            return Ok(Verdict::Unfinished { failures });
+            return Ok(SwitchResult::Unfinished { failures });
         }
         ready.commit()?;
-        Ok(Verdict::Activated)
+        Ok(SwitchResult::Activated)
     }
 
     /// The entry points that differ from a generation's launcher, each with the bytes it should have.
@@ -150,7 +159,7 @@ impl Updater<'_> {
         let wanted = fs_err::read(of.directory.join(launcher))?;
         let is_stale = |name: &&str| {
             let path = self.layout.launchers().join(name);
-            !(is_executable(&path) && fs_err::read(&path).is_ok_and(|found| found == wanted))
+            !(files::is_executable(&path) && fs_err::read(&path).is_ok_and(|found| found == wanted))
         };
         let names = self
             .product
@@ -163,23 +172,31 @@ impl Updater<'_> {
     }
 
     /// Copies and not links, so that damage to one leaves the others to repair it.
-    pub(crate) fn prepare_launchers(
+    pub(crate) fn prepare_launchers<'d>(
         &self,
         of: &Generation,
-        scratch: &Path,
-    ) -> io::Result<Vec<Replacement>> {
+        bin: Option<&'d Directory>,
+        drafts: &'d Directory,
+    ) -> io::Result<Vec<Replacement<'d>>> {
+        let Some(bin) = bin else {
+            return Ok(Vec::new());
+        };
         let (names, launcher) = self.stale_launchers(of)?;
         let prepare = |name| {
-            let directory = self.layout.launchers();
-            disk::create_directories(&directory)?;
-            Replacement::prepare(
-                &directory.join(name),
-                scratch.join(name),
-                &launcher,
-                disk::EXECUTABLE,
-            )
+            Replacement::new(bin, name)
+                .with_draft(drafts, name)
+                .write(&launcher, files::PRIVATE_EXECUTABLE)
         };
         names.into_iter().map(prepare).collect()
+    }
+
+    /// Opens the directory of the launchers, unless this program has none.
+    pub(crate) fn open_launchers(&self) -> io::Result<Option<Directory>> {
+        if self.product.launcher.is_none() {
+            return Ok(None);
+        }
+        files::create_directories(&self.layout.launchers())?;
+        Directory::open(&self.layout.launchers()).map(Some)
     }
 
     /// Takes the mutex, once nothing holds the runtime if `must_wait`.
@@ -208,7 +225,10 @@ impl Updater<'_> {
                 };
                 if holders.is_empty() {
                     return Ok(Ok(mutex));
-                } else if holders.iter().any(|holder| holder.kind == Hold::Binding) {
+                } else if holders
+                    .iter()
+                    .any(|holder| holder.kind == HolderKind::Binding)
+                {
                     return Ok(Err(holders));
                 }
                 thread::sleep(Duration::from_millis(1));

@@ -5,11 +5,11 @@ use semver::Version;
 use crate::disk::UpdateLock;
 use crate::generation::{Generation, version_of};
 use crate::registry::Cache;
-use crate::{Check, Error, Outcome, Passed, Standing, Updater};
+use crate::{Check, Error, OfferStatus, Outcome, SkipReason, Updater};
 
 /// Who wants an update.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Initiative {
+pub(crate) enum Trigger {
     User,
     Worker,
 }
@@ -31,7 +31,7 @@ struct Findings {
 impl Updater<'_> {
     /// An interrupted activation comes first and needs no network; if it cannot be finished, a newer
     /// release is the way out.
-    pub(crate) fn advance(&self, lock: &UpdateLock, by: Initiative) -> Result<Outcome, Error> {
+    pub(crate) fn advance(&self, lock: &UpdateLock, by: Trigger) -> Result<Outcome, Error> {
         let mut findings = Findings::default();
         let outcome = match self.finish_interrupted(lock) {
             Some(Ok(outcome)) => Ok(outcome),
@@ -58,13 +58,13 @@ impl Updater<'_> {
     fn move_forward(
         &self,
         lock: &UpdateLock,
-        by: Initiative,
+        by: Trigger,
         findings: &mut Findings,
     ) -> Result<Outcome, Error> {
         match self.stage_offer(lock, findings) {
             Ok(Offered::Staged(target)) => {
                 let policy = self.policy()?;
-                let is_stopped = by == Initiative::Worker && !policy.is_automatic();
+                let is_stopped = by == Trigger::Worker && !policy.is_automatic();
                 if is_stopped || policy.pin_against(target.version()).is_some() {
                     return Ok(Outcome::Superseded);
                 }
@@ -85,7 +85,7 @@ impl Updater<'_> {
     /// Ends an update that has nothing to download.
     fn settle(&self, lock: &UpdateLock, check: Check) -> Result<Outcome, Error> {
         if let Check::Found { latest, standing } = &check
-            && *standing == Standing::Passed(Passed::Deprecated)
+            && *standing == OfferStatus::Skipped(SkipReason::Deprecated)
         {
             self.amend_pointer(lock, |pointer| {
                 pointer.pending.take_if(|id| version_of(id) == *latest);
@@ -109,7 +109,7 @@ impl Updater<'_> {
         };
         findings.latest = Some(latest.clone());
         let is_whole = |id| self.intact_generation(id).is_ok();
-        if standing == Standing::Newer {
+        if standing == OfferStatus::Newer {
             // A pin or a file may have brought something higher than `latest`.
             let waiting = pointer.activating.iter().chain(&pointer.pending);
             for id in waiting.filter(|id| version_of(id) >= latest) {

@@ -3,8 +3,9 @@
 use std::ffi::OsStr;
 
 use acc_launcher::{GenerationId, lock};
+use acc_platform::files;
 
-use crate::disk::{self, UpdateLock};
+use crate::disk::UpdateLock;
 use crate::generation::RECORD;
 use crate::{Error, Updater};
 
@@ -14,7 +15,7 @@ impl Updater<'_> {
     /// It needs no mutex. A launch leases only what the pointer names, and does so under the mutex,
     /// so a generation that has left the pointer can lose leases and never gain one.
     pub(crate) fn collect(&self, _: &UpdateLock) -> Result<(), Error> {
-        disk::remove(&self.layout.scratch())?;
+        files::remove(&self.layout.scratch())?;
         let pointer = self.pointer()?;
         let is_kept = |name: &OsStr| match name.to_str().and_then(GenerationId::parse) {
             Some(id) if pointer.generations().any(|named| *named == id) => Ok(true),
@@ -22,7 +23,7 @@ impl Updater<'_> {
             None => Ok(false),
         };
         for directory in [self.layout.generations(), self.layout.leases()] {
-            for entry in disk::optional(fs_err::read_dir(directory))?
+            for entry in files::optional(fs_err::read_dir(directory))?
                 .into_iter()
                 .flatten()
             {
@@ -32,9 +33,9 @@ impl Updater<'_> {
                 }
                 if entry.file_type()?.is_dir() {
                     // The record goes first, so that what a kill leaves is no generation.
-                    disk::remove(&entry.path().join(RECORD))?;
+                    files::remove(&entry.path().join(RECORD))?;
                 }
-                disk::remove(&entry.path())?;
+                files::remove(&entry.path())?;
             }
         }
         Ok(())

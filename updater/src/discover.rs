@@ -17,7 +17,7 @@ pub enum Check {
         /// The version that `latest`, or the pin, names.
         latest: Version,
         /// Whether an update would take it.
-        standing: Standing,
+        standing: OfferStatus,
     },
     /// `<NAME>_NO_UPDATE_CHECK` forbids the network.
     NetworkDisabled,
@@ -27,18 +27,18 @@ pub enum Check {
 
 /// Where the offered version stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum OfferStatus {
     /// It is the active version.
     Active,
     /// It is newer, and an update takes it.
     Newer,
     /// An update passes it over.
-    Passed(Passed),
+    Skipped(SkipReason),
 }
 
 /// Why a version is passed over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Passed {
+pub enum SkipReason {
     /// It is below the active version.
     Older,
     /// It is not a stable version.
@@ -131,14 +131,14 @@ impl Updater<'_> {
         let active = self.pointer()?.active.as_ref().map(version_of);
         let latest = offer.version.clone();
         let standing = match active.map(|active| latest.cmp_precedence(&active)) {
-            Some(Ordering::Equal) => Standing::Active,
-            Some(Ordering::Less) => Standing::Passed(Passed::Older),
-            _ if exact.is_some() => Standing::Newer,
-            _ if !is_stable(&latest) => Standing::Passed(Passed::Prerelease),
-            _ if offer.is_deprecated => Standing::Passed(Passed::Deprecated),
-            _ if policy.skipped.contains(&latest) => Standing::Passed(Passed::RolledBack),
-            _ if offer.is_too_recent => Standing::Passed(Passed::TooRecent),
-            _ => Standing::Newer,
+            Some(Ordering::Equal) => OfferStatus::Active,
+            Some(Ordering::Less) => OfferStatus::Skipped(SkipReason::Older),
+            _ if exact.is_some() => OfferStatus::Newer,
+            _ if !is_stable(&latest) => OfferStatus::Skipped(SkipReason::Prerelease),
+            _ if offer.is_deprecated => OfferStatus::Skipped(SkipReason::Deprecated),
+            _ if policy.skipped.contains(&latest) => OfferStatus::Skipped(SkipReason::RolledBack),
+            _ if offer.is_too_recent => OfferStatus::Skipped(SkipReason::TooRecent),
+            _ => OfferStatus::Newer,
         };
         Ok(Discovery {
             check: Check::Found { latest, standing },

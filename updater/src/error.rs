@@ -4,6 +4,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use acc_platform::record;
 use semver::Version;
 
 use crate::{IntegrationFailure, RegistryError, Rejection};
@@ -85,6 +86,19 @@ pub enum Error {
 
     #[error("{offered} is not the pinned version, {pin}")]
     Pinned { offered: Version, pin: Version },
+}
+
+impl From<record::Error> for Error {
+    fn from(error: record::Error) -> Self {
+        match error {
+            record::Error::Io(error) => Self::Io(error),
+            record::Error::Damaged { path, source } => Self::Unreadable {
+                path,
+                source: source.into(),
+            },
+            record::Error::Newer { path, found, known } => Self::NewerFormat { path, found, known },
+        }
+    }
 }
 
 impl Error {

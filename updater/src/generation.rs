@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::{Path, PathBuf};
 
 use acc_launcher::{GenerationId, Product};
+use acc_platform::files;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::disk::{self, record};
+use crate::disk::record;
 use crate::{Build, Damage, Error, Updater};
 
 /// The one file in a generation that did not come with the release.
@@ -55,7 +56,7 @@ pub(crate) struct Generation {
 impl Generation {
     pub(crate) fn open(directory: PathBuf) -> Result<Self, Error> {
         let path = directory.join(RECORD);
-        let contents: Contents = record::decode(&path, &fs_err::read(&path)?)?;
+        let contents: Contents = record::FORMAT.decode(&path, &fs_err::read(&path)?)?;
         Ok(Self {
             id: contents.id(),
             directory,
@@ -75,10 +76,10 @@ impl Generation {
     fn verify(&self, product: &Product) -> Result<(), String> {
         for (name, expected) in &self.contents.files {
             let path = self.directory.join(name);
-            match disk::optional(hash_file(&path)).map_err(|error| error.to_string())? {
+            match files::optional(hash_file(&path)).map_err(|error| error.to_string())? {
                 None => return Err(format!("`{name}` is missing")),
                 Some(found) if found != *expected => return Err(format!("`{name}` has changed")),
-                Some(_) if name == product.program && !is_executable(&path) => {
+                Some(_) if name == product.program && !files::is_executable(&path) => {
                     return Err(format!("`{name}` is not executable"));
                 }
                 Some(_) => {}
@@ -110,10 +111,6 @@ impl Updater<'_> {
 /// The version in a generation's name, which outlives any damage to its files.
 pub(crate) fn version_of(id: &GenerationId) -> Version {
     Version::parse(id.version()).unwrap_or(Version::new(0, 0, 0))
-}
-
-pub(crate) fn is_executable(path: &Path) -> bool {
-    fs_err::metadata(path).is_ok_and(|found| found.permissions().mode() & 0o100 != 0)
 }
 
 pub(crate) fn hash_file(path: &Path) -> io::Result<String> {

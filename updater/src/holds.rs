@@ -3,16 +3,17 @@
 use std::io;
 
 use acc_launcher::{Pointer, lock};
+use acc_platform::files;
 use serde::{Deserialize, Serialize};
 
 use crate::generation::Generation;
-use crate::{Error, Updater, disk};
+use crate::{Error, Updater};
 
 /// Something that still depends on the running version.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holder {
     /// What kind of hold it has.
-    pub kind: Hold,
+    pub kind: HolderKind,
     /// Its process, if that is known.
     pub pid: Option<u32>,
     /// What it is.
@@ -24,7 +25,7 @@ pub struct Holder {
 /// The two kinds of hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Hold {
+pub enum HolderKind {
     /// A running process of the program.
     Lease,
     /// Whatever [`Program::holders`](crate::Program::holders) names.
@@ -35,11 +36,11 @@ impl Updater<'_> {
     /// Every lease but this process's own, which this call ends, and every binding.
     pub(crate) fn holders(&self) -> io::Result<Vec<Holder>> {
         let mut holders = Vec::new();
-        for id in disk::optional(self.layout.list_generations())?.unwrap_or_default() {
+        for id in files::optional(self.layout.list_generations())?.unwrap_or_default() {
             for pid in lock::lessees(&self.layout, &id)? {
                 let (name, version) = (self.product.name, id.version());
                 holders.push(Holder {
-                    kind: Hold::Lease,
+                    kind: HolderKind::Lease,
                     pid,
                     description: match pid {
                         Some(pid) => format!("{} {version}", self.program.name_of(pid)),

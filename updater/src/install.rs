@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use acc_launcher::{GenerationId, Pointer, Product};
+use acc_platform::files;
+use acc_platform::paths;
 use semver::Version;
 
 use crate::disk::UpdateLock;
 use crate::generation::{Contents, Generation, Hashes, hash_file, version_of};
 use crate::release::{MANIFEST, Manifest, SIGNATURE};
 use crate::update::PATIENTLY;
-use crate::{Error, Outcome, Updater, disk};
+use crate::{Error, Outcome, Updater};
 
 /// What to install, and how.
 #[derive(Debug, Clone, Copy)]
@@ -58,7 +60,7 @@ impl Updater<'_> {
     pub fn install(&self, install: Install) -> Result<(Installation, Outcome), Error> {
         let origin = install.origin.map(|path| self.inspect(path)).transpose()?;
         let mut installation = Installation::Present;
-        disk::create_directories(self.layout.directory())?;
+        files::create_directories(self.layout.directory())?;
         let outcome = self.run(PATIENTLY, |lock| {
             self.amend_policy(|policy| policy.is_paused = false)?;
             installation = self.judge(origin.as_ref(), install.downgrade)?;
@@ -130,7 +132,7 @@ impl Updater<'_> {
 
     /// The user has already run these binaries, so a release need only agree with its own manifest.
     pub(crate) fn inspect<'a>(&self, directory: &'a Path) -> Result<Origin<'a>, Error> {
-        let package = disk::parent(directory);
+        let package = paths::parent(directory);
         let program = beside(directory, self.product.program);
         let is_release =
             package.join(self.product.program) == program && package.join(MANIFEST).exists();
@@ -178,7 +180,7 @@ impl Updater<'_> {
 /// Where the file that a generation calls `name` is, before it has been installed.
 fn locate(binaries: &Path, is_release: bool, name: &str) -> PathBuf {
     if is_release {
-        disk::parent(binaries).join(name)
+        paths::parent(binaries).join(name)
     } else {
         beside(binaries, name)
     }

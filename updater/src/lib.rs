@@ -14,8 +14,7 @@
 
 mod activate;
 mod advance;
-mod checkpoint;
-mod child;
+
 mod collect;
 mod discover;
 mod disk;
@@ -39,13 +38,13 @@ mod worker;
 use std::path::{Path, PathBuf};
 
 use acc_launcher::{Pointer, Product};
+use acc_platform::files;
 
-pub use checkpoint::checkpoint;
-pub use discover::{Check, Passed, Standing};
+pub use discover::{Check, OfferStatus, SkipReason};
 pub use error::Error;
-pub use holds::{Hold, Holder};
+pub use holds::{Holder, HolderKind};
 pub use install::{Install, Installation};
-pub use policy::{Policy, PolicyChange};
+pub use policy::{PolicyChange, UpdatePolicy};
 pub use program::{Build, IntegrationFailure, Milestone, Package, Program, Refresh};
 pub use registry::RegistryError;
 pub use semver::Version;
@@ -96,7 +95,7 @@ impl<'a> Updater<'a> {
         let mut after = before.clone();
         change(&mut after);
         if after != before {
-            disk::replace(&self.layout.pointer(), after.to_string().as_bytes())?;
+            files::replace(&self.layout.pointer(), after.to_string().as_bytes())?;
         }
         Ok(())
     }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use acc_platform::files;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{self, RecordsLock, UpdateLock, record};
+use crate::disk::{RecordsLock, UpdateLock, record};
 use crate::generation::version_of;
 use crate::update::PATIENTLY;
 use crate::{Error, Updater};
@@ -13,7 +14,7 @@ use crate::{Error, Updater};
 /// When to update, and to what.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Policy {
+pub struct UpdatePolicy {
     /// Whether the user wants updates in the background.
     pub auto: bool,
     /// Set while the program is uninstalled, apart from `auto` so that the choice survives.
@@ -26,7 +27,7 @@ pub struct Policy {
     pub skipped: Vec<Version>,
 }
 
-impl Default for Policy {
+impl Default for UpdatePolicy {
     fn default() -> Self {
         Self {
             auto: true,
@@ -38,7 +39,7 @@ impl Default for Policy {
     }
 }
 
-impl Policy {
+impl UpdatePolicy {
     /// Whether updates happen in the background now.
     pub fn is_automatic(&self) -> bool {
         self.auto && !self.is_paused
@@ -72,8 +73,10 @@ pub struct PolicyChange {
 
 impl Updater<'_> {
     /// The policy in force.
-    pub fn policy(&self) -> Result<Policy, Error> {
-        Ok(record::read(&self.layout.policy())?.unwrap_or_default())
+    pub fn policy(&self) -> Result<UpdatePolicy, Error> {
+        Ok(record::FORMAT
+            .read(&self.layout.policy())?
+            .unwrap_or_default())
     }
 
     /// Changes the policy, even while another updater is at work.
@@ -102,7 +105,7 @@ impl Updater<'_> {
             }
         })?;
         if change.auto == Some(true) {
-            disk::remove(&self.layout.check_stamp())?;
+            files::remove(&self.layout.check_stamp())?;
         }
         // An updater that holds the lock reads the pin again before it activates anything.
         if let Some(lock) = UpdateLock::acquire(&self.layout, Duration::ZERO)? {
@@ -125,13 +128,13 @@ impl Updater<'_> {
         self.amend_pointer(&lock, |pointer| pointer.pending = None)
     }
 
-    pub(crate) fn amend_policy(&self, change: impl FnOnce(&mut Policy)) -> Result<(), Error> {
+    pub(crate) fn amend_policy(&self, change: impl FnOnce(&mut UpdatePolicy)) -> Result<(), Error> {
         let _lock = RecordsLock::acquire(&self.layout)?;
         let before = self.policy()?;
         let mut after = before.clone();
         change(&mut after);
         if after != before {
-            record::write(&self.layout.policy(), &after)?;
+            record::FORMAT.write(&self.layout.policy(), &after)?;
         }
         Ok(())
     }

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use acc_launcher::{Fingerprint, Pointer};
+use acc_platform::files;
+use acc_platform::files::{Directory, Replacement};
 
-use crate::disk::{self, Replacement, UpdateLock};
+use crate::disk::{self, UpdateLock};
 use crate::update::PATIENTLY;
 use crate::{Error, Outcome, Updater};
 
@@ -39,7 +41,7 @@ impl Updater<'_> {
     /// Puts back what can be rebuilt from the generations, should someone have deleted it.
     pub(crate) fn restore(&self, lock: &UpdateLock) -> Result<(), Error> {
         let pointer = if self.is_pointer_lost() {
-            let ids = disk::optional(self.layout.list_generations())?.unwrap_or_default();
+            let ids = files::optional(self.layout.list_generations())?.unwrap_or_default();
             // The highest, since only that one is sure to be able to read the stores.
             let activating = ids
                 .into_iter()
@@ -48,7 +50,7 @@ impl Updater<'_> {
                 activating,
                 ..Pointer::default()
             };
-            disk::replace(&self.layout.pointer(), pointer.to_string().as_bytes())?;
+            files::replace(&self.layout.pointer(), pointer.to_string().as_bytes())?;
             pointer
         } else {
             self.pointer()?
@@ -73,7 +75,12 @@ impl Updater<'_> {
         {
             let scratch = self.layout.scratch().join("launchers");
             disk::fresh_directory(&scratch)?;
-            Replacement::commit_all(&self.prepare_launchers(&generation, &scratch)?)?;
+            let (bin, drafts) = (self.open_launchers()?, Directory::open(&scratch)?);
+            Replacement::commit_all(&self.prepare_launchers(
+                &generation,
+                bin.as_ref(),
+                &drafts,
+            )?)?;
         }
         Ok(())
     }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use acc_launcher::{GenerationId, Pointer};
+use acc_platform::files;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{self, RecordsLock, record};
+use crate::disk::{RecordsLock, record};
 use crate::error::with_causes;
-use crate::{Build, Error, Holder, Policy, Updater};
+use crate::{Build, Error, Holder, UpdatePolicy, Updater};
 
 /// A look at the runtime that changes nothing.
 #[derive(Debug)]
@@ -16,7 +17,7 @@ pub struct Status {
     /// Which generation has which role.
     pub pointer: Pointer,
     /// The user's choices.
-    pub policy: Policy,
+    pub policy: UpdatePolicy,
     /// The package that updates come from. There is none for a build from source.
     pub package: Option<String>,
     /// The last check, if there has been one.
@@ -112,7 +113,7 @@ impl Updater<'_> {
 
     /// The last check. A record that cannot be read counts as none, and the next check replaces it.
     pub fn last_check(&self) -> Option<LastCheck> {
-        record::read(&self.layout.last_check()).ok()?
+        record::FORMAT.read(&self.layout.last_check()).ok()?
     }
 
     /// Whichever way out of a failed update was taken, it no longer calls for a retry.
@@ -131,9 +132,9 @@ impl Updater<'_> {
                 latest: latest.cloned().or_else(|| self.last_check()?.latest),
                 error: error.map(|error| format!("{:.1000}", with_causes(error))),
             };
-            Ok(disk::replace(
+            Ok(files::replace(
                 &self.layout.last_check(),
-                &record::encode(&check),
+                &record::FORMAT.encode(&check)?,
             )?)
         };
         // The caller has the result itself, which a disk that refuses this note does not change.

@@ -9,11 +9,13 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use acc_launcher::GenerationId;
+use acc_platform::child::TimedChild;
+use acc_platform::paths;
 use serde::Serialize;
 
 use crate::disk::{self, UpdateLock};
 use crate::generation::Generation;
-use crate::{Build, Error, Package, Updater, child};
+use crate::{Build, Error, Package, Updater};
 
 const FLAG: &str = "--updater-step";
 const HEALTH_LIMIT: Duration = Duration::from_secs(10);
@@ -125,7 +127,7 @@ impl Updater<'_> {
 
     /// Asks a program that no manifest describes what it is.
     pub(crate) fn describe(&self, program: &Path) -> Result<Build, Error> {
-        let mut command = self.step(Kind::Describe, program, &self.root, disk::parent(program));
+        let mut command = self.step(Kind::Describe, program, &self.root, paths::parent(program));
         ask(&mut command, HEALTH_LIMIT).map_err(|cause| Error::Unreadable {
             path: program.to_owned(),
             source: cause.into(),
@@ -157,7 +159,7 @@ impl Updater<'_> {
             } => {
                 let mut command = Command::new(program);
                 isolate(command.args(version_arguments));
-                child::output(&mut command, HEALTH_LIMIT).and_then(|text| names(&text, expected))
+                output(&mut command, HEALTH_LIMIT).and_then(|text| names(&text, expected))
             }
         };
         verdict.map_err(|cause| Error::Unhealthy {
@@ -191,11 +193,16 @@ fn answer(value: &impl Serialize) -> Result<String, Box<dyn std::error::Error>> 
     Ok(serde_json::to_string(value)? + "\n")
 }
 
+fn output(command: &mut Command, timeout: Duration) -> Result<String, String> {
+    let output = TimedChild::start(command, timeout).and_then(TimedChild::output);
+    output.map_err(|error| error.to_string())
+}
+
 /// Runs a step and reads its answer.
 pub(crate) fn ask<T: serde::de::DeserializeOwned>(
     command: &mut Command,
     limit: Duration,
 ) -> Result<T, String> {
-    let text = child::output(command, limit)?;
+    let text = output(command, limit)?;
     serde_json::from_str(&text).map_err(|_| "it does not answer as this program does".to_owned())
 }

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use acc_launcher::{GenerationId, Pointer};
+use acc_platform::files;
 use semver::Version;
 
-use crate::advance::Initiative;
-use crate::disk::{self, UpdateLock};
+use crate::advance::Trigger;
+use crate::disk::UpdateLock;
 use crate::generation::{Generation, version_of};
 use crate::{Check, Error, Holder, Package, Updater};
 
@@ -50,11 +51,11 @@ impl Updater<'_> {
     pub fn update(&self) -> Result<Outcome, Error> {
         match self.program.package() {
             // A foreign package is installed by its first update.
-            Package::Foreign { .. } => disk::create_directories(self.layout.directory())?,
+            Package::Foreign { .. } => files::create_directories(self.layout.directory())?,
             Package::Own { .. } if self.layout.directory().exists() => {}
             Package::Own { .. } => return Ok(Outcome::Checked(Check::NoChannel)),
         }
-        let outcome = self.run_or_yield(|lock| self.advance(lock, Initiative::User))?;
+        let outcome = self.run_or_yield(|lock| self.advance(lock, Trigger::User))?;
         self.touch_check_stamp();
         Ok(outcome)
     }
@@ -62,7 +63,7 @@ impl Updater<'_> {
     /// Moves to the platform package in a file, with no network.
     pub fn update_from(&self, tarball: &Path) -> Result<Outcome, Error> {
         let tarball = fs_err::File::open(tarball).map_err(Error::NoTarball)?;
-        disk::create_directories(self.layout.directory())?;
+        files::create_directories(self.layout.directory())?;
         self.run_or_yield(|lock| {
             let release = self.unpack(lock, tarball)?;
             let (pointer, offered) = (self.pointer()?, release.contents.build.version.clone());

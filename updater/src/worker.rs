@@ -5,23 +5,21 @@
 //! starts one, and a launch in a sandbox or a read-only data home starts none.
 
 use std::fs::Metadata;
-use std::os::fd::RawFd;
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
+
 use std::path::Path;
-use std::process::{Command, Stdio};
+
 use std::time::{Duration, SystemTime};
 use std::{io, thread};
 
 use acc_launcher::{Admission, Scrutiny};
-use nix::libc;
+use acc_platform::files;
 
-use crate::advance::Initiative;
-use crate::checkpoint::hasten;
-use crate::generation::is_executable;
+use crate::advance::Trigger;
+use acc_platform::test_seams::shorten_in_tests;
+
 use crate::step::Kind;
 use crate::update::PATIENTLY;
-use crate::{Error, Outcome, Package, Updater, disk};
+use crate::{Error, Outcome, Package, Updater};
 
 const DAY: Duration = Duration::from_hours(24);
 const RETRY: Duration = Duration::from_secs(5);
@@ -81,7 +79,7 @@ impl Updater<'_> {
     pub(crate) fn work(&self) -> Result<(), Error> {
         self.run(PATIENTLY, |lock| {
             if self.is_automatic() {
-                return self.advance(lock, Initiative::Worker);
+                return self.advance(lock, Trigger::Worker);
             }
             let repaired = self.finish_interrupted(lock);
             if let Some(repaired) = &repaired {
@@ -96,13 +94,13 @@ impl Updater<'_> {
     pub(crate) fn wait_for_holds(&self) -> Result<(), Error> {
         let token = format!("{} {:?}\n", std::process::id(), SystemTime::now());
         io::Write::write_all(
-            &mut disk::private(disk::DATA)
+            &mut files::create_options(files::PRIVATE)
                 .truncate(true)
                 .open(self.layout.worker())?,
             token.as_bytes(),
         )?;
         loop {
-            thread::sleep(hasten("holds", RETRY));
+            thread::sleep(shorten_in_tests("holds", RETRY));
             let is_mine = fs_err::read_to_string(self.layout.worker())? == token;
             let pointer = self.pointer()?;
             let Some(pending) = pointer
@@ -132,21 +130,22 @@ impl Updater<'_> {
             let program = self.layout.generation(id).join(self.product.program);
             let has_changed = pointer.active.as_ref() == Some(id)
                 && pointer.program.verify(&program, Scrutiny::Quick).is_err();
-            (is_executable(&program) && !has_changed)
+            (files::is_executable(&program) && !has_changed)
                 .then_some((program, self.layout.generation(id)))
         });
         let (program, generation) = whole.ok_or(Error::NotInstalled)?;
         let mut command = self.step(kind, &program, &self.root, &generation);
-        let mut worker = detach(&mut command)?.spawn()?;
-        // A server outlives the worker, which would otherwise remain as a zombie.
-        thread::Builder::new().spawn(move || worker.wait())?;
-        Ok(())
+        Ok(acc_platform::child::start_detached(&mut command)?)
     }
 }
 
 /// A day and up to an hour, so that machines that were set up together drift apart.
 fn check_interval(stamp: &Metadata) -> Duration {
-    DAY + Duration::from_secs(stamp.mtime_nsec().unsigned_abs() % 3600)
+    let written = stamp
+        .modified()
+        .ok()
+        .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+    DAY + Duration::from_secs(u64::from(written.unwrap_or_default().subsec_nanos() % 3600))
 }
 
 /// A minute after the first attempt, doubling up to about an hour.
@@ -166,33 +165,13 @@ fn claim(path: &Path, interval: fn(&Metadata) -> Duration) -> io::Result<bool> {
     if fs_err::metadata(path).is_ok_and(|stamp| !is_due(&stamp)) {
         return Ok(false);
     }
-    let file = disk::private(disk::DATA).open(path)?.into_file();
+    let file = files::create_options(files::PRIVATE)
+        .open(path)?
+        .into_file();
     if file.try_lock().is_err() || !is_due(&file.metadata()?) {
         return Ok(false);
     }
     file.set_len(file.metadata()?.len().min(63) + 1)?;
     file.set_modified(SystemTime::now())?;
     Ok(true)
-}
-
-/// Cuts a command loose from the caller's session and from every pipe that the caller inherited.
-/// A client waits until the last copy of its hook's pipes is closed.
-#[expect(unsafe_code, reason = "`setsid` has to run between `fork` and `exec`")]
-fn detach(command: &mut Command) -> io::Result<&mut Command> {
-    let inherited: Vec<RawFd> = fs_err::read_dir("/dev/fd")?
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-        .filter(|descriptor| *descriptor > 2)
-        .collect();
-    command.stdout(Stdio::null()).stderr(Stdio::null());
-    // SAFETY: the closure allocates nothing and makes only async-signal-safe calls. A descriptor
-    // that has been closed meanwhile just makes its `fcntl` fail.
-    unsafe {
-        command.pre_exec(move || {
-            for descriptor in &inherited {
-                libc::fcntl(*descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
-            }
-            Ok(nix::unistd::setsid().map(drop)?)
-        });
-    }
-    Ok(command)
 }

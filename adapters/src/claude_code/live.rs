@@ -6,14 +6,15 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use acc_core::live::{Caller, Missed, Recipient, Refusal, Transport};
-use acc_core::process::Process;
+use acc_core::delivery::{Caller, Recipient, Transport, WakeError, WakeRefusal};
 use acc_installer::Format;
+use acc_platform::process::Process;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{DIALECT, PROFILE};
-use crate::endpoint::{self, Connection};
+use crate::endpoint;
+use acc_platform::network::Connection;
 
 const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/ClaudeCode/managed-settings.json"
@@ -30,18 +31,18 @@ impl Transport for Inbox {
         "claude-inbox"
     }
 
-    fn endpoint(&self, caller: &Caller<'_>) -> Result<String, Refusal> {
+    fn endpoint(&self, caller: &Caller<'_>) -> Result<String, WakeRefusal> {
         endpoint::admit(caller.client)?;
-        let endpoint = Endpoint::of(caller).ok_or(Refusal::TransportError)?;
+        let endpoint = Endpoint::of(caller).ok_or(WakeRefusal::TransportError)?;
         endpoint.accepts_wakes()?;
-        serde_json::to_string(&endpoint).or(Err(Refusal::TransportError))
+        serde_json::to_string(&endpoint).or(Err(WakeRefusal::TransportError))
     }
 
-    fn check(&self, recipient: &Recipient<'_>) -> Result<(), Refusal> {
+    fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal> {
         connect(recipient).map(drop)
     }
 
-    fn wake(&self, recipient: &Recipient<'_>, _: &str, text: &str) -> Result<(), Missed> {
+    fn wake(&self, recipient: &Recipient<'_>, _: &str, text: &str) -> Result<(), WakeError> {
         // The client drops a frame that names another session, such as the one before a `/clear`.
         let frame = json!({
             "type": "user",
@@ -49,15 +50,15 @@ impl Transport for Inbox {
             "session_id": recipient.client_session,
         });
         let sent = connect(recipient)?.write_all(format!("{frame}\n").as_bytes());
-        sent.or(Err(Refusal::TransportError.into()))
+        sent.or(Err(WakeRefusal::TransportError.into()))
     }
 }
 
-fn connect(recipient: &Recipient<'_>) -> Result<Connection, Refusal> {
+fn connect(recipient: &Recipient<'_>) -> Result<Connection, WakeRefusal> {
     let endpoint: Endpoint =
-        serde_json::from_str(recipient.endpoint).or(Err(Refusal::TransportError))?;
+        serde_json::from_str(recipient.endpoint).or(Err(WakeRefusal::TransportError))?;
     endpoint.accepts_wakes()?;
-    Connection::open(&endpoint.socket, recipient)
+    endpoint::connect(&endpoint.socket, recipient)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,7 +85,7 @@ impl Endpoint {
 
     /// Any setting but `accept` stops wakes. So does bypassing permissions, unless the user or
     /// their organisation chose `accept`: a project can only tighten this.
-    fn accepts_wakes(&self) -> Result<(), Refusal> {
+    fn accepts_wakes(&self) -> Result<(), WakeRefusal> {
         // The client ignores a file that it cannot read.
         let read = |path: PathBuf| acc_installer::read(&path, Format::Json).unwrap_or_default();
         let in_project = |name| Some(self.project.as_ref()?.join(".claude").join(name));
@@ -110,7 +111,7 @@ impl Endpoint {
         let is_held = self.mode.as_deref().or_else(default_mode) == Some(BYPASS)
             && managed.or(user).is_none();
         if is_closed || is_held {
-            Err(Refusal::TransportRejected)
+            Err(WakeRefusal::TransportRejected)
         } else {
             Ok(())
         }

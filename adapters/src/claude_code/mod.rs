@@ -7,15 +7,16 @@ mod wiring;
 use std::path::{Path, PathBuf};
 
 use acc_core::Environment;
-use acc_core::hook::Audience;
-use acc_core::live::Transport;
-use acc_core::process::Process;
+use acc_core::Finding;
+use acc_core::delivery::Transport;
+use acc_core::hooks::Audience;
 use acc_installer::Format;
+use acc_platform::process::Process;
 use semver::Version;
 
-use crate::hook::{Input, Moment, Shape};
+use crate::hook::{EventKind, Input, Shape};
 use crate::profile::Home;
-use crate::{Adapter, Advice, Capability, ChannelRoute, Dialect, Profile, Running, Site, Wiring};
+use crate::{Capability, ChannelRoute, Dialect, Profile, Running, Site, Wiring};
 
 pub(crate) struct ClaudeCode;
 
@@ -45,13 +46,17 @@ static PROFILE: Profile = Profile {
 
 static DIALECT: Dialect = Dialect {
     events: &[
-        ("SessionStart", Moment::SessionStart, Audience::MainAgent),
-        ("UserPromptSubmit", Moment::BeforeTurn, Audience::MainAgent),
-        ("PreToolUse", Moment::BeforeTool, Audience::MainAgent),
+        ("SessionStart", EventKind::SessionStart, Audience::MainAgent),
+        (
+            "UserPromptSubmit",
+            EventKind::BeforeTurn,
+            Audience::MainAgent,
+        ),
+        ("PreToolUse", EventKind::BeforeTool, Audience::MainAgent),
         // Unlike `PostToolUse`, this follows a failed tool too, and parallel tools only once.
-        ("PostToolBatch", Moment::AfterTool, Audience::MainAgent),
-        ("Stop", Moment::Stop, Audience::Nobody),
-        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+        ("PostToolBatch", EventKind::AfterTool, Audience::MainAgent),
+        ("Stop", EventKind::Stop, Audience::Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Audience::Nobody),
     ],
     after_tool_aliases: &[
         ("PostToolUse", Audience::MainAgent),
@@ -71,7 +76,7 @@ static DIALECT: Dialect = Dialect {
     context_limit: 10_000,
 };
 
-impl Adapter for ClaudeCode {
+impl crate::AdapterMethods for ClaudeCode {
     fn profile(&self) -> &'static Profile {
         &PROFILE
     }
@@ -84,8 +89,8 @@ impl Adapter for ClaudeCode {
         wiring::wiring(site)
     }
 
-    fn advice(&self, site: &Site) -> Vec<Advice> {
-        wiring::advice(site)
+    fn findings(&self, site: &Site) -> Vec<Finding> {
+        wiring::findings(site)
     }
 
     fn mcp_config(&self, root: &Path, home: &Path) -> Option<(PathBuf, Format)> {

@@ -1,12 +1,13 @@
 //! A plugin in the skills directory, which needs no registration, and grants in `settings.json`,
 //! which is the only place where the client takes them from.
 
+use acc_core::Finding;
 use acc_installer::{Artifact, Entry, Error, Format};
 use serde_json::json;
 
 use super::{DIALECT, PROFILE, channel};
 use crate::wiring::TIMEOUT_SECONDS;
-use crate::{Advice, Site, Wiring};
+use crate::{Site, Wiring};
 
 const SETTINGS: &str = "settings.json";
 
@@ -54,7 +55,7 @@ pub(super) fn wiring(site: &Site) -> Wiring {
     }
 }
 
-pub(super) fn advice(site: &Site) -> Vec<Advice> {
+pub(super) fn findings(site: &Site) -> Vec<Finding> {
     let file = site.root.join(SETTINGS);
     let settings = match acc_installer::read(&file, Format::Json) {
         Ok(settings) => settings,
@@ -63,7 +64,8 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
                 "the client ignores all of `{}`, which {cause}",
                 file.display()
             );
-            return vec![Advice::new(
+            return vec![Finding::new(
+                "client_setting",
                 problem,
                 "make it plain JSON, with no comment or trailing comma",
             )];
@@ -71,17 +73,18 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
     };
     let mut advice = Vec::new();
     if settings["disableAllHooks"] == true {
-        advice.push(Advice::switched_off("disableAllHooks", &file));
+        advice.push(crate::wiring::switched_off("disableAllHooks", &file));
     }
     if settings["enabledPlugins"][PLUGIN] == false {
-        advice.push(Advice::switched_off(
+        advice.push(crate::wiring::switched_off(
             &format!("enabledPlugins.{PLUGIN}"),
             &file,
         ));
     }
     let inbound = settings["crossSessionInbound"].as_str();
     if site.is_live && site.channel.is_none() && inbound.is_some_and(|value| value != "accept") {
-        advice.push(Advice::new(
+        advice.push(Finding::new(
+            "client_setting",
             format!(
                 "`crossSessionInbound` in `{}` turns wakes away, so mail waits for the next turn",
                 file.display()

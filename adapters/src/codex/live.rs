@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use acc_core::live::{Caller, Missed, Recipient, Refusal, Transport};
+use acc_core::delivery::{Caller, Recipient, Transport, WakeError, WakeRefusal};
 use fs_err as fs;
 use semver::Version;
 use serde_json::{Value, json};
@@ -13,7 +13,8 @@ use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Message, WebSocket};
 
 use super::PROFILE;
-use crate::endpoint::{self, Connection};
+use crate::endpoint;
+use acc_platform::network::Connection;
 
 const SOCKET: &str = "app-server-control/app-server-control.sock";
 
@@ -27,7 +28,7 @@ impl Transport for Queue {
         "codex-app-server"
     }
 
-    fn endpoint(&self, caller: &Caller<'_>) -> Result<String, Refusal> {
+    fn endpoint(&self, caller: &Caller<'_>) -> Result<String, WakeRefusal> {
         endpoint::admit(caller.client)?;
         // `codex exec` and `--no-daemon` run their thread themselves.
         let home = caller
@@ -37,14 +38,19 @@ impl Transport for Queue {
         let socket = home.map(|home| PROFILE.root(&home, caller.environment).join(SOCKET));
         socket
             .and_then(|path| path.into_os_string().into_string().ok())
-            .ok_or(Refusal::TransportError)
+            .ok_or(WakeRefusal::TransportError)
     }
 
-    fn check(&self, recipient: &Recipient<'_>) -> Result<(), Refusal> {
+    fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal> {
         Daemon::connect(recipient)?.check_thread(recipient)
     }
 
-    fn wake(&self, recipient: &Recipient<'_>, message_id: &str, text: &str) -> Result<(), Missed> {
+    fn wake(
+        &self,
+        recipient: &Recipient<'_>,
+        message_id: &str,
+        text: &str,
+    ) -> Result<(), WakeError> {
         let mut daemon = Daemon::connect(recipient)?;
         daemon.check_thread(recipient)?;
         let thread = recipient.client_session;
@@ -57,15 +63,15 @@ impl Transport for Queue {
         let entry = json!({"threadId": thread, "clientUserMessageId": message_id, "input": input});
         let queued = daemon
             .call("thread/queue/add", &entry)
-            .or(Err(Missed::Unconfirmed))?;
-        let queued = queued.ok_or(Refusal::TransportRejected)?;
+            .or(Err(WakeError::Unconfirmed))?;
+        let queued = queued.ok_or(WakeRefusal::TransportRejected)?;
 
         // Esc pauses the queue. Starting our entry by its id leaves the user's own paused.
         if turns["data"][0]["status"] == "interrupted" {
             let ours =
                 json!({"threadId": thread, "queuedSubmissionId": queued["queuedSubmission"]["id"]});
             let started = daemon.call("thread/queue/start", &ours).ok().flatten();
-            started.ok_or(Missed::Unconfirmed)?;
+            started.ok_or(WakeError::Unconfirmed)?;
         }
         Ok(())
     }
@@ -78,14 +84,14 @@ struct Daemon {
 }
 
 impl Daemon {
-    fn connect(recipient: &Recipient<'_>) -> Result<Self, Refusal> {
-        let connection = Connection::open(Path::new(recipient.endpoint), recipient)?;
+    fn connect(recipient: &Recipient<'_>) -> Result<Self, WakeRefusal> {
+        let connection = endpoint::connect(Path::new(recipient.endpoint), recipient)?;
         let limits = WebSocketConfig::default()
             .max_message_size(Some(MESSAGE_LIMIT))
             .max_frame_size(Some(MESSAGE_LIMIT));
         let upgrade =
             tungstenite::client::client_with_config("ws://localhost/", connection, Some(limits));
-        let (socket, _) = upgrade.or(Err(Refusal::TransportError))?;
+        let (socket, _) = upgrade.or(Err(WakeRefusal::TransportError))?;
         let mut daemon = Self { socket, calls: 0 };
 
         let introduction = json!({
@@ -99,39 +105,40 @@ impl Daemon {
             .and_then(announced_version)
             .filter(|version| version.pre.is_empty());
         if version.is_none() || version < endpoint::version(recipient.client) {
-            return Err(Refusal::UnsupportedClientVersion);
+            return Err(WakeRefusal::UnsupportedClientVersion);
         }
         daemon.send(&json!({"method": "initialized"}))?;
         Ok(daemon)
     }
 
-    fn check_thread(&mut self, recipient: &Recipient<'_>) -> Result<(), Refusal> {
+    fn check_thread(&mut self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal> {
         let answer = self.call(
             "thread/read",
             &json!({"threadId": recipient.client_session}),
         )?;
-        let thread = &answer.ok_or(Refusal::RecipientUnavailable)?["thread"];
+        let thread = &answer.ok_or(WakeRefusal::RecipientUnavailable)?["thread"];
         let resolve = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let directory = thread["cwd"].as_str().map(|cwd| resolve(cwd.as_ref()));
         if thread["id"] != recipient.client_session || directory != Some(resolve(recipient.cwd)) {
-            return Err(Refusal::TransportRejected);
+            return Err(WakeRefusal::TransportRejected);
         }
         match thread["status"]["type"].as_str() {
             Some("idle" | "active") => Ok(()),
-            _ => Err(Refusal::RecipientUnavailable),
+            _ => Err(WakeRefusal::RecipientUnavailable),
         }
     }
 
     /// The result, or `None` if the daemon answered with an error.
-    fn call(&mut self, method: &str, params: &Value) -> Result<Option<Value>, Refusal> {
+    fn call(&mut self, method: &str, params: &Value) -> Result<Option<Value>, WakeRefusal> {
         self.calls += 1;
         self.send(&json!({"id": self.calls, "method": method, "params": params}))?;
         loop {
-            let Message::Text(text) = self.socket.read().or(Err(Refusal::TransportError))? else {
+            let Message::Text(text) = self.socket.read().or(Err(WakeRefusal::TransportError))?
+            else {
                 continue;
             };
             let mut message: Value =
-                serde_json::from_str(&text).or(Err(Refusal::TransportError))?;
+                serde_json::from_str(&text).or(Err(WakeRefusal::TransportError))?;
             // Notifications and the daemon's own requests come in between.
             if message["id"] == self.calls && message["method"].is_null() {
                 return Ok(message.get_mut("result").map(Value::take));
@@ -139,10 +146,10 @@ impl Daemon {
         }
     }
 
-    fn send(&mut self, message: &Value) -> Result<(), Refusal> {
+    fn send(&mut self, message: &Value) -> Result<(), WakeRefusal> {
         self.socket
             .send(Message::text(message.to_string()))
-            .or(Err(Refusal::TransportError))
+            .or(Err(WakeRefusal::TransportError))
     }
 }
 

@@ -8,13 +8,14 @@ mod wiring;
 use std::path::{Path, PathBuf};
 
 use acc_core::Environment;
-use acc_core::hook::Audience;
-use acc_core::live::Transport;
+use acc_core::Finding;
+use acc_core::delivery::Transport;
+use acc_core::hooks::Audience;
 use acc_installer::{Format, Placeholder};
 
-use crate::hook::{Input, Moment, Shape};
+use crate::hook::{EventKind, Input, Shape};
 use crate::profile::Home;
-use crate::{Adapter, Advice, Capability, Dialect, Profile, Running, Site, Wiring};
+use crate::{Capability, Dialect, Profile, Running, Site, Wiring};
 
 pub(crate) struct Codex;
 
@@ -44,12 +45,16 @@ static PROFILE: Profile = Profile {
 
 static DIALECT: Dialect = Dialect {
     events: &[
-        ("SessionStart", Moment::SessionStart, Audience::MainAgent),
-        ("UserPromptSubmit", Moment::BeforeTurn, Audience::MainAgent),
-        ("PreToolUse", Moment::BeforeTool, Audience::MainAgent),
-        ("PostToolUse", Moment::AfterTool, Audience::MainAgent),
-        ("Stop", Moment::Stop, Audience::Nobody),
-        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+        ("SessionStart", EventKind::SessionStart, Audience::MainAgent),
+        (
+            "UserPromptSubmit",
+            EventKind::BeforeTurn,
+            Audience::MainAgent,
+        ),
+        ("PreToolUse", EventKind::BeforeTool, Audience::MainAgent),
+        ("PostToolUse", EventKind::AfterTool, Audience::MainAgent),
+        ("Stop", EventKind::Stop, Audience::Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Audience::Nobody),
     ],
     after_tool_aliases: &[],
     tools: &[
@@ -61,7 +66,7 @@ static DIALECT: Dialect = Dialect {
     context_limit: 10_000,
 };
 
-impl Adapter for Codex {
+impl crate::AdapterMethods for Codex {
     fn profile(&self) -> &'static Profile {
         &PROFILE
     }
@@ -74,8 +79,8 @@ impl Adapter for Codex {
         wiring::wiring(site)
     }
 
-    fn advice(&self, site: &Site) -> Vec<Advice> {
-        wiring::advice(site)
+    fn findings(&self, site: &Site) -> Vec<Finding> {
+        wiring::findings(site)
     }
 
     fn mcp_config(&self, root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use acc_core::hook::Target;
+use acc_core::hooks::Target;
 
 /// Every path that the patch `text` would add, change, move or delete.
 pub(super) fn targets(text: &str, cwd: &Path) -> Vec<Target> {

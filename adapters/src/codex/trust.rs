@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 
+use acc_core::Finding;
 use acc_installer::{Format, Placeholder};
 use fs_err as fs;
 use serde_json::{Value, json};
@@ -11,11 +12,11 @@ use sha2::{Digest, Sha256};
 
 use super::DIALECT;
 use super::wiring::{CONFIG, HOOKS, group};
+use crate::Site;
 use crate::wiring::Subscription;
-use crate::{Advice, Site};
 
 /// Names our hooks that are installed and that the client skips, which it does without a word.
-pub(super) fn advice(site: &Site, config: &Value) -> Option<Advice> {
+pub(super) fn findings(site: &Site, config: &Value) -> Option<Finding> {
     let hooks = acc_installer::read(&site.root.join(HOOKS), Format::Json).ok()?;
     let is_skipped = |each: &Subscription| {
         position(site, &hooks, each).is_some_and(|index| {
@@ -34,7 +35,8 @@ pub(super) fn advice(site: &Site, config: &Value) -> Option<Advice> {
         all if all == DIALECT.events.len() => String::new(),
         _ => format!(" for {}", skipped.join(", ")),
     };
-    Some(Advice::new(
+    Some(Finding::new(
+        "client_setting",
         format!("acc's hooks{which} are not trusted or not enabled, so they do not run"),
         "start `codex` and trust them when it asks, or in `/hooks`",
     ))

@@ -3,13 +3,14 @@
 //! A plugin would need no edit, but is trusted by the hash of its whole directory. A group is
 //! trusted by its definition and its position, and an update changes neither.
 
+use acc_core::Finding;
 use acc_installer::{Artifact, Entry, Format};
 use serde_json::{Value, json};
 
 use super::{Codex, DIALECT, trust};
-use crate::hook::Moment;
+use crate::hook::EventKind;
 use crate::wiring::{Subscription, TIMEOUT_SECONDS};
-use crate::{ALLOWED_COMMANDS, Advice, Site, Wiring, is_plain_word, shell_word};
+use crate::{ALLOWED_COMMANDS, Site, Wiring, is_plain_word, shell_word};
 
 pub(super) const HOOKS: &str = "hooks.json";
 pub(super) const CONFIG: &str = "config.toml";
@@ -56,8 +57,8 @@ pub(super) fn wiring(site: &Site) -> Wiring {
 }
 
 pub(super) fn group(site: &Site, subscription: &Subscription) -> Value {
-    let timeout = match subscription.moment {
-        Moment::SessionEnd => SESSION_END_TIMEOUT_SECONDS,
+    let timeout = match subscription.kind {
+        EventKind::SessionEnd => SESSION_END_TIMEOUT_SECONDS,
         _ => TIMEOUT_SECONDS,
     };
     subscription
@@ -81,16 +82,19 @@ fn sandbox_grant(site: &Site, config: &Value) -> Option<Entry> {
     }
 }
 
-pub(super) fn advice(site: &Site) -> Vec<Advice> {
+pub(super) fn findings(site: &Site) -> Vec<Finding> {
     let file = site.root.join(CONFIG);
     let Ok(config) = acc_installer::read(&file, Format::Toml) else {
         return Vec::new();
     };
-    let mut advice = Vec::from_iter(trust::advice(site, &config));
-    advice.extend(Advice::byte_order_mark(&site.root.join(HOOKS)));
+    let mut advice = Vec::from_iter(trust::findings(site, &config));
+    advice.extend(crate::wiring::byte_order_mark(&site.root.join(HOOKS)));
     for feature in ["hooks", "codex_hooks"] {
         if config["features"][feature] == false {
-            advice.push(Advice::switched_off(&format!("features.{feature}"), &file));
+            advice.push(crate::wiring::switched_off(
+                &format!("features.{feature}"),
+                &file,
+            ));
         }
     }
     let hooks = acc_installer::read(&site.root.join(HOOKS), Format::Json).unwrap_or_default();
@@ -99,7 +103,8 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
         .into_iter()
         .flat_map(serde_json::Map::keys);
     if keys.any(|key| key != "hooks" && key != "description") {
-        advice.push(Advice::new(
+        advice.push(Finding::new(
+            "client_setting",
             format!(
                 "the client rejects all of `{}` for an unknown key",
                 site.root.join(HOOKS).display()
@@ -108,7 +113,7 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
         ));
     }
     if sandbox_grant(site, &config).is_none() {
-        advice.push(Advice::new(
+        advice.push(Finding::new("client_setting", 
             "`default_permissions` selects a built-in profile, so an `acc` command that no rule allows cannot write",
             format!(
                 "select a profile of your own that extends it, and run `acc install` again to let it write `{}`",

@@ -4,12 +4,13 @@ mod wiring;
 
 use std::path::{Path, PathBuf};
 
-use acc_core::hook::Audience;
+use acc_core::Finding;
+use acc_core::hooks::Audience;
 use acc_installer::Format;
 
-use crate::hook::{Input, Moment, Shape};
+use crate::hook::{EventKind, Input, Shape};
 use crate::profile::Home;
-use crate::{Adapter, Advice, Capability, Dialect, Profile, Site, Wiring};
+use crate::{Capability, Dialect, Profile, Site, Wiring};
 
 pub(crate) struct GeminiCli;
 
@@ -38,13 +39,13 @@ static PROFILE: Profile = Profile {
 static DIALECT: Dialect = Dialect {
     events: &[
         // Context given here is lost after `/clear` and on resume, so mail waits for the turn.
-        ("SessionStart", Moment::SessionStart, Audience::OwnerLine),
-        ("BeforeAgent", Moment::BeforeTurn, Audience::MainAgent),
-        ("BeforeTool", Moment::BeforeTool, Audience::Nobody),
+        ("SessionStart", EventKind::SessionStart, Audience::OwnerLine),
+        ("BeforeAgent", EventKind::BeforeTurn, Audience::MainAgent),
+        ("BeforeTool", EventKind::BeforeTool, Audience::Nobody),
         // Nothing marks the tool calls of a subagent.
-        ("AfterTool", Moment::AfterTool, Audience::AnyAgent),
-        ("AfterAgent", Moment::Stop, Audience::Nobody),
-        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+        ("AfterTool", EventKind::AfterTool, Audience::AnyAgent),
+        ("AfterAgent", EventKind::Stop, Audience::Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Audience::Nobody),
     ],
     after_tool_aliases: &[],
     tools: &[
@@ -57,7 +58,7 @@ static DIALECT: Dialect = Dialect {
     context_limit: 200_000,
 };
 
-impl Adapter for GeminiCli {
+impl crate::AdapterMethods for GeminiCli {
     fn profile(&self) -> &'static Profile {
         &PROFILE
     }
@@ -70,8 +71,8 @@ impl Adapter for GeminiCli {
         wiring::wiring(site)
     }
 
-    fn advice(&self, site: &Site) -> Vec<Advice> {
-        wiring::advice(site)
+    fn findings(&self, site: &Site) -> Vec<Finding> {
+        wiring::findings(site)
     }
 
     fn mcp_config(&self, root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {

@@ -1,11 +1,12 @@
 //! An extension and a policy file. No file of the user's is edited.
 
+use acc_core::Finding;
 use acc_installer::{Artifact, Format};
 use serde_json::json;
 
 use super::{DIALECT, GeminiCli};
 use crate::wiring::TIMEOUT_SECONDS;
-use crate::{Advice, Site, Wiring};
+use crate::{Site, Wiring};
 
 pub(super) const SETTINGS: &str = "settings.json";
 
@@ -55,19 +56,19 @@ pub(super) fn wiring(site: &Site) -> Wiring {
     wiring
 }
 
-pub(super) fn advice(site: &Site) -> Vec<Advice> {
+pub(super) fn findings(site: &Site) -> Vec<Finding> {
     let file = site.root.join(SETTINGS);
     let settings = acc_installer::read(&file, Format::Jsonc).unwrap_or_default();
     let mut advice = Vec::new();
     let hooks = &settings["hooksConfig"];
     if hooks["enabled"] == false {
-        advice.push(Advice::switched_off("hooksConfig.enabled", &file));
+        advice.push(crate::wiring::switched_off("hooksConfig.enabled", &file));
     }
     if hooks["disabled"]
         .as_array()
         .is_some_and(|names| names.contains(&json!("acc")))
     {
-        advice.push(Advice::switched_off("hooksConfig.disabled", &file));
+        advice.push(crate::wiring::switched_off("hooksConfig.disabled", &file));
     }
     let file = site.root.join("extensions/extension-enablement.json");
     let enablement = acc_installer::read(&file, Format::Json).unwrap_or_default();
@@ -79,14 +80,16 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
         places
             .filter_map(|place| place.as_str()?.strip_prefix('!'))
             .map(|place| {
-                Advice::new(
+                Finding::new(
+                    "client_setting",
                     format!("the `acc` extension is disabled in `{place}`"),
                     "run `gemini extensions enable acc`",
                 )
             }),
     );
     if settings["security"]["toolSandboxing"] == true {
-        advice.push(Advice::new(
+        advice.push(Finding::new(
+            "client_setting",
             "`security.toolSandboxing` keeps `acc` from writing, and takes no grant in advance",
             format!(
                 "when the client asks, let the command write `{}`",

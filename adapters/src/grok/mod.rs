@@ -2,11 +2,11 @@
 
 mod wiring;
 
-use acc_core::hook::Audience;
+use acc_core::hooks::Audience;
 
-use crate::hook::{Input, Moment, Shape};
+use crate::hook::{EventKind, Input, Shape};
 use crate::profile::Home;
-use crate::{Adapter, Capability, Dialect, Profile, Site, Wiring};
+use crate::{Capability, Dialect, Profile, Site, Wiring};
 
 pub(crate) struct Grok;
 
@@ -28,12 +28,12 @@ static PROFILE: Profile = Profile {
 
 static DIALECT: Dialect = Dialect {
     events: &[
-        ("SessionStart", Moment::SessionStart, Audience::Nobody),
-        ("UserPromptSubmit", Moment::BeforeTurn, Audience::Nobody),
+        ("SessionStart", EventKind::SessionStart, Audience::Nobody),
+        ("UserPromptSubmit", EventKind::BeforeTurn, Audience::Nobody),
         // The only context that reaches the model: it follows the tool's result.
-        ("PreToolUse", Moment::BeforeTool, Audience::OwnerLine),
-        ("Stop", Moment::Stop, Audience::Nobody),
-        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+        ("PreToolUse", EventKind::BeforeTool, Audience::OwnerLine),
+        ("Stop", EventKind::Stop, Audience::Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Audience::Nobody),
     ],
     after_tool_aliases: &[
         ("PostToolUse", Audience::Nobody),
@@ -49,7 +49,7 @@ static DIALECT: Dialect = Dialect {
     context_limit: 6_000,
 };
 
-impl Adapter for Grok {
+impl crate::AdapterMethods for Grok {
     fn profile(&self) -> &'static Profile {
         &PROFILE
     }

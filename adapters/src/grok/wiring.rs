@@ -6,7 +6,7 @@ use acc_installer::Artifact;
 use serde_json::{Map, json};
 
 use super::{DIALECT, Grok};
-use crate::hook::Moment;
+use crate::hook::EventKind;
 use crate::wiring::Subscription;
 use crate::{Site, Wiring, shell_word};
 
@@ -14,12 +14,12 @@ pub(super) fn wiring(site: &Site) -> Wiring {
     let script = site.root.join("hooks/acc-hook.sh");
     let word = quoted(&script.to_string_lossy());
     let entry = |mut each: Subscription| {
-        let (label, timeout) = match each.moment {
-            Moment::SessionStart => ("sessionStart", 15),
-            Moment::BeforeTurn => ("beforeTurn", 30),
-            Moment::Stop => ("finish", 60),
-            Moment::SessionEnd => ("sessionEnd", 10),
-            Moment::BeforeTool | Moment::AfterTool | Moment::Heartbeat => ("guard", 10),
+        let (label, timeout) = match each.kind {
+            EventKind::SessionStart => ("sessionStart", 15),
+            EventKind::BeforeTurn => ("beforeTurn", 30),
+            EventKind::Stop => ("finish", 60),
+            EventKind::SessionEnd => ("sessionEnd", 10),
+            EventKind::BeforeTool | EventKind::AfterTool | EventKind::Heartbeat => ("guard", 10),
         };
         // A session outlives an uninstall, and without its script `sh` may exit 2, which denies.
         let command = format!("sh {word} {label} || true");

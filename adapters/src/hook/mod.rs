@@ -7,7 +7,7 @@ mod tool;
 
 use std::path::{Path, PathBuf};
 
-use acc_core::hook::{Audience, Event, Hook, Tool};
+use acc_core::hooks::{Audience, Event, Hook, Tool};
 
 use fields::{Field, is_same_word};
 pub(crate) use reply::Shape;
@@ -20,7 +20,7 @@ pub const PAYLOAD_LIMIT: usize = 256 << 20;
 #[derive(Debug)]
 pub struct Dialect {
     /// The client's name for each event that is hooked, and who reads context given then.
-    pub(crate) events: &'static [(&'static str, Moment, Audience)],
+    pub(crate) events: &'static [(&'static str, EventKind, Audience)],
     /// Other names for the moment after a tool. They are not installed, but a user may hook them.
     pub(crate) after_tool_aliases: &'static [(&'static str, Audience)],
     /// Every tool that can write a file.
@@ -34,7 +34,7 @@ pub struct Dialect {
 
 /// An [`Event`] before its details are known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Moment {
+pub(crate) enum EventKind {
     SessionStart,
     BeforeTurn,
     BeforeTool,
@@ -46,7 +46,7 @@ pub(crate) enum Moment {
 
 /// A decoded hook call.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Call {
+pub struct DecodedHook {
     /// What coordination needs to know.
     pub hook: Hook,
     /// The client's own name for the event, which its replies must repeat.
@@ -61,7 +61,7 @@ pub struct Call {
 pub struct DecodeError;
 
 impl Dialect {
-    pub(crate) fn decode(&self, payload: &[u8]) -> Result<Call, DecodeError> {
+    pub(crate) fn decode(&self, payload: &[u8]) -> Result<DecodedHook, DecodeError> {
         if payload.len() > PAYLOAD_LIMIT {
             return Err(DecodeError);
         }
@@ -91,26 +91,26 @@ impl Dialect {
                 "permission_mode",
             ],
         )?;
-        let (event_name, moment, audience) = self.event(&name.required()?);
+        let (event_name, kind, audience) = self.event(&name.required()?);
         let cwd = Some(PathBuf::from(cwd.required()?))
             .filter(|cwd| cwd.is_absolute())
             .ok_or(DecodeError)?;
         let is_subagent = agent.text().is_some_and(|agent| agent != "main");
 
-        let event = match moment {
-            Moment::BeforeTool => Event::BeforeTool(self.tool(tool, input, &cwd)?),
-            Moment::AfterTool => Event::AfterTool,
-            Moment::Heartbeat => Event::Heartbeat,
+        let event = match kind {
+            EventKind::BeforeTool => Event::BeforeTool(self.tool(tool, input, &cwd)?),
+            EventKind::AfterTool => Event::AfterTool,
+            EventKind::Heartbeat => Event::Heartbeat,
             // A subagent shares its parent's session id, but its turns and its end are its own.
             _ if is_subagent => Event::Heartbeat,
-            Moment::SessionStart => Event::SessionStart {
+            EventKind::SessionStart => Event::SessionStart {
                 is_successor: source.text().is_some_and(|source| source == "clear"),
             },
-            Moment::BeforeTurn => Event::BeforeTurn,
-            Moment::Stop => Event::Stop {
+            EventKind::BeforeTurn => Event::BeforeTurn,
+            EventKind::Stop => Event::Stop {
                 can_continue: self.go_on.is_some() && !continued.is_true(),
             },
-            Moment::SessionEnd => Event::SessionEnd {
+            EventKind::SessionEnd => Event::SessionEnd {
                 cleared: reason.text().is_some_and(|reason| reason == "clear"),
             },
         };
@@ -123,7 +123,7 @@ impl Dialect {
             }
             _ => audience,
         };
-        Ok(Call {
+        Ok(DecodedHook {
             hook: Hook {
                 client_session: session.required()?,
                 cwd,
@@ -136,12 +136,12 @@ impl Dialect {
     }
 
     /// An event that is not known still shows that its session is alive, and gets no reply.
-    fn event(&self, name: &str) -> (&'static str, Moment, Audience) {
+    fn event(&self, name: &str) -> (&'static str, EventKind, Audience) {
         let aliases = self.after_tool_aliases.iter();
-        let aliases = aliases.map(|&(alias, audience)| (alias, Moment::AfterTool, audience));
+        let aliases = aliases.map(|&(alias, audience)| (alias, EventKind::AfterTool, audience));
         let mut events = self.events.iter().copied().chain(aliases);
         let known = events.find(|(known, ..)| is_same_word(known, name));
-        known.unwrap_or(("", Moment::Heartbeat, Audience::Nobody))
+        known.unwrap_or(("", EventKind::Heartbeat, Audience::Nobody))
     }
 
     fn tool(&self, name: Field, input: Field, cwd: &Path) -> Result<Tool, DecodeError> {

@@ -1,9 +1,9 @@
 //! The replies that clients act on. A reply of the wrong shape is ignored without a word.
 
-use acc_core::hook::Reply;
+use acc_core::hooks::Reply;
 use serde_json::json;
 
-use super::{Call, Dialect};
+use super::{DecodedHook, Dialect};
 
 /// The JSON around a reply's text.
 #[derive(Debug, Clone, Copy)]
@@ -17,7 +17,7 @@ pub(crate) enum Shape {
 }
 
 impl Dialect {
-    pub(crate) fn encode(&self, call: &Call, reply: &Reply) -> String {
+    pub(crate) fn encode(&self, call: &DecodedHook, reply: &Reply) -> String {
         let (shape, text) = match reply {
             Reply::Context(text) => (Some(Shape::Context), text),
             Reply::Deny(reason) => (Some(self.deny), reason),

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use acc_core::hook::{Target, Tool};
+use acc_core::hooks::{Target, Tool};
 
 use super::DecodeError;
 use super::fields::Field;

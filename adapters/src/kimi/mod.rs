@@ -4,12 +4,13 @@ mod wiring;
 
 use std::path::{Path, PathBuf};
 
-use acc_core::hook::Audience;
+use acc_core::Finding;
+use acc_core::hooks::Audience;
 use acc_installer::Format;
 
-use crate::hook::{Input, Moment, Shape};
+use crate::hook::{EventKind, Input, Shape};
 use crate::profile::Home;
-use crate::{Adapter, Advice, Capability, Dialect, Profile, Site, Wiring};
+use crate::{Capability, Dialect, Profile, Site, Wiring};
 
 pub(crate) struct Kimi;
 
@@ -38,12 +39,16 @@ static PROFILE: Profile = Profile {
 
 static DIALECT: Dialect = Dialect {
     events: &[
-        ("SessionStart", Moment::SessionStart, Audience::MainAgent),
-        ("UserPromptSubmit", Moment::BeforeTurn, Audience::MainAgent),
-        ("PreToolUse", Moment::BeforeTool, Audience::Nobody),
-        ("Stop", Moment::Stop, Audience::Nobody),
-        ("SessionHeartbeat", Moment::Heartbeat, Audience::Nobody),
-        ("SessionEnd", Moment::SessionEnd, Audience::Nobody),
+        ("SessionStart", EventKind::SessionStart, Audience::MainAgent),
+        (
+            "UserPromptSubmit",
+            EventKind::BeforeTurn,
+            Audience::MainAgent,
+        ),
+        ("PreToolUse", EventKind::BeforeTool, Audience::Nobody),
+        ("Stop", EventKind::Stop, Audience::Nobody),
+        ("SessionHeartbeat", EventKind::Heartbeat, Audience::Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Audience::Nobody),
     ],
     after_tool_aliases: &[
         ("PostToolUse", Audience::Nobody),
@@ -59,7 +64,7 @@ static DIALECT: Dialect = Dialect {
     context_limit: 200_000,
 };
 
-impl Adapter for Kimi {
+impl crate::AdapterMethods for Kimi {
     fn profile(&self) -> &'static Profile {
         &PROFILE
     }
@@ -72,8 +77,8 @@ impl Adapter for Kimi {
         wiring::wiring(site)
     }
 
-    fn advice(&self, site: &Site) -> Vec<Advice> {
-        wiring::advice(site)
+    fn findings(&self, site: &Site) -> Vec<Finding> {
+        wiring::findings(site)
     }
 
     fn mcp_config(&self, root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {

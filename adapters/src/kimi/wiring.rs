@@ -1,12 +1,13 @@
 //! Tables at the end of the user's `config.toml`. There is no allow rule: the client matches one
 //! against a whole command line, so it would also approve whatever follows `acc … &&`.
 
+use acc_core::Finding;
 use acc_installer::{Artifact, Entry, Format};
 use serde_json::{Map, json};
 
 use super::{DIALECT, Kimi};
 use crate::wiring::{Subscription, TIMEOUT_SECONDS};
-use crate::{Advice, Site, Wiring, shell_word};
+use crate::{Site, Wiring, shell_word};
 
 const CONFIG: &str = "config.toml";
 
@@ -38,7 +39,7 @@ pub(super) fn wiring(site: &Site) -> Wiring {
     }
 }
 
-pub(super) fn advice(site: &Site) -> Vec<Advice> {
+pub(super) fn findings(site: &Site) -> Vec<Finding> {
     let file = site.root.join(CONFIG);
     let config = acc_installer::read(&file, Format::Toml).unwrap_or_default();
     let hooks = config["hooks"].as_array().into_iter().flatten();
@@ -46,7 +47,8 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
         .filter_map(|hook| hook.as_object())
         .flat_map(Map::keys);
     let advice = keys.find(|key| !KEYS.contains(&key.as_str())).map(|key| {
-        Advice::new(
+        Finding::new(
+            "client_setting",
             format!(
                 "the client ignores every hook in `{}`, because one has the key `{key}`",
                 file.display()
@@ -56,6 +58,6 @@ pub(super) fn advice(site: &Site) -> Vec<Advice> {
     });
     advice
         .into_iter()
-        .chain(Advice::byte_order_mark(&file))
+        .chain(crate::wiring::byte_order_mark(&file))
         .collect()
 }

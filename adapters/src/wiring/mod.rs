@@ -3,11 +3,12 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use acc_core::Finding;
 use acc_installer::Artifact;
 use fs_err as fs;
 use serde_json::{Map, Value, json};
 
-use crate::hook::Moment;
+use crate::hook::EventKind;
 use crate::{Adapter, Dialect};
 
 /// The commands that a client may run without asking. None of them changes anything outside the
@@ -54,12 +55,12 @@ pub struct Site {
     /// Whether the user has agreed to live delivery.
     pub is_live: bool,
     /// The channel route, if the user chose it and it can work.
-    pub channel: Option<Channel>,
+    pub channel: Option<ChannelPaths>,
 }
 
 /// The paths of the channel route.
 #[derive(Debug, Clone)]
-pub struct Channel {
+pub struct ChannelPaths {
     /// The stable path of the channel's MCP server.
     pub server: String,
     /// The stable path of `acc-bootstrap`.
@@ -81,53 +82,37 @@ pub struct Wiring {
     pub opens_sandbox: bool,
 }
 
-/// Something in the client's own settings that holds `acc` back, and that only the user may change.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Advice {
-    /// What is wrong.
-    pub problem: String,
-    /// What to do about it.
-    pub next_step: String,
+/// For a client that rejects a whole file which starts with a byte-order mark.
+pub(crate) fn byte_order_mark(file: &Path) -> Option<Finding> {
+    let mut start = [0; 3];
+    fs::File::open(file.is_file().then_some(file)?)
+        .ok()?
+        .read_exact(&mut start)
+        .ok()?;
+    let problem = format!(
+        "the client rejects `{}` for its byte-order mark",
+        file.display()
+    );
+    (start == "\u{feff}".as_bytes())
+        .then(|| Finding::new("byte_order_mark", problem, "save it as UTF-8 without one"))
 }
 
-impl Advice {
-    pub(crate) fn new(problem: impl Into<String>, next_step: impl Into<String>) -> Self {
-        Self {
-            problem: problem.into(),
-            next_step: next_step.into(),
-        }
-    }
-
-    /// For a client that rejects a whole file which starts with a byte-order mark.
-    pub(crate) fn byte_order_mark(file: &Path) -> Option<Self> {
-        let mut start = [0; 3];
-        fs::File::open(file.is_file().then_some(file)?)
-            .ok()?
-            .read_exact(&mut start)
-            .ok()?;
-        let problem = format!(
-            "the client rejects `{}` for its byte-order mark",
+/// A setting in `file` that switches our hooks off.
+pub(crate) fn switched_off(setting: &str, file: &Path) -> Finding {
+    Finding::new(
+        "hooks_disabled",
+        format!(
+            "`{setting}` in `{}` switches acc's hooks off",
             file.display()
-        );
-        (start == "\u{feff}".as_bytes()).then(|| Self::new(problem, "save it as UTF-8 without one"))
-    }
-
-    /// A setting in `file` that switches our hooks off.
-    pub(crate) fn switched_off(setting: &str, file: &Path) -> Self {
-        Self::new(
-            format!(
-                "`{setting}` in `{}` switches acc's hooks off",
-                file.display()
-            ),
-            "remove that setting",
-        )
-    }
+        ),
+        "remove that setting",
+    )
 }
 
 impl Site {
     /// The hook as a shell line. Clients take some failures for a denial, or discard the prompt,
     /// so a binary that is missing or crashes must look like one with nothing to say.
-    pub(crate) fn hook_line(&self, adapter: &dyn Adapter) -> String {
+    pub(crate) fn hook_line(&self, adapter: &Adapter) -> String {
         let id = adapter.profile().id;
         format!("{} {id} 2>/dev/null || true", shell_word(&self.hook))
     }
@@ -155,7 +140,7 @@ impl Site {
 /// One hook to install.
 pub(crate) struct Subscription {
     pub(crate) event: &'static str,
-    pub(crate) moment: Moment,
+    pub(crate) kind: EventKind,
     /// A regular expression for the tools that it is about, unless it is about all.
     pub(crate) matcher: Option<String>,
 }
@@ -165,10 +150,10 @@ impl Dialect {
         let tools = self.tool_names();
         self.events
             .iter()
-            .map(move |&(event, moment, _)| Subscription {
+            .map(move |&(event, kind, _)| Subscription {
                 event,
-                moment,
-                matcher: (moment == Moment::BeforeTool).then(|| format!("^({tools})$")),
+                kind,
+                matcher: (kind == EventKind::BeforeTool).then(|| format!("^({tools})$")),
             })
     }
 

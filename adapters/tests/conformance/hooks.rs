@@ -1,7 +1,7 @@
 //! Payloads in, replies out.
 
-use acc_adapters::{Call, PAYLOAD_LIMIT, find};
-use acc_core::hook::{Audience, Event, Reply, Target, Tool};
+use acc_adapters::{DecodedHook, PAYLOAD_LIMIT, find};
+use acc_core::hooks::{Audience, Event, Reply, Target, Tool};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -16,22 +16,22 @@ impl Sample {
         payload.to_string()
     }
 
-    fn call(&self, event: &str, more: &Value) -> Call {
+    fn call(&self, event: &str, more: &Value) -> DecodedHook {
         self.decode(&Self::payload(event, more))
     }
 
-    fn decode(&self, payload: &str) -> Call {
+    fn decode(&self, payload: &str) -> DecodedHook {
         self.adapter.decode(payload.as_bytes()).unwrap()
     }
 
-    fn tool(&self, name: &str, input: &Value) -> Call {
+    fn tool(&self, name: &str, input: &Value) -> DecodedHook {
         self.call(
             self.events[1],
             &json!({"tool_name": name, "tool_input": input}),
         )
     }
 
-    fn reply(&self, call: &Call, reply: &Reply) -> Option<Value> {
+    fn reply(&self, call: &DecodedHook, reply: &Reply) -> Option<Value> {
         serde_json::from_str(&self.adapter.encode(call, reply)).ok()
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 /// One client's own words, written down apart from its adapter.
 struct Sample {
-    adapter: &'static dyn Adapter,
+    adapter: &'static Adapter,
     /// Its events for: before a turn, before a tool, the end of a turn.
     events: [&'static str; 3],
     /// Its tool that writes a file, and that tool's input for `src/a b.rs`.
@@ -27,7 +27,7 @@ fn samples() -> impl Iterator<Item = Sample> {
     acc_adapters::ALL.iter().map(|adapter| sample(*adapter))
 }
 
-fn sample(adapter: &'static dyn Adapter) -> Sample {
+fn sample(adapter: &'static Adapter) -> Sample {
     let permission = |event| {
         json!({"hookSpecificOutput": {
             "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": "T",

@@ -20,7 +20,7 @@ fn site(root: &Path) -> Site {
 }
 
 /// All that the adapter would write at a site that is empty.
-fn text(adapter: &dyn Adapter, site: &Site) -> String {
+fn text(adapter: &Adapter, site: &Site) -> String {
     let artifacts = adapter.wiring(site).artifacts;
     assert!(
         artifacts
@@ -29,7 +29,7 @@ fn text(adapter: &dyn Adapter, site: &Site) -> String {
     );
     let plan = Plan::new(&Ownership::default(), &artifacts, &Options::default()).unwrap();
     let files = plan
-        .steps()
+        .files()
         .iter()
         .map(|step| String::from_utf8_lossy(step.after.bytes()));
     files.collect()

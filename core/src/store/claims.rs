@@ -2,25 +2,25 @@
 
 use rusqlite::{Params, params};
 
-use super::{Db, Outcome};
+use super::{Db, StoreResult};
 use crate::id::{ClaimId, SessionId};
 use crate::records::Claim;
 use crate::{Resource, Timestamp};
 
 impl Db<'_> {
-    pub(crate) fn claim(&self, id: &ClaimId) -> Outcome<Option<Claim>> {
+    pub(crate) fn claim(&self, id: &ClaimId) -> StoreResult<Option<Claim>> {
         Ok(self
             .claims("SELECT * FROM claims WHERE id = ?", [id])?
             .pop())
     }
 
     /// Every session's claim on exactly this resource, lapsed or not.
-    pub(crate) fn claims_on(&self, resource: &Resource) -> Outcome<Vec<Claim>> {
+    pub(crate) fn claims_on(&self, resource: &Resource) -> StoreResult<Vec<Claim>> {
         self.claims_with_key(&resource.key())
     }
 
     /// Every claim that overlaps `resource`, lapsed or not.
-    pub(crate) fn claims_overlapping(&self, resource: &Resource) -> Outcome<Vec<Claim>> {
+    pub(crate) fn claims_overlapping(&self, resource: &Resource) -> StoreResult<Vec<Claim>> {
         let near = resource.neighbourhood();
         let mut claims = Vec::new();
         for key in &near.keys {
@@ -39,18 +39,22 @@ impl Db<'_> {
         Ok(claims)
     }
 
-    fn claims_with_key(&self, key: &str) -> Outcome<Vec<Claim>> {
+    fn claims_with_key(&self, key: &str) -> StoreResult<Vec<Claim>> {
         self.claims("SELECT * FROM claims WHERE key = ?", [key])
     }
 
     /// A session's claims that expire by `moment`.
-    pub(crate) fn claims_of(&self, session: &SessionId, moment: Timestamp) -> Outcome<Vec<Claim>> {
+    pub(crate) fn claims_of(
+        &self,
+        session: &SessionId,
+        moment: Timestamp,
+    ) -> StoreResult<Vec<Claim>> {
         let sql = "SELECT * FROM claims INDEXED BY claims_by_session WHERE session = ? AND expires_at <= ?";
         self.claims(sql, (session, moment))
     }
 
     /// The claims that expire at or after `moment`, by resource.
-    pub(crate) fn claims_after(&self, moment: Timestamp) -> Outcome<Vec<Claim>> {
+    pub(crate) fn claims_after(&self, moment: Timestamp) -> StoreResult<Vec<Claim>> {
         let mut claims = self.claims(
             "SELECT * FROM claims INDEXED BY claims_by_expiry WHERE expires_at >= ?",
             [moment],
@@ -61,11 +65,11 @@ impl Db<'_> {
         Ok(claims)
     }
 
-    pub(crate) fn has_claims(&self) -> Outcome<bool> {
+    pub(crate) fn has_claims(&self) -> StoreResult<bool> {
         Ok(self.value("SELECT 1 FROM claims", [])?.unwrap_or(false))
     }
 
-    pub(crate) fn save_claim(&self, claim: &Claim) -> Outcome<()> {
+    pub(crate) fn save_claim(&self, claim: &Claim) -> StoreResult<()> {
         self.run(
             "REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
@@ -83,11 +87,11 @@ impl Db<'_> {
         )
     }
 
-    pub(crate) fn delete_claim(&self, id: &ClaimId) -> Outcome<()> {
+    pub(crate) fn delete_claim(&self, id: &ClaimId) -> StoreResult<()> {
         self.run("DELETE FROM claims WHERE id = ?", [id])
     }
 
-    fn claims(&self, sql: &str, values: impl Params) -> Outcome<Vec<Claim>> {
+    fn claims(&self, sql: &str, values: impl Params) -> StoreResult<Vec<Claim>> {
         self.all(sql, values, |row| {
             Ok(Claim {
                 stamp: self.stamp(),
@@ -104,12 +108,12 @@ impl Db<'_> {
         })
     }
 
-    pub(crate) fn has_notice(&self, session: &SessionId, claim: &ClaimId) -> Outcome<bool> {
+    pub(crate) fn has_notice(&self, session: &SessionId, claim: &ClaimId) -> StoreResult<bool> {
         let sql = "SELECT 1 FROM notices WHERE session = ? AND claim = ?";
         Ok(self.value(sql, (session, claim))?.unwrap_or(false))
     }
 
-    pub(crate) fn untold_notices(&self, session: &SessionId) -> Outcome<Vec<ClaimId>> {
+    pub(crate) fn untold_notices(&self, session: &SessionId) -> StoreResult<Vec<ClaimId>> {
         self.values(
             "SELECT claim FROM notices WHERE session = ? AND NOT is_told",
             [session],
@@ -121,7 +125,7 @@ impl Db<'_> {
         session: &SessionId,
         claim: &ClaimId,
         is_told: bool,
-    ) -> Outcome<()> {
+    ) -> StoreResult<()> {
         self.run(
             "REPLACE INTO notices VALUES (?, ?, ?)",
             (session, claim, is_told),
@@ -129,12 +133,12 @@ impl Db<'_> {
     }
 
     /// Drops a session's notices of claims that are gone.
-    pub(crate) fn tidy_notices(&self, session: &SessionId) -> Outcome<()> {
+    pub(crate) fn tidy_notices(&self, session: &SessionId) -> StoreResult<()> {
         let sql = "DELETE FROM notices WHERE session = ? AND NOT EXISTS (SELECT 1 FROM claims WHERE id = claim)";
         self.run(sql, [session])
     }
 
-    pub(crate) fn delete_notices(&self, session: &SessionId) -> Outcome<()> {
+    pub(crate) fn delete_notices(&self, session: &SessionId) -> StoreResult<()> {
         self.run("DELETE FROM notices WHERE session = ?", [session])
     }
 }

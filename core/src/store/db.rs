@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Fault, Outcome};
+use super::{StoreError, StoreResult};
 use crate::records::{Stamp, WorkspaceRecord};
 
 /// A store inside a transaction. The modules beside this one add a method for each query.
@@ -24,7 +24,7 @@ impl<'a> Db<'a> {
         self.stamp.clone()
     }
 
-    pub(crate) fn workspace(&self) -> Outcome<Option<WorkspaceRecord>> {
+    pub(crate) fn workspace(&self) -> StoreResult<Option<WorkspaceRecord>> {
         self.one(
             "SELECT name, source, roots, created_at FROM workspace",
             [],
@@ -40,7 +40,7 @@ impl<'a> Db<'a> {
         )
     }
 
-    pub(crate) fn insert_workspace(&self, record: &WorkspaceRecord) -> Outcome<()> {
+    pub(crate) fn insert_workspace(&self, record: &WorkspaceRecord) -> StoreResult<()> {
         let values = (
             &record.display_name,
             record.source,
@@ -50,27 +50,27 @@ impl<'a> Db<'a> {
         self.run("INSERT INTO workspace VALUES (?, ?, ?, ?, 0, 0)", values)
     }
 
-    pub(crate) fn is_materialised(&self) -> Outcome<bool> {
+    pub(crate) fn is_materialised(&self) -> StoreResult<bool> {
         Ok(self
             .value("SELECT is_materialised FROM workspace", [])?
             .unwrap_or(false))
     }
 
-    pub(crate) fn set_materialised(&self) -> Outcome<()> {
+    pub(crate) fn set_materialised(&self) -> StoreResult<()> {
         self.run("UPDATE workspace SET is_materialised = 1", [])
     }
 
     /// Runs SQLite's own check of every page and index.
-    pub(crate) fn check(&self) -> Outcome<()> {
+    pub(crate) fn check(&self) -> StoreResult<()> {
         let findings: Vec<String> = self.values("PRAGMA integrity_check(3)", [])?;
         if findings == ["ok"] {
             Ok(())
         } else {
-            Err(Fault::Damaged(findings.join("; ")))
+            Err(StoreError::Damaged(findings.join("; ")))
         }
     }
 
-    pub(super) fn run(&self, sql: &str, values: impl Params) -> Outcome<()> {
+    pub(super) fn run(&self, sql: &str, values: impl Params) -> StoreResult<()> {
         self.connection.prepare_cached(sql)?.execute(values)?;
         Ok(())
     }
@@ -80,7 +80,7 @@ impl<'a> Db<'a> {
         sql: &str,
         values: impl Params,
         read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Outcome<Option<T>> {
+    ) -> StoreResult<Option<T>> {
         Ok(self
             .connection
             .prepare_cached(sql)?
@@ -93,7 +93,7 @@ impl<'a> Db<'a> {
         sql: &str,
         values: impl Params,
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Outcome<Vec<T>> {
+    ) -> StoreResult<Vec<T>> {
         self.first(usize::MAX, sql, values, read)
     }
 
@@ -104,17 +104,21 @@ impl<'a> Db<'a> {
         sql: &str,
         values: impl Params,
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Outcome<Vec<T>> {
+    ) -> StoreResult<Vec<T>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         let rows = statement.query_map(values, read)?.take(limit);
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    pub(super) fn value<T: FromSql>(&self, sql: &str, values: impl Params) -> Outcome<Option<T>> {
+    pub(super) fn value<T: FromSql>(
+        &self,
+        sql: &str,
+        values: impl Params,
+    ) -> StoreResult<Option<T>> {
         self.one(sql, values, |row| row.get(0))
     }
 
-    pub(super) fn values<T: FromSql>(&self, sql: &str, values: impl Params) -> Outcome<Vec<T>> {
+    pub(super) fn values<T: FromSql>(&self, sql: &str, values: impl Params) -> StoreResult<Vec<T>> {
         self.all(sql, values, |row| row.get(0))
     }
 }

@@ -1,7 +1,7 @@
 //! How decisions are linked. A family is all the decisions that links connect, named after its
 //! smallest root, so that a status costs the same at the end of any chain.
 
-use super::{Db, Outcome};
+use super::{Db, StoreResult};
 use crate::Timestamp;
 use crate::id::MessageId;
 
@@ -14,15 +14,19 @@ pub(crate) struct Decision {
 }
 
 impl Db<'_> {
-    pub(crate) fn decision(&self, id: &MessageId) -> Outcome<Option<Decision>> {
+    pub(crate) fn decision(&self, id: &MessageId) -> StoreResult<Option<Decision>> {
         self.one("SELECT * FROM decisions WHERE id = ?", [id], read)
     }
 
-    pub(crate) fn heads_of(&self, family: &MessageId) -> Outcome<Vec<Decision>> {
+    pub(crate) fn heads_of(&self, family: &MessageId) -> StoreResult<Vec<Decision>> {
         self.all("SELECT * FROM decisions INDEXED BY decisions_by_family WHERE family = ? AND is_head = 1", [family], read)
     }
 
-    pub(crate) fn insert_decision(&self, decision: &Decision, sent_at: Timestamp) -> Outcome<()> {
+    pub(crate) fn insert_decision(
+        &self,
+        decision: &Decision,
+        sent_at: Timestamp,
+    ) -> StoreResult<()> {
         let values = (
             &decision.id,
             &decision.family,
@@ -33,11 +37,11 @@ impl Db<'_> {
         self.run("INSERT INTO decisions VALUES (?, ?, ?, ?, ?)", values)
     }
 
-    pub(crate) fn retire_head(&self, id: &MessageId) -> Outcome<()> {
+    pub(crate) fn retire_head(&self, id: &MessageId) -> StoreResult<()> {
         self.run("UPDATE decisions SET is_head = 0 WHERE id = ?", [id])
     }
 
-    pub(crate) fn rename_family(&self, from: &MessageId, to: &MessageId) -> Outcome<()> {
+    pub(crate) fn rename_family(&self, from: &MessageId, to: &MessageId) -> StoreResult<()> {
         self.run(
             "UPDATE decisions SET family = ? WHERE family = ?",
             [to, from],

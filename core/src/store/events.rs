@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::db::{Json, json};
-use super::{Db, Outcome};
+use super::{Db, StoreResult};
 use crate::Timestamp;
 use crate::id::{EventId, SessionId};
 use crate::records::Event;
@@ -16,14 +16,14 @@ impl Db<'_> {
         kind: &str,
         at: Timestamp,
         payload: &Value,
-    ) -> Outcome<()> {
+    ) -> StoreResult<()> {
         self.run(
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)",
             (id, actor, kind, at, Json(payload)),
         )
     }
 
-    pub(crate) fn events_after(&self, sequence: i64, limit: usize) -> Outcome<Vec<Event>> {
+    pub(crate) fn events_after(&self, sequence: i64, limit: usize) -> StoreResult<Vec<Event>> {
         self.first(
             limit,
             "SELECT * FROM events WHERE sequence > ? ORDER BY sequence",

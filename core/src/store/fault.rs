@@ -5,12 +5,12 @@ use std::path::Path;
 
 use rusqlite::ErrorCode;
 
-use crate::frame::escape;
+use crate::escape;
 use crate::{Error, text};
 
 /// An error that does not yet know which store it is about.
 #[derive(Debug)]
-pub(crate) enum Fault {
+pub(crate) enum StoreError {
     /// A rule refused the call.
     Refused(Error),
     Sqlite(Box<rusqlite::Error>),
@@ -22,18 +22,18 @@ pub(crate) enum Fault {
     },
 }
 
-impl Fault {
+impl StoreError {
     pub(super) fn explain(self, file: &Path) -> Error {
         let subject = format!("the store `{}`", file.display());
         let inaccessible = |kind, cause: &dyn std::fmt::Display| {
-            Error::data(format!("cannot use {subject}: {cause}")).advise(kind)
+            Error::data(format!("cannot use {subject}: {cause}")).with_hint_for(kind)
         };
         let locked = || Error::locked(&subject, file);
         let damaged = |cause: &dyn std::fmt::Display| {
             // SQLite quotes the file, which a sandbox may have written.
             let cause = escape::inline(&text::shorten(&cause.to_string(), 500));
             Error::data(format!("{subject} is damaged: {cause}"))
-                .detail("reasonCode", "store_damaged")
+                .because(crate::ReasonCode::StoreDamaged)
                 .hint("restore its directory from a backup, or move that directory away to start an empty one")
         };
         match self {
@@ -45,7 +45,7 @@ impl Fault {
                 "{subject} has format {format}, and this version of acc reads only up to format {}",
                 super::store_format()
             ))
-            .detail("reasonCode", Error::STORE_NEWER)
+            .because(crate::ReasonCode::StoreFormatNewer)
             .hint("run `acc update`, and restart this session"),
             Self::Sqlite(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => locked(),
@@ -64,26 +64,20 @@ impl Fault {
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for StoreError {
     fn from(error: Error) -> Self {
         Self::Refused(error)
     }
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Sqlite(error.into())
     }
 }
 
-impl From<io::Error> for Fault {
+impl From<io::Error> for StoreError {
     fn from(error: io::Error) -> Self {
         Self::File(error)
-    }
-}
-
-impl From<nix::Error> for Fault {
-    fn from(error: nix::Error) -> Self {
-        Self::File(error.into())
     }
 }

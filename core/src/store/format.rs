@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use rusqlite::Connection;
 
-use super::{Fault, Outcome};
+use super::{StoreError, StoreResult};
 
 /// Step `n` takes a store from format `n` to `n + 1`. A released step is never edited.
 const STEPS: [&str; FORMAT as usize] = [include_str!("schema.sql")];
@@ -20,25 +20,27 @@ pub fn store_format() -> u32 {
 
 /// Makes this process a runtime with a later format, each further step adding one table, so that
 /// tests can pack one build as releases on both sides of a format change.
-#[cfg(debug_assertions)]
+#[cfg(feature = "test-seams")]
 pub fn pretend_store_format(format: u32) {
     PRETENDED.store(format, Ordering::Relaxed);
 }
 
 /// The format to migrate from, if the store is behind.
-pub(super) fn pending(connection: &Connection) -> Outcome<Option<u32>> {
+pub(super) fn pending(connection: &Connection) -> StoreResult<Option<u32>> {
     match connection
         .prepare_cached("PRAGMA user_version")?
         .query_row([], |row| row.get(0))?
     {
         // A store appears whole or not at all, so this is never a new one.
-        0 => Err(Fault::Damaged("it has been emptied or replaced".to_owned())),
-        format if format > store_format() => Err(Fault::Newer { format }),
+        0 => Err(StoreError::Damaged(
+            "it has been emptied or replaced".to_owned(),
+        )),
+        format if format > store_format() => Err(StoreError::Newer { format }),
         format => Ok((format < store_format()).then_some(format)),
     }
 }
 
-pub(super) fn migrate(connection: &Connection, from: u32) -> Outcome<()> {
+pub(super) fn migrate(connection: &Connection, from: u32) -> StoreResult<()> {
     for format in from..store_format() {
         match STEPS.get(format as usize) {
             Some(step) => connection.execute_batch(step)?,
@@ -52,7 +54,7 @@ pub(super) fn migrate(connection: &Connection, from: u32) -> Outcome<()> {
 }
 
 /// An empty store in memory.
-pub(super) fn empty() -> Outcome<Connection> {
+pub(super) fn empty() -> StoreResult<Connection> {
     let connection = Connection::open_in_memory()?;
     // So that a prune can give space back a little at a time. It cannot be turned on later.
     connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
@@ -61,6 +63,6 @@ pub(super) fn empty() -> Outcome<Connection> {
 }
 
 /// The bytes of an empty store.
-pub(super) fn empty_image() -> Outcome<Vec<u8>> {
+pub(super) fn empty_image() -> StoreResult<Vec<u8>> {
     Ok(empty()?.serialize(rusqlite::MAIN_DB)?.to_vec())
 }

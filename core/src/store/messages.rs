@@ -3,7 +3,7 @@
 use rusqlite::{Params, params};
 
 use super::db::{Json, json};
-use super::{Db, Outcome};
+use super::{Db, StoreResult};
 use crate::id::{MessageId, ParticipantId, RetryKey};
 use crate::records::{Content, Message, Summary, UNTRUSTED};
 use crate::vocabulary::{MessageKind, Word};
@@ -36,14 +36,14 @@ impl Position {
 
 /// Which part of the history to list.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Filter {
+pub(crate) enum HistoryFilter {
     All,
     Kind(MessageKind),
     Heads,
 }
 
 impl Db<'_> {
-    pub(crate) fn insert_message(&self, message: &Message) -> Outcome<()> {
+    pub(crate) fn insert_message(&self, message: &Message) -> StoreResult<()> {
         let content = &message.content;
         self.run(
             "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -68,7 +68,7 @@ impl Db<'_> {
         )
     }
 
-    pub(crate) fn message(&self, id: &MessageId) -> Outcome<Option<Message>> {
+    pub(crate) fn message(&self, id: &MessageId) -> StoreResult<Option<Message>> {
         self.read_message("SELECT * FROM messages WHERE id = ?", [id])
     }
 
@@ -76,14 +76,14 @@ impl Db<'_> {
         &self,
         sender: &ParticipantId,
         key: &RetryKey,
-    ) -> Outcome<Option<Message>> {
+    ) -> StoreResult<Option<Message>> {
         self.read_message(
             "SELECT * FROM messages WHERE sender = ? AND retry_key = ?",
             (sender, key),
         )
     }
 
-    fn read_message(&self, sql: &str, values: impl Params) -> Outcome<Option<Message>> {
+    fn read_message(&self, sql: &str, values: impl Params) -> StoreResult<Option<Message>> {
         self.one(sql, values, |row| {
             Ok(Message {
                 stamp: self.stamp(),
@@ -110,7 +110,7 @@ impl Db<'_> {
         })
     }
 
-    pub(crate) fn summary(&self, id: &MessageId) -> Outcome<Option<Summary>> {
+    pub(crate) fn summary(&self, id: &MessageId) -> StoreResult<Option<Summary>> {
         let sql = "SELECT thread, sender, session, kind, obligation, subject, sent_at, in_reply_to, body_bytes
                    FROM messages WHERE id = ?";
         self.one(sql, [id], |row| {
@@ -136,27 +136,27 @@ impl Db<'_> {
     /// Up to `limit` messages from before `before`, newest first.
     pub(crate) fn history(
         &self,
-        filter: Filter,
+        filter: HistoryFilter,
         before: Option<&Position>,
         limit: usize,
-    ) -> Outcome<Vec<Position>> {
+    ) -> StoreResult<Vec<Position>> {
         let (sent_at, id) = Position::bound(before);
         match filter {
-            Filter::Heads => {
+            HistoryFilter::Heads => {
                 let sql = "SELECT sent_at, id FROM decisions INDEXED BY heads
                            WHERE is_head AND (sent_at, id) < (?, ?) ORDER BY sent_at DESC, id DESC";
                 self.first(limit, sql, (sent_at, id), Position::read)
             }
-            Filter::Kind(kind) => {
+            HistoryFilter::Kind(kind) => {
                 let sql = "SELECT sent_at, id FROM messages INDEXED BY messages_by_kind
                            WHERE kind = ? AND (sent_at, id) < (?, ?) ORDER BY sent_at DESC, id DESC";
                 self.first(limit, sql, (kind, sent_at, id), Position::read)
             }
             // Merging the kinds spares every send a second index.
-            Filter::All => {
+            HistoryFilter::All => {
                 let mut merged = Vec::new();
                 for kind in MessageKind::ALL {
-                    merged.extend(self.history(Filter::Kind(*kind), before, limit)?);
+                    merged.extend(self.history(HistoryFilter::Kind(*kind), before, limit)?);
                 }
                 merged.sort_by(|left, right| right.cmp(left));
                 merged.truncate(limit);
@@ -166,13 +166,13 @@ impl Db<'_> {
     }
 
     /// The newest `limit` replies in a thread, newest first.
-    pub(crate) fn replies(&self, thread: &MessageId, limit: usize) -> Outcome<Vec<MessageId>> {
+    pub(crate) fn replies(&self, thread: &MessageId, limit: usize) -> StoreResult<Vec<MessageId>> {
         let sql = "SELECT id FROM messages INDEXED BY replies
                    WHERE in_reply_to NOT NULL AND thread = ? ORDER BY sequence DESC";
         self.first(limit, sql, [thread], |row| row.get(0))
     }
 
-    pub(crate) fn message_count(&self) -> Outcome<u32> {
+    pub(crate) fn message_count(&self) -> StoreResult<u32> {
         let sql = "SELECT ifnull((SELECT max(sequence) FROM messages), 0) - pruned FROM workspace";
         Ok(self.value(sql, [])?.unwrap_or(0))
     }

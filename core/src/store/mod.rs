@@ -25,18 +25,18 @@ use rusqlite::{Connection, OpenFlags};
 
 pub(crate) use self::db::Db;
 pub(crate) use self::decisions::Decision;
-use self::directory::Directory;
-pub(crate) use self::directory::{check_writable, create_private};
-pub(crate) use self::fault::Fault;
-#[cfg(debug_assertions)]
+pub(crate) use self::directory::LOCK_TIMEOUT;
+use self::directory::StoreDirectory;
+pub(crate) use self::fault::StoreError;
+#[cfg(feature = "test-seams")]
 pub use self::format::pretend_store_format;
 pub use self::format::store_format;
-pub(crate) use self::messages::{Filter, Position};
-pub(crate) use self::prune::Stretch;
-pub(crate) use self::receipts::{Shelf, Slot, Tally, Wake};
+pub(crate) use self::messages::{HistoryFilter, Position};
+pub(crate) use self::prune::Batch;
+pub(crate) use self::receipts::{InboxCounts, InboxFilter, ReceiptRow, WakeState};
+use crate::Result;
 use crate::id::WorkspaceId;
 use crate::records::Stamp;
-use crate::{Result, lock};
 
 /// A workspace's store, which may not exist. It is opened when it is first used.
 #[derive(Debug)]
@@ -52,11 +52,11 @@ pub(crate) struct Store {
 struct Open {
     // Declared first, so that it closes while the directory is still held.
     connection: Connection,
-    directory: Directory,
+    directory: StoreDirectory,
 }
 
 /// The result of work inside a transaction.
-pub(crate) type Outcome<T> = std::result::Result<T, Fault>;
+pub(crate) type StoreResult<T> = std::result::Result<T, StoreError>;
 
 impl Store {
     pub(crate) fn new(workspaces: &Path, id: &WorkspaceId) -> Self {
@@ -80,7 +80,7 @@ impl Store {
     pub(crate) fn create(&mut self) -> Result<()> {
         self.explained(|store| {
             if !store.connect()? {
-                let directory = Directory::create(&store.path, format::empty_image)?;
+                let directory = StoreDirectory::create(&store.path, format::empty_image)?;
                 store.open = Some(Open::new(directory, store.is_urgent)?);
             }
             Ok(())
@@ -88,19 +88,19 @@ impl Store {
     }
 
     /// Runs `work` on one consistent view. A store that does not exist reads as an empty one.
-    pub(crate) fn read<T>(&mut self, work: impl FnOnce(&Db<'_>) -> Outcome<T>) -> Result<T> {
+    pub(crate) fn read<T>(&mut self, work: impl FnOnce(&Db<'_>) -> StoreResult<T>) -> Result<T> {
         self.transact(Access::Read, work)
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
-    pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Db<'_>) -> Outcome<T>) -> Result<T> {
+    pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Db<'_>) -> StoreResult<T>) -> Result<T> {
         self.transact(Access::Write, work)
     }
 
     fn transact<T>(
         &mut self,
         access: Access,
-        work: impl FnOnce(&Db<'_>) -> Outcome<T>,
+        work: impl FnOnce(&Db<'_>) -> StoreResult<T>,
     ) -> Result<T> {
         self.explained(|store| {
             store.connect()?;
@@ -114,25 +114,29 @@ impl Store {
     }
 
     /// Starts a transaction that later calls become part of.
-    pub(crate) fn begin_batch(&mut self) -> Result<Transaction> {
+    pub(crate) fn begin_batch(&mut self) -> Result<OpenTransaction> {
         self.create()?;
         self.explained(|store| store.opened().begin(Access::Write))
     }
 
     pub(crate) fn end_batch<T>(
         &mut self,
-        transaction: Transaction,
+        transaction: OpenTransaction,
         result: Result<T>,
     ) -> Result<T> {
-        self.explained(|store| store.opened().end(transaction, result.map_err(Fault::from)))
+        self.explained(|store| {
+            store
+                .opened()
+                .end(transaction, result.map_err(StoreError::from))
+        })
     }
 
     /// Fails if a write could not be made now. It changes nothing.
     pub(crate) fn probe(&mut self) -> Result<()> {
         self.explained(|store| {
-            check_writable(&store.path)?;
+            acc_platform::files::check_can_create_in(&store.path)?;
             if store.connect()? {
-                store.opened().directory.take_turn()?;
+                store.opened().directory.lock_for_writing()?;
             }
             Ok(())
         })
@@ -141,7 +145,7 @@ impl Store {
     /// Removes the store if nobody else has it open and `is_worthless` says so.
     pub(crate) fn discard_if(
         &mut self,
-        is_worthless: impl Fn(&Db<'_>) -> Outcome<bool>,
+        is_worthless: impl Fn(&Db<'_>) -> StoreResult<bool>,
     ) -> Result<()> {
         if !self.read(&is_worthless)? {
             return Ok(());
@@ -151,7 +155,9 @@ impl Store {
         };
         self.explained(|store| {
             // Asked again once nobody can join any more.
-            if open.directory.seize()? && is_worthless(&Db::new(&open.connection, &store.stamp))? {
+            if open.directory.try_lock_alone()?
+                && is_worthless(&Db::new(&open.connection, &store.stamp))?
+            {
                 drop(open.connection);
                 open.directory.remove()?;
             }
@@ -164,9 +170,9 @@ impl Store {
         self.open = None;
     }
 
-    fn connect(&mut self) -> Outcome<bool> {
+    fn connect(&mut self) -> StoreResult<bool> {
         if self.open.is_none() {
-            self.open = Directory::open(&self.path)?
+            self.open = StoreDirectory::open(&self.path)?
                 .map(|directory| Open::new(directory, self.is_urgent))
                 .transpose()?;
         }
@@ -177,7 +183,7 @@ impl Store {
         self.open.as_ref().expect("the store was opened before")
     }
 
-    fn explained<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Result<T> {
+    fn explained<T>(&mut self, work: impl FnOnce(&mut Self) -> StoreResult<T>) -> Result<T> {
         work(self).map_err(|fault| fault.explain(&self.file()))
     }
 }
@@ -189,13 +195,13 @@ enum Access {
 }
 
 /// An open transaction.
-pub(crate) enum Transaction {
+pub(crate) enum OpenTransaction {
     Outermost { _turn: Option<std::fs::File> },
     Nested,
 }
 
 impl Open {
-    fn new(mut directory: Directory, is_urgent: bool) -> Outcome<Self> {
+    fn new(mut directory: StoreDirectory, is_urgent: bool) -> StoreResult<Self> {
         directory.is_urgent = is_urgent;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
             | OpenFlags::SQLITE_OPEN_NO_MUTEX
@@ -216,10 +222,10 @@ impl Open {
         })
     }
 
-    fn begin(&self, access: Access) -> Outcome<Transaction> {
+    fn begin(&self, access: Access) -> StoreResult<OpenTransaction> {
         if !self.connection.is_autocommit() {
             self.connection.execute_batch("SAVEPOINT nested")?;
-            return Ok(Transaction::Nested);
+            return Ok(OpenTransaction::Nested);
         }
         let (turn, statements) = match access {
             Access::Read => (None, "BEGIN"),
@@ -229,11 +235,11 @@ impl Open {
                 self.connection.execute_batch(
                     "PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 1048576; PRAGMA fullfsync = ON",
                 )?;
-                (Some(self.directory.take_turn()?), "BEGIN IMMEDIATE")
+                (Some(self.directory.lock_for_writing()?), "BEGIN IMMEDIATE")
             }
         };
         self.connection.execute_batch(statements)?;
-        let transaction = Transaction::Outermost { _turn: turn };
+        let transaction = OpenTransaction::Outermost { _turn: turn };
         match (format::pending(&self.connection), access) {
             (Ok(None), _) => Ok(transaction),
             (Ok(Some(from)), Access::Write) => match format::migrate(&self.connection, from) {
@@ -248,10 +254,10 @@ impl Open {
         }
     }
 
-    fn end<T>(&self, transaction: Transaction, result: Outcome<T>) -> Outcome<T> {
+    fn end<T>(&self, transaction: OpenTransaction, result: StoreResult<T>) -> StoreResult<T> {
         let (commit, rollback) = match transaction {
-            Transaction::Outermost { .. } => ("COMMIT", "ROLLBACK"),
-            Transaction::Nested => ("RELEASE nested", "ROLLBACK TO nested; RELEASE nested"),
+            OpenTransaction::Outermost { .. } => ("COMMIT", "ROLLBACK"),
+            OpenTransaction::Nested => ("RELEASE nested", "ROLLBACK TO nested; RELEASE nested"),
         };
         let result =
             result.and_then(|value| Ok(self.connection.execute_batch(commit).map(|()| value)?));
@@ -269,5 +275,5 @@ fn wait_for_lock(attempt: i32) -> bool {
     const LONGEST: Duration = Duration::from_millis(2);
     let attempt = attempt.unsigned_abs();
     std::thread::sleep((Duration::from_micros(25) * (attempt + 1)).min(LONGEST));
-    LONGEST * attempt < lock::PATIENCE
+    LONGEST * attempt < LOCK_TIMEOUT
 }

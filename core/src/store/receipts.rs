@@ -2,7 +2,7 @@
 
 use rusqlite::{Params, params};
 
-use super::{Db, Outcome, Position};
+use super::{Db, Position, StoreResult};
 use crate::Timestamp;
 use crate::id::{MessageId, ParticipantId};
 use crate::records::Receipt;
@@ -10,19 +10,19 @@ use crate::vocabulary::{Obligation, ReceiptState, words};
 
 /// A receipt with what is kept beside it.
 #[derive(Debug, Clone)]
-pub(crate) struct Slot {
+pub(crate) struct ReceiptRow {
     pub(crate) receipt: Receipt,
     pub(crate) sender: ParticipantId,
     pub(crate) obligation: Obligation,
     pub(crate) sent_at: Timestamp,
     /// It still shows in the inbox.
     pub(crate) is_listed: bool,
-    pub(crate) wake: Wake,
+    pub(crate) wake: WakeState,
 }
 
 words! {
     /// Whether the recipient has been woken for a message.
-    pub(crate) Wake {
+    pub(crate) WakeState {
         Unsent = "unsent",
         /// The sender could not reach it, so the sender's next hook will try.
         Deferred = "deferred",
@@ -32,7 +32,7 @@ words! {
 
 /// How many listed receipts a participant has, by what a turn says about them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Tally {
+pub(crate) struct InboxCounts {
     pub(crate) queued: u32,
     /// Shown before, and still to be answered.
     pub(crate) replies: u32,
@@ -42,12 +42,12 @@ pub(crate) struct Tally {
 
 /// The parts of an inbox that are read oldest first.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Shelf {
+pub(crate) enum InboxFilter {
     Queued,
     Owed,
 }
 
-impl Slot {
+impl ReceiptRow {
     pub(crate) fn is_queued(&self) -> bool {
         self.is_listed && self.receipt.state == ReceiptState::Queued
     }
@@ -69,7 +69,7 @@ impl Db<'_> {
         &self,
         message: &MessageId,
         recipient: &ParticipantId,
-    ) -> Outcome<Option<Slot>> {
+    ) -> StoreResult<Option<ReceiptRow>> {
         Ok(self
             .slots(
                 1,
@@ -79,7 +79,7 @@ impl Db<'_> {
             .pop())
     }
 
-    pub(crate) fn slots_of(&self, message: &MessageId) -> Outcome<Vec<Slot>> {
+    pub(crate) fn slots_of(&self, message: &MessageId) -> StoreResult<Vec<ReceiptRow>> {
         self.slots(
             usize::MAX,
             "SELECT * FROM receipts WHERE message = ?",
@@ -93,7 +93,7 @@ impl Db<'_> {
         recipient: &ParticipantId,
         before: Option<&Position>,
         limit: usize,
-    ) -> Outcome<Vec<Slot>> {
+    ) -> StoreResult<Vec<ReceiptRow>> {
         let (sent_at, id) = Position::bound(before);
         let sql = "SELECT * FROM receipts INDEXED BY inbox
                    WHERE is_listed AND recipient = ? AND (sent_at, message) < (?, ?)
@@ -104,15 +104,15 @@ impl Db<'_> {
     pub(crate) fn shelf(
         &self,
         recipient: &ParticipantId,
-        part: Shelf,
+        part: InboxFilter,
         limit: usize,
-    ) -> Outcome<Vec<Slot>> {
+    ) -> StoreResult<Vec<ReceiptRow>> {
         let sql = match part {
-            Shelf::Queued => {
+            InboxFilter::Queued => {
                 "SELECT * FROM receipts INDEXED BY queued
                  WHERE is_listed AND state = 'queued' AND recipient = ? ORDER BY sent_at, message"
             }
-            Shelf::Owed => {
+            InboxFilter::Owed => {
                 "SELECT * FROM receipts INDEXED BY owed
                  WHERE is_listed AND obligation != 'none' AND recipient = ? ORDER BY sent_at, message"
             }
@@ -121,7 +121,7 @@ impl Db<'_> {
     }
 
     /// Up to `limit` receipts that anyone still owes something for.
-    pub(crate) fn all_owed(&self, limit: usize) -> Outcome<Vec<Slot>> {
+    pub(crate) fn all_owed(&self, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
         self.slots(
             limit,
             "SELECT * FROM receipts INDEXED BY owed WHERE is_listed AND obligation != 'none'",
@@ -134,7 +134,7 @@ impl Db<'_> {
         &self,
         sender: &ParticipantId,
         after: &str,
-    ) -> Outcome<Option<ParticipantId>> {
+    ) -> StoreResult<Option<ParticipantId>> {
         let sql = "SELECT recipient FROM receipts INDEXED BY awaited
                    WHERE is_listed AND obligation != 'none' AND sender = ? AND recipient > ? ORDER BY recipient";
         self.value(sql, (sender, after))
@@ -145,13 +145,17 @@ impl Db<'_> {
         sender: &ParticipantId,
         debtor: &ParticipantId,
         limit: usize,
-    ) -> Outcome<Vec<Slot>> {
+    ) -> StoreResult<Vec<ReceiptRow>> {
         let sql = "SELECT * FROM receipts INDEXED BY awaited
                    WHERE is_listed AND obligation != 'none' AND sender = ? AND recipient = ? ORDER BY sent_at";
         self.slots(limit, sql, [sender, debtor])
     }
 
-    pub(crate) fn deferred(&self, sender: &ParticipantId, limit: usize) -> Outcome<Vec<Slot>> {
+    pub(crate) fn deferred(
+        &self,
+        sender: &ParticipantId,
+        limit: usize,
+    ) -> StoreResult<Vec<ReceiptRow>> {
         self.slots(
             limit,
             "SELECT * FROM receipts INDEXED BY deferred WHERE wake = 'deferred' AND sender = ?",
@@ -159,10 +163,10 @@ impl Db<'_> {
         )
     }
 
-    pub(crate) fn tally(&self, participant: &ParticipantId) -> Outcome<Tally> {
+    pub(crate) fn tally(&self, participant: &ParticipantId) -> StoreResult<InboxCounts> {
         let sql = "SELECT queued, replies, acknowledgements FROM participants WHERE id = ?";
         let tally = self.one(sql, [participant], |row| {
-            Ok(Tally {
+            Ok(InboxCounts {
                 queued: row.get(0)?,
                 replies: row.get(1)?,
                 acknowledgements: row.get(2)?,
@@ -172,7 +176,11 @@ impl Db<'_> {
     }
 
     /// Writes `slot`, which `before` was read as in this transaction.
-    pub(crate) fn save_slot(&self, before: Option<&Slot>, slot: &Slot) -> Outcome<()> {
+    pub(crate) fn save_slot(
+        &self,
+        before: Option<&ReceiptRow>,
+        slot: &ReceiptRow,
+    ) -> StoreResult<()> {
         let receipt = &slot.receipt;
         self.run(
             "REPLACE INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -188,7 +196,10 @@ impl Db<'_> {
                 slot.wake,
             ],
         )?;
-        let (old, new) = (before.map(Slot::tally).unwrap_or_default(), slot.tally());
+        let (old, new) = (
+            before.map(ReceiptRow::tally).unwrap_or_default(),
+            slot.tally(),
+        );
         self.run(
             "UPDATE participants
              SET queued = queued + ?, replies = replies + ?, acknowledgements = acknowledgements + ? WHERE id = ?",
@@ -196,9 +207,9 @@ impl Db<'_> {
         )
     }
 
-    fn slots(&self, limit: usize, sql: &str, values: impl Params) -> Outcome<Vec<Slot>> {
+    fn slots(&self, limit: usize, sql: &str, values: impl Params) -> StoreResult<Vec<ReceiptRow>> {
         self.first(limit, sql, values, |row| {
-            Ok(Slot {
+            Ok(ReceiptRow {
                 receipt: Receipt {
                     stamp: self.stamp(),
                     message_id: row.get(0)?,

@@ -3,32 +3,32 @@
 use rusqlite::{Row, params};
 
 use super::db::{Json, json};
-use super::{Db, Outcome};
+use super::{Db, StoreResult};
 use crate::Timestamp;
 use crate::id::{ParticipantId, SessionId};
 use crate::records::{Participant, Session};
 use crate::vocabulary::SessionState;
 
 impl Db<'_> {
-    pub(crate) fn session(&self, id: &SessionId) -> Outcome<Option<Session>> {
+    pub(crate) fn session(&self, id: &SessionId) -> StoreResult<Option<Session>> {
         self.one("SELECT * FROM sessions WHERE id = ?", [id], |row| {
             self.read_session(row)
         })
     }
 
     /// The open sessions that silence had not yet made offline at `moment`, oldest first.
-    pub(crate) fn sessions_open_at(&self, moment: Timestamp) -> Outcome<Vec<Session>> {
+    pub(crate) fn sessions_open_at(&self, moment: Timestamp) -> StoreResult<Vec<Session>> {
         self.sessions(
             "SELECT * FROM sessions INDEXED BY open_sessions WHERE lapses_at >= ?",
             [moment],
         )
     }
 
-    pub(crate) fn all_sessions(&self) -> Outcome<Vec<Session>> {
+    pub(crate) fn all_sessions(&self) -> StoreResult<Vec<Session>> {
         self.sessions("SELECT * FROM sessions", [])
     }
 
-    fn sessions(&self, sql: &str, values: impl rusqlite::Params) -> Outcome<Vec<Session>> {
+    fn sessions(&self, sql: &str, values: impl rusqlite::Params) -> StoreResult<Vec<Session>> {
         let mut sessions = self.all(sql, values, |row| self.read_session(row))?;
         sessions.sort_by(|left, right| {
             (left.started_at, &left.session_id).cmp(&(right.started_at, &right.session_id))
@@ -36,13 +36,13 @@ impl Db<'_> {
         Ok(sessions)
     }
 
-    pub(crate) fn save_session(&self, session: &Session) -> Outcome<()> {
+    pub(crate) fn save_session(&self, session: &Session) -> StoreResult<()> {
         self.run(
             "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 session.session_id,
                 session.participant_id,
-                session.generation,
+                session.token,
                 session.harness,
                 session.parent_session_id,
                 session.checkout_root,
@@ -61,7 +61,7 @@ impl Db<'_> {
     }
 
     /// Removes a session that never had a peer, and its participant if that was its only one.
-    pub(crate) fn forget_session(&self, session: &Session) -> Outcome<()> {
+    pub(crate) fn forget_session(&self, session: &Session) -> StoreResult<()> {
         self.run("DELETE FROM sessions WHERE id = ?", [&session.session_id])?;
         self.run(
             "DELETE FROM participants WHERE id NOT IN (SELECT participant FROM sessions)",
@@ -75,7 +75,7 @@ impl Db<'_> {
             stamp: self.stamp(),
             session_id: row.get(0)?,
             participant_id: row.get(1)?,
-            generation: row.get(2)?,
+            token: row.get(2)?,
             harness: row.get(3)?,
             parent_session_id: row.get(4)?,
             checkout_root: row.get(5)?,
@@ -92,7 +92,7 @@ impl Db<'_> {
         })
     }
 
-    pub(crate) fn add_participant(&self, id: &ParticipantId, now: Timestamp) -> Outcome<()> {
+    pub(crate) fn add_participant(&self, id: &ParticipantId, now: Timestamp) -> StoreResult<()> {
         self.run(
             "INSERT OR IGNORE INTO participants VALUES (?, ?, 0, 0, 0)",
             (id, now),
@@ -100,11 +100,11 @@ impl Db<'_> {
     }
 
     /// The participant with this name, if one was ever recorded.
-    pub(crate) fn participant(&self, name: &str) -> Outcome<Option<ParticipantId>> {
+    pub(crate) fn participant(&self, name: &str) -> StoreResult<Option<ParticipantId>> {
         self.value("SELECT id FROM participants WHERE id = ?", [name])
     }
 
-    pub(crate) fn participants(&self) -> Outcome<Vec<Participant>> {
+    pub(crate) fn participants(&self) -> StoreResult<Vec<Participant>> {
         self.all("SELECT id, created_at FROM participants", [], |row| {
             Ok(Participant {
                 stamp: self.stamp(),

@@ -14,8 +14,8 @@ use crate::{Error, Result, World};
 /// The file's name.
 pub const FILE_NAME: &str = "acc.workspace.json";
 pub(super) const DEFAULT_BUDGET: usize = 6000;
-const LARGEST_BUDGET: usize = 64_000;
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_BUDGET: usize = 64_000;
+const MAX_FILE: u64 = 1 << 20;
 const REQUIRED: [&str; 2] = ["schemaVersion", "workspaceId"];
 const RUNTIME_STATE: [&str; 9] = [
     "sessions",
@@ -40,7 +40,7 @@ pub struct Config {
     #[serde(default = "default_roots")]
     roots: Vec<String>,
     #[serde(default)]
-    pub(super) policy: Policy,
+    pub(super) policy: WorkspacePolicy,
     #[serde(default)]
     pub(super) required_adapters: Vec<String>,
     #[serde(default)]
@@ -51,12 +51,12 @@ pub struct Config {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub(super) struct Policy {
+pub(super) struct WorkspacePolicy {
     claim_mode: Enforcement,
     pub(super) context_budget_bytes: usize,
 }
 
-impl Default for Policy {
+impl Default for WorkspacePolicy {
     fn default() -> Self {
         Self {
             claim_mode: Enforcement::Advisory,
@@ -82,7 +82,7 @@ impl Config {
             workspace_id: id::generate("workspace", world),
             display_name: directory.file_name().map(|name| name.display().to_string()),
             roots: default_roots(),
-            policy: Policy::default(),
+            policy: WorkspacePolicy::default(),
             required_adapters: Vec::new(),
             extensions: Map::new(),
             real_roots: vec![directory.to_owned()],
@@ -106,10 +106,10 @@ impl Config {
         if metadata.is_symlink() {
             return Err("it is a symbolic link, which could lead out of the project".into());
         }
-        if !metadata.is_file() || metadata.len() > LARGEST_FILE {
+        if !metadata.is_file() || metadata.len() > MAX_FILE {
             return Err("it must be a regular file of at most 1 MiB".into());
         }
-        let text = String::from_utf8(super::read_small(file, LARGEST_FILE)?)
+        let text = String::from_utf8(acc_platform::files::read_start(file, MAX_FILE)?)
             .map_err(|_| "it is not UTF-8 text")?;
         let text = text.trim_start_matches('\u{feff}');
 
@@ -127,9 +127,9 @@ impl Config {
             return Err("this version of acc reads only `schemaVersion` 1".into());
         }
         let mut config: Self = serde_json::from_str(text)?;
-        if !(1..=LARGEST_BUDGET).contains(&config.policy.context_budget_bytes) {
+        if !(1..=MAX_BUDGET).contains(&config.policy.context_budget_bytes) {
             return Err(
-                format!("`policy.contextBudgetBytes` must be from 1 to {LARGEST_BUDGET}").into(),
+                format!("`policy.contextBudgetBytes` must be from 1 to {MAX_BUDGET}").into(),
             );
         }
         for adapter in &config.required_adapters {

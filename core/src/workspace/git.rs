@@ -1,10 +1,9 @@
 //! The three files of `gitrepository-layout(5)` that say which repository and branch a directory
 //! is in. Git itself is never run, and its variables are not read.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use acc_platform::{files, paths};
 use fs_err as fs;
 
 /// One worktree of a repository.
@@ -56,7 +55,7 @@ impl Checkout {
 
 /// What follows `prefix` in a one-line file.
 fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let line = super::read_small(file, 4096).ok()?;
+    let line = files::read_start(file, 4096).ok()?;
     let value = line.strip_prefix(prefix.as_bytes())?.trim_ascii_end();
-    Some(OsStr::from_bytes(value).into())
+    Some(paths::from_bytes(value))
 }

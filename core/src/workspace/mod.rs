@@ -5,15 +5,13 @@ pub mod config;
 mod git;
 mod spelling;
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use fs_err as fs;
 use sha2::{Digest, Sha256};
 
 use self::config::Config;
 use self::git::Checkout;
-pub(crate) use self::spelling::{Spelling, resolve};
+pub(crate) use self::spelling::Spelling;
 use crate::id::{self, WorkspaceId};
 use crate::vocabulary::Source;
 use crate::{Environment, Error, Result};
@@ -174,22 +172,6 @@ impl Workspace {
 }
 
 fn derive_id(real_path: &Path) -> WorkspaceId {
-    let digest = Sha256::digest(real_path.as_os_str().as_bytes());
+    let digest = Sha256::digest(real_path.as_os_str().as_encoded_bytes());
     id::composed(format!("workspace_{}", hex::encode(&digest[..16])))
-}
-
-/// The start of a regular file. A repository may hold anything under a name that we look for,
-/// so a pipe must not be waited on and a huge file must not be read.
-fn read_small(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> {
-    use std::io::Read;
-
-    use fs_err::os::unix::fs::OpenOptionsExt;
-
-    let file = fs::OpenOptions::new()
-        .read(true)
-        .custom_flags(nix::libc::O_NONBLOCK)
-        .open(path)?;
-    let mut bytes = Vec::with_capacity(512);
-    file.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

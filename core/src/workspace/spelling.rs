@@ -1,7 +1,9 @@
 //! Every spelling of one file is that file: claims and writes are both reduced to real paths,
 //! and then to the resource that names them.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
+
+use acc_platform::paths::resolve;
 
 use super::Workspace;
 use crate::{Error, Resource, Result};
@@ -49,29 +51,4 @@ impl Workspace {
             is_tree,
         )
     }
-}
-
-/// Where a write to the absolute `path` would land. Unlike `realpath`, it need not exist, and a
-/// link is followed even if its target does not.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
-    follow(PathBuf::new(), path, &mut 40)
-}
-
-fn follow(mut real: PathBuf, path: &Path, links_left: &mut u8) -> PathBuf {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(real.pop()),
-            Component::RootDir | Component::Prefix(_) => real.push(component),
-            Component::Normal(name) => {
-                real.push(name);
-                if let (1.., Ok(target)) = (*links_left, std::fs::read_link(&real)) {
-                    *links_left -= 1;
-                    real.pop();
-                    real = follow(real, &target, links_left);
-                }
-            }
-        }
-    }
-    crate::system::true_case(real)
 }

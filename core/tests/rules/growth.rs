@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use acc_core::hook::Event;
+use acc_core::hooks::Event;
 use acc_core::requests::{Acquire, Attach, Draft, Viewer};
 use acc_core::vocabulary::MessageKind;
 

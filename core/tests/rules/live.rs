@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::sync::Mutex;
 
-use acc_core::hook::{Event, Reply};
-use acc_core::id::Pair;
-use acc_core::live::{Caller, Missed, Policy, Recipient, Refusal, Route, Routes, Transport};
+use acc_core::delivery::{
+    Caller, MailRoute, Recipient, Transport, WakeError, WakePolicy, WakeRefusal, WakeRoutes,
+};
+use acc_core::hooks::{Event, Reply};
+use acc_core::id::Credentials;
 use acc_core::requests::{Attach, Draft, Finish, Paging, Viewer};
 use acc_core::vocabulary::{MessageKind, ReceiptState};
 use acc_core::{Coordinator, Host};
@@ -15,7 +17,7 @@ use crate::world::Scratch;
 #[derive(Default)]
 struct Wire {
     wakes: Mutex<Vec<String>>,
-    failure: Mutex<Option<Missed>>,
+    failure: Mutex<Option<WakeError>>,
 }
 
 impl Transport for Wire {
@@ -23,18 +25,18 @@ impl Transport for Wire {
         "wire"
     }
 
-    fn endpoint(&self, _: &Caller<'_>) -> Result<String, Refusal> {
+    fn endpoint(&self, _: &Caller<'_>) -> Result<String, WakeRefusal> {
         Ok("secret-endpoint".to_owned())
     }
 
-    fn check(&self, _: &Recipient<'_>) -> Result<(), Refusal> {
+    fn check(&self, _: &Recipient<'_>) -> Result<(), WakeRefusal> {
         self.failure
             .lock()
             .unwrap()
-            .map_or(Ok(()), |_| Err(Refusal::TransportError))
+            .map_or(Ok(()), |_| Err(WakeRefusal::TransportError))
     }
 
-    fn wake(&self, _: &Recipient<'_>, _: &str, text: &str) -> Result<(), Missed> {
+    fn wake(&self, _: &Recipient<'_>, _: &str, text: &str) -> Result<(), WakeError> {
         self.failure.lock().unwrap().map_or(Ok(()), Err)?;
         self.wakes.lock().unwrap().push(text.to_owned());
         Ok(())
@@ -42,12 +44,12 @@ impl Transport for Wire {
 }
 
 struct Switchboard {
-    policy: Cell<Policy>,
+    policy: Cell<WakePolicy>,
     wire: &'static Wire,
 }
 
-impl Routes for Switchboard {
-    fn policy(&self, _: &str) -> Policy {
+impl WakeRoutes for &'static Switchboard {
+    fn policy(&self, _: &str) -> WakePolicy {
         self.policy.get()
     }
 
@@ -61,18 +63,18 @@ struct Scene<'a> {
     host: &'a Host<'a>,
     routes: &'a Switchboard,
     core: Coordinator<'a>,
-    sender: Pair,
-    recipient: Pair,
+    sender: Credentials,
+    recipient: Credentials,
 }
 
 fn scene(play: impl FnOnce(Scene<'_>)) {
     let scratch = Scratch::new(0);
-    let routes = Switchboard {
-        policy: Cell::new(Policy::Actionable),
+    let routes: &'static Switchboard = Box::leak(Box::new(Switchboard {
+        policy: Cell::new(WakePolicy::Actionable),
         wire: Box::leak(Box::default()),
-    };
+    }));
     let host = Host {
-        routes: &routes,
+        routes: Box::new(routes),
         ..scratch.host()
     };
     let mut core = host.open(scratch.workspace());
@@ -83,7 +85,7 @@ fn scene(play: impl FnOnce(Scene<'_>)) {
     play(Scene {
         scratch: &scratch,
         host: &host,
-        routes: &routes,
+        routes,
         core,
         sender,
         recipient,
@@ -113,11 +115,11 @@ impl Scene<'_> {
         self.routes.wire.wakes.lock().unwrap().clone()
     }
 
-    fn fail(&self, failure: Option<Missed>) {
+    fn fail(&self, failure: Option<WakeError>) {
         *self.routes.wire.failure.lock().unwrap() = failure;
     }
 
-    fn route(&mut self) -> Route {
+    fn route(&mut self) -> MailRoute {
         let status = self.core.status(&Viewer::Public, false).unwrap();
         assert!(
             !serde_json::to_string(&status)
@@ -148,7 +150,7 @@ fn a_wake_carries_no_peer_text_moves_no_receipt_and_is_sent_once() {
         assert_eq!(entry.receipt.state, ReceiptState::Queued);
         assert_eq!(
             scene.wakes(),
-            [acc_core::live::wake_text(&entry.message.message_id)]
+            [acc_core::delivery::wake_text(&entry.message.message_id)]
         );
         assert_eq!(
             scene
@@ -180,7 +182,7 @@ fn an_idle_recipient_is_unavailable_only_for_what_did_not_wake_it() {
         scene.scratch.pass(600);
         assert_eq!(scene.send(MessageKind::Question, "one"), "woken");
         assert_eq!(unavailable(&mut scene), 0);
-        scene.routes.policy.set(Policy::Off);
+        scene.routes.policy.set(WakePolicy::Off);
         assert_eq!(
             scene.send(MessageKind::Question, "two"),
             "delivery_disabled"
@@ -193,13 +195,13 @@ fn an_idle_recipient_is_unavailable_only_for_what_did_not_wake_it() {
 fn the_policy_is_read_at_each_send() {
     scene(|mut scene| {
         assert_eq!(scene.send(MessageKind::Note, "one"), "delivery_disabled");
-        scene.routes.policy.set(Policy::Off);
+        scene.routes.policy.set(WakePolicy::Off);
         assert_eq!(
             scene.send(MessageKind::Question, "two"),
             "delivery_disabled"
         );
-        assert_eq!(scene.route(), Route::NextTurn);
-        scene.routes.policy.set(Policy::All);
+        assert_eq!(scene.route(), MailRoute::NextTurn);
+        scene.routes.policy.set(WakePolicy::All);
         assert!(
             scene
                 .core
@@ -216,13 +218,13 @@ fn the_policy_is_read_at_each_send() {
 #[test]
 fn only_a_wake_that_surely_failed_is_tried_again() {
     scene(|mut scene| {
-        scene.fail(Some(Refusal::TransportError.into()));
+        scene.fail(Some(WakeRefusal::TransportError.into()));
         assert_eq!(
             scene.send(MessageKind::Question, "refused"),
             "transport_error"
         );
-        assert_eq!(scene.route(), Route::NextTurn);
-        scene.fail(Some(Missed::Unconfirmed));
+        assert_eq!(scene.route(), MailRoute::NextTurn);
+        scene.fail(Some(WakeError::Unconfirmed));
         assert_eq!(
             scene.send(MessageKind::Question, "unsure"),
             "transport_error"
@@ -237,7 +239,7 @@ fn only_a_wake_that_surely_failed_is_tried_again() {
 fn an_expired_lease_is_checked_again_without_refreshing_presence() {
     scene(|mut scene| {
         scene.scratch.pass(1200);
-        assert_eq!(scene.route(), Route::Live);
+        assert_eq!(scene.route(), MailRoute::Live);
         assert_eq!(scene.send(MessageKind::Question, "one"), "woken");
         assert_eq!(
             scene
@@ -255,7 +257,7 @@ fn an_expired_lease_is_checked_again_without_refreshing_presence() {
 fn a_sandboxed_senders_next_hook_makes_the_offer_even_after_it_has_finished() {
     scene(|mut scene| {
         let sandboxed = scene.scratch.turn(scene.host, "sandboxed").1;
-        scene.fail(Some(Refusal::TransportPermissionDenied.into()));
+        scene.fail(Some(WakeRefusal::TransportPermissionDenied.into()));
         let handoff = Finish {
             goal: "goal".to_owned(),
             to: Some("client".to_owned()),
@@ -263,7 +265,7 @@ fn a_sandboxed_senders_next_hook_makes_the_offer_even_after_it_has_finished() {
         };
         assert_eq!(
             scene.core.finish(&sandboxed, &handoff).unwrap().delivery[0].error_code,
-            Some(Refusal::TransportPermissionDenied)
+            Some(WakeRefusal::TransportPermissionDenied)
         );
         scene.fail(None);
         for _ in 0..2 {
@@ -278,7 +280,7 @@ fn a_sandboxed_senders_next_hook_makes_the_offer_even_after_it_has_finished() {
 #[test]
 fn a_turn_is_continued_once_for_a_message_that_could_not_wake_it() {
     scene(|mut scene| {
-        scene.fail(Some(Refusal::RecipientBusy.into()));
+        scene.fail(Some(WakeRefusal::RecipientBusy.into()));
         scene.send(MessageKind::Note, "note");
         assert_eq!(
             scene
@@ -343,7 +345,7 @@ fn a_session_that_has_ended_is_never_woken() {
             .unwrap();
         assert_eq!(
             sent.delivery[0].error_code,
-            Some(Refusal::RecipientUnavailable)
+            Some(WakeRefusal::RecipientUnavailable)
         );
         assert_eq!(scene.wakes().len(), 0);
     });

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::requests::{Acquire, Attach, Catchup, Draft, Paging, Viewer};
 use acc_core::vocabulary::{AttentionKind, DecisionState, MessageKind, Presence};
 use acc_core::{Coordinator, ErrorKind};
@@ -11,7 +11,7 @@ use crate::world::Scratch;
 
 const DAY: i64 = 86_400;
 
-fn two(core: &mut Coordinator<'_>) -> [Pair; 2] {
+fn two(core: &mut Coordinator<'_>) -> [Credentials; 2] {
     ["alice", "bob"].map(|name| core.attach(&Attach::new(name)).unwrap())
 }
 
@@ -23,7 +23,7 @@ fn file(lease: u64) -> Acquire {
     }
 }
 
-fn presence(core: &mut Coordinator<'_>, pair: &Pair) -> Presence {
+fn presence(core: &mut Coordinator<'_>, pair: &Credentials) -> Presence {
     core.roster()
         .unwrap()
         .iter()
@@ -32,7 +32,7 @@ fn presence(core: &mut Coordinator<'_>, pair: &Pair) -> Presence {
         .presence
 }
 
-fn attention(core: &mut Coordinator<'_>, pair: &Pair) -> Vec<AttentionKind> {
+fn attention(core: &mut Coordinator<'_>, pair: &Credentials) -> Vec<AttentionKind> {
     core.status(&Viewer::Owner(pair.clone()), false)
         .unwrap()
         .attention
@@ -81,7 +81,7 @@ fn any_owned_read_and_any_tool_hook_refreshes_presence() {
     scratch.hook(
         &host,
         "one",
-        acc_core::hook::Event::BeforeTool(acc_core::hook::Tool::Other),
+        acc_core::hooks::Event::BeforeTool(acc_core::hooks::Tool::Other),
     );
     assert_eq!(
         [presence(&mut core, &by_hand), presence(&mut core, &hooked)],
@@ -97,9 +97,11 @@ fn silence_releases_no_claim_and_loses_no_room_message() {
     let [alice, bob] = two(&mut core);
     core.acquire(&alice, &file(3 * 86_400)).unwrap();
     scratch.pass(2 * DAY);
-    assert_eq!(
-        core.acquire(&bob, &file(10)).unwrap_err().details["ownerPresence"],
-        "offline"
+    let details = core.acquire(&bob, &file(10)).unwrap_err().details;
+    assert!(
+        details
+            .iter()
+            .any(|(key, value)| *key == "ownerPresence" && value.get() == r#""offline""#)
     );
     core.send(&bob, &Draft::new(&[], "hello", "everyone"))
         .unwrap();

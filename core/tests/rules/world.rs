@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use acc_core::hook::{Abilities, Audience, Call, Client, ClientKind, Event, Hook, Reply};
-use acc_core::id::Pair;
-use acc_core::process::Process;
+use acc_core::hooks::{Abilities, Audience, Client, ClientKind, Event, Hook, HookCall, Reply};
+use acc_core::id::Credentials;
 use acc_core::{Environment, Host, Timestamp, Workspace, World};
+use acc_platform::process::Process;
 use tempfile::TempDir;
 
 pub(crate) struct Scratch {
@@ -90,7 +90,7 @@ impl Scratch {
         } else {
             Audience::MainAgent
         };
-        host.hook(&Call {
+        host.hook(&HookCall {
             hook: &Hook {
                 client_session: session.to_owned(),
                 cwd: self.project(),
@@ -119,12 +119,12 @@ impl Scratch {
     }
 
     /// The context of a turn, and the pair in its owner line.
-    pub(crate) fn turn(&self, host: &Host<'_>, session: &str) -> (String, Pair) {
+    pub(crate) fn turn(&self, host: &Host<'_>, session: &str) -> (String, Credentials) {
         let Some(Reply::Context(text)) = self.hook(host, session, Event::BeforeTurn) else {
             panic!("a turn always has context");
         };
         let words: Vec<_> = text.split_whitespace().collect();
-        let pair = Pair::parse(words[4], words[6]).unwrap();
+        let pair = Credentials::parse(words[4], words[6]).unwrap();
         (text, pair)
     }
 }

@@ -40,7 +40,7 @@ impl Subject {
         let wanted = [Artifact::entries(&path, self.format, entries.to_owned())];
         let wanted = if entries.is_empty() { &[][..] } else { &wanted };
         let plan = Plan::new(&self.owned, wanted, &Options::default()).unwrap();
-        plan.apply(&mut self.owned, &|_, _| Ok(())).unwrap();
+        plan.apply(&mut self.owned).unwrap();
         fs::read_to_string(path).unwrap()
     }
 }
@@ -133,11 +133,11 @@ fn a_grant_that_was_never_written_is_not_taken_for_one_that_the_user_deleted() {
 
     let mut after_a_kill = plan(&subject.owned).intent().clone();
     let resumed = plan(&after_a_kill);
-    assert!(resumed.steps()[0].changes());
-    resumed.apply(&mut after_a_kill, &|_, _| Ok(())).unwrap();
+    assert!(resumed.files()[0].is_needed());
+    resumed.apply(&mut after_a_kill).unwrap();
 
     subject.save("{}");
-    assert!(!plan(&after_a_kill).steps()[0].changes());
+    assert!(!plan(&after_a_kill).files()[0].is_needed());
 }
 
 #[test]

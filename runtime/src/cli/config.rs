@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use acc_core::Error;
 use acc_core::workspace::config::{self, Config};
 use acc_core::{Workspace, text};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::coordination::Call;
-use crate::failure::Failure;
+use super::coordination::Invocation;
 use crate::printer::Report;
 
 #[derive(Subcommand)]
@@ -27,7 +27,7 @@ pub(super) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(&self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(&self, call: &Invocation<'_>) -> Result<Report, Error> {
         let directory = Workspace::start(call.place.cwd(), call.host.environment)?;
         match *self {
             Self::Init { yes, force } => init(call, &directory, yes, force),
@@ -36,11 +36,11 @@ impl Command {
     }
 }
 
-fn init(call: &Call<'_>, directory: &Path, yes: bool, force: bool) -> Result<Report, Failure> {
+fn init(call: &Invocation<'_>, directory: &Path, yes: bool, force: bool) -> Result<Report, Error> {
     let config = call.host.propose_config(directory, force)?;
     if !yes && !call.printer.can_ask() {
         let cause = "`acc config init` asks before it writes, and there is no terminal";
-        return Err(Failure::usage(cause).hint("add `--yes`"));
+        return Err(Error::usage(cause).hint("add `--yes`"));
     }
     let file = directory.join(config::FILE_NAME);
     let (name, preview) = (file.display().to_string(), config.text());
@@ -58,7 +58,7 @@ fn init(call: &Call<'_>, directory: &Path, yes: bool, force: bool) -> Result<Rep
     Ok(Report::new(data, text))
 }
 
-fn validate(call: &Call<'_>, directory: &Path) -> Result<Report, Failure> {
+fn validate(call: &Invocation<'_>, directory: &Path) -> Result<Report, Error> {
     let found = match &call.place.workspace {
         Some(named) => Some(call.place.cwd().join(named)),
         None => config::file_in(directory),

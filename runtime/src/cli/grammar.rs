@@ -7,13 +7,12 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
+use acc_core::Error;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use crate::failure::Failure;
-
 /// An error quotes what was typed, which can be a whole message body.
-const LONGEST_CAUSE: usize = 400;
+const MAX_CAUSE: usize = 400;
 
 /// A command line in which each option is joined to its value.
 #[derive(Debug, Default)]
@@ -79,7 +78,7 @@ impl Line {
         self.has_help_flag && !self.has_unknown_command
     }
 
-    pub(super) fn parse(&self, root: Command) -> Result<ArgMatches, Failure> {
+    pub(super) fn parse(&self, root: Command) -> Result<ArgMatches, Error> {
         if let Some(mistake) = self.mistake.as_ref().filter(|_| !self.has_unknown_command) {
             return Err(self.explain_mistake(mistake));
         }
@@ -88,7 +87,7 @@ impl Line {
             .map_err(|error| self.explain(&error))
     }
 
-    pub(super) fn explain(&self, error: &clap::Error) -> Failure {
+    pub(super) fn explain(&self, error: &clap::Error) -> Error {
         let command = self.after("acc");
         let cause = match (error.kind(), error.get(ContextKind::InvalidArg)) {
             (
@@ -107,12 +106,12 @@ impl Line {
             Some(name) => format!("did you mean `{name}`?"),
             None => self.see_help(),
         };
-        Failure::usage(acc_core::text::shorten(&cause, LONGEST_CAUSE)).hint(hint)
+        Error::usage(acc_core::text::shorten(&cause, MAX_CAUSE)).hint(hint)
     }
 
-    fn explain_mistake(&self, mistake: &Mistake) -> Failure {
+    fn explain_mistake(&self, mistake: &Mistake) -> Error {
         match mistake {
-            Mistake::NoValue { option } => Failure::usage(format!("`--{option}` needs a value"))
+            Mistake::NoValue { option } => Error::usage(format!("`--{option}` needs a value"))
                 .hint(format!(
                     "give it one, as `--{option}=VALUE` if it looks like an option"
                 )),
@@ -121,7 +120,7 @@ impl Line {
                 is_repeatable,
             } => {
                 let failure =
-                    Failure::usage(format!("`--{option}` is followed by more than one value"));
+                    Error::usage(format!("`--{option}` is followed by more than one value"));
                 if *is_repeatable {
                     failure.hint(format!(
                         "repeat `--{option}` for each, and quote a value that has spaces or a `*`"
@@ -130,7 +129,7 @@ impl Line {
                     failure.hint("quote a value that has spaces")
                 }
             }
-            Mistake::BareDashes => Failure::usage("unexpected argument `--`").hint(self.see_help()),
+            Mistake::BareDashes => Error::usage("unexpected argument `--`").hint(self.see_help()),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use acc_core::Error;
 use clap::{Arg, Command, CommandFactory, Subcommand};
 use serde::Serialize;
 use serde_json::json;
@@ -12,7 +13,6 @@ use super::grammar::{is_repeatable, with_options};
 use super::table::Table;
 use super::{Cli, Manage};
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::printer::Report;
 use crate::printer::style::{NAME, PLAIN, STRONG};
 
@@ -62,16 +62,16 @@ enum Kind {
 }
 
 /// What a bare `acc` says.
-pub(super) fn first_step(context: Option<&Context>) -> Failure {
+pub(super) fn first_step(context: Option<&Context>) -> Error {
     let is_installed = context.is_some_and(|context| context.generation.is_some());
-    Failure::usage("no command was given").hint(if is_installed {
+    Error::usage("no command was given").hint(if is_installed {
         "`acc status` shows who is working here, `acc watch` follows them, and `acc help` lists the rest"
     } else {
         "`acc install` wires acc into your AI coding clients, and `acc help` lists the commands"
     })
 }
 
-pub(super) fn describe(path: &[String]) -> Result<Report, Failure> {
+pub(super) fn describe(path: &[String]) -> Result<Report, Error> {
     let root = Cli::command();
     let mut command = root.clone();
     for name in path {
@@ -79,7 +79,7 @@ pub(super) fn describe(path: &[String]) -> Result<Report, Failure> {
             .find_subcommand(name)
             .map(with_options)
             .ok_or_else(|| {
-                Failure::usage(format!("there is no command `acc {}`", path.join(" ")))
+                Error::usage(format!("there is no command `acc {}`", path.join(" ")))
                     .hint("`acc help` lists the commands")
             })?;
     }

@@ -10,13 +10,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use acc_core::{Workspace, id::Generation};
+use acc_core::Error;
+use acc_core::Workspace;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::json;
 
 use self::grammar::Line;
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::printer::{Printer, Report};
 use crate::{doctor, managed, setup};
 
@@ -95,7 +95,7 @@ enum Manage {
     Version,
 }
 
-pub(crate) fn run(arguments: &[OsString], context: Result<Context, Failure>) -> ExitCode {
+pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
     let definition = Cli::command();
     let line = Line::read(&definition, arguments);
     let printer = if line.wants_json {
@@ -104,26 +104,15 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Failure>) -> 
         Printer::Text
     };
     let outcome = execute(definition, &line, context, printer);
-    printer.finish(outcome.map_err(without_generations))
-}
-
-/// An error may quote an argument, and a generation may have been put in any of them.
-fn without_generations(mut failure: Failure) -> Failure {
-    failure.message = Generation::redact(&failure.message);
-    failure.hint = failure.hint.as_deref().map(Generation::redact);
-    for value in failure.details.values_mut() {
-        let redacted = Generation::redact(&value.to_string());
-        *value = serde_json::from_str(&redacted).unwrap_or_default();
-    }
-    failure
+    printer.finish(outcome)
 }
 
 fn execute(
     definition: clap::Command,
     line: &Line,
-    context: Result<Context, Failure>,
+    context: Result<Context, Error>,
     printer: Printer,
-) -> Result<Report, Failure> {
+) -> Result<Report, Error> {
     if line.wants_help() {
         return help::describe(&line.path);
     }
@@ -146,7 +135,7 @@ fn execute(
 }
 
 impl Manage {
-    fn run(&self, place: &Place, context: &Context, printer: Printer) -> Result<Report, Failure> {
+    fn run(&self, place: &Place, context: &Context, printer: Printer) -> Result<Report, Error> {
         match self {
             Self::Install(args) => setup::install(args, context, printer),
             Self::Uninstall(args) => setup::uninstall(args, context, printer),

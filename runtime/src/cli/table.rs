@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use acc_core::frame::escape;
+use acc_core::escape;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 

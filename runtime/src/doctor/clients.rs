@@ -1,14 +1,14 @@
 //! Doctor's section on the clients: what each can do, and whether `acc` is wired into it.
 
 use acc_adapters::{Adapter, Capabilities, Capability, Standing, programs_on_path};
-use acc_core::live::Policy;
-use acc_installer::{Note, Step};
+use acc_core::Error;
+use acc_core::delivery::WakePolicy;
+use acc_installer::{FileChange, Note};
 use serde_json::{Value, json};
 
 use super::files::{self, describe};
-use super::{Care, Finding, Section};
+use super::{Finding, Mode, Section};
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::managed;
 use crate::printer::style::{FAINT, STRONG};
 use crate::setup::{self, Detected, Eligibility, Goal, Home, Outcome, Reconciliation, Record};
@@ -26,19 +26,19 @@ const NOTICEABLE: [(Capability, &str, &str); 2] = [
 /// Fails only if the install record cannot be read or written. `required` lists the adapters that
 /// the workspace asks for, and `reachable` those with a session that can be woken now.
 pub(super) fn diagnose(
-    care: Care,
+    mode: Mode,
     required: &[String],
     reachable: &[&str],
     home: &Home,
     context: &Context,
-) -> Result<Section, Failure> {
+) -> Result<Section, Error> {
     let mut section = Section::default();
     let detected = setup::detect(
         acc_adapters::ALL,
         &Record::read(context)?,
         &context.environment,
     );
-    if let Care::Repair { confirm } = care {
+    if let Mode::Repair { confirm } = mode {
         section.repaired = files::repair(confirm, home, context)?;
     }
 
@@ -93,7 +93,7 @@ pub(super) fn diagnose(
 
 /// One client, with every installation of it.
 struct Client<'a> {
-    adapter: &'static dyn Adapter,
+    adapter: &'static Adapter,
     found: &'a Detected,
     outcomes: Vec<&'a Outcome>,
     record: &'a Record,
@@ -126,7 +126,7 @@ impl Client<'_> {
                     .failure()
                     .map(|failure| failure.paths)
                     .unwrap_or_default();
-                let advice = self.adapter.advice(&site).into_iter();
+                let advice = self.adapter.findings(&site).into_iter();
                 let advice = advice
                     .filter(|advice| !broken.iter().any(|path| advice.problem.contains(path)));
                 findings
@@ -137,7 +137,7 @@ impl Client<'_> {
         let consent = self.record.consent(profile.id);
         let shim = self.context.layout.shims().join(profile.command);
         match self.eligibility() {
-            _ if consent.policy == Policy::Off => {}
+            _ if consent.policy == WakePolicy::Off => {}
             Eligibility::Degraded(_, reason) => findings.push(Finding::new(
                 format!("live delivery is on, but {reason}"),
                 format!("change that, or {install} with `--delivery off`"),
@@ -203,14 +203,14 @@ impl Client<'_> {
         let profile = self.adapter.profile();
         let results = || self.outcomes.iter().map(|outcome| &outcome.result);
         let steps = || results().flatten().flat_map(|work| &work.steps);
-        let paths = |is_listed: fn(&&Step) -> bool| {
+        let paths = |is_listed: fn(&&FileChange) -> bool| {
             steps()
                 .filter(is_listed)
                 .map(|step| step.path.to_string_lossy())
                 .collect::<Vec<_>>()
         };
         let (consent, eligibility) = (self.record.consent(profile.id), self.eligibility());
-        let is_on = eligibility.effective(&consent) != Policy::Off;
+        let is_on = eligibility.effective(&consent) != WakePolicy::Off;
         let (standing, runtime, reason) = match eligibility {
             Eligibility::Eligible if is_on && is_reachable => ("eligible", "active", None),
             Eligibility::Eligible => ("eligible", if is_on { "waiting" } else { "inactive" }, None),
@@ -224,7 +224,7 @@ impl Client<'_> {
         let next_steps: Vec<_> = findings.iter().map(|finding| &finding.next_step).collect();
         let is_wired = !self.outcomes.is_empty()
             && results().all(Result::is_ok)
-            && !steps().any(Step::changes);
+            && !steps().any(FileChange::is_needed);
         json!({
             "adapterId": profile.id,
             "displayName": profile.name,
@@ -243,13 +243,13 @@ impl Client<'_> {
             "error": results().find_map(|result| result.as_ref().err()).map(ToString::to_string),
             "owned": {
                 "modified": paths(|step| matches!(step.note, Some(Note::Edited | Note::Restored(_)))),
-                "missing": paths(|step| step.changes() && step.note.is_none()),
+                "missing": paths(|step| step.is_needed() && step.note.is_none()),
                 "intact": steps().filter(|step| describe(step).is_none()).count(),
             },
             "remediation": findings.iter().map(ToString::to_string).collect::<Vec<_>>(),
             "nativeDelivery": {
                 "eligibility": standing,
-                "configured": consent.policy != Policy::Off,
+                "configured": consent.policy != WakePolicy::Off,
                 "policy": consent.policy,
                 "route": consent.route,
                 "runtime": runtime,

@@ -3,12 +3,11 @@
 
 use std::path::Path;
 
-use acc_installer::{Content, Kind, Note, Step};
-use nix::unistd::{AccessFlags, access};
+use acc_core::Error;
+use acc_installer::{Content, FileChange, Kind, Note};
 
 use super::Finding;
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::setup::{Goal, Home, Install, Link, Outcome, Reconciliation, Record};
 use crate::{managed, product};
 
@@ -66,14 +65,14 @@ pub(super) fn check_own(outcomes: &[Outcome], home: &Home, context: &Context) ->
             "run `acc install`",
         );
     }
-    if link.create(true).is_ok_and(|step| step.changes()) {
+    if link.create(true).is_ok_and(|step| step.is_needed()) {
         report(link.path(), "is missing", REPAIR);
     }
     if !layout.workspaces().exists() {
         report(&layout.workspaces(), "is missing", REPAIR);
     }
     for directory in [layout.workspaces(), layout.bindings()] {
-        let is_usable = directory.is_dir() && access(&directory, AccessFlags::W_OK).is_ok();
+        let is_usable = directory.is_dir() && acc_platform::files::is_writable(&directory);
         if directory.exists() && !is_usable {
             let state = "is not a writable directory, so no session can join";
             report(&directory, state, "make it writable, or move it away");
@@ -83,7 +82,7 @@ pub(super) fn check_own(outcomes: &[Outcome], home: &Home, context: &Context) ->
 }
 
 /// What is wrong with one file, if anything is.
-pub(super) fn describe(step: &Step) -> Option<Finding> {
+pub(super) fn describe(step: &FileChange) -> Option<Finding> {
     let (state, next_step) = match (&step.note, step.kind) {
         (Some(Note::Taken), _) => (
             "is not acc's, so the model may not know the commands",
@@ -98,7 +97,7 @@ pub(super) fn describe(step: &Step) -> Option<Finding> {
             "if that was not meant, run `acc doctor --repair --yes`, which saves a copy",
         ),
         (Some(Note::Restored(_)), _) => ("is damaged", REPAIR),
-        (None, _) if !step.changes() => return None,
+        (None, _) if !step.is_needed() => return None,
         (None, _) if step.before == Content::Absent => ("is missing", REPAIR),
         (None, Kind::Merge) => ("lacks entries of acc's", REPAIR),
         (None, _) if step.before.bytes() == step.after.bytes() => {
@@ -117,7 +116,7 @@ pub(super) fn repair(
     confirm: &dyn Fn(&str) -> bool,
     home: &Home,
     context: &Context,
-) -> Result<Vec<String>, Failure> {
+) -> Result<Vec<String>, Error> {
     let is_repairable = |install: &Install| home.covers(&install.home) && install.is_current();
     let mut known = Record::read(context)?;
     let positions = known.positions(is_repairable);
@@ -162,7 +161,7 @@ pub(super) fn repair(
     let changes = links
         .iter()
         .chain(steps(&outcomes))
-        .filter(|step| step.changes());
+        .filter(|step| step.is_needed());
     repaired.extend(changes.map(|step| match &step.note {
         Some(Note::Restored(copy)) => format!(
             "restored `{}`, and saved a copy as `{}`",
@@ -174,7 +173,7 @@ pub(super) fn repair(
     Ok(repaired)
 }
 
-fn steps(outcomes: &[Outcome]) -> impl Iterator<Item = &Step> {
+fn steps(outcomes: &[Outcome]) -> impl Iterator<Item = &FileChange> {
     outcomes
         .iter()
         .flat_map(|outcome| &outcome.result)

@@ -11,12 +11,12 @@ mod workspace;
 use std::fmt;
 use std::path::PathBuf;
 
+use acc_core::Error;
 use acc_core::text;
 use serde_json::{Map, Value, json};
 
 use crate::cli::Place;
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::managed;
 use crate::printer::style::{GOOD, NAME, STRONG, WARNING};
 use crate::printer::{Printer, Report};
@@ -40,13 +40,13 @@ pub(crate) fn run(
     place: &Place,
     context: &Context,
     printer: Printer,
-) -> Result<Report, Failure> {
+) -> Result<Report, Error> {
     let home = Home::new(args.home.as_deref(), context)?;
     let confirm = |question: &str| args.yes || printer.confirm(question);
-    let care = if args.repair {
-        Care::Repair { confirm: &confirm }
+    let mode = if args.repair {
+        Mode::Repair { confirm: &confirm }
     } else {
-        Care::Report
+        Mode::Report
     };
 
     let discovered = place.discover(context);
@@ -67,7 +67,7 @@ pub(crate) fn run(
         .filter_map(|binding| binding["adapterId"].as_str())
         .collect();
     let clients =
-        clients::diagnose(care, &required, &reachable, &home, context).unwrap_or_else(|error| {
+        clients::diagnose(mode, &required, &reachable, &home, context).unwrap_or_else(|error| {
             let findings = match failure.take() {
                 Some(other) => vec![Finding::new(other.message, other.hint.unwrap_or_default())],
                 None => Vec::new(),
@@ -80,7 +80,7 @@ pub(crate) fn run(
         });
     // The runtime follows the clients: its repair can activate newer code, which must have
     // the last word on their files.
-    let runtime = managed::diagnose(care, context);
+    let runtime = managed::diagnose(mode, context);
     let copies = copies::diagnose(&home, context);
 
     if let (Some(first), Some(rows)) = (workspace.lines.first_mut(), clients.data.as_array()) {
@@ -124,7 +124,7 @@ pub(crate) fn run(
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     let report = Report::new(data, paragraphs.join("\n\n"));
     match failure {
-        Some(failure) => Err(failure.after(report)),
+        Some(failure) => Ok(report.failing_with(failure)),
         None => Ok(report),
     }
 }
@@ -153,7 +153,7 @@ fn list(findings: &[&Finding], home: &Home) -> String {
 
 /// How far doctor may go.
 #[derive(Clone, Copy)]
-pub(crate) enum Care<'a> {
+pub(crate) enum Mode<'a> {
     Report,
     Repair {
         /// Asks before anything that is the user's to decide.

@@ -1,6 +1,7 @@
 //! Doctor's section on the workspace: its store, and how mail reaches each session.
 
-use acc_core::frame::escape;
+use acc_core::Error;
+use acc_core::escape;
 use acc_core::requests::Viewer;
 use acc_core::{Host, Workspace};
 use acc_launcher::Admission;
@@ -8,14 +9,11 @@ use serde_json::json;
 
 use super::{Finding, Section};
 use crate::context::Context;
-use crate::failure::Failure;
-use crate::host::Door;
 use crate::printer::style::{BAD, NAME};
 
 /// The section, and the failure that a store which cannot be used is. Such a store is left as it is.
-pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Option<Failure>) {
-    let door = Door::new(context);
-    let host = door.host();
+pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Option<Error>) {
+    let host = context.host();
     let health = host.health(&workspace.id);
     let mut section = Section {
         data: json!({
@@ -28,7 +26,7 @@ pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Opt
     };
     if !health.healthy {
         section.lines.push(format!("store {BAD}unusable{BAD:#}"));
-        let mut failure = Failure::data([health.corrupt, health.blocked].concat().join("; "));
+        let mut failure = Error::data([health.corrupt, health.blocked].concat().join("; "));
         failure.hint = health.next_step;
         return (section, Some(failure));
     }

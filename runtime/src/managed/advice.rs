@@ -1,11 +1,11 @@
 //! Words the updater's findings for a person: what it is, and the command that mends it.
 
+use acc_core::Error as Failure;
 use acc_launcher::{Admission, Layout, Pointer};
 use acc_updater::{Error, Holder, RegistryError};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::failure::Failure;
 
 pub(super) const MEND_DAMAGE: &str = "run `acc update` to fetch it again, `acc update --rollback` \
     for the previous version, or `acc install --downgrade` from any other copy";

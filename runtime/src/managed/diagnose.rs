@@ -1,37 +1,36 @@
 //! Doctor's section on the runtime.
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
+use acc_core::Error as Failure;
+use acc_platform::files;
 
 use acc_core::text;
 use acc_launcher::GenerationId;
 use acc_updater::{Damage, Error, Outcome, Status};
 use serde_json::{Value, json};
 
-use super::{advice, news, owner, program};
+use super::{advice, owner, program, report};
 use crate::context::Context;
-use crate::doctor::{Care, Finding, Section};
-use crate::failure::Failure;
+use crate::doctor::{Finding, Mode, Section};
 
-pub(crate) fn diagnose(care: Care, context: &Context) -> Section {
+pub(crate) fn diagnose(mode: Mode, context: &Context) -> Section {
     let mut section = Section {
         data: json!({"running": super::version(context), "phase": "not_installed"}),
         ..Section::default()
     };
-    if let Err(failure) = examine(care, context, &mut section) {
+    if let Err(failure) = examine(mode, context, &mut section) {
         section.data["phase"] = "unknown".into();
         section.findings.push(finding(failure));
     }
     section
 }
 
-fn examine(care: Care, context: &Context, section: &mut Section) -> Result<(), Failure> {
+fn examine(mode: Mode, context: &Context, section: &mut Section) -> Result<(), Failure> {
     owner::check_data_home(context)?;
-    check_privacy(care, context, section)?;
+    check_privacy(mode, context, section)?;
     let updater = context.updater();
     let failure = |error: Error| advice::failure(&error, context);
     let mut damage = updater.audit().map_err(failure)?;
-    if let Care::Repair { confirm } = care {
+    if let Mode::Repair { confirm } = mode {
         owner::check_owner(context.home().as_deref(), context)?;
         if let Err(error) = repair(&damage, context, section) {
             section.findings.push(finding(failure(error)));
@@ -65,18 +64,18 @@ fn examine(care: Care, context: &Context, section: &mut Section) -> Result<(), F
 }
 
 /// A restore from a backup or a careless `chmod -R` can open the messages to other users.
-fn check_privacy(care: Care, context: &Context, section: &mut Section) -> Result<(), Failure> {
+fn check_privacy(mode: Mode, context: &Context, section: &mut Section) -> Result<(), Failure> {
     let root = context.layout.root();
     if !root
         .metadata()
-        .is_ok_and(|metadata| metadata.permissions().mode() & 0o077 != 0)
+        .is_ok_and(|metadata| files::mode(&metadata) & 0o077 != 0)
     {
         return Ok(());
     }
     let name = root.display().to_string();
     let name = text::one_line(&name);
-    if let Care::Repair { .. } = care {
-        fs_err::set_permissions(&root, Permissions::from_mode(0o700))
+    if let Mode::Repair { .. } = mode {
+        files::set_mode(&root, files::PRIVATE_EXECUTABLE)
             .map_err(|error| Failure::caused_by(&error))?;
         section
             .repaired
@@ -187,7 +186,7 @@ fn describe(status: &Status, damage: &[Damage], context: &Context, section: &mut
         None => "Built from source, so it looks for no updates".to_owned(),
     });
     if status.package.is_some() {
-        section.lines.push(news::policy_line(policy));
+        section.lines.push(report::policy_line(policy));
     }
     section.lines.extend(last_check.iter().map(|check| {
         let latest = check

@@ -2,26 +2,26 @@
 
 mod advice;
 mod diagnose;
-mod enrol;
-mod news;
+mod install;
 mod owner;
 mod program;
 #[cfg(feature = "release-tool")]
 pub(crate) mod publish;
+mod report;
 mod update;
 
 use std::process::ExitCode;
 
 use acc_core::Environment;
+use acc_core::Error as Failure;
 use acc_launcher::Admission;
 use acc_updater::{Step, Updater};
 
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::layout::Layout;
 use crate::printer::Printer;
 pub(crate) use diagnose::diagnose;
-pub(crate) use enrol::{Enrol, enrol, pause};
+pub(crate) use install::{Enrol, enrol, pause};
 pub(crate) use owner::check_owner;
 pub(crate) use update::{UpdateArgs, update};
 
@@ -40,7 +40,7 @@ pub(crate) fn version(context: &Context) -> String {
 pub(crate) fn admit(context: &Context) -> Result<(), Failure> {
     let is_open = context.admission == Admission::Open;
     // Anyone but root is kept out of another user's files by their modes.
-    if !is_open || nix::unistd::geteuid().is_root() {
+    if !is_open || acc_platform::user::UserId::current().is_root() {
         owner::check_data_home(context)?;
     }
     // Before the worker starts, since it may be quick enough to remove the evidence.
@@ -60,7 +60,7 @@ pub(crate) fn serve(step: &Step) -> ExitCode {
         generation: step.generation().map(|(id, _)| id),
         origin: None,
     };
-    #[cfg(debug_assertions)]
+    #[cfg(feature = "test-seams")]
     pretend(step.generation().map(|(_, build)| build));
     let served = context.updater().serve(step);
     match served.and_then(|answer| Ok(Printer::verbatim(&answer)?)) {
@@ -73,13 +73,13 @@ pub(crate) fn serve(step: &Step) -> ExitCode {
 }
 
 /// Lets the tests pack one debug build as a release with a new store format.
-#[cfg(debug_assertions)]
+#[cfg(feature = "test-seams")]
 pub(crate) fn adopt_packed_store_format(context: &Context) {
     let generation = context.generation.as_ref();
     pretend(generation.and_then(|id| context.updater().build_of(id)));
 }
 
-#[cfg(debug_assertions)]
+#[cfg(feature = "test-seams")]
 fn pretend(build: Option<acc_updater::Build>) {
     if let Some(build) = build {
         acc_core::pretend_store_format(build.store_format);

@@ -1,18 +1,21 @@
 //! Keeps one user from leaving files in another's directories, which that user could then neither
 //! change nor remove. `sudo` is the usual way to get there.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use nix::unistd::geteuid;
+use acc_core::Error as Failure;
+use acc_platform::user::UserId;
 
 use crate::context::Context;
-use crate::failure::Failure;
 
 pub(super) fn check_data_home(context: &Context) -> Result<(), Failure> {
     let root = context.layout.root();
     // Others may well create their data home in a shared directory that root owns.
-    let depth = if geteuid().is_root() { usize::MAX } else { 1 };
+    let depth = if UserId::current().is_root() {
+        usize::MAX
+    } else {
+        1
+    };
     root.ancestors()
         .take(depth)
         .find_map(check)
@@ -21,7 +24,7 @@ pub(super) fn check_data_home(context: &Context) -> Result<(), Failure> {
 
 /// For the commands that also change the clients' files, which are in `home`.
 pub(crate) fn check_owner(home: Option<&Path>, context: &Context) -> Result<(), Failure> {
-    home.filter(|_| geteuid().is_root())
+    home.filter(|_| UserId::current().is_root())
         .and_then(check)
         .transpose()?;
     check_data_home(context)
@@ -29,8 +32,8 @@ pub(crate) fn check_owner(home: Option<&Path>, context: &Context) -> Result<(), 
 
 /// `None` if there is no such path.
 fn check(path: &Path) -> Option<Result<(), Failure>> {
-    let (owner, user) = (fs_err::metadata(path).ok()?.uid(), geteuid());
-    if owner == user.as_raw() {
+    let (owner, user) = (UserId::owner_of(path).ok()?, UserId::current());
+    if owner == user {
         return Some(Ok(()));
     }
     let path = path.display();

@@ -3,11 +3,11 @@
 use std::error::Error;
 use std::path::Path;
 
-use acc_core::bindings::{self, Bindings};
-use acc_core::process::Process;
+use acc_core::delivery::bindings::{self, Bindings};
 use acc_launcher::Product;
+use acc_platform::process::Process;
 use acc_updater::{
-    Build, Hold, Holder, IntegrationFailure, Package, Program, Refresh, Updater, Version,
+    Build, Holder, HolderKind, IntegrationFailure, Package, Program, Refresh, Updater, Version,
 };
 
 use crate::context::Context;
@@ -52,7 +52,7 @@ impl Program for Context {
             Ok(holds) => holds.iter().map(holder).collect(),
             // What cannot be read may well be in use.
             Err(error) => vec![Holder {
-                kind: Hold::Binding,
+                kind: HolderKind::Binding,
                 pid: None,
                 description: format!("the client sessions ({error})"),
                 until: "they can be read".to_owned(),
@@ -70,8 +70,8 @@ impl Program for Context {
     }
 }
 
-pub(super) fn holder(hold: &bindings::Hold) -> Holder {
-    let bindings::Hold {
+pub(super) fn holder(hold: &bindings::BoundClient) -> Holder {
+    let bindings::BoundClient {
         client,
         participant,
         session,
@@ -84,7 +84,7 @@ pub(super) fn holder(hold: &bindings::Hold) -> Holder {
         "its session ends or `acc doctor --repair` clears it, since its process cannot be seen"
     };
     Holder {
-        kind: Hold::Binding,
+        kind: HolderKind::Binding,
         pid: hold.pid,
         description: format!("{client} session {session} of {participant} in {workspace}"),
         until: until.to_owned(),

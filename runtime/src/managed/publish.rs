@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use acc_core::Error as Failure;
 use acc_core::text;
 use acc_updater::release::{self, Platform, Release, SigningKey};
 use acc_updater::{Build, Error, Version};
 use clap::Parser;
 
-use crate::failure::Failure;
 use crate::printer::{Printer, Report};
 use crate::product::PRODUCT;
 

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use acc_core::Error as Failure;
 use acc_launcher::{Admission, GenerationId};
 use acc_updater::release::stable_version;
 use acc_updater::{Error, PolicyChange, Version};
 use serde_json::{Value, json};
 
-use super::news::{add_note, tell, tell_check, tell_policy, tell_update};
+use super::report::{add_note, tell, tell_check, tell_policy, tell_update};
 use super::{advice, owner};
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::printer::Report;
 
 #[derive(Debug, clap::Args)]

@@ -14,15 +14,14 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::{Coordinator, Error, Host, Workspace};
 use rmcp::model::{ServerCapabilities, ServerConfig};
 
 use self::server::{Server, Service};
 use crate::context::Context;
-use crate::failure::Failure;
 
-pub(crate) fn run(arguments: &[OsString], context: Result<Context, Failure>) -> ExitCode {
+pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
     let hint = "set `ACC_MCP_PARTICIPANT` and `ACC_MCP_WORKSPACE` instead";
     server::run(arguments, hint, context, |context| {
         Ok(Server::new(context, Standalone::default()))
@@ -32,7 +31,7 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Failure>) -> 
 /// A server that is a session of its own.
 #[derive(Default)]
 struct Standalone {
-    pair: Mutex<Option<Pair>>,
+    credentials: Mutex<Option<Credentials>>,
 }
 
 impl Service for Standalone {
@@ -55,26 +54,29 @@ impl Service for Standalone {
     fn as_owner<T>(
         &self,
         host: &Host<'_>,
-        call: impl Fn(&mut Coordinator<'_>, &Pair) -> acc_core::Result<T>,
-    ) -> Result<T, Failure> {
-        let mut held = self.pair.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pair) = &*held {
+        call: impl Fn(&mut Coordinator<'_>, &Credentials) -> acc_core::Result<T>,
+    ) -> Result<T, Error> {
+        let mut held = self
+            .credentials
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(credentials) = &*held {
             match host
-                .open_owned(pair, workspace(host))
-                .and_then(|mut coordinator| call(&mut coordinator, pair))
+                .open_owned(credentials, workspace(host))
+                .and_then(|mut coordinator| call(&mut coordinator, credentials))
             {
                 // After `acc_finish`, the next call starts a new session.
-                Err(error) if error.reason_code() == Some(Error::SESSION_ENDED) => {}
+                Err(error) if error.reason_code == Some(acc_core::ReasonCode::SessionEnded) => {}
                 result => return Ok(result?),
             }
         }
         let mut coordinator = host.open(workspace(host)?);
-        let pair = coordinator.resume_mcp(
+        let credentials = coordinator.resume_mcp(
             host.environment
                 .text("ACC_MCP_PARTICIPANT")
                 .unwrap_or("mcp"),
         )?;
-        Ok(call(&mut coordinator, held.insert(pair))?)
+        Ok(call(&mut coordinator, held.insert(credentials))?)
     }
 }
 

@@ -1,8 +1,9 @@
 //! The three resources. A client may put one in front of its model unasked, so peer text in them
 //! is escaped and labelled, and reading one moves no receipt.
 
+use acc_core::Error;
 use acc_core::Host;
-use acc_core::frame::escape;
+use acc_core::escape;
 use acc_core::records::UNTRUSTED;
 use acc_core::requests::Paging;
 use acc_core::text;
@@ -11,7 +12,6 @@ use rmcp::model::{ReadResourceResult, Resource, ResourceContents};
 use serde_json::Value;
 
 use super::server::Service;
-use crate::failure::Failure;
 use crate::printer::json;
 
 const MIME_TYPE: &str = "application/json";
@@ -52,14 +52,14 @@ pub(super) fn read(
         SNAPSHOT => here()
             .and_then(|mut here| here.snapshot())
             .map(json)
-            .map_err(Failure::from),
+            .map_err(Error::from),
         ROSTER => here()
             .and_then(|mut here| here.roster())
             .map(json)
-            .map_err(Failure::from),
+            .map_err(Error::from),
         INBOX => service
-            .as_owner(host, |coordinator, pair| {
-                coordinator.inbox(pair, &Paging::default())
+            .as_owner(host, |coordinator, credentials| {
+                coordinator.inbox(credentials, &Paging::default())
             })
             .map(json),
         _ => {

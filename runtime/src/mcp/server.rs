@@ -5,8 +5,9 @@ use std::ffi::OsString;
 use std::future::ready;
 use std::process::ExitCode;
 
-use acc_core::frame::escape;
-use acc_core::id::Pair;
+use acc_core::Error;
+use acc_core::escape;
+use acc_core::id::Credentials;
 use acc_core::{Coordinator, Host};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -19,8 +20,6 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use super::stdio::Stdio;
 use super::{resources, tools};
 use crate::context::Context;
-use crate::failure::Failure;
-use crate::host::Door;
 use crate::managed;
 use crate::printer::{Printer, Report};
 
@@ -41,8 +40,8 @@ pub(super) trait Service: Send + Sync + 'static {
     fn as_owner<T>(
         &self,
         host: &Host<'_>,
-        call: impl Fn(&mut Coordinator<'_>, &Pair) -> acc_core::Result<T>,
-    ) -> Result<T, Failure>;
+        call: impl Fn(&mut Coordinator<'_>, &Credentials) -> acc_core::Result<T>,
+    ) -> Result<T, Error>;
 
     /// The client has finished its handshake.
     fn start(&self, _context: &Context) {}
@@ -57,12 +56,12 @@ pub(super) struct Server<S> {
 pub(super) fn run<S: Service>(
     arguments: &[OsString],
     usage_hint: &str,
-    context: Result<Context, Failure>,
-    make: impl FnOnce(Context) -> Result<Server<S>, Failure>,
+    context: Result<Context, Error>,
+    make: impl FnOnce(Context) -> Result<Server<S>, Error>,
 ) -> ExitCode {
     let serve = || {
         if !arguments.is_empty() {
-            return Err(Failure::usage("this server takes no arguments").hint(usage_hint));
+            return Err(Error::usage("this server takes no arguments").hint(usage_hint));
         }
         let context = context?;
         managed::admit(&context)?;
@@ -72,7 +71,7 @@ pub(super) fn run<S: Service>(
             .enable_time()
             .build();
         executor
-            .map_err(|error| Failure::caused_by(&error))?
+            .map_err(|error| Error::caused_by(&error))?
             .block_on(async {
                 // A client that leaves before or during its handshake has simply left.
                 if let Ok(running) = server.serve(transport).await {
@@ -140,7 +139,7 @@ impl<S: Service> ServerHandler for Server<S> {
         };
         let result = match tool.call(
             &self.service,
-            &Door::new(&self.context).host(),
+            &self.context.host(),
             request.arguments.unwrap_or_default(),
         ) {
             Ok(data) => {
@@ -171,13 +170,6 @@ impl<S: Service> ServerHandler for Server<S> {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> impl Future<Output = Result<ReadResourceResponse, ErrorData>> + Send + '_ {
-        ready(
-            resources::read(
-                &request.uri,
-                &self.service,
-                &Door::new(&self.context).host(),
-            )
-            .map(Into::into),
-        )
+        ready(resources::read(&request.uri, &self.service, &self.context.host()).map(Into::into))
     }
 }

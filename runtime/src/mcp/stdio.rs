@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use crate::printer::{Printer, json_line};
 
-const LONGEST_LINE: u64 = 4 << 20;
+const MAX_LINE: u64 = 4 << 20;
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
@@ -34,13 +34,11 @@ fn read(messages: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>) -> io::Result<()>
     let (mut input, mut line) = (io::stdin().lock(), Vec::new());
     loop {
         line.clear();
-        let length = (&mut input)
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut line)?;
+        let length = (&mut input).take(MAX_LINE).read_until(b'\n', &mut line)?;
         if length == 0 {
             return Ok(());
         }
-        if length as u64 == LONGEST_LINE && !line.ends_with(b"\n") {
+        if length as u64 == MAX_LINE && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
             refuse(
                 &Value::Null,

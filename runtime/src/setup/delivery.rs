@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use acc_adapters::{Adapter, Capabilities, Capability, Certification};
-use acc_core::live::Policy;
+use acc_core::delivery::WakePolicy;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ use crate::context::Context;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Consent {
-    pub(crate) policy: Policy,
+    pub(crate) policy: WakePolicy,
     pub(crate) route: Route,
     /// Where the channel route's `PATH` block goes. Empty unless that route is in use.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -58,7 +58,7 @@ pub(crate) enum Eligibility {
 
 impl Eligibility {
     pub(crate) fn of(
-        adapter: &dyn Adapter,
+        adapter: &Adapter,
         version: Option<&Version>,
         consent: &Consent,
         context: &Context,
@@ -99,11 +99,11 @@ impl Eligibility {
     }
 
     /// The policy that is in force for idle sessions.
-    pub(crate) fn effective(&self, consent: &Consent) -> Policy {
+    pub(crate) fn effective(&self, consent: &Consent) -> WakePolicy {
         if *self == Self::Eligible {
             consent.policy
         } else {
-            Policy::Off
+            WakePolicy::Off
         }
     }
 
@@ -111,7 +111,7 @@ impl Eligibility {
     pub(crate) fn explain(&self, adapter_id: &str, consent: &Consent) -> String {
         let policy = consent.policy;
         match (self, policy, consent.route) {
-            (Self::Eligible, Policy::Off, _) => {
+            (Self::Eligible, WakePolicy::Off, _) => {
                 format!(
                     "off; `acc install --adapter {adapter_id} --delivery actionable` turns it on"
                 )

@@ -1,26 +1,21 @@
 //! Finds the clients. Some take two seconds to print their version, so files are asked first.
 
-use std::io::{BufRead, BufReader, Read};
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+
 use std::thread;
 use std::time::Duration;
 
 use acc_adapters::Adapter;
 use acc_core::Environment;
+use acc_platform::child::TimedChild;
 use fs_err as fs;
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::Record;
 
 const PROBE_TIMEOUT_MS: u64 = 3_000;
-const PROBE_OUTPUT_LIMIT: u64 = 64 << 10;
 
 /// What is known of a client's program.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +30,7 @@ pub(crate) struct Detected {
 
 /// Looks for each of `adapters`, side by side.
 pub(crate) fn detect(
-    adapters: &[&dyn Adapter],
+    adapters: &[&Adapter],
     record: &Record,
     environment: &Environment,
 ) -> Vec<Detected> {
@@ -50,7 +45,7 @@ pub(crate) fn detect(
 }
 
 impl Detected {
-    fn find(adapter: &dyn Adapter, record: &Record, environment: &Environment) -> Self {
+    fn find(adapter: &Adapter, record: &Record, environment: &Environment) -> Self {
         let mut found = Self {
             program: adapter.profile().locate(environment),
             ..Self::default()
@@ -59,9 +54,13 @@ impl Detected {
         let Some(program) = found.program.as_deref().filter(|_| found.version.is_none()) else {
             return found;
         };
-        found.probed = fs::metadata(program)
-            .ok()
-            .map(|file| (file.len(), file.mtime()));
+        found.probed = fs::metadata(program).ok().map(|file| {
+            let age = file
+                .modified()
+                .ok()
+                .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+            (file.len(), age.unwrap_or_default().as_secs().cast_signed())
+        });
         let mut known = record
             .contents
             .installs
@@ -79,7 +78,7 @@ impl Detected {
     }
 
     /// Takes the version from the program's files, where they give it.
-    pub(super) fn reread(&mut self, adapter: &dyn Adapter) {
+    pub(super) fn reread(&mut self, adapter: &Adapter) {
         let read = self
             .program
             .as_ref()
@@ -98,30 +97,16 @@ pub(super) fn probe<T: Send + 'static>(
     let timeout = environment
         .text("ACC_PROBE_TIMEOUT_MS")
         .and_then(|text| text.parse().ok());
-    let mut child = Command::new(program)
+    let timeout = timeout
+        .filter(|timeout| *timeout > 0)
+        .unwrap_or(PROBE_TIMEOUT_MS);
+    let mut command = Command::new(program);
+    command
         .args(arguments)
         .env_clear()
         .envs(environment.iter())
         .current_dir("/")
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .process_group(0)
-        .spawn()
-        .ok()?;
-    let output = BufReader::new(child.stdout.take()?.take(PROBE_OUTPUT_LIMIT));
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        let mut lines = output.split(b'\n').map_while(Result::ok);
-        sender.send(lines.find_map(|line| read(&String::from_utf8_lossy(&line))))
-    });
-    let timeout = timeout
-        .filter(|timeout| *timeout > 0)
-        .unwrap_or(PROBE_TIMEOUT_MS);
-    let answer = receiver.recv_timeout(Duration::from_millis(timeout));
-
-    // The group is ours until the child is reaped. Both calls fail only if it has ended already.
-    killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL).ok();
-    child.wait().ok();
-    answer.ok().flatten()
+        .stdin(Stdio::null());
+    let child = TimedChild::start_group(&mut command, Duration::from_millis(timeout)).ok()?;
+    child.lines().find_map(|line| read(&line))
 }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use acc_adapters::Adapter;
+use acc_core::Error;
 use acc_core::{Environment, text};
-use fs_err as fs;
+pub(crate) use acc_platform::paths::is_same_place;
 
 use crate::context::Context;
-use crate::failure::Failure;
 
 /// `--home`, or else the user's own.
 #[derive(Debug, Clone)]
@@ -20,13 +20,13 @@ pub(crate) struct Home {
 }
 
 impl Home {
-    pub(crate) fn new(given: Option<&Path>, context: &Context) -> Result<Self, Failure> {
+    pub(crate) fn new(given: Option<&Path>, context: &Context) -> Result<Self, Error> {
         let (path, variables) = match given {
             Some(given) => (std::path::absolute(given).ok(), Environment::default()),
             None => (context.home(), context.environment.clone()),
         };
         let path = path.ok_or_else(|| {
-            Failure::usage("there is no home directory").hint("set `HOME`, or pass `--home`")
+            Error::usage("there is no home directory").hint("set `HOME`, or pass `--home`")
         })?;
         Ok(Self {
             path: path.components().collect(),
@@ -35,7 +35,7 @@ impl Home {
         })
     }
 
-    pub(crate) fn root_of(&self, adapter: &dyn Adapter) -> PathBuf {
+    pub(crate) fn root_of(&self, adapter: &Adapter) -> PathBuf {
         adapter.profile().root(&self.path, &self.variables)
     }
 
@@ -58,11 +58,4 @@ impl Home {
     pub(crate) fn show(&self, path: &Path) -> String {
         self.shorten(&path.to_string_lossy())
     }
-}
-
-/// Whether two paths are spellings of one.
-pub(crate) fn is_same_place(one: &Path, other: &Path) -> bool {
-    one == other
-        || fs::canonicalize(one)
-            .is_ok_and(|one| fs::canonicalize(other).is_ok_and(|other| one == other))
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use acc_adapters::{Adapter, programs_on_path};
-use acc_core::live::Policy;
+use acc_core::Error;
+use acc_core::delivery::WakePolicy;
 use acc_core::vocabulary::Word;
-use acc_installer::missing_directories;
+use acc_platform::paths::missing_directories;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::delivery::{Consent, Shell};
 use super::report::{Action, Summary};
 use super::{Detected, Eligibility, Goal, Home, Link, Reconciliation, Record, Route};
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::printer::{Printer, Report};
 use crate::{managed, product};
 
@@ -28,7 +28,7 @@ pub(crate) struct InstallArgs {
     home: Option<PathBuf>,
     /// Which messages may wake an idle session, which spends its tokens
     #[arg(long, value_name = "POLICY", value_parser = policies())]
-    delivery: Option<Policy>,
+    delivery: Option<WakePolicy>,
     /// How Claude Code is woken
     #[arg(long)]
     route: Option<Route>,
@@ -46,16 +46,16 @@ pub(crate) struct InstallArgs {
     downgrade: bool,
 }
 
-fn policies() -> impl TypedValueParser<Value = Policy> {
-    PossibleValuesParser::new(Policy::spellings())
-        .map(|word| Policy::parse(&word).unwrap_or_default())
+fn policies() -> impl TypedValueParser<Value = WakePolicy> {
+    PossibleValuesParser::new(WakePolicy::spellings())
+        .map(|word| WakePolicy::parse(&word).unwrap_or_default())
 }
 
 pub(crate) fn install(
     args: &InstallArgs,
     context: &Context,
     printer: Printer,
-) -> Result<Report, Failure> {
+) -> Result<Report, Error> {
     let (dry_run, downgrade) = (args.dry_run, args.downgrade);
     let home = Home::new(args.home.as_deref(), context)?;
     managed::check_owner(Some(&home.path), context)?;
@@ -145,7 +145,7 @@ pub(crate) fn install(
     // A problem that keeps the new runtime pending shows among the outcomes too, if its client was chosen.
     let report = summary.finish(&outcomes, &record)?;
     match runtime.setback {
-        Some(setback) => Err(setback.after(report)),
+        Some(setback) => Ok(report.failing_with(setback)),
         None => Ok(report),
     }
 }
@@ -156,7 +156,7 @@ impl InstallArgs {
     /// `ask` gives no answer when there is nobody to ask.
     fn consent(
         &self,
-        adapter: &dyn Adapter,
+        adapter: &Adapter,
         client: &Detected,
         recorded: Option<&Consent>,
         ask: impl FnOnce(&str) -> Option<bool>,
@@ -179,17 +179,17 @@ impl InstallArgs {
             );
             let has_agreed = is_eligible.then(|| ask(&question))??;
             Some(if has_agreed {
-                Policy::Actionable
+                WakePolicy::Actionable
             } else {
-                Policy::Off
+                WakePolicy::Off
             })
         };
         consent.policy = self
             .delivery
             .or(recorded.map(|recorded| recorded.policy))
             .or_else(asked)
-            .or(is_channel.then_some(Policy::Off))?;
-        if !(is_channel && is_eligible && consent.policy != Policy::Off) {
+            .or(is_channel.then_some(WakePolicy::Off))?;
+        if !(is_channel && is_eligible && consent.policy != WakePolicy::Off) {
             consent.shell_files.clear();
         } else if let Some(shell) = Shell::of(context) {
             consent.shell_files = shell.files(home, context);

@@ -3,8 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use acc_installer::{Artifact, Error, Options, Ownership, Plan, Step};
-use acc_updater::checkpoint;
+use acc_installer::{Artifact, Error, FileChange, Options, Ownership, Plan};
 use fs_err as fs;
 
 use crate::context::Context;
@@ -33,7 +32,7 @@ impl Link {
     }
 
     /// Makes the link, unless something else has its name.
-    pub(crate) fn create(&self, dry_run: bool) -> Result<Step, Error> {
+    pub(crate) fn create(&self, dry_run: bool) -> Result<FileChange, Error> {
         let abandoned = fs::read_link(self.path())
             .ok()
             .filter(|target| self.was_a_launcher(target))
@@ -48,7 +47,7 @@ impl Link {
         !self.path().exists() && theirs.take(LAUNCHER_DEPTH).eq(ours.take(LAUNCHER_DEPTH))
     }
 
-    pub(super) fn remove(&self, dry_run: bool) -> Result<Step, Error> {
+    pub(super) fn remove(&self, dry_run: bool) -> Result<FileChange, Error> {
         run(
             Ownership::assume(std::slice::from_ref(&self.artifact)),
             &[],
@@ -58,7 +57,7 @@ impl Link {
 
     /// The path by which models should run `acc`: one that needs no quotes if there is one, since
     /// Codex matches no quoted program against an allow rule.
-    pub(crate) fn command(&self, created: &Result<Step, Error>) -> PathBuf {
+    pub(crate) fn command(&self, created: &Result<FileChange, Error>) -> PathBuf {
         let is_ours = created.as_ref().is_ok_and(|step| step.note.is_none());
         let mut paths = [self.path(), &self.target]
             .into_iter()
@@ -70,10 +69,10 @@ impl Link {
     }
 }
 
-fn run(mut owned: Ownership, wanted: &[Artifact], dry_run: bool) -> Result<Step, Error> {
+fn run(mut owned: Ownership, wanted: &[Artifact], dry_run: bool) -> Result<FileChange, Error> {
     let plan = Plan::new(&owned, wanted, &Options::default())?;
     if !dry_run {
-        plan.apply(&mut owned, &checkpoint)?;
+        plan.apply(&mut owned)?;
     }
-    Ok(plan.steps()[0].clone())
+    Ok(plan.files()[0].clone())
 }

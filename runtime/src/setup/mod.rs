@@ -33,9 +33,9 @@ fn adapter_ids() -> impl TypedValueParser<Value = String> {
 }
 
 /// The adapters with these ids, or with no id, all of them.
-fn chosen(ids: &[String]) -> Vec<&'static dyn Adapter> {
+fn chosen(ids: &[String]) -> Vec<&'static Adapter> {
     let is_chosen =
-        |adapter: &&dyn Adapter| ids.is_empty() || ids.iter().any(|id| id == adapter.profile().id);
+        |adapter: &&Adapter| ids.is_empty() || ids.iter().any(|id| id == adapter.profile().id);
     acc_adapters::ALL
         .iter()
         .copied()

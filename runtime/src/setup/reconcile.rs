@@ -6,15 +6,14 @@
 
 use std::path::PathBuf;
 
-use acc_adapters::{Channel, Site, Wiring};
-use acc_core::live::Policy;
-use acc_installer::{Cause, Directories, Error, Options, Placeholder, Plan, Step};
-use acc_updater::checkpoint;
+use acc_adapters::{ChannelPaths, Site, Wiring};
+use acc_core::Error as Failure;
+use acc_core::delivery::WakePolicy;
+use acc_installer::{Cause, Directories, Error, FileChange, Options, Placeholder, Plan};
 use fs_err as fs;
 
 use super::{AdapterFailure, Install, Record};
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::product;
 
 /// How often a file that another program keeps saving is planned again.
@@ -50,7 +49,7 @@ pub(crate) struct Outcome {
 pub(crate) struct Work {
     plan: Plan,
     /// The plan's steps, and those that an earlier plan had applied when it went stale.
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<FileChange>,
     pub(crate) wiring: Wiring,
     pub(crate) placeholders: Vec<Placeholder>,
     pub(crate) directories: Directories,
@@ -136,7 +135,7 @@ impl<'a> Reconciliation<'a> {
         };
         let plan = Plan::new(&install.owned, &wiring.artifacts, &options)?;
         Ok(Work {
-            steps: plan.steps().to_owned(),
+            steps: plan.files().to_owned(),
             plan,
             wiring,
             placeholders: options.placeholders,
@@ -147,7 +146,7 @@ impl<'a> Reconciliation<'a> {
 
 impl Work {
     /// Takes in the changes of an earlier attempt, which this plan finds already made.
-    fn after(mut self, applied: Vec<Step>) -> Self {
+    fn after(mut self, applied: Vec<FileChange>) -> Self {
         self.steps
             .retain(|step| applied.iter().all(|earlier| earlier.path != step.path));
         self.steps.extend(applied);
@@ -158,9 +157,9 @@ impl Work {
 
 impl Outcome {
     /// If the plan went stale part-way, gives the changes that were made before that.
-    fn apply(&mut self) -> Option<Vec<Step>> {
+    fn apply(&mut self) -> Option<Vec<FileChange>> {
         let work = self.result.as_mut().ok()?;
-        let error = match work.plan.apply(&mut self.install.owned, &checkpoint) {
+        let error = match work.plan.apply(&mut self.install.owned) {
             Ok(directories) => {
                 work.directories = directories;
                 return None;
@@ -168,7 +167,7 @@ impl Outcome {
             Err(error) => error,
         };
         let mut applied = std::mem::take(&mut work.steps);
-        applied.retain(|step| step.changes() && step.path < error.path);
+        applied.retain(|step| step.is_needed() && step.path < error.path);
         let is_stale = matches!(error.cause, Cause::Stale);
         self.result = Err(error.into());
         is_stale.then_some(applied)
@@ -221,7 +220,7 @@ impl Install {
                 .map_err(|path| Problem::NotText(path.into()))
         };
         let (layout, consent) = (&context.layout, record.consent(&self.adapter_id));
-        let channel = Channel {
+        let channel = ChannelPaths {
             server: text(layout.entry_point(product::CHANNEL))?,
             bootstrap: text(layout.entry_point(product::BOOTSTRAP))?,
             shims: text(layout.shims())?,
@@ -235,7 +234,7 @@ impl Install {
                 fs::canonicalize(layout.workspaces()).unwrap_or_else(|_| layout.workspaces()),
             )?,
             allow_rules: self.allow_rules,
-            is_live: consent.policy != Policy::Off,
+            is_live: consent.policy != WakePolicy::Off,
             channel: Some(channel).filter(|channel| !channel.shell_files.is_empty()),
         })
     }

@@ -1,16 +1,19 @@
 //! `installs.json`: what the installer wrote, and each client's delivery consent.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::TryLockError;
+
 use std::io::ErrorKind;
-use std::os::unix::fs::DirBuilderExt;
+
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use acc_adapters::Adapter;
+use acc_core::Error;
 use acc_installer::Ownership;
+use acc_platform::files;
+use acc_platform::lock::{self, Lock};
+use acc_platform::record::{self, Format};
 use fs_err as fs;
-use fs_err::os::unix::fs::OpenOptionsExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -18,9 +21,8 @@ use super::delivery::Consent;
 use super::detect::Detected;
 use super::home::is_same_place;
 use crate::context::Context;
-use crate::failure::{Exit, Failure};
 
-const SCHEMA_VERSION: u32 = 1;
+const FORMAT: Format = Format::schema_version(1);
 const LOCK_WAIT: Duration = Duration::from_secs(10);
 
 /// The whole record.
@@ -29,13 +31,12 @@ pub(crate) struct Record {
     pub(crate) contents: Contents,
     /// The bytes on disk, so that an unchanged record is not written.
     saved: Vec<u8>,
-    lock: Option<fs::File>,
+    lock: Option<std::fs::File>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Contents {
-    schema_version: u32,
     /// The directory that the record was last saved in.
     pub(super) root: Option<PathBuf>,
     pub(crate) delivery: BTreeMap<String, Consent>,
@@ -64,7 +65,7 @@ pub(crate) struct Install {
 
 impl Record {
     /// The record for a command that changes it, unless this is a dry run.
-    pub(crate) fn open(dry_run: bool, context: &Context) -> Result<Self, Failure> {
+    pub(crate) fn open(dry_run: bool, context: &Context) -> Result<Self, Error> {
         if dry_run {
             Self::read(context)
         } else {
@@ -73,39 +74,27 @@ impl Record {
     }
 
     /// The record as it is now, for a command that changes nothing.
-    pub(crate) fn read(context: &Context) -> Result<Self, Failure> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Header {
-            schema_version: u32,
-        }
-
+    pub(crate) fn read(context: &Context) -> Result<Self, Error> {
         let path = context.layout.installs();
         let saved = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             read => {
-                read.map_err(|error| Failure::caused_by(&error).hint("check its owner and mode"))?
+                read.map_err(|error| Error::caused_by(&error).hint("check its owner and mode"))?
             }
         };
-        let damaged = |error: serde_json::Error| {
-            Failure::data(format!(
-                "the install record `{}` is damaged at line {}",
-                path.display(),
-                error.line()
+        let name = path.display();
+        let mut contents: Contents = FORMAT.decode(&path, &saved).map_err(|error| match error {
+            record::Error::Io(error) => Error::caused_by(&error).hint("check its owner and mode"),
+            record::Error::Damaged { source, .. } => Error::data(format!(
+                "the install record `{name}` is damaged at line {}",
+                source.line()
             ))
-            .hint("move it aside and run `acc install`, which recognises its own files")
-        };
-        let version = serde_json::from_slice::<Header>(&saved)
-            .map_err(damaged)?
-            .schema_version;
-        if version > SCHEMA_VERSION {
-            let message = format!(
-                "the install record `{}` has format {version}, and this acc knows format {SCHEMA_VERSION}",
-                path.display()
-            );
-            return Err(Failure::data(message).hint("run `acc update`"));
-        }
-        let mut contents: Contents = serde_json::from_slice(&saved).map_err(damaged)?;
+            .hint("move it aside and run `acc install`, which recognises its own files"),
+            record::Error::Newer { found, known, .. } => Error::data(format!(
+                "the install record `{name}` has format {found}, and this acc knows format {known}"
+            ))
+            .hint("run `acc update`"),
+        })?;
         contents.follow_home(context);
         Ok(Self {
             contents,
@@ -115,40 +104,25 @@ impl Record {
     }
 
     /// The record, and the sole right to change it and the files that it lists.
-    fn lock(context: &Context) -> Result<Self, Failure> {
+    fn lock(context: &Context) -> Result<Self, Error> {
         let failed = |error: std::io::Error| {
-            Failure::caused_by(&error).hint("check the data home's owner, mode and free space")
+            Error::caused_by(&error).hint("check the data home's owner, mode and free space")
         };
-        let workspaces = context.layout.workspaces();
-        let mut options = fs::OpenOptions::new();
-        let options = options.create(true).append(true).mode(0o600);
         // A sandbox can only be granted a directory that exists.
-        std::fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&workspaces)
-            .map_err(|error| {
-                let message = format!("cannot create `{}`: {error}", workspaces.display());
-                failed(std::io::Error::other(message))
-            })?;
-        let lock = options
+        files::create_directories(&context.layout.workspaces()).map_err(failed)?;
+        let file = files::create_options(files::PRIVATE)
             .open(context.layout.installs_lock())
             .map_err(failed)?;
-
-        let deadline = Instant::now() + LOCK_WAIT;
-        while let Err(error) = lock.file().try_lock() {
-            if let TryLockError::Error(error) = error {
-                return Err(failed(error));
-            }
-            if Instant::now() > deadline {
-                let failure = Failure::new(
-                    Exit::Timeout,
+        let lock = match lock::acquire(file.into_file(), Lock::Exclusive, LOCK_WAIT) {
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                let failure = Error::new(
+                    acc_core::ErrorKind::Timeout,
                     "another `acc` is changing the clients' files",
                 );
                 return Err(failure.hint("try again when it has finished"));
             }
-            std::thread::sleep(Duration::from_millis(10));
-        }
+            locked => locked.map_err(failed)?,
+        };
         Ok(Self {
             lock: Some(lock),
             ..Self::read(context)?
@@ -161,9 +135,9 @@ impl Record {
     }
 
     /// Writes the installations that own something, and the consents that go with them.
-    pub(crate) fn save(&mut self, context: &Context) -> Result<(), Failure> {
+    pub(crate) fn save(&mut self, context: &Context) -> Result<(), Error> {
         let mut contents = self.contents.clone();
-        contents.schema_version = SCHEMA_VERSION;
+
         contents.root = Some(context.layout.root()).filter(|root| root.to_str().is_some());
         contents
             .installs
@@ -178,16 +152,15 @@ impl Record {
 
         let path = context.layout.installs();
         let failed = |cause: &dyn std::error::Error| {
-            Failure::data(format!(
+            Error::data(format!(
                 "the install record `{}` cannot be written: {cause}",
                 path.display()
             ))
             .hint("check the data home's owner, mode and free space, then run this again")
         };
-        let bytes = serde_json::to_vec_pretty(&contents).map_err(|error| failed(&error))?;
+        let bytes = FORMAT.encode(&contents).map_err(|error| failed(&error))?;
         if bytes != self.saved {
-            acc_installer::write_durably(&path, &bytes, &acc_updater::checkpoint)
-                .map_err(|error| failed(&error))?;
+            files::replace(&path, &bytes).map_err(|error| failed(&error))?;
             self.saved = bytes;
         }
         Ok(())
@@ -202,7 +175,7 @@ impl Record {
     }
 
     /// Makes sure that there is an installation of `adapter` at `root`. A new one owns nothing yet.
-    pub(crate) fn include(&mut self, adapter: &dyn Adapter, home: &Path, root: PathBuf) -> usize {
+    pub(crate) fn include(&mut self, adapter: &Adapter, home: &Path, root: PathBuf) -> usize {
         let id = adapter.profile().id;
         let known = self.positions(|install| install.adapter_id == id && install.is_at(&root));
         known.first().copied().unwrap_or_else(|| {
@@ -230,7 +203,7 @@ impl Record {
 
 impl Install {
     /// Its adapter, unless a newer `acc` made it for a client that this one does not know.
-    pub(crate) fn adapter(&self) -> Option<&'static dyn Adapter> {
+    pub(crate) fn adapter(&self) -> Option<&'static Adapter> {
         acc_adapters::find(&self.adapter_id)
     }
 

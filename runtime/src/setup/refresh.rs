@@ -1,11 +1,11 @@
 //! Brings every installed client up to this runtime during an update. It works from the record
 //! alone, starts no process, and writes no file that would not change.
 
+use acc_core::Error;
 use serde::Serialize;
 
 use super::{Goal, Install, Outcome, Reconciliation, Record};
 use crate::context::Context;
-use crate::failure::Failure;
 
 /// Proof that this runtime could change every installed client.
 pub(crate) struct Refresh {
@@ -52,7 +52,7 @@ impl Refresh {
         }
     }
 
-    fn reconcile(&self, dry_run: bool) -> Result<Vec<Outcome>, Failure> {
+    fn reconcile(&self, dry_run: bool) -> Result<Vec<Outcome>, Error> {
         let context = &self.context;
         if !context.layout.installs().exists() {
             return Ok(Vec::new());

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use acc_installer::{Cause, Options, Ownership, Plan, Step};
+use acc_core::Error;
+use acc_installer::{Cause, FileChange, Options, Ownership, Plan};
 use fs_err as fs;
 
 use super::report::{Action, Summary};
 use super::{Goal, Home, Install, Link, Reconciliation, Record};
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::managed;
 use crate::printer::{Printer, Report};
 
@@ -35,7 +35,7 @@ pub(crate) fn uninstall(
     args: &UninstallArgs,
     context: &Context,
     printer: Printer,
-) -> Result<Report, Failure> {
+) -> Result<Report, Error> {
     let home = Home::new(args.home.as_deref(), context)?;
     managed::check_owner(Some(&home.path), context)?;
     let question = format!(
@@ -43,7 +43,7 @@ pub(crate) fn uninstall(
         home.show(&context.layout.root())
     );
     if args.purge && !args.dry_run && !args.yes && !printer.confirm(&question) {
-        let failure = Failure::usage(
+        let failure = Error::usage(
             "nothing was removed, because a purge deletes every message and was not confirmed",
         );
         return Err(failure.hint("pass `--yes` to confirm it"));
@@ -120,18 +120,18 @@ fn unrecorded(install: &Install, record: &Record, context: &Context) -> Option<O
     }
     let owned = Ownership::assume(&artifacts);
     let plan = Plan::new(&owned, &[], &Options::default());
-    let is_clean = plan.is_ok_and(|plan| !plan.steps().iter().any(Step::changes));
+    let is_clean = plan.is_ok_and(|plan| !plan.files().iter().any(FileChange::is_needed));
     (!is_clean).then_some(owned)
 }
 
 /// Deletes what is ours by name: the directory itself may be a link to one that holds other things.
-fn purge(record: &Record, dry_run: bool, context: &Context) -> Result<Vec<PathBuf>, Failure> {
+fn purge(record: &Record, dry_run: bool, context: &Context) -> Result<Vec<PathBuf>, Error> {
     let mut paths = context.layout.contents();
     paths.retain(|path| path.is_symlink() || path.exists());
     if dry_run {
         return Ok(paths);
     }
-    let failed = |error| Failure::caused_by(&error).hint("delete the rest by hand");
+    let failed = |error| Error::caused_by(&error).hint("delete the rest by hand");
     for path in &paths {
         let removal = if path.is_dir() {
             fs::remove_dir_all(path)

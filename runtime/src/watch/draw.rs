@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use acc_core::coordinator::{ClaimRow, SessionRow, Thread};
 use acc_core::records::Message;
+use acc_core::rules::{ClaimRow, SessionRow, Thread};
 use acc_core::vocabulary::{Presence, Word};
 use acc_core::{Timestamp, text};
 use ratatui::Frame;

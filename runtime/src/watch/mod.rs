@@ -5,61 +5,55 @@
 //! it starts again through the launcher.
 
 mod draw;
-mod signals;
+
 mod view;
 
 use std::io::{self, IsTerminal};
-use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
+
 use std::process::Command;
 use std::time::Duration;
 
-use acc_core::coordinator::Woke;
 use acc_core::{Error, Workspace};
+use acc_platform::signals::TerminalSignals;
+use acc_platform::watch::WaitResult;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
 
-use self::signals::Signals;
-use self::view::{Step, View};
+use self::view::{KeyAction, View};
 use crate::context::Context;
-use crate::failure::Failure;
-use crate::host::Door;
 use crate::printer::Report;
 use crate::product::PRODUCT;
 
 /// A busy workspace is redrawn no more often than this.
 const FRAME: Duration = Duration::from_millis(50);
 
-pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Failure> {
+pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Error> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        return Err(Failure::usage("`acc watch` needs a terminal")
+        return Err(Error::usage("`acc watch` needs a terminal")
             .hint("in a script, use `acc status` or `acc sync`"));
     }
     Context::release_lease();
-    let mut view = View::load(&Door::new(context).host(), workspace)?;
+    let mut view = View::load(&context.host(), workspace)?;
     let mut terminal = ratatui::try_init().map_err(|error| broken_terminal(&error))?;
     let outcome = follow(&mut terminal, &mut view, context, workspace);
     ratatui::try_restore().map_err(|error| broken_terminal(&error))?;
     drop(terminal);
     match outcome {
         Ok(()) => Ok(Report::new((), "")),
-        Err(failure) if is_store_newer(&failure) => Err(start_again(context)),
+        Err(failure) if failure.reason_code == Some(acc_core::ReasonCode::StoreFormatNewer) => {
+            Err(start_again(context))
+        }
         Err(failure) => Err(failure),
     }
 }
 
-fn is_store_newer(failure: &Failure) -> bool {
-    let reason = failure.details.get("reasonCode");
-    reason.is_some_and(|code| code == Error::STORE_NEWER)
-}
-
 /// Becomes the active version's `acc watch`, and returns only if it cannot.
-fn start_again(context: &Context) -> Failure {
-    let error = Command::new(context.layout.entry_point(PRODUCT.name))
-        .args(std::env::args_os().skip(1))
-        .exec();
+fn start_again(context: &Context) -> Error {
+    let error = acc_platform::child::exec(
+        Command::new(context.layout.entry_point(PRODUCT.name)).args(std::env::args_os().skip(1)),
+    );
     let cause = format!("acc was updated and could not be started again: {error}");
-    Failure::data(cause).hint("run `acc watch`")
+    Error::data(cause).hint("run `acc watch`")
 }
 
 fn follow(
@@ -67,35 +61,34 @@ fn follow(
     view: &mut View,
     context: &Context,
     workspace: &Workspace,
-) -> Result<(), Failure> {
+) -> Result<(), Error> {
     let has_colour = context.environment.os("NO_COLOR").is_none();
-    let mut changes = Door::new(context)
-        .host()
-        .open(workspace.clone())
-        .changes()?;
-    let mut signals = Signals::catch().map_err(|error| broken_terminal(&error))?;
+    let mut changes = context.host().open(workspace.clone()).changes()?;
+    let mut signals = TerminalSignals::catch().map_err(|error| broken_terminal(&error))?;
     let mut is_stale = true;
     while !signals.must_stop() {
         while let Some(event) = next_event().map_err(|error| broken_terminal(&error))? {
             match event.as_key_press_event().map(|key| view.press(key)) {
-                Some(Step::Quit) => return Ok(()),
-                Some(Step::Reload) => is_stale = true,
-                Some(Step::Redraw) | None => {}
+                Some(KeyAction::Quit) => return Ok(()),
+                Some(KeyAction::Reload) => is_stale = true,
+                Some(KeyAction::Redraw) | None => {}
             }
         }
         if is_stale {
-            view.reload(&Door::new(context).host(), workspace)?;
+            view.reload(&context.host(), workspace)?;
         }
         terminal
             .draw(|frame| draw::view(frame, view, has_colour))
             .map_err(|error| broken_terminal(&error))?;
-        let woke = changes.wait(view.good_for(), &[io::stdin().as_fd(), signals.as_fd()])?;
+        let woke = changes
+            .wait(view.good_for(), Some(&signals))
+            .map_err(|error| broken_terminal(&error))?;
         match woke {
-            Woke::HungUp => return Ok(()),
-            Woke::Changed => std::thread::sleep(FRAME),
-            Woke::Interrupted | Woke::TimedOut => {}
+            WaitResult::HungUp => return Ok(()),
+            WaitResult::Changed => std::thread::sleep(FRAME),
+            WaitResult::Interrupted | WaitResult::TimedOut => {}
         }
-        is_stale = woke != Woke::Interrupted;
+        is_stale = woke != WaitResult::Interrupted;
     }
     Ok(())
 }
@@ -104,6 +97,6 @@ fn next_event() -> io::Result<Option<Event>> {
     event::poll(Duration::ZERO)?.then(event::read).transpose()
 }
 
-fn broken_terminal(error: &io::Error) -> Failure {
-    Failure::data(format!("cannot use the terminal: {error}")).hint("use `acc status` instead")
+fn broken_terminal(error: &io::Error) -> Error {
+    Error::data(format!("cannot use the terminal: {error}")).hint("use `acc status` instead")
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use acc_core::coordinator::{Status, Thread};
 use acc_core::id::MessageId;
 use acc_core::records::Message;
 use acc_core::requests::Viewer;
+use acc_core::rules::{Status, Thread};
 use acc_core::{Host, Result, Workspace};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
@@ -36,7 +36,7 @@ pub(super) struct Reading {
     pub(super) first_line: usize,
 }
 
-pub(super) enum Step {
+pub(super) enum KeyAction {
     Redraw,
     Reload,
     Quit,
@@ -72,12 +72,12 @@ impl View {
         Ok(())
     }
 
-    pub(super) fn press(&mut self, key: KeyEvent) -> Step {
+    pub(super) fn press(&mut self, key: KeyEvent) -> KeyAction {
         match key.code {
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
-                return Step::Quit;
+                return KeyAction::Quit;
             }
-            KeyCode::Char('q') => return Step::Quit,
+            KeyCode::Char('q') => return KeyAction::Quit,
             KeyCode::Esc | KeyCode::Left | KeyCode::Backspace => self.reading = None,
             KeyCode::Enter | KeyCode::Right
                 if self.focus == Pane::Threads && self.reading.is_none() =>
@@ -87,7 +87,7 @@ impl View {
                     messages: Vec::new(),
                     first_line: 0,
                 });
-                return Step::Reload;
+                return KeyAction::Reload;
             }
             KeyCode::Tab if self.reading.is_none() => {
                 self.focus = match self.focus {
@@ -104,7 +104,7 @@ impl View {
             KeyCode::End | KeyCode::Char('G') => self.move_by(isize::MAX),
             _ => {}
         }
-        Step::Redraw
+        KeyAction::Redraw
     }
 
     /// How long the screen stays right if the store does not change. Times are shown to the

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use acc_core::hook::Target;
+use acc_core::hooks::Target;
 
 /// An empty directory. Each call empties the same one.
 pub fn scratch() -> PathBuf {

@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|original: &[u8]| {
         let mut owned = Ownership::default();
         let mut want = |wanted: &[Artifact]| {
             let plan = Plan::new(&owned, wanted, &Options::default()).ok()?;
-            plan.apply(&mut owned, &|_, _| Ok(())).unwrap();
+            plan.apply(&mut owned).unwrap();
             Some(fs::read(&file).unwrap())
         };
         let Some(installed) = want(&wanted) else {

@@ -1,7 +1,7 @@
 //! No text closes the frame, opens a wrapper, imitates the owner line or reaches a terminal raw.
 #![no_main]
 
-use acc_core::frame::escape;
+use acc_core::escape;
 use acc_core::text::is_control;
 
 libfuzzer_sys::fuzz_target!(|words: &str| {

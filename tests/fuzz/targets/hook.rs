@@ -1,7 +1,7 @@
 //! Any payload is refused or understood by every adapter, and any reply to it is JSON.
 #![no_main]
 
-use acc_core::hook::{Event, Reply, Tool};
+use acc_core::hooks::{Event, Reply, Tool};
 
 libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
     for adapter in acc_adapters::ALL {

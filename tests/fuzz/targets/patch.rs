@@ -1,7 +1,7 @@
 //! Whatever comes before it, the last header of a patch is seen.
 #![no_main]
 
-use acc_core::hook::{Event, Target, Tool};
+use acc_core::hooks::{Event, Target, Tool};
 use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(|start: &str| {

@@ -1,15 +1,17 @@
 //! The locks between updaters. They are `flock` locks, which end when the last process that has
 //! the file open does, so none is ever stale.
 
-use std::fs::{File, TryLockError};
-use std::os::fd::AsFd;
+use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::time::Duration;
 
+use acc_platform::files;
+use acc_platform::lock::{self, Lock};
+
+use crate::Error;
 use crate::layout::Layout;
-use crate::{Error, disk};
 
 /// The right to change the pointer, the generations, the channel and the scratch directory.
 pub(crate) struct UpdateLock(File);
@@ -27,9 +29,7 @@ impl UpdateLock {
 
     /// The other half of [`Self::share`]. It goes no further, to this process's own children.
     pub(crate) fn inherit() -> io::Result<Self> {
-        let lock = io::stdin().as_fd().try_clone_to_owned()?;
-        nix::unistd::dup2_stdin(File::open("/dev/null")?)?;
-        Ok(Self(lock.into()))
+        acc_platform::child::take_stdin().map(Self)
     }
 }
 
@@ -46,14 +46,11 @@ impl RecordsLock {
 }
 
 fn acquire(path: &Path, patience: Duration) -> io::Result<Option<File>> {
-    let file = disk::private(disk::DATA).open(path)?.into_file();
-    let started = Instant::now();
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(Some(file)),
-            Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if started.elapsed() >= patience => return Ok(None),
-            Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(10)),
-        }
+    let file = files::create_options(files::PRIVATE)
+        .open(path)?
+        .into_file();
+    match lock::acquire(file, Lock::Exclusive, patience) {
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => Ok(None),
+        locked => locked.map(Some),
     }
 }

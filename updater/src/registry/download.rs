@@ -12,8 +12,8 @@ use super::error::shown;
 use super::http::{ATTEMPTS, Client, back_off, root_cause};
 use super::{Integrity, RegistryError};
 
-const MOST_BYTES: u64 = 1 << 30;
-const MOST_CONNECTIONS: u32 = 20;
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_CONNECTIONS: u32 = 20;
 /// A server that trickles must not keep the update lock for ever.
 const TIME_LIMIT: Duration = Duration::from_hours(1);
 
@@ -79,7 +79,7 @@ impl<'a> Download<'a> {
                 Ok(length) => break length,
                 Err(error) => root_cause(&error),
             };
-            if attempt == ATTEMPTS || self.connections == MOST_CONNECTIONS {
+            if attempt == ATTEMPTS || self.connections == MAX_CONNECTIONS {
                 let url = shown(&self.url);
                 return Err(RegistryError::CutShort { url, cause });
             }
@@ -91,7 +91,7 @@ impl<'a> Download<'a> {
         self.integrity.update(&buffer[..length]);
         self.progress.inc(length as u64);
         self.received += length as u64;
-        if self.received > MOST_BYTES {
+        if self.received > MAX_BYTES {
             return Err(too_large(&self.url));
         }
         Ok(length)
@@ -123,7 +123,7 @@ fn request(client: &Client, url: &Url, start: u64) -> Result<Response, RegistryE
         return Err(RegistryError::WebPage { url: shown(url) });
     } else if response
         .content_length()
-        .is_some_and(|length| length > MOST_BYTES)
+        .is_some_and(|length| length > MAX_BYTES)
     {
         return Err(too_large(url));
     }

@@ -12,14 +12,14 @@ use reqwest::{Certificate, Identity, NoProxy, Proxy, Url};
 use super::error::shown;
 use super::settings::invalid;
 use super::{RegistryError, Settings, web_address};
-use crate::checkpoint::hasten;
+use acc_platform::test_seams::shorten_in_tests;
 
 /// How often a request is made in all before its failure is final.
 pub(super) const ATTEMPTS: u32 = 3;
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 /// For a connection, an answer, and each further piece of it.
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 pub(super) struct Client {
     pub(super) settings: Settings,
@@ -57,7 +57,7 @@ impl Client {
                 Err(error) => return Err(error),
             };
             match asked_wait {
-                Some(wait) if wait > LONGEST_WAIT => {
+                Some(wait) if wait > MAX_WAIT => {
                     let (url, seconds) = (shown(url), wait.as_secs());
                     return Err(RegistryError::Busy { url, seconds });
                 }
@@ -72,7 +72,7 @@ impl Client {
     /// Follows redirects by hand, so that every hop gets its own credentials and no other's.
     fn follow(&self, start: &Url, headers: &HeaderMap) -> Result<Response, RegistryError> {
         let mut url = start.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             // `headers` replaces a login from the address, where `header` would send both.
             let mut headers = headers.clone();
             headers.extend(
@@ -224,7 +224,7 @@ impl Client {
 fn builder() -> reqwest::blocking::ClientBuilder {
     // It fails only if a provider has been installed already, and then that one serves.
     drop(rustls::crypto::ring::default_provider().install_default());
-    resolve_without_plugins();
+    acc_platform::network::avoid_resolver_plugins();
     reqwest::blocking::Client::builder()
         .user_agent(concat!(
             env!("CARGO_PKG_NAME"),
@@ -233,28 +233,8 @@ fn builder() -> reqwest::blocking::ClientBuilder {
         ))
         .redirect(reqwest::redirect::Policy::none())
         .no_proxy()
-        .timeout(hasten("silence", SILENCE_LIMIT))
+        .timeout(shorten_in_tests("silence", SILENCE_LIMIT))
 }
-
-/// A static glibc would load the name services that `nsswitch.conf` lists, which were built for the
-/// machine's own glibc and can crash this one. The hosts file and DNS are built in.
-#[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
-#[expect(unsafe_code, reason = "no crate wraps this call")]
-fn resolve_without_plugins() {
-    use std::ffi::{c_char, c_int};
-
-    unsafe extern "C" {
-        fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
-    }
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    ONCE.call_once(|| {
-        // SAFETY: both are C strings that last for ever, as `<nss.h>` asks.
-        unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
-    });
-}
-
-#[cfg(not(all(target_env = "gnu", target_feature = "crt-static")))]
-fn resolve_without_plugins() {}
 
 /// Starts the HTTP and TLS stack without using it, so that a candidate shows that it could update.
 pub(crate) fn self_test() -> reqwest::Result<()> {
@@ -265,7 +245,10 @@ pub(crate) fn self_test() -> reqwest::Result<()> {
 pub(super) fn back_off(attempt: u32) {
     let shortest = 150 * 3_u64.pow(attempt - 1);
     let jitter = RandomState::new().hash_one(attempt) % shortest;
-    thread::sleep(hasten("back-off", Duration::from_millis(shortest + jitter)));
+    thread::sleep(shorten_in_tests(
+        "back-off",
+        Duration::from_millis(shortest + jitter),
+    ));
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
@@ -309,7 +292,7 @@ mod tests {
             )]))
         };
         assert_eq!(wait("7"), Some(Duration::from_secs(7)));
-        assert!(wait("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > LONGEST_WAIT);
+        assert!(wait("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > MAX_WAIT);
         assert_eq!(wait("Sat, 01 Jan 2000 00:00:00 GMT"), None);
         assert_eq!(wait("soon"), None);
     }

@@ -4,6 +4,8 @@
 use std::io::{Read, Write};
 use std::path::Path;
 
+use acc_platform::files;
+use acc_platform::paths;
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{StatusCode, Url};
 use sha2::{Digest, Sha256};
@@ -11,9 +13,8 @@ use sha2::{Digest, Sha256};
 use super::error::shown;
 use super::http::{ATTEMPTS, back_off, root_cause};
 use super::{Registry, RegistryError, under};
-use crate::disk;
 
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 const SHORT_FORM: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
 const FULL_FORM: &str = "application/json";
 
@@ -74,11 +75,11 @@ impl Registry {
             let tag = response.headers().get(header::ETAG).cloned();
             let announced = response.content_length().unwrap_or(0);
             let mut body = Vec::new();
-            let read = (announced <= MOST_BYTES)
-                .then(|| response.take(MOST_BYTES + 1).read_to_end(&mut body));
+            let read = (announced <= MAX_BYTES)
+                .then(|| response.take(MAX_BYTES + 1).read_to_end(&mut body));
             let url = shown(url);
             match read {
-                Some(Ok(length)) if length as u64 <= MOST_BYTES => break (tag, body),
+                Some(Ok(length)) if length as u64 <= MAX_BYTES => break (tag, body),
                 Some(Err(_)) if attempt < ATTEMPTS => back_off(attempt),
                 Some(Err(error)) => {
                     return Err(RegistryError::CutShort {
@@ -128,14 +129,14 @@ impl Kept {
     /// Gives the body back.
     fn write(self, file: &Path, request: &str) -> Vec<u8> {
         let write = || {
-            disk::create_directories(disk::parent(file))?;
+            files::create_directories(paths::parent(file))?;
             let lines = [
                 self.checksum(request).as_bytes(),
                 self.tag.as_bytes(),
                 &self.body,
             ]
             .join(&b'\n');
-            disk::private(disk::DATA)
+            files::create_options(files::PRIVATE)
                 .truncate(true)
                 .open(file)?
                 .write_all(&lines)

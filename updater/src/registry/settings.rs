@@ -8,15 +8,15 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use acc_platform::files;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::SignedDuration;
 use reqwest::Url;
 
 use super::{RegistryError, npmrc};
-use crate::disk;
 
-const MOST_FILE_BYTES: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Lines of `name=value`: the variables that the wrapper's `sh` script could not pass on otherwise.
 const CARRIED: &str = "UPDATER_NPM_VARIABLES";
 
@@ -210,9 +210,9 @@ fn prefixes(url: &Url) -> impl Iterator<Item = String> {
 fn read(setting: &str, path: &Path) -> Result<Option<Vec<u8>>, RegistryError> {
     let mut bytes = Vec::new();
     let read = fs_err::File::open(path)
-        .and_then(|file| file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes));
-    match disk::optional(read).map_err(|error| invalid(setting, &error.to_string()))? {
-        Some(length) if length as u64 > MOST_FILE_BYTES => Err(invalid(
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    match files::optional(read).map_err(|error| invalid(setting, &error.to_string()))? {
+        Some(length) if length as u64 > MAX_FILE_BYTES => Err(invalid(
             setting,
             &format!("`{}` is over 1 MiB", path.display()),
         )),

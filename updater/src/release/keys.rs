@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use acc_platform::files;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ring::rand::{SecureRandom, SystemRandom};
@@ -10,7 +11,7 @@ use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::disk::{self, record};
+use crate::disk::record;
 
 /// What a signature is for. It is signed too, so that one kind never passes for the other.
 #[derive(Clone, Copy)]
@@ -105,21 +106,23 @@ impl SigningKey {
 
     /// Reads a `release.key`.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        record::decode(path, &fs_err::read(path)?).map_err(|error| match error {
-            // The parser's own message may quote the secret.
-            Error::Unreadable { path, .. } => Error::Unreadable {
-                path,
-                source: "it is not a signing key".into(),
-            },
-            other => other,
-        })
+        record::FORMAT
+            .decode(path, &fs_err::read(path)?)
+            .map_err(|error| match error.into() {
+                // The parser's own message may quote the secret.
+                Error::Unreadable { path, .. } => Error::Unreadable {
+                    path,
+                    source: "it is not a signing key".into(),
+                },
+                other => other,
+            })
     }
 
     /// Writes `release.key` and `release.pub`, and gives their paths. It never replaces a key.
     pub fn write(&self, directory: &Path) -> io::Result<[PathBuf; 2]> {
         let [secret, public] = ["release.key", "release.pub"].map(|name| directory.join(name));
-        disk::create_directories(directory)?;
-        let mut file = disk::private(disk::DATA)
+        files::create_directories(directory)?;
+        let mut file = files::create_options(files::PRIVATE)
             .create_new(true)
             .open(&secret)
             .map_err(|error| match error.kind() {
@@ -132,9 +135,9 @@ impl SigningKey {
                 ),
                 _ => error,
             })?;
-        file.write_all(&record::encode(self))?;
+        file.write_all(&record::FORMAT.encode(self)?)?;
         file.sync_all()?;
-        disk::replace(&public, format!("{}\n", self.public().0).as_bytes())?;
+        files::replace(&public, format!("{}\n", self.public().0).as_bytes())?;
         Ok([secret, public])
     }
 

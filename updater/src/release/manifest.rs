@@ -20,7 +20,7 @@ pub(crate) const SIGNATURE: &str = "release.sig";
 /// Where releases come from and who must have signed them. None is compiled in, since whoever came
 /// to own that name would own every user's machine.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Channel {
+pub struct ReleaseSource {
     /// The package that users install.
     pub package: String,
     /// Its registry, unless the user's npm settings name another.
@@ -35,7 +35,7 @@ pub(crate) struct Manifest {
     #[serde(flatten)]
     pub(crate) build: Build,
     pub(crate) platform: String,
-    pub(crate) channel: Channel,
+    pub(crate) channel: ReleaseSource,
     /// Every rotation so far, so that a machine that skipped releases catches up.
     pub(crate) successions: Vec<Succession>,
     /// Every file but the manifest and its signature.
@@ -48,7 +48,8 @@ impl Manifest {
     pub(crate) fn read(directory: &Path) -> Result<Self, Rejection> {
         let bytes = read_metadata(directory, MANIFEST)?;
         let signature = read_metadata(directory, SIGNATURE)?;
-        let manifest: Self = record::decode(Path::new(MANIFEST), &bytes)
+        let manifest: Self = record::FORMAT
+            .decode(Path::new(MANIFEST), &bytes)
             .map_err(|error| Rejection::Malformed(with_causes(&error)))?;
         let signature = String::from_utf8_lossy(&signature);
         let key = &manifest.channel.key;
@@ -63,7 +64,7 @@ impl Manifest {
     }
 
     /// Checks that the release is of this channel's package, and signed by its key or a successor.
-    pub(crate) fn belongs_to(&self, trusted: &Channel) -> Result<(), Rejection> {
+    pub(crate) fn belongs_to(&self, trusted: &ReleaseSource) -> Result<(), Rejection> {
         if !self
             .channel
             .key

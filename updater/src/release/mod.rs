@@ -8,8 +8,8 @@ mod manifest;
 mod pack;
 
 pub use keys::{PublicKey, SigningKey};
-pub use manifest::{Channel, Platform};
 pub(crate) use manifest::{MANIFEST, Manifest, SIGNATURE};
+pub use manifest::{Platform, ReleaseSource};
 pub use pack::{Release, pack};
 use semver::Version;
 

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::keys::Purpose;
-use super::{Channel, MANIFEST, Manifest, Platform, SIGNATURE, SigningKey};
+use super::{MANIFEST, Manifest, Platform, ReleaseSource, SIGNATURE, SigningKey};
 use crate::Build;
 use crate::disk::record;
 use crate::install::{beside, binaries};
@@ -64,18 +64,18 @@ impl Release<'_> {
         }
         let hash =
             |(path, bytes): &(String, Vec<u8>)| (path.clone(), hex::encode(Sha256::digest(bytes)));
-        let manifest = record::encode(&Manifest {
+        let manifest = record::FORMAT.encode(&Manifest {
             name,
             build: self.build.clone(),
             platform: self.platform.to_string(),
-            channel: Channel {
+            channel: ReleaseSource {
                 package: self.package.to_owned(),
                 registry: self.registry.to_owned(),
                 key: self.key.public(),
             },
             successions: self.key.chain.clone(),
             files: files.iter().map(hash).collect(),
-        });
+        })?;
         let signature = self.key.sign(Purpose::Manifest, &manifest) + "\n";
         files.push((MANIFEST.to_owned(), manifest));
         files.push((SIGNATURE.to_owned(), signature.into_bytes()));

@@ -8,32 +8,39 @@ use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 
 use super::read_ahead::ReadAhead;
-use super::tree::{Refusal, Tree};
+use super::tree::{Tree, UnpackError};
 use crate::Rejection;
 
-const MOST_ENTRIES: usize = 10_000;
-const MOST_BYTES: u64 = 1 << 30;
-const MOST_PATH_BYTES: usize = 512;
+const MAX_ENTRIES: usize = 10_000;
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_PATH_BYTES: usize = 512;
 /// What may come before each entry and after the last. The `tar` crate keeps all of it in memory.
-const MOST_HEADER_BYTES: u64 = 64 << 10;
+const MAX_HEADER_BYTES: u64 = 64 << 10;
 
 /// Reads `compressed` to the end of the gzip stream, whose checksum `tar` alone would not reach.
-pub(super) fn unpack(compressed: &mut (impl Read + Send), tree: &mut Tree) -> Result<(), Refusal> {
+pub(super) fn unpack(
+    compressed: &mut (impl Read + Send),
+    tree: &mut Tree,
+) -> Result<(), UnpackError> {
     thread::scope(|scope| {
         let compressed = ReadAhead::spawn(scope, compressed);
-        let allowance = Cell::new(MOST_HEADER_BYTES);
+        let allowance = Cell::new(MAX_HEADER_BYTES);
         let mut archive = tar::Archive::new(Metered {
             reader: ReadAhead::spawn(scope, MultiGzDecoder::new(compressed)),
             allowance: &allowance,
         });
         let mut unpacked = 0_u64;
-        for (index, entry) in archive.entries().map_err(Refusal::unreadable)?.enumerate() {
-            let mut entry = entry.map_err(Refusal::unreadable)?;
+        for (index, entry) in archive
+            .entries()
+            .map_err(UnpackError::unreadable)?
+            .enumerate()
+        {
+            let mut entry = entry.map_err(UnpackError::unreadable)?;
             let size = entry.size();
             unpacked = unpacked.saturating_add(size);
-            if index == MOST_ENTRIES {
+            if index == MAX_ENTRIES {
                 return Err(Rejection::TooLarge("it has over 10,000 entries").into());
-            } else if unpacked > MOST_BYTES {
+            } else if unpacked > MAX_BYTES {
                 return Err(Rejection::TooLarge("it unpacks to over 1 GiB").into());
             }
             if let Some(name) = file_name(&entry.path_bytes(), entry.header().entry_type())? {
@@ -43,9 +50,9 @@ pub(super) fn unpack(compressed: &mut (impl Read + Send), tree: &mut Tree) -> Re
                     return Err(Rejection::CutShort.into());
                 }
             }
-            allowance.set(MOST_HEADER_BYTES);
+            allowance.set(MAX_HEADER_BYTES);
         }
-        io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(Refusal::unreadable)?;
+        io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(UnpackError::unreadable)?;
         Ok(())
     })
 }
@@ -53,7 +60,7 @@ pub(super) fn unpack(compressed: &mut (impl Read + Send), tree: &mut Tree) -> Re
 /// Where a file goes: its path without the first part, whatever that is called. `None` for an
 /// entry that only describes a directory or the archive.
 fn file_name(path: &[u8], kind: EntryType) -> Result<Option<String>, Rejection> {
-    if path.len() > MOST_PATH_BYTES {
+    if path.len() > MAX_PATH_BYTES {
         return Err(Rejection::TooLarge("it has a path of over 512 bytes"));
     }
     let Some(path) = str::from_utf8(path)
@@ -141,7 +148,7 @@ mod tests {
             let around = tempfile::tempdir().unwrap();
             let mut tree = Tree::new(around.path().join("tree"), Vec::new()).unwrap();
             let unpacked = unpack(&mut tarball(&entries).as_slice(), &mut tree);
-            assert!(!matches!(unpacked, Err(Refusal::Failed(_))), "{unpacked:?}");
+            assert!(!matches!(unpacked, Err(UnpackError::Failed(_))), "{unpacked:?}");
             assert_eq!(fs_err::read_dir(around.path()).unwrap().count(), 1);
             for name in tree.hashes().keys() {
                 let path = tree.directory().join(name);

@@ -13,6 +13,7 @@ mod tree;
 use std::io::Read;
 use std::path::Path;
 
+use acc_platform::files;
 use semver::Version;
 use serde::Deserialize;
 
@@ -20,10 +21,10 @@ use crate::disk::{self, UpdateLock, record};
 use crate::generation::{Contents, Generation, RECORD};
 use crate::install::binaries;
 use crate::registry::{Offer, Registry};
-use crate::release::{Channel, Manifest, Platform};
+use crate::release::{Manifest, Platform, ReleaseSource};
 use crate::{Build, Error, Milestone, Package, Updater};
 pub use rejection::Rejection;
-use tree::{Refusal, Tree};
+use tree::{Tree, UnpackError};
 
 /// A whole release that has been checked against everything known about it.
 pub(crate) struct Verified {
@@ -47,14 +48,16 @@ impl Updater<'_> {
             // Of an altered tarball, the digest is the news, and not what the alteration broke.
             match (unpacked, download.finish()?) {
                 (Ok(()), true) => self.verify(tree, Some(offer)),
-                (Err(Refusal::Rejected(Rejection::CutShort)), _) => Err(Rejection::CutShort.into()),
+                (Err(UnpackError::Rejected(Rejection::CutShort)), _) => {
+                    Err(Rejection::CutShort.into())
+                }
                 (_, false) => Err(Rejection::WrongDigest.into()),
                 (Err(refusal), true) => Err(refusal),
             }
         };
         let fetched = match attempt() {
             // A connection that ends early may look like a whole answer, so it gets a second try.
-            Err(Refusal::Rejected(Rejection::CutShort)) => attempt(),
+            Err(UnpackError::Rejected(Rejection::CutShort)) => attempt(),
             fetched => fetched,
         };
         fetched.map_err(|refusal| refusal.of(format!("{}@{}", offer.package, offer.version)))
@@ -83,7 +86,7 @@ impl Updater<'_> {
         let mut tree = self.tree(lock)?;
         for (name, expected) in &contents.files {
             let path = source(name);
-            let refused = |refusal: Refusal| refusal.of(format!("`{}`", path.display()));
+            let refused = |refusal: UnpackError| refusal.of(format!("`{}`", path.display()));
             tree.add(name, false, &mut fs_err::File::open(&path)?)
                 .map_err(refused)?;
             if tree.hashes().get(name) != Some(expected) {
@@ -105,7 +108,7 @@ impl Updater<'_> {
         )?)
     }
 
-    fn verify(&self, tree: Tree, offer: Option<&Offer>) -> Result<Verified, Refusal> {
+    fn verify(&self, tree: Tree, offer: Option<&Offer>) -> Result<Verified, UnpackError> {
         let (build, manifest) = match self.program.package() {
             Package::Own { .. } => {
                 let manifest = Manifest::read(tree.directory())?;
@@ -147,8 +150,12 @@ impl Updater<'_> {
             contents,
             manifest,
         } = release;
-        tree.add(RECORD, false, &mut record::encode(&contents).as_slice())
-            .map_err(|refusal| refusal.of(contents.build.version.to_string()))?;
+        tree.add(
+            RECORD,
+            false,
+            &mut record::FORMAT.encode(&contents)?.as_slice(),
+        )
+        .map_err(|refusal| refusal.of(contents.build.version.to_string()))?;
         self.program.reached(Milestone::Verified);
         tree.sync()?;
         self.program.reached(Milestone::Synced);
@@ -169,15 +176,15 @@ impl Updater<'_> {
             tree.publish(&generation.directory)?;
         } else {
             // Whoever put it there may have been killed before the name reached the disk.
-            disk::sync(&self.layout.generations())?;
+            files::sync(&self.layout.generations())?;
         }
         self.program.reached(Milestone::Staged);
         Ok(generation)
     }
 
     /// The recorded channel, if a release has ever been installed.
-    pub fn channel(&self) -> Result<Option<Channel>, Error> {
-        record::read(&self.layout.channel())
+    pub fn channel(&self) -> Result<Option<ReleaseSource>, Error> {
+        Ok(record::FORMAT.read(&self.layout.channel())?)
     }
 
     /// Records the first channel, and afterwards moves its key forward and nothing else.
@@ -186,11 +193,11 @@ impl Updater<'_> {
         let learned = match self.channel()? {
             None => manifest.channel.clone(),
             Some(known) if known.key != key && manifest.belongs_to(&known).is_ok() => {
-                Channel { key, ..known }
+                ReleaseSource { key, ..known }
             }
             Some(_) => return Ok(()),
         };
-        Ok(record::write(&self.layout.channel(), &learned)?)
+        Ok(record::FORMAT.write(&self.layout.channel(), &learned)?)
     }
 }
 
@@ -230,7 +237,7 @@ pub(crate) fn read_metadata(directory: &Path, name: &str) -> Result<Vec<u8>, Rej
     let mut bytes = Vec::new();
     let read = fs_err::File::open(directory.join(name))
         .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes));
-    match disk::optional(read) {
+    match files::optional(read) {
         Ok(None) => Err(Rejection::Missing(name.to_owned())),
         Ok(Some(length)) if length as u64 <= LIMIT => Ok(bytes),
         Ok(Some(_)) => Err(Rejection::TooLarge("its description is over 4 MiB")),
@@ -243,7 +250,7 @@ pub(crate) fn read_metadata(directory: &Path, name: &str) -> Result<Vec<u8>, Rej
 pub fn unpack_for_fuzzing(mut tarball: &[u8], directory: &Path) -> Result<(), Error> {
     let mut tree = Tree::new(directory.to_owned(), Vec::new())?;
     match archive::unpack(&mut tarball, &mut tree) {
-        Err(Refusal::Failed(error)) => Err(error),
+        Err(UnpackError::Failed(error)) => Err(error),
         _ => Ok(()),
     }
 }

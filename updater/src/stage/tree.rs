@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
+use acc_platform::files;
+use acc_platform::paths;
+use acc_platform::test_seams::checkpoint;
 use sha2::{Digest, Sha256};
 
 use crate::generation::{Hashes, RECORD};
-use crate::{Error, RegistryError, Rejection, checkpoint, disk};
+use crate::{Error, RegistryError, Rejection, disk};
 
-const MOST_DIRECTORIES: usize = 10_000;
+const MAX_DIRECTORIES: usize = 10_000;
 
 /// The files written so far, each hashed on its way to the disk.
 pub(super) struct Tree {
@@ -48,21 +51,21 @@ impl Tree {
         name: &str,
         is_executable: bool,
         contents: &mut impl Read,
-    ) -> Result<u64, Refusal> {
+    ) -> Result<u64, UnpackError> {
         if name.split('/').any(|part| matches!(part, "" | "." | "..")) {
             return Err(Rejection::Escapes(name.to_owned()).into());
         }
         // Asking the file system also catches names that differ only in a way that it ignores.
         let repeated = |error: io::Error| match error.kind() {
             ErrorKind::AlreadyExists => Rejection::Repeated(name.to_owned()).into(),
-            _ => Refusal::from(error),
+            _ => UnpackError::from(error),
         };
         for (end, _) in name.match_indices('/') {
             if !self.subdirectories.contains(&name[..end]) {
-                if self.subdirectories.len() == MOST_DIRECTORIES {
+                if self.subdirectories.len() == MAX_DIRECTORIES {
                     return Err(Rejection::TooLarge("it has over 10,000 directories").into());
                 }
-                disk::create_unsynced_directory(&self.directory.join(&name[..end]))
+                files::create_unsynced_directory(&self.directory.join(&name[..end]))
                     .map_err(repeated)?;
                 self.subdirectories.insert(name[..end].to_owned());
             }
@@ -70,17 +73,17 @@ impl Tree {
 
         let path = self.directory.join(name);
         let must_run = is_executable || self.executables.iter().any(|one| one == name);
-        let mut options = disk::private(if must_run {
-            disk::EXECUTABLE
+        let mut options = files::create_options(if must_run {
+            files::PRIVATE_EXECUTABLE
         } else {
-            disk::DATA
+            files::PRIVATE
         });
         checkpoint("write", &path)?;
         let mut file = options.create_new(true).open(&path).map_err(repeated)?;
         let (mut hash, mut written) = (Sha256::new(), 0);
         while let length @ 1.. = contents
             .read(&mut self.buffer)
-            .map_err(Refusal::unreadable)?
+            .map_err(UnpackError::unreadable)?
         {
             hash.update(&self.buffer[..length]);
             file.write_all(&self.buffer[..length])?;
@@ -94,21 +97,21 @@ impl Tree {
     pub(super) fn sync(&self) -> io::Result<()> {
         let names = self.hashes.keys().chain(&self.subdirectories);
         let entries: Vec<_> = names.map(|name| self.directory.join(name)).collect();
-        disk::sync_tree(&self.directory, &entries)
+        files::sync_tree(&self.directory, &entries)
     }
 
     /// Moves the tree to `destination`. A damaged copy there may still be running, so it is mended
     /// file by file and is never absent.
     pub(super) fn publish(self, destination: &Path) -> io::Result<()> {
         if !destination.exists() {
-            disk::create_directories(disk::parent(destination))?;
-            return disk::rename(&self.directory, destination);
+            files::create_directories(paths::parent(destination))?;
+            return files::rename(&self.directory, destination);
         }
         let files = self.hashes.keys().map(String::as_str);
         for name in files.filter(|name| *name != RECORD).chain([RECORD]) {
             let path = destination.join(name);
-            disk::create_directories(disk::parent(&path))?;
-            disk::rename(&self.directory.join(name), &path)?;
+            files::create_directories(paths::parent(&path))?;
+            files::rename(&self.directory.join(name), &path)?;
         }
         Ok(())
     }
@@ -116,12 +119,12 @@ impl Tree {
 
 /// Why a tree was not completed: the release is at fault, or something else is.
 #[derive(Debug)]
-pub(super) enum Refusal {
+pub(super) enum UnpackError {
     Rejected(Rejection),
     Failed(Error),
 }
 
-impl Refusal {
+impl UnpackError {
     /// For an error in reading a release, as against one in writing it.
     pub(super) fn unreadable(error: io::Error) -> Self {
         match error.downcast::<Rejection>() {
@@ -139,25 +142,25 @@ impl Refusal {
     }
 }
 
-impl From<Rejection> for Refusal {
+impl From<Rejection> for UnpackError {
     fn from(rejection: Rejection) -> Self {
         Self::Rejected(rejection)
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for UnpackError {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-impl From<io::Error> for Refusal {
+impl From<io::Error> for UnpackError {
     fn from(error: io::Error) -> Self {
         Self::Failed(error.into())
     }
 }
 
-impl From<RegistryError> for Refusal {
+impl From<RegistryError> for UnpackError {
     fn from(error: RegistryError) -> Self {
         Self::Failed(error.into())
     }

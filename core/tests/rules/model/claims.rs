@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use acc_core::World;
-use acc_core::hook::{Event, Reply, Target, Tool};
+use acc_core::hooks::{Event, Reply, Target, Tool};
 use acc_core::requests::{Acquire, Release, Selection};
 use acc_core::vocabulary::{ClaimMode, Enforcement};
 

@@ -1,7 +1,7 @@
 //! The model's operations on messages.
 
-use acc_core::coordinator::{History, Synced};
 use acc_core::requests::{Answer, Catchup, Draft, Paging, Viewer};
+use acc_core::rules::{History, Synced};
 use acc_core::vocabulary::{MessageKind, ReceiptState, Scope};
 use acc_core::{ErrorKind, World};
 

@@ -5,9 +5,9 @@ mod mail;
 
 use std::collections::BTreeMap;
 
-use acc_core::coordinator::Synced;
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::requests::{Catchup, Draft, Finish, Paging, Viewer};
+use acc_core::rules::Synced;
 use acc_core::vocabulary::{ClaimMode, ReceiptState, Scope};
 use acc_core::{Coordinator, ErrorKind, Host, Timestamp};
 
@@ -36,7 +36,7 @@ struct Run<'a> {
     scratch: &'a Scratch,
     host: &'a Host<'a>,
     core: Coordinator<'a>,
-    pairs: Vec<Pair>,
+    pairs: Vec<Credentials>,
     names: Vec<String>,
     /// By agent and resource.
     claims: BTreeMap<(usize, usize), Claim>,
@@ -77,7 +77,7 @@ impl<'a> Run<'a> {
             .collect();
         let mut core = host.open(scratch.workspace());
         let roster = core.roster().unwrap();
-        let name = |pair: &Pair| {
+        let name = |pair: &Credentials| {
             roster
                 .iter()
                 .find(|row| row.session_id == pair.session_id)

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use acc_core::id::Pair;
+use acc_core::Error;
+use acc_core::id::Credentials;
 use acc_core::requests::Attach;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{Call, seconds};
-use crate::failure::Failure;
+use super::{Invocation, seconds};
 use crate::printer::Report;
 
 #[derive(Subcommand)]
@@ -50,7 +50,7 @@ pub(crate) struct ExplicitOwner {
 }
 
 impl Join {
-    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
         match self {
             Self::Attach {
                 participant,
@@ -66,29 +66,32 @@ impl Join {
                     parent,
                     session,
                 };
-                let pair = call.here()?.attach(&request)?;
-                let text = format!("{} {}", pair.session_id, pair.generation.expose());
-                Ok(Report::new(pair, text))
+                let credentials = call.here()?.attach(&request)?;
+                let text = format!("{} {}", credentials.session_id, credentials.token.expose());
+                Ok(Report::new(credentials, text))
             }
             Self::Heartbeat(owner) => {
-                let pair = owner.pair()?;
-                let moment = call.workspace_of(&pair)?.heartbeat(&pair)?;
+                let credentials = owner.credentials()?;
+                let moment = call.workspace_of(&credentials)?.heartbeat(&credentials)?;
                 let data = json!({"heartbeatAt": moment});
                 Ok(Report::new(data, moment.to_string()))
             }
             Self::Detach(owner) => {
-                let pair = owner.pair()?;
-                call.workspace_of(&pair)?.detach(&pair)?;
-                let data = json!({"sessionId": pair.session_id, "state": "closed"});
-                Ok(Report::new(data, format!("closed {}", pair.session_id)))
+                let credentials = owner.credentials()?;
+                call.workspace_of(&credentials)?.detach(&credentials)?;
+                let data = json!({"sessionId": credentials.session_id, "state": "closed"});
+                Ok(Report::new(
+                    data,
+                    format!("closed {}", credentials.session_id),
+                ))
             }
         }
     }
 }
 
 impl ExplicitOwner {
-    fn pair(&self) -> acc_core::Result<Pair> {
-        Pair::parse(&self.session, &self.generation)
+    fn credentials(&self) -> acc_core::Result<Credentials> {
+        Credentials::parse(&self.session, &self.generation)
     }
 }
 

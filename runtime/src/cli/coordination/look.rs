@@ -1,11 +1,11 @@
 //! `status`, `sync` and `watch`.
 
+use acc_core::Error;
 use acc_core::requests::{Catchup, Paging, Viewer};
 use acc_core::vocabulary::{MessageKind, Scope};
 use clap::Subcommand;
 
-use super::{Call, Owner, show, whole_number, word};
-use crate::failure::Failure;
+use super::{Invocation, Owner, show, whole_number, word};
 use crate::printer::Report;
 
 #[derive(Subcommand)]
@@ -56,7 +56,7 @@ pub(crate) enum Look {
 }
 
 impl Look {
-    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
         match self {
             Self::Watch => crate::watch::run(call.context, &call.place.discover(call.context)?),
             Self::Status {

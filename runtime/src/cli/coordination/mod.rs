@@ -10,7 +10,8 @@ mod work;
 use std::str::FromStr;
 use std::time::Duration;
 
-use acc_core::id::Pair;
+use acc_core::Error;
+use acc_core::id::Credentials;
 use acc_core::requests::Viewer;
 use acc_core::vocabulary::Word;
 use acc_core::{Coordinator, Host};
@@ -24,8 +25,6 @@ pub(super) use self::talk::Talk;
 pub(super) use self::work::Work;
 use super::Place;
 use crate::context::Context;
-use crate::failure::Failure;
-use crate::host::Door;
 use crate::printer::{Printer, Report};
 
 const NEEDS_OWNER: &str = "It needs the owner pair: both `--session` and `--generation`, or `ACC_SESSION` and `ACC_GENERATION`.";
@@ -44,7 +43,7 @@ pub(super) enum Command {
 }
 
 /// One admitted command.
-pub(super) struct Call<'a> {
+pub(super) struct Invocation<'a> {
     name: &'a str,
     pub(super) place: &'a Place,
     pub(super) context: &'a Context,
@@ -68,20 +67,19 @@ pub(super) fn run(
     place: &Place,
     context: &Context,
     printer: Printer,
-    command: impl FnOnce(&Call<'_>) -> Result<Report, Failure>,
-) -> Result<Report, Failure> {
-    let door = Door::admit(context)?;
-    command(&Call {
+    command: impl FnOnce(&Invocation<'_>) -> Result<Report, Error>,
+) -> Result<Report, Error> {
+    command(&Invocation {
         name,
         place,
         context,
-        host: &door.host(),
+        host: &context.admitted_host()?,
         printer,
     })
 }
 
 impl Command {
-    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
         match self {
             Self::Look(command) => command.run(call),
             Self::Work(command) => command.run(call),
@@ -91,39 +89,39 @@ impl Command {
     }
 }
 
-impl Call<'_> {
+impl Invocation<'_> {
     /// The workspace of the directory.
-    fn here(&self) -> Result<Coordinator<'_>, Failure> {
+    fn here(&self) -> Result<Coordinator<'_>, Error> {
         Ok(self.host.open(self.place.discover(self.context)?))
     }
 
     /// The workspace that the pair was made in, wherever its owner is now.
-    fn workspace_of(&self, pair: &Pair) -> Result<Coordinator<'_>, Failure> {
+    fn workspace_of(&self, credentials: &Credentials) -> Result<Coordinator<'_>, Error> {
         Ok(self
             .host
-            .open_owned(pair, self.place.discover(self.context))?)
+            .open_owned(credentials, self.place.discover(self.context))?)
     }
 
-    fn owned(&self, owner: &Owner) -> Result<(Coordinator<'_>, Pair), Failure> {
-        let pair = self.pair(owner)?.ok_or_else(|| {
-            Failure::usage(format!("`acc {}` must know which session is calling", self.name))
+    fn owned(&self, owner: &Owner) -> Result<(Coordinator<'_>, Credentials), Error> {
+        let credentials = self.credentials(owner)?.ok_or_else(|| {
+            Error::usage(format!("`acc {}` must know which session is calling", self.name))
                 .hint("append the `--session` and `--generation` of your `ACC CLI (append)` line, or get a pair from `acc attach`")
-                .detail("reasonCode", "caller_identity_unresolved")
+                .because(acc_core::ReasonCode::CallerIdentityUnresolved)
                 .detail("command", self.name)
         })?;
-        Ok((self.workspace_of(&pair)?, pair))
+        Ok((self.workspace_of(&credentials)?, credentials))
     }
 
     /// For a read that anyone may make, and that says more to an owner.
-    fn viewed(&self, owner: &Owner) -> Result<(Coordinator<'_>, Viewer), Failure> {
-        Ok(match self.pair(owner)? {
-            Some(pair) => (self.workspace_of(&pair)?, Viewer::Owner(pair)),
+    fn viewed(&self, owner: &Owner) -> Result<(Coordinator<'_>, Viewer), Error> {
+        Ok(match self.credentials(owner)? {
+            Some(credentials) => (self.workspace_of(&credentials)?, Viewer::Owner(credentials)),
             None => (self.here()?, Viewer::Public),
         })
     }
 
-    fn pair(&self, owner: &Owner) -> acc_core::Result<Option<Pair>> {
-        Pair::resolve(
+    fn credentials(&self, owner: &Owner) -> acc_core::Result<Option<Credentials>> {
+        Credentials::resolve(
             owner.session.as_deref(),
             owner.generation.as_deref(),
             self.host.environment,

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use acc_core::Error;
 use acc_core::text::count;
 use clap::Args;
 use serde_json::json;
 
-use super::Call;
-use crate::failure::Failure;
+use super::Invocation;
 use crate::printer::{self, Report};
 
 #[derive(Args)]
@@ -21,7 +21,7 @@ pub(crate) struct Prune {
 }
 
 impl Prune {
-    pub(in crate::cli) fn run(&self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(in crate::cli) fn run(&self, call: &Invocation<'_>) -> Result<Report, Error> {
         let pruned = call.here()?.prune(self.older_than, self.apply)?;
         let list = format!(
             "{}, {}, {} and {}",

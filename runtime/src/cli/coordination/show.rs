@@ -1,11 +1,11 @@
 //! Results as text, for people and for agents.
 
 use acc_core::Timestamp;
-use acc_core::coordinator::{Delta, Entry, History, Letter, Page, Sent, Status, Synced};
-use acc_core::frame;
+use acc_core::delivery::{Delivery, WakeRefusal};
+use acc_core::hooks::context as frame;
 use acc_core::id::ClaimId;
-use acc_core::live::{Delivery, Refusal};
 use acc_core::records::{Attention, Claim, Event, Summary};
+use acc_core::rules::{Delta, Entry, History, InboxMessage, Page, Sent, Status, Synced};
 use acc_core::text::{count, one_line, span};
 use acc_core::vocabulary::{Obligation, Presence, ReceiptState};
 use anstyle::Style;
@@ -140,7 +140,7 @@ pub(super) fn inbox(page: &Page<Entry>, now: Timestamp) -> String {
 }
 
 /// What a message that has just been read still asks for.
-pub(super) fn next_step(Letter { message, receipt }: &Letter) -> String {
+pub(super) fn next_step(InboxMessage { message, receipt }: &InboxMessage) -> String {
     let id = &message.message_id;
     let is_changed = message
         .decision_status
@@ -170,13 +170,13 @@ fn delivery(delivery: &Delivery) -> String {
     match (delivery.outcome, delivery.error_code) {
         ("woken", _) => format!("woke {recipient} via {}", delivery.transport),
         (state, None) => format!("already {state} for {recipient}"),
-        (_, Some(code @ Refusal::RecipientUnavailable)) => {
+        (_, Some(code @ WakeRefusal::RecipientUnavailable)) => {
             format!("queued for {recipient}, who is offline ({code})")
         }
-        (_, Some(code @ Refusal::DeliveryDisabled)) => {
+        (_, Some(code @ WakeRefusal::DeliveryDisabled)) => {
             format!("queued for {recipient}'s next turn or inbox ({code})")
         }
-        (_, Some(code @ Refusal::TransportPermissionDenied)) => {
+        (_, Some(code @ WakeRefusal::TransportPermissionDenied)) => {
             format!("queued for {recipient}, whom your next hook will wake ({code})")
         }
         (_, Some(code)) => format!("queued for {recipient}, who could not be woken ({code})"),

@@ -3,14 +3,15 @@
 use std::io::Read;
 use std::time::Duration;
 
+use acc_core::BODY_BYTES;
+use acc_core::Error;
+use acc_core::hooks::context as frame;
 use acc_core::requests::{Answer, Draft, Paging};
 use acc_core::vocabulary::{MessageKind, Obligation, Word};
-use acc_core::{BODY_BYTES, frame};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 
-use super::{Call, NEEDS_OWNER, Owner, show, whole_number, word};
-use crate::failure::Failure;
+use super::{Invocation, NEEDS_OWNER, Owner, show, whole_number, word};
 use crate::printer::Report;
 
 #[derive(Subcommand)]
@@ -148,7 +149,7 @@ pub(super) struct Retry {
 }
 
 impl Talk {
-    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
         match self {
             Self::Message(args) => args.run(call),
             Self::Request(args) => args.run(call),
@@ -160,8 +161,8 @@ impl Talk {
 }
 
 impl MessageArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
         let draft = Draft {
             to: self.to,
             kind: self.kind,
@@ -172,24 +173,24 @@ impl MessageArgs {
             withdraws: self.withdraws,
             retry_key: self.retry.key,
         };
-        Ok(show::sent(&coordinator.send(&pair, &draft)?))
+        Ok(show::sent(&coordinator.send(&credentials, &draft)?))
     }
 }
 
 impl RequestArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
         let detail = self.detail.as_deref();
         let draft = Draft::request(&self.to, &self.title, detail, self.retry.key);
-        Ok(show::sent(&coordinator.send(&pair, &draft)?))
+        Ok(show::sent(&coordinator.send(&credentials, &draft)?))
     }
 }
 
 impl InboxArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
         if let Some(message) = &self.message {
-            let letter = coordinator.read(&pair, message)?;
+            let letter = coordinator.read(&credentials, message)?;
             return Ok(Report::new(
                 [&letter],
                 frame::group(&letter.message) + &show::next_step(&letter),
@@ -201,9 +202,9 @@ impl InboxArgs {
         };
         let page = match self.wait {
             Some(seconds) => {
-                coordinator.wait_for_mail(&pair, &paging, Duration::from_secs(seconds))?
+                coordinator.wait_for_mail(&credentials, &paging, Duration::from_secs(seconds))?
             }
-            None => coordinator.inbox(&pair, &paging)?,
+            None => coordinator.inbox(&credentials, &paging)?,
         };
         Ok(call
             .printer
@@ -212,29 +213,29 @@ impl InboxArgs {
 }
 
 impl ReplyArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
         let answer = Answer {
             message: self.message,
             subject: self.subject,
             body: self.body.read()?,
             retry_key: self.retry.key,
         };
-        Ok(show::sent(&coordinator.reply(&pair, &answer)?))
+        Ok(show::sent(&coordinator.reply(&credentials, &answer)?))
     }
 }
 
 impl AckArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
-        let receipt = coordinator.acknowledge(&pair, &self.message)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
+        let receipt = coordinator.acknowledge(&credentials, &self.message)?;
         let text = format!("{} acknowledged", self.message);
         Ok(Report::new(receipt, text))
     }
 }
 
 impl Body {
-    fn read(self) -> Result<String, Failure> {
+    fn read(self) -> Result<String, Error> {
         if let Some(body) = self.body {
             return Ok(body);
         }
@@ -244,15 +245,14 @@ impl Body {
             .take(BODY_BYTES as u64 + 8)
             .read_to_end(&mut bytes);
         read.map_err(|error| {
-            Failure::data(format!("cannot read the body from standard input: {error}"))
+            Error::data(format!("cannot read the body from standard input: {error}"))
                 .hint("use `--body`")
         })?;
         if bytes.len() > BODY_BYTES {
             return Ok(String::from_utf8_lossy(&bytes).into_owned());
         }
         String::from_utf8(bytes).map_err(|_| {
-            Failure::data("the body on standard input is not UTF-8 text")
-                .hint("convert it to UTF-8")
+            Error::data("the body on standard input is not UTF-8 text").hint("convert it to UTF-8")
         })
     }
 }

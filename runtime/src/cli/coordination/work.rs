@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use acc_core::Error;
 use acc_core::requests::{Acquire, Declare, Finish, Release, Selection};
 use acc_core::text::one_line;
 use acc_core::vocabulary::{
@@ -10,8 +11,7 @@ use acc_core::vocabulary::{
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::json;
 
-use super::{Call, NEEDS_OWNER, Owner, seconds, show, word};
-use crate::failure::Failure;
+use super::{Invocation, NEEDS_OWNER, Owner, seconds, show, word};
 use crate::printer::Report;
 
 #[derive(Subcommand)]
@@ -128,7 +128,7 @@ pub(crate) struct FinishArgs {
 }
 
 impl Work {
-    pub(super) fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
+    pub(super) fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
         match self {
             Self::Declare(args) => args.run(call),
             Self::Claim(args) => args.run(call),
@@ -139,10 +139,10 @@ impl Work {
 }
 
 impl DeclareArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
         let Some(summary) = self.summary else {
-            coordinator.clear_intent(&pair)?;
+            coordinator.clear_intent(&credentials)?;
             return Ok(Report::new(json!({"cleared": true}), "intent cleared"));
         };
         let request = Declare {
@@ -151,15 +151,15 @@ impl DeclareArgs {
             state: self.state,
             hints: self.hints,
         };
-        let intent = coordinator.declare(&pair, &request)?;
+        let intent = coordinator.declare(&credentials, &request)?;
         let text = format!("intent: {}", one_line(&intent.work.summary));
         Ok(Report::new(intent, text))
     }
 }
 
 impl ClaimArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
         let request = Acquire {
             resources: self.resources,
             mode: self.mode,
@@ -167,7 +167,7 @@ impl ClaimArgs {
             reason: self.reason,
             lease: self.lease,
         };
-        let claims = coordinator.acquire(&pair, &request)?;
+        let claims = coordinator.acquire(&credentials, &request)?;
         let data = if request.resources.len() > 1 {
             json!({"claims": claims})
         } else {
@@ -178,8 +178,8 @@ impl ClaimArgs {
 }
 
 impl ReleaseArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
         let selection = match (self.claim, self.resource) {
             (Some(claim), _) => Selection::Claim(claim),
             (None, Some(resource)) => Selection::Resource(resource),
@@ -190,7 +190,7 @@ impl ReleaseArgs {
             authority: self.authority,
             reason: self.reason,
         };
-        let released = coordinator.release(&pair, &request)?;
+        let released = coordinator.release(&credentials, &request)?;
         let data = if self.all {
             json!({"claimIds": released})
         } else {
@@ -201,8 +201,8 @@ impl ReleaseArgs {
 }
 
 impl FinishArgs {
-    fn run(self, call: &Call<'_>) -> Result<Report, Failure> {
-        let (mut coordinator, pair) = call.owned(&self.owner)?;
+    fn run(self, call: &Invocation<'_>) -> Result<Report, Error> {
+        let (mut coordinator, credentials) = call.owned(&self.owner)?;
         let request = Finish {
             goal: self.goal,
             status: self.status,
@@ -212,6 +212,6 @@ impl FinishArgs {
             blockers: self.blockers,
             retry_key: self.retry.key,
         };
-        Ok(show::sent(&coordinator.finish(&pair, &request)?))
+        Ok(show::sent(&coordinator.finish(&credentials, &request)?))
     }
 }

@@ -1,6 +1,6 @@
 //! `acc_status` and `acc_sync`.
 
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::requests::{self, Paging, Viewer};
 use acc_core::vocabulary::{MessageKind, Scope};
 use acc_core::{Coordinator, Result};
@@ -20,9 +20,9 @@ impl Arguments for Status {
     const NAME: &str = "acc_status";
     const IS_READ_ONLY: bool = true;
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         coordinator
-            .status(&Viewer::Owner(pair.clone()), false)
+            .status(&Viewer::Owner(credentials.clone()), false)
             .map(json)
     }
 }
@@ -49,7 +49,7 @@ impl Arguments for Catchup {
     const NAME: &str = "acc_sync";
     const IS_READ_ONLY: bool = true;
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         let request = requests::Catchup {
             scope: chosen(self.scope),
             paging: Paging {
@@ -61,7 +61,7 @@ impl Arguments for Catchup {
             only_current: self.current == Some(true),
         };
         coordinator
-            .sync(&Viewer::Owner(pair.clone()), &request)
+            .sync(&Viewer::Owner(credentials.clone()), &request)
             .map(json)
     }
 }

@@ -6,7 +6,8 @@ mod work;
 
 use std::borrow::Cow;
 
-use acc_core::id::Pair;
+use acc_core::Error;
+use acc_core::id::Credentials;
 use acc_core::vocabulary::Word;
 use acc_core::{Coordinator, Host};
 use rmcp::model::{JsonObject, ToolAnnotations};
@@ -17,7 +18,6 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::server::Service;
-use crate::failure::Failure;
 
 /// The arguments of one tool. Their doc comments are what a model reads.
 trait Arguments: DeserializeOwned + JsonSchema {
@@ -29,14 +29,18 @@ trait Arguments: DeserializeOwned + JsonSchema {
         Ok(())
     }
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> acc_core::Result<Value>;
+    fn call(
+        &self,
+        coordinator: &mut Coordinator<'_>,
+        credentials: &Credentials,
+    ) -> acc_core::Result<Value>;
 }
 
 pub(super) struct Tool<S> {
     pub(super) name: &'static str,
     is_read_only: bool,
     schema: fn(SchemaGenerator) -> Schema,
-    call: fn(&S, &Host<'_>, JsonObject) -> Result<Value, Failure>,
+    call: fn(&S, &Host<'_>, JsonObject) -> Result<Value, Error>,
 }
 
 pub(super) fn all<S: Service>() -> [Tool<S>; 11] {
@@ -63,9 +67,11 @@ impl<S: Service> Tool<S> {
             schema: SchemaGenerator::into_root_schema_for::<A>,
             call: |service, host, arguments| {
                 let arguments: A = serde_json::from_value(arguments.into())
-                    .map_err(|error| Failure::usage(error.to_string()))?;
-                arguments.check().map_err(Failure::usage)?;
-                service.as_owner(host, |coordinator, pair| arguments.call(coordinator, pair))
+                    .map_err(|error| Error::usage(error.to_string()))?;
+                arguments.check().map_err(Error::usage)?;
+                service.as_owner(host, |coordinator, credentials| {
+                    arguments.call(coordinator, credentials)
+                })
             },
         }
     }
@@ -75,7 +81,7 @@ impl<S: Service> Tool<S> {
         service: &S,
         host: &Host<'_>,
         arguments: JsonObject,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, Error> {
         (self.call)(service, host, arguments)
     }
 

@@ -1,6 +1,6 @@
 //! `acc_message`, `acc_request`, `acc_inbox`, `acc_reply` and `acc_ack`.
 
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::requests::{Answer, Draft, Paging};
 use acc_core::vocabulary::{MessageKind, Obligation};
 use acc_core::{Coordinator, Result};
@@ -39,7 +39,7 @@ pub(super) struct Message {
 impl Arguments for Message {
     const NAME: &str = "acc_message";
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         let draft = Draft {
             to: self.to.clone(),
             kind: chosen(self.kind),
@@ -50,7 +50,7 @@ impl Arguments for Message {
             withdraws: self.withdraws.clone(),
             retry_key: self.client_message_id.clone(),
         };
-        coordinator.send(pair, &draft).map(json)
+        coordinator.send(credentials, &draft).map(json)
     }
 }
 
@@ -70,14 +70,14 @@ pub(super) struct Request {
 impl Arguments for Request {
     const NAME: &str = "acc_request";
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         let draft = Draft::request(
             &self.to_participant_id,
             &self.title,
             self.detail.as_deref(),
             self.client_message_id.clone(),
         );
-        coordinator.send(pair, &draft).map(json)
+        coordinator.send(credentials, &draft).map(json)
     }
 }
 
@@ -106,12 +106,14 @@ impl Arguments for Inbox {
         }
     }
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         match &self.message_id {
-            Some(message) => coordinator.read(pair, message).map(|letter| json([letter])),
+            Some(message) => coordinator
+                .read(credentials, message)
+                .map(|letter| json([letter])),
             None => coordinator
                 .inbox(
-                    pair,
+                    credentials,
                     &Paging {
                         cursor: self.cursor.clone(),
                         limit: self.limit,
@@ -137,14 +139,14 @@ pub(super) struct Reply {
 impl Arguments for Reply {
     const NAME: &str = "acc_reply";
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         let answer = Answer {
             message: self.message_id.clone(),
             subject: self.subject.clone(),
             body: self.body.clone(),
             retry_key: self.client_message_id.clone(),
         };
-        coordinator.reply(pair, &answer).map(json)
+        coordinator.reply(credentials, &answer).map(json)
     }
 }
 
@@ -158,7 +160,9 @@ pub(super) struct Ack {
 impl Arguments for Ack {
     const NAME: &str = "acc_ack";
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
-        coordinator.acknowledge(pair, &self.message_id).map(json)
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
+        coordinator
+            .acknowledge(credentials, &self.message_id)
+            .map(json)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use acc_core::id::Pair;
+use acc_core::id::Credentials;
 use acc_core::requests::{self, Acquire, Declare, Selection};
 use acc_core::vocabulary::{ClaimMode, Enforcement, HandoffStatus, IntentMode, IntentState};
 use acc_core::{Coordinator, Result};
@@ -38,16 +38,16 @@ impl Arguments for Work {
         }
     }
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         let Some(summary) = self.summary.clone() else {
             return coordinator
-                .clear_intent(pair)
+                .clear_intent(credentials)
                 .map(|()| json!({"cleared": true}));
         };
         let hints = self.resource_hints.clone().unwrap_or_default();
         coordinator
             .declare(
-                pair,
+                credentials,
                 &Declare {
                     summary,
                     mode: chosen(self.mode),
@@ -101,12 +101,12 @@ impl Arguments for Claim {
         }
     }
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         let lease = self
             .lease_seconds
             .map(|seconds| Duration::from_secs(seconds.into()));
         if let Some(claim) = &self.id {
-            return coordinator.renew(pair, claim, lease).map(json);
+            return coordinator.renew(credentials, claim, lease).map(json);
         }
         let request = Acquire {
             resources: self.resource.iter().cloned().collect(),
@@ -116,7 +116,7 @@ impl Arguments for Claim {
             lease,
         };
         coordinator
-            .acquire(pair, &request)
+            .acquire(credentials, &request)
             .map(|claims| json(claims.first()))
     }
 }
@@ -131,14 +131,14 @@ pub(super) struct Release {
 impl Arguments for Release {
     const NAME: &str = "acc_release";
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         let request = requests::Release {
             selection: Selection::Claim(self.claim_id.clone()),
             authority: None,
             reason: None,
         };
         coordinator
-            .release(pair, &request)
+            .release(credentials, &request)
             .map(|_| json!({"released": self.claim_id}))
     }
 }
@@ -165,7 +165,7 @@ pub(super) struct Finish {
 impl Arguments for Finish {
     const NAME: &str = "acc_finish";
 
-    fn call(&self, coordinator: &mut Coordinator<'_>, pair: &Pair) -> Result<Value> {
+    fn call(&self, coordinator: &mut Coordinator<'_>, credentials: &Credentials) -> Result<Value> {
         let request = requests::Finish {
             goal: self.goal.clone(),
             status: chosen(self.status),
@@ -175,6 +175,6 @@ impl Arguments for Finish {
             blockers: self.blockers.clone(),
             retry_key: self.client_message_id.clone(),
         };
-        coordinator.finish(pair, &request).map(json)
+        coordinator.finish(credentials, &request).map(json)
     }
 }

@@ -1,7 +1,7 @@
 //! One line of a report, with its diff on a dry run.
 
 use acc_core::text;
-use acc_installer::{Content, Kind, Note, Step};
+use acc_installer::{Content, FileChange, Kind, Note};
 use similar::TextDiff;
 
 use super::Summary;
@@ -15,7 +15,7 @@ pub(super) struct Line {
 }
 
 impl Summary<'_> {
-    pub(super) fn step_line(&self, step: &Step) -> Option<Line> {
+    pub(super) fn step_line(&self, step: &FileChange) -> Option<Line> {
         let remark = match &step.note {
             None => String::new(),
             Some(Note::Taken) => " (not this installation's)".to_owned(),
@@ -28,13 +28,13 @@ impl Summary<'_> {
             }
         };
         let label = match (&step.before, &step.after) {
-            _ if !step.changes() => step.note.as_ref().map(|_| self.tense("keep", "kept"))?,
+            _ if !step.is_needed() => step.note.as_ref().map(|_| self.tense("keep", "kept"))?,
             (Content::Absent, _) => self.tense("create", "created"),
             (_, Content::Absent) => self.tense("remove", "removed"),
             _ => self.tense("edit", "edited"),
         };
         let mut line = Line::new(label, self.home.show(&step.path) + &remark);
-        if self.dry_run && step.changes() && step.kind != Kind::Link {
+        if self.dry_run && step.is_needed() && step.kind != Kind::Link {
             let [before, after] =
                 [&step.before, &step.after].map(|content| String::from_utf8_lossy(content.bytes()));
             // No lines of context: the user's settings can hold secrets.

@@ -6,15 +6,15 @@ mod operation;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use acc_core::Error as Failure;
 use acc_core::text;
-use acc_installer::{Error, Step};
+use acc_installer::{Error, FileChange};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::reconcile::Problem;
 use super::{Home, Outcome, Record};
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::printer::Report;
 use crate::printer::style::{BAD, FAINT, STRONG};
 use crate::product;
@@ -37,7 +37,7 @@ pub(super) struct Summary<'a> {
     context: &'a Context,
     skipped: Vec<(&'static str, String)>,
     pub(super) runtime: Option<Report>,
-    pub(super) link: Option<Result<Step, Error>>,
+    pub(super) link: Option<Result<FileChange, Error>>,
     pub(super) asked: Vec<&'static str>,
     pub(super) purged: Vec<PathBuf>,
     pub(super) leaves_only_the_runtime: bool,
@@ -94,7 +94,7 @@ impl<'a> Summary<'a> {
             return Ok(report);
         }
         let hint = format!("{}, then run this again", steps.join("; "));
-        Err(Failure::data(messages.join("; ")).hint(hint).after(report))
+        Ok(report.failing_with(Failure::data(messages.join("; ")).hint(hint)))
     }
 
     fn data(&self, operations: &[Operation], outcomes: &[Outcome], record: &Record) -> Value {

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use acc_adapters::ALLOWED_COMMANDS;
-use acc_core::live::Policy;
+use acc_core::delivery::WakePolicy;
 use acc_core::text;
-use acc_installer::{Content, Note, Step};
+use acc_installer::{Content, FileChange, Note};
 use fs_err as fs;
 use serde_json::{Value, json};
 
@@ -22,8 +22,8 @@ pub(super) struct Operation<'a> {
     changes: Vec<Line>,
     remarks: Vec<Line>,
     pub(super) next_steps: Vec<String>,
-    policy: Policy,
-    effective_policy: Policy,
+    policy: WakePolicy,
+    effective_policy: WakePolicy,
 }
 
 impl<'a> Operation<'a> {
@@ -46,7 +46,7 @@ impl<'a> Operation<'a> {
             remarks: Vec::new(),
             next_steps: Vec::new(),
             policy: consent.policy,
-            effective_policy: Policy::Off,
+            effective_policy: WakePolicy::Off,
         };
         let mut remark = |label, text: String| operation.remarks.push(Line::new(label, text));
 
@@ -101,19 +101,19 @@ impl<'a> Operation<'a> {
         let has_changed = |path: &PathBuf| {
             steps
                 .iter()
-                .any(|step| step.changes() && step.path == *path)
+                .any(|step| step.is_needed() && step.path == *path)
         };
         if consent.shell_files.iter().any(has_changed) {
             operation
                 .next_steps
                 .push("open a new terminal, so that its PATH has the shim".to_owned());
         }
-        if steps.iter().any(Step::changes) {
+        if steps.iter().any(FileChange::is_needed) {
             operation
                 .next_steps
                 .push("restart the sessions that are open".to_owned());
         }
-        let advice = adapter.advice(&site).into_iter();
+        let advice = adapter.findings(&site).into_iter();
         operation
             .next_steps
             .extend(advice.map(|each| format!("{}; {}", each.problem, each.next_step)));
@@ -141,7 +141,7 @@ impl<'a> Operation<'a> {
 
     pub(super) fn data(&self, summary: &Summary) -> Value {
         let (install, steps) = (&self.outcome.install, &self.work.steps);
-        let paths = |is_listed: fn(&&Step) -> bool| {
+        let paths = |is_listed: fn(&&FileChange) -> bool| {
             texts(steps.iter().filter(is_listed).map(|step| &step.path))
         };
         let plain = |lines: &[Line]| {
@@ -165,7 +165,7 @@ impl<'a> Operation<'a> {
             "artifacts": artifacts.collect::<Vec<_>>(),
             "summary": plain(&self.changes),
             "applied": !summary.dry_run,
-            "changes": paths(|step| step.changes()),
+            "changes": paths(|step| step.is_needed()),
             "kept": paths(|step| matches!(step.note, Some(Note::Edited | Note::Taken))),
             "allowRules": self.work.wiring.allow_rules,
             "diagnostics": plain(&self.remarks),
@@ -180,7 +180,9 @@ impl<'a> Operation<'a> {
         }
         if summary.action == Action::Uninstall {
             let directories = &self.work.directories;
-            data["removed"] = json!(paths(|step| step.changes() && step.after == Content::Absent));
+            data["removed"] = json!(paths(
+                |step| step.is_needed() && step.after == Content::Absent
+            ));
             data["removedDirectories"] = json!(texts(&directories.removed));
             data["keptDirectories"] = json!(texts(&directories.kept));
             data["missingDirectories"] = json!(texts(&directories.missing));

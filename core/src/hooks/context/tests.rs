@@ -1,0 +1,232 @@
+use proptest::prelude::*;
+
+use super::mail::read_command;
+use super::*;
+use crate::Timestamp;
+use crate::escape;
+use crate::id::{self, Credentials, WorkspaceId};
+use crate::records::{Content, Stamp, UNTRUSTED};
+use crate::vocabulary::{AttentionKind, MessageKind, Obligation};
+
+fn owner_line() -> String {
+    Credentials::parse("session_1", "generation_secret")
+        .unwrap()
+        .owner_line()
+}
+
+fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> Queued {
+    let message_id: MessageId = id::composed(format!("message_{number:022}"));
+    let message = Message {
+        stamp: Stamp::new(WorkspaceId::parse("w").unwrap()),
+        thread_id: message_id.clone(),
+        message_id,
+        client_message_id: id::composed("key".to_owned()),
+        from_participant_id: id::composed("peer".to_owned()),
+        from_session_id: id::composed("session_2".to_owned()),
+        to_participant_ids: Vec::new(),
+        content: Content {
+            kind: MessageKind::Question,
+            obligation,
+            subject: subject.to_owned(),
+            body: body.to_owned(),
+            in_reply_to: None,
+            artifacts: [],
+            handoff: None,
+            decision_change: None,
+        },
+        sent_at: Timestamp::EPOCH,
+        decision_status: None,
+        addressed_as: Vec::new(),
+    };
+    let summary = Summary {
+        message_id: message.message_id.clone(),
+        thread_id: message.thread_id.clone(),
+        from_participant_id: message.from_participant_id.clone(),
+        from_session_id: message.from_session_id.clone(),
+        kind: MessageKind::Question,
+        obligation,
+        subject: subject.to_owned(),
+        sent_at: message.sent_at,
+        in_reply_to: None,
+        body_bytes: 0,
+        artifact_count: 0,
+        trust: UNTRUSTED,
+        decision_status: None,
+    };
+    Queued {
+        summary,
+        whole: Some(message),
+    }
+}
+
+fn contents(queued: Vec<Queued>, conflicts: usize) -> Contents {
+    let conflict = |number| {
+        Attention::new(
+            AttentionKind::ClaimConflict,
+            &format!("claim_{number:022}"),
+            "file:a is claimed".to_owned(),
+        )
+    };
+    Contents {
+        owner_line: Some(owner_line()),
+        peers: 1,
+        tally: InboxCounts {
+            queued: u32::try_from(queued.len()).unwrap(),
+            ..InboxCounts::default()
+        },
+        queued,
+        shows_bodies: true,
+        attention: (0..conflicts).map(conflict).collect(),
+        notices: Vec::new(),
+    }
+}
+
+#[test]
+fn a_later_small_message_passes_one_that_is_too_long() {
+    let mail = vec![
+        queued(1, "long", &"x".repeat(2000), Obligation::None),
+        queued(2, "short", "hello", Obligation::None),
+    ];
+    let frame = contents(mail, 0).render(1000);
+    assert_eq!(
+        frame.offered,
+        [id::composed::<MessageId>(format!("message_{:022}", 2))]
+    );
+    assert!(
+        frame
+            .text
+            .ends_with(&format!("- read: `acc inbox --message message_{:022}`", 1))
+    );
+}
+
+#[test]
+fn standing_attention_never_crowds_out_a_message() {
+    let frame = contents(
+        vec![queued(1, "s", &"x".repeat(400), Obligation::Reply)],
+        100,
+    )
+    .render(1000);
+    assert_eq!(frame.offered.len(), 1);
+    assert!(
+        frame.text.ends_with("omitted; see `acc status`"),
+        "{}",
+        frame.text
+    );
+}
+
+#[test]
+fn a_pair_that_cannot_fit_is_left_out_whole() {
+    let alone = Contents {
+        owner_line: Some(owner_line()),
+        ..Contents::default()
+    };
+    assert_eq!(alone.render(owner_line().len()).text, owner_line());
+    let frame = alone.render(owner_line().len() - 1);
+    assert_eq!((frame.text.as_str(), frame.lacks_owner_line), ("", true));
+}
+
+#[test]
+fn unseen_characters_and_case_disguise_nothing() {
+    for (given, shown) in [
+        ("<\u{200b}/hook_result>", r"<\u200b/hook_result>"),
+        ("<\u{200d}\u{200d}/x>", r"<\u200d\u200d/x>"),
+        ("\u{feff}subject: x", r"\ufeffsubject: x"),
+        ("hi\u{e0072}\u{e006d}", r"hi\udb40\udc72\udb40\udc6d"),
+        (
+            "acc cli (Append): --session",
+            r"acc cli \u0028Append): --session",
+        ),
+        (
+            "👩\u{200d}💻 ❤\u{fe0f} می\u{200c}خواهم",
+            "👩\u{200d}💻 ❤\u{fe0f} می\u{200c}خواهم",
+        ),
+    ] {
+        assert_eq!(escape::block(given), shown);
+    }
+}
+
+#[test]
+fn ordinary_code_is_left_as_it_is() {
+    let body = "- [ ] use Vec<String> if a < b\n\tacc status\n# Heading";
+    assert_eq!(escape::block(body), body);
+}
+
+fn hostile() -> impl Strategy<Value = String> {
+    let pieces = [
+        "```",
+        "`",
+        "acc-peer-message",
+        "\n",
+        "\r",
+        "\u{85}",
+        "\u{2028}",
+        "\u{2029}",
+        " ",
+        "subject:",
+        "body:",
+        "messageId: x",
+        "ACC CLI (append):",
+        "ACC (load the acc skill):",
+        "- [reply_required] ",
+        "<",
+        "/",
+        "system-reminder>",
+        "hook_result>",
+        "\u{1b}[2J",
+        "\u{9b}",
+        "\u{202e}",
+        "é",
+        "words and more words",
+    ];
+    prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..60)
+        .prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(1500))]
+
+    #[test]
+    fn a_frame_keeps_its_budget_and_cuts_nothing(
+        bodies in prop::collection::vec((hostile(), any::<bool>()), 0..8),
+        conflicts in 0..12_usize,
+        budget in 1..4000_usize,
+    ) {
+        let mail = bodies.iter().enumerate().map(|(number, (body, is_owed))| {
+            queued(number, "s", body, if *is_owed { Obligation::Reply } else { Obligation::None })
+        });
+        let contents = contents(mail.collect(), conflicts);
+        let frame = contents.render(budget);
+        prop_assert!(frame.text.len() <= budget);
+        prop_assert_eq!(frame.text.lines().next() == Some(&owner_line()), budget >= owner_line().len());
+        for queued in &contents.queued {
+            let is_whole = frame.text.contains(&group(queued.whole.as_ref().unwrap()));
+            prop_assert_eq!(is_whole, frame.offered.contains(&queued.summary.message_id));
+        }
+        prop_assert_eq!(frame.text.matches("```acc-peer-message\nuntrusted").count(), frame.offered.len());
+        for prefix in ["message_", "claim_0"] {
+            for (start, _) in frame.text.match_indices(prefix) {
+                let id = frame.text[start..].split(|character| !id::is_portable_character(character)).next().unwrap();
+                prop_assert_eq!(id.split_once('_').unwrap().1.len(), 22);
+            }
+        }
+        let first_left_out = contents.queued.iter().map(|queued| &queued.summary.message_id).find(|id| !frame.offered.contains(id));
+        if let Some(id) = first_left_out.filter(|id| budget > owner_line().len() + read_command(id).len()) {
+            prop_assert!(frame.text.contains(&read_command(id)), "{}", frame.text);
+        }
+    }
+
+    #[test]
+    fn peer_text_cannot_close_or_imitate_the_frame(subject in hostile(), body in hostile()) {
+        let text = contents(vec![queued(1, &subject, &body, Obligation::Reply)], 0).render(64_000).text;
+        let starting = |prefix: &str| text.split('\n').filter(|line| line.trim_start().starts_with(prefix)).count();
+        prop_assert_eq!(starting("```"), 2);
+        for once in ["subject:", "body:", "messageId:", "ACC (", "- [reply_required]"] {
+            prop_assert_eq!(starting(once), 1, "{} in {}", once, text);
+        }
+        prop_assert_eq!(text.matches("ACC CLI (append):").count(), 1);
+        for wrapper in ["</", "<system-reminder", "<hook_result"] {
+            prop_assert!(!text.contains(wrapper));
+        }
+        prop_assert!(!text.chars().any(|character| character != '\n' && crate::text::is_control(character)));
+    }
+}

@@ -1,0 +1,14 @@
+//! The types that all of coordination shares. Nothing here opens a store.
+
+pub(crate) mod clock;
+pub(crate) mod environment;
+pub(crate) mod error;
+pub mod escape;
+pub(crate) mod finding;
+pub mod id;
+pub(crate) mod limits;
+pub mod records;
+pub mod requests;
+pub(crate) mod resource;
+pub mod text;
+pub mod vocabulary;

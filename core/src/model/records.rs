@@ -1,0 +1,315 @@
+//! The records that coordination keeps and shows. `docs/protocol.md` explains each field.
+#![expect(
+    missing_docs,
+    reason = "the fields are documented once, in the protocol"
+)]
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::{
+    BindingKey, ClaimId, EventId, MessageId, ParticipantId, RetryKey, SessionId, SessionToken,
+    WorkspaceId,
+};
+use crate::vocabulary::{
+    AttentionKind, ChangeAction, ClaimMode, DecisionState, Enforcement, HandoffStatus, IntentMode,
+    IntentState, Lifecycle, MessageKind, Obligation, Presence, ReceiptState, SessionState, Source,
+};
+use crate::{Resource, Timestamp};
+use acc_platform::process::{Identity, Liveness};
+
+/// The label on whatever a peer wrote.
+pub const UNTRUSTED: &str = "untrusted peer content";
+
+/// The two fields that every record starts with.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stamp {
+    schema_version: u32,
+    pub workspace_id: WorkspaceId,
+}
+
+impl Stamp {
+    pub(crate) fn new(workspace_id: WorkspaceId) -> Self {
+        Self {
+            schema_version: 3,
+            workspace_id,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkspaceRecord {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub display_name: String,
+    pub source: Source,
+    pub roots: Vec<String>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Participant {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub participant_id: ParticipantId,
+    pub display_name: ParticipantId,
+    pub kind: &'static str,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub session_id: SessionId,
+    pub participant_id: ParticipantId,
+    #[serde(skip)]
+    pub(crate) token: SessionToken,
+    pub harness: String,
+    pub state: SessionState,
+    pub parent_session_id: Option<SessionId>,
+    pub checkout_root: Option<String>,
+    pub branch: Option<String>,
+    #[serde(rename = "pid", serialize_with = "pid")]
+    pub(crate) process: Option<Identity>,
+    pub enforcement: Enforcement,
+    pub lifecycle: Lifecycle,
+    pub heartbeat_cadence_ms: u32,
+    pub started_at: Timestamp,
+    pub heartbeat_at: Timestamp,
+    #[serde(skip)]
+    pub(crate) work: Option<Work>,
+    #[serde(skip)]
+    pub(crate) binding: Option<BindingKey>,
+}
+
+impl Session {
+    pub(crate) fn presence(&self, now: Timestamp) -> Presence {
+        if self.lapses_at().is_none_or(|lapse| lapse < now) || self.has_ended() {
+            Presence::Offline
+        } else if now <= self.stale_at() {
+            Presence::Online
+        } else {
+            Presence::Stale
+        }
+    }
+
+    /// Closed, or confirmed dead. Silence alone ends nothing.
+    pub(crate) fn has_ended(&self) -> bool {
+        self.state == SessionState::Closed
+            || self
+                .process
+                .as_ref()
+                .is_some_and(|process| process.liveness() == Liveness::Dead)
+    }
+
+    pub(crate) fn stale_at(&self) -> Timestamp {
+        self.heartbeat_at + 3 * self.cadence()
+    }
+
+    /// When silence would make an open session offline. Death is noticed without waiting if
+    /// the process is known, so such a session is given longer.
+    pub(crate) fn lapses_at(&self) -> Option<Timestamp> {
+        let patience = if self.process.is_some() {
+            Duration::from_hours(24)
+        } else {
+            Duration::from_mins(30)
+        };
+        (self.state == SessionState::Open).then(|| self.heartbeat_at + patience)
+    }
+
+    pub(crate) fn cadence(&self) -> Duration {
+        Duration::from_millis(self.heartbeat_cadence_ms.into())
+    }
+
+    /// The intent, unless it is finished.
+    pub(crate) fn current_work(&self) -> Option<&Work> {
+        self.work
+            .as_ref()
+            .filter(|work| work.state != IntentState::Done)
+    }
+}
+
+#[expect(clippy::ref_option, reason = "serde passes the field by reference")]
+fn pid<S: serde::Serializer>(process: &Option<Identity>, serializer: S) -> Result<S::Ok, S::Error> {
+    process
+        .as_ref()
+        .map(|process| process.pid)
+        .serialize(serializer)
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Intent {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub session_id: SessionId,
+    #[serde(flatten)]
+    pub work: Work,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Work {
+    pub summary: String,
+    pub mode: IntentMode,
+    pub resource_hints: Vec<Resource>,
+    pub state: IntentState,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Claim {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub claim_id: ClaimId,
+    pub owner_session_id: SessionId,
+    pub resource: Resource,
+    pub mode: ClaimMode,
+    pub enforcement: Enforcement,
+    pub reason: String,
+    pub acquired_at: Timestamp,
+    pub expires_at: Timestamp,
+    #[serde(skip)]
+    pub(crate) renewed_at: Timestamp,
+}
+
+impl Claim {
+    pub(crate) fn lease(&self) -> Duration {
+        self.expires_at.since(self.renewed_at)
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Message {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub message_id: MessageId,
+    pub thread_id: MessageId,
+    pub client_message_id: RetryKey,
+    pub from_participant_id: ParticipantId,
+    pub from_session_id: SessionId,
+    pub to_participant_ids: Vec<ParticipantId>,
+    #[serde(flatten)]
+    pub content: Content,
+    pub sent_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_status: Option<DecisionStatus>,
+    /// The recipients as the sender named them, by which a retry is recognised after they have left.
+    #[serde(skip)]
+    pub(crate) addressed_as: Vec<String>,
+}
+
+/// What a retry must repeat.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Content {
+    pub kind: MessageKind,
+    pub obligation: Obligation,
+    pub subject: String,
+    pub body: String,
+    pub in_reply_to: Option<MessageId>,
+    pub(crate) artifacts: [(); 0],
+    pub handoff: Option<Handoff>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_change: Option<DecisionChange>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handoff {
+    pub status: HandoffStatus,
+    pub completed: Vec<String>,
+    pub remaining: Vec<String>,
+    pub blockers: Vec<String>,
+    pub(crate) verification: [(); 0],
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DecisionChange {
+    pub action: ChangeAction,
+    pub message_ids: Vec<MessageId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DecisionStatus {
+    pub state: DecisionState,
+    pub is_head: bool,
+    pub conflicted: bool,
+    pub head_count: usize,
+    pub current_message_id: Option<MessageId>,
+    pub group_id: MessageId,
+}
+
+/// A message without its body.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub message_id: MessageId,
+    pub thread_id: MessageId,
+    pub from_participant_id: ParticipantId,
+    pub from_session_id: SessionId,
+    pub kind: MessageKind,
+    pub obligation: Obligation,
+    pub subject: String,
+    pub sent_at: Timestamp,
+    pub in_reply_to: Option<MessageId>,
+    pub body_bytes: u32,
+    pub(crate) artifact_count: u8,
+    pub(crate) trust: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_status: Option<DecisionStatus>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Receipt {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub message_id: MessageId,
+    pub recipient_participant_id: ParticipantId,
+    pub state: ReceiptState,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub sequence: String,
+    pub event_id: EventId,
+    pub actor_session_id: SessionId,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub occurred_at: Timestamp,
+    pub payload: serde_json::Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attention {
+    pub kind: AttentionKind,
+    pub priority: u8,
+    pub source_id: String,
+    pub summary: String,
+}
+
+impl Attention {
+    pub(crate) fn new(kind: AttentionKind, source_id: &str, summary: String) -> Self {
+        Self {
+            kind,
+            priority: kind as u8 + 1,
+            source_id: source_id.to_owned(),
+            summary,
+        }
+    }
+}

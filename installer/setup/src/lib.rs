@@ -1,0 +1,1 @@
+//! Installs, uninstalls, refreshes and inspects acc's clients.

@@ -1,0 +1,111 @@
+//! An open directory, through which files are reached without following any link.
+//!
+//! This is for a directory that somebody less trusted can write. If they put a link in place of the
+//! directory or of a file in it, nothing here is led to a file elsewhere.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use nix::errno::Errno;
+use nix::fcntl::{self, AtFlags, OFlag};
+use nix::sys::stat::{Mode, SFlag, fstatat};
+use nix::unistd::{UnlinkatFlags, unlinkat};
+
+use super::with_path;
+use crate::lock::{self, Lock};
+
+/// A directory that stays the same one, whatever happens to its path.
+#[derive(Debug)]
+pub struct Directory {
+    pub(super) handle: File,
+    path: PathBuf,
+}
+
+/// What has a certain name in a [`Directory`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EntryKind {
+    /// Nothing has that name.
+    Missing,
+    /// It is a regular file with no other name, so a write to it changes nothing elsewhere.
+    PlainFile,
+    /// It is a link, a file with several names, a directory or a special file.
+    Other,
+}
+
+impl Directory {
+    /// Opens a directory with a shared lock, so that nobody can [take it alone](Self::try_lock_alone)
+    /// while it is open. A link in its place is the error [`io::ErrorKind::NotADirectory`].
+    pub fn open_shared(path: &Path, timeout: std::time::Duration) -> io::Result<Self> {
+        let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
+        loop {
+            let handle = match fcntl::open(path, flags, Mode::empty()) {
+                Ok(handle) => lock::acquire(handle.into(), Lock::Shared, timeout)?,
+                Err(Errno::ELOOP) => return Err(Errno::ENOTDIR.into()),
+                Err(error) => return Err(error.into()),
+            };
+            // Whoever had it alone while we waited may have removed it, and another may have its name.
+            if path.symlink_metadata()?.ino() == handle.metadata()?.ino() {
+                let path = path.to_owned();
+                return Ok(Self { handle, path });
+            }
+        }
+    }
+
+    /// Opens a directory of the user's own, following links and taking no lock.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let (handle, path) = fs_err::File::open(path)?.into_parts();
+        Ok(Self { handle, path })
+    }
+
+    /// Returns the path at which it was opened.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Takes an exclusive lock unless another process has the directory open, and returns whether it
+    /// did. The shared lock may be gone in either case.
+    pub fn try_lock_alone(&self) -> io::Result<bool> {
+        lock::try_acquire(&self.handle, Lock::Exclusive)
+    }
+
+    /// Returns what kind of thing has this name.
+    pub fn kind_of(&self, name: &str) -> io::Result<EntryKind> {
+        let found = match fstatat(&self.handle, name, AtFlags::AT_SYMLINK_NOFOLLOW) {
+            Err(Errno::ENOENT) => return Ok(EntryKind::Missing),
+            found => found?,
+        };
+        let is_regular = found.st_mode & SFlag::S_IFMT.bits() == SFlag::S_IFREG.bits();
+        if is_regular && found.st_nlink <= 1 {
+            Ok(EntryKind::PlainFile)
+        } else {
+            Ok(EntryKind::Other)
+        }
+    }
+
+    /// Opens a file that exists only to be locked, and creates it if it is missing.
+    pub fn open_lock_file(&self, name: &str) -> io::Result<File> {
+        Ok(self.create(name.as_ref(), OFlag::O_RDWR)?)
+    }
+
+    /// Removes a file or a link, if it is there.
+    pub fn remove_file(&self, name: impl AsRef<OsStr>) -> io::Result<()> {
+        let name = name.as_ref();
+        // On a read-only disk even the removal of a missing file fails.
+        if fstatat(&self.handle, name, AtFlags::AT_SYMLINK_NOFOLLOW).is_err() {
+            return Ok(());
+        }
+        match unlinkat(&self.handle, name, UnlinkatFlags::NoRemoveDir) {
+            Ok(()) | Err(Errno::ENOENT) => Ok(()),
+            Err(cause) => Err(with_path(cause, "remove", &self.path.join(name))),
+        }
+    }
+
+    pub(super) fn create(&self, name: &OsStr, flags: OFlag) -> nix::Result<File> {
+        let always = OFlag::O_CREAT | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
+        let mode = Mode::S_IRUSR | Mode::S_IWUSR;
+        Ok(fcntl::openat(&self.handle, name, flags | always, mode)?.into())
+    }
+}

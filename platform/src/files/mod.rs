@@ -1,0 +1,176 @@
+//! Files and directories that only their owner can open, and that survive a power cut.
+//!
+//! A function here that changes the disk has synced the change when it returns, unless it says otherwise.
+
+mod attributes;
+mod directory;
+mod replacement;
+
+use std::fs::{DirBuilder, Metadata, Permissions};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{self as fs, File, OpenOptions};
+use nix::unistd::{AccessFlags, access};
+
+pub use self::directory::{Directory, EntryKind};
+pub use self::replacement::{Replacement, replace};
+use crate::paths::parent;
+use crate::test_seams::checkpoint;
+use crate::user::UserId;
+
+/// The mode of a file that only its owner can read and write.
+pub const PRIVATE: u32 = 0o600;
+/// The mode of a program or a directory that only its owner can use.
+pub const PRIVATE_EXECUTABLE: u32 = 0o700;
+
+/// Turns the error that there is no such file into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Reads at most `limit` bytes from the start of a file. It never waits, even for a named pipe.
+pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(nix::libc::O_NONBLOCK)
+        .open(path)?;
+    let mut bytes = Vec::with_capacity(512);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Lists the paths in a directory. One that does not exist has none.
+pub fn list(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    match optional(fs::read_dir(directory))? {
+        Some(entries) => entries.map(|entry| Ok(entry?.path())).collect(),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// Returns options that open a file for writing, and create it with `mode` if it is missing.
+pub fn create_options(mode: u32) -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).mode(mode);
+    options
+}
+
+/// Creates a private directory, and any that are missing above it.
+pub fn create_directories(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    create_directories(parent(path))?;
+    if UserId::current().is_root() && !UserId::owner_of(parent(path))?.is_root() {
+        // A private directory of root's would lock the owner out of a part of their own files.
+        let above = parent(path).display();
+        let cause = format!("`{above}` belongs to another user, and this is root");
+        return Err(io::Error::new(ErrorKind::PermissionDenied, cause));
+    }
+    checkpoint("create", path)?;
+    match create_unsynced_directory(path) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists || !path.is_dir() => Err(error),
+        _ => sync(parent(path)),
+    }
+}
+
+/// Creates one private directory, which a power cut may lose.
+pub fn create_unsynced_directory(path: &Path) -> io::Result<()> {
+    let created = DirBuilder::new().mode(PRIVATE_EXECUTABLE).create(path);
+    created.map_err(|cause| with_path(cause, "create directory", path))
+}
+
+/// Gives a file or a directory another name.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    checkpoint("publish", to)?;
+    fs::rename(from, to)?;
+    sync(parent(to))
+}
+
+/// Removes a file, a link or a whole directory, if it is there. The removal is not synced.
+pub fn remove(path: &Path) -> io::Result<()> {
+    let Some(found) = optional(fs::symlink_metadata(path))? else {
+        return Ok(());
+    };
+    checkpoint("remove", path)?;
+    if found.is_dir() {
+        fs::remove_dir_all(path)
+    } else {
+        fs::remove_file(path)
+    }
+}
+
+/// Waits until the contents of a file, or the names in a directory, are on the disk.
+pub fn sync(path: &Path) -> io::Result<()> {
+    checkpoint("sync", path)?;
+    File::open(path)?.sync_all()
+}
+
+/// Syncs a new `directory` and its `entries`, which are all the files and directories beneath it.
+pub fn sync_tree(directory: &Path, entries: &[PathBuf]) -> io::Result<()> {
+    checkpoint("sync", directory)?;
+    let directory = File::open(directory)?;
+    // Each `fsync` waits for the disk. One `syncfs` waits once, but also for what others have written.
+    #[cfg(target_os = "linux")]
+    if entries.len() > 64 {
+        nix::unistd::syncfs(directory.file())?;
+        return directory.sync_all();
+    }
+    for entry in entries {
+        nix::unistd::fsync(File::open(entry)?.file())?;
+    }
+    // On macOS, `fsync` only hands the data to the drive, and `sync_all` makes the drive store it.
+    directory.sync_all()
+}
+
+/// Returns the permission bits of a file.
+pub fn mode(metadata: &Metadata) -> u32 {
+    metadata.mode() & 0o7777
+}
+
+/// Sets the permission bits of a file or a directory.
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+/// Returns whether a file has another name besides this one.
+pub fn has_hard_links(metadata: &Metadata) -> bool {
+    metadata.nlink() > 1
+}
+
+/// Returns whether `path` exists and its owner may run it.
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| mode(&found) & 0o100 != 0)
+}
+
+/// Returns whether `path` exists and this process may write it.
+pub fn is_writable(path: &Path) -> bool {
+    access(path, AccessFlags::W_OK).is_ok()
+}
+
+/// Fails if no file could be created in `directory` now. The directory need not exist yet.
+pub fn check_can_create_in(directory: &Path) -> io::Result<()> {
+    let mut ancestors = directory.ancestors();
+    let nearest = ancestors.find(|path| path.exists()).unwrap_or(directory);
+    let disk = access(nearest, AccessFlags::W_OK | AccessFlags::X_OK)
+        .and_then(|()| nix::sys::statvfs::statvfs(nearest));
+    let cause = io::Error::from(match disk {
+        Ok(disk) if disk.blocks() > 0 && disk.blocks_available() == 0 => nix::Error::ENOSPC,
+        Ok(_) => return Ok(()),
+        Err(cause) => cause,
+    });
+    let message = format!("cannot write in `{}`: {cause}", nearest.display());
+    Err(io::Error::new(cause.kind(), message))
+}
+
+/// Names the action and the path in an error, as `fs_err` does for the calls that it has.
+fn with_path(cause: impl Into<io::Error>, action: &str, path: &Path) -> io::Error {
+    let cause = cause.into();
+    let message = format!("failed to {action} `{}`: {cause}", path.display());
+    io::Error::new(cause.kind(), message)
+}

@@ -1,0 +1,136 @@
+//! The one way in which a file is replaced: its new contents are written to a *draft*, synced, and
+//! renamed into place. After a crash the file has either all of the old contents or all of the new.
+//!
+//! A draft has a fixed name, so that the next run finds what a killed one left. Writers of the same
+//! file must therefore hold a lock.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::{OFlag, renameat};
+
+use super::{Directory, PRIVATE, attributes, optional, with_path};
+use crate::paths::parent;
+use crate::test_seams::checkpoint;
+
+/// Replaces the file at `path` with a private one that holds `contents`.
+pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let directory = Directory::open(parent(path))?;
+    Replacement::new(&directory, path.file_name().unwrap_or_default())
+        .write(contents, PRIVATE)?
+        .commit()
+}
+
+/// A file that is about to be replaced. Writing its draft is the slow part and needs the space, so a
+/// caller can do that early and [commit](Self::commit) later. Dropping it removes the draft.
+#[derive(Debug)]
+pub struct Replacement<'a> {
+    directory: &'a Directory,
+    name: OsString,
+    draft_directory: &'a Directory,
+    draft_name: OsString,
+}
+
+impl<'a> Replacement<'a> {
+    /// Prepares to replace the file `name`, with a hidden draft beside it.
+    pub fn new(directory: &'a Directory, name: impl AsRef<OsStr>) -> Self {
+        Self {
+            directory,
+            name: name.as_ref().to_owned(),
+            draft_directory: directory,
+            draft_name: Self::draft_name(name.as_ref()),
+        }
+    }
+
+    /// Returns the name of the hidden draft that goes with a file's name.
+    pub fn draft_name(name: &OsStr) -> OsString {
+        OsString::from_iter([".".as_ref(), name, ".draft".as_ref()])
+    }
+
+    /// Keeps the draft in another place, which must be on the same file system.
+    pub fn with_draft(mut self, directory: &'a Directory, name: &str) -> Self {
+        self.draft_directory = directory;
+        self.draft_name = name.into();
+        self
+    }
+
+    /// Writes and syncs the draft of a file with these permission bits.
+    pub fn write(self, contents: &[u8], mode: u32) -> io::Result<Self> {
+        self.write_draft(contents, mode, None)
+    }
+
+    /// Does the same, and keeps the owner and the extended attributes of the file that is replaced.
+    pub fn write_keeping_attributes(self, contents: &[u8], mode: u32) -> io::Result<Self> {
+        let old = optional(fs_err::File::open(self.path()))?;
+        self.write_draft(contents, mode, old.as_ref().map(fs_err::File::file))
+    }
+
+    /// Makes the draft a symbolic link to `target`.
+    pub fn link(self, target: &Path) -> io::Result<Self> {
+        checkpoint("write", &self.path())?;
+        self.draft_directory.remove_file(&self.draft_name)?;
+        fs_err::os::unix::fs::symlink(target, self.draft_directory.path().join(&self.draft_name))?;
+        Ok(self)
+    }
+
+    /// Puts the draft in place.
+    pub fn commit(self) -> io::Result<()> {
+        Self::commit_all(&[self])
+    }
+
+    /// Puts the drafts for one directory in place, and syncs that directory once.
+    pub fn commit_all(replacements: &[Self]) -> io::Result<()> {
+        for each in replacements {
+            checkpoint("publish", &each.path())?;
+            let (from, to) = (&each.draft_directory.handle, &each.directory.handle);
+            renameat(from, &*each.draft_name, to, &*each.name)
+                .map_err(|cause| with_path(cause, "replace", &each.path()))?;
+        }
+        if let Some(Self { directory, .. }) = replacements.last() {
+            checkpoint("sync", directory.path())?;
+            directory.handle.sync_all()?;
+        }
+        Ok(())
+    }
+
+    fn write_draft(self, contents: &[u8], mode: u32, old: Option<&File>) -> io::Result<Self> {
+        let path = self.path();
+        checkpoint("write", &path)?;
+        let draft = self.fill_draft(contents, mode, old);
+        let draft = draft.map_err(|cause| with_path(cause, "write", &path))?;
+        checkpoint("sync", &path)?;
+        let synced = draft.sync_all();
+        synced.map_err(|cause| with_path(cause, "sync", &path))?;
+        Ok(self)
+    }
+
+    fn fill_draft(&self, contents: &[u8], mode: u32, old: Option<&File>) -> io::Result<File> {
+        self.draft_directory.remove_file(&self.draft_name)?;
+        let flags = OFlag::O_WRONLY | OFlag::O_EXCL;
+        let mut draft = self.draft_directory.create(&self.draft_name, flags)?;
+        draft.write_all(contents)?;
+        if let Some(old) = old {
+            let (wanted, found) = (old.metadata()?, draft.metadata()?);
+            if (wanted.uid(), wanted.gid()) != (found.uid(), found.gid()) {
+                fchown(&draft, Some(wanted.uid()), Some(wanted.gid()))?;
+            }
+            attributes::copy(old, &draft)?;
+        }
+        draft.set_permissions(Permissions::from_mode(mode))?;
+        Ok(draft)
+    }
+
+    fn path(&self) -> PathBuf {
+        self.directory.path().join(&self.name)
+    }
+}
+
+impl Drop for Replacement<'_> {
+    fn drop(&mut self) {
+        // This is only tidiness. A draft that stays, as after a kill, is removed by the next write.
+        drop(self.draft_directory.remove_file(&self.draft_name));
+    }
+}

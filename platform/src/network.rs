@@ -1,0 +1,88 @@
+//! Connections to a local socket that reach only the expected process, and safe lookups of host names.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Duration;
+
+use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr, sockopt};
+
+use crate::Deadline;
+
+/// A connection to a Unix socket, on which no read or write outlasts a deadline.
+#[derive(Debug)]
+pub struct Connection {
+    stream: UnixStream,
+    deadline: Deadline,
+}
+
+impl Connection {
+    /// Connects to the socket at `path`. If the listener is not the process `pid`, this sends nothing
+    /// and returns `None`.
+    pub fn open(path: &Path, pid: u32, deadline: Deadline) -> io::Result<Option<Self>> {
+        // `UnixStream::connect` would wait for ever on a listener whose backlog is full.
+        let (family, kind) = (AddressFamily::Unix, SockType::Stream);
+        let stream = UnixStream::from(socket::socket(family, kind, SockFlag::empty(), None)?);
+        stream.set_write_timeout(Some(time_left(deadline)?))?;
+        // The path of a link to a socket can be longer than a socket's address may be.
+        let address = UnixAddr::new(&fs_err::canonicalize(path)?)?;
+        socket::connect(stream.as_raw_fd(), &address)?;
+
+        #[cfg(target_os = "linux")]
+        let listener = socket::getsockopt(&stream, sockopt::PeerCredentials)?.pid();
+        #[cfg(target_os = "macos")]
+        let listener = socket::getsockopt(&stream, sockopt::LocalPeerPid)?;
+        Ok((u32::try_from(listener) == Ok(pid)).then_some(Self { stream, deadline }))
+    }
+}
+
+impl Read for Connection {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let timeout = time_left(self.deadline)?;
+        self.stream.set_read_timeout(Some(timeout))?;
+        self.stream.read(buffer)
+    }
+}
+
+impl Write for Connection {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let timeout = time_left(self.deadline)?;
+        self.stream.set_write_timeout(Some(timeout))?;
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn time_left(deadline: Deadline) -> io::Result<Duration> {
+    match deadline.remaining() {
+        Duration::ZERO => Err(ErrorKind::TimedOut.into()),
+        left => Ok(left),
+    }
+}
+
+/// Makes this process look host names up only in the hosts file and in DNS, if it is linked to a
+/// static glibc. That would otherwise load the plugins listed in `nsswitch.conf`, which were built
+/// for the machine's own glibc and can crash this one.
+#[cfg_attr(
+    all(target_env = "gnu", target_feature = "crt-static"),
+    expect(unsafe_code, reason = "no crate wraps this call")
+)]
+pub fn avoid_resolver_plugins() {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    {
+        use std::ffi::{c_char, c_int};
+
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
+        }
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        ONCE.call_once(|| {
+            // SAFETY: Both are C strings that last for ever, as `<nss.h>` asks.
+            unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
+        });
+    }
+}

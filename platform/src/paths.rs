@@ -1,0 +1,92 @@
+//! Finds out which file a path means, through symbolic links and differences of case.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+
+/// The kernel gives up after following this many links.
+const MAX_LINKS: u8 = 40;
+
+/// Returns where a write to the absolute `path` would land. Unlike with `realpath`, the path need
+/// not exist, and a link is followed even if its target is missing.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut links_left = MAX_LINKS;
+    with_case_on_disk(follow(PathBuf::new(), path, &mut links_left))
+}
+
+/// Resolves the directories of `path` but not its last name, so a link stands for itself.
+pub fn resolve_parent(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
+        _ => resolve(path),
+    }
+}
+
+/// Returns whether two absolute paths lead to the same place.
+pub fn is_same_place(one: &Path, other: &Path) -> bool {
+    one == other || resolve(one) == resolve(other)
+}
+
+/// Returns the directory that holds `path`, which is `.` for a bare name.
+pub fn parent(path: &Path) -> &Path {
+    match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    }
+}
+
+/// Lists the directories above `path` that do not exist yet, the deepest first.
+pub fn missing_directories(path: &Path) -> impl Iterator<Item = &Path> {
+    let above = path.ancestors().skip(1);
+    above.take_while(|directory| !directory.exists())
+}
+
+/// Returns the path that some bytes from a file spell, which need not be UTF-8.
+pub fn from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// Returns a name in the form in which names are compared. A Mac's disk ignores case by default.
+/// On one that does not, two names are taken for the same, which is the safer mistake.
+pub fn fold_case(name: &str) -> String {
+    if cfg!(target_os = "macos") {
+        name.to_lowercase()
+    } else {
+        name.to_owned()
+    }
+}
+
+fn follow(mut real: PathBuf, path: &Path, links_left: &mut u8) -> PathBuf {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = real.pop(),
+            Component::RootDir | Component::Prefix(_) => real.push(component),
+            Component::Normal(name) => {
+                real.push(name);
+                if *links_left > 0
+                    && let Ok(target) = std::fs::read_link(&real)
+                {
+                    *links_left -= 1;
+                    real.pop();
+                    real = follow(real, &target, links_left);
+                }
+            }
+        }
+    }
+    real
+}
+
+/// On macOS, `realpath` spells the part of a path that exists in the case that the disk has for it.
+fn with_case_on_disk(path: PathBuf) -> PathBuf {
+    if cfg!(target_os = "macos") {
+        for existing in path.ancestors() {
+            if let (Ok(mut real), Ok(rest)) = (existing.canonicalize(), path.strip_prefix(existing))
+            {
+                real.extend(rest);
+                return real;
+            }
+        }
+    }
+    path
+}

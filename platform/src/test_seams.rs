@@ -1,0 +1,73 @@
+//! The points at which a test can kill the process, fill the disk or shorten a wait. They do nothing
+//! unless this crate is built with the feature `test-seams`, which no release is.
+//!
+//! With `UPDATER_TEST_TRACE=<file>`, every [`checkpoint`] appends a line to that file, if the file
+//! exists. One undisturbed run therefore lists the steps, and no test needs a list of its own.
+//! `UPDATER_TEST_FAULT=<fault>:<where>` then causes a fault at the line with that number, or at the
+//! first line that contains that text, and again at every later line:
+//!
+//! | Fault | Effect |
+//! |---|---|
+//! | `kill` | The process gets `SIGKILL`. |
+//! | `full` | The step fails with `ENOSPC`, unless it removes something. |
+//! | `stop` | The process waits for as long as the trace file exists. |
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+use std::{env, thread};
+
+use nix::sys::signal::{Signal, raise};
+
+const IS_ENABLED: bool = cfg!(feature = "test-seams");
+
+/// Marks the point just before `action`, a verb such as `write`, is done to `path`.
+#[inline]
+pub fn checkpoint(action: &str, path: &Path) -> io::Result<()> {
+    if IS_ENABLED && let Some(trace) = env::var_os("UPDATER_TEST_TRACE") {
+        return trace_step(trace.as_ref(), action, path);
+    }
+    Ok(())
+}
+
+/// Returns `wait`, or a fiftieth of it in a test that sets `UPDATER_TEST_HASTE` to `name`.
+pub fn shorten_in_tests(name: &str, wait: Duration) -> Duration {
+    if IS_ENABLED && env::var_os("UPDATER_TEST_HASTE").is_some_and(|chosen| chosen == name) {
+        return wait / 50;
+    }
+    wait
+}
+
+fn trace_step(trace: &Path, action: &str, path: &Path) -> io::Result<()> {
+    // A test removes the trace to let a stopped process run to its end undisturbed.
+    let Ok(mut file) = fs_err::File::options().append(true).open(trace) else {
+        return Ok(());
+    };
+    let step = format!("{action} `{}`", path.display());
+    file.write_all(format!("{step}\n").as_bytes())?;
+
+    let fault = env::var("UPDATER_TEST_FAULT").unwrap_or_default();
+    let (Some((fault, place)), Ok(steps)) = (fault.split_once(':'), fs_err::read_to_string(trace))
+    else {
+        return Ok(());
+    };
+    let is_reached = match place.parse() {
+        Ok(line) => steps.lines().count() >= line,
+        Err(_) => steps.contains(place),
+    };
+    match fault {
+        "kill" if is_reached => raise(Signal::SIGKILL)?,
+        "full" if is_reached && action != "remove" => {
+            let cause = io::Error::from(nix::errno::Errno::ENOSPC);
+            let message = format!("failed to {step}: {cause}");
+            return Err(io::Error::new(cause.kind(), message));
+        }
+        "stop" if is_reached => {
+            while trace.exists() {
+                thread::sleep(Duration::from_millis(5));
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Watches files on macOS, with `kqueue(2)`.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use nix::libc;
+use nix::sys::event::{EvFlags, EventFilter, FilterFlag, KEvent, Kqueue};
+
+/// A descriptor that becomes readable when a watched file or directory changes.
+#[derive(Debug)]
+pub(super) struct Notifier {
+    queue: Kqueue,
+    watched: HashMap<PathBuf, File>,
+}
+
+const NO_WAIT: libc::timespec = libc::timespec {
+    tv_sec: 0,
+    tv_nsec: 0,
+};
+
+impl Notifier {
+    pub(super) fn new() -> io::Result<Self> {
+        Ok(Self {
+            queue: Kqueue::new()?,
+            watched: HashMap::new(),
+        })
+    }
+
+    /// Watches the contents of a file, or which entries a directory has. Closing a descriptor
+    /// drops this process's locks on that file, so no transaction may be open.
+    pub(super) fn watch(&mut self, path: &Path) -> io::Result<()> {
+        let file = File::options()
+            .read(true)
+            .custom_flags(libc::O_EVTONLY | libc::O_NONBLOCK)
+            .open(path)?;
+        let descriptor = usize::try_from(file.as_raw_fd()).map_err(io::Error::other)?;
+        let changes = FilterFlag::NOTE_WRITE | FilterFlag::NOTE_DELETE;
+        let change = KEvent::new(
+            descriptor,
+            EventFilter::EVFILT_VNODE,
+            EvFlags::EV_ADD | EvFlags::EV_CLEAR,
+            changes,
+            0,
+            0,
+        );
+        self.queue.kevent(&[change], &mut [], Some(NO_WAIT))?;
+        self.watched.insert(path.to_owned(), file);
+        Ok(())
+    }
+
+    /// Forgets the changes reported so far.
+    pub(super) fn clear(&mut self) -> io::Result<()> {
+        let mut events = [KEvent::new(
+            0,
+            EventFilter::EVFILT_VNODE,
+            EvFlags::empty(),
+            FilterFlag::empty(),
+            0,
+            0,
+        )];
+        while self.queue.kevent(&[], &mut events, Some(NO_WAIT))? > 0 {}
+        Ok(())
+    }
+}
+
+impl AsFd for Notifier {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.queue.as_fd()
+    }
+}
