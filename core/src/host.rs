@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::delivery::bindings::Bindings;
 use crate::delivery::{NoRoutes, WakeRoutes};
 use crate::id::{Credentials, WorkspaceId};
-use crate::requests::{Attach, Draft};
+use crate::operations::{AttachArgs, MessageArgs};
 use crate::rules::{Coordinator, unknown_credentials};
 use crate::store::Store;
 use crate::workspace::config::{self, Config};
@@ -162,11 +162,11 @@ pub fn self_test(directory: &Path) -> Result<()> {
         crate::vocabulary::Source::Directory,
         directory.to_owned(),
     ));
-    let credentials = coordinator.attach(&Attach::new("self-test"))?;
+    let credentials = coordinator.attach(&AttachArgs::new("self-test"))?;
     let sent = coordinator
         .send(
             &credentials,
-            &Draft::new(&["self-test"], "self-test", "self-test"),
+            &MessageArgs::note(&["self-test"], "self-test", "self-test"),
         )?
         .message;
     let read = coordinator

@@ -8,6 +8,7 @@ pub mod delivery;
 pub mod hooks;
 mod host;
 mod model;
+pub mod operations;
 pub mod rules;
 mod store;
 pub mod workspace;
@@ -20,7 +21,7 @@ pub use model::finding::Finding;
 pub(crate) use model::limits;
 pub use model::limits::BODY_BYTES;
 pub use model::resource::Resource;
-pub use model::{escape, id, records, requests, text, vocabulary};
+pub use model::{escape, events, id, records, text, vocabulary};
 pub use rules::Coordinator;
 #[cfg(feature = "test-seams")]
 pub use store::pretend_store_format;

@@ -63,10 +63,10 @@ pub(crate) enum Printer {
 }
 
 impl Printer {
-    /// A report with only the form that will be printed, for a result that can be long.
-    pub(crate) fn report(self, data: impl Serialize, text: impl FnOnce() -> String) -> Report {
+    /// Makes a report in only the form that will be printed, since a result can be long.
+    pub(crate) fn report<T: Serialize>(self, data: &T, text: impl FnOnce(&T) -> String) -> Report {
         match self {
-            Self::Text => Report::new((), text()),
+            Self::Text => Report::new((), text(data)),
             Self::Json => Report::new(data, ""),
         }
     }

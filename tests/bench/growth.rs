@@ -1,7 +1,7 @@
 //! Every hook, command and MCP tool, on a small store and on a very large one.
 
 use acc_core::id::Credentials;
-use acc_core::requests::Draft;
+use acc_core::operations::MessageArgs;
 use acc_core::vocabulary::MessageKind;
 use acc_tests::Run;
 use acc_tests::mcp::Server;
@@ -290,9 +290,9 @@ impl Survey<'_> {
 
 /// Puts a question to a participant, and gives its id.
 fn ask(store: &Seeded, participant: &str) -> String {
-    let question = Draft {
+    let question = MessageArgs {
         kind: Some(MessageKind::Question),
-        ..Draft::new(&[participant], "Spans", BODY)
+        ..MessageArgs::note(&[participant], "Spans", BODY)
     };
     let sent = store
         .scene

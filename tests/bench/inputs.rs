@@ -1,6 +1,6 @@
 //! An empty data home, awkward places and large payloads.
 
-use acc_core::requests::Draft;
+use acc_core::operations::MessageArgs;
 use acc_tests::Run;
 use fs_err as fs;
 use serde_json::json;
@@ -121,7 +121,7 @@ fn payloads(time: &mut impl FnMut(&str, usize, Contender<'_>)) {
     let status = scene.owned(&caller, "status --json").run().data();
     let mut sessions = status["participants"].as_array().unwrap().iter();
     let row = sessions.find(|row| row["sessionId"] == caller.session_id.as_str());
-    let note = Draft::new(
+    let note = MessageArgs::note(
         &[row.unwrap()["participantId"].as_str().unwrap()],
         "Spans",
         BODY,

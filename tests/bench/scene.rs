@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use acc_core::id::Credentials;
-use acc_core::requests::Attach;
+use acc_core::operations::AttachArgs;
 use acc_core::{Coordinator, Environment, Host, RealWorld, Workspace};
 use acc_tests::{Run, TestContext};
 use fs_err as fs;
@@ -113,7 +113,7 @@ impl Scene {
 
     /// Opens a session that has no hooks.
     pub(crate) fn attach(&self, participant: &str) -> Credentials {
-        let request = Attach::new(participant);
+        let request = AttachArgs::new(participant);
         self.core(|coordinator| coordinator.attach(&request))
     }
 

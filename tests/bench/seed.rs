@@ -2,7 +2,7 @@
 
 use acc_core::Coordinator;
 use acc_core::id::Credentials;
-use acc_core::requests::{Acquire, Attach, Draft};
+use acc_core::operations::{AttachArgs, ClaimArgs, MessageArgs};
 use acc_core::vocabulary::{Enforcement, MessageKind};
 
 use crate::scene::{BODY, Scene};
@@ -69,25 +69,25 @@ impl Seeded {
     /// Has the peer claim more files, all beside the one that the guard is asked about.
     pub(crate) fn add_claims(&self, count: usize) {
         let files = (0..count).map(|number| format!("file:src/module{number}.rs"));
-        let request = Acquire {
+        let request = ClaimArgs {
             resources: files.collect(),
             enforcement: Some(Enforcement::Guarded),
-            ..Acquire::default()
+            ..ClaimArgs::default()
         };
         let holder = self.scene.holder();
         self.scene
-            .core(|coordinator| coordinator.acquire(&holder, &request));
+            .core(|coordinator| coordinator.claim(&holder, &request));
     }
 }
 
 impl Past {
     /// Each session writes to the next, which reads it all.
     fn converse(self, coordinator: &mut Coordinator<'_>) -> acc_core::Result<()> {
-        let mut sender = coordinator.attach(&Attach::new("earliest"))?;
+        let mut sender = coordinator.attach(&AttachArgs::new("earliest"))?;
         for number in 0..self.sessions {
             let name = format!("earlier-{number}");
-            let recipient = coordinator.attach(&Attach::new(&name))?;
-            let note = Draft::new(&[&name], "Spans", BODY);
+            let recipient = coordinator.attach(&AttachArgs::new(&name))?;
+            let note = MessageArgs::note(&[&name], "Spans", BODY);
             for _ in 0..self.messages_each {
                 let id = coordinator.send(&sender, &note)?.message.message_id;
                 coordinator.acknowledge(&recipient, id.as_str())?;
@@ -99,17 +99,17 @@ impl Past {
 
     /// Makes the chain of decisions and the unread messages, and gives the last decision.
     fn leave_behind(self, coordinator: &mut Coordinator<'_>) -> acc_core::Result<String> {
-        let author = coordinator.attach(&Attach::new("author"))?;
-        let mut decision = Draft {
+        let author = coordinator.attach(&AttachArgs::new("author"))?;
+        let mut decision = MessageArgs {
             kind: Some(MessageKind::Decision),
-            ..Draft::new(&["earliest"], "Spans", BODY)
+            ..MessageArgs::note(&["earliest"], "Spans", BODY)
         };
         for _ in 0..self.decisions {
             let id = coordinator.send(&author, &decision)?.message.message_id;
             decision.supersedes = vec![id.to_string()];
         }
         for _ in 0..self.unread {
-            coordinator.send(&author, &Draft::new(&["reader"], "Spans", BODY))?;
+            coordinator.send(&author, &MessageArgs::note(&["reader"], "Spans", BODY))?;
         }
         coordinator.detach(&author)?;
         Ok(decision.supersedes.remove(0))

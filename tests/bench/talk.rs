@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Instant;
 
-use acc_core::requests::Draft;
+use acc_core::operations::MessageArgs;
 use acc_tests::{Output, Run, wait_for};
 use fs_err as fs;
 
@@ -141,7 +141,8 @@ pub(crate) fn wait(report: &mut Report) {
         });
         let (id, output) = scene.core(|coordinator| {
             let (sent, committing) = coordinator.batch(|coordinator| {
-                let sent = coordinator.send(&sender, &Draft::new(&["reader"], "Spans", BODY))?;
+                let sent =
+                    coordinator.send(&sender, &MessageArgs::note(&["reader"], "Spans", BODY))?;
                 Ok((sent, Instant::now()))
             })?;
             let output = waiter.wait_with_output()?;

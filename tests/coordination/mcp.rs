@@ -152,8 +152,8 @@ fn bad_calls_are_answered_and_the_server_goes_on() {
     for (tool, arguments, error) in [
         (
             "acc_status",
-            json!({"all": true}),
-            "acc_status: unknown field `all`",
+            json!({"everyone": true}),
+            "acc_status: unknown field `everyone`",
         ),
         (
             "acc_claim",

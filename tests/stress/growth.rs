@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use acc_core::requests::{Attach, Draft};
+use acc_core::operations::{AttachArgs, MessageArgs};
 use acc_core::vocabulary::MessageKind;
 use acc_core::{Environment, Host, RealWorld, Workspace};
 use acc_tests::stage::Stage;
@@ -17,11 +17,12 @@ fn fill(stage: &Stage, messages: usize) {
     let host = Host::isolated(&stage.data(), &environment, &RealWorld);
     let mut core = host.open(Workspace::discover(&stage.project(), None, &environment).unwrap());
     let filled = core.batch(|core| {
-        let [alice, bob] = ["alice", "bob"].map(|name| core.attach(&Attach::new(name)).unwrap());
+        let [alice, bob] =
+            ["alice", "bob"].map(|name| core.attach(&AttachArgs::new(name)).unwrap());
         for number in 0..messages {
-            let draft = Draft {
+            let draft = MessageArgs {
                 kind: (number % 100 == 1).then_some(MessageKind::Question),
-                ..Draft::new(&["bob"], "subject", &"word ".repeat(100))
+                ..MessageArgs::note(&["bob"], "subject", &"word ".repeat(100))
             };
             let id = core.send(&alice, &draft)?.message.message_id;
             if number % 100 > 0 {

@@ -6,12 +6,17 @@ use super::link::{Link, contact};
 use super::{WakePolicy, WakeRefusal};
 use crate::delivery::bindings::Binding;
 use crate::rules::SessionPresence;
-use crate::vocabulary::{Presence, words};
+use crate::vocabulary::Presence;
 use crate::{Host, Timestamp};
 
-words! {
-    /// The soonest that a session sees a message.
-    pub MailRoute { Live = "live", NextTurn = "next_turn", Inbox = "inbox" }
+/// The soonest that a session sees a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(missing_docs, reason = "the protocol documents each word")]
+pub enum MailRoute {
+    Live,
+    NextTurn,
+    Inbox,
 }
 
 impl MailRoute {

@@ -14,7 +14,7 @@ mod transport;
 pub use doorbell::Doorbell;
 pub(crate) use link::Link;
 pub use mail::{DeliveryBinding, Mail, MailRoute};
-pub use router::Delivery;
+pub use router::{Delivery, DeliveryResult};
 pub use transport::{Caller, Recipient, Transport, WakeError, WakePolicy, WakeRefusal};
 
 use crate::id::MessageId;

@@ -13,7 +13,7 @@ use crate::id::{MessageId, ParticipantId, SessionId};
 use crate::records::{Message, Session};
 use crate::rules::{Coordinator, Transaction};
 use crate::store::{InboxFilter, ReceiptRow, StoreResult, WakeState};
-use crate::vocabulary::{MessageKind, Presence, ReceiptState, Word};
+use crate::vocabulary::{MessageKind, Presence, ReceiptState};
 use crate::{Host, Result};
 
 /// The most wakes that one hook makes for a sandboxed sender, or looks through at a turn's end.
@@ -25,13 +25,24 @@ const BACKLOG: usize = 32;
 pub struct Delivery {
     /// The recipient.
     pub recipient_participant_id: ParticipantId,
-    /// `woken`, or else the state of its receipt.
-    pub outcome: &'static str,
+    /// Whether it was woken, or else the state of its receipt.
+    pub outcome: DeliveryResult,
     /// The transport that woke it, or else `durable`.
     pub transport: &'static str,
     /// Why it was not woken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_code: Option<WakeRefusal>,
+}
+
+/// How far a message has come with one recipient.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryResult {
+    /// This send woke the recipient.
+    Woken,
+    /// The message is in the recipient's inbox, and its receipt has this state.
+    #[serde(untagged)]
+    Stored(ReceiptState),
 }
 
 /// What is to become of one message with each recipient. Its wakes are marked as sent already.
@@ -58,10 +69,10 @@ impl Coordinator<'_> {
     /// Makes the wakes that `sender` could not make from inside its sandbox.
     pub(crate) fn deliver_deferred(&mut self, deferred: &[ReceiptRow]) -> Result<()> {
         let host = self.host;
-        for slot in deferred {
+        for receipt_row in deferred {
             let (id, recipient) = (
-                &slot.receipt.message_id,
-                &slot.receipt.recipient_participant_id,
+                &receipt_row.receipt.message_id,
+                &receipt_row.receipt.recipient_participant_id,
             );
             let round = self.change(|tx| {
                 tx.set_wake(id, recipient, WakeState::Deferred, WakeState::Unsent)?;
@@ -86,16 +97,16 @@ impl Coordinator<'_> {
         policy: WakePolicy,
     ) -> Result<Option<String>> {
         let waiting = self.view(|tx| {
-            for slot in tx
-                .db
-                .shelf(&me.participant_id, InboxFilter::Queued, BACKLOG)?
+            for receipt_row in
+                tx.db
+                    .oldest_in_inbox(&me.participant_id, InboxFilter::Queued, BACKLOG)?
             {
-                let message = tx.message(&slot.receipt.message_id)?;
-                if slot.wake != WakeState::Sent
+                let message = tx.message(&receipt_row.receipt.message_id)?;
+                if receipt_row.wake != WakeState::Sent
                     && !message.to_participant_ids.is_empty()
                     && policy.admits(message.content.kind)
                 {
-                    return Ok(Some(slot));
+                    return Ok(Some(receipt_row));
                 }
             }
             Ok(None)
@@ -191,7 +202,7 @@ impl Coordinator<'_> {
         match refusal {
             Some(refusal) => Delivery::refused(&binding.participant, refusal),
             None => Delivery {
-                outcome: "woken",
+                outcome: DeliveryResult::Woken,
                 transport,
                 ..Delivery::durable(&binding.participant, ReceiptState::Queued)
             },
@@ -261,7 +272,7 @@ impl Transaction<'_> {
             "clientVersion": target.client.version,
         });
         if let Some(refusal) = refusal {
-            payload["safeErrorCode"] = refusal.as_str().into();
+            payload["safeErrorCode"] = refusal.to_string().into();
         }
         self.record(
             actor,
@@ -281,11 +292,15 @@ impl Transaction<'_> {
         recipient: &ParticipantId,
         present: &[Session],
     ) -> StoreResult<Plan> {
-        let slot = self.db.slot(&request.message, recipient)?;
-        let state = slot
+        let receipt_row = self.db.receipt_row(&request.message, recipient)?;
+        let state = receipt_row
             .as_ref()
-            .map_or(ReceiptState::Queued, |slot| slot.receipt.state);
-        if !slot.is_some_and(|slot| slot.is_queued() && slot.wake != WakeState::Sent) {
+            .map_or(ReceiptState::Queued, |receipt_row| {
+                receipt_row.receipt.state
+            });
+        if !receipt_row.is_some_and(|receipt_row| {
+            receipt_row.is_queued() && receipt_row.wake != WakeState::Sent
+        }) {
             return Ok(Plan::Settled(Delivery::durable(recipient, state)));
         }
         let sessions = present
@@ -307,18 +322,18 @@ impl Transaction<'_> {
         from: WakeState,
         to: WakeState,
     ) -> StoreResult<bool> {
-        let Some(slot) = self
+        let Some(receipt_row) = self
             .db
-            .slot(message, recipient)?
-            .filter(|slot| slot.wake == from)
+            .receipt_row(message, recipient)?
+            .filter(|receipt_row| receipt_row.wake == from)
         else {
             return Ok(false);
         };
-        self.db.save_slot(
-            Some(&slot),
+        self.db.save_receipt(
+            Some(&receipt_row),
             &ReceiptRow {
                 wake: to,
-                ..slot.clone()
+                ..receipt_row.clone()
             },
         )?;
         Ok(true)
@@ -374,7 +389,7 @@ impl Delivery {
     fn durable(recipient: &ParticipantId, state: ReceiptState) -> Self {
         Self {
             recipient_participant_id: recipient.clone(),
-            outcome: state.as_str(),
+            outcome: DeliveryResult::Stored(state),
             transport: "durable",
             error_code: None,
         }

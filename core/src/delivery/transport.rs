@@ -6,39 +6,44 @@ use acc_platform::Deadline;
 
 use crate::Environment;
 use crate::hooks::Client;
-use crate::vocabulary::words;
+use serde::{Deserialize, Serialize};
+use strum::Display;
 
-words! {
-    /// Which messages may wake a client's sessions. Waking spends tokens, so its user decides.
-    #[derive(Default)]
-    pub WakePolicy {
-        #[default]
-        Off = "off",
-        Actionable = "actionable",
-        All = "all",
-    }
+/// Which messages may wake a client's sessions. Waking spends tokens, so its user decides.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, Display, clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[expect(missing_docs, reason = "the protocol documents each word")]
+pub enum WakePolicy {
+    #[default]
+    Off,
+    Actionable,
+    All,
 }
 
-words! {
-    /// Why a message was not delivered live. These are all that a sender learns of a transport.
-    pub WakeRefusal {
-        /// The recipient has no live session.
-        RecipientUnavailable = "recipient_unavailable",
-        /// The recipient has several.
-        AmbiguousRecipientSessions = "ambiguous_recipient_sessions",
-        /// The recipient's user has not agreed to this, or its session has no live route.
-        DeliveryDisabled = "delivery_disabled",
-        /// The client is too old, a prerelease, or known to be faulty.
-        UnsupportedClientVersion = "unsupported_client_version",
-        /// The session cannot take a wake now.
-        RecipientBusy = "recipient_busy",
-        /// The endpoint is not this session's, or the client would hold or refuse the wake.
-        TransportRejected = "transport_rejected",
-        /// The sender is in a sandbox. Its next hook makes the offer.
-        TransportPermissionDenied = "transport_permission_denied",
-        /// The endpoint is gone, broken or silent.
-        TransportError = "transport_error",
-    }
+/// Why a message was not delivered live. These are all that a sender learns of a transport.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WakeRefusal {
+    /// The recipient has no live session.
+    RecipientUnavailable,
+    /// The recipient has several.
+    AmbiguousRecipientSessions,
+    /// The recipient's user has not agreed to this, or its session has no live route.
+    DeliveryDisabled,
+    /// The client is too old, a prerelease, or known to be faulty.
+    UnsupportedClientVersion,
+    /// The session cannot take a wake now.
+    RecipientBusy,
+    /// The endpoint is not this session's, or the client would hold or refuse the wake.
+    TransportRejected,
+    /// The sender is in a sandbox. Its next hook makes the offer.
+    TransportPermissionDenied,
+    /// The endpoint is gone, broken or silent.
+    TransportError,
 }
 
 /// A way to reach one kind of client while it is idle.

@@ -72,7 +72,7 @@ impl<'a> Host<'a> {
                     .is_some_and(|process| Some(process) != binding.client.process));
         // With no history to leave behind, it follows its directory to where its peers will look.
         let is_displaced =
-            bound.is_displaced && !bound.coordinator.view(|tx| tx.db.is_materialised())?;
+            bound.is_displaced && !bound.coordinator.view(|tx| tx.db.has_history())?;
         let is_outdated = is_restarted || is_displaced;
         if is_outdated || bound.session()?.is_none() {
             drop(bound);

@@ -5,11 +5,12 @@
 //! offered, a notice was told) is recorded only after the reply has been written.
 
 mod attach;
-pub mod context;
+mod context;
 mod event;
 mod guard;
 mod turn;
 
+pub use context::group as framed_message;
 pub use event::{Abilities, Audience, Client, ClientKind, Event, Hook, Reply, Target, Tool};
 
 use crate::delivery::bindings;

@@ -83,7 +83,7 @@ impl BoundSession<'_> {
             let seen = match tx.bound_session(binding)? {
                 Some(me) => {
                     let contents = tx.gather(&me, binding, level, findings, budget)?;
-                    Some((contents, tx.is_beat_due(&me), me))
+                    Some((contents, tx.is_heartbeat_due(&me), me))
                 }
                 None => None,
             };
@@ -95,7 +95,7 @@ impl BoundSession<'_> {
             Ok((seen, deferred))
         })?;
 
-        if let Some((contents, is_beat_due, me)) = seen {
+        if let Some((contents, is_heartbeat_due, me)) = seen {
             let frame = contents.render(budget);
             if frame.lacks_owner_line {
                 (call.warn)(
@@ -110,7 +110,7 @@ impl BoundSession<'_> {
             let has_news = [&frame.told, &findings.advisory, &findings.lapsing]
                 .iter()
                 .any(|claims| !claims.is_empty());
-            if is_beat_due || has_news || !frame.offered.is_empty() {
+            if is_heartbeat_due || has_news || !frame.offered.is_empty() {
                 self.coordinator
                     .change(|tx| tx.write_down(&self.binding, &frame, findings))?;
             }
@@ -144,18 +144,18 @@ impl Transaction<'_> {
             contents.notices = self.notices(untold.iter().chain(&findings.advisory))?;
         }
         if level.tells_of_mail() {
-            let tally = self.db.tally(&me.participant_id)?;
-            contents.tally = if level == ContextLevel::Turn {
-                tally
+            let inbox_counts = self.db.inbox_counts(&me.participant_id)?;
+            contents.inbox_counts = if level == ContextLevel::Turn {
+                inbox_counts
             } else {
                 InboxCounts {
-                    queued: tally.queued,
+                    queued: inbox_counts.queued,
                     ..InboxCounts::default()
                 }
             };
             contents.shows_bodies =
                 binding.client.abilities.next_turn && level != ContextLevel::Pointer;
-            if tally.queued > 0 {
+            if inbox_counts.queued > 0 {
                 contents.queued =
                     self.load_queued(me, if contents.shows_bodies { budget } else { 0 })?;
             }
@@ -183,7 +183,7 @@ impl Transaction<'_> {
     }
 
     fn load_queued(&self, me: &Session, budget: usize) -> StoreResult<Vec<Queued>> {
-        let slots = self.db.shelf(
+        let slots = self.db.oldest_in_inbox(
             &me.participant_id,
             InboxFilter::Queued,
             budget / SMALLEST_GROUP + 1,
@@ -199,7 +199,7 @@ impl Transaction<'_> {
         };
         slots
             .iter()
-            .map(|slot| load(&slot.receipt.message_id))
+            .map(|receipt_row| load(&receipt_row.receipt.message_id))
             .collect()
     }
 
@@ -231,17 +231,17 @@ impl Transaction<'_> {
         };
         let me = self.beat(me)?;
         for id in &frame.offered {
-            if let Some(slot) = self
+            if let Some(receipt_row) = self
                 .db
-                .slot(id, &me.participant_id)?
-                .filter(|slot| slot.receipt.state == ReceiptState::Queued)
+                .receipt_row(id, &me.participant_id)?
+                .filter(|receipt_row| receipt_row.receipt.state == ReceiptState::Queued)
             {
-                self.advance(&me, &slot, ReceiptState::Offered)?;
+                self.advance(&me, &receipt_row, ReceiptState::Offered)?;
                 self.record_offer(&me.session_id, id, binding, "next-turn", None)?;
             }
         }
         if !findings.advisory.is_empty() {
-            self.db.tidy_notices(&me.session_id)?;
+            self.db.delete_stale_notices(&me.session_id)?;
         }
         for claim in findings.advisory.iter().chain(&frame.told) {
             self.db

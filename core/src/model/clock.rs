@@ -3,7 +3,6 @@
 use std::fmt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// All that coordination takes from outside its arguments and its store.
@@ -60,7 +59,11 @@ impl Timestamp {
         self.0.duration_since(other.0).unsigned_abs()
     }
 
-    fn from_milliseconds(milliseconds: i64) -> Option<Self> {
+    pub(crate) fn milliseconds(self) -> i64 {
+        self.0.as_millisecond()
+    }
+
+    pub(crate) fn from_milliseconds(milliseconds: i64) -> Option<Self> {
         jiff::Timestamp::from_millisecond(milliseconds)
             .ok()
             .map(Self)
@@ -94,18 +97,5 @@ impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         text.parse().map(Self).map_err(serde::de::Error::custom)
-    }
-}
-
-impl ToSql for Timestamp {
-    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
-        slot.assign_int(self.0.as_millisecond())
-    }
-}
-
-impl FromSql for Timestamp {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let milliseconds = value.as_i64()?;
-        Self::from_milliseconds(milliseconds).ok_or(FromSqlError::OutOfRange(milliseconds))
     }
 }

@@ -2,7 +2,7 @@
 //! be taken for structure is marked, and nothing is dropped.
 
 use crate::text;
-use crate::vocabulary::{AttentionKind, Word};
+use crate::vocabulary::AttentionKind;
 
 /// How the lines of a frame begin, in lower case.
 const STRUCTURE: [&str; 17] = [
@@ -62,7 +62,7 @@ fn imitates_structure(line: &str) -> bool {
         .strip_prefix("- [")
         .and_then(|rest| rest.split(']').next());
     (!is_command && STRUCTURE.iter().any(|prefix| start.starts_with(prefix)))
-        || label.and_then(AttentionKind::parse).is_some()
+        || label.is_some_and(|label| label.parse::<AttentionKind>().is_ok())
 }
 
 fn defuse(visible: &str) -> String {

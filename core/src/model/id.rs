@@ -7,7 +7,7 @@ use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -46,15 +46,17 @@ macro_rules! ids {
             }
         }
 
-        impl ToSql for $name {
-            fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
-                self.0.to_sql(slot)
+        impl std::str::FromStr for $name {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self> {
+                Self::parse(text)
             }
         }
 
-        impl FromSql for $name {
-            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-                Self::parse(value.as_str()?).map_err(|_| FromSqlError::InvalidType)
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
             }
         }
     )+};
@@ -140,6 +142,10 @@ impl SessionToken {
         Self(format!("{}{secret}", Self::start_for(workspace.as_str())))
     }
 
+    pub(crate) fn from_store(text: String) -> Self {
+        Self(text)
+    }
+
     pub(crate) fn belongs_to(&self, workspace: &str) -> bool {
         self.0.starts_with(&Self::start_for(workspace))
     }
@@ -175,18 +181,6 @@ impl SessionToken {
 impl fmt::Debug for SessionToken {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("<generation>")
-    }
-}
-
-impl ToSql for SessionToken {
-    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
-        self.0.to_sql(slot)
-    }
-}
-
-impl FromSql for SessionToken {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        String::column_result(value).map(Self)
     }
 }
 
@@ -230,7 +224,7 @@ impl Credentials {
     }
 
     /// Refuses text that peers could read if it holds the generation.
-    pub(crate) fn keep_out_of<'a>(
+    pub(crate) fn refuse_token_in<'a>(
         &self,
         texts: impl IntoIterator<Item = &'a String>,
     ) -> Result<()> {

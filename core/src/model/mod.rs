@@ -4,11 +4,12 @@ pub(crate) mod clock;
 pub(crate) mod environment;
 pub(crate) mod error;
 pub mod escape;
+pub mod events;
 pub(crate) mod finding;
 pub mod id;
 pub(crate) mod limits;
 pub mod records;
-pub mod requests;
+
 pub(crate) mod resource;
 pub mod text;
 pub mod vocabulary;

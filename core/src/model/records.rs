@@ -9,8 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{
-    BindingKey, ClaimId, EventId, MessageId, ParticipantId, RetryKey, SessionId, SessionToken,
-    WorkspaceId,
+    BindingKey, ClaimId, MessageId, ParticipantId, RetryKey, SessionId, SessionToken, WorkspaceId,
 };
 use crate::vocabulary::{
     AttentionKind, ChangeAction, ClaimMode, DecisionState, Enforcement, HandoffStatus, IntentMode,
@@ -90,7 +89,7 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn presence(&self, now: Timestamp) -> Presence {
-        if self.lapses_at().is_none_or(|lapse| lapse < now) || self.has_ended() {
+        if self.offline_at().is_none_or(|lapse| lapse < now) || self.has_ended() {
             Presence::Offline
         } else if now <= self.stale_at() {
             Presence::Online
@@ -114,7 +113,7 @@ impl Session {
 
     /// When silence would make an open session offline. Death is noticed without waiting if
     /// the process is known, so such a session is given longer.
-    pub(crate) fn lapses_at(&self) -> Option<Timestamp> {
+    pub(crate) fn offline_at(&self) -> Option<Timestamp> {
         let patience = if self.process.is_some() {
             Duration::from_hours(24)
         } else {
@@ -278,20 +277,6 @@ pub struct Receipt {
     pub recipient_participant_id: ParticipantId,
     pub state: ReceiptState,
     pub updated_at: Timestamp,
-}
-
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Event {
-    #[serde(flatten)]
-    pub stamp: Stamp,
-    pub sequence: String,
-    pub event_id: EventId,
-    pub actor_session_id: SessionId,
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub occurred_at: Timestamp,
-    pub payload: serde_json::Value,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, limits};
@@ -58,6 +57,10 @@ impl Resource {
             (_, true) => format!("{FILE}{path}/**"),
             (_, false) => format!("{FILE}{path}"),
         })
+    }
+
+    pub(crate) fn from_store(text: String) -> Self {
+        Self(text)
     }
 
     /// The URI.
@@ -165,18 +168,6 @@ fn normalise(path: &str) -> String {
 impl fmt::Display for Resource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(&self.0)
-    }
-}
-
-impl ToSql for Resource {
-    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
-        self.0.to_sql(slot)
-    }
-}
-
-impl FromSql for Resource {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        String::column_result(value).map(Self)
     }
 }
 

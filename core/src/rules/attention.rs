@@ -20,8 +20,8 @@ impl Transaction<'_> {
         roster: &[SessionPresence],
     ) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
-        for slot in self.db.shelf(me, InboxFilter::Owed, MAX_ITEMS)? {
-            items.extend(owed(&self.summary(&slot.receipt.message_id)?));
+        for receipt_row in self.db.oldest_in_inbox(me, InboxFilter::Owed, MAX_ITEMS)? {
+            items.extend(owed(&self.summary(&receipt_row.receipt.message_id)?));
         }
         items.extend(self.outward_attention(me, session, roster)?);
         items.sort();
@@ -57,24 +57,24 @@ impl Transaction<'_> {
         roster: &[SessionPresence],
     ) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
-        let mut next = self.db.next_debtor(me, "")?;
-        while let Some(debtor) = next.filter(|_| items.len() < MAX_ITEMS) {
+        let mut next = self.db.next_owing_participant(me, "")?;
+        while let Some(owing) = next.filter(|_| items.len() < MAX_ITEMS) {
             let sessions = roster
                 .iter()
-                .filter(|present| present.session.participant_id == debtor);
+                .filter(|present| present.session.participant_id == owing);
             let presence = sessions
                 .map(|present| present.presence)
                 .min()
                 .unwrap_or(Presence::Offline);
             if presence != Presence::Online {
-                for slot in self.db.awaited(me, &debtor, MAX_ITEMS - items.len())? {
+                for receipt_row in self.db.awaited(me, &owing, MAX_ITEMS - items.len())? {
                     // An idle session that has been woken for the message is as good as online.
-                    if presence == Presence::Stale && slot.wake == WakeState::Sent {
+                    if presence == Presence::Stale && receipt_row.wake == WakeState::Sent {
                         continue;
                     }
-                    let message = self.summary(&slot.receipt.message_id)?;
+                    let message = self.summary(&receipt_row.receipt.message_id)?;
                     let summary = format!(
-                        "{debtor} is {presence} and has not answered \"{}\"",
+                        "{owing} is {presence} and has not answered \"{}\"",
                         message.subject
                     );
                     items.push(Attention::new(
@@ -84,7 +84,7 @@ impl Transaction<'_> {
                     ));
                 }
             }
-            next = self.db.next_debtor(me, debtor.as_str())?;
+            next = self.db.next_owing_participant(me, owing.as_str())?;
         }
         Ok(items)
     }

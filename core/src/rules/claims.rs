@@ -9,11 +9,11 @@ use serde_json::json;
 use super::{Coordinator, Transaction};
 use crate::escape;
 use crate::id::{self, ClaimId, Credentials, SessionId};
+use crate::operations::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released};
 use crate::records::{Claim, Session};
-use crate::requests::{Acquire, Release, Selection};
 use crate::store::StoreResult;
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
-use crate::workspace::Spelling;
+use crate::workspace::BareDirectory;
 use crate::{Error, Resource, Result, Timestamp, limits};
 
 const DEFAULT_LEASE: Duration = Duration::from_mins(30);
@@ -21,9 +21,6 @@ const MAX_LEASE: Duration = Duration::from_hours(24 * 365);
 const SEE_STATUS: &str = "`acc status` lists the claims";
 const ASK_OR_AUTHORITY: &str =
     "ask its owner to release it; `--authority human` is for when your user has decided";
-
-/// The claims that a release ended.
-pub type Released = Vec<ClaimId>;
 
 /// A claim that is in force, and whose it is.
 #[derive(Debug, Clone)]
@@ -33,24 +30,60 @@ pub(crate) struct HeldClaim {
 }
 
 impl Coordinator<'_> {
+    /// Takes resources, or renews one claim by its id.
+    pub fn claim(&mut self, credentials: &Credentials, request: &ClaimArgs) -> Result<Claimed> {
+        let named: Vec<_> = request
+            .resource
+            .iter()
+            .chain(&request.resources)
+            .cloned()
+            .collect();
+        let has_terms =
+            request.mode.is_some() || request.enforcement.is_some() || request.reason.is_some();
+        let is_renewal = request.action == Some(ClaimAction::Renew);
+        match &request.claim_id {
+            Some(id) if is_renewal && named.is_empty() && !has_terms => self
+                .renew(credentials, id, request.lease_seconds)
+                .map(Claimed::One),
+            _ if is_renewal => Err(Error::usage(
+                "`renew` needs `claimId`, and takes only `leaseSeconds` besides",
+            )),
+            None if !named.is_empty() => {
+                let mut claims = self.acquire(credentials, &named, request)?;
+                Ok(if named.len() == 1 {
+                    Claimed::One(claims.remove(0))
+                } else {
+                    Claimed::Several { claims }
+                })
+            }
+            _ => Err(Error::usage(
+                "`acquire` needs `resource`, and takes no `claimId`",
+            )),
+        }
+    }
+
     /// Takes all of the resources or none. Claiming one again renews it.
-    pub fn acquire(&mut self, credentials: &Credentials, request: &Acquire) -> Result<Vec<Claim>> {
-        limits::list("resource", &request.resources, limits::LIST)?;
+    fn acquire(
+        &mut self,
+        credentials: &Credentials,
+        named: &[String],
+        request: &ClaimArgs,
+    ) -> Result<Vec<Claim>> {
+        limits::list("resource", named, limits::LIST)?;
         if let Some(reason) = &request.reason {
             limits::line("reason", reason, limits::LINE)?;
         }
-        credentials.keep_out_of(request.resources.iter().chain(&request.reason))?;
-        let lease = check_lease(request.lease)?;
-        let mut resources = request
-            .resources
+        credentials.refuse_token_in(named.iter().chain(&request.reason))?;
+        let lease = check_lease(request.lease_seconds)?;
+        let mut resources = named
             .iter()
-            .map(|text| self.workspace.resource(text, Spelling::Strict))
+            .map(|text| self.workspace.resource(text, BareDirectory::Refuse))
             .collect::<Result<Vec<_>>>()?;
         let mut seen = HashSet::new();
         resources.retain(|resource| seen.insert(resource.key()));
 
         self.change_as(credentials, |tx, session| {
-            tx.materialise(&session.session_id, "durable_object")?;
+            tx.start_history(&session.session_id, "durable_object")?;
             let take = |resource| tx.take(&session.session_id, resource, request, lease);
             resources.into_iter().map(take).collect()
         })
@@ -61,7 +94,7 @@ impl Coordinator<'_> {
         &mut self,
         credentials: &Credentials,
         claim: &str,
-        lease: Option<Duration>,
+        lease: Option<f64>,
     ) -> Result<Claim> {
         let (id, lease) = (ClaimId::parse(claim)?, check_lease(lease)?);
         self.change_as(credentials, |tx, session| {
@@ -75,21 +108,31 @@ impl Coordinator<'_> {
     }
 
     /// Ends claims. Another session's needs an authority, which the event records.
-    pub fn release(&mut self, credentials: &Credentials, request: &Release) -> Result<Released> {
+    pub fn release(
+        &mut self,
+        credentials: &Credentials,
+        request: &ReleaseArgs,
+    ) -> Result<Released> {
         if let Some(reason) = &request.reason {
             limits::line("reason", reason, limits::LINE)?;
         }
-        credentials.keep_out_of(&request.reason)?;
+        credentials.refuse_token_in(&request.reason)?;
         self.change_as(credentials, |tx, session| {
-            let claims = match &request.selection {
-                Selection::All => tx.db.claims_of(&session.session_id, Timestamp::END)?,
-                Selection::Claim(id) => {
+            let claims = match (&request.claim_id, &request.resource, request.all) {
+                (None, None, true) => tx.db.claims_of(&session.session_id, Timestamp::END)?,
+                (Some(id), None, false) => {
                     let id = ClaimId::parse(id)?;
                     vec![tx.db.claim(&id)?.ok_or_else(|| unknown_claim(&id))?]
                 }
-                Selection::Resource(text) => {
-                    let resource = tx.workspace.resource(text, Spelling::Lenient)?;
+                (None, Some(text), false) => {
+                    let resource = tx.workspace.resource(text, BareDirectory::MeansTree)?;
                     vec![tx.claim_to_release(&session, &resource, request.authority)?]
+                }
+                _ => {
+                    return Err(Error::usage(
+                        "give exactly one of `claimId`, `resource` and `all`",
+                    )
+                    .into());
                 }
             };
             for claim in &claims {
@@ -103,7 +146,12 @@ impl Coordinator<'_> {
                     request.reason.as_deref(),
                 )?;
             }
-            Ok(claims.into_iter().map(|claim| claim.claim_id).collect())
+            let mut ids: Vec<_> = claims.into_iter().map(|claim| claim.claim_id).collect();
+            Ok(if request.all {
+                Released::All(ids)
+            } else {
+                Released::One(ids.remove(0))
+            })
         })
     }
 }
@@ -114,7 +162,7 @@ impl Transaction<'_> {
         &self,
         owner: &SessionId,
         resource: Resource,
-        request: &Acquire,
+        request: &ClaimArgs,
         lease: Duration,
     ) -> StoreResult<Claim> {
         let mut claims = self.db.claims_on(&resource)?.into_iter();
@@ -306,13 +354,14 @@ impl Transaction<'_> {
     }
 }
 
-fn check_lease(lease: Option<Duration>) -> Result<Duration> {
-    match lease {
-        Some(lease) if lease < Duration::from_millis(1) || lease > MAX_LEASE => Err(Error::usage(
-            "a lease must be longer than zero and at most a year",
-        )
-        .hint("give it in seconds")),
-        _ => Ok(lease.unwrap_or(DEFAULT_LEASE)),
+fn check_lease(seconds: Option<f64>) -> Result<Duration> {
+    match seconds.map(Duration::try_from_secs_f64) {
+        None => Ok(DEFAULT_LEASE),
+        Some(Ok(lease)) if (Duration::from_millis(1)..=MAX_LEASE).contains(&lease) => Ok(lease),
+        Some(_) => Err(
+            Error::usage("a lease must be longer than zero and at most a year")
+                .hint("give it in seconds"),
+        ),
     }
 }
 

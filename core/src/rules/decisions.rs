@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::Transaction;
 use crate::id::{MessageId, ParticipantId};
+use crate::operations::MessageArgs;
 use crate::records::{DecisionChange, DecisionStatus, Message, Session};
-use crate::requests::Draft;
 use crate::store::{Decision, ReceiptRow, StoreResult};
 use crate::vocabulary::{ChangeAction, DecisionState, MessageKind};
 use crate::{Error, Result, limits};
@@ -14,7 +14,7 @@ use crate::{Error, Result, limits};
 const MAX_TARGETS: usize = 16;
 
 /// The change that a draft asks for, if any.
-pub(super) fn change(kind: MessageKind, draft: &Draft) -> Result<Option<DecisionChange>> {
+pub(super) fn change(kind: MessageKind, draft: &MessageArgs) -> Result<Option<DecisionChange>> {
     let (action, name, targets) = match (draft.supersedes.is_empty(), draft.withdraws.is_empty()) {
         (true, true) => return Ok(None),
         (false, true) => (ChangeAction::Replace, "supersedes", &draft.supersedes),
@@ -68,9 +68,9 @@ impl Transaction<'_> {
             );
             recipients.extend(
                 self.db
-                    .slots_of(id)?
+                    .receipts_of(id)?
                     .into_iter()
-                    .map(|slot| slot.receipt.recipient_participant_id),
+                    .map(|receipt_row| receipt_row.receipt.recipient_participant_id),
             );
         }
         recipients.remove(&sender.participant_id);
@@ -84,13 +84,13 @@ impl Transaction<'_> {
         let mut families = BTreeSet::new();
         for id in change.map_or(&[][..], |change| &change.message_ids) {
             families.insert(self.target(id)?.family);
-            self.db.retire_head(id)?;
-            for slot in self.db.slots_of(id)? {
-                self.db.save_slot(
-                    Some(&slot),
+            self.db.mark_changed(id)?;
+            for receipt_row in self.db.receipts_of(id)? {
+                self.db.save_receipt(
+                    Some(&receipt_row),
                     &ReceiptRow {
                         is_listed: false,
-                        ..slot.clone()
+                        ..receipt_row.clone()
                     },
                 )?;
             }
@@ -122,7 +122,7 @@ impl Transaction<'_> {
             return Ok(None);
         }
         let decision = self.target(id)?;
-        let heads = self.db.heads_of(&decision.family)?;
+        let heads = self.db.current_decisions_of(&decision.family)?;
         let state = match (decision.is_head, decision.is_withdrawal) {
             (true, false) => DecisionState::Current,
             (false, _) if heads.iter().any(|head| !head.is_withdrawal) => DecisionState::Superseded,

@@ -1,12 +1,13 @@
 //! Reading mail. A receipt moves only forward, and only by its recipient.
 
+use super::page::Paging;
+use crate::operations::{Inbox, InboxArgs};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Coordinator, Page, Transaction};
 use crate::id::{Credentials, MessageId, ParticipantId};
 use crate::records::{Message, Receipt, Session, Summary};
-use crate::requests::Paging;
 use crate::store::{Position, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{Obligation, ReceiptState};
 use crate::{Error, Result};
@@ -30,8 +31,39 @@ pub struct InboxMessage {
 }
 
 impl Coordinator<'_> {
+    /// Lists the inbox, reads one message of it, or waits for a new one.
+    pub fn inbox(&mut self, credentials: &Credentials, request: &InboxArgs) -> Result<Inbox> {
+        let paging = Paging {
+            cursor: request.cursor.clone(),
+            limit: request.limit,
+        };
+        match (&request.message_id, request.wait_seconds) {
+            (Some(id), None) if paging.cursor.is_none() && paging.limit.is_none() => {
+                Ok(Inbox::Message(Box::new([self.read(credentials, id)?])))
+            }
+            (Some(_), _) => Err(Error::usage(
+                "`messageId` takes no `cursor`, `limit` or `waitSeconds`",
+            )),
+            (None, Some(_)) if paging.cursor.is_some() => {
+                Err(Error::usage("`waitSeconds` takes no `cursor`"))
+            }
+            (None, Some(seconds)) => self
+                .wait_for_mail(
+                    credentials,
+                    &paging,
+                    std::time::Duration::from_secs(seconds),
+                )
+                .map(Inbox::Page),
+            (None, None) => self.list_inbox(credentials, &paging).map(Inbox::Page),
+        }
+    }
+
     /// Lists what is unread or still owed. It shows no body and moves no receipt.
-    pub fn inbox(&mut self, credentials: &Credentials, paging: &Paging) -> Result<Page<Entry>> {
+    pub fn list_inbox(
+        &mut self,
+        credentials: &Credentials,
+        paging: &Paging,
+    ) -> Result<Page<Entry>> {
         self.view_as(credentials, |tx, session| {
             let me = &session.participant_id;
             let before = paging
@@ -57,9 +89,9 @@ impl Coordinator<'_> {
         let id = MessageId::parse(message)?;
         let mut letter = self.view_as(credentials, |tx, session| {
             tx.addressed(session, &id)
-                .map(|(message, slot)| InboxMessage {
+                .map(|(message, receipt_row)| InboxMessage {
                     message,
-                    receipt: slot.receipt,
+                    receipt: receipt_row.receipt,
                 })
         })?;
         if letter.receipt.state < ReceiptState::Retrieved {
@@ -89,7 +121,7 @@ impl Coordinator<'_> {
         to: ReceiptState,
     ) -> Result<Receipt> {
         self.change_as(credentials, |tx, session| {
-            tx.advance(&session, &tx.own_slot(&session, id)?, to)
+            tx.advance(&session, &tx.own_receipt(&session, id)?, to)
         })
     }
 }
@@ -101,19 +133,22 @@ impl Transaction<'_> {
         session: &Session,
         id: &MessageId,
     ) -> StoreResult<(Message, ReceiptRow)> {
-        let slot = self.own_slot(session, id)?;
-        Ok((self.message(id)?, slot))
+        let receipt_row = self.own_receipt(session, id)?;
+        Ok((self.message(id)?, receipt_row))
     }
 
-    fn own_slot(&self, session: &Session, id: &MessageId) -> StoreResult<ReceiptRow> {
-        Ok(self.db.slot(id, &session.participant_id)?.ok_or_else(|| {
-            Error::conflict(format!(
-                "no message `{id}` was sent to {}",
-                session.participant_id
-            ))
-            .hint("`acc inbox` lists yours")
-            .detail("messageId", id)
-        })?)
+    fn own_receipt(&self, session: &Session, id: &MessageId) -> StoreResult<ReceiptRow> {
+        Ok(self
+            .db
+            .receipt_row(id, &session.participant_id)?
+            .ok_or_else(|| {
+                Error::conflict(format!(
+                    "no message `{id}` was sent to {}",
+                    session.participant_id
+                ))
+                .hint("`acc inbox` lists yours")
+                .detail("messageId", id)
+            })?)
     }
 
     fn inbox_position(
@@ -123,12 +158,12 @@ impl Transaction<'_> {
         paging: &Paging,
     ) -> StoreResult<Position> {
         let id = MessageId::parse(cursor).map_err(|_| paging.unknown_cursor())?;
-        let slot = self
+        let receipt_row = self
             .db
-            .slot(&id, me)?
+            .receipt_row(&id, me)?
             .ok_or_else(|| paging.unknown_cursor())?;
         Ok(Position {
-            sent_at: slot.sent_at,
+            sent_at: receipt_row.sent_at,
             id,
         })
     }
@@ -140,27 +175,27 @@ impl Transaction<'_> {
         before: &ReceiptRow,
         to: ReceiptState,
     ) -> StoreResult<Receipt> {
-        let mut slot = before.clone();
-        if slot.receipt.state >= to {
-            return Ok(slot.receipt);
+        let mut receipt_row = before.clone();
+        if receipt_row.receipt.state >= to {
+            return Ok(receipt_row.receipt);
         }
-        (slot.receipt.state, slot.receipt.updated_at) = (to, self.now);
-        let last = if slot.obligation == Obligation::None {
+        (receipt_row.receipt.state, receipt_row.receipt.updated_at) = (to, self.now);
+        let last = if receipt_row.obligation == Obligation::None {
             ReceiptState::Retrieved
         } else {
             ReceiptState::Acknowledged
         };
-        slot.is_listed &= to < last;
-        if slot.wake == WakeState::Deferred {
-            slot.wake = WakeState::Unsent;
+        receipt_row.is_listed &= to < last;
+        if receipt_row.wake == WakeState::Deferred {
+            receipt_row.wake = WakeState::Unsent;
         }
-        self.db.save_slot(Some(before), &slot)?;
+        self.db.save_receipt(Some(before), &receipt_row)?;
         // An offer has an event of its own, which names the transport.
         if to > ReceiptState::Offered {
-            let payload = json!({"messageId": slot.receipt.message_id, "recipientParticipantId": recipient.participant_id});
+            let payload = json!({"messageId": receipt_row.receipt.message_id, "recipientParticipantId": recipient.participant_id});
             self.record(&recipient.session_id, &format!("message.{to}"), &payload)?;
         }
-        Ok(slot.receipt)
+        Ok(receipt_row.receipt)
     }
 
     /// A whole message, with its decision status.

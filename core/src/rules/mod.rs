@@ -22,9 +22,9 @@ use serde_json::{Value, json};
 
 pub(crate) use self::attention::owed;
 pub(crate) use self::claims::HeldClaim;
-pub use self::claims::Released;
+
 pub use self::inbox::{Entry, InboxMessage};
-pub use self::page::Page;
+pub use self::page::{Page, Paging};
 pub use self::prune::Pruned;
 pub use self::send::Sent;
 pub(crate) use self::sessions::NewSession;
@@ -100,7 +100,7 @@ impl<'a> Coordinator<'a> {
     ) -> Result<T> {
         let (result, is_due) = self.view(|tx| {
             let session = tx.owner(credentials)?;
-            Ok((work(tx, &session)?, tx.is_beat_due(&session)))
+            Ok((work(tx, &session)?, tx.is_heartbeat_due(&session)))
         })?;
         if is_due {
             // A read still answers where nothing can be written, as in a read-only sandbox.
@@ -164,11 +164,11 @@ impl<'a> Transaction<'a> {
             .collect())
     }
 
-    fn materialise(&self, actor: &SessionId, reason: &str) -> StoreResult<()> {
-        if self.db.is_materialised()? {
+    fn start_history(&self, actor: &SessionId, reason: &str) -> StoreResult<()> {
+        if self.db.has_history()? {
             return Ok(());
         }
-        self.db.set_materialised()?;
+        self.db.start_history()?;
         self.record(actor, "workspace.materialised", &json!({"reason": reason}))?;
         for session in self.db.all_sessions()? {
             let (id, payload) = (
@@ -185,7 +185,7 @@ impl<'a> Transaction<'a> {
 
     /// Writes an event, unless the workspace has no history yet.
     pub(crate) fn record(&self, actor: &SessionId, kind: &str, payload: &Value) -> StoreResult<()> {
-        if !self.db.is_materialised()? {
+        if !self.db.has_history()? {
             return Ok(());
         }
         self.db.insert_event(

@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use crate::id::MessageId;
-use crate::requests::Paging;
 use crate::store::StoreResult;
 use crate::{Error, Result};
 
@@ -21,6 +20,15 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// The last item's id, if more follow it.
     pub next_cursor: Option<MessageId>,
+}
+
+/// Which page a caller asks for.
+#[derive(Debug, Clone, Default)]
+pub struct Paging {
+    /// The id of the last item of the page before.
+    pub cursor: Option<String>,
+    /// The most items on the page.
+    pub limit: Option<usize>,
 }
 
 impl Paging {

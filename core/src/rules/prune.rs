@@ -26,13 +26,18 @@ pub struct Pruned {
     pub messages: usize,
     /// Events.
     pub events: usize,
+    /// Whether it was removed, or only counted.
+    pub applied: bool,
 }
 
 impl Coordinator<'_> {
     /// Counts what ended more than `age` ago, and with `apply` removes it.
     pub fn prune(&mut self, age: Duration, apply: bool) -> Result<Pruned> {
         if !self.store.exists()? {
-            return Ok(Pruned::default());
+            return Ok(Pruned {
+                applied: apply,
+                ..Pruned::default()
+            });
         }
         let cutoff = self.host.world.now().earlier_by(age);
         let pruned = Pruned {
@@ -101,6 +106,7 @@ impl Transaction<'_> {
         let pruned = Pruned {
             sessions: sessions.len(),
             claims: claims.len(),
+            applied: apply,
             ..Pruned::default()
         };
         if apply {

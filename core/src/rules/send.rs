@@ -7,10 +7,10 @@ use serde_json::json;
 use super::{Coordinator, Transaction};
 use crate::delivery::Delivery;
 use crate::id::{self, Credentials, MessageId, ParticipantId, RetryKey};
+use crate::operations::{FinishArgs, MessageArgs, ReplyArgs, RequestArgs};
 use crate::records::{Content, Handoff, Message, Receipt, Session};
-use crate::requests::{Answer, Draft, Finish};
 use crate::store::{ReceiptRow, StoreResult, WakeState};
-use crate::vocabulary::{HandoffStatus, MessageKind, Obligation, ReceiptState, SessionState, Word};
+use crate::vocabulary::{HandoffStatus, MessageKind, Obligation, ReceiptState, SessionState};
 use crate::{Error, Result, limits, text};
 
 /// A recorded message, and what became of it with each recipient that it named.
@@ -34,7 +34,7 @@ struct Outgoing {
 
 impl Coordinator<'_> {
     /// Sends a note, question, request or decision.
-    pub fn send(&mut self, credentials: &Credentials, draft: &Draft) -> Result<Sent> {
+    pub fn send(&mut self, credentials: &Credentials, draft: &MessageArgs) -> Result<Sent> {
         let kind = draft.kind.unwrap_or(MessageKind::Note);
         if let MessageKind::Answer | MessageKind::Handoff = kind {
             let command = if kind == MessageKind::Answer {
@@ -52,23 +52,34 @@ impl Coordinator<'_> {
         let obligation = obligation(kind, draft.obligation, is_addressed)?;
         let content = Content {
             decision_change,
-            ..content(kind, obligation, &draft.subject, &draft.body)?
+            ..content(kind, obligation, &draft.subject, &draft.body.text)?
         };
         let outgoing = Outgoing::new(
             credentials,
             draft.to.clone(),
             content,
-            draft.retry_key.as_deref(),
+            draft.client_message_id.as_deref(),
         )?;
         self.dispatch(|tx| Ok((tx.post(&tx.present(credentials)?, outgoing, None)?, None)))
     }
 
+    /// Sends a request. If it has no detail, its title is also its body.
+    pub fn request(&mut self, credentials: &Credentials, request: &RequestArgs) -> Result<Sent> {
+        let body = request.detail.as_ref().unwrap_or(&request.title);
+        let message = MessageArgs {
+            kind: Some(MessageKind::Request),
+            client_message_id: request.client_message_id.clone(),
+            ..MessageArgs::note(&[&request.to_participant_id], &request.title, body)
+        };
+        self.send(credentials, &message)
+    }
+
     /// Answers a message and acknowledges it.
-    pub fn reply(&mut self, credentials: &Credentials, answer: &Answer) -> Result<Sent> {
-        let id = MessageId::parse(&answer.message)?;
+    pub fn reply(&mut self, credentials: &Credentials, answer: &ReplyArgs) -> Result<Sent> {
+        let id = MessageId::parse(&answer.message_id)?;
         self.dispatch(|tx| {
             let session = tx.present(credentials)?;
-            let (original, slot) = tx.addressed(&session, &id)?;
+            let (original, receipt_row) = tx.addressed(&session, &id)?;
             let subject = answer
                 .subject
                 .clone()
@@ -79,22 +90,31 @@ impl Coordinator<'_> {
                     MessageKind::Answer,
                     Obligation::None,
                     &subject,
-                    &answer.body,
+                    &answer.body.text,
                 )?
             };
             let to = vec![original.from_participant_id.to_string()];
-            let outgoing = Outgoing::new(credentials, to, content, answer.retry_key.as_deref())?;
+            let outgoing = Outgoing::new(
+                credentials,
+                to,
+                content,
+                answer.client_message_id.as_deref(),
+            )?;
             let message = tx.post(&session, outgoing, Some(original.thread_id))?;
-            let receipt = tx.advance(&session, &slot, ReceiptState::Acknowledged)?;
+            let receipt = tx.advance(&session, &receipt_row, ReceiptState::Acknowledged)?;
             Ok((message, Some(receipt)))
         })
     }
 
     /// Records a handoff, releases the caller's claims and closes its session.
-    pub fn finish(&mut self, credentials: &Credentials, request: &Finish) -> Result<Sent> {
-        let obligation = obligation(MessageKind::Handoff, None, request.to.is_some())?;
+    pub fn finish(&mut self, credentials: &Credentials, request: &FinishArgs) -> Result<Sent> {
+        let obligation = obligation(
+            MessageKind::Handoff,
+            None,
+            request.to_participant_id.is_some(),
+        )?;
         let (handoff, body) = handoff(request)?;
-        credentials.keep_out_of(
+        credentials.refuse_token_in(
             [&handoff.completed, &handoff.remaining, &handoff.blockers]
                 .into_iter()
                 .flatten(),
@@ -105,9 +125,9 @@ impl Coordinator<'_> {
         };
         let outgoing = Outgoing::new(
             credentials,
-            request.to.iter().cloned().collect(),
+            request.to_participant_id.iter().cloned().collect(),
             content,
-            request.retry_key.as_deref(),
+            request.client_message_id.as_deref(),
         )?;
         self.dispatch(|tx| {
             // The first try closed the session, so a retry is the one thing that it can still do.
@@ -151,7 +171,7 @@ impl Outgoing {
     ) -> Result<Self> {
         limits::list("to", &to, limits::LIST)?;
         let retry_key = retry_key.map(str::to_owned);
-        credentials.keep_out_of(
+        credentials.refuse_token_in(
             [&content.subject, &content.body]
                 .into_iter()
                 .chain(&retry_key),
@@ -182,7 +202,7 @@ impl Transaction<'_> {
                 false,
             )?;
         }
-        self.materialise(&sender.session_id, "durable_object")?;
+        self.start_history(&sender.session_id, "durable_object")?;
         let message_id: MessageId = id::generate("message", self.world);
         let message = Message {
             stamp: self.db.stamp(),
@@ -210,7 +230,8 @@ impl Transaction<'_> {
             to.clone()
         };
         for recipient in &recipients {
-            self.db.save_slot(None, &self.queued(&message, recipient))?;
+            self.db
+                .save_receipt(None, &self.queued(&message, recipient))?;
         }
         let payload = json!({"messageId": message.message_id, "threadId": message.thread_id, "recipientParticipantIds": recipients});
         self.record(&sender.session_id, "message.recorded", &payload)?;
@@ -275,7 +296,7 @@ fn obligation(
     };
     let obligation = chosen.unwrap_or(allowed[0]);
     if !allowed.contains(&obligation) {
-        let allowed: Vec<_> = allowed.iter().map(|word| word.as_str()).collect();
+        let allowed: Vec<_> = allowed.iter().map(|word| word.as_ref()).collect();
         return Err(Error::usage(format!(
             "a {kind} cannot have the obligation `{obligation}`"
         ))
@@ -328,7 +349,7 @@ fn reply_subject(original: &str) -> String {
 }
 
 /// The handoff record and its text. The record is whole; the text is cut if the lists are very long.
-fn handoff(request: &Finish) -> Result<(Handoff, String)> {
+fn handoff(request: &FinishArgs) -> Result<(Handoff, String)> {
     let status = request.status.unwrap_or(HandoffStatus::Partial);
     let mut lines = vec![request.goal.clone(), format!("status: {status}")];
     for (name, items) in [

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::{Coordinator, Transaction};
 use crate::hooks::Client;
 use crate::id::{self, BindingKey, ClaimId, Credentials, ParticipantId, SessionId, SessionToken};
+use crate::operations::{AttachArgs, WorkArgs, WorkResult};
 use crate::records::{Intent, Session, Work, WorkspaceRecord};
-use crate::requests::{Attach, Declare};
 use crate::store::{Db, StoreResult};
 use crate::vocabulary::{Enforcement, IntentMode, IntentState, Lifecycle, SessionState};
-use crate::workspace::Spelling;
+use crate::workspace::BareDirectory;
 use crate::{Error, Result, Timestamp, limits};
 
 const COMMAND_LINE_CADENCE: Duration = Duration::from_secs(30);
@@ -32,7 +32,7 @@ pub(crate) struct NewSession {
 
 impl Coordinator<'_> {
     /// Opens a session by hand.
-    pub fn attach(&mut self, request: &Attach) -> Result<Credentials> {
+    pub fn attach(&mut self, request: &AttachArgs) -> Result<Credentials> {
         let harness = request.harness.as_deref().unwrap_or("cli");
         limits::line("harness", harness, limits::LINE)?;
         let mut arrival = self.arrival(ParticipantId::parse(&request.participant)?, harness);
@@ -87,19 +87,39 @@ impl Coordinator<'_> {
         Ok(())
     }
 
-    /// Says what a session is doing. Hints warn of claims before there is a conflict.
-    pub fn declare(&mut self, credentials: &Credentials, request: &Declare) -> Result<Intent> {
-        limits::line("summary", &request.summary, limits::SUMMARY)?;
-        limits::list("resourceHints", &request.hints, MAX_HINTS)?;
-        credentials.keep_out_of(request.hints.iter().chain([&request.summary]))?;
+    /// Says what a session is doing, or that it has stopped.
+    pub fn work(&mut self, credentials: &Credentials, request: &WorkArgs) -> Result<WorkResult> {
+        let has_detail =
+            request.mode.is_some() || request.state.is_some() || !request.resource_hints.is_empty();
+        match &request.summary {
+            Some(summary) if !request.clear => self
+                .declare(credentials, summary, request)
+                .map(WorkResult::Declared),
+            None if request.clear && !has_detail => self
+                .clear_intent(credentials)
+                .map(|()| WorkResult::Cleared(true)),
+            _ => Err(Error::usage("give `summary`, or `clear` and nothing else")),
+        }
+    }
+
+    /// Records an intent. Its hints warn of claims before there is a conflict.
+    fn declare(
+        &mut self,
+        credentials: &Credentials,
+        summary: &String,
+        request: &WorkArgs,
+    ) -> Result<Intent> {
+        limits::line("summary", summary, limits::SUMMARY)?;
+        limits::list("resourceHints", &request.resource_hints, MAX_HINTS)?;
+        credentials.refuse_token_in(request.resource_hints.iter().chain([summary]))?;
         let hints = request
-            .hints
+            .resource_hints
             .iter()
-            .map(|hint| self.workspace.resource(hint, Spelling::Lenient));
+            .map(|hint| self.workspace.resource(hint, BareDirectory::MeansTree));
         let resource_hints = hints.collect::<Result<_>>()?;
         self.change_as(credentials, |tx, mut session| {
             let work = Work {
-                summary: request.summary.clone(),
+                summary: summary.clone(),
                 mode: request.mode.unwrap_or(IntentMode::Edit),
                 state: request.state.unwrap_or(IntentState::Active),
                 resource_hints,
@@ -121,7 +141,7 @@ impl Coordinator<'_> {
     }
 
     /// Withdraws a session's intent, if it has one.
-    pub fn clear_intent(&mut self, credentials: &Credentials) -> Result<()> {
+    fn clear_intent(&mut self, credentials: &Credentials) -> Result<()> {
         self.change_as(credentials, |tx, mut session| {
             if session.work.take().is_none() {
                 return Ok(());
@@ -222,7 +242,7 @@ impl Transaction<'_> {
     /// The owner of a change, whose presence is written with it if that is getting old.
     pub(super) fn present(&self, credentials: &Credentials) -> StoreResult<Session> {
         let session = self.owner(credentials)?;
-        if self.is_beat_due(&session) {
+        if self.is_heartbeat_due(&session) {
             self.beat(session)
         } else {
             Ok(session)
@@ -230,7 +250,7 @@ impl Transaction<'_> {
     }
 
     /// Whether presence is getting old, lies ahead of a clock that was set back, or names another branch.
-    pub(crate) fn is_beat_due(&self, session: &Session) -> bool {
+    pub(crate) fn is_heartbeat_due(&self, session: &Session) -> bool {
         self.now.distance(session.heartbeat_at) >= session.cadence() / 2
             || self.workspace.position().is_some_and(|(root, branch)| {
                 session.checkout_root.as_ref() != Some(&root) || session.branch != branch
@@ -243,8 +263,8 @@ impl Transaction<'_> {
             (session.checkout_root, session.branch) = (Some(root), branch);
         }
         self.db.save_session(&session)?;
-        if !self.db.is_materialised()? && self.roster()?.len() > 1 {
-            self.materialise(&session.session_id, "second_live_session")?;
+        if !self.db.has_history()? && self.roster()?.len() > 1 {
+            self.start_history(&session.session_id, "second_live_session")?;
         }
         Ok(session)
     }
@@ -255,7 +275,7 @@ impl Transaction<'_> {
         mut session: Session,
         payload: impl FnOnce(Vec<ClaimId>) -> Value,
     ) -> StoreResult<()> {
-        if !self.db.is_materialised()? {
+        if !self.db.has_history()? {
             return self.db.forget_session(&session);
         }
         let claims = self.db.claims_of(&session.session_id, Timestamp::END)?;
@@ -271,5 +291,5 @@ impl Transaction<'_> {
 }
 
 fn is_deserted(db: &Db<'_>) -> StoreResult<bool> {
-    Ok(!db.is_materialised()? && db.all_sessions()?.iter().all(Session::has_ended))
+    Ok(!db.has_history()? && db.all_sessions()?.iter().all(Session::has_ended))
 }

@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::{Coordinator, HeldClaim, SessionPresence, Transaction};
 use crate::delivery::{DeliveryBinding, Mail};
 use crate::id::{ClaimId, ParticipantId, SessionId, WorkspaceId};
+use crate::operations::Viewer;
 use crate::records::{Attention, Session};
-use crate::requests::Viewer;
 use crate::store::StoreResult;
 use crate::vocabulary::{ClaimMode, Enforcement, Lifecycle, Presence, Protection};
 use crate::{Resource, Result, Timestamp};
@@ -81,7 +81,7 @@ impl Coordinator<'_> {
                 .collect();
             let status = Status {
                 workspace_id: tx.workspace.id.clone(),
-                materialised: tx.db.is_materialised()?,
+                materialised: tx.db.has_history()?,
                 protection: protection(&claims, &roster),
                 counts: Counts {
                     live: roster.len(),
@@ -196,7 +196,7 @@ impl SessionRow {
             intent: session.current_work().map(|work| work.summary.clone()),
             changes_at: match presence {
                 Presence::Online => Some(session.stale_at()),
-                Presence::Stale => session.lapses_at(),
+                Presence::Stale => session.offline_at(),
                 Presence::Offline => None,
             },
             session_id: session.session_id,

@@ -4,15 +4,16 @@
     reason = "the fields are documented once, in the protocol"
 )]
 
+use super::page::Paging;
+use crate::events::Event;
 use serde::Serialize;
 
 use super::{Coordinator, Page, SessionPresence, Transaction};
 use crate::id::{MessageId, ParticipantId, SessionId};
+use crate::operations::{SyncArgs, Viewer};
 use crate::records::{
-    Attention, Claim, Event, Intent, Message, Participant, Receipt, Session, Summary,
-    WorkspaceRecord,
+    Attention, Claim, Intent, Message, Participant, Receipt, Session, Summary, WorkspaceRecord,
 };
-use crate::requests::{Catchup, Paging, Viewer};
 use crate::store::{HistoryFilter, Position, StoreResult};
 use crate::vocabulary::{MessageKind, Presence, Scope};
 use crate::{Error, Result, Timestamp};
@@ -78,7 +79,7 @@ pub struct Snapshot {
 
 impl Coordinator<'_> {
     /// Reads one of the three scopes.
-    pub fn sync(&mut self, viewer: &Viewer, request: &Catchup) -> Result<Synced> {
+    pub fn sync(&mut self, viewer: &Viewer, request: &SyncArgs) -> Result<Synced> {
         let scope = request.scope.unwrap_or(Scope::Delta);
         if scope == Scope::History {
             let history = match viewer {
@@ -89,14 +90,14 @@ impl Coordinator<'_> {
             }?;
             return Ok(Synced::History { scope, history });
         }
-        if request.message.is_some() || request.kind.is_some() || request.only_current {
+        if request.message_id.is_some() || request.kind.is_some() || request.current {
             return Err(
                 Error::usage("`--message`, `--type` and `--current` read the history")
                     .hint("add `--scope history`"),
             );
         }
-        let cursor = request.paging.cursor.as_deref().unwrap_or(START);
-        let (after, limit) = (sequence(cursor)?, request.paging.limit_or(100)?);
+        let cursor = request.cursor.as_deref().unwrap_or(START);
+        let (after, limit) = (sequence(cursor)?, request.paging().limit_or(100)?);
         self.view_for(viewer, |tx, live, attention| {
             let events = tx.db.events_after(after, limit)?;
             Ok(Synced::Delta(Box::new(Delta {
@@ -126,16 +127,16 @@ impl Coordinator<'_> {
 }
 
 impl Transaction<'_> {
-    fn history(&self, request: &Catchup) -> StoreResult<History> {
-        let paging = &request.paging;
-        if request.only_current
-            && (request.kind != Some(MessageKind::Decision) || request.message.is_some())
+    fn history(&self, request: &SyncArgs) -> StoreResult<History> {
+        let paging = &request.paging();
+        if request.current
+            && (request.kind != Some(MessageKind::Decision) || request.message_id.is_some())
         {
             return Err(Error::usage("`--current` lists decisions")
                 .hint("use it with `--type decision` and without `--message`")
                 .into());
         }
-        if let Some(id) = &request.message {
+        if let Some(id) = &request.message_id {
             if paging.cursor.is_some() || paging.limit.is_some() || request.kind.is_some() {
                 return Err(Error::usage("`--message` reads one message")
                     .hint("leave out `--cursor`, `--limit` and `--type`")
@@ -146,7 +147,7 @@ impl Transaction<'_> {
                 next_cursor: None,
             }));
         }
-        let filter = if request.only_current {
+        let filter = if request.current {
             HistoryFilter::Heads
         } else {
             request.kind.map_or(HistoryFilter::All, HistoryFilter::Kind)
@@ -191,7 +192,12 @@ impl Transaction<'_> {
             .rev()
         {
             messages.extend(self.db.message(id)?);
-            receipts.extend(self.db.slots_of(id)?.into_iter().map(|slot| slot.receipt));
+            receipts.extend(
+                self.db
+                    .receipts_of(id)?
+                    .into_iter()
+                    .map(|receipt_row| receipt_row.receipt),
+            );
         }
         let sessions = self.db.all_sessions()?;
         let intent = |session: &Session| {
@@ -202,7 +208,7 @@ impl Transaction<'_> {
             })
         };
         Ok(Snapshot {
-            workspace: if self.db.is_materialised()? {
+            workspace: if self.db.has_history()? {
                 self.db.workspace()?
             } else {
                 None
@@ -217,6 +223,15 @@ impl Transaction<'_> {
             messages,
             receipts,
         })
+    }
+}
+
+impl SyncArgs {
+    fn paging(&self) -> Paging {
+        Paging {
+            cursor: self.cursor.clone(),
+            limit: self.limit,
+        }
     }
 }
 

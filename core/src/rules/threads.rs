@@ -29,10 +29,14 @@ impl Coordinator<'_> {
         self.view(|tx| {
             let recent = tx.db.history(HistoryFilter::All, None, WINDOW)?.into_iter();
             let recent = recent.map(|position| (position.id, None));
-            let owed = tx.db.all_owed(WINDOW)?.into_iter().map(|slot| slot.receipt);
+            let owed = tx
+                .db
+                .all_owed(WINDOW)?
+                .into_iter()
+                .map(|receipt_row| receipt_row.receipt);
             let owed = owed.map(|owed| (owed.message_id, Some(owed.recipient_participant_id)));
             let mut threads = BTreeMap::new();
-            for (id, debtor) in recent.chain(owed) {
+            for (id, owing) in recent.chain(owed) {
                 let message = tx.summary(&id)?;
                 let (thread_id, last_at) = (message.thread_id.clone(), message.sent_at);
                 let root = tx.db.summary(&thread_id)?.unwrap_or(message);
@@ -41,7 +45,7 @@ impl Coordinator<'_> {
                     last_at,
                     waiting_on: Vec::new(),
                 });
-                thread.waiting_on.extend(debtor);
+                thread.waiting_on.extend(owing);
             }
             let mut threads: Vec<_> = threads.into_values().collect();
             threads.sort_by_key(|thread| (thread.waiting_on.is_empty(), Reverse(thread.last_at)));

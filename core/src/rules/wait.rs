@@ -3,12 +3,12 @@
 use std::io;
 use std::time::Duration;
 
+use super::page::Paging;
 use acc_platform::Deadline;
 use acc_platform::watch::FileWatcher;
 
 use super::{Coordinator, Entry, Page};
 use crate::id::Credentials;
-use crate::requests::Paging;
 
 use crate::{Error, ErrorKind, Result, text};
 
@@ -18,7 +18,7 @@ const PRESENCE_INTERVAL: Duration = Duration::from_mins(1);
 
 impl Coordinator<'_> {
     /// Lists the inbox once it has a message that the caller has not been shown.
-    pub fn wait_for_mail(
+    pub(super) fn wait_for_mail(
         &mut self,
         credentials: &Credentials,
         paging: &Paging,
@@ -32,7 +32,7 @@ impl Coordinator<'_> {
         let deadline = Deadline::after(patience);
         let mut changes = None;
         while self.view_as(credentials, |tx, me| {
-            Ok(tx.db.tally(&me.participant_id)?.queued)
+            Ok(tx.db.inbox_counts(&me.participant_id)?.queued)
         })? == 0
         {
             self.rest();
@@ -48,7 +48,7 @@ impl Coordinator<'_> {
                 }
             }
         }
-        self.inbox(credentials, paging)
+        self.list_inbox(credentials, paging)
     }
 
     /// Starts watching. Whatever is read after this call, a later change to it is noticed.

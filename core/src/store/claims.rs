@@ -133,7 +133,7 @@ impl Db<'_> {
     }
 
     /// Drops a session's notices of claims that are gone.
-    pub(crate) fn tidy_notices(&self, session: &SessionId) -> StoreResult<()> {
+    pub(crate) fn delete_stale_notices(&self, session: &SessionId) -> StoreResult<()> {
         let sql = "DELETE FROM notices WHERE session = ? AND NOT EXISTS (SELECT 1 FROM claims WHERE id = claim)";
         self.run(sql, [session])
     }

@@ -50,13 +50,13 @@ impl<'a> Db<'a> {
         self.run("INSERT INTO workspace VALUES (?, ?, ?, ?, 0, 0)", values)
     }
 
-    pub(crate) fn is_materialised(&self) -> StoreResult<bool> {
+    pub(crate) fn has_history(&self) -> StoreResult<bool> {
         Ok(self
             .value("SELECT is_materialised FROM workspace", [])?
             .unwrap_or(false))
     }
 
-    pub(crate) fn set_materialised(&self) -> StoreResult<()> {
+    pub(crate) fn start_history(&self) -> StoreResult<()> {
         self.run("UPDATE workspace SET is_materialised = 1", [])
     }
 
@@ -131,9 +131,9 @@ pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlit
 }
 
 impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
+    fn to_sql(&self, receipt_row: Assign<'_>) -> rusqlite::Result<()> {
         let text = serde_json::to_string(&self.0);
-        slot.assign_transient_text(
+        receipt_row.assign_transient_text(
             text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
         )
     }

@@ -18,7 +18,7 @@ impl Db<'_> {
         self.one("SELECT * FROM decisions WHERE id = ?", [id], read)
     }
 
-    pub(crate) fn heads_of(&self, family: &MessageId) -> StoreResult<Vec<Decision>> {
+    pub(crate) fn current_decisions_of(&self, family: &MessageId) -> StoreResult<Vec<Decision>> {
         self.all("SELECT * FROM decisions INDEXED BY decisions_by_family WHERE family = ? AND is_head = 1", [family], read)
     }
 
@@ -37,7 +37,7 @@ impl Db<'_> {
         self.run("INSERT INTO decisions VALUES (?, ?, ?, ?, ?)", values)
     }
 
-    pub(crate) fn retire_head(&self, id: &MessageId) -> StoreResult<()> {
+    pub(crate) fn mark_changed(&self, id: &MessageId) -> StoreResult<()> {
         self.run("UPDATE decisions SET is_head = 0 WHERE id = ?", [id])
     }
 

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::db::{Json, json};
 use super::{Db, StoreResult};
 use crate::Timestamp;
+use crate::events::Event;
 use crate::id::{EventId, SessionId};
-use crate::records::Event;
 
 impl Db<'_> {
     pub(crate) fn insert_event(

@@ -6,7 +6,7 @@ use super::db::{Json, json};
 use super::{Db, StoreResult};
 use crate::id::{MessageId, ParticipantId, RetryKey};
 use crate::records::{Content, Message, Summary, UNTRUSTED};
-use crate::vocabulary::{MessageKind, Word};
+use crate::vocabulary::MessageKind;
 use crate::{Timestamp, text};
 
 const SUMMARY_SUBJECT_BYTES: usize = 160;
@@ -155,7 +155,7 @@ impl Db<'_> {
             // Merging the kinds spares every send a second index.
             HistoryFilter::All => {
                 let mut merged = Vec::new();
-                for kind in MessageKind::ALL {
+                for kind in <MessageKind as clap::ValueEnum>::value_variants() {
                     merged.extend(self.history(HistoryFilter::Kind(*kind), before, limit)?);
                 }
                 merged.sort_by(|left, right| right.cmp(left));

@@ -6,11 +6,13 @@
 //! a writer and its readers. This module holds the SQL; the rules are in `coordinator`.
 
 mod claims;
+mod columns;
 mod db;
 mod decisions;
 mod directory;
+mod error;
 mod events;
-mod fault;
+
 mod format;
 mod messages;
 mod prune;
@@ -27,7 +29,7 @@ pub(crate) use self::db::Db;
 pub(crate) use self::decisions::Decision;
 pub(crate) use self::directory::LOCK_TIMEOUT;
 use self::directory::StoreDirectory;
-pub(crate) use self::fault::StoreError;
+pub(crate) use self::error::StoreError;
 #[cfg(feature = "test-seams")]
 pub use self::format::pretend_store_format;
 pub use self::format::store_format;

@@ -1,12 +1,14 @@
-//! Receipts. Each is written through [`Db::save_slot`], which keeps the recipient's tallies true.
+//! Receipts. Each is written through [`Db::save_receipt`], which keeps the recipient's tallies true.
 
+use super::columns::stored_as_text;
 use rusqlite::{Params, params};
+use strum::{AsRefStr, EnumString};
 
 use super::{Db, Position, StoreResult};
 use crate::Timestamp;
 use crate::id::{MessageId, ParticipantId};
 use crate::records::Receipt;
-use crate::vocabulary::{Obligation, ReceiptState, words};
+use crate::vocabulary::{Obligation, ReceiptState};
 
 /// A receipt with what is kept beside it.
 #[derive(Debug, Clone)]
@@ -20,15 +22,17 @@ pub(crate) struct ReceiptRow {
     pub(crate) wake: WakeState,
 }
 
-words! {
-    /// Whether the recipient has been woken for a message.
-    pub(crate) WakeState {
-        Unsent = "unsent",
-        /// The sender could not reach it, so the sender's next hook will try.
-        Deferred = "deferred",
-        Sent = "sent",
-    }
+/// Whether the recipient has been woken for a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum WakeState {
+    Unsent,
+    /// The sender could not reach it, so the sender's next hook will try.
+    Deferred,
+    Sent,
 }
+
+stored_as_text!(WakeState);
 
 /// How many listed receipts a participant has, by what a turn says about them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -52,7 +56,7 @@ impl ReceiptRow {
         self.is_listed && self.receipt.state == ReceiptState::Queued
     }
 
-    fn tally(&self) -> [i32; 3] {
+    fn inbox_counts(&self) -> [i32; 3] {
         let is_owed =
             |obligation| self.is_listed && !self.is_queued() && self.obligation == obligation;
         [
@@ -65,7 +69,7 @@ impl ReceiptRow {
 }
 
 impl Db<'_> {
-    pub(crate) fn slot(
+    pub(crate) fn receipt_row(
         &self,
         message: &MessageId,
         recipient: &ParticipantId,
@@ -79,7 +83,7 @@ impl Db<'_> {
             .pop())
     }
 
-    pub(crate) fn slots_of(&self, message: &MessageId) -> StoreResult<Vec<ReceiptRow>> {
+    pub(crate) fn receipts_of(&self, message: &MessageId) -> StoreResult<Vec<ReceiptRow>> {
         self.slots(
             usize::MAX,
             "SELECT * FROM receipts WHERE message = ?",
@@ -101,7 +105,7 @@ impl Db<'_> {
         self.slots(limit, sql, (recipient, sent_at, id))
     }
 
-    pub(crate) fn shelf(
+    pub(crate) fn oldest_in_inbox(
         &self,
         recipient: &ParticipantId,
         part: InboxFilter,
@@ -130,7 +134,7 @@ impl Db<'_> {
     }
 
     /// The first participant after `after` who owes `sender` something.
-    pub(crate) fn next_debtor(
+    pub(crate) fn next_owing_participant(
         &self,
         sender: &ParticipantId,
         after: &str,
@@ -143,12 +147,12 @@ impl Db<'_> {
     pub(crate) fn awaited(
         &self,
         sender: &ParticipantId,
-        debtor: &ParticipantId,
+        owing: &ParticipantId,
         limit: usize,
     ) -> StoreResult<Vec<ReceiptRow>> {
         let sql = "SELECT * FROM receipts INDEXED BY awaited
                    WHERE is_listed AND obligation != 'none' AND sender = ? AND recipient = ? ORDER BY sent_at";
-        self.slots(limit, sql, [sender, debtor])
+        self.slots(limit, sql, [sender, owing])
     }
 
     pub(crate) fn deferred(
@@ -163,25 +167,25 @@ impl Db<'_> {
         )
     }
 
-    pub(crate) fn tally(&self, participant: &ParticipantId) -> StoreResult<InboxCounts> {
+    pub(crate) fn inbox_counts(&self, participant: &ParticipantId) -> StoreResult<InboxCounts> {
         let sql = "SELECT queued, replies, acknowledgements FROM participants WHERE id = ?";
-        let tally = self.one(sql, [participant], |row| {
+        let inbox_counts = self.one(sql, [participant], |row| {
             Ok(InboxCounts {
                 queued: row.get(0)?,
                 replies: row.get(1)?,
                 acknowledgements: row.get(2)?,
             })
         })?;
-        Ok(tally.unwrap_or_default())
+        Ok(inbox_counts.unwrap_or_default())
     }
 
     /// Writes `slot`, which `before` was read as in this transaction.
-    pub(crate) fn save_slot(
+    pub(crate) fn save_receipt(
         &self,
         before: Option<&ReceiptRow>,
-        slot: &ReceiptRow,
+        receipt_row: &ReceiptRow,
     ) -> StoreResult<()> {
-        let receipt = &slot.receipt;
+        let receipt = &receipt_row.receipt;
         self.run(
             "REPLACE INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
@@ -189,16 +193,16 @@ impl Db<'_> {
                 receipt.recipient_participant_id,
                 receipt.state,
                 receipt.updated_at,
-                slot.sender,
-                slot.obligation,
-                slot.sent_at,
-                slot.is_listed,
-                slot.wake,
+                receipt_row.sender,
+                receipt_row.obligation,
+                receipt_row.sent_at,
+                receipt_row.is_listed,
+                receipt_row.wake,
             ],
         )?;
         let (old, new) = (
-            before.map(ReceiptRow::tally).unwrap_or_default(),
-            slot.tally(),
+            before.map(ReceiptRow::inbox_counts).unwrap_or_default(),
+            receipt_row.inbox_counts(),
         );
         self.run(
             "UPDATE participants

@@ -53,7 +53,7 @@ impl Db<'_> {
                 session.heartbeat_cadence_ms,
                 session.started_at,
                 session.heartbeat_at,
-                session.lapses_at(),
+                session.offline_at(),
                 Json(&session.work),
                 session.binding,
             ],
@@ -70,7 +70,7 @@ impl Db<'_> {
     }
 
     fn read_session(&self, row: &Row<'_>) -> rusqlite::Result<Session> {
-        let lapses_at: Option<Timestamp> = row.get(13)?;
+        let offline_at: Option<Timestamp> = row.get(13)?;
         Ok(Session {
             stamp: self.stamp(),
             session_id: row.get(0)?,
@@ -86,7 +86,7 @@ impl Db<'_> {
             heartbeat_cadence_ms: row.get(10)?,
             started_at: row.get(11)?,
             heartbeat_at: row.get(12)?,
-            state: lapses_at.map_or(SessionState::Closed, |_| SessionState::Open),
+            state: offline_at.map_or(SessionState::Closed, |_| SessionState::Open),
             work: json(row, 14)?,
             binding: row.get(15)?,
         })

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use self::config::Config;
 use self::git::Checkout;
-pub(crate) use self::spelling::Spelling;
+pub(crate) use self::spelling::BareDirectory;
 use crate::id::{self, WorkspaceId};
 use crate::vocabulary::Source;
 use crate::{Environment, Error, Result};

@@ -10,16 +10,16 @@ use crate::{Error, Resource, Result};
 
 /// What to make of a directory that was named without `/**`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Spelling {
+pub(crate) enum BareDirectory {
     /// Refuse it, because the claim would protect nothing.
-    Strict,
+    Refuse,
     /// Take it for everything inside.
-    Lenient,
+    MeansTree,
 }
 
 impl Workspace {
     /// The resource that a caller means by `text`.
-    pub(crate) fn resource(&self, text: &str, spelling: Spelling) -> Result<Resource> {
+    pub(crate) fn resource(&self, text: &str, spelling: BareDirectory) -> Result<Resource> {
         let resource = Resource::parse(text)?;
         let Some(path) = text.strip_prefix("file:") else {
             return Ok(resource);
@@ -27,7 +27,7 @@ impl Workspace {
         // The path as it was written, since `..` after a link leads elsewhere than the text suggests.
         let real = resolve(&self.root.join(path.trim_end_matches('*')));
         let is_bare_directory = !path.ends_with("**") && real.is_dir();
-        if is_bare_directory && spelling == Spelling::Strict {
+        if is_bare_directory && spelling == BareDirectory::Refuse {
             return Err(Error::usage(format!(
                 "`{text}` is a directory, so it would cover nothing inside it"
             ))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use acc_core::hooks::Event;
-use acc_core::requests::{Acquire, Attach, Draft, Viewer};
+use acc_core::operations::{AttachArgs, ClaimArgs, MessageArgs, Viewer};
 use acc_core::vocabulary::MessageKind;
 
 use crate::world::Scratch;
@@ -15,15 +15,15 @@ fn a_note_that_a_hook_showed_is_settled_and_a_question_is_not() {
     let scratch = Scratch::new(0);
     let host = scratch.host();
     let mut core = host.open(scratch.workspace());
-    let alice = core.attach(&Attach::new("alice")).unwrap();
+    let alice = core.attach(&AttachArgs::new("alice")).unwrap();
     let (_, reader) = scratch.turn(&host, "reader");
     let mut roster = core.roster().unwrap().into_iter();
     let row = roster.find(|row| row.session_id == reader.session_id);
     let name = row.unwrap().participant_id;
     for kind in [MessageKind::Note, MessageKind::Question] {
-        let draft = Draft {
+        let draft = MessageArgs {
             kind: Some(kind),
-            ..Draft::new(&[name.as_str()], "subject", "body")
+            ..MessageArgs::note(&[name.as_str()], "subject", "body")
         };
         core.send(&alice, &draft).unwrap();
     }
@@ -41,13 +41,13 @@ fn a_silent_session_is_pruned_unless_it_runs_or_holds_a_claim() {
     let host = scratch.host();
     let mut core = host.open(scratch.workspace());
     let [forgotten, holder] =
-        ["forgotten", "holder"].map(|name| core.attach(&Attach::new(name)).unwrap());
-    let claim = Acquire {
+        ["forgotten", "holder"].map(|name| core.attach(&AttachArgs::new(name)).unwrap());
+    let claim = ClaimArgs {
         resources: vec!["file:a".to_owned()],
-        lease: Some(7 * DAY),
-        ..Acquire::default()
+        lease_seconds: Some((7 * DAY).as_secs_f64()),
+        ..ClaimArgs::default()
     };
-    core.acquire(&holder, &claim).unwrap();
+    core.claim(&holder, &claim).unwrap();
     let (_, running) = scratch.turn(&host, "running");
     scratch.pass(60);
     assert_eq!(core.prune(Duration::ZERO, true).unwrap().sessions, 0);

@@ -8,7 +8,8 @@ use acc_core::delivery::{
 };
 use acc_core::hooks::{Event, Reply};
 use acc_core::id::Credentials;
-use acc_core::requests::{Attach, Draft, Finish, Paging, Viewer};
+use acc_core::operations::{AttachArgs, FinishArgs, MessageArgs, Viewer};
+use acc_core::rules::Paging;
 use acc_core::vocabulary::{MessageKind, ReceiptState};
 use acc_core::{Coordinator, Host};
 
@@ -79,7 +80,7 @@ fn scene(play: impl FnOnce(Scene<'_>)) {
     };
     let mut core = host.open(scratch.workspace());
     let (sender, recipient) = (
-        core.attach(&Attach::new("sender")).unwrap(),
+        core.attach(&AttachArgs::new("sender")).unwrap(),
         scratch.turn(&host, "idle").1,
     );
     play(Scene {
@@ -95,10 +96,10 @@ fn scene(play: impl FnOnce(Scene<'_>)) {
 impl Scene<'_> {
     /// The outcome or error code of a send.
     fn send(&mut self, kind: MessageKind, key: &str) -> String {
-        let draft = Draft {
+        let draft = MessageArgs {
             kind: Some(kind),
-            retry_key: Some(key.to_owned()),
-            ..Draft::new(&["client"], "peer subject", "peer body")
+            client_message_id: Some(key.to_owned()),
+            ..MessageArgs::note(&["client"], "peer subject", "peer body")
         };
         let delivery = self
             .core
@@ -106,9 +107,14 @@ impl Scene<'_> {
             .unwrap()
             .delivery
             .remove(0);
-        delivery
-            .error_code
-            .map_or(delivery.outcome.to_owned(), |code| code.to_string())
+        delivery.error_code.map_or(
+            serde_json::to_value(delivery.outcome)
+                .unwrap()
+                .as_str()
+                .unwrap()
+                .to_owned(),
+            |code| code.to_string(),
+        )
     }
 
     fn wakes(&self) -> Vec<String> {
@@ -143,7 +149,7 @@ fn a_wake_carries_no_peer_text_moves_no_receipt_and_is_sent_once() {
         assert_eq!(scene.send(MessageKind::Question, "one"), "queued");
         let entry = scene
             .core
-            .inbox(&scene.recipient, &Paging::default())
+            .list_inbox(&scene.recipient, &Paging::default())
             .unwrap()
             .items
             .remove(0);
@@ -205,7 +211,7 @@ fn the_policy_is_read_at_each_send() {
         assert!(
             scene
                 .core
-                .send(&scene.sender, &Draft::new(&[], "room", "body"))
+                .send(&scene.sender, &MessageArgs::note(&[], "room", "body"))
                 .unwrap()
                 .delivery
                 .is_empty()
@@ -258,10 +264,10 @@ fn a_sandboxed_senders_next_hook_makes_the_offer_even_after_it_has_finished() {
     scene(|mut scene| {
         let sandboxed = scene.scratch.turn(scene.host, "sandboxed").1;
         scene.fail(Some(WakeRefusal::TransportPermissionDenied.into()));
-        let handoff = Finish {
+        let handoff = FinishArgs {
             goal: "goal".to_owned(),
-            to: Some("client".to_owned()),
-            ..Finish::default()
+            to_participant_id: Some("client".to_owned()),
+            ..FinishArgs::default()
         };
         assert_eq!(
             scene.core.finish(&sandboxed, &handoff).unwrap().delivery[0].error_code,
@@ -340,7 +346,10 @@ fn a_session_that_has_ended_is_never_woken() {
             .core
             .send(
                 &scene.sender,
-                &Draft::request(name.as_str(), "title", None, None),
+                &MessageArgs {
+                    kind: Some(MessageKind::Request),
+                    ..MessageArgs::note(&[name.as_str()], "title", "title")
+                },
             )
             .unwrap();
         assert_eq!(

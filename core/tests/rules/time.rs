@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use acc_core::id::Credentials;
-use acc_core::requests::{Acquire, Attach, Catchup, Draft, Paging, Viewer};
+use acc_core::operations::{AttachArgs, ClaimArgs, MessageArgs, SyncArgs, Viewer};
+use acc_core::rules::Paging;
 use acc_core::vocabulary::{AttentionKind, DecisionState, MessageKind, Presence};
 use acc_core::{Coordinator, ErrorKind};
 
@@ -12,14 +13,14 @@ use crate::world::Scratch;
 const DAY: i64 = 86_400;
 
 fn two(core: &mut Coordinator<'_>) -> [Credentials; 2] {
-    ["alice", "bob"].map(|name| core.attach(&Attach::new(name)).unwrap())
+    ["alice", "bob"].map(|name| core.attach(&AttachArgs::new(name)).unwrap())
 }
 
-fn file(lease: u64) -> Acquire {
-    Acquire {
+fn file(lease: u64) -> ClaimArgs {
+    ClaimArgs {
         resources: vec!["file:a".to_owned()],
-        lease: Some(Duration::from_secs(lease)),
-        ..Acquire::default()
+        lease_seconds: Some(Duration::from_secs(lease).as_secs_f64()),
+        ..ClaimArgs::default()
     }
 }
 
@@ -47,7 +48,7 @@ fn silence_makes_a_session_stale_and_then_offline_sooner_if_its_process_is_unkno
     let host = scratch.host();
     let mut core = host.open(scratch.workspace());
     let (by_hand, hooked) = (
-        core.attach(&Attach::new("alice")).unwrap(),
+        core.attach(&AttachArgs::new("alice")).unwrap(),
         scratch.turn(&host, "one").1,
     );
     let mut elapsed = 0;
@@ -73,11 +74,11 @@ fn any_owned_read_and_any_tool_hook_refreshes_presence() {
     let host = scratch.host();
     let mut core = host.open(scratch.workspace());
     let (by_hand, hooked) = (
-        core.attach(&Attach::new("alice")).unwrap(),
+        core.attach(&AttachArgs::new("alice")).unwrap(),
         scratch.turn(&host, "one").1,
     );
     scratch.pass(3600);
-    core.inbox(&by_hand, &Paging::default()).unwrap();
+    core.list_inbox(&by_hand, &Paging::default()).unwrap();
     scratch.hook(
         &host,
         "one",
@@ -95,18 +96,21 @@ fn silence_releases_no_claim_and_loses_no_room_message() {
     let host = scratch.host();
     let mut core = host.open(scratch.workspace());
     let [alice, bob] = two(&mut core);
-    core.acquire(&alice, &file(3 * 86_400)).unwrap();
+    core.claim(&alice, &file(3 * 86_400)).unwrap();
     scratch.pass(2 * DAY);
-    let details = core.acquire(&bob, &file(10)).unwrap_err().details;
+    let details = core.claim(&bob, &file(10)).unwrap_err().details;
     assert!(
         details
             .iter()
             .any(|(key, value)| *key == "ownerPresence" && value.get() == r#""offline""#)
     );
-    core.send(&bob, &Draft::new(&[], "hello", "everyone"))
+    core.send(&bob, &MessageArgs::note(&[], "hello", "everyone"))
         .unwrap();
     assert_eq!(
-        core.inbox(&alice, &Paging::default()).unwrap().items.len(),
+        core.list_inbox(&alice, &Paging::default())
+            .unwrap()
+            .items
+            .len(),
         1
     );
 }
@@ -117,10 +121,10 @@ fn a_lapsed_claim_is_reported_and_cannot_be_renewed_over_a_peers() {
     let host = scratch.host();
     let mut core = host.open(scratch.workspace());
     let [alice, bob] = two(&mut core);
-    let lapsed = core.acquire(&alice, &file(10)).unwrap().remove(0);
+    let lapsed = core.claim(&alice, &file(10)).unwrap().claims()[0].clone();
     scratch.pass(10);
     assert_eq!(attention(&mut core, &alice), [AttentionKind::ClaimExpired]);
-    core.acquire(&bob, &file(100)).unwrap();
+    core.claim(&bob, &file(100)).unwrap();
     assert_eq!(
         core.renew(&alice, lapsed.claim_id.as_str(), None)
             .unwrap_err()
@@ -143,7 +147,13 @@ fn a_sender_hears_that_a_recipient_who_owes_it_is_away() {
     let mut core = host.open(scratch.workspace());
     let [alice, bob] = two(&mut core);
     let asked = core
-        .send(&alice, &Draft::request("bob", "title", None, None))
+        .send(
+            &alice,
+            &MessageArgs {
+                kind: Some(acc_core::vocabulary::MessageKind::Request),
+                ..MessageArgs::note(&["bob"], "title", "title")
+            },
+        )
         .unwrap()
         .message;
     assert_eq!(attention(&mut core, &alice), []);
@@ -164,11 +174,11 @@ fn two_successors_conflict_until_one_change_names_both() {
     let mut core = host.open(scratch.workspace());
     let [alice, bob] = two(&mut core);
     let mut decide = |supersedes: &[&String], withdraws: &[&String]| {
-        let draft = Draft {
+        let draft = MessageArgs {
             kind: Some(MessageKind::Decision),
             supersedes: supersedes.iter().copied().cloned().collect(),
             withdraws: withdraws.iter().copied().cloned().collect(),
-            ..Draft::new(&["bob"], "subject", "body")
+            ..MessageArgs::note(&["bob"], "subject", "body")
         };
         core.send(&alice, &draft)
             .unwrap()
@@ -217,11 +227,11 @@ fn a_clock_that_jumps_either_way_revives_no_claim_and_hides_no_mail() {
     let host = scratch.host();
     let mut core = host.open(scratch.workspace());
     let [alice, bob] = two(&mut core);
-    core.acquire(&alice, &file(600)).unwrap();
+    core.claim(&alice, &file(600)).unwrap();
     for (sent, jump) in [400 * DAY, -800 * DAY, 400 * DAY].into_iter().enumerate() {
         scratch.pass(jump);
-        core.acquire(&bob, &file(600)).unwrap();
-        let draft = Draft::new(&["bob"], "subject", "body");
+        core.claim(&bob, &file(600)).unwrap();
+        let draft = MessageArgs::note(&["bob"], "subject", "body");
         core.send(&alice, &draft).unwrap();
         let status = core.status(&Viewer::Public, false).unwrap();
         let holders: Vec<_> = (status.claims.iter())
@@ -230,7 +240,7 @@ fn a_clock_that_jumps_either_way_revives_no_claim_and_hides_no_mail() {
         assert_eq!(holders, [&bob.session_id]);
         assert_eq!(presence(&mut core, &alice), Presence::Online);
         assert_eq!(core.prune(Duration::ZERO, true).unwrap().messages, 0);
-        let inbox = core.inbox(&bob, &Paging::default()).unwrap();
+        let inbox = core.list_inbox(&bob, &Paging::default()).unwrap();
         assert_eq!(inbox.items.len(), sent + 1);
     }
 }
@@ -245,9 +255,9 @@ fn prune_removes_only_what_is_old_and_settled() {
         let id = core
             .send(
                 &alice,
-                &Draft {
+                &MessageArgs {
                     kind: Some(kind),
-                    ..Draft::new(&["bob"], subject, "body")
+                    ..MessageArgs::note(&["bob"], subject, "body")
                 },
             )
             .unwrap()
@@ -262,14 +272,15 @@ fn prune_removes_only_what_is_old_and_settled() {
     send(MessageKind::Question, "owed");
     send(MessageKind::Decision, "in force");
     send(MessageKind::Note, "settled");
-    core.acquire(&bob, &file(10)).unwrap();
+    core.claim(&bob, &file(10)).unwrap();
     core.detach(&alice).unwrap();
     scratch.pass(40 * DAY);
     core.heartbeat(&bob).unwrap();
 
     let month = Duration::from_hours(24 * 30);
     let before = serde_json::to_string(&core.snapshot().unwrap()).unwrap();
-    let reported = serde_json::to_value(core.prune(month, false).unwrap()).unwrap();
+    let mut reported = serde_json::to_value(core.prune(month, false).unwrap()).unwrap();
+    reported["applied"] = true.into();
     assert_eq!(
         serde_json::to_string(&core.snapshot().unwrap()).unwrap(),
         before
@@ -289,7 +300,7 @@ fn prune_removes_only_what_is_old_and_settled() {
 
     core.send(
         &bob,
-        &Draft::new(&["alice"], "later", "she can still be written to"),
+        &MessageArgs::note(&["alice"], "later", "she can still be written to"),
     )
     .unwrap();
     let subjects: Vec<_> = core
@@ -305,7 +316,7 @@ fn prune_removes_only_what_is_old_and_settled() {
         4
     );
     let events =
-        serde_json::to_value(core.sync(&Viewer::Public, &Catchup::default()).unwrap()).unwrap();
+        serde_json::to_value(core.sync(&Viewer::Public, &SyncArgs::default()).unwrap()).unwrap();
     assert_eq!(
         events["cursor"],
         format!("{:016}", reported["events"].as_u64().unwrap() + 2),

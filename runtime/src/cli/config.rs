@@ -1,15 +1,14 @@
-//! `acc config`.
+//! `acc config` writes and checks a project's `acc.workspace.json`.
 
 use std::path::Path;
 
-use acc_core::Error;
 use acc_core::workspace::config::{self, Config};
-use acc_core::{Workspace, text};
+use acc_core::{Error, Host, Result, Workspace, text};
 use clap::Subcommand;
-use serde_json::json;
+use serde::Serialize;
 
-use super::coordination::Invocation;
-use crate::printer::Report;
+use super::arguments::Place;
+use crate::printer::{Printer, Report};
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -26,57 +25,88 @@ pub(super) enum Command {
     Validate,
 }
 
+#[derive(Serialize)]
+#[serde(tag = "subcommand", rename_all = "lowercase")]
+enum ConfigReport {
+    Init {
+        written: bool,
+        file: String,
+        preview: String,
+    },
+    /// An invalid file is an error instead, so `valid` is always true.
+    Validate {
+        valid: bool,
+        present: bool,
+        file: String,
+        config: Option<Config>,
+    },
+}
+
 impl Command {
-    pub(super) fn run(&self, call: &Invocation<'_>) -> Result<Report, Error> {
-        let directory = Workspace::start(call.place.cwd(), call.host.environment)?;
-        match *self {
-            Self::Init { yes, force } => init(call, &directory, yes, force),
-            Self::Validate => validate(call, &directory),
-        }
+    pub(super) fn run(&self, place: &Place, host: &Host<'_>, printer: Printer) -> Result<Report> {
+        let directory = Workspace::start(place.cwd(), host.environment)?;
+        let report = match *self {
+            Self::Init { yes, force } => init(
+                &host.propose_config(&directory, force)?,
+                &directory,
+                yes,
+                printer,
+            )?,
+            Self::Validate => validate(place, &directory)?,
+        };
+        Ok(printer.report(&report, ConfigReport::text))
     }
 }
 
-fn init(call: &Invocation<'_>, directory: &Path, yes: bool, force: bool) -> Result<Report, Error> {
-    let config = call.host.propose_config(directory, force)?;
-    if !yes && !call.printer.can_ask() {
+fn init(config: &Config, directory: &Path, yes: bool, printer: Printer) -> Result<ConfigReport> {
+    if !yes && !printer.can_ask() {
         let cause = "`acc config init` asks before it writes, and there is no terminal";
         return Err(Error::usage(cause).hint("add `--yes`"));
     }
-    let file = directory.join(config::FILE_NAME);
-    let (name, preview) = (file.display().to_string(), config.text());
-    let shown = text::one_line(&name);
-    let question = format!("{}Write this to {shown}?", text::visible(&preview));
-    let is_wanted = yes || call.printer.confirm(&question);
-    let text = if is_wanted {
-        config.create(&file)?;
-        format!("wrote {shown}")
-    } else {
-        format!("not written: {shown}")
-    };
-    let data =
-        json!({"subcommand": "init", "written": is_wanted, "file": name, "preview": preview});
-    Ok(Report::new(data, text))
+    let path = directory.join(config::FILE_NAME);
+    let (file, preview) = (path.display().to_string(), config.text());
+    let question = format!(
+        "{}Write this to {}?",
+        text::visible(&preview),
+        text::one_line(&file)
+    );
+    let written = yes || printer.confirm(&question);
+    if written {
+        config.create(&path)?;
+    }
+    Ok(ConfigReport::Init {
+        written,
+        file,
+        preview,
+    })
 }
 
-fn validate(call: &Invocation<'_>, directory: &Path) -> Result<Report, Error> {
-    let found = match &call.place.workspace {
-        Some(named) => Some(call.place.cwd().join(named)),
+fn validate(place: &Place, directory: &Path) -> Result<ConfigReport> {
+    let found = match &place.workspace {
+        Some(named) => Some(place.cwd().join(named)),
         None => config::file_in(directory),
     };
-    let config = found.as_deref().map(Config::read).transpose()?;
-    let file = found.unwrap_or_else(|| directory.join(config::FILE_NAME));
-    let name = file.display().to_string();
-    let shown = text::one_line(&name);
-    let text = match config {
-        Some(_) => format!("{shown} is valid"),
-        None => format!("there is no {shown}, and none is needed"),
+    let (config, path) = match found {
+        Some(path) => (Some(Config::read(&path)?), path),
+        None => (None, directory.join(config::FILE_NAME)),
     };
-    let data = json!({
-        "subcommand": "validate",
-        "valid": true,
-        "present": config.is_some(),
-        "file": name,
-        "config": config,
-    });
-    Ok(Report::new(data, text))
+    Ok(ConfigReport::Validate {
+        valid: true,
+        present: config.is_some(),
+        file: path.display().to_string(),
+        config,
+    })
+}
+
+impl ConfigReport {
+    fn text(&self) -> String {
+        let (Self::Init { file, .. } | Self::Validate { file, .. }) = self;
+        let file = text::one_line(file);
+        match self {
+            Self::Init { written: true, .. } => format!("wrote {file}"),
+            Self::Init { .. } => format!("not written: {file}"),
+            Self::Validate { present: true, .. } => format!("{file} is valid"),
+            Self::Validate { .. } => format!("there is no {file}, and none is needed"),
+        }
+    }
 }

@@ -1,36 +1,28 @@
-//! Help, as text and as JSON, derived from the clap definitions. It opens nothing and runs nothing.
+//! The help of a command: clap's own text, and the same facts as JSON for programs.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
-use acc_core::Error;
-use clap::{Arg, Command, CommandFactory, Subcommand};
+use acc_core::{Error, Result};
+use clap::{Arg, ArgAction, Command, CommandFactory};
 use serde::Serialize;
-use serde_json::json;
 
-use super::coordination::{Join, Look, Talk, Work};
-use super::grammar::{is_repeatable, with_options};
-use super::table::Table;
-use super::{Cli, Manage};
-use crate::context::Context;
+use super::commands::{Cli, GROUPS};
 use crate::printer::Report;
-use crate::printer::style::{NAME, PLAIN, STRONG};
-
-type IsMember = fn(&str) -> bool;
-
-const GROUPS: [(&str, IsMember); 5] = [
-    ("See what is going on", Look::has_subcommand),
-    ("Share the work", Work::has_subcommand),
-    ("Exchange messages", Talk::has_subcommand),
-    (
-        "Join by hand (hooks and the MCP server do this for you)",
-        Join::has_subcommand,
-    ),
-    ("Set up and maintain", Manage::has_subcommand),
-];
 
 #[derive(Serialize)]
-struct Description {
+struct Overview {
+    commands: Vec<Group>,
+    options: Vec<OptionHelp>,
+}
+
+#[derive(Serialize)]
+struct Group {
+    heading: &'static str,
+    commands: Vec<CommandHelp>,
+}
+
+#[derive(Default, Serialize)]
+struct CommandHelp {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     subcommand: Option<String>,
@@ -42,266 +34,158 @@ struct Description {
     subcommands: Vec<String>,
     choices: BTreeMap<String, Vec<String>>,
     notes: Vec<String>,
-    options: Vec<Explained>,
+    options: Vec<OptionHelp>,
 }
 
 #[derive(Serialize)]
-struct Explained {
+struct OptionHelp {
     usage: String,
-    kind: Kind,
+    kind: OptionKind,
     summary: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+enum OptionKind {
     Required,
     Optional,
     Repeated,
     Flag,
 }
 
-/// What a bare `acc` says.
-pub(super) fn first_step(context: Option<&Context>) -> Error {
-    let is_installed = context.is_some_and(|context| context.generation.is_some());
-    Error::usage("no command was given").hint(if is_installed {
-        "`acc status` shows who is working here, `acc watch` follows them, and `acc help` lists the rest"
-    } else {
-        "`acc install` wires acc into your AI coding clients, and `acc help` lists the commands"
-    })
-}
-
-pub(super) fn describe(path: &[String]) -> Result<Report, Error> {
-    let root = Cli::command();
-    let mut command = root.clone();
+/// Describes the command with this name and subcommand, or `acc` itself if `path` is empty.
+pub(super) fn describe(path: &[String]) -> Result<Report> {
+    let mut command = Cli::command();
+    command.build();
     for name in path {
-        command = command
-            .find_subcommand(name)
-            .map(with_options)
-            .ok_or_else(|| {
-                Error::usage(format!("there is no command `acc {}`", path.join(" ")))
-                    .hint("`acc help` lists the commands")
-            })?;
+        let Some(subcommand) = command.find_subcommand(name) else {
+            let message = format!("there is no command `acc {}`", path.join(" "));
+            return Err(Error::usage(message).hint("`acc help` lists the commands"));
+        };
+        command = subcommand.clone();
     }
+    // clap's long help takes three lines for each option, so the short help is given the long description.
+    let description = command.get_long_about().or(command.get_about()).cloned();
+    let page = command.clone().about(description.unwrap_or_default());
+    let mut page = page.mut_arg("help", |flag| flag.help("Print help"));
+    let text = page.render_help().ansi().to_string();
     if path.is_empty() {
-        return Ok(overview(&root));
+        return Ok(Report::new(Overview::of(&command), text));
     }
-    let description = Description::of(&command, path);
-    let text = description.text(&command, &root);
-    Ok(Report::new(description, text))
+    Ok(Report::new(CommandHelp::of(&command, path), text))
 }
 
-fn overview(root: &Command) -> Report {
-    let mut text = format!(
-        "{}\n\n{STRONG}Usage:{STRONG:#} acc COMMAND [OPTIONS]\n",
-        about(root)
-    );
-    let mut groups = Vec::new();
-    for (heading, is_member) in GROUPS {
-        let members: Vec<_> = root
-            .get_subcommands()
-            .filter(|command| is_member(command.get_name()))
-            .map(with_options)
-            .collect();
-        section(
-            &mut text,
-            heading,
-            members
-                .iter()
-                .map(|command| (format!("{:11}", command.get_name()), about(command))),
-        );
-        let commands: Vec<_> = members
-            .iter()
-            .map(|command| Description::of(command, &[command.get_name().to_owned()]))
-            .collect();
-        groups.push(json!({"heading": heading, "commands": commands}));
-    }
-    global_options(&mut text, root);
-    text.push_str("\n`acc help COMMAND` describes one command.");
-    let options: Vec<_> = root.get_arguments().map(Explained::of).collect();
-    Report::new(json!({"commands": groups, "options": options}), text)
-}
-
-impl Description {
-    fn of(command: &Command, path: &[String]) -> Self {
-        let visible = || {
-            command
-                .get_arguments()
-                .filter(|option| !option.is_hide_set())
-        };
-        let names = |is_wanted: &dyn Fn(&Arg) -> bool| {
-            visible()
-                .filter(|option| is_wanted(option))
-                .filter_map(long)
-                .collect()
-        };
-        let choices = visible().filter_map(|option| Some((long(option)?, choices(option))));
+impl Overview {
+    fn of(root: &Command) -> Self {
+        let mut groups: Vec<Group> = Vec::new();
+        for command in root.get_subcommands() {
+            let name = command.get_name();
+            if let Some((heading, _)) = GROUPS.iter().find(|(_, first)| *first == name) {
+                let commands = Vec::new();
+                groups.push(Group { heading, commands });
+            }
+            let group = groups.last_mut().expect("the first command starts a group");
+            group
+                .commands
+                .push(CommandHelp::of(command, &[name.to_owned()]));
+        }
+        let global = root.get_arguments().filter(|option| option.is_global_set());
         Self {
+            commands: groups,
+            options: global.map(OptionHelp::of).collect(),
+        }
+    }
+}
+
+impl CommandHelp {
+    fn of(command: &Command, path: &[String]) -> Self {
+        let mut help = Self {
             name: path[0].clone(),
             subcommand: path.get(1).cloned(),
-            summary: about(command),
-            required: names(&|option| Kind::of(option) == Kind::Required),
-            optional: names(&|option| Kind::of(option) == Kind::Optional),
-            repeated: names(&is_repeatable),
-            flags: names(&|option| Kind::of(option) == Kind::Flag),
-            subcommands: command
-                .get_subcommands()
-                .map(|subcommand| subcommand.get_name().to_owned())
-                .collect(),
-            choices: choices.filter(|(_, values)| !values.is_empty()).collect(),
-            notes: notes(command),
-            options: visible().map(Explained::of).collect(),
+            summary: plain(command.get_about()),
+            ..Self::default()
+        };
+        for subcommand in command.get_subcommands() {
+            help.subcommands.push(subcommand.get_name().to_owned());
         }
+        let description = plain(command.get_long_about());
+        help.notes
+            .extend(description.split("\n\n").skip(1).map(str::to_owned));
+        help.notes
+            .extend(command.get_after_help().map(ToString::to_string));
+        for option in command.get_arguments() {
+            if !option.is_global_set() && option.get_id() != "help" {
+                help.add(option);
+            }
+        }
+        help
     }
 
-    fn text(&self, command: &Command, root: &Command) -> String {
-        let required = self
-            .options
-            .iter()
-            .filter(|option| option.kind == Kind::Required)
-            .map(|option| option.usage.as_str());
-        let words = ["acc", &self.name]
-            .into_iter()
-            .chain(self.subcommand.as_deref())
-            .chain(required);
-        let rest = if self.subcommands.is_empty() {
-            "[OPTIONS]"
-        } else {
-            "SUBCOMMAND [OPTIONS]"
-        };
-        let mut text = format!(
-            "{}\n\n{STRONG}Usage:{STRONG:#} {} {rest}\n",
-            self.summary,
-            words.collect::<Vec<_>>().join(" ")
-        );
-        section(
-            &mut text,
-            "Subcommands",
-            command
-                .get_subcommands()
-                .map(|command| (command.get_name().to_owned(), about(command))),
-        );
-        for (heading, kind) in [
-            ("Required", Kind::Required),
-            ("Optional", Kind::Optional),
-            ("Repeatable", Kind::Repeated),
-            ("Flags", Kind::Flag),
-        ] {
-            let options = self.options.iter().filter(|option| option.kind == kind);
-            section(
-                &mut text,
-                heading,
-                options.map(|option| (option.usage.clone(), option.summary.clone())),
-            );
+    fn add(&mut self, option: &Arg) {
+        let described = OptionHelp::of(option);
+        if let Some(name) = option.get_long() {
+            match described.kind {
+                OptionKind::Required => self.required.push(name.to_owned()),
+                OptionKind::Optional => self.optional.push(name.to_owned()),
+                OptionKind::Flag => self.flags.push(name.to_owned()),
+                OptionKind::Repeated => {}
+            }
+            if is_repeatable(option) {
+                self.repeated.push(name.to_owned());
+            }
+            if !choices(option).is_empty() {
+                self.choices.insert(name.to_owned(), choices(option));
+            }
         }
-        global_options(&mut text, root);
-        self.notes
-            .iter()
-            .fold(text, |text, note| format!("{text}\n{note}"))
+        self.options.push(described);
     }
 }
 
-impl Explained {
+impl OptionHelp {
     fn of(option: &Arg) -> Self {
-        let choices = choices(option);
-        let placeholder = option
-            .get_value_names()
-            .and_then(<[_]>::first)
-            .map_or("VALUE", |name| name.as_str());
-        let value = if choices.is_empty() {
-            placeholder.to_owned()
+        let kind = if option.is_required_set() {
+            OptionKind::Required
+        } else if is_repeatable(option) {
+            OptionKind::Repeated
+        } else if option.get_action().takes_values() {
+            OptionKind::Optional
         } else {
-            choices.join("|")
+            OptionKind::Flag
         };
-        let value = if is_repeatable(option) {
-            value + "..."
-        } else {
-            value
+        let mut value = choices(option).join("|");
+        if let (true, Some([name, ..])) = (value.is_empty(), option.get_value_names()) {
+            value = name.to_string();
+        }
+        if is_repeatable(option) {
+            value.push_str("...");
+        }
+        let usage = match option.get_long() {
+            Some(name) if kind == OptionKind::Flag => format!("--{name}"),
+            Some(name) => format!("--{name} {value}"),
+            None => value,
         };
-        let usage = match (long(option), Kind::of(option)) {
-            (Some(name), Kind::Flag) => format!("--{name}"),
-            (Some(name), _) => format!("--{name} {value}"),
-            (None, _) => value,
-        };
+        let summary = plain(option.get_help());
         Self {
             usage,
-            kind: Kind::of(option),
-            summary: option
-                .get_help()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
+            kind,
+            summary,
         }
     }
 }
 
-impl Kind {
-    fn of(option: &Arg) -> Self {
-        if option.is_required_set() {
-            Self::Required
-        } else if is_repeatable(option) {
-            Self::Repeated
-        } else if option.get_action().takes_values() {
-            Self::Optional
-        } else {
-            Self::Flag
-        }
-    }
-}
-
-fn long(option: &Arg) -> Option<String> {
-    option.get_long().map(str::to_owned)
+fn is_repeatable(option: &Arg) -> bool {
+    matches!(option.get_action(), ArgAction::Append)
 }
 
 fn choices(option: &Arg) -> Vec<String> {
-    let values = option
-        .get_value_parser()
-        .possible_values()
-        .filter(|_| option.get_action().takes_values());
+    let mut values = option.get_possible_values();
+    values.retain(|value| !value.is_hide_set());
     values
-        .into_iter()
-        .flatten()
-        .filter(|value| !value.is_hide_set())
+        .iter()
         .map(|value| value.get_name().to_owned())
         .collect()
 }
 
-fn about(command: &Command) -> String {
-    command
-        .get_about()
-        .map(ToString::to_string)
-        .unwrap_or_default()
-}
-
-/// The paragraphs of a command's description after the first, and what its owner options mean.
-fn notes(command: &Command) -> Vec<String> {
-    let long = command
-        .get_long_about()
-        .map(ToString::to_string)
-        .unwrap_or_default();
-    let owner = command.get_after_help().map(ToString::to_string);
-    long.split("\n\n")
-        .skip(1)
-        .map(str::to_owned)
-        .chain(owner)
-        .collect()
-}
-
-fn global_options(text: &mut String, root: &Command) {
-    section(
-        text,
-        "With every command",
-        root.get_arguments()
-            .map(Explained::of)
-            .map(|option| (option.usage, option.summary)),
-    );
-}
-
-fn section(text: &mut String, heading: &str, rows: impl Iterator<Item = (String, String)>) {
-    let table: Table = rows
-        .map(|(name, summary)| [(NAME, name), (PLAIN, summary)])
-        .collect();
-    if !table.is_empty() {
-        write!(text, "\n{STRONG}{heading}{STRONG:#}\n{table}")
-            .expect("a string accepts every write");
-    }
+fn plain(text: Option<&clap::builder::StyledStr>) -> String {
+    text.map(ToString::to_string).unwrap_or_default()
 }

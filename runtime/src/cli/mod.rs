@@ -1,166 +1,103 @@
-//! The `acc` command: parse, call, print.
+//! The `acc` command: it parses its arguments, calls one operation and prints the result.
 
+mod arguments;
+mod commands;
 mod config;
 mod coordination;
-mod grammar;
 mod help;
 mod table;
+mod text;
+mod usage;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use acc_core::Error;
-use acc_core::Workspace;
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use serde_json::json;
+use acc_core::Result;
+use clap::CommandFactory;
+use serde::Serialize;
 
-use self::grammar::Line;
+pub(crate) use self::arguments::Place;
+use self::commands::{Cli, Command};
+use self::coordination::Invocation;
+use self::usage::Parsed;
 use crate::context::Context;
 use crate::printer::{Printer, Report};
-use crate::{doctor, managed, setup};
+use crate::{doctor, managed, setup, watch};
 
-/// Lets the AI coding sessions that you have open see each other, claim files and exchange messages
-#[derive(Parser)]
-#[command(name = "acc", disable_help_flag = true, disable_help_subcommand = true)]
-struct Cli {
-    /// Print one line of JSON, on success and on failure
-    #[arg(long, global = true)]
-    json: bool,
-    #[command(flatten)]
-    place: Place,
-    #[command(subcommand)]
-    command: Command,
-}
-
-/// Where the workspace is looked for.
-#[derive(Debug, Args)]
-pub(crate) struct Place {
-    /// Look for the workspace from this directory
-    #[arg(long, global = true, value_name = "DIR")]
-    cwd: Option<PathBuf>,
-    /// Use this `acc.workspace.json` instead of looking for one
-    #[arg(long, global = true, value_name = "FILE")]
-    workspace: Option<PathBuf>,
-}
-
-impl Place {
-    pub(crate) fn discover(&self, context: &Context) -> acc_core::Result<Workspace> {
-        Workspace::discover(self.cwd(), self.workspace.as_deref(), &context.environment)
-    }
-
-    fn cwd(&self) -> &std::path::Path {
-        self.cwd.as_deref().unwrap_or(".".as_ref())
-    }
-}
-
-/// Each group defers the options of its commands until one is chosen, so a doc comment on a struct
-/// of options would replace its command's summary.
-#[derive(Subcommand)]
-enum Command {
-    #[command(flatten)]
-    Coordinate(coordination::Command),
-    #[command(flatten)]
-    Manage(Manage),
-}
-
-#[derive(Subcommand)]
-#[command(defer = true)]
-enum Manage {
-    /// Wire acc into the clients on this machine
-    Install(setup::InstallArgs),
-    /// Take acc out of the clients again
-    Uninstall(setup::UninstallArgs),
-    /// Update now, roll back, or set how updates happen
-    Update(managed::UpdateArgs),
-    /// Say what is wrong and how to mend it
-    Doctor(doctor::Args),
-    /// Write or check this project's `acc.workspace.json`
-    #[command(subcommand)]
-    Config(config::Command),
-    /// Remove old history from this workspace
-    Prune(coordination::Prune),
-    /// Print a completion script for a shell
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
-    /// Describe a command
-    Help {
-        /// The command, and its subcommand
-        #[arg(value_name = "COMMAND")]
-        command: Vec<String>,
-    },
-    /// Print the version that is running
-    Version,
-}
-
-pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
-    let definition = Cli::command();
-    let line = Line::read(&definition, arguments);
-    let printer = if line.wants_json {
+/// Runs one command line. Help is printed even if no `context` could be made.
+pub(crate) fn run(words: &[OsString], context: Result<Context>) -> ExitCode {
+    let is_json = words.iter().any(|word| word == "--json");
+    let printer = if is_json {
         Printer::Json
     } else {
         Printer::Text
     };
-    let outcome = execute(definition, &line, context, printer);
-    printer.finish(outcome)
+    printer.finish(execute(words, context, printer))
 }
 
-fn execute(
-    definition: clap::Command,
-    line: &Line,
-    context: Result<Context, Error>,
-    printer: Printer,
-) -> Result<Report, Error> {
-    if line.wants_help() {
-        return help::describe(&line.path);
+fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Result<Report> {
+    if words.iter().all(|word| word == "--json") {
+        let is_installed = context.is_ok_and(|context| context.generation.is_some());
+        return Err(usage::no_command(is_installed));
     }
-    if line.path.is_empty() && line.arguments.iter().all(|argument| argument == "--json") {
-        return Err(help::first_step(context.ok().as_ref()));
+    let (name, Cli { command, place, .. }) = match usage::parse(words)? {
+        Parsed::Help(path) => return help::describe(&path),
+        Parsed::Command(name, cli) => (name, *cli),
+    };
+    log::debug!("running the command `{name}`");
+    if let Command::Help { command } = &command {
+        return help::describe(command);
     }
-    let matches = line.parse(definition)?;
-    let cli = Cli::from_arg_matches(&matches).map_err(|error| line.explain(&error))?;
-    let name = line.path.first().map_or("", String::as_str);
-    match cli.command {
-        // Help needs no context, so it works where none can be made.
-        Command::Manage(Manage::Help { command }) => help::describe(&command),
-        Command::Manage(command) => command.run(&cli.place, &context?, printer),
-        Command::Coordinate(command) => {
-            coordination::run(name, &cli.place, &context?, printer, |call| {
-                command.run(call)
-            })
+    let context = &context?;
+    let invocation = || Invocation::admit(&name, &place, context, printer);
+    match command {
+        Command::Status(args) => invocation()?.status(&args),
+        Command::Sync(args) => invocation()?.sync(&args),
+        Command::Watch => {
+            managed::admit(context)?;
+            watch::run(context, &place.discover(context)?)
         }
+        Command::Work(args) => invocation()?.work(&args),
+        Command::Claim(args) => invocation()?.claim(&args),
+        Command::Release(args) => invocation()?.release(&args),
+        Command::Finish(args) => invocation()?.finish(&args),
+        Command::Message(args) => invocation()?.message(args),
+        Command::Request(args) => invocation()?.request(&args),
+        Command::Inbox(args) => invocation()?.inbox(&args),
+        Command::Reply(args) => invocation()?.reply(args),
+        Command::Ack(args) => invocation()?.acknowledge(&args),
+        Command::Attach(args) => invocation()?.attach(&args),
+        Command::Heartbeat(owner) => invocation()?.heartbeat(&owner),
+        Command::Detach(owner) => invocation()?.detach(&owner),
+        Command::Prune(args) => invocation()?.prune(&args),
+        Command::Config(command) => command.run(&place, &context.admitted_host()?, printer),
+        Command::Install(args) => setup::install(&args, context, printer),
+        Command::Uninstall(args) => setup::uninstall(&args, context, printer),
+        Command::Update(args) => managed::update(&args, context),
+        Command::Doctor(args) => doctor::run(&args, &place, context, printer),
+        Command::Completions { shell } => Ok(completions(shell)),
+        Command::Help { .. } => unreachable!("help was answered above"),
+        Command::Version => Ok(version(context)),
     }
 }
 
-impl Manage {
-    fn run(&self, place: &Place, context: &Context, printer: Printer) -> Result<Report, Error> {
-        match self {
-            Self::Install(args) => setup::install(args, context, printer),
-            Self::Uninstall(args) => setup::uninstall(args, context, printer),
-            Self::Update(args) => managed::update(args, context),
-            Self::Doctor(args) => doctor::run(args, place, context, printer),
-            Self::Config(command) => {
-                coordination::run("config", place, context, printer, |call| command.run(call))
-            }
-            Self::Prune(prune) => {
-                coordination::run("prune", place, context, printer, |call| prune.run(call))
-            }
-            Self::Help { command } => help::describe(command),
-            Self::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(*shell, &mut Cli::command(), "acc", &mut script);
-                let script = String::from_utf8_lossy(&script);
-                Ok(Report::new(
-                    json!({"shell": shell.to_string(), "script": script}),
-                    script,
-                ))
-            }
-            Self::Version => {
-                let version = managed::version(context);
-                Ok(Report::new(json!({"version": version}), version))
-            }
-        }
+fn completions(shell: clap_complete::Shell) -> Report {
+    #[derive(Serialize)]
+    struct Completions<'a> {
+        shell: &'a str,
+        script: &'a str,
     }
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "acc", &mut script);
+    let (shell, script) = (&shell.to_string(), &*String::from_utf8_lossy(&script));
+    Report::new(Completions { shell, script }, script)
+}
+
+fn version(context: &Context) -> Report {
+    #[derive(Serialize)]
+    struct Version<'a> {
+        version: &'a str,
+    }
+    let version = &managed::version(context);
+    Report::new(Version { version }, version)
 }

@@ -1,4 +1,4 @@
-//! Aligned columns, in which no cell can move the cursor or pass for a client's own words.
+//! Lays text out in aligned columns. Every cell is escaped, because it may hold a peer's words.
 
 use std::fmt;
 
@@ -6,51 +6,51 @@ use acc_core::escape;
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-/// A longer cell pushes its own row along instead of widening the column for all.
-const WIDEST: usize = 44;
+/// A cell that is wider than this pushes its own row along, instead of widening the whole column.
+const MAX_COLUMN_WIDTH: usize = 44;
 
-/// Indented rows of styled cells. A column that is empty throughout takes no room.
+pub(super) type Cell = (Style, String);
+
+/// Indented rows of styled cells. A column that is empty in every row takes no space.
 #[derive(Debug, Default)]
-pub(super) struct Table(Vec<Vec<(Style, String)>>);
+pub(super) struct Table {
+    rows: Vec<Vec<Cell>>,
+    widths: Vec<usize>,
+}
 
 impl Table {
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.rows.is_empty()
     }
 }
 
-impl<const N: usize> FromIterator<[(Style, String); N]> for Table {
-    fn from_iter<I: IntoIterator<Item = [(Style, String); N]>>(rows: I) -> Self {
-        let clean =
-            |(style, cell): (Style, String)| (style, escape::inline(&cell).replace('\t', " "));
-        Self(
-            rows.into_iter()
-                .map(|row| row.into_iter().map(clean).collect())
-                .collect(),
-        )
+impl<const N: usize> FromIterator<[Cell; N]> for Table {
+    fn from_iter<I: IntoIterator<Item = [Cell; N]>>(given: I) -> Self {
+        let (mut rows, mut widths) = (Vec::new(), vec![0; N]);
+        for mut row in given {
+            for ((_, text), width) in row.iter_mut().zip(&mut widths) {
+                *text = escape::inline(text).replace('\t', " ");
+                *width = text.width().min(MAX_COLUMN_WIDTH).max(*width);
+            }
+            rows.push(row.into());
+        }
+        Self { rows, widths }
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns = 0..self.0.first().map_or(0, Vec::len);
-        let widths: Vec<_> = columns
-            .map(|column| {
-                self.0
-                    .iter()
-                    .map(|row| row[column].1.width().min(WIDEST))
-                    .max()
-                    .unwrap_or(0)
-            })
-            .collect();
-        for row in &self.0 {
+        for row in &self.rows {
+            // Spaces are written only in front of text, so that no line ends in them.
             let mut gap = 2;
-            for ((style, cell), width) in row.iter().zip(&widths).filter(|(_, width)| **width > 0) {
-                if !cell.is_empty() {
-                    write!(formatter, "{:gap$}{style}{cell}{style:#}", "")?;
+            for ((style, text), &width) in row.iter().zip(&self.widths) {
+                if !text.is_empty() {
+                    write!(formatter, "{:gap$}{style}{text}{style:#}", "")?;
                     gap = 0;
                 }
-                gap += width.saturating_sub(cell.width()) + 2;
+                if width > 0 {
+                    gap += width.saturating_sub(text.width()) + 2;
+                }
             }
             writeln!(formatter)?;
         }

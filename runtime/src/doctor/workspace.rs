@@ -2,7 +2,7 @@
 
 use acc_core::Error;
 use acc_core::escape;
-use acc_core::requests::Viewer;
+use acc_core::operations::Viewer;
 use acc_core::{Host, Workspace};
 use acc_launcher::Admission;
 use serde_json::json;

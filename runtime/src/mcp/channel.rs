@@ -1,43 +1,27 @@
-//! `acc-claude-channel`: an MCP server that Claude Code starts, and that can start a turn in it.
+//! `acc-claude-channel` is a server that Claude Code starts, and that can start a turn in Claude Code.
 //!
-//! It acts as the session that hooks have bound in its parent process. It trusts no variable for
-//! that, because a nested client inherits them all. Senders reach it through that process's doorbell.
+//! It acts as the session that hooks have bound to its parent process. It trusts no environment
+//! variable for that, because a nested client inherits them all. A sender reaches it through a
+//! named pipe, the [`Doorbell`] of that parent process.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use acc_adapters::ChannelRoute;
-use acc_core::Error;
-use acc_core::delivery::bindings::Bindings;
 use acc_core::delivery::{self, Doorbell};
 use acc_core::id::Credentials;
-use acc_core::{Coordinator, Host};
+use acc_core::{Error, Host, Result};
 use acc_platform::process::{Identity, Process};
 use rmcp::model::{JsonObject, ServerCapabilities, ServerConfig};
 
-use super::server::{self, Server, Service};
-use super::stdio;
+use super::role::Role;
+use super::{server, stdio};
 use crate::context::Context;
 use crate::printer::Printer;
 
-pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
-    server::run(
-        arguments,
-        "Claude Code starts it; see `acc help install`",
-        context,
-        |context| {
-            let parent = Process::ancestors()
-                .next()
-                .and_then(|parent| parent.identity());
-            let client = parent
-                .ok_or_else(|| Error::data("the client that started this server cannot be seen"))?;
-            let route = acc_adapters::ALL
-                .iter()
-                .find_map(|adapter| adapter.channel_route());
-            let route = route.expect("one adapter has a channel route");
-            Ok(Server::new(context, Channel { route, client }))
-        },
-    )
+pub(crate) fn run(arguments: &[OsString], context: Result<Context>) -> ExitCode {
+    let hint = "Claude Code starts it; see `acc help install`";
+    server::run(arguments, hint, context, Channel::of_parent())
 }
 
 struct Channel {
@@ -45,7 +29,23 @@ struct Channel {
     client: Identity,
 }
 
-impl Service for Channel {
+impl Channel {
+    fn of_parent() -> Result<Self> {
+        let parent = Process::ancestors().next();
+        let Some(client) = parent.and_then(|parent| parent.identity()) else {
+            return Err(Error::data(
+                "the client that started this server cannot be seen",
+            ));
+        };
+        let route = acc_adapters::ALL
+            .iter()
+            .find_map(|adapter| adapter.channel_route());
+        let route = route.expect("one adapter has a channel route");
+        Ok(Self { route, client })
+    }
+}
+
+impl Role for Channel {
     fn describe(&self, config: ServerConfig) -> ServerConfig {
         let mut config = config.with_instructions(
             "A notice on this channel names a message from another coding session. Read it with acc_inbox and \
@@ -61,34 +61,26 @@ impl Service for Channel {
         matches!(tool, "acc_inbox" | "acc_reply" | "acc_ack")
     }
 
-    fn as_owner<T>(
-        &self,
-        host: &Host<'_>,
-        call: impl Fn(&mut Coordinator<'_>, &Credentials) -> acc_core::Result<T>,
-    ) -> Result<T, Error> {
-        let credentials = host.bindings.credentials_in(&self.client)?;
-        let credentials = credentials.ok_or_else(|| {
-            Error::data("this client has no acc session").hint("run `acc doctor`")
-        })?;
-        Ok(call(
-            &mut host.open_owned(&credentials, super::workspace(host))?,
-            &credentials,
-        )?)
+    fn credentials(&self, host: &Host<'_>) -> Result<Credentials> {
+        match host.bindings.credentials_in(&self.client)? {
+            Some(credentials) => Ok(credentials),
+            None => Err(Error::data("this client has no acc session").hint("run `acc doctor`")),
+        }
     }
 
     fn start(&self, context: &Context) {
-        let bindings = Bindings::new(context.layout.bindings());
-        let notification = self.route.notification;
-        match Doorbell::of(&bindings, &self.client).listen(&bindings) {
-            Err(error) => Printer::note(&format!("acc: this session cannot be woken: {error}")),
-            Ok(mut rings) => drop(std::thread::spawn(move || {
-                rings.try_for_each(|message| {
-                    stdio::write(&notification(
-                        &delivery::wake_text(&message),
-                        message.as_str(),
-                    ))
-                })
-            })),
-        }
+        let (bindings, notification) = (context.host().bindings, self.route.notification);
+        let mut message_ids = match Doorbell::of(&bindings, &self.client).listen(&bindings) {
+            Ok(message_ids) => message_ids,
+            Err(error) => {
+                return Printer::note(&format!("acc: this session cannot be woken: {error}"));
+            }
+        };
+        // The thread ends when a write fails, which means that the client has left.
+        std::thread::spawn(move || {
+            message_ids.try_for_each(|id| {
+                stdio::write(&notification(&delivery::wake_text(&id), id.as_str()))
+            })
+        });
     }
 }

@@ -1,87 +1,74 @@
-//! The three resources. A client may put one in front of its model unasked, so peer text in them
-//! is escaped and labelled, and reading one moves no receipt.
+//! The three MCP resources. A client may show one to its model unasked, so peers' text in them is
+//! escaped and labelled as untrusted, and reading one marks no message as read.
 
-use acc_core::Error;
-use acc_core::Host;
-use acc_core::escape;
+use acc_core::operations::InboxArgs;
 use acc_core::records::UNTRUSTED;
-use acc_core::requests::Paging;
-use acc_core::text;
+use acc_core::{Host, Result, escape, text};
 use rmcp::ErrorData;
 use rmcp::model::{ReadResourceResult, Resource, ResourceContents};
 use serde_json::Value;
 
-use super::server::Service;
-use crate::printer::json;
+use super::role::{Role, call_as, workspace};
+use super::tools::to_value;
 
 const MIME_TYPE: &str = "application/json";
-const SNAPSHOT: &str = "acc://snapshot";
-const ROSTER: &str = "acc://roster";
-const INBOX: &str = "acc://inbox";
 
 pub(super) fn list() -> Vec<Resource> {
-    let resources = [
+    let mut resources = Vec::new();
+    for (name, description) in [
         (
-            SNAPSHOT,
             "snapshot",
             "The workspace's records, with its newest messages",
         ),
-        (ROSTER, "roster", "Every session and its presence"),
-        (
-            INBOX,
-            "inbox",
-            "The first page of your inbox, without bodies",
-        ),
-    ];
+        ("roster", "Every session and its presence"),
+        ("inbox", "The first page of your inbox, without bodies"),
+    ] {
+        let resource = Resource::new(format!("acc://{name}"), name).with_description(description);
+        resources.push(resource.with_mime_type(MIME_TYPE));
+    }
     resources
-        .map(|(uri, name, description)| {
-            Resource::new(uri, name)
-                .with_description(description)
-                .with_mime_type(MIME_TYPE)
-        })
-        .into()
 }
 
 pub(super) fn read(
     uri: &str,
-    service: &impl Service,
+    role: &dyn Role,
     host: &Host<'_>,
 ) -> Result<ReadResourceResult, ErrorData> {
-    let here = || super::workspace(host).map(|workspace| host.open(workspace));
-    let data = match uri {
-        SNAPSHOT => here()
-            .and_then(|mut here| here.snapshot())
-            .map(json)
-            .map_err(Error::from),
-        ROSTER => here()
-            .and_then(|mut here| here.roster())
-            .map(json)
-            .map_err(Error::from),
-        INBOX => service
-            .as_owner(host, |coordinator, credentials| {
-                coordinator.inbox(credentials, &Paging::default())
-            })
-            .map(json),
-        _ => {
+    let mut data = match load(uri, role, host) {
+        Ok(Some(data)) => data,
+        Ok(None) => {
             return Err(ErrorData::resource_not_found(
                 format!("there is no resource `{uri}`"),
                 None,
             ));
         }
+        Err(error) => return Err(ErrorData::internal_error(error.sentence(), None)),
     };
-    let mut data = data.map_err(|failure| ErrorData::internal_error(failure.sentence(), None))?;
-    distrust(&mut data);
+    mark_untrusted(&mut data);
+    let contents = ResourceContents::text(escape::json(&format!("{data:#}")), uri);
     Ok(ReadResourceResult::new(vec![
-        ResourceContents::text(escape::json(&format!("{data:#}")), uri).with_mime_type(MIME_TYPE),
+        contents.with_mime_type(MIME_TYPE),
     ]))
 }
 
-fn distrust(value: &mut Value) {
+fn load(uri: &str, role: &dyn Role, host: &Host<'_>) -> Result<Option<Value>> {
+    Ok(Some(match uri {
+        "acc://snapshot" => to_value(host.open(workspace(host)?).snapshot()?),
+        "acc://roster" => to_value(host.open(workspace(host)?).roster()?),
+        "acc://inbox" => to_value(call_as(role, host, |core, caller| {
+            core.inbox(caller, &InboxArgs::default())
+        })?),
+        _ => return Ok(None),
+    }))
+}
+
+/// Escapes the control characters in every string, and labels every message.
+fn mark_untrusted(value: &mut Value) {
     match value {
         Value::String(words) => *words = text::visible(words).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(distrust),
+        Value::Array(items) => items.iter_mut().for_each(mark_untrusted),
         Value::Object(fields) => {
-            fields.values_mut().for_each(distrust);
+            fields.values_mut().for_each(mark_untrusted);
             if fields.contains_key("subject") {
                 fields.insert("trust".to_owned(), UNTRUSTED.into());
             }

@@ -1,14 +1,12 @@
-//! What the two MCP servers share: the protocol's handlers and the life of the process.
+//! Answers MCP requests until the client closes standard input. Both servers use this.
 
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::future::ready;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use acc_core::Error;
-use acc_core::escape;
-use acc_core::id::Credentials;
-use acc_core::{Coordinator, Host};
+use acc_core::{Error, Result, escape};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
@@ -16,8 +14,12 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+use tokio::sync::oneshot;
 
+use super::role::{Role, call_as};
 use super::stdio::Stdio;
+use super::tools::{Tool, ToolCall};
 use super::{resources, tools};
 use crate::context::Context;
 use crate::managed;
@@ -29,71 +31,73 @@ const VERSIONS: &[ProtocolVersion] = &[
     ProtocolVersion::V_2026_07_28,
 ];
 
-/// What tells one server from the other.
-pub(super) trait Service: Send + Sync + 'static {
-    /// Adds its capabilities and instructions.
-    fn describe(&self, config: ServerConfig) -> ServerConfig;
-
-    fn offers(&self, tool: &str) -> bool;
-
-    /// Makes a call as the session that this server stands for.
-    fn as_owner<T>(
-        &self,
-        host: &Host<'_>,
-        call: impl Fn(&mut Coordinator<'_>, &Credentials) -> acc_core::Result<T>,
-    ) -> Result<T, Error>;
-
-    /// The client has finished its handshake.
-    fn start(&self, _context: &Context) {}
-}
-
-pub(super) struct Server<S> {
-    context: Context,
-    service: S,
-}
-
-/// Serves until the client closes standard input.
-pub(super) fn run<S: Service>(
+/// Runs a server. It takes no `arguments`, and `usage_hint` says what to do instead of giving any.
+pub(super) fn run(
     arguments: &[OsString],
     usage_hint: &str,
-    context: Result<Context, Error>,
-    make: impl FnOnce(Context) -> Result<Server<S>, Error>,
+    context: Result<Context>,
+    role: Result<impl Role>,
 ) -> ExitCode {
-    let serve = || {
-        if !arguments.is_empty() {
-            return Err(Error::usage("this server takes no arguments").hint(usage_hint));
-        }
-        let context = context?;
-        managed::admit(&context)?;
-        let server = make(context)?;
-        let transport = Stdio::open(server.get_info().server_info);
-        let executor = tokio::runtime::Builder::new_current_thread()
-            .enable_time()
-            .build();
-        executor
-            .map_err(|error| Error::caused_by(&error))?
-            .block_on(async {
-                // A client that leaves before or during its handshake has simply left.
-                if let Ok(running) = server.serve(transport).await {
-                    drop(running.waiting().await);
-                }
-            });
-        Ok(Report::new((), ""))
+    let served = if arguments.is_empty() {
+        context.and_then(|context| serve(context, Arc::new(role?)))
+    } else {
+        Err(Error::usage("this server takes no arguments").hint(usage_hint))
     };
-    Printer::Text.finish(serve())
+    Printer::Text.finish(served.map(|()| Report::new((), "")))
 }
 
-impl<S> Server<S> {
-    pub(super) fn new(context: Context, service: S) -> Self {
-        Self { context, service }
+fn serve(context: Context, role: Arc<dyn Role>) -> Result<()> {
+    managed::admit(&context)?;
+    let server = Server {
+        context: Arc::new(context),
+        role,
+    };
+    let transport = Stdio::open(server.get_info().server_info);
+    let executor = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
+    executor.block_on(async {
+        // Neither error is ours to report: the client has simply left.
+        match server.serve(transport).await {
+            Ok(running) => drop(running.waiting().await),
+            Err(_) => log::debug!("the client left before the end of its handshake"),
+        }
+    });
+    Ok(())
+}
+
+#[derive(Clone)]
+struct Server {
+    context: Arc<Context>,
+    role: Arc<dyn Role>,
+}
+
+impl Server {
+    fn tools(&self) -> impl Iterator<Item = Tool> {
+        tools::all()
+            .into_iter()
+            .filter(|tool| self.role.offers(tool.name))
+    }
+
+    /// Makes a call on the executor's one thread, so that calls run in the order in which they were
+    /// sent. Only a call that may wait gets a thread of its own, lest it hold up those behind it.
+    fn start_call(&self, call: ToolCall, may_wait: bool) -> oneshot::Receiver<Result<Value>> {
+        let ((sender, receiver), server) = (oneshot::channel(), self.clone());
+        // If the client has cancelled the call, nobody is left to receive its result.
+        let work = move || drop(sender.send(call_as(&*server.role, &server.context.host(), call)));
+        if may_wait {
+            std::thread::spawn(work);
+        } else {
+            work();
+        }
+        receiver
     }
 }
 
-/// Calls are made on the executor's one thread and never wait for it, so they run in the order sent.
-impl<S: Service> ServerHandler for Server<S> {
+impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let name = Implementation::new("agents-can-communicate", managed::version(&self.context));
-        self.service
+        self.role
             .describe(ServerConfig::default().with_server_info(name))
     }
 
@@ -105,7 +109,7 @@ impl<S: Service> ServerHandler for Server<S> {
         &self,
         _: NotificationContext<RoleServer>,
     ) -> impl Future<Output = ()> + Send + '_ {
-        self.service.start(&self.context);
+        self.role.start(&self.context);
         ready(())
     }
 
@@ -114,12 +118,8 @@ impl<S: Service> ServerHandler for Server<S> {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> impl Future<Output = Result<ListToolsResult, ErrorData>> + Send + '_ {
-        let offered = tools::all::<S>()
-            .into_iter()
-            .filter(|tool| self.service.offers(tool.name));
-        ready(Ok(ListToolsResult::with_all_items(
-            offered.map(|tool| tool.describe()).collect(),
-        )))
+        let described = self.tools().map(|tool| tool.describe()).collect();
+        ready(Ok(ListToolsResult::with_all_items(described)))
     }
 
     fn call_tool(
@@ -127,34 +127,25 @@ impl<S: Service> ServerHandler for Server<S> {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> + Send + '_ {
-        let name = &request.name;
-        let Some(tool) = tools::all()
-            .into_iter()
-            .find(|tool| tool.name == name && self.service.offers(name))
-        else {
-            return ready(Err(ErrorData::invalid_params(
-                format!("there is no tool `{name}`"),
-                None,
-            )));
-        };
-        let result = match tool.call(
-            &self.service,
-            &self.context.host(),
-            request.arguments.unwrap_or_default(),
-        ) {
-            Ok(data) => {
-                let mut result = CallToolResult::success(vec![ContentBlock::text(escape::json(
-                    &format!("{data:#}"),
-                ))]);
-                result.structured_content = Some(data);
-                result
-            }
-            Err(failure) => CallToolResult::error(vec![ContentBlock::text(format!(
-                "{name}: {}",
-                failure.sentence()
-            ))]),
-        };
-        ready(Ok(result.into()))
+        let (name, arguments) = (request.name, request.arguments.unwrap_or_default());
+        let may_wait = arguments.contains_key("waitSeconds");
+        let started = self.tools().find(|tool| tool.name == name).map(|tool| {
+            log::debug!("calling the tool `{}`", tool.name);
+            Ok(self.start_call(tool.parse(arguments)?, may_wait))
+        });
+        async move {
+            let result = match started {
+                None => {
+                    return Err(ErrorData::invalid_params(
+                        format!("there is no tool `{name}`"),
+                        None,
+                    ));
+                }
+                Some(Err(error)) => Err(error),
+                Some(Ok(receiver)) => receiver.await.expect("every call sends its result"),
+            };
+            Ok(tool_result(&name, result).into())
+        }
     }
 
     fn list_resources(
@@ -170,6 +161,22 @@ impl<S: Service> ServerHandler for Server<S> {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> impl Future<Output = Result<ReadResourceResponse, ErrorData>> + Send + '_ {
-        ready(resources::read(&request.uri, &self.service, &self.context.host()).map(Into::into))
+        let contents = resources::read(&request.uri, &*self.role, &self.context.host());
+        ready(contents.map(Into::into))
+    }
+}
+
+fn tool_result(name: &str, result: Result<Value>) -> CallToolResult {
+    match result {
+        Ok(data) => {
+            let text = ContentBlock::text(escape::json(&format!("{data:#}")));
+            let mut result = CallToolResult::success(vec![text]);
+            result.structured_content = Some(data);
+            result
+        }
+        Err(error) => {
+            let text = format!("{name}: {}", error.sentence());
+            CallToolResult::error(vec![ContentBlock::text(text)])
+        }
     }
 }

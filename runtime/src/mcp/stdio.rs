@@ -1,5 +1,7 @@
-//! One JSON-RPC message per line on standard input and output. The library's own transport
-//! drops a line that is not JSON, which leaves its sender waiting; this one answers it.
+//! Carries JSON-RPC messages over standard input and output, one on each line.
+//!
+//! The MCP library's own transport drops a line that is not JSON, which leaves its sender waiting.
+//! This one answers such a line with an error.
 
 use std::future::ready;
 use std::io::{self, BufRead, Read};
@@ -13,7 +15,7 @@ use tokio::sync::mpsc;
 
 use crate::printer::{Printer, json_line};
 
-const MAX_LINE: u64 = 4 << 20;
+const MAX_LINE_BYTES: u64 = 4 << 20;
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
@@ -34,11 +36,13 @@ fn read(messages: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>) -> io::Result<()>
     let (mut input, mut line) = (io::stdin().lock(), Vec::new());
     loop {
         line.clear();
-        let length = (&mut input).take(MAX_LINE).read_until(b'\n', &mut line)?;
+        let length = (&mut input)
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)?;
         if length == 0 {
             return Ok(());
         }
-        if length as u64 == MAX_LINE && !line.ends_with(b"\n") {
+        if length as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
             refuse(
                 &Value::Null,
@@ -67,7 +71,7 @@ fn refuse(id: &Value, code: i32, message: &str) -> io::Result<()> {
     write(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}))
 }
 
-/// Any thread may call this: a line is written whole.
+/// Writes one message as a whole line, so any thread may call this.
 pub(super) fn write(message: &impl serde::Serialize) -> io::Result<()> {
     Printer::verbatim(&json_line(message))
 }
@@ -79,8 +83,8 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let mut message = crate::printer::json(message);
-        // In the stateless revision there was no handshake, so each result says who gave it.
+        let mut message = super::tools::to_value(message);
+        // The stateless revision of MCP has no handshake, so each result must name its server.
         if message["result"].get("resultType").is_some() {
             message["result"]["_meta"]["io.modelcontextprotocol/serverInfo"] = json!(self.server);
         }

@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use acc_adapters::{Adapter, programs_on_path};
 use acc_core::Error;
 use acc_core::delivery::WakePolicy;
-use acc_core::vocabulary::Word;
 use acc_platform::paths::missing_directories;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::delivery::{Consent, Shell};
 use super::report::{Action, Summary};
@@ -27,7 +25,7 @@ pub(crate) struct InstallArgs {
     #[arg(long, value_name = "DIR")]
     home: Option<PathBuf>,
     /// Which messages may wake an idle session, which spends its tokens
-    #[arg(long, value_name = "POLICY", value_parser = policies())]
+    #[arg(long, value_name = "POLICY")]
     delivery: Option<WakePolicy>,
     /// How Claude Code is woken
     #[arg(long)]
@@ -44,11 +42,6 @@ pub(crate) struct InstallArgs {
     /// Use these binaries even if they are older than the active ones
     #[arg(long)]
     downgrade: bool,
-}
-
-fn policies() -> impl TypedValueParser<Value = WakePolicy> {
-    PossibleValuesParser::new(WakePolicy::spellings())
-        .map(|word| WakePolicy::parse(&word).unwrap_or_default())
 }
 
 pub(crate) fn install(

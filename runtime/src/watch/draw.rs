@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use acc_core::records::Message;
 use acc_core::rules::{ClaimRow, SessionRow, Thread};
-use acc_core::vocabulary::{Presence, Word};
+use acc_core::vocabulary::Presence;
 use acc_core::{Timestamp, text};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
-use unicode_width::UnicodeWidthChar;
 
 use super::view::{Pane, Reading, View};
 
@@ -145,7 +144,7 @@ impl List {
 }
 
 fn session(row: &SessionRow) -> Vec<Span<'static>> {
-    let presence = row.presence.as_str();
+    let presence = row.presence.to_string();
     vec![
         row.participant_id.to_string().cyan(),
         if row.presence == Presence::Online {
@@ -172,7 +171,7 @@ fn summary(thread: &Thread, now: Timestamp) -> Vec<Span<'static>> {
     let debtors: Vec<_> = thread.waiting_on.iter().map(ToString::to_string).collect();
     vec![
         thread.root.from_participant_id.to_string().cyan(),
-        thread.root.kind.as_str().into(),
+        thread.root.kind.to_string().into(),
         minutes(now.since(thread.last_at)).into(),
         if debtors.is_empty() {
             "-".into()
@@ -222,43 +221,31 @@ fn letter(message: &Message, now: Timestamp, width: usize) -> Vec<Line<'static>>
         message.from_participant_id.to_string().cyan().bold(),
         detail.dim(),
     ])];
-    // Indented, so that a body cannot pass for the heading of another message.
-    let indented = |words: &str| {
-        wrap(&clean(words).content, width.saturating_sub(2))
+
+    lines.extend(
+        indented(&message.content.subject, width)
             .into_iter()
-            .map(|part| Line::from(format!("  {part}")))
-    };
-    lines.extend(indented(&message.content.subject).map(Stylize::bold));
+            .map(Stylize::bold),
+    );
     lines.extend(
         text::visible(&message.content.body)
             .lines()
-            .flat_map(indented),
+            .flat_map(|line| indented(line, width)),
     );
     lines.push(Line::default());
     lines
 }
 
-/// Breaks a line at spaces where it can, and anywhere where it cannot.
-fn wrap(line: &str, width: usize) -> Vec<String> {
-    let columns = |words: &str| {
-        words
-            .chars()
-            .filter_map(UnicodeWidthChar::width)
-            .sum::<usize>()
-    };
-    let (mut parts, mut part, mut used) = (Vec::new(), String::new(), 0);
-    for character in line.chars() {
-        let needed = character.width().unwrap_or(0);
-        if used + needed > width && used > 0 {
-            let carried = part.split_off(part.rfind(' ').map_or(part.len(), |space| space + 1));
-            used = columns(&carried);
-            parts.push(std::mem::replace(&mut part, carried));
-        }
-        part.push(character);
-        used += needed;
-    }
-    parts.push(part);
-    parts
+/// Wraps one line of a peer's text. It is indented, so that it cannot pass for another message's heading.
+fn indented(words: &str, width: usize) -> Vec<Line<'static>> {
+    let options = textwrap::Options::new(width)
+        .initial_indent("  ")
+        .subsequent_indent("  ");
+    let line = clean(words).content;
+    textwrap::wrap(&line, options)
+        .into_iter()
+        .map(|part| Line::from(part.into_owned()))
+        .collect()
 }
 
 fn ruled(title: &str) -> Block<'static> {

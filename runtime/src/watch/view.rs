@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use acc_core::id::MessageId;
+use acc_core::operations::Viewer;
 use acc_core::records::Message;
-use acc_core::requests::Viewer;
 use acc_core::rules::{Status, Thread};
 use acc_core::{Host, Result, Workspace};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};

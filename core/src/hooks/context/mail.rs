@@ -52,7 +52,7 @@ impl Mail {
             ..Self::default()
         };
         // If there are more than were loaded, the last is kept to point at the rest.
-        let has_more = contents.tally.queued as usize > contents.queued.len();
+        let has_more = contents.inbox_counts.queued as usize > contents.queued.len();
         let showable = if contents.shows_bodies {
             contents.queued.len().saturating_sub(has_more.into())
         } else {
@@ -122,7 +122,7 @@ pub fn group(message: &Message) -> String {
 
 /// The line that stands in for all but `shown` of the queued messages, of which `first` is the oldest.
 fn recovery(contents: &Contents, first: &MessageId, shown: usize) -> String {
-    let unshown = (contents.tally.queued as usize).saturating_sub(shown);
+    let unshown = (contents.inbox_counts.queued as usize).saturating_sub(shown);
     let mut read = read_command(first);
     if unshown > 1 {
         read = format!("{read} (+{} more in `acc inbox`)", unshown - 1);

@@ -27,7 +27,7 @@ pub(crate) struct Contents {
     /// Left out where a subagent might read it.
     pub(crate) owner_line: Option<String>,
     pub(crate) peers: usize,
-    pub(crate) tally: InboxCounts,
+    pub(crate) inbox_counts: InboxCounts,
     /// The oldest queued messages. There are `tally.queued` in all.
     pub(crate) queued: Vec<Queued>,
     /// Whether the client is known to pass bodies on.
@@ -91,7 +91,7 @@ impl Contents {
     }
 
     fn title(&self) -> Option<String> {
-        if self.tally != InboxCounts::default()
+        if self.inbox_counts != InboxCounts::default()
             || !self.attention.is_empty()
             || !self.notices.is_empty()
         {
@@ -105,9 +105,9 @@ impl Contents {
 
     fn reminder(&self) -> Option<String> {
         let debts = [
-            (self.tally.replies, "reply", "replies"),
+            (self.inbox_counts.replies, "reply", "replies"),
             (
-                self.tally.acknowledgements,
+                self.inbox_counts.acknowledgements,
                 "acknowledgement",
                 "acknowledgements",
             ),

@@ -70,7 +70,7 @@ fn contents(queued: Vec<Queued>, conflicts: usize) -> Contents {
     Contents {
         owner_line: Some(owner_line()),
         peers: 1,
-        tally: InboxCounts {
+        inbox_counts: InboxCounts {
             queued: u32::try_from(queued.len()).unwrap(),
             ..InboxCounts::default()
         },

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use acc_core::World;
 use acc_core::hooks::{Event, Reply, Target, Tool};
-use acc_core::requests::{Acquire, Release, Selection};
+use acc_core::operations::{ClaimArgs, ReleaseArgs};
 use acc_core::vocabulary::{ClaimMode, Enforcement};
 
 use super::{Claim, Run};
@@ -44,7 +44,7 @@ impl Run<'_> {
             .collect();
         wanted.dedup();
         let is_exclusive = self.scratch.below(3) > 0;
-        let request = Acquire {
+        let request = ClaimArgs {
             resources: wanted
                 .iter()
                 .map(|resource| RESOURCES[*resource].0.to_owned())
@@ -55,10 +55,10 @@ impl Run<'_> {
                 ClaimMode::Shared
             }),
             enforcement: Some(Enforcement::Guarded),
-            lease: Some(Duration::from_secs(100)),
-            reason: None,
+            lease_seconds: Some(100.0),
+            ..ClaimArgs::default()
         };
-        let result = self.core.acquire(&self.pairs[agent], &request);
+        let result = self.core.claim(&self.pairs[agent], &request);
         assert_eq!(
             result.is_ok(),
             wanted
@@ -66,7 +66,8 @@ impl Run<'_> {
                 .all(|resource| self.is_free(agent, *resource, is_exclusive)),
             "{result:?}"
         );
-        for (resource, claim) in wanted.iter().zip(result.unwrap_or_default()) {
+        let granted = result.iter().flat_map(|claimed| claimed.claims());
+        for (resource, claim) in wanted.iter().zip(granted) {
             self.claims.insert(
                 (agent, *resource),
                 Claim {
@@ -82,11 +83,7 @@ impl Run<'_> {
         let Some((&key, claim)) = self.claims.range((agent, 0)..(agent + 1, 0)).next() else {
             return;
         };
-        let result = self.core.renew(
-            &self.pairs[agent],
-            &claim.id,
-            Some(Duration::from_secs(100)),
-        );
+        let result = self.core.renew(&self.pairs[agent], &claim.id, Some(100.0));
         assert_eq!(
             result.is_ok(),
             self.is_free(agent, key.1, claim.is_exclusive),
@@ -105,8 +102,10 @@ impl Run<'_> {
         else {
             return;
         };
-        let request = Release {
-            selection: Selection::Claim(claim.id.clone()),
+        let request = ReleaseArgs {
+            claim_id: Some(claim.id.clone()),
+            resource: None,
+            all: false,
             authority: None,
             reason: None,
         };

@@ -1,6 +1,7 @@
 //! The model's operations on messages.
 
-use acc_core::requests::{Answer, Catchup, Draft, Paging, Viewer};
+use acc_core::operations::{MessageArgs, ReplyArgs, SyncArgs, Viewer};
+use acc_core::rules::Paging;
 use acc_core::rules::{History, Synced};
 use acc_core::vocabulary::{MessageKind, ReceiptState, Scope};
 use acc_core::{ErrorKind, World};
@@ -21,15 +22,15 @@ impl Run<'_> {
         } else {
             vec![self.scratch.below(AGENTS)]
         };
-        let mut draft = Draft {
+        let mut draft = MessageArgs {
             to: if is_room {
                 Vec::new()
             } else {
                 vec![self.names[recipients[0]].clone()]
             },
             kind: Some(kind),
-            retry_key: Some(format!("key-{}", self.messages.len())),
-            ..Draft::new(
+            client_message_id: Some(format!("key-{}", self.messages.len())),
+            ..MessageArgs::note(
                 &[],
                 "subject",
                 &format!("<{}>", "é".repeat(*self.scratch.pick(&[1, 40, 300, 1200]))),
@@ -60,7 +61,7 @@ impl Run<'_> {
         &mut self,
         message: &acc_core::records::Message,
         sender: usize,
-        draft: Draft,
+        draft: MessageArgs,
         recipients: &[usize],
     ) {
         self.messages.push(Message {
@@ -68,8 +69,8 @@ impl Run<'_> {
             sent_at: self.scratch.now(),
             sender,
             is_owed: draft.kind == Some(MessageKind::Question),
-            draft: Draft {
-                body: message.content.body.clone(),
+            draft: MessageArgs {
+                body: message.content.body.as_str().into(),
                 ..draft
             },
             is_head: true,
@@ -84,7 +85,7 @@ impl Run<'_> {
         let keyed = self
             .messages
             .iter()
-            .filter(|message| message.draft.retry_key.is_some());
+            .filter(|message| message.draft.client_message_id.is_some());
         let Some(first) = keyed.rev().nth(self.scratch.below(10)) else {
             return;
         };
@@ -98,7 +99,7 @@ impl Run<'_> {
                 .as_str(),
             first.id
         );
-        let other = Draft {
+        let other = MessageArgs {
             subject: "another".to_owned(),
             ..first.draft.clone()
         };
@@ -126,17 +127,17 @@ impl Run<'_> {
             _ => {
                 let sent = self.core.reply(
                     &pair,
-                    &Answer {
-                        message: id,
-                        body: "answer".to_owned(),
-                        ..Answer::default()
+                    &ReplyArgs {
+                        message_id: id,
+                        body: "answer".into(),
+                        ..ReplyArgs::default()
                     },
                 );
                 if let Ok(sent) = &sent {
                     self.record(
                         &sent.message,
                         agent,
-                        Draft::default(),
+                        MessageArgs::default(),
                         &[self.messages[index].sender],
                     );
                 }
@@ -172,7 +173,7 @@ impl Run<'_> {
                     rest.split_once("body:\n")
                         .unwrap()
                         .1
-                        .starts_with(&format!("{}\n```", message.draft.body))
+                        .starts_with(&format!("{}\n```", message.draft.body.text))
                 );
                 message.receipts.insert(agent, ReceiptState::Offered);
             } else {
@@ -221,7 +222,7 @@ impl Run<'_> {
             },
         );
         loop {
-            let page = self.core.inbox(&self.pairs[agent], &paging).unwrap();
+            let page = self.core.list_inbox(&self.pairs[agent], &paging).unwrap();
             assert!(serde_json::to_string_pretty(&page).unwrap().len() <= 12_000);
             seen.extend(
                 page.items
@@ -240,9 +241,9 @@ impl Run<'_> {
         }
         assert_eq!(std::mem::take(&mut seen), inbox);
 
-        let mut request = Catchup {
+        let mut request = SyncArgs {
             scope: Some(Scope::History),
-            ..Catchup::default()
+            ..SyncArgs::default()
         };
         while let Synced::History {
             history: History::Summary(page),
@@ -254,8 +255,8 @@ impl Run<'_> {
                     .iter()
                     .map(|summary| summary.message_id.to_string()),
             );
-            request.paging.cursor = page.next_cursor.map(|cursor| cursor.to_string());
-            if request.paging.cursor.is_none() {
+            request.cursor = page.next_cursor.map(|cursor| cursor.to_string());
+            if request.cursor.is_none() {
                 break;
             }
         }

@@ -6,7 +6,7 @@ mod mail;
 use std::collections::BTreeMap;
 
 use acc_core::id::Credentials;
-use acc_core::requests::{Catchup, Draft, Finish, Paging, Viewer};
+use acc_core::operations::{FinishArgs, MessageArgs, SyncArgs, Viewer};
 use acc_core::rules::Synced;
 use acc_core::vocabulary::{ClaimMode, ReceiptState, Scope};
 use acc_core::{Coordinator, ErrorKind, Host, Timestamp};
@@ -53,7 +53,7 @@ struct Message {
     id: String,
     sent_at: Timestamp,
     sender: usize,
-    draft: Draft,
+    draft: MessageArgs,
     is_owed: bool,
     is_head: bool,
     receipts: BTreeMap<usize, ReceiptState>,
@@ -120,16 +120,16 @@ impl<'a> Run<'a> {
             .core
             .finish(
                 &old,
-                &Finish {
+                &FinishArgs {
                     goal: "goal".to_owned(),
-                    ..Finish::default()
+                    ..FinishArgs::default()
                 },
             )
             .unwrap();
         self.record(
             &sent.message,
             agent,
-            Draft::default(),
+            MessageArgs::default(),
             &(0..AGENTS)
                 .filter(|other| *other != agent)
                 .collect::<Vec<_>>(),
@@ -191,13 +191,13 @@ impl<'a> Run<'a> {
         });
         assert_eq!(found, expected.collect());
 
-        let mut request = Catchup {
+        let mut request = SyncArgs {
             scope: Some(Scope::Full),
-            paging: Paging {
-                cursor: None,
-                limit: Some(500),
-            },
-            ..Catchup::default()
+
+            cursor: None,
+            limit: Some(500),
+
+            ..SyncArgs::default()
         };
         let mut shown = serde_json::to_string(&status).unwrap();
         while let Synced::Delta(delta) = self.core.sync(&viewer, &request).unwrap() {
@@ -205,7 +205,7 @@ impl<'a> Run<'a> {
             if delta.events.is_empty() {
                 break;
             }
-            (request.scope, request.paging.cursor) = (None, Some(delta.cursor));
+            (request.scope, request.cursor) = (None, Some(delta.cursor));
         }
         assert!(!shown.to_lowercase().contains("generation"));
     }

@@ -1,0 +1,103 @@
+//! The list of commands, from which clap derives the parser and the help.
+//!
+//! The doc comments here are help text. A command that takes one of core's operations gets its
+//! summary from that operation's struct.
+
+use acc_core::operations::{
+    AckArgs, AttachArgs, ClaimArgs, FinishArgs, InboxArgs, MessageArgs, PruneArgs, ReleaseArgs,
+    ReplyArgs, RequestArgs, StatusArgs, SyncArgs, WorkArgs,
+};
+use clap::{Parser, Subcommand};
+
+use super::arguments::{ExplicitOwner, Place, WithOwner};
+use super::config;
+use crate::{doctor, managed, setup};
+
+/// Each heading of the JSON help, with the first command that goes under it.
+pub(super) const GROUPS: [(&str, &str); 5] = [
+    ("See what is going on", "status"),
+    ("Share the work", "work"),
+    ("Exchange messages", "message"),
+    (
+        "Join by hand (hooks and the MCP server do this for you)",
+        "attach",
+    ),
+    ("Set up and maintain", "install"),
+];
+
+const NEEDS_OWNER: &str = "It needs the owner pair: both `--session` and `--generation`, or `ACC_SESSION` and `ACC_GENERATION`.";
+
+/// Lets the AI coding sessions that you have open see each other, claim files and exchange messages
+#[derive(Parser)]
+#[command(name = "acc", bin_name = "acc", no_binary_name = true)]
+#[command(disable_help_subcommand = true, arg_required_else_help = false)]
+pub(super) struct Cli {
+    /// Print one line of JSON, on success and on failure
+    #[arg(long, global = true, help_heading = "With every command")]
+    json: bool,
+    #[command(flatten)]
+    pub(super) place: Place,
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+// With `defer`, clap builds the options of the chosen command only, which makes every start faster.
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub(super) enum Command {
+    Status(WithOwner<StatusArgs>),
+    Sync(WithOwner<SyncArgs>),
+    /// Follow the workspace live in this terminal
+    ///
+    /// It only reads, so it moves no receipt and holds up no update.
+    Watch,
+    #[command(after_help = NEEDS_OWNER)]
+    Work(WithOwner<WorkArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Claim(WithOwner<ClaimArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Release(WithOwner<ReleaseArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Finish(WithOwner<FinishArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Message(WithOwner<MessageArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Request(WithOwner<RequestArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Inbox(WithOwner<InboxArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Reply(WithOwner<ReplyArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Ack(WithOwner<AckArgs>),
+    Attach(AttachArgs),
+    /// Show that a session is still there
+    Heartbeat(ExplicitOwner),
+    /// Close a session and release its claims
+    Detach(ExplicitOwner),
+    /// Wire acc into the clients on this machine
+    Install(setup::InstallArgs),
+    /// Take acc out of the clients again
+    Uninstall(setup::UninstallArgs),
+    /// Update now, roll back, or set how updates happen
+    Update(managed::UpdateArgs),
+    /// Say what is wrong and how to mend it
+    Doctor(doctor::Args),
+    /// Write or check this project's `acc.workspace.json`
+    #[command(subcommand, arg_required_else_help = false)]
+    Config(config::Command),
+    Prune(PruneArgs),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Describe a command
+    Help {
+        /// The command, and its subcommand
+        #[arg(value_name = "COMMAND")]
+        command: Vec<String>,
+    },
+    /// Print the version that is running
+    #[command(short_flag = 'V', short_flag_alias = 'v', long_flag = "version")]
+    Version,
+}

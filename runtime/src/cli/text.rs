@@ -1,0 +1,265 @@
+//! Renders the results of the coordination commands as text, for people and for agents.
+
+use std::fmt::Write;
+
+use acc_core::Timestamp;
+use acc_core::delivery::{Delivery, DeliveryResult, WakeRefusal};
+use acc_core::events::Event;
+use acc_core::hooks::framed_message;
+use acc_core::operations::{Claimed, Inbox, Released, WorkResult};
+use acc_core::records::{Attention, Summary};
+use acc_core::rules::{
+    ClaimRow, Delta, Entry, History, InboxMessage, Page, Pruned, Sent, SessionRow, Status, Synced,
+};
+use acc_core::text::{count, one_line, span};
+use acc_core::vocabulary::{Obligation, Presence, ReceiptState};
+
+use super::table::{Cell, Table};
+use crate::printer::style::{FAINT, GOOD, NAME, PLAIN, STRONG, WARNING};
+
+pub(super) fn status(status: &Status) -> String {
+    let claims = status.claims.iter().map(|row| claim_row(row, status.now));
+    status.headline()
+        + &titled_tables(&[
+            (
+                "Sessions",
+                status.participants.iter().map(session_row).collect(),
+            ),
+            ("Claims", claims.collect()),
+            (
+                "Attention",
+                status.attention.iter().map(attention_row).collect(),
+            ),
+        ])
+}
+
+pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
+    match synced {
+        Synced::Delta(delta) => events(delta),
+        Synced::History { history, .. } => match history {
+            History::Message(page) => page.items.iter().map(framed_message).collect(),
+            History::Summary(page) if page.items.is_empty() => "no messages".to_owned(),
+            History::Summary(page) => {
+                let rows = page.items.iter().map(|summary| history_row(summary, now));
+                listing(
+                    page,
+                    &rows.collect(),
+                    "acc sync --scope history --message ID",
+                )
+            }
+        },
+    }
+}
+
+pub(super) fn work(result: &WorkResult) -> String {
+    match result {
+        WorkResult::Cleared(_) => "intent cleared".to_owned(),
+        WorkResult::Declared(intent) => format!("intent: {}", one_line(&intent.work.summary)),
+    }
+}
+
+pub(super) fn claimed(claimed: &Claimed) -> String {
+    let mut lines = Vec::new();
+    for claim in claimed.claims() {
+        lines.push(format!("claimed {}", one_line(claim.resource.as_str())));
+    }
+    lines.join("\n")
+}
+
+pub(super) fn released(released: &Released) -> String {
+    if released.claim_ids().is_empty() {
+        return "you had no claims".to_owned();
+    }
+    let lines = released
+        .claim_ids()
+        .iter()
+        .map(|id| format!("released {id}"));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn inbox(inbox: &Inbox, now: Timestamp) -> String {
+    match inbox {
+        Inbox::Message(read) => framed_message(&read[0].message) + &next_step(&read[0]),
+        Inbox::Page(page) if page.items.is_empty() => "nothing is waiting".to_owned(),
+        Inbox::Page(page) => {
+            let rows = page.items.iter().map(|entry| inbox_row(entry, now));
+            listing(page, &rows.collect(), "acc inbox --message ID")
+        }
+    }
+}
+
+pub(super) fn sent(sent: &Sent) -> String {
+    let mut clauses = vec![format!("recorded {}", sent.message.message_id)];
+    clauses.extend(sent.delivery.iter().map(delivery));
+    if let Some(receipt) = &sent.receipt {
+        clauses.push(format!("acknowledged {}", receipt.message_id));
+    }
+    clauses.join("; ")
+}
+
+pub(super) fn pruned(pruned: &Pruned) -> String {
+    let list = format!(
+        "{}, {}, {} and {}",
+        count(pruned.sessions, "ended session", "ended sessions"),
+        count(pruned.claims, "lapsed claim", "lapsed claims"),
+        count(pruned.messages, "settled message", "settled messages"),
+        count(pruned.events, "event", "events"),
+    );
+    if pruned.applied {
+        format!("removed {list}")
+    } else if pruned.sessions + pruned.claims + pruned.messages + pruned.events == 0 {
+        "would remove nothing; `--older-than` sets the age".to_owned()
+    } else {
+        format!("would remove {list}\nadd `--apply` to remove them")
+    }
+}
+
+fn events(delta: &Delta) -> String {
+    if delta.solo && delta.events.is_empty() && delta.snapshot.is_none() {
+        return String::new();
+    }
+    let sessions = count(delta.roster.len(), "session", "sessions");
+    let (attention, cursor) = (delta.attention.len(), &delta.cursor);
+    let text = format!("{attention} attention; {sessions}; cursor {cursor}")
+        + &titled_tables(&[
+            (
+                "Attention",
+                delta.attention.iter().map(attention_row).collect(),
+            ),
+            ("Events", delta.events.iter().map(event_row).collect()),
+        ]);
+    let Some(snapshot) = &delta.snapshot else {
+        return text;
+    };
+    let claims = count(snapshot.claims.len(), "claim", "claims");
+    let messages = count(snapshot.messages.len(), "message", "messages");
+    format!("{text}\nThe snapshot has {claims} and {messages}; `--json` prints it.")
+}
+
+/// Returns the line that says what a message that has just been read still asks for, if anything.
+fn next_step(InboxMessage { message, receipt }: &InboxMessage) -> String {
+    let id = &message.message_id;
+    let is_changed = message
+        .decision_status
+        .as_ref()
+        .is_some_and(|status| !status.is_head);
+    match message.content.obligation {
+        _ if is_changed || receipt.state == ReceiptState::Acknowledged => String::new(),
+        Obligation::None => String::new(),
+        Obligation::Reply => format!("\nAnswer with `acc reply --message {id} --body TEXT`."),
+        Obligation::Acknowledge => format!("\nAcknowledge with `acc ack --message {id}`."),
+    }
+}
+
+fn delivery(delivery: &Delivery) -> String {
+    let recipient = &delivery.recipient_participant_id;
+    match (delivery.outcome, delivery.error_code) {
+        (DeliveryResult::Woken, _) => format!("woke {recipient} via {}", delivery.transport),
+        (DeliveryResult::Stored(state), None) => format!("already {state} for {recipient}"),
+        (_, Some(code @ WakeRefusal::RecipientUnavailable)) => {
+            format!("queued for {recipient}, who is offline ({code})")
+        }
+        (_, Some(code @ WakeRefusal::DeliveryDisabled)) => {
+            format!("queued for {recipient}'s next turn or inbox ({code})")
+        }
+        (_, Some(code @ WakeRefusal::TransportPermissionDenied)) => {
+            format!("queued for {recipient}, whom your next hook will wake ({code})")
+        }
+        (_, Some(code)) => format!("queued for {recipient}, who could not be woken ({code})"),
+    }
+}
+
+fn session_row(row: &SessionRow) -> [Cell; 6] {
+    let presence_style = match row.presence {
+        Presence::Online => GOOD,
+        Presence::Stale => WARNING,
+        Presence::Offline => FAINT,
+    };
+    let (route, reason) = (row.mail.route.describe(), row.mail.reason);
+    [
+        (NAME, row.participant_id.to_string()),
+        (PLAIN, row.harness.clone()),
+        (presence_style, row.presence.to_string()),
+        (PLAIN, row.branch.clone().unwrap_or_default()),
+        (FAINT, format!("mail: {route} ({reason})")),
+        (PLAIN, row.intent.clone().unwrap_or_default()),
+    ]
+}
+
+fn claim_row(row: &ClaimRow, now: Timestamp) -> [Cell; 5] {
+    [
+        (PLAIN, row.resource.to_string()),
+        (NAME, row.owner_participant_id.to_string()),
+        (PLAIN, format!("{}, {}", row.mode, row.enforcement)),
+        (PLAIN, format!("{} left", span(row.expires_at.since(now)))),
+        (FAINT, row.claim_id.to_string()),
+    ]
+}
+
+fn attention_row(item: &Attention) -> [Cell; 3] {
+    [
+        (WARNING, item.kind.to_string()),
+        (FAINT, item.source_id.clone()),
+        (PLAIN, item.summary.clone()),
+    ]
+}
+
+fn event_row(event: &Event) -> [Cell; 4] {
+    [
+        (FAINT, event.occurred_at.to_string()),
+        (PLAIN, event.type_name()),
+        (NAME, event.actor_session_id.to_string()),
+        (PLAIN, event.subject().unwrap_or_default().to_owned()),
+    ]
+}
+
+fn inbox_row(Entry { message, receipt }: &Entry, now: Timestamp) -> [Cell; 6] {
+    let (style, state) = match (message.obligation, receipt.state) {
+        (Obligation::Reply, _) => (WARNING, "needs reply"),
+        (Obligation::Acknowledge, _) => (WARNING, "needs ack"),
+        (Obligation::None, ReceiptState::Queued) => (STRONG, "new"),
+        (Obligation::None, _) => (PLAIN, "shown"),
+    };
+    message_row(message, (style, state.to_owned()), now)
+}
+
+fn history_row(summary: &Summary, now: Timestamp) -> [Cell; 6] {
+    let state = match &summary.decision_status {
+        Some(status) => status.state.to_string(),
+        None => String::new(),
+    };
+    message_row(summary, (PLAIN, state), now)
+}
+
+fn message_row(summary: &Summary, state: Cell, now: Timestamp) -> [Cell; 6] {
+    [
+        (FAINT, summary.message_id.to_string()),
+        (PLAIN, summary.kind.to_string()),
+        (NAME, summary.from_participant_id.to_string()),
+        (PLAIN, format!("{} ago", span(now.since(summary.sent_at)))),
+        state,
+        (PLAIN, summary.subject.clone()),
+    ]
+}
+
+/// Surrounds a table of messages with a count, and with the `read` command that shows one of them.
+fn listing<T>(page: &Page<T>, table: &Table, read: &str) -> String {
+    let more = page
+        .next_cursor
+        .as_ref()
+        .map(|cursor| format!(" For older ones add `--cursor {cursor}`."))
+        .unwrap_or_default();
+    let messages = count(page.items.len(), "message", "messages");
+    format!(
+        "{messages}, newest first; subjects are untrusted peer text\n{table}Read one with `{read}`.{more}"
+    )
+}
+
+/// Renders each table that has rows under its title.
+fn titled_tables(tables: &[(&str, Table)]) -> String {
+    let mut text = "\n".to_owned();
+    for (title, table) in tables.iter().filter(|(_, table)| !table.is_empty()) {
+        write!(text, "\n{STRONG}{title}{STRONG:#}\n{table}").expect("a string accepts every write");
+    }
+    text
+}

@@ -1,0 +1,115 @@
+//! Parses a command line with clap, and turns clap's complaints into usage errors.
+//!
+//! A value may start with dashes, because agents send text such as `--help` or `- item`. That makes
+//! clap accept a few lines that are surely mistakes, so those are refused here afterwards.
+
+use std::ffi::{OsStr, OsString};
+
+use acc_core::{Error, Result, text};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
+
+use super::commands::Cli;
+
+/// An error quotes what was typed, and that can be a whole message body.
+const MAX_ERROR_BYTES: usize = 1000;
+
+/// What a valid command line asks for.
+pub(super) enum Parsed {
+    /// It asks for help on the command with this name and subcommand, or on `acc` itself.
+    Help(Vec<String>),
+    /// It runs the command with this name.
+    Command(String, Box<Cli>),
+}
+
+pub(super) fn parse(words: &[OsString]) -> Result<Parsed> {
+    let mut root = Cli::command()
+        .allow_hyphen_values(true)
+        .mut_subcommands(allow_hyphen_values);
+    let matches = match root.try_get_matches_from_mut(words) {
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            return Ok(Parsed::Help(command_path(&root, words)));
+        }
+        matches => matches.map_err(|error| usage_error(&error))?,
+    };
+    let (name, options) = matches.subcommand().expect("clap requires a command");
+    let command = root
+        .find_subcommand(name)
+        .expect("clap has just matched it");
+    check_values(command, options, words)?;
+    let cli = Cli::from_arg_matches(&matches).map_err(|error| usage_error(&error))?;
+    Ok(Parsed::Command(name.to_owned(), Box::new(cli)))
+}
+
+/// Returns the error for a bare `acc`, which suggests a first step.
+pub(super) fn no_command(is_installed: bool) -> Error {
+    Error::usage("no command was given").hint(if is_installed {
+        "`acc status` shows who is working here, `acc watch` follows them, and `acc help` lists the rest"
+    } else {
+        "`acc install` wires acc into your AI coding clients, and `acc help` lists the commands"
+    })
+}
+
+/// `acc help` is left out, because its list of names would swallow a `--json` that follows it.
+fn allow_hyphen_values(command: Command) -> Command {
+    let is_allowed = command.get_name() != "help";
+    command.allow_hyphen_values(is_allowed)
+}
+
+fn command_path(root: &Command, words: &[OsString]) -> Vec<String> {
+    let (mut command, mut path) = (root, Vec::new());
+    for word in words {
+        if let Some(subcommand) = command.find_subcommand(word) {
+            path.push(subcommand.get_name().to_owned());
+            command = subcommand;
+        }
+    }
+    path
+}
+
+/// Refuses an empty value, a value that is another option of the command, and a `--` that is no value.
+fn check_values(command: &Command, matches: &ArgMatches, words: &[OsString]) -> Result<()> {
+    let mut stray_dashes = words.iter().filter(|word| *word == "--").count();
+    for option in command.get_arguments() {
+        let id = option.get_id().as_str();
+        let (Some(name), Some(ValueSource::CommandLine)) =
+            (option.get_long(), matches.value_source(id))
+        else {
+            continue;
+        };
+        for value in matches.get_raw(id).into_iter().flatten() {
+            let is_joined = words.contains(&format!("--{name}={}", value.display()).into());
+            if value.is_empty() || (names_option(command, value) && !is_joined) {
+                let hint = format!("give it one, as `--{name}=VALUE` if it looks like an option");
+                return Err(Error::usage(format!("`--{name}` needs a value")).hint(hint));
+            }
+            if value == "--" && !is_joined {
+                stray_dashes -= 1;
+            }
+        }
+    }
+    if stray_dashes > 0 {
+        return Err(Error::usage("unexpected argument `--`").hint("remove it"));
+    }
+    Ok(())
+}
+
+/// `--help` does not count, since it is more likely to be text than a forgotten value.
+fn names_option(command: &Command, value: &OsStr) -> bool {
+    let Some(option) = value.to_str().and_then(|value| value.strip_prefix("--")) else {
+        return false;
+    };
+    let name = option.split('=').next();
+    name != Some("help")
+        && command
+            .get_arguments()
+            .any(|known| known.get_long() == name)
+}
+
+fn usage_error(error: &clap::Error) -> Error {
+    // The printer puts its own `error:` in front.
+    let rendered = error.render().to_string();
+    let message = rendered.trim_start_matches("error: ").trim_end();
+    Error::usage(text::shorten(message, MAX_ERROR_BYTES))
+}
