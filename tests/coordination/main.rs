@@ -6,6 +6,7 @@ mod guard;
 mod habits;
 mod hooks;
 mod identity;
+mod logging;
 mod manual;
 mod mcp;
 mod text;

@@ -223,3 +223,51 @@ fn the_stateless_revision_needs_no_handshake() {
         -32022
     );
 }
+
+#[test]
+fn a_server_makes_guarded_claims_on_several_resources_and_releases_by_resource() {
+    let stage = Stage::new();
+    let (writer, mut server) = (stage.client("writer"), Server::start(&stage));
+    let arguments = json!({"resources": ["file:a.rs", "file:b.rs"], "enforcement": "guarded"});
+    let claims = server.call("acc_claim", &arguments)["claims"].take();
+    assert!(writer.write("a.rs").contains("is claimed by mcp"));
+
+    let released = server.call("acc_release", &json!({"resource": "file:a.rs"}));
+    assert_eq!(released, json!({"released": claims[0]["claimId"]}));
+    assert_eq!(writer.write("a.rs"), "");
+
+    let released = server.call("acc_release", &json!({"all": true}));
+    assert_eq!(released, json!({"claimIds": [claims[1]["claimId"]]}));
+    let refusal = server.call("acc_release", &json!({}));
+    assert!(refusal.as_str().unwrap().contains("give exactly one of"));
+}
+
+#[test]
+fn a_server_answers_other_calls_while_one_waits_for_mail() {
+    let stage = Stage::new();
+    let (alice, mut server) = (stage.attach("alice"), Server::start(&stage));
+    let wait = json!({"name": "acc_inbox", "arguments": {"waitSeconds": 45}});
+    server.say(
+        &json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": wait}).to_string(),
+    );
+    assert_eq!(server.call("acc_status", &json!({}))["counts"]["live"], 2);
+
+    let id = stage.ask(&alice, "mcp", "for the waiter");
+    // The server skips an empty line, so this only reads the next answer.
+    let answer = server.exchange("");
+    assert_eq!(answer["id"], 7);
+    let items = &answer["result"]["structuredContent"]["items"];
+    assert_eq!(items[0]["message"]["messageId"], id);
+}
+
+#[test]
+fn a_wait_that_gets_no_mail_is_an_error() {
+    let stage = Stage::new();
+    let answer = Server::start(&stage).call("acc_inbox", &json!({"waitSeconds": 1}));
+    assert!(
+        answer
+            .as_str()
+            .unwrap()
+            .contains("no message arrived in 1 second")
+    );
+}
