@@ -1,37 +1,40 @@
-//! Tells a program's options from its operands, as `getopt` does.
+//! Splits a program's arguments into options and operands, as `getopt` does.
+//!
+//! A list of option names is written as one string with spaces, such as `"r R recursive"`.
 
-/// The options of one program that are not plain flags.
+/// Describes how one program reads its options. An option that is not listed takes no value.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Grammar {
-    /// Names, of one letter or more and separated by spaces, that are followed by a value.
-    valued: &'static str,
-    /// Letters whose value, if they have one, is the rest of the same word.
-    attached: &'static str,
-    /// The first operand ends the options, since what follows belongs to another program.
-    is_ordered: bool,
+pub(crate) struct OptionSyntax {
+    /// These options take a value.
+    with_value: &'static str,
+    /// These options may have a value, but only in the same word, as in `sed -i.bak`.
+    with_optional_value: &'static str,
+    /// The options end at the first operand, because the later words belong to another program.
+    ends_at_operand: bool,
 }
 
-impl Grammar {
-    pub(super) const fn valued(valued: &'static str) -> Self {
+impl OptionSyntax {
+    pub(crate) const FLAGS_ONLY: Self = Self::with_values("");
+
+    pub(crate) const fn with_values(names: &'static str) -> Self {
         Self {
-            valued,
-            attached: "",
-            is_ordered: false,
+            with_value: names,
+            with_optional_value: "",
+            ends_at_operand: false,
         }
     }
 
-    pub(super) const fn attached(self, attached: &'static str) -> Self {
-        Self { attached, ..self }
+    pub(crate) const fn optional_values(mut self, names: &'static str) -> Self {
+        self.with_optional_value = names;
+        self
     }
 
-    pub(super) const fn ordered(self) -> Self {
-        Self {
-            is_ordered: true,
-            ..self
-        }
+    pub(crate) const fn until_operand(mut self) -> Self {
+        self.ends_at_operand = true;
+        self
     }
 
-    pub(super) fn parse<'a>(self, words: &[&'a str]) -> Arguments<'a> {
+    pub(crate) fn parse<'a>(self, words: &[&'a str]) -> Arguments<'a> {
         let mut arguments = Arguments::default();
         let mut words = words.iter().copied();
         while let Some(word) = words.next() {
@@ -39,17 +42,16 @@ impl Grammar {
                 arguments.separator = Some(arguments.operands.len());
                 break;
             } else if let Some(name) = word.strip_prefix("--") {
-                arguments
-                    .options
-                    .push(name.split_once('=').unwrap_or_else(|| {
-                        let value = lists(self.valued, name).then(|| words.next());
-                        (name, value.flatten().unwrap_or_default())
-                    }));
-            } else if let Some(letters) = word.strip_prefix('-').filter(|rest| !rest.is_empty()) {
-                self.parse_letters(letters, &mut words, &mut arguments.options);
+                arguments.options.push(match name.split_once('=') {
+                    Some(option) => option,
+                    None if is_listed(name, self.with_value) => (name, words.next().unwrap_or("")),
+                    None => (name, ""),
+                });
+            } else if word.starts_with('-') && word != "-" {
+                self.parse_letters(&word[1..], &mut words, &mut arguments.options);
             } else {
                 arguments.operands.push(word);
-                if self.is_ordered {
+                if self.ends_at_operand {
                     break;
                 }
             }
@@ -58,6 +60,7 @@ impl Grammar {
         arguments
     }
 
+    /// Parses a group of one-letter options, such as the `rf` of `rm -rf`.
     fn parse_letters<'a>(
         self,
         letters: &'a str,
@@ -66,11 +69,11 @@ impl Grammar {
     ) {
         for (start, letter) in letters.char_indices() {
             let (name, rest) = letters[start..].split_at(letter.len_utf8());
-            let is_valued = lists(self.valued, name);
-            if is_valued && rest.is_empty() {
-                return options.push((name, words.next().unwrap_or_default()));
+            let takes_value = is_listed(name, self.with_value);
+            if takes_value && rest.is_empty() {
+                return options.push((name, words.next().unwrap_or("")));
             }
-            if is_valued || self.attached.contains(letter) {
+            if takes_value || is_listed(name, self.with_optional_value) {
                 return options.push((name, rest));
             }
             options.push((name, ""));
@@ -79,29 +82,29 @@ impl Grammar {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Arguments<'a> {
+pub(crate) struct Arguments<'a> {
     options: Vec<(&'a str, &'a str)>,
-    pub(super) operands: Vec<&'a str>,
-    /// How many operands came before `--`.
-    pub(super) separator: Option<usize>,
+    pub(crate) operands: Vec<&'a str>,
+    /// If `--` was given, this many operands came before it.
+    pub(crate) separator: Option<usize>,
 }
 
 impl<'a> Arguments<'a> {
-    /// Whether any of these names, separated by spaces, was given.
-    pub(super) fn has(&self, names: &str) -> bool {
+    /// Returns whether any of the named options was given.
+    pub(crate) fn has(&self, names: &str) -> bool {
         self.values(names).next().is_some()
     }
 
-    pub(super) fn value(&self, names: &str) -> Option<&'a str> {
+    pub(crate) fn last_value(&self, names: &str) -> Option<&'a str> {
         self.values(names).last()
     }
 
-    pub(super) fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
-        let given = self.options.iter().filter(|(name, _)| lists(names, name));
-        given.map(|&(_, value)| value)
+    pub(crate) fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
+        let options = self.options.iter();
+        options.filter_map(move |&(name, value)| is_listed(name, names).then_some(value))
     }
 }
 
-fn lists(names: &str, name: &str) -> bool {
+fn is_listed(name: &str, names: &str) -> bool {
     names.split_whitespace().any(|listed| listed == name)
 }

@@ -1,128 +1,135 @@
-//! Collects targets, and answers what is on the disk as the command would find it.
+//! Collects the changes that a command would make, and answers questions about the files it names.
+//!
+//! The methods take a command's argument as a `word`, and ignore one whose path cannot be known.
 
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Budget, UNKNOWN, expand};
-use crate::Change;
+use crate::expand;
+use crate::limits::{MAX_PATH_BYTES, WorkLimit};
+use crate::syntax::UNKNOWN;
 
-/// Longer paths are refused by the kernel.
-const MAX_PATH: usize = 4096;
+/// Looking a file up on the disk costs this much of the [`WorkLimit`].
+const LOOKUP_COST: usize = 64;
 
-/// What a look at the disk costs, in the units of [`Budget`].
-const LOOK: usize = 64;
+/// A change to an absolute path, in which links are not yet resolved.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Change {
+    /// The file is created or written. If the path is a link, the link's target is written.
+    Write(PathBuf),
+    /// The path is removed, moved or replaced, with everything beneath it. A link is not followed.
+    Replace(PathBuf),
+}
 
-pub(super) struct Effects<'a> {
-    /// `None` once the command has moved to a place that its text does not tell.
-    pub(super) cwd: Option<PathBuf>,
-    pub(super) budget: &'a Budget,
-    targets: Vec<Change>,
+/// What the command has done so far, including where it has moved with `cd`.
+pub(crate) struct Effects<'a> {
+    /// This is `None` once the command has moved to a directory that cannot be known.
+    pub(crate) cwd: Option<PathBuf>,
+    pub(crate) work: &'a WorkLimit,
+    /// Each change is listed once, in the order in which the command makes them.
+    pub(crate) changes: Vec<Change>,
     seen: HashSet<Change>,
-    made_directories: HashSet<PathBuf>,
+    created_directories: HashSet<PathBuf>,
 }
 
 impl<'a> Effects<'a> {
-    pub(super) fn new(cwd: &Path, budget: &'a Budget) -> Self {
+    pub(crate) fn new(cwd: &Path, work: &'a WorkLimit) -> Self {
         Self {
             cwd: Some(cwd.to_owned()),
-            budget,
-            targets: Vec::new(),
+            work,
+            changes: Vec::new(),
             seen: HashSet::new(),
-            made_directories: HashSet::new(),
+            created_directories: HashSet::new(),
         }
     }
 
-    /// Each target once, in the order of the command.
-    pub(super) fn into_targets(self) -> Vec<Change> {
-        self.targets
+    /// Records a [`Change::Write`], unless the path is a device such as `/dev/null`.
+    pub(crate) fn write(&mut self, word: &str) {
+        if let Some(path) = self.path(word)
+            && (!path.starts_with("/dev") || path.starts_with("/dev/shm"))
+        {
+            self.record(Change::Write(path));
+        }
     }
 
-    /// The file is created or its content changes.
-    pub(super) fn write(&mut self, word: &str) {
-        self.record(self.path(word).map(Change::Write));
+    /// Records a [`Change::Replace`].
+    pub(crate) fn replace(&mut self, word: &str) {
+        let Some(path) = self.path(word) else { return };
+        // A final slash makes the kernel follow a link, and the command fails if the link is broken.
+        if !(word.ends_with('/') && path.is_symlink()) {
+            self.record(Change::Replace(path));
+        } else if let Ok(target) = fs_err::canonicalize(path) {
+            self.record(Change::Replace(target));
+        }
     }
 
-    /// The name is removed or replaced, with all that is beneath it.
-    pub(super) fn replace(&mut self, word: &str) {
-        // A final slash makes the kernel follow a link.
-        let followed = |path: PathBuf| {
-            if word.ends_with('/') && path.is_symlink() {
-                fs_err::canonicalize(path).ok()
-            } else {
-                Some(path)
-            }
-        };
-        self.record(self.path(word).and_then(followed).map(Change::Replace));
-    }
-
-    pub(super) fn make_directory(&mut self, word: &str) {
-        if let Some(path) = self.path(word).filter(|path| !path.is_dir()) {
+    pub(crate) fn create_directory(&mut self, word: &str) {
+        let Some(path) = self.path(word) else { return };
+        if !path.is_dir() {
             self.write(word);
-            let ancestors = path
-                .ancestors()
-                .take_while(|_| self.budget.spend(word.len()));
-            self.made_directories.extend(ancestors.map(Path::to_owned));
+            for directory in path.ancestors().take_while(|_| self.work.spend(word.len())) {
+                self.created_directories.insert(directory.to_owned());
+            }
         }
     }
 
-    /// Follows `cd`, which takes `..` for the name before it and not for the parent on the disk.
-    pub(super) fn enter(&mut self, word: &str) {
-        self.cwd = self.path(word).map(|path| {
-            path.components().fold(PathBuf::new(), |mut folded, part| {
-                if part == Component::ParentDir {
-                    folded.pop();
-                } else {
-                    folded.push(part);
-                }
-                folded
-            })
-        });
+    pub(crate) fn change_directory(&mut self, word: &str) {
+        self.cwd = self.path(word).map(|path| remove_dot_dots(&path));
     }
 
-    /// Whether it is a directory or a link to one, or an earlier `mkdir` would make it so.
-    pub(super) fn is_directory(&self, word: &str) -> bool {
-        self.look(word, |path| {
-            self.made_directories.contains(path) || path.is_dir()
+    /// Returns whether `word` is a directory, a link to one, or was created by an earlier `mkdir`.
+    pub(crate) fn is_directory(&self, word: &str) -> bool {
+        self.test(word, |path| {
+            self.created_directories.contains(path) || path.is_dir()
         })
     }
 
-    pub(super) fn is_link(&self, word: &str) -> bool {
-        !word.ends_with('/') && self.look(word, Path::is_symlink)
+    pub(crate) fn is_link(&self, word: &str) -> bool {
+        !word.ends_with('/') && self.test(word, Path::is_symlink)
     }
 
-    pub(super) fn exists(&self, word: &str) -> bool {
-        self.look(word, |path| path.symlink_metadata().is_ok())
+    pub(crate) fn exists(&self, word: &str) -> bool {
+        self.test(word, |path| path.symlink_metadata().is_ok())
     }
 
-    pub(super) fn names_in(&self, word: &str) -> Vec<String> {
-        let names = self
-            .path(word)
-            .map(|path| expand::names_in(&path, self.budget));
-        names.unwrap_or_default()
-    }
-
-    fn look(&self, word: &str, test: impl FnOnce(&Path) -> bool) -> bool {
-        self.budget.spend(LOOK) && self.path(word).is_some_and(|path| test(&path))
-    }
-
-    fn path(&self, word: &str) -> Option<PathBuf> {
-        if word.is_empty() || word.contains(UNKNOWN) {
-            return None;
+    pub(crate) fn list_directory(&self, word: &str) -> Vec<String> {
+        match self.path(word) {
+            Some(path) => expand::list_directory(&path, self.work),
+            None => Vec::new(),
         }
+    }
+
+    fn test(&self, word: &str, predicate: impl FnOnce(&Path) -> bool) -> bool {
+        self.work.spend(LOOKUP_COST) && self.path(word).is_some_and(|path| predicate(&path))
+    }
+
+    /// Returns the absolute path that `word` names, if that can be known.
+    fn path(&self, word: &str) -> Option<PathBuf> {
         let path = match &self.cwd {
+            _ if word.is_empty() || word.contains(UNKNOWN) => return None,
             Some(cwd) => cwd.join(word),
-            None => Some(PathBuf::from(word)).filter(|path| path.is_absolute())?,
+            None if word.starts_with('/') => PathBuf::from(word),
+            None => return None,
         };
         let length = path.as_os_str().len();
-        (length < MAX_PATH && self.budget.spend(length)).then(|| path.components().collect())
+        (length < MAX_PATH_BYTES && self.work.spend(length)).then(|| path.components().collect())
     }
 
-    fn record(&mut self, target: Option<Change>) {
-        let is_device = |target: &Change| matches!(target, Change::Write(path) if path.starts_with("/dev") && !path.starts_with("/dev/shm"));
-        if let Some(target) = target.filter(|target| !is_device(target))
-            && self.seen.insert(target.clone())
-        {
-            self.targets.push(target);
+    fn record(&mut self, change: Change) {
+        if self.seen.insert(change.clone()) {
+            self.changes.push(change);
         }
     }
+}
+
+/// Resolves `..` as `cd` does: it cancels the name before it, even if that name is a link.
+fn remove_dot_dots(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = resolved.pop(),
+            _ => resolved.push(component),
+        }
+    }
+    resolved
 }

@@ -1,26 +1,55 @@
-//! Brace, tilde and file name expansion.
+//! Turns a word into arguments, by expanding its braces, its tilde and its wildcards.
 //!
-//! These work on a *pattern*: a word in which a backslash precedes each character that was quoted
-//! and would otherwise be special.
+//! The word arrives as a *pattern*, in which a backslash marks each special character that was
+//! quoted. For example, `"*"*.rs` arrives as `\**.rs`.
 
 use std::path::Path;
 
-use fs_err as fs;
+use crate::limits::{MAX_PATH_BYTES, WorkLimit};
+use crate::syntax::UNKNOWN;
+use crate::wildcard;
 
-use super::{Budget, UNKNOWN};
+/// Opening a directory costs this much of the [`WorkLimit`].
+const LISTING_COST: usize = 1024;
 
-/// Appends `text` to a pattern so that it stands for itself.
-pub(super) fn push_quoted(pattern: &mut String, text: &str) {
+/// Returns the arguments that one word expands to.
+pub(crate) fn arguments(
+    pattern: String,
+    cwd: Option<&Path>,
+    home: Option<&str>,
+    work: &WorkLimit,
+) -> Vec<String> {
+    let mut arguments = Vec::new();
+    let mut pending = vec![pattern];
+    while let Some(pattern) = pending.pop() {
+        if !work.spend(pattern.len()) {
+            return vec![UNKNOWN.into()];
+        }
+        if let Some(alternatives) = expand_braces(&pattern, work) {
+            pending.extend(alternatives.into_iter().rev());
+            continue;
+        }
+        let pattern = expand_tilde(pattern, home);
+        match matching_paths(&pattern, cwd, work) {
+            paths if paths.is_empty() => arguments.push(unquote(&pattern)),
+            paths => arguments.extend(paths),
+        }
+    }
+    arguments
+}
+
+/// Appends `text` to a pattern, quoted so that nothing in it is expanded.
+pub(crate) fn push_quoted(pattern: &mut String, text: &str) {
     for character in text.chars() {
-        if "\\*?[]{},~".contains(character) {
+        if "\\*?[]!^-{},~".contains(character) {
             pattern.push('\\');
         }
         pattern.push(character);
     }
 }
 
-/// The text that a pattern stands for when nothing in it expands.
-pub(super) fn literal(pattern: &str) -> String {
+/// Removes the quoting backslashes and the line continuations from a pattern.
+pub(crate) fn unquote(pattern: &str) -> String {
     let mut characters = pattern.chars();
     let mut text = String::with_capacity(pattern.len());
     while let Some(character) = characters.next() {
@@ -32,61 +61,39 @@ pub(super) fn literal(pattern: &str) -> String {
     text
 }
 
-/// The arguments that one word becomes.
-pub(super) fn arguments(
-    pattern: String,
-    cwd: Option<&Path>,
-    home: Option<&str>,
-    budget: &Budget,
-) -> Vec<String> {
-    let mut arguments = Vec::new();
-    let mut pending = vec![pattern];
-    while let Some(pattern) = pending.pop() {
-        if !budget.spend(pattern.len()) {
-            return vec![UNKNOWN.into()];
-        }
-        match braces(&pattern, budget) {
-            Some(alternatives) => pending.extend(alternatives.into_iter().rev()),
-            None => arguments.append(&mut file_names(&tilde(pattern, home), cwd, budget)),
-        }
-    }
-    arguments
-}
-
-/// The characters of a pattern that are not quoted, with their offsets.
-fn specials(pattern: &str) -> impl Iterator<Item = (usize, u8)> {
-    let mut is_escaped = false;
+/// Yields the bytes of a pattern that are not quoted, with their offsets.
+fn unquoted_bytes(pattern: &str) -> impl Iterator<Item = (usize, u8)> {
+    let mut follows_backslash = false;
     pattern.bytes().enumerate().filter(move |&(_, byte)| {
-        let is_special = !is_escaped;
-        is_escaped = is_special && byte == b'\\';
-        is_special
+        let is_unquoted = !follows_backslash;
+        follows_backslash = is_unquoted && byte == b'\\';
+        is_unquoted
     })
 }
 
-/// Expands the first pair of braces that closes around a list or a range of numbers.
-fn braces(pattern: &str, budget: &Budget) -> Option<Vec<String>> {
+/// Expands the first list (`{a,b}`) or range (`{1..3}`) to be closed, if the pattern has one.
+fn expand_braces(pattern: &str, work: &WorkLimit) -> Option<Vec<String>> {
+    // For each brace that is still open, this holds its offset and the offsets of its commas.
     let mut open: Vec<Vec<usize>> = Vec::new();
-    for (end, byte) in specials(pattern) {
+    for (offset, byte) in unquoted_bytes(pattern) {
         match (byte, open.last_mut()) {
-            (b'{', _) => open.push(vec![end]),
-            (b',', Some(cuts)) => cuts.push(end),
+            (b'{', _) => open.push(vec![offset]),
+            (b',', Some(cuts)) => cuts.push(offset),
             (b'}', Some(_)) => {
                 let mut cuts = open.pop()?;
-                cuts.push(end);
-                let (before, after) = (&pattern[..cuts[0]], &pattern[end + 1..]);
-                let splice = |middle: &str| {
-                    budget
-                        .spend(pattern.len())
-                        .then(|| format!("{before}{middle}{after}"))
-                };
-                if cuts.len() > 2 {
+                cuts.push(offset);
+                let items: Vec<String> = if cuts.len() > 2 {
                     let items = cuts.windows(2).map(|cut| &pattern[cut[0] + 1..cut[1]]);
-                    return Some(items.map_while(splice).collect());
-                }
-                if let Some((first, last, width)) = range(&pattern[cuts[0] + 1..end]) {
-                    let numbers = (first..=last).map(|number| format!("{number:0width$}"));
-                    return Some(numbers.map_while(|number| splice(&number)).collect());
-                }
+                    let affordable = items.take_while(|_| work.spend(pattern.len()));
+                    affordable.map(str::to_owned).collect()
+                } else if let Some(numbers) = number_range(&pattern[cuts[0] + 1..offset]) {
+                    numbers.take_while(|_| work.spend(pattern.len())).collect()
+                } else {
+                    continue;
+                };
+                let (before, after) = (&pattern[..cuts[0]], &pattern[offset + 1..]);
+                let words = items.iter().map(|item| format!("{before}{item}{after}"));
+                return Some(words.collect());
             }
             _ => {}
         }
@@ -94,86 +101,74 @@ fn braces(pattern: &str, budget: &Budget) -> Option<Vec<String>> {
     None
 }
 
-/// `1..3`, or `01..10` with the width that its zero asks for.
-fn range(text: &str) -> Option<(u32, u32, usize)> {
-    let (first, last) = Some(text)
-        .filter(|text| text.len() < 24)?
-        .split_once("..")?;
-    let width = if first.starts_with('0') {
-        first.len()
-    } else {
-        0
-    };
-    let ends: [u32; 2] = [first.parse().ok()?, last.parse().ok()?];
-    Some((ends[0].min(ends[1]), ends[0].max(ends[1]), width))
+/// Yields the numbers of a range such as `1..3`. A leading zero, as in `01..10`, pads all of them.
+fn number_range(text: &str) -> Option<impl Iterator<Item = String>> {
+    // Longer text cannot be two numbers, and searching it at every nested brace would be slow.
+    if text.len() >= 24 {
+        return None;
+    }
+    let (from, to) = text.split_once("..")?;
+    let width = if from.starts_with('0') { from.len() } else { 0 };
+    let (from, to): (u32, u32) = (from.parse().ok()?, to.parse().ok()?);
+    Some((from.min(to)..=from.max(to)).map(move |number| format!("{number:0width$}")))
 }
 
-fn tilde(pattern: String, home: Option<&str>) -> String {
+fn expand_tilde(pattern: String, home: Option<&str>) -> String {
     let Some(rest) = pattern.strip_prefix('~') else {
         return pattern;
     };
     let mut expanded = String::new();
-    match home.filter(|_| rest.is_empty() || rest.starts_with('/')) {
-        Some(home) => push_quoted(&mut expanded, home),
-        None => expanded.push(UNKNOWN),
+    match home {
+        Some(home) if rest.is_empty() || rest.starts_with('/') => push_quoted(&mut expanded, home),
+        _ => expanded.push(UNKNOWN),
     }
     expanded + rest
 }
 
-/// The paths that match, in order, or the pattern itself if none does.
-fn file_names(pattern: &str, cwd: Option<&Path>, budget: &Budget) -> Vec<String> {
-    let is_glob = |text: &str| specials(text).any(|(_, byte)| b"*?[".contains(&byte));
-    let base = if pattern.starts_with('/') {
-        Some(Path::new("/"))
-    } else {
-        cwd
-    };
-    let can_match = is_glob(pattern) && !pattern.contains(UNKNOWN) && pattern.len() < 4096;
-    let Some(base) = base.filter(|_| can_match) else {
-        return vec![literal(pattern)];
+fn has_wildcard(pattern: &str) -> bool {
+    unquoted_bytes(pattern).any(|(_, byte)| b"*?[".contains(&byte))
+}
+
+/// Returns the existing paths that a pattern with wildcards matches. Any other pattern has none.
+fn matching_paths(pattern: &str, cwd: Option<&Path>, work: &WorkLimit) -> Vec<String> {
+    if !has_wildcard(pattern) || pattern.contains(UNKNOWN) || pattern.len() >= MAX_PATH_BYTES {
+        return Vec::new();
+    }
+    let base = match cwd {
+        _ if pattern.starts_with('/') => Path::new("/"),
+        Some(cwd) => cwd,
+        None => return Vec::new(),
     };
     let mut paths = vec![String::new()];
     for component in pattern.split_inclusive('/') {
-        let name = component.trim_end_matches('/');
-        let slash = &component[name.len()..];
-        let extend = |path: String| {
-            let names = if is_glob(name) {
-                matches_in(&base.join(&path), name, budget)
-            } else {
-                Vec::from_iter(budget.spend(path.len()).then(|| literal(name)))
-            };
-            names
-                .into_iter()
-                .map(move |name| format!("{path}{name}{slash}"))
-        };
-        paths = paths.into_iter().flat_map(extend).collect();
+        let (name, slash) = component.split_at(component.trim_end_matches('/').len());
+        for parent in std::mem::take(&mut paths) {
+            if has_wildcard(name) {
+                let mut names = list_directory(&base.join(&parent), work);
+                wildcard::retain_matches(&mut names, name, work);
+                paths.extend(names.iter().map(|name| format!("{parent}{name}{slash}")));
+            } else if work.spend(parent.len()) {
+                paths.push(format!("{parent}{}{slash}", unquote(name)));
+            }
+        }
     }
-    if is_glob(pattern.rsplit('/').next().unwrap_or_default()) {
+    if has_wildcard(pattern.rsplit('/').next().unwrap_or("")) {
         paths.sort();
     } else {
         paths.retain(|path| base.join(path).symlink_metadata().is_ok());
     }
-    if paths.is_empty() {
-        paths.push(literal(pattern));
-    }
     paths
 }
 
-/// The names in a directory, as far as the budget goes.
-pub(super) fn names_in(directory: &Path, budget: &Budget) -> Vec<String> {
-    // What cannot be listed matches nothing, as in the shell.
-    let entries = budget.spend(1024).then(|| fs::read_dir(directory).ok());
-    (entries.flatten().into_iter().flatten().flatten())
-        .take_while(|_| budget.spend(0))
-        .map(|entry| entry.file_name().to_string_lossy().into_owned())
-        .collect()
-}
-
-fn matches_in(directory: &Path, glob: &str, budget: &Budget) -> Vec<String> {
-    let Ok(pattern) = glob::Pattern::new(glob) else {
-        return Vec::new();
-    };
-    let mut names = names_in(directory, budget);
-    names.retain(|name| budget.spend(glob.len()) && pattern.matches(name));
+/// Returns the names in a directory. As in the shell, whatever cannot be read is left out.
+pub(crate) fn list_directory(directory: &Path, work: &WorkLimit) -> Vec<String> {
+    let mut names = Vec::new();
+    if work.spend(LISTING_COST)
+        && let Ok(entries) = fs_err::read_dir(directory)
+    {
+        for entry in entries.flatten().take_while(|_| work.spend(0)) {
+            names.push(entry.file_name().to_string_lossy().into_owned());
+        }
+    }
     names
 }

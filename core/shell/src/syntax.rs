@@ -1,26 +1,28 @@
-//! As much of a shell script as decides which files it changes.
+//! The syntax tree of a shell script. It keeps only what decides which files the script changes.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub(super) type Script = Vec<Command>;
+/// This character stands in a word for text that is known only when the command runs.
+pub(crate) const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
+
+pub(crate) type Script = Vec<Command>;
 
 #[derive(Debug, Default)]
-pub(super) struct Command {
-    /// It follows `||`, so it runs only if what came before it failed.
-    pub(super) is_fallback: bool,
-    /// It is part of a pipeline, so its `cd` ends with it.
-    pub(super) is_forked: bool,
-    pub(super) words: Vec<Word>,
-    pub(super) compound: Option<Compound>,
-    /// The files that its output is redirected to.
-    pub(super) outputs: Vec<Word>,
-    /// Its here-string, or its here-document, which is filled in once the line has ended.
-    pub(super) input: Option<Rc<OnceCell<Word>>>,
-    /// Expanded, but no arguments: assigned values, tests and files that are read.
-    pub(super) asides: Vec<Word>,
-    /// The variables that it sets.
-    pub(super) assigned: Vec<String>,
+pub(crate) struct Command {
+    /// The command follows `||`, so it runs only if the one before it failed.
+    pub(crate) is_fallback: bool,
+    /// The command runs in a subshell of a pipeline, so a `cd` in it affects no later command.
+    pub(crate) is_in_pipeline: bool,
+    pub(crate) words: Vec<Word>,
+    pub(crate) compound: Option<Compound>,
+    /// These words name the files that output is redirected to.
+    pub(crate) outputs: Vec<Word>,
+    /// This is the here-string or here-document. A here-document's text is set when its line ends.
+    pub(crate) input: Option<Rc<OnceCell<Word>>>,
+    /// These words are not arguments, but may contain `$(...)`: assignments, tests and input files.
+    pub(crate) other_words: Vec<Word>,
+    pub(crate) assigned_names: Vec<String>,
 }
 
 impl From<Compound> for Command {
@@ -33,10 +35,10 @@ impl From<Compound> for Command {
 }
 
 #[derive(Debug)]
-pub(super) enum Compound {
+pub(crate) enum Compound {
     Group(Script),
     Subshell(Script),
-    /// Parts of which any or none may run: those of `if`, `case` and `while`.
+    /// Each of these may or may not run. They are the branches of `if` or `case`, or a `while` loop.
     Branches(Vec<Script>),
     For {
         variable: String,
@@ -49,17 +51,17 @@ pub(super) enum Compound {
     },
 }
 
-pub(super) type Word = Vec<Part>;
+pub(crate) type Word = Vec<Part>;
 
 #[derive(Debug)]
-pub(super) enum Part {
-    /// Text with its backslashes, in which braces, tildes and globs count.
-    Bare(String),
+pub(crate) enum Part {
+    /// This text still has its backslashes, and its braces, tildes and wildcards will be expanded.
+    Unquoted(String),
     Quoted(String),
     Variable {
         name: String,
         is_quoted: bool,
     },
-    /// Text that cannot be known, and the commands that run to produce it.
+    /// The text is known only at run time, when these commands produce it, as with `$(...)`.
     Unknown(Script),
 }

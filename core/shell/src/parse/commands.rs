@@ -1,23 +1,23 @@
-//! Lists, pipelines, and simple and compound commands.
+//! Parses commands: lists, pipelines, simple commands, and compound ones such as `if` and `for`.
 
 use std::rc::Rc;
 
-use super::{Parsed, Parser, SEPARATORS, Unreadable, is_name_character};
+use super::parser::{ParseResult, Parser, SEPARATORS, SyntaxError, is_name_character};
 use crate::syntax::{Command, Compound, Part, Script, Word};
 
-/// The keywords that end a list.
-const CLOSERS: [&str; 8] = ["}", "do", "done", "elif", "else", "esac", "fi", "then"];
+/// These keywords end a list of commands.
+const END_KEYWORDS: [&str; 8] = ["}", "do", "done", "elif", "else", "esac", "fi", "then"];
 
 impl Parser<'_> {
-    /// Reads commands up to whatever closes their list. After an error, `script` has the whole ones.
-    pub(super) fn list_into(&mut self, script: &mut Script) -> Parsed<()> {
+    /// Appends commands to `script` until their list ends. The complete ones stay after an error.
+    pub(super) fn read_list(&mut self, script: &mut Script) -> ParseResult<()> {
         loop {
             self.skip_lines();
             if self.is_at_list_end() {
                 return Ok(());
             }
             let start = script.len();
-            self.chain_into(script)?;
+            self.read_chain(script)?;
             if self.eat("&") {
                 let background = Compound::Subshell(script.split_off(start));
                 script.push(background.into());
@@ -27,31 +27,30 @@ impl Parser<'_> {
         }
     }
 
-    /// A list and the token that closes it.
-    pub(super) fn list(&mut self, closer: &str) -> Parsed<Script> {
+    /// Parses a list of commands and the `terminator` that must follow it.
+    pub(super) fn list(&mut self, terminator: &str) -> ParseResult<Script> {
         let mut script = Script::new();
-        self.list_into(&mut script)?;
-        self.expect(closer)?;
+        self.read_list(&mut script)?;
+        self.expect(terminator)?;
         Ok(script)
     }
 
     fn is_at_list_end(&self) -> bool {
-        self.rest.is_empty()
-            || [")", ";;", ";&"]
-                .iter()
-                .any(|end| self.rest.starts_with(end))
-            || CLOSERS.iter().any(|closer| self.is_at_keyword(closer))
+        matches!(
+            self.rest.as_bytes(),
+            [] | [b')', ..] | [b';', b';' | b'&', ..]
+        ) || END_KEYWORDS.iter().any(|end| self.is_at_keyword(end))
     }
 
-    /// Commands joined by `&&`, `||` and pipes.
-    fn chain_into(&mut self, script: &mut Script) -> Parsed<()> {
-        let is_pipe = |operator| matches!(operator, Some("|" | "|&"));
+    /// Appends the commands that are joined by `&&`, `||` and pipes to `script`.
+    fn read_chain(&mut self, script: &mut Script) -> ParseResult<()> {
         let mut before = None;
         loop {
             let mut command = self.nested(Self::command)?;
             let after = self.eat_any(&["&&", "||", "|&", "|"]);
             command.is_fallback = before == Some("||");
-            command.is_forked = is_pipe(before) || is_pipe(after);
+            command.is_in_pipeline =
+                matches!(before, Some("|" | "|&")) || matches!(after, Some("|" | "|&"));
             script.push(command);
             if after.is_none() {
                 return Ok(());
@@ -61,10 +60,10 @@ impl Parser<'_> {
         }
     }
 
-    fn command(&mut self) -> Parsed<Command> {
+    fn command(&mut self) -> ParseResult<Command> {
         while self.eat_keyword("!") || self.eat_keyword("time") || self.eat_keyword("-p") {}
         let mut command = Command::default();
-        command.compound = self.compound(&mut command.asides)?;
+        command.compound = self.compound(&mut command.other_words)?;
         loop {
             self.skip_blanks();
             if self.redirection(&mut command)? {
@@ -73,31 +72,32 @@ impl Parser<'_> {
             if command.compound.is_some() || !self.is_at_word() {
                 break;
             }
-            match self.assigned_name().filter(|_| command.words.is_empty()) {
-                Some(name) => {
-                    command.assigned.push(name);
-                    command.asides.push(self.word()?);
+            match self.assigned_name() {
+                Some(name) if command.words.is_empty() => {
+                    command.assigned_names.push(name);
+                    command.other_words.push(self.word()?);
                 }
-                None => command.words.push(self.word()?),
+                _ => command.words.push(self.word()?),
             }
         }
         if self.rest.starts_with('(') {
             let [name] = command.words.as_slice() else {
-                return Err(Unreadable);
+                return Err(SyntaxError);
             };
             return Ok(self.function(name)?.into());
         }
         Ok(command)
     }
 
+    /// Returns the name of the variable if an assignment such as `NAME=value` comes next.
     fn assigned_name(&self) -> Option<String> {
         let value = self.rest.trim_start_matches(is_name_character);
         let name = &self.rest[..self.rest.len() - value.len()];
         (value.starts_with('=') || value.starts_with("+=")).then(|| name.to_owned())
     }
 
-    /// `asides` gets the words that are expanded but name no file.
-    fn compound(&mut self, asides: &mut Vec<Word>) -> Parsed<Option<Compound>> {
+    /// Parses a compound command if one comes next. Tests and patterns are added to `other_words`.
+    fn compound(&mut self, other_words: &mut Vec<Word>) -> ParseResult<Option<Compound>> {
         Ok(Some(if let Some(expression) = self.arithmetic()? {
             Compound::Subshell(expression)
         } else if self.eat("(") {
@@ -105,18 +105,18 @@ impl Parser<'_> {
         } else if self.eat_keyword("{") {
             Compound::Group(self.list("}")?)
         } else if self.eat_keyword("[[") {
-            asides.append(&mut self.words_until("]]")?);
+            other_words.append(&mut self.words_until("]]")?);
             Compound::Group(Script::new())
         } else if self.eat_keyword("if") {
-            self.conditional()?
+            self.if_command()?
         } else if self.eat_keyword("while") || self.eat_keyword("until") {
-            let mut round = self.list("do")?;
-            round.append(&mut self.list("done")?);
-            Compound::Branches(vec![round])
+            let mut body = self.list("do")?;
+            body.append(&mut self.list("done")?);
+            Compound::Branches(vec![body])
         } else if self.eat_keyword("for") {
             self.for_loop()?
         } else if self.eat_keyword("case") {
-            self.case(asides)?
+            self.case_command(other_words)?
         } else if self.eat_keyword("function") {
             let name = self.word()?;
             self.function(&name)?
@@ -125,13 +125,13 @@ impl Parser<'_> {
         }))
     }
 
-    fn conditional(&mut self) -> Parsed<Compound> {
+    fn if_command(&mut self) -> ParseResult<Compound> {
         let mut branches = Vec::new();
         loop {
             let mut branch = self.list("then")?;
-            self.list_into(&mut branch)?;
+            self.read_list(&mut branch)?;
             branches.push(branch);
-            match self.eat_any(&["elif", "else", "fi"]).ok_or(Unreadable)? {
+            match self.eat_any(&["elif", "else", "fi"]).ok_or(SyntaxError)? {
                 "elif" => continue,
                 "else" => branches.push(self.list("fi")?),
                 _ => {}
@@ -140,15 +140,17 @@ impl Parser<'_> {
         }
     }
 
-    fn for_loop(&mut self) -> Parsed<Compound> {
+    fn for_loop(&mut self) -> ParseResult<Compound> {
         self.skip_blanks();
         let counter = self.arithmetic()?;
         let variable = self.take_until(|character| !is_name_character(character));
         self.skip_lines();
         let mut values = Vec::new();
         if self.eat_keyword("in") {
-            while self.skip_blanks_to_word() {
+            self.skip_blanks();
+            while self.is_at_word() {
                 values.push(self.word()?);
+                self.skip_blanks();
             }
         } else {
             values.push(vec![Part::Unknown(counter.unwrap_or_default())]);
@@ -163,8 +165,8 @@ impl Parser<'_> {
         })
     }
 
-    fn case(&mut self, asides: &mut Vec<Word>) -> Parsed<Compound> {
-        asides.push(self.word()?);
+    fn case_command(&mut self, other_words: &mut Vec<Word>) -> ParseResult<Compound> {
+        other_words.push(self.word()?);
         self.skip_lines();
         self.expect_keyword("in")?;
         let mut branches = Vec::new();
@@ -173,17 +175,17 @@ impl Parser<'_> {
             if self.eat_keyword("esac") {
                 return Ok(Compound::Branches(branches));
             }
-            asides.append(&mut self.words_until(")")?);
+            other_words.append(&mut self.words_until(")")?);
             let mut branch = Script::new();
-            self.list_into(&mut branch)?;
+            self.read_list(&mut branch)?;
             branches.push(branch);
             self.eat_any(&[";;&", ";;", ";&"]);
         }
     }
 
-    fn function(&mut self, name: &Word) -> Parsed<Compound> {
-        let [Part::Bare(name)] = name.as_slice() else {
-            return Err(Unreadable);
+    fn function(&mut self, name: &Word) -> ParseResult<Compound> {
+        let [Part::Unquoted(name)] = name.as_slice() else {
+            return Err(SyntaxError);
         };
         self.skip_blanks();
         if self.eat("(") {
@@ -198,12 +200,12 @@ impl Parser<'_> {
         })
     }
 
-    /// The words of a test, a pattern or an array, among which operators mean nothing.
-    pub(super) fn words_until(&mut self, closer: &str) -> Parsed<Vec<Word>> {
+    /// Parses the words of a test, a `case` pattern or an array, and skips any operators among them.
+    pub(super) fn words_until(&mut self, terminator: &str) -> ParseResult<Vec<Word>> {
         let mut words = Vec::new();
         loop {
             self.skip_lines();
-            if self.eat(closer) {
+            if self.eat(terminator) {
                 return Ok(words);
             }
             if self.rest.starts_with(SEPARATORS) {
@@ -212,10 +214,5 @@ impl Parser<'_> {
                 words.push(self.word()?);
             }
         }
-    }
-
-    fn skip_blanks_to_word(&mut self) -> bool {
-        self.skip_blanks();
-        self.is_at_word()
     }
 }

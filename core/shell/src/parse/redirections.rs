@@ -1,62 +1,60 @@
-//! Redirections and here-documents.
+//! Parses redirections, such as `> file`, and here-documents.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::{Parsed, Parser, Unreadable};
-use crate::expand::literal;
+use super::parser::{HereDocument, ParseResult, Parser, SyntaxError};
+use crate::expand::unquote;
 use crate::syntax::{Command, Part, Word};
 
-/// Each comes before those that it starts with.
+/// Longer operators come first, so that `>>` is not read as `>`.
 const OPERATORS: [&str; 12] = [
     "<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">|", ">&", ">",
 ];
 
-pub(super) struct HereDocument {
-    delimiter: String,
-    /// Its delimiter was quoted, so nothing in it expands.
-    is_literal: bool,
-    strips_tabs: bool,
-    /// That of its command.
-    depth: usize,
-    text: Rc<OnceCell<Word>>,
-}
-
 impl Parser<'_> {
-    /// Adds the redirection that comes next, if one does.
-    pub(super) fn redirection(&mut self, command: &mut Command) -> Parsed<bool> {
+    /// Adds the redirection that comes next to `command`, and returns whether there was one.
+    pub(super) fn redirection(&mut self, command: &mut Command) -> ParseResult<bool> {
         let start = self.rest;
         self.take_until(|character| !character.is_ascii_digit());
-        let operator = (!self.is_at_word()).then(|| self.eat_any(&OPERATORS));
-        let Some(operator) = operator.flatten() else {
+        // `<(` and `>(` start a word, not a redirection.
+        let operators: &[_] = if self.is_at_word() { &[] } else { &OPERATORS };
+        let Some(operator) = self.eat_any(operators) else {
             self.rest = start;
             return Ok(false);
         };
         let word = self.word()?;
         let is_descriptor = matches!(
             word.as_slice(),
-            [Part::Bare(text)] if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
+            [Part::Unquoted(text)] if text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-')
         );
         match operator {
             "<<<" => command.input = Some(Rc::new(word.into())),
             "<<" | "<<-" => command.input = Some(self.open_here_document(&word, operator)?),
-            "<" | "<&" => command.asides.push(word),
+            "<" | "<&" => command.other_words.push(word),
             ">&" if is_descriptor => {}
             _ => command.outputs.push(word),
         }
         Ok(true)
     }
 
-    fn open_here_document(&mut self, word: &Word, operator: &str) -> Parsed<Rc<OnceCell<Word>>> {
-        let delimiter = word.iter().map(|part| match part {
-            Part::Bare(text) => Ok(literal(text)),
-            Part::Quoted(text) => Ok(text.clone()),
-            _ => Err(Unreadable),
-        });
+    fn open_here_document(
+        &mut self,
+        word: &Word,
+        operator: &str,
+    ) -> ParseResult<Rc<OnceCell<Word>>> {
+        let mut delimiter = String::new();
+        for part in word {
+            match part {
+                Part::Unquoted(text) => delimiter.push_str(&unquote(text)),
+                Part::Quoted(text) => delimiter.push_str(text),
+                _ => return Err(SyntaxError),
+            }
+        }
         let text = Rc::default();
         self.here_documents.push(HereDocument {
-            delimiter: delimiter.collect::<Parsed<_>>()?,
-            is_literal: !matches!(word.as_slice(), [Part::Bare(text)] if !text.contains('\\')),
+            delimiter,
+            is_literal: !matches!(word.as_slice(), [Part::Unquoted(text)] if !text.contains('\\')),
             strips_tabs: operator == "<<-",
             depth: self.depth,
             text: Rc::clone(&text),
@@ -64,13 +62,11 @@ impl Parser<'_> {
         Ok(text)
     }
 
+    /// Reads the text of each here-document that was opened on the line that has just ended.
     pub(super) fn read_here_documents(&mut self) {
         for document in std::mem::take(&mut self.here_documents) {
-            let is_content = |line: &&str| {
-                let line = line.trim_start_matches(|first| document.strips_tabs && first == '\t');
-                line.trim_end_matches('\n') != document.delimiter
-            };
-            let lines = self.rest.split_inclusive('\n').take_while(is_content);
+            let lines = self.rest.split_inclusive('\n');
+            let lines = lines.take_while(|line| !is_delimiter(line, &document));
             let text = self.take(lines.map(str::len).sum());
             self.take_until(|character| character == '\n');
             self.eat("\n");
@@ -79,9 +75,15 @@ impl Parser<'_> {
                     vec![Part::Quoted(text.to_owned())]
                 } else {
                     let mut parser = Parser::new(text, self.depth.max(document.depth));
-                    parser.interpolated(None).unwrap_or_default()
+                    // Nothing is predicted from text that has a syntax error.
+                    parser.double_quoted(None).unwrap_or_default()
                 }
             });
         }
     }
+}
+
+fn is_delimiter(line: &str, document: &HereDocument) -> bool {
+    let line = line.trim_start_matches(|first| document.strips_tabs && first == '\t');
+    line.trim_end_matches('\n') == document.delimiter
 }

@@ -1,8 +1,7 @@
-//! Words: quoting, variables and substitutions.
+//! Parses one word of a command, with its quotes, variables and substitutions such as `$(...)`.
 
-use super::{Parsed, Parser, SEPARATORS, Unreadable, is_name_character};
-use crate::UNKNOWN;
-use crate::syntax::{Command, Compound, Part, Script, Word};
+use super::parser::{ParseResult, Parser, SEPARATORS, SyntaxError, is_name_character};
+use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
 
 impl Parser<'_> {
     pub(super) fn is_at_word(&self) -> bool {
@@ -11,33 +10,32 @@ impl Parser<'_> {
             || self.rest.starts_with(">(")
     }
 
-    pub(super) fn word(&mut self) -> Parsed<Word> {
+    pub(super) fn word(&mut self) -> ParseResult<Word> {
         self.skip_blanks();
         let mut word = Word::with_capacity(1);
         while self.is_at_word() {
             let start = self.rest;
             match self.take_character() {
                 "'" => word.push(self.single_quoted()?),
-                "\"" => word.append(&mut self.interpolated(Some("\""))?),
+                "\"" => word.append(&mut self.double_quoted(Some("\""))?),
                 "`" => word.push(self.backticks()?),
-                "$" if self.eat("'") => word.push(self.c_string()?),
+                "$" if self.eat("'") => word.push(self.ansi_c_quoted()?),
                 "$" if self.rest.starts_with('"') => {}
                 "$" => word.push(self.dollar(false)?),
                 "<" | ">" => word.push(self.substitution()?),
                 _ => {
                     self.rest = start;
-                    self.bare(&mut word)?;
+                    self.unquoted(&mut word)?;
                 }
             }
         }
         if word.is_empty() {
-            Err(Unreadable)
-        } else {
-            Ok(word)
+            return Err(SyntaxError);
         }
+        Ok(word)
     }
 
-    fn bare(&mut self, word: &mut Word) -> Parsed<()> {
+    fn unquoted(&mut self, word: &mut Word) -> ParseResult<()> {
         let start = self.rest;
         loop {
             self.take_until(|next| SEPARATORS.contains(&next) || "\\'\"`$".contains(next));
@@ -47,22 +45,23 @@ impl Parser<'_> {
             self.take_character();
         }
         let text = &start[..start.len() - self.rest.len()];
-        word.push(Part::Bare(text.to_owned()));
-        // An array or an extended glob.
+        word.push(Part::Unquoted(text.to_owned()));
+        // A parenthesis here starts an array, as in `a=(b c)`, or an extended pattern, as in `@(b|c)`.
         if text.ends_with(['=', '?', '*', '+', '@', '!']) && self.eat("(") {
-            word.push(unknown(self.nested(|parser| parser.words_until(")"))?));
+            let words = self.nested(|parser| parser.words_until(")"))?;
+            word.push(Part::Unknown(expansion_script(words)));
         }
         Ok(())
     }
 
-    fn single_quoted(&mut self) -> Parsed<Part> {
+    fn single_quoted(&mut self) -> ParseResult<Part> {
         let text = self.take_until(|character| character == '\'');
         self.expect("'")?;
         Ok(Part::Quoted(text.to_owned()))
     }
 
-    /// `$'…'`.
-    fn c_string(&mut self) -> Parsed<Part> {
+    /// Parses the rest of `$'…'`, in which backslash escapes work as in C.
+    fn ansi_c_quoted(&mut self) -> ParseResult<Part> {
         let mut text = String::new();
         loop {
             text.push_str(self.take_until(|character| "\\'".contains(character)));
@@ -78,26 +77,22 @@ impl Parser<'_> {
         }
     }
 
-    /// Text that is literal but for its expansions, up to `closer` or else to the end.
-    pub(super) fn interpolated(&mut self, closer: Option<&str>) -> Parsed<Word> {
+    /// Parses text in which only `$`, backticks and backslashes are special. It ends at `terminator`,
+    /// or without one at the end of the input, as a here-document does.
+    pub(super) fn double_quoted(&mut self, terminator: Option<&'static str>) -> ParseResult<Word> {
         let mut word = Word::new();
         let mut text = String::new();
         loop {
             text.push_str(self.take_until(|character| "\\\"`$".contains(character)));
             let expansion = match self.take_character() {
-                "" if closer.is_some() => return Err(Unreadable),
-                end if end == closer.unwrap_or_default() => break,
+                "" if terminator.is_some() => return Err(SyntaxError),
+                end if end == terminator.unwrap_or("") => break,
                 "`" => self.backticks()?,
                 "$" => self.dollar(true)?,
                 "\\" if self.eat("\n") => continue,
                 "\\" => {
-                    let escapable = ["$", "`", "\\", closer.unwrap_or("$")];
-                    text.push_str(
-                        escapable
-                            .into_iter()
-                            .find(|it| self.eat(it))
-                            .unwrap_or("\\"),
-                    );
+                    let escapable = ["$", "`", "\\", terminator.unwrap_or("$")];
+                    text.push_str(self.eat_any(&escapable).unwrap_or("\\"));
                     continue;
                 }
                 quote => {
@@ -111,8 +106,8 @@ impl Parser<'_> {
         Ok(word)
     }
 
-    /// What follows a `$`.
-    fn dollar(&mut self, is_quoted: bool) -> Parsed<Part> {
+    /// Parses what follows a `$`.
+    fn dollar(&mut self, is_quoted: bool) -> ParseResult<Part> {
         if let Some(expression) = self.arithmetic()? {
             return Ok(Part::Unknown(expression));
         }
@@ -124,7 +119,7 @@ impl Parser<'_> {
             .take_until(|character| !is_name_character(character))
             .to_owned();
         if is_braced && !self.eat("}") {
-            self.nested(|parser| parser.modifier(is_quoted))
+            self.nested(|parser| parser.parameter_operator(is_quoted))
         } else if !name.is_empty() || self.eat_any(&["$", "#", "?", "!", "@", "*", "-"]).is_some() {
             Ok(Part::Variable { name, is_quoted })
         } else {
@@ -132,33 +127,34 @@ impl Parser<'_> {
         }
     }
 
-    /// The rest of `${name:-word}` and its like.
-    fn modifier(&mut self, is_quoted: bool) -> Parsed<Part> {
+    /// Parses the rest of a form such as `${name:-word}`, whose value is never known.
+    fn parameter_operator(&mut self, is_quoted: bool) -> ParseResult<Part> {
         let mut word = Word::new();
         loop {
             self.take_until(|character| "\\'\"`$}".contains(character));
             match self.take_character() {
-                "" => return Err(Unreadable),
-                "}" => return Ok(unknown(vec![word])),
+                "" => return Err(SyntaxError),
+                "}" => return Ok(Part::Unknown(expansion_script(vec![word]))),
                 "\\" => _ = self.take_character(),
                 "'" => word.push(self.single_quoted()?),
-                "\"" => word.append(&mut self.interpolated(Some("\""))?),
+                "\"" => word.append(&mut self.double_quoted(Some("\""))?),
                 "`" => word.push(self.backticks()?),
                 _ => word.push(self.dollar(is_quoted)?),
             }
         }
     }
 
-    /// The parentheses after `$`, `<` or `>`. A line end within them starts no outer here-document.
-    fn substitution(&mut self) -> Parsed<Part> {
+    /// Parses the `(...)` after `$`, `<` or `>`. A here-document that was opened before it does not
+    /// start at a line break inside it.
+    fn substitution(&mut self) -> ParseResult<Part> {
         self.expect("(")?;
         let outer = std::mem::take(&mut self.here_documents);
         let script = self.list(")")?;
         self.here_documents = outer;
-        Ok(forked(script))
+        Ok(subshell_output(script))
     }
 
-    fn backticks(&mut self) -> Parsed<Part> {
+    fn backticks(&mut self) -> ParseResult<Part> {
         let mut source = String::new();
         loop {
             source.push_str(self.take_until(|character| "\\`".contains(character)));
@@ -169,12 +165,13 @@ impl Parser<'_> {
         }
         self.expect("`")?;
         let mut script = Script::new();
-        Parser::new(&source, self.depth).list_into(&mut script)?;
-        Ok(forked(script))
+        Parser::new(&source, self.depth).read_list(&mut script)?;
+        Ok(subshell_output(script))
     }
 
-    /// The substitutions in `((…))`. If the two do not close together, they open subshells.
-    pub(super) fn arithmetic(&mut self) -> Parsed<Option<Script>> {
+    /// Parses `((…))` if it comes next, and returns the commands substituted in it. Returns `None`
+    /// for two parentheses that do not close together, because those are nested subshells.
+    pub(super) fn arithmetic(&mut self) -> ParseResult<Option<Script>> {
         let Some(inside) = self.rest.strip_prefix("((") else {
             return Ok(None);
         };
@@ -183,29 +180,25 @@ impl Parser<'_> {
             open += i32::from(byte == b'(') - i32::from(byte == b')');
             open == 0
         });
-        let (expression, rest) = inside.split_at(end.ok_or(Unreadable)?);
+        let (expression, rest) = inside.split_at(end.ok_or(SyntaxError)?);
         let Some(rest) = rest.strip_prefix("))") else {
             return Ok(None);
         };
         self.rest = rest;
         let word =
-            Parser::new(expression, self.depth).nested(|parser| parser.interpolated(None))?;
-        Ok(Some(expanding(vec![word])))
+            Parser::new(expression, self.depth).nested(|parser| parser.double_quoted(None))?;
+        Ok(Some(expansion_script(vec![word])))
     }
 }
 
-fn forked(script: Script) -> Part {
+fn subshell_output(script: Script) -> Part {
     Part::Unknown(vec![Compound::Subshell(script).into()])
 }
 
-fn unknown(words: Vec<Word>) -> Part {
-    Part::Unknown(expanding(words))
-}
-
-/// A script that does nothing but expand `asides`.
-fn expanding(asides: Vec<Word>) -> Script {
+/// Returns a script that only expands the given words, and so runs the commands substituted in them.
+fn expansion_script(other_words: Vec<Word>) -> Script {
     vec![Command {
-        asides,
+        other_words,
         ..Command::default()
     }]
 }

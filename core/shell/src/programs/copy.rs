@@ -1,19 +1,21 @@
-//! The programs that take sources and a destination, which may be a directory.
+//! Predicts the changes of `cp`, `install`, `ln`, `mv` and `rsync`. Each takes sources and a
+//! destination, which may be a directory to put them in.
 
-use crate::arguments::{Arguments, Grammar};
+use super::files;
+use crate::arguments::{Arguments, OptionSyntax};
 use crate::effects::Effects;
 
-pub(super) const GRAMMAR: Grammar =
-    Grammar::valued("t S m o g target-directory suffix mode owner group");
+pub(super) const OPTIONS: OptionSyntax =
+    OptionSyntax::with_values("t S m o g target-directory suffix mode owner group");
 
-pub(super) const RSYNC: Grammar = Grammar::valued(
+pub(super) const RSYNC_OPTIONS: OptionSyntax = OptionSyntax::with_values(
     "e f B T rsh filter exclude include exclude-from include-from files-from link-dest copy-dest \
      compare-dest backup-dir suffix temp-dir chmod chown timeout bwlimit port max-size min-size \
      log-file out-format rsync-path",
 );
 
 pub(super) fn cp(arguments: &Arguments, effects: &mut Effects) {
-    for (source, destination) in pairs(arguments, effects) {
+    for (source, destination) in transfers(arguments, effects) {
         if !effects.is_directory(source) {
             effects.write(&destination);
         } else if arguments.has("r R a recursive archive") {
@@ -24,9 +26,9 @@ pub(super) fn cp(arguments: &Arguments, effects: &mut Effects) {
 
 pub(super) fn install(arguments: &Arguments, effects: &mut Effects) {
     if arguments.has("d directory") {
-        return super::mkdir(arguments, effects);
+        return files::mkdir(arguments, effects);
     }
-    for (_, destination) in pairs(arguments, effects) {
+    for (_, destination) in transfers(arguments, effects) {
         effects.write(&destination);
     }
 }
@@ -38,7 +40,7 @@ pub(super) fn ln(arguments: &Arguments, effects: &mut Effects) {
             effects.replace(link);
         }
         _ => {
-            for (_, link) in placed(arguments, effects) {
+            for (_, link) in destinations(arguments, effects) {
                 effects.replace(&link);
             }
         }
@@ -46,27 +48,23 @@ pub(super) fn ln(arguments: &Arguments, effects: &mut Effects) {
 }
 
 pub(super) fn mv(arguments: &Arguments, effects: &mut Effects) {
-    for (source, destination) in pairs(arguments, effects) {
+    for (source, destination) in transfers(arguments, effects) {
         effects.replace(source);
         effects.replace(&destination);
     }
 }
 
 pub(super) fn rsync(arguments: &Arguments, effects: &mut Effects) {
-    let is_remote = |word: &str| {
-        word.split('/')
-            .next()
-            .is_some_and(|head| head.contains(':'))
-    };
     let Some((&last, sources)) = arguments.operands.split_last() else {
         return;
     };
-    if is_remote(last) || arguments.has("n dry-run list-only") {
+    let is_remote = last.split('/').next().unwrap_or(last).contains(':');
+    if is_remote || arguments.has("n dry-run list-only") {
         return;
     }
     for source in sources {
-        let is_tree = effects.is_directory(source);
-        let is_inside = is_tree || last.ends_with('/') || effects.is_directory(last);
+        let is_directory = effects.is_directory(source);
+        let is_inside = is_directory || last.ends_with('/') || effects.is_directory(last);
         let destination = if is_inside && !source.ends_with('/') {
             format!("{last}/{}", file_name(source))
         } else {
@@ -74,7 +72,7 @@ pub(super) fn rsync(arguments: &Arguments, effects: &mut Effects) {
         };
         if arguments.has("delete del delete-before delete-during delete-after") {
             effects.replace(&destination);
-        } else if is_tree {
+        } else if is_directory {
             copy_tree(source, &destination, effects);
         } else {
             effects.write(&destination);
@@ -82,18 +80,19 @@ pub(super) fn rsync(arguments: &Arguments, effects: &mut Effects) {
     }
 }
 
-/// Each source with the name that it gets, without those that "no clobber" leaves alone.
-fn pairs<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a str, String)> {
-    let mut pairs = placed(arguments, effects);
+/// Returns the [`destinations`], except for existing files that `--no-clobber` protects.
+fn transfers<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a str, String)> {
+    let mut transfers = destinations(arguments, effects);
     if arguments.has("n no-clobber") {
-        pairs.retain(|(_, name)| effects.is_directory(name) || !effects.exists(name));
+        transfers.retain(|(_, name)| effects.is_directory(name) || !effects.exists(name));
     }
-    pairs
+    transfers
 }
 
-fn placed<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a str, String)> {
+/// Pairs each source with the path that it is copied, moved or linked to.
+fn destinations<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a str, String)> {
     let operands = arguments.operands.as_slice();
-    let (directory, sources) = match (arguments.value("t target-directory"), operands) {
+    let (directory, sources) = match (arguments.last_value("t target-directory"), operands) {
         (Some(directory), _) => (directory, operands),
         (None, &[source, name])
             if arguments.has("T no-target-directory")
@@ -106,40 +105,39 @@ fn placed<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a str, Str
         (None, []) => return Vec::new(),
     };
     let keeps_path = arguments.has("parents");
-    let sources = sources
-        .iter()
-        .take_while(|_| effects.budget.spend(directory.len()));
-    sources
-        .map(|&source| {
-            let name = if keeps_path {
-                source
-            } else {
-                file_name(source)
-            };
-            (source, format!("{directory}/{name}"))
-        })
-        .collect()
+    let mut destinations = Vec::new();
+    for &source in sources {
+        if !effects.work.spend(directory.len()) {
+            break;
+        }
+        let name = if keeps_path {
+            source
+        } else {
+            file_name(source)
+        };
+        destinations.push((source, format!("{directory}/{name}")));
+    }
+    destinations
 }
 
-/// A copy onto a directory changes only the names that the source has too.
+/// Records a recursive copy. In an existing directory, only names that the source also has change.
 fn copy_tree(source: &str, destination: &str, effects: &mut Effects) {
     let mut pending = vec![(source.to_owned(), destination.to_owned())];
     while let Some((source, destination)) = pending.pop() {
         if !effects.is_directory(&source) {
             effects.write(&destination);
         } else if effects.is_directory(&destination) {
-            let inside = |name| (format!("{source}/{name}"), format!("{destination}/{name}"));
-            pending.extend(effects.names_in(&source).into_iter().map(inside));
+            for name in effects.list_directory(&source) {
+                pending.push((format!("{source}/{name}"), format!("{destination}/{name}")));
+            }
         } else {
             effects.replace(&destination);
         }
     }
 }
 
-/// The last component as it was written, so `dir/.` gives `.`.
+/// Returns the last component of a path as it was written, so `dir/.` gives `.`.
 fn file_name(word: &str) -> &str {
-    word.trim_end_matches('/')
-        .rsplit('/')
-        .next()
-        .unwrap_or_default()
+    let path = word.trim_end_matches('/');
+    path.rsplit('/').next().unwrap_or(path)
 }

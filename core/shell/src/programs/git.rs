@@ -1,28 +1,30 @@
-//! The git commands that change files which they name.
+//! Predicts the changes of the git commands that name their files: `checkout`, `mv`, `restore`, `rm`.
 
-use super::copy;
-use crate::arguments::{Arguments, Grammar};
+use super::{copy, files};
+use crate::arguments::{Arguments, OptionSyntax};
 use crate::effects::Effects;
 
-pub(super) const GRAMMAR: Grammar = Grammar::valued("C c git-dir work-tree namespace").ordered();
+pub(super) const OPTIONS: OptionSyntax =
+    OptionSyntax::with_values("C c git-dir work-tree namespace").until_operand();
 
 pub(super) fn git(global: &Arguments, effects: &mut Effects) {
     let Some((&command, words)) = global.operands.split_first() else {
         return;
     };
-    let arguments = Grammar::valued("s b B source orphan pathspec-from-file").parse(words);
+    let arguments =
+        OptionSyntax::with_values("s b B source orphan pathspec-from-file").parse(words);
     if global.has("work-tree") || arguments.has("h help n dry-run cached") {
         return;
     }
     let cwd = effects.cwd.clone();
     for directory in global.values("C") {
-        effects.enter(directory);
+        effects.change_directory(directory);
     }
     match command {
         "checkout" => checkout(&arguments, effects),
         "mv" => copy::mv(&arguments, effects),
         "restore" if arguments.has("S staged") && !arguments.has("W worktree") => {}
-        "restore" | "rm" => super::remove_operands(&arguments, effects),
+        "restore" | "rm" => files::remove(&arguments, effects),
         _ => {}
     }
     effects.cwd = cwd;

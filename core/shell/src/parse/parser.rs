@@ -1,0 +1,126 @@
+//! The parser's state, and the basic methods with which the other files in this folder read text.
+//!
+//! `take` methods consume text and return it. `eat` methods consume the given text if it comes next,
+//! and return whether it did. `expect` methods do the same, but fail if it did not.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use crate::limits::MAX_DEPTH;
+use crate::syntax::Word;
+
+/// The text is not valid shell syntax, or is nested too deeply.
+pub(super) struct SyntaxError;
+
+pub(super) type ParseResult<T> = Result<T, SyntaxError>;
+
+/// These characters end a word.
+pub(super) const SEPARATORS: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
+
+pub(super) struct Parser<'a> {
+    pub(super) rest: &'a str,
+    pub(super) depth: usize,
+    /// These were opened on the current line, so their text starts on the next one.
+    pub(super) here_documents: Vec<HereDocument>,
+}
+
+/// A here-document whose text has not been read yet.
+pub(super) struct HereDocument {
+    pub(super) delimiter: String,
+    /// The delimiter was quoted, so nothing in the text is expanded.
+    pub(super) is_literal: bool,
+    pub(super) strips_tabs: bool,
+    /// The command that opened it is nested this deeply.
+    pub(super) depth: usize,
+    pub(super) text: Rc<OnceCell<Word>>,
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn new(source: &'a str, depth: usize) -> Self {
+        Self {
+            rest: source,
+            depth,
+            here_documents: Vec::new(),
+        }
+    }
+
+    /// Calls `parse` one level deeper. All recursion goes through here, which bounds the stack.
+    pub(super) fn nested<T>(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> ParseResult<T>,
+    ) -> ParseResult<T> {
+        if self.depth == MAX_DEPTH {
+            return Err(SyntaxError);
+        }
+        self.depth += 1;
+        let parsed = parse(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    pub(super) fn take(&mut self, length: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        taken
+    }
+
+    pub(super) fn take_until(&mut self, is_end: impl Fn(char) -> bool) -> &'a str {
+        self.take(self.rest.find(is_end).unwrap_or(self.rest.len()))
+    }
+
+    pub(super) fn take_character(&mut self) -> &'a str {
+        self.take(self.rest.ceil_char_boundary(1))
+    }
+
+    pub(super) fn eat(&mut self, text: &str) -> bool {
+        let is_next = self.rest.starts_with(text);
+        if is_next {
+            self.take(text.len());
+        }
+        is_next
+    }
+
+    /// Consumes and returns the first of `choices` that comes next.
+    pub(super) fn eat_any(&mut self, choices: &[&'static str]) -> Option<&'static str> {
+        choices.iter().copied().find(|choice| self.eat(choice))
+    }
+
+    pub(super) fn expect(&mut self, text: &str) -> ParseResult<()> {
+        self.eat(text).then_some(()).ok_or(SyntaxError)
+    }
+
+    pub(super) fn is_at_keyword(&self, keyword: &str) -> bool {
+        let rest = self.rest.strip_prefix(keyword);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(SEPARATORS))
+    }
+
+    pub(super) fn eat_keyword(&mut self, keyword: &str) -> bool {
+        self.skip_blanks();
+        self.is_at_keyword(keyword) && self.eat(keyword)
+    }
+
+    pub(super) fn expect_keyword(&mut self, keyword: &str) -> ParseResult<()> {
+        self.eat_keyword(keyword).then_some(()).ok_or(SyntaxError)
+    }
+
+    /// Skips blanks and a comment, and stops at the end of the line.
+    pub(super) fn skip_blanks(&mut self) {
+        while self.eat_any(&[" ", "\t", "\\\n"]).is_some() {}
+        if self.rest.starts_with('#') {
+            self.take_until(|character| character == '\n');
+        }
+    }
+
+    /// Skips blanks, comments and line breaks, and reads any here-documents that start there.
+    pub(super) fn skip_lines(&mut self) {
+        self.skip_blanks();
+        while self.eat("\n") {
+            self.read_here_documents();
+            self.skip_blanks();
+        }
+    }
+}
+
+pub(super) fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
