@@ -12,7 +12,7 @@ use fs_err as fs;
 
 use crate::{READS, WRITES, commands};
 
-/// Commands that change files in ways the guard cannot or does not follow.
+/// These commands change files in ways that the guard cannot or does not follow.
 const UNSEEN: &str = include_str!("unseen.txt");
 
 #[test]
@@ -55,14 +55,14 @@ fn judge(title: &str, list: &str, is_right: fn(&Trial) -> bool) {
 struct Trial {
     command: String,
     changed: usize,
-    /// Changed, but not predicted.
+    /// These were changed but not predicted.
     missed: Vec<PathBuf>,
-    /// Predicted, but not changed.
+    /// These were predicted but not changed.
     unfounded: Vec<Change>,
 }
 
 impl Trial {
-    /// `None` if this machine lacks bash or a program of the command.
+    /// Returns `None` if this machine lacks bash or a program of the command.
     fn run(command: String) -> Option<Self> {
         let scratch = tempfile::tempdir().unwrap();
         let home = fs::canonicalize(scratch.path()).unwrap();
@@ -160,7 +160,7 @@ fn covers(target: &Change, changed: &Path) -> bool {
     }
 }
 
-/// Every name, with what would tell that a file was touched, rewritten or replaced.
+/// Lists every path, with the facts that show whether a file was touched, rewritten or replaced.
 fn snapshot(root: &Path) -> BTreeMap<PathBuf, Option<(u64, u64, SystemTime)>> {
     let mut found = BTreeMap::new();
     for entry in fs::read_dir(root).unwrap().map(Result::unwrap) {

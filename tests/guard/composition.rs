@@ -1,4 +1,4 @@
-//! Commands put together in many ways. The parser's mistakes show where one meets the next.
+//! Combines commands in many ways, because a parser's mistakes show where one command meets the next.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -19,7 +19,7 @@ fn predict(command: &str) -> HashSet<Change> {
     ))
 }
 
-/// The commands that leave the next one's directory, functions and text alone.
+/// Returns the commands that do not affect the directory, functions or text of a later command.
 fn independent() -> Vec<String> {
     let mut all = [commands(WRITES), commands(READS)].concat();
     let marks = [

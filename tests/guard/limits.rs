@@ -1,4 +1,4 @@
-//! Huge, deep and multiplying commands end, on a small stack, and keep what came before them.
+//! Huge, deeply nested and expensive commands stop at a limit, and earlier predictions still count.
 
 use std::path::Path;
 

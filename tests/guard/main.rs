@@ -1,4 +1,4 @@
-//! The shell guard's predictions, against what bash really does.
+//! Checks the shell guard's predictions against what bash really does.
 
 // The commands use the options of GNU's tools.
 #[cfg(target_os = "linux")]
@@ -6,13 +6,17 @@
 mod against_bash;
 mod composition;
 mod limits;
+// The comparison needs a current bash, and a disk that tells `a` from `A`.
+#[cfg(target_os = "linux")]
+#[expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+mod wildcards;
 
-/// Commands that change files, all of which the guard must name.
+/// These commands change files, and the guard must name every one of those files.
 const WRITES: &str = include_str!("writes.txt");
-/// Commands that change nothing, many of them made to look as if they did.
+/// These commands change nothing, although many are made to look as if they did.
 const READS: &str = include_str!("reads.txt");
 
-/// One command to a line. A line that starts with `┆` continues the one before it.
+/// Splits a list into its commands, one to a line. A line that starts with `┆` continues the one before it.
 fn commands(list: &str) -> Vec<String> {
     let joined = list.replace("\n┆", "\r");
     let lines = joined

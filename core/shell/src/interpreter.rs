@@ -12,6 +12,9 @@ use crate::programs::{self, InnerCommand};
 use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
 use crate::{expand, parse};
 
+/// An unquoted variable whose value has one of these characters would turn into other words.
+const SPLIT_OR_EXPANDED: [char; 6] = [' ', '\t', '\n', '*', '?', '['];
+
 pub(crate) struct Shell<'a> {
     effects: Effects<'a>,
     /// Only `HOME` and the variables of the running `for` loops have known values.
@@ -70,7 +73,8 @@ impl<'a> Shell<'a> {
         let saved = (self.previous_cwd.clone(), self.pushed_cwd.clone());
         run(self);
         (self.previous_cwd, self.pushed_cwd) = saved;
-        std::mem::replace(&mut self.effects.cwd, cwd) != self.effects.cwd
+        let reached = std::mem::replace(&mut self.effects.cwd, cwd);
+        reached != self.effects.cwd
     }
 
     fn run_command(&mut self, command: &Command) {
@@ -195,9 +199,10 @@ impl<'a> Shell<'a> {
             return;
         }
         // An inner shell inherits no function and no loop variable.
-        let inherited = self.variables.get_key_value("HOME");
-        let inherited = inherited.map(|(name, home)| (name.clone(), home.clone()));
-        let variables = std::mem::replace(&mut self.variables, HashMap::from_iter(inherited));
+        let variables = std::mem::take(&mut self.variables);
+        if let Some(home) = variables.get("HOME") {
+            self.variables.insert("HOME".to_owned(), home.clone());
+        }
         let functions = std::mem::take(&mut self.functions);
         self.in_subshell(|shell| shell.run(&parse::script(source)));
         (self.variables, self.functions) = (variables, functions);
@@ -223,10 +228,7 @@ impl<'a> Shell<'a> {
                 Part::Unquoted(text) => pattern.push_str(text),
                 Part::Quoted(text) => expand::push_quoted(&mut pattern, text),
                 Part::Variable { name, is_quoted } => match self.variable(name) {
-                    // Without quotes, a value with blanks or wildcards would expand to other words.
-                    Some(value)
-                        if *is_quoted || !value.contains([' ', '\t', '\n', '*', '?', '[']) =>
-                    {
+                    Some(value) if *is_quoted || !value.contains(SPLIT_OR_EXPANDED) => {
                         expand::push_quoted(&mut pattern, value);
                     }
                     _ => pattern.push(UNKNOWN),

@@ -18,12 +18,14 @@ pub(crate) struct Command {
     pub(crate) compound: Option<Compound>,
     /// These words name the files that output is redirected to.
     pub(crate) outputs: Vec<Word>,
-    /// This is the here-string or here-document. A here-document's text is set when its line ends.
-    pub(crate) input: Option<Rc<OnceCell<Word>>>,
+    pub(crate) input: Option<Input>,
     /// These words are not arguments, but may contain `$(...)`: assignments, tests and input files.
     pub(crate) other_words: Vec<Word>,
     pub(crate) assigned_names: Vec<String>,
 }
+
+/// A here-string or a here-document. The text of a here-document is set once its line has ended.
+pub(crate) type Input = Rc<OnceCell<Word>>;
 
 impl From<Compound> for Command {
     fn from(compound: Compound) -> Self {

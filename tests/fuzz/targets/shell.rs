@@ -1,5 +1,7 @@
-//! Any command gives absolute targets, in bounded time and memory.
+//! Checks that any command gives only absolute paths, in bounded time and memory.
 #![no_main]
+
+use acc_shell::Change;
 
 libfuzzer_sys::fuzz_target!(|command: &str| {
     // Globs are matched against the disk, so they are kept from leaving the empty directory.
@@ -9,9 +11,8 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
         command.to_owned()
     };
     let directory = acc_fuzz::nowhere();
-    acc_fuzz::assert_absolute(&acc_core::shell::writes(
-        &command,
-        directory,
-        Some(directory),
-    ));
+    for change in acc_shell::writes(&command, directory, Some(directory)) {
+        let (Change::Write(path) | Change::Replace(path)) = change;
+        assert!(path.is_absolute(), "{}", path.display());
+    }
 });

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::parser::{ParseResult, Parser, SEPARATORS, SyntaxError, is_name_character};
 use crate::syntax::{Command, Compound, Part, Script, Word};
 
-/// These keywords end a list of commands.
+/// These operators and keywords end a list of commands.
+const END_OPERATORS: [&str; 3] = [")", ";;", ";&"];
 const END_KEYWORDS: [&str; 8] = ["}", "do", "done", "elif", "else", "esac", "fi", "then"];
 
 impl Parser<'_> {
@@ -36,10 +37,9 @@ impl Parser<'_> {
     }
 
     fn is_at_list_end(&self) -> bool {
-        matches!(
-            self.rest.as_bytes(),
-            [] | [b')', ..] | [b';', b';' | b'&', ..]
-        ) || END_KEYWORDS.iter().any(|end| self.is_at_keyword(end))
+        self.rest.is_empty()
+            || END_OPERATORS.iter().any(|end| self.rest.starts_with(end))
+            || END_KEYWORDS.iter().any(|end| self.is_at_keyword(end))
     }
 
     /// Appends the commands that are joined by `&&`, `||` and pipes to `script`.
@@ -156,7 +156,6 @@ impl Parser<'_> {
             values.push(vec![Part::Unknown(counter.unwrap_or_default())]);
         }
         self.eat(";");
-        self.skip_lines();
         self.expect_keyword("do")?;
         Ok(Compound::For {
             variable: variable.to_owned(),
@@ -167,7 +166,6 @@ impl Parser<'_> {
 
     fn case_command(&mut self, other_words: &mut Vec<Word>) -> ParseResult<Compound> {
         other_words.push(self.word()?);
-        self.skip_lines();
         self.expect_keyword("in")?;
         let mut branches = Vec::new();
         loop {
@@ -194,10 +192,8 @@ impl Parser<'_> {
         }
         self.skip_lines();
         let body = Rc::new(vec![self.nested(Self::command)?]);
-        Ok(Compound::Function {
-            name: name.clone(),
-            body,
-        })
+        let name = name.clone();
+        Ok(Compound::Function { name, body })
     }
 
     /// Parses the words of a test, a `case` pattern or an array, and skips any operators among them.

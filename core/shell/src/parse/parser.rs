@@ -3,11 +3,8 @@
 //! `take` methods consume text and return it. `eat` methods consume the given text if it comes next,
 //! and return whether it did. `expect` methods do the same, but fail if it did not.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
-
 use crate::limits::MAX_DEPTH;
-use crate::syntax::Word;
+use crate::syntax::Input;
 
 /// The text is not valid shell syntax, or is nested too deeply.
 pub(super) struct SyntaxError;
@@ -32,7 +29,7 @@ pub(super) struct HereDocument {
     pub(super) strips_tabs: bool,
     /// The command that opened it is nested this deeply.
     pub(super) depth: usize,
-    pub(super) text: Rc<OnceCell<Word>>,
+    pub(super) text: Input,
 }
 
 impl<'a> Parser<'a> {
@@ -100,6 +97,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn expect_keyword(&mut self, keyword: &str) -> ParseResult<()> {
+        self.skip_lines();
         self.eat_keyword(keyword).then_some(()).ok_or(SyntaxError)
     }
 

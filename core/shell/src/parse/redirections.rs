@@ -1,11 +1,10 @@
 //! Parses redirections, such as `> file`, and here-documents.
 
-use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::parser::{HereDocument, ParseResult, Parser, SyntaxError};
 use crate::expand::unquote;
-use crate::syntax::{Command, Part, Word};
+use crate::syntax::{Command, Input, Part, Word};
 
 /// Longer operators come first, so that `>>` is not read as `>`.
 const OPERATORS: [&str; 12] = [
@@ -38,11 +37,7 @@ impl Parser<'_> {
         Ok(true)
     }
 
-    fn open_here_document(
-        &mut self,
-        word: &Word,
-        operator: &str,
-    ) -> ParseResult<Rc<OnceCell<Word>>> {
+    fn open_here_document(&mut self, word: &Word, operator: &str) -> ParseResult<Input> {
         let mut delimiter = String::new();
         for part in word {
             match part {
@@ -70,15 +65,14 @@ impl Parser<'_> {
             let text = self.take(lines.map(str::len).sum());
             self.take_until(|character| character == '\n');
             self.eat("\n");
-            document.text.get_or_init(|| {
-                if document.is_literal {
-                    vec![Part::Quoted(text.to_owned())]
-                } else {
-                    let mut parser = Parser::new(text, self.depth.max(document.depth));
-                    // Nothing is predicted from text that has a syntax error.
-                    parser.double_quoted(None).unwrap_or_default()
-                }
-            });
+            let word = if document.is_literal {
+                vec![Part::Quoted(text.to_owned())]
+            } else {
+                let mut parser = Parser::new(text, self.depth.max(document.depth));
+                // Nothing is predicted from text that has a syntax error.
+                parser.double_quoted(None).unwrap_or_default()
+            };
+            document.text.get_or_init(|| word);
         }
     }
 }

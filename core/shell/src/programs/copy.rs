@@ -104,17 +104,14 @@ fn destinations<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a st
         (None, [sources @ .., directory]) => (*directory, sources),
         (None, []) => return Vec::new(),
     };
-    let keeps_path = arguments.has("parents");
+    // With `--parents`, the whole path of a source is repeated in the directory.
+    let parents = arguments.has("parents");
     let mut destinations = Vec::new();
     for &source in sources {
         if !effects.work.spend(directory.len()) {
             break;
         }
-        let name = if keeps_path {
-            source
-        } else {
-            file_name(source)
-        };
+        let name = if parents { source } else { file_name(source) };
         destinations.push((source, format!("{directory}/{name}")));
     }
     destinations
