@@ -1,11 +1,11 @@
-//! What a caller can ask for.
+//! Describes what a caller can install: whole files, links, and entries in files of the user's.
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// Something that should exist at a path.
+/// A file, a link or a set of entries that should exist at a path.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Artifact {
     pub(crate) path: PathBuf,
@@ -21,15 +21,15 @@ pub(crate) enum Body {
     Entries(Format, Vec<Entry>),
 }
 
-/// How much of a path is ours.
+/// How much of a path an installation owns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Kind {
-    /// The whole file.
+    /// It owns the whole file.
     File,
-    /// A symbolic link.
+    /// It owns a symbolic link.
     Link,
-    /// Some entries in a file of the user's.
+    /// It owns some entries in a file of the user's.
     Merge,
 }
 
@@ -37,35 +37,35 @@ pub enum Kind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Format {
-    /// Strict JSON.
+    /// The file is strict JSON.
     Json,
-    /// JSON with comments and trailing commas.
+    /// The file is JSON that may have comments and trailing commas.
     Jsonc,
-    /// TOML.
+    /// The file is TOML.
     Toml,
-    /// A shell's start-up file, whose entries are [`Entry::block`]s.
+    /// The file is a shell's start-up script, whose entries are made with [`Entry::block`].
     Shell,
 }
 
 impl Artifact {
-    /// A file that is wholly ours, and that only its owner can read.
+    /// Describes a whole file, which only its owner can read.
     pub fn file(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
         let text = text.into();
         Self::new(path, Body::File { text, mode: 0o600 })
     }
 
-    /// Like [`Self::file`], and executable.
+    /// Describes a whole file, which only its owner can read and run.
     pub fn program(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
         let text = text.into();
         Self::new(path, Body::File { text, mode: 0o700 })
     }
 
-    /// A symbolic link.
+    /// Describes a symbolic link.
     pub fn link(path: impl Into<PathBuf>, target: impl Into<PathBuf>) -> Self {
         Self::new(path, Body::Link(target.into()))
     }
 
-    /// Entries in a file of the user's, which is created if need be.
+    /// Describes entries in a file of the user's. The file is created if it is missing.
     pub fn entries(
         path: impl Into<PathBuf>,
         format: Format,
@@ -89,21 +89,21 @@ impl Artifact {
         self
     }
 
-    /// Marks a grant, which the user may take back by deleting it. See
-    /// [`Options::is_unattended`](crate::Options::is_unattended).
+    /// Marks the artifact as a permission that the user may withdraw by deleting it. An
+    /// [unattended](crate::Options::is_unattended) plan does not put it back.
     pub fn revocable(mut self) -> Self {
         self.is_revocable = true;
         self
     }
 
-    /// Where it goes.
+    /// Returns the path at which it is installed.
     pub fn path(&self) -> &Path {
         &self.path
     }
 }
 
-/// One thing in a shared file. It is recognised by its content, wherever it has been moved to and
-/// however it has been reformatted.
+/// One setting, array element or block of lines in a shared file. It is recognised by its content,
+/// so the user may move or reformat it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
@@ -115,7 +115,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// An element at the end of the array under these keys.
+    /// Describes an element to append to the array that the keys `at` lead to.
     pub fn element(at: &[&str], value: impl Into<Value>) -> Self {
         Self {
             at: at.iter().map(ToString::to_string).collect(),
@@ -125,7 +125,7 @@ impl Entry {
         }
     }
 
-    /// The value under these keys.
+    /// Describes the value that the keys `at` should lead to.
     pub fn member(at: &[&str], value: impl Into<Value>) -> Self {
         Self {
             is_element: false,
@@ -133,14 +133,14 @@ impl Entry {
         }
     }
 
-    /// Whole lines at the end of a shell file, between two comments that name `owner`.
+    /// Describes lines to append to a shell script, between two comments that name `owner`.
     pub fn block(owner: &str, lines: &str) -> Self {
         let (begin, end) = (format!("# >>> {owner} >>>"), format!("# <<< {owner} <<<"));
         Self::element(&[], format!("{begin}\n{}\n{end}\n", lines.trim_end())).marked(&[&begin])
     }
 
-    /// Names texts, each in a string of its own, that together occur in no entry but this one.
-    /// Whatever has them all is ours, so it is not added again after the user has changed it.
+    /// Sets texts that identify this entry even after the user has edited it, so that it is not
+    /// added twice. Each must be in a different string of the entry, and no other entry may have all.
     pub fn marked(mut self, marks: &[&str]) -> Self {
         self.marks = marks.iter().map(ToString::to_string).collect();
         self

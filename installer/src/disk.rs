@@ -1,4 +1,4 @@
-//! Reads a user's file with care, and proves that it could be changed.
+//! Reads what a path holds, and checks in advance that it could be changed.
 
 use std::fs::Metadata;
 use std::io::{self, ErrorKind};
@@ -7,71 +7,91 @@ use std::path::{Path, PathBuf};
 use acc_platform::user::UserId;
 use acc_platform::{files, paths};
 use fs_err as fs;
+use sha2::{Digest, Sha256};
 
-use crate::{Cause, Content};
+use crate::{Cause, Kind, SIZE_LIMIT};
 
-/// The largest file that is read, in bytes.
-pub const SIZE_LIMIT: u64 = 4 << 20;
+/// What a path holds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Content {
+    /// Nothing is there.
+    Absent,
+    /// It is a regular file.
+    File {
+        /// The file holds these bytes.
+        bytes: Vec<u8>,
+        /// The file has these permission bits.
+        mode: u32,
+    },
+    /// It is a symbolic link to this target.
+    Link(PathBuf),
+}
 
-/// The file at `path`, through any links.
-pub(crate) fn read(path: &Path) -> Result<Content, Cause> {
-    match existing(fs::metadata(path))? {
+impl Content {
+    /// Returns the bytes of a regular file, and no bytes for anything else.
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::File { bytes, .. } => bytes,
+            Self::Absent | Self::Link(_) => &[],
+        }
+    }
+}
+
+/// Reads the link at `path` for [`Kind::Link`], and otherwise the regular file that it leads to.
+/// Finding anything else there is the error [`Cause::NotAFile`].
+pub(crate) fn read(path: &Path, kind: Kind) -> Result<Content, Cause> {
+    let metadata = match kind {
+        Kind::Link => fs::symlink_metadata(path),
+        Kind::File | Kind::Merge => fs::metadata(path),
+    };
+    match if_present(metadata)? {
         None => Ok(Content::Absent),
-        Some(metadata) if !metadata.is_file() => Err(Cause::NotAFile),
-        Some(metadata) if metadata.len() > SIZE_LIMIT => Err(Cause::TooLarge),
-        Some(metadata) => Ok(Content::File {
+        Some(found) if found.is_symlink() => Ok(Content::Link(fs::read_link(path)?)),
+        Some(found) if kind == Kind::Link || !found.is_file() => Err(Cause::NotAFile),
+        Some(found) if found.len() > SIZE_LIMIT => Err(Cause::TooLarge),
+        Some(found) => Ok(Content::File {
             bytes: fs::read(path)?,
-            mode: files::mode(&metadata),
+            mode: files::mode(&found),
         }),
     }
 }
 
-/// The link at `path`. Anything else there is [`Cause::NotAFile`].
-pub(crate) fn read_link(path: &Path) -> Result<Content, Cause> {
-    match existing(fs::symlink_metadata(path))? {
-        None => Ok(Content::Absent),
-        Some(metadata) if metadata.is_symlink() => Ok(Content::Link(fs::read_link(path)?)),
-        Some(_) => Err(Cause::NotAFile),
-    }
-}
-
-fn existing(metadata: io::Result<Metadata>) -> io::Result<Option<Metadata>> {
+fn if_present(metadata: io::Result<Metadata>) -> io::Result<Option<Metadata>> {
     match metadata {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        metadata => metadata.map(Some),
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
+        metadata => files::optional(metadata),
     }
 }
 
-/// The end of the chain of links at `path`, which need not exist.
-pub(crate) fn final_target(path: &Path) -> PathBuf {
+/// Returns the path that a link finally leads to, which need not exist. Other paths are unchanged.
+pub(crate) fn follow_link(path: &Path) -> PathBuf {
     if path.is_symlink() {
-        paths::resolve(path)
-    } else {
-        path.to_owned()
+        return paths::resolve(path);
     }
+    path.to_owned()
 }
 
-/// Proves that `path` could be created, replaced or removed.
+/// Fails unless `path` could be created, replaced or removed.
 pub(crate) fn check_writable(path: &Path) -> Result<(), Cause> {
-    let file = existing(fs::symlink_metadata(path))?.filter(Metadata::is_file);
+    let file = if_present(fs::symlink_metadata(path))?.filter(Metadata::is_file);
     if file.as_ref().is_some_and(files::has_hard_links) {
         return Err(Cause::HardLinked);
     }
-    let mut above = path.ancestors().skip(1);
-    let directory = above.find(|above| above.is_symlink() || above.exists());
-    if let Some(place) = directory.filter(|directory| !directory.is_dir()) {
-        return Err(Cause::NoDirectory(place.to_owned()));
-    }
-    // A rename would get past a read-only file, which its owner did not mean to allow.
-    let mut places = file.map(|_| path).into_iter().chain(directory);
-    let Some(place) = places.find(|place| !files::is_writable(place)) else {
-        return Ok(());
+    let mut ancestors = path.ancestors().skip(1);
+    let place = match ancestors.find(|above| above.is_symlink() || above.exists()) {
+        Some(above) if !above.is_dir() => return Err(Cause::NoDirectory(above.to_owned())),
+        // A rename could replace a read-only file, but its owner meant to forbid changes.
+        _ if file.is_some() && !files::is_writable(path) => path,
+        Some(directory) if !files::is_writable(directory) => directory,
+        _ => return Ok(()),
     };
-
     Err(Cause::ReadOnly {
         place: place.to_owned(),
         owner: UserId::owner_of(place)?.name(),
     })
+}
+
+/// Returns the hash by which content is recognised later without keeping a copy of it.
+pub(crate) fn digest(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
 }

@@ -1,17 +1,20 @@
-//! Why a file was left as it is.
+//! The reasons why a file cannot be planned or changed.
 
 use std::io;
 use std::path::PathBuf;
 
-/// A file that cannot be planned or changed. No message quotes the file, which may hold secrets.
+/// A file is read only if it has at most this many bytes.
+pub const SIZE_LIMIT: u64 = 4 << 20;
+
+/// A failure to plan or change one file. No message quotes the file, which may hold secrets.
 #[derive(Debug, thiserror::Error)]
 #[error("`{}` {cause}", path.display())]
 pub struct Error {
-    /// The file.
+    /// The failure concerns this file.
     pub path: PathBuf,
-    /// What is wrong with it.
+    /// This says what is wrong with the file.
     pub cause: Cause,
-    /// For a shared file, the lines that the user could add or remove by hand instead.
+    /// For a shared file, the user could add or remove these lines by hand instead.
     pub by_hand: Option<String>,
 }
 
@@ -21,42 +24,42 @@ pub enum Cause {
     /// It does not parse, or has a value of the wrong type where an entry belongs.
     #[error("cannot be understood at line {line}, column {column}: {reason}")]
     Syntax {
-        /// Counted from 1.
+        /// Lines are counted from 1.
         line: usize,
-        /// In characters, counted from 1.
+        /// Columns are counted in characters, from 1.
         column: usize,
-        /// What the parser expected.
+        /// This says what the parser expected.
         reason: String,
     },
-    /// It is past [`SIZE_LIMIT`](crate::SIZE_LIMIT).
-    #[error("is larger than {} MiB", crate::SIZE_LIMIT >> 20)]
+    /// It is larger than [`SIZE_LIMIT`].
+    #[error("is larger than {} MiB", SIZE_LIMIT >> 20)]
     TooLarge,
     /// It is a directory, a device or a pipe.
     #[error("is not a regular file")]
     NotAFile,
-    /// A file or a dangling link stands here, where a directory above it belongs.
+    /// This path above it should be a directory, but is a file or a broken link.
     #[error("cannot be created: `{}` is a file or a broken link", .0.display())]
     NoDirectory(PathBuf),
     /// It, or the directory that would hold its replacement, may not be written.
     #[error("cannot be changed: `{}`, owned by {owner}, is not writable", place.display())]
     ReadOnly {
-        /// The file or the directory.
+        /// This file or directory is not writable.
         place: PathBuf,
-        /// Its owner's name or uid.
+        /// This is the name or the uid of its owner.
         owner: String,
     },
-    /// Replacing it would part it from its other names.
+    /// It has other hard links, and replacing it would separate it from them.
     #[error("has other hard links, which would keep its old content")]
     HardLinked,
-    /// It has the name of an artifact, and nothing shows it to be ours.
+    /// It has the path of an artifact, but the installation has no record of writing it.
     #[error("is in the way, and is not this installation's")]
     Foreign,
     /// It changed between plan and apply, and must be planned again.
     #[error("keeps being changed by another program")]
     Stale,
-    /// The system refused.
+    /// The operating system reported an error.
     #[error("cannot be read or written: {0}")]
-    Io(io::Error),
+    Io(#[from] io::Error),
 }
 
 impl Cause {
@@ -76,11 +79,5 @@ impl Cause {
             cause: self,
             by_hand: None,
         }
-    }
-}
-
-impl From<io::Error> for Cause {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
     }
 }

@@ -25,20 +25,20 @@
 
 mod apply;
 mod artifact;
-
+mod change;
 mod disk;
 mod edit;
 mod error;
-mod merge;
+mod options;
 mod ownership;
 mod plan;
-mod step;
 
 pub use apply::Directories;
 pub use artifact::{Artifact, Entry, Format, Kind};
-pub use disk::SIZE_LIMIT;
+pub use change::{FileChange, Note};
+pub use disk::Content;
 pub use edit::read;
-pub use error::{Cause, Error};
+pub use error::{Cause, Error, SIZE_LIMIT};
+pub use options::{Options, Placeholder};
 pub use ownership::Ownership;
-pub use plan::{Options, Placeholder, Plan};
-pub use step::{Content, FileChange, Note};
+pub use plan::Plan;

@@ -1,119 +1,101 @@
-//! The record of what was written. It holds nothing of the user's own text.
+//! Records what an installation has written, so that it can later update or remove exactly that.
+//! The record holds none of the user's own text.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 
-use fs_err as fs;
+use fs_err::canonicalize;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::artifact::Body;
-use crate::edit::Traces;
-use crate::{Artifact, Entry, Format, disk};
+use crate::disk::{self, digest};
+use crate::edit::ExtraEdits;
+use crate::{Artifact, Content, Entry, Format, Kind};
 
 /// Everything that one installation may change or remove.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ownership {
     pub(crate) artifacts: BTreeMap<PathBuf, Owned>,
-    /// The directories that it created.
+    /// The installation created these directories.
     pub(crate) directories: BTreeSet<PathBuf>,
-    /// A plan was begun and not seen to end, so what is missing may never have been written.
-    #[serde(
-        default,
-        rename = "unfinished",
-        skip_serializing_if = "std::ops::Not::not"
-    )]
+    /// A plan was started and may not have finished, so a missing artifact may never have existed.
+    #[serde(default, rename = "unfinished", skip_serializing_if = "Not::not")]
     pub(crate) is_unfinished: bool,
 }
 
+/// What the installation owns at one path. A file has two hashes while its content is being replaced.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub(crate) enum Owned {
-    /// There are two hashes while one content is being replaced by another.
-    File {
-        sha256: BTreeSet<String>,
-    },
-    Link {
-        target: PathBuf,
-    },
-    Merge(Merge),
+    File { sha256: BTreeSet<String> },
+    Link { target: PathBuf },
+    Merge(OwnedEntries),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Merge {
+pub(crate) struct OwnedEntries {
     pub(crate) format: Format,
     pub(crate) entries: Vec<Entry>,
-    pub(crate) traces: Traces,
+    #[serde(rename = "traces")]
+    pub(crate) extra: ExtraEdits,
 }
 
 impl Ownership {
-    /// Takes `artifacts` for ours without a record, so that exact copies of them can be removed.
+    /// Treats `artifacts` as owned without a record, so that exact copies of them can be removed.
     pub fn assume(artifacts: &[Artifact]) -> Self {
-        let owned = |body: &Body| match body {
-            Body::File { text, .. } => Owned::file(text.as_bytes()),
-            Body::Link(target) => Owned::Link {
-                target: target.clone(),
-            },
-            Body::Entries(format, entries) => Owned::Merge(Merge {
-                format: *format,
-                entries: entries.clone(),
-                traces: Traces::default(),
-            }),
-        };
-        let artifacts = artifacts.iter();
-        Self {
-            artifacts: artifacts
-                .map(|artifact| (artifact.path.clone(), owned(&artifact.body)))
-                .collect(),
-            ..Self::default()
+        let mut assumed = Self::default();
+        for artifact in artifacts {
+            let owned = match &artifact.body {
+                Body::File { text, .. } => Some(Owned::file(text.as_bytes())),
+                Body::Link(target) => Some(Owned::link(target)),
+                Body::Entries(format, entries) => {
+                    Owned::entries(*format, entries.clone(), ExtraEdits::default())
+                }
+            };
+            assumed.set(&artifact.path, owned.as_ref());
         }
+        assumed
     }
 
-    /// What is ours where no record says so. A whole file of ours shows that an installation was
-    /// here and its record was lost, so the entries that go with that file are not the user's.
+    /// Works out what is owned when there is no record. If one of the wanted files is already in
+    /// place, an installation has lost its record, and the wanted entries are its own too.
     pub(crate) fn recover(wanted: &[Artifact]) -> Self {
-        let is_evidence = |artifact: &Artifact| match &artifact.body {
-            Body::File { text, .. } if !artifact.is_optional => {
-                disk::read(&artifact.path).is_ok_and(|found| found.bytes() == text.as_bytes())
-            }
-            _ => false,
-        };
-        if !wanted.iter().any(is_evidence) {
+        if !wanted.iter().any(is_installed_file) {
             return Self::default();
         }
+        log::debug!("found installed files with no record, so their entries count as owned");
         let mut recovered = Self::assume(wanted);
-        recovered
-            .artifacts
-            .retain(|_, owned| matches!(owned, Owned::Merge(_)));
+        let artifacts = &mut recovered.artifacts;
+        artifacts.retain(|_, owned| matches!(owned, Owned::Merge(_)));
         recovered
     }
 
-    /// Gives up the whole files that `other` owns too, as it does where two directories are links
-    /// to one. They then stay until `other` is taken back.
+    /// Gives up the whole files that `other` owns too, which happens when two directories are links
+    /// to the same one. Those files then stay until `other` is uninstalled.
     pub fn cede_to(&mut self, other: &Self) {
-        let resolve = |path: &PathBuf| fs::canonicalize(path).ok();
-        let theirs: Vec<_> = other.artifacts.keys().filter_map(resolve).collect();
+        // A path that cannot be resolved leads to no file, so it is not shared.
+        let theirs: Vec<_> = other.artifacts.keys().flat_map(canonicalize).collect();
         self.artifacts.retain(|path, owned| {
-            let is_shared = resolve(path).is_some_and(|file| theirs.contains(&file));
+            let is_shared = canonicalize(path).is_ok_and(|file| theirs.contains(&file));
             !(is_shared && matches!(owned, Owned::File { .. }))
         });
     }
 
-    /// Follows files that have moved. What they hold is still known, so a plan brings it up to date.
+    /// Updates the recorded paths after files have moved, so that a plan still recognises them.
     pub fn relocate(&mut self, moved: impl Fn(&Path) -> PathBuf) {
-        let artifacts = std::mem::take(&mut self.artifacts).into_iter();
-        self.artifacts = artifacts
-            .map(|(path, owned)| (moved(&path), owned))
-            .collect();
+        for (path, owned) in std::mem::take(&mut self.artifacts) {
+            self.artifacts.insert(moved(&path), owned);
+        }
         self.directories = self.directories.iter().map(|path| moved(path)).collect();
     }
 
-    /// Whether anything is owned at `path`.
+    /// Returns whether anything is owned at `path`.
     pub fn has(&self, path: &Path) -> bool {
         self.artifacts.contains_key(path)
     }
 
-    /// Whether nothing is owned.
+    /// Returns whether nothing is owned.
     pub fn is_empty(&self) -> bool {
         self.artifacts.is_empty() && self.directories.is_empty()
     }
@@ -128,12 +110,40 @@ impl Ownership {
 
 impl Owned {
     pub(crate) fn file(bytes: &[u8]) -> Self {
-        Self::File {
-            sha256: [digest(bytes)].into(),
+        let sha256 = [digest(bytes)].into();
+        Self::File { sha256 }
+    }
+
+    pub(crate) fn link(target: &Path) -> Self {
+        let target = target.to_owned();
+        Self::Link { target }
+    }
+
+    /// Returns `None` if there are no entries, because the file is then entirely the user's.
+    pub(crate) fn entries(format: Format, entries: Vec<Entry>, extra: ExtraEdits) -> Option<Self> {
+        (!entries.is_empty()).then_some(Self::Merge(OwnedEntries {
+            format,
+            entries,
+            extra,
+        }))
+    }
+
+    /// Returns whether a whole file or a link is still exactly as it was written.
+    pub(crate) fn matches(&self, content: &Content) -> bool {
+        match (self, content) {
+            (Self::File { sha256 }, Content::File { bytes, .. }) => sha256.contains(&digest(bytes)),
+            (Self::Link { target }, Content::Link(found)) => found == target,
+            _ => false,
         }
     }
 }
 
-pub(crate) fn digest(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+/// Returns whether `artifact` is a required file that is on the disk with exactly its content.
+fn is_installed_file(artifact: &Artifact) -> bool {
+    let Body::File { text, .. } = &artifact.body else {
+        return false;
+    };
+    // If the file cannot be read, planning it will report that.
+    let found = disk::read(&artifact.path, Kind::File);
+    !artifact.is_optional && found.is_ok_and(|found| found.bytes() == text.as_bytes())
 }

@@ -1,32 +1,27 @@
-//! Marked blocks in a shell's start-up file. The file may be in any encoding.
+//! Adds and removes marked blocks of lines in a shell's start-up script, which may have any encoding.
 
 use serde_json::Value;
 
-use super::{Editor, Presence, Traces};
+use super::editor::{Editor, ExtraEdits, Presence};
 use crate::{Cause, Entry};
 
-/// After any of these the shell needs a command, and would take the wrong one without the block.
+/// A line that ends with one of these operators continues with the next command.
 const OPERATORS: [&str; 4] = ["||", "|", "{", "("];
-/// The same, unless they are only the last word of a command such as `echo`.
+/// A line that ends with one of these keywords continues too, unless it is like `echo do`.
 const KEYWORDS: [&str; 3] = ["then", "else", "do"];
-const OPENERS: [&str; 5] = ["if", "elif", "for", "while", "until"];
+const OPENING_KEYWORDS: [&str; 5] = ["if", "elif", "for", "while", "until"];
 
-pub(super) struct Script {
-    bytes: Vec<u8>,
-    traces: Traces,
+pub(super) struct ShellScript {
+    pub(super) bytes: Vec<u8>,
+    pub(super) extra: ExtraEdits,
 }
 
-impl Script {
-    pub(super) fn open(bytes: &[u8], traces: Traces) -> Self {
-        let bytes = bytes.to_owned();
-        Self { bytes, traces }
-    }
-
+impl ShellScript {
     fn occurrences<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = usize> {
         (0..self.bytes.len()).filter(|start| self.bytes[*start..].starts_with(text))
     }
 
-    /// Where the block starts, if it is whole and nothing of the user's depends on it.
+    /// Returns where the block starts, if it is unedited and not part of one of the user's commands.
     fn position(&self, entry: &Entry) -> Option<usize> {
         self.occurrences(text(entry)).find(|start| {
             let before = String::from_utf8_lossy(&self.bytes[..*start]);
@@ -37,12 +32,13 @@ impl Script {
     }
 }
 
-impl Editor for Script {
+impl Editor for ShellScript {
     fn find(&self, entry: &Entry) -> Result<Presence, Cause> {
-        let is_marked = |mark: &String| self.occurrences(mark.as_bytes()).next().is_some();
+        let mut marks = entry.marks.iter();
+        let is_marked = marks.any(|mark| self.occurrences(mark.as_bytes()).next().is_some());
         Ok(match self.position(entry) {
             Some(_) => Presence::Present,
-            None if entry.marks.iter().any(is_marked) => Presence::Edited,
+            None if is_marked => Presence::Edited,
             None => Presence::Absent,
         })
     }
@@ -50,11 +46,11 @@ impl Editor for Script {
     fn add(&mut self, entry: &Entry) -> Result<(), Cause> {
         let before = String::from_utf8_lossy(&self.bytes);
         if is_unfinished(&before) {
-            let reason = "it ends in the middle of a command".to_owned();
+            let reason = "it ends in the middle of a command";
             return Err(Cause::syntax(&before, before.trim_end().len(), reason));
         }
         if self.bytes.last().is_some_and(|last| *last != b'\n') {
-            self.traces.terminate(&self.bytes);
+            self.extra.record_final_newline(&self.bytes);
             self.bytes.push(b'\n');
         }
         if !self.bytes.is_empty() {
@@ -66,37 +62,39 @@ impl Editor for Script {
 
     fn remove(&mut self, entry: &Entry, _: Option<&Value>) -> Result<(), Cause> {
         if let Some(start) = self.position(entry) {
-            let separator = usize::from(self.bytes[..start].ends_with(b"\n\n"));
-            self.bytes
-                .drain(start - separator..start + text(entry).len());
+            let blank_line = usize::from(self.bytes[..start].ends_with(b"\n\n"));
+            let end = start + text(entry).len();
+            self.bytes.drain(start - blank_line..end);
         }
         Ok(())
     }
 
-    fn tidy(&mut self) -> Result<(), Cause> {
-        let length = self.traces.unterminate(&self.bytes);
+    fn undo_extra_edits(&mut self) -> Result<(), Cause> {
+        let length = self.extra.undo_final_newline(&self.bytes);
         self.bytes.truncate(length);
         Ok(())
     }
 
-    fn finish(self: Box<Self>) -> (Vec<u8>, Traces) {
-        (self.bytes, self.traces)
+    fn finish(self: Box<Self>) -> (Vec<u8>, ExtraEdits) {
+        (self.bytes, self.extra)
     }
 }
 
-/// Whether the shell would take what comes after `script` as a part of its last command.
+/// Returns whether the shell would read text appended to `script` as part of its last command.
 fn is_unfinished(script: &str) -> bool {
     let mut lines = script.lines().map(str::trim);
     let code = lines.rfind(|line| !line.is_empty() && !line.starts_with('#'));
-    let command = code.and_then(|line| line.rsplit(';').next());
-    let words: Vec<_> = command.unwrap_or_default().split_whitespace().collect();
-    let Some((first, last)) = words.first().zip(words.last()) else {
+    let line = code.unwrap_or("");
+    let command = line.rsplit(';').next().unwrap_or(line);
+    let words: Vec<_> = command.split_whitespace().collect();
+    let (Some(first), Some(last)) = (words.first(), words.last()) else {
         return false;
     };
-    let is_keyword = KEYWORDS.contains(last) && (first == last || OPENERS.contains(first));
+    let is_keyword = KEYWORDS.contains(last) && (first == last || OPENING_KEYWORDS.contains(first));
     is_keyword || OPERATORS.contains(last) || last.ends_with("&&")
 }
 
+/// Returns the lines of a block, whose value is always a string.
 fn text(entry: &Entry) -> &[u8] {
     entry.value.as_str().unwrap_or_default().as_bytes()
 }

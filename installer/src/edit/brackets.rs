@@ -1,6 +1,6 @@
-//! Items between brackets, with commas between them: every JSON container, and TOML's inline ones.
+//! Adds and removes the comma-separated items of a `[...]` or `{...}`, in JSON and in TOML.
 
-use super::lines::{Splice, indentation, line_break};
+use super::lines::{Splice, delete, indentation, line_break};
 use super::node::Node;
 
 /// One pair of brackets in a text that is known to parse.
@@ -8,7 +8,7 @@ pub(super) struct Brackets<'a> {
     text: &'a str,
     open: usize,
     close: usize,
-    /// Where each item ends.
+    /// Each item ends at one of these offsets.
     ends: Vec<usize>,
 }
 
@@ -27,17 +27,15 @@ impl<'a> Brackets<'a> {
     }
 
     /// Puts the closing bracket of an empty pair on a line of its own.
-    pub(super) fn spread(&self) -> Splice {
+    pub(super) fn expand(&self) -> Splice {
         let indent = indentation(self.text, self.open);
-        (
-            self.close..self.close,
-            format!("{}{indent}", line_break(self.text)),
-        )
+        let new_line = format!("{}{indent}", line_break(self.text));
+        (self.close..self.close, new_line)
     }
 
-    /// Adds an item after the last one and its comments, laid out as the others are. `spell` is
+    /// Adds an item after the last one and its comments, laid out as the others are. `render` is
     /// given the file's unit of indentation if the item may take several lines.
-    pub(super) fn append(&self, spell: impl Fn(Option<&str>) -> String) -> Vec<Splice> {
+    pub(super) fn append(&self, render: impl Fn(Option<&str>) -> String) -> Vec<Splice> {
         let text = self.text;
         let last = self.ends.last().copied();
         let has_trailing_comma = last.is_some_and(|end| self.comma_after(end).is_some());
@@ -46,15 +44,16 @@ impl<'a> Brackets<'a> {
 
         let mut item = if head.contains('\n') || tail.contains('\n') {
             let unit = unit_of_indentation(text);
-            let neighbour = last.map(|_| self.start_of(self.ends.len() - 1));
-            let indent = match neighbour.filter(|start| text[self.open..*start].contains('\n')) {
-                Some(start) => indentation(text, start).to_owned(),
-                None => format!("{}{unit}", indentation(text, self.open)),
+            let last_start = self.start_of(self.ends.len().saturating_sub(1));
+            let indent = if last.is_some() && text[self.open..last_start].contains('\n') {
+                indentation(text, last_start).to_owned()
+            } else {
+                format!("{}{unit}", indentation(text, self.open))
             };
-            let lines = format!("\n{}", spell(Some(unit)));
+            let lines = format!("\n{}", render(Some(unit)));
             lines.replace('\n', &format!("{}{indent}", line_break(text)))
         } else {
-            format!("{}{}", if last.is_some() { " " } else { "" }, spell(None))
+            format!("{}{}", if last.is_some() { " " } else { "" }, render(None))
         };
 
         let mut splices = Vec::new();
@@ -72,61 +71,55 @@ impl<'a> Brackets<'a> {
     pub(super) fn remove(&self, end: usize) -> Vec<Splice> {
         let text = self.text;
         let index = self.ends.partition_point(|other| *other < end);
-        let previous = index.checked_sub(1).map(|index| self.ends[index]);
         let start = self.start_of(index);
-        let comma = self.comma_after(end);
-
-        let mut lead = start_of_space(text, start);
+        let mut from = start_of_space(text, start);
         let rest = text[end..].trim_start_matches([',', ' ', '\t']);
-        let gap = &text[self.after_comma(index)..lead];
-        // The break that ends a line comment cannot go if something would take its place.
-        if skip_trivia(&format!("{gap} x"), 0) > gap.len() + 1 && !rest.starts_with(['\r', '\n']) {
-            lead = start;
+        let gap = &text[self.after_comma(index)..from];
+        // Keep the line break that ends a comment, or the text after the item would join that comment.
+        let ends_in_comment = skip_comments(&format!("{gap} x"), 0) > gap.len() + 1;
+        if ends_in_comment && !rest.starts_with(['\r', '\n']) {
+            from = start;
         }
 
-        let mut ranges = Vec::new();
-        match (comma, previous) {
-            (Some(comma), _) if lead == self.open + 1 && lead == start && comma == end => {
-                ranges.push(lead..text.len() - text[comma + 1..].trim_start_matches(' ').len());
+        match (self.comma_after(end), self.comma_before(index)) {
+            // The item directly follows the opening bracket, so the space after its comma goes too.
+            (Some(comma), _) if from == self.open + 1 && from == start && comma == end => {
+                let next = text.len() - text[comma + 1..].trim_start_matches(' ').len();
+                vec![delete(from..next)]
             }
-            (Some(comma), _) => ranges.extend([lead..end, comma..comma + 1]),
-            (None, previous) => {
-                let comma = previous.and_then(|end| self.comma_after(end));
-                ranges.extend(comma.map(|comma| comma..comma + 1));
-                ranges.push(lead..end);
-            }
+            (Some(comma), _) => vec![delete(from..end), delete(comma..comma + 1)],
+            (None, Some(comma)) => vec![delete(comma..comma + 1), delete(from..end)],
+            (None, None) => vec![delete(from..end)],
         }
-        ranges
-            .into_iter()
-            .map(|range| (range, String::new()))
-            .collect()
     }
 
     fn start_of(&self, index: usize) -> usize {
-        skip_trivia(self.text, self.after_comma(index))
+        skip_comments(self.text, self.after_comma(index))
     }
 
-    /// Just past the comma, or the opening bracket, that comes before an item.
+    /// Returns the offset just past the comma, or the opening bracket, that comes before an item.
     fn after_comma(&self, index: usize) -> usize {
-        let comma = index
-            .checked_sub(1)
-            .and_then(|index| self.comma_after(self.ends[index]));
-        comma.unwrap_or(self.open) + 1
+        self.comma_before(index).unwrap_or(self.open) + 1
+    }
+
+    fn comma_before(&self, index: usize) -> Option<usize> {
+        self.comma_after(self.ends[index.checked_sub(1)?])
     }
 
     fn comma_after(&self, end: usize) -> Option<usize> {
-        Some(skip_trivia(self.text, end)).filter(|next| self.text[*next..].starts_with(','))
+        let next = skip_comments(self.text, end);
+        self.text[next..].starts_with(',').then_some(next)
     }
 }
 
-/// Where the white space before `offset` starts, leaving an earlier line the blanks at its end.
+/// Returns where the white space before `offset` starts, not counting blanks that end an earlier line.
 fn start_of_space(text: &str, offset: usize) -> usize {
     let start = text[..offset].trim_end().len();
     start + text[start..offset].find(['\r', '\n']).unwrap_or(0)
 }
 
-/// The first offset from `offset` on that is neither white space nor a comment.
-fn skip_trivia(text: &str, offset: usize) -> usize {
+/// Returns the first offset from `offset` on that is neither white space nor a comment.
+fn skip_comments(text: &str, offset: usize) -> usize {
     let mut rest = text[offset..].trim_start();
     loop {
         let after = if let Some(comment) = rest.strip_prefix("/*") {
@@ -140,9 +133,9 @@ fn skip_trivia(text: &str, offset: usize) -> usize {
     }
 }
 
+/// Returns the indentation of the file's first indented line, or two spaces if it has none.
 fn unit_of_indentation(text: &str) -> &str {
-    let indented = text
-        .lines()
-        .find(|line| line.starts_with([' ', '\t']) && !line.trim().is_empty());
-    indented.map_or("  ", |line| indentation(line, 0))
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    let indented = lines.find(|line| line.starts_with([' ', '\t']));
+    indentation(indented.unwrap_or("  "), 0)
 }

@@ -1,12 +1,13 @@
-//! Entries in a JSON or TOML file. The text is parsed again after every splice, so no edit can
-//! leave it invalid unnoticed.
+//! Adds and removes entries in a JSON or TOML file. The text is parsed again after every edit, so
+//! an edit that would make it invalid is always noticed.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::brackets::Brackets;
+use super::editor::{Editor, ExtraEdits, Presence};
 use super::lines::{self, Splice};
 use super::node::{Form, Node};
-use super::{Editor, Presence, Traces, json, toml};
+use super::{json, toml};
 use crate::{Cause, Entry, Format};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -16,13 +17,13 @@ pub(super) struct Document {
     has_byte_order_mark: bool,
     original: String,
     text: String,
-    /// A blank JSON file has a root like that of a blank TOML file.
-    root: Node,
-    traces: Traces,
+    /// For a blank JSON file this is an empty [`Form::Section`], as it is for a blank TOML file.
+    pub(super) root: Node,
+    extra: ExtraEdits,
 }
 
 impl Document {
-    pub(super) fn open(format: Format, bytes: &[u8], traces: Traces) -> Result<Self, Cause> {
+    pub(super) fn open(format: Format, bytes: &[u8], extra: ExtraEdits) -> Result<Self, Cause> {
         let whole = str::from_utf8(bytes).map_err(|error| {
             let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
             Cause::syntax(&valid, valid.len(), "the file is not UTF-8")
@@ -34,19 +35,12 @@ impl Document {
             root: parse(format, text)?,
             original: text.to_owned(),
             text: text.to_owned(),
-            traces,
+            extra,
         })
     }
 
-    pub(super) fn value(&self) -> Value {
-        self.root.value()
-    }
-
-    /// Applies splices that are in the order of the text.
-    fn splice(
-        &mut self,
-        splices: impl IntoIterator<Item = Splice, IntoIter: DoubleEndedIterator>,
-    ) -> Result<(), Cause> {
+    /// Applies `splices`, which must be sorted by position, and parses the result.
+    fn splice(&mut self, splices: Vec<Splice>) -> Result<(), Cause> {
         for (range, text) in splices.into_iter().rev() {
             self.text.replace_range(range, &text);
         }
@@ -54,19 +48,15 @@ impl Document {
         Ok(())
     }
 
-    fn node(&self, keys: &[String]) -> Option<&Node> {
-        self.root.trail(keys).get(keys.len()).copied()
-    }
-
     fn append_paragraph(&mut self, lines: &[String]) -> Result<(), Cause> {
         if !self.text.is_empty() && !self.text.ends_with('\n') {
-            self.traces.terminate(self.original.as_bytes());
+            self.extra.record_final_newline(self.original.as_bytes());
             self.text.push_str(lines::line_break(&self.text));
         }
-        self.splice([lines::append_paragraph(&self.text, lines)])
+        self.splice(vec![lines::append_paragraph(&self.text, lines)])
     }
 
-    /// Adds `value` to the brackets at `keys`: under the keys `below`, or else as an element.
+    /// Adds `value` to the `{...}` or `[...]` at `keys`. It goes under the keys `below`, if any.
     fn add_between_brackets(
         &mut self,
         keys: &[String],
@@ -74,37 +64,36 @@ impl Document {
         value: &Value,
     ) -> Result<(), Cause> {
         let is_toml = self.format == Format::Toml;
+        // An empty JSON container is put on several lines, unless the whole file is on one.
         let is_one_line = !self.text[self.root.span.clone()].contains('\n') && !keys.is_empty();
-        let brackets = self.brackets(keys);
+        let brackets = Brackets::of(&self.text, self.root.descend(keys).0);
         if brackets.inside().is_empty() && !is_toml && !is_one_line {
-            self.splice([brackets.spread()])?;
-            self.traces.spread.insert(keys.to_owned());
+            self.splice(vec![brackets.expand()])?;
+            self.extra.expanded.insert(keys.to_owned());
         }
-        let splices = self
-            .brackets(keys)
-            .append(|unit| match below.split_first() {
-                _ if is_toml => toml::item(below, value),
-                Some((key, deeper)) => json::item(Some(key), &nest(deeper, value), unit),
-                None => json::item(None, value, unit),
-            });
+        let brackets = Brackets::of(&self.text, self.root.descend(keys).0);
+        let splices = brackets.append(|unit| match below.split_first() {
+            _ if is_toml => toml::item(below, value),
+            Some((key, deeper)) => json::item(Some(key), &nest(deeper, value), unit),
+            None => json::item(None, value, unit),
+        });
         self.splice(splices)
     }
 
-    fn brackets(&self, keys: &[String]) -> Brackets<'_> {
-        let trail = self.root.trail(keys);
-        Brackets::of(&self.text, trail[trail.len() - 1])
-    }
-
-    /// Adds a key that is missing, and the tables above it that are.
+    /// Adds a missing key, together with any missing tables above it.
     fn add_member(&mut self, keys: &[String], value: &Value) -> Result<(), Cause> {
-        let trail = self.root.trail(keys);
-        let is_written = |node: &&Node| matches!(node.form, Form::Map | Form::Section);
-        let depth = trail.iter().rposition(is_written).unwrap_or_default();
-        let (host, (above, below)) = (trail[depth], keys.split_at(depth));
+        let nodes = self.root.nodes_along(keys);
+        // Find the innermost table that has braces or a header of its own.
+        let mut forms = nodes.iter().map(|node| &node.form);
+        let depth = forms.rposition(|form| matches!(form, Form::InlineTable | Form::Section));
+        let depth = depth.unwrap_or(0);
+        let (container, (above, below)) = (nodes[depth], keys.split_at(depth));
         let (table, key) = keys.split_at(keys.len() - 1);
 
-        match trail.get(table.len()) {
-            _ if host.form == Form::Map => self.add_between_brackets(above, below, value),
+        match nodes.get(table.len()) {
+            _ if container.form == Form::InlineTable => {
+                self.add_between_brackets(above, below, value)
+            }
             Some(parent) if parent.form != Form::Implied => {
                 let line = toml::item(below, value);
                 let splice = match parent.items().last() {
@@ -112,93 +101,95 @@ impl Document {
                     None if parent.span.is_empty() => (0..0, line + lines::line_break(&self.text)),
                     None => lines::insert_below(&self.text, parent.span.end, &line),
                 };
-                self.splice([splice])
+                self.splice(vec![splice])
             }
             _ => {
-                self.traces.created.insert(table.to_owned());
-                self.append_paragraph(&[
-                    format!("[{}]", toml::dotted(table)),
-                    toml::item(key, value),
-                ])
+                self.extra.created.insert(table.to_owned());
+                let header = format!("[{}]", toml::dotted(table));
+                self.append_paragraph(&[header, toml::item(key, value)])
             }
         }
     }
 
-    /// The splices that remove the last node of `trail`.
-    fn removal(&self, trail: &[&Node]) -> Vec<Splice> {
-        let (text, node) = (&self.text, trail[trail.len() - 1]);
-        let remove_line = |item: &Node| lines::remove(text, item.start..item.span.end, 1);
-        let mut above = trail.iter().rev().skip(1);
+    /// Returns the splices that remove the last of `nodes`, which lead to it from the root.
+    fn removal(&self, nodes: &[&Node]) -> Vec<Splice> {
+        let node = nodes[nodes.len() - 1];
+        let mut above = nodes.iter().rev().skip(1);
         match (&node.form, above.find(|node| node.form != Form::Dotted)) {
-            (Form::Dotted | Form::Implied | Form::Sections, _) => Vec::new(),
-            (Form::Section, _) | (_, None) => {
-                let mut splices: Vec<_> = node.items().into_iter().map(remove_line).collect();
-                // At the top of a file the breaks that go are those after the header's last line.
-                let mut span = node.span.clone();
-                while let Some((next, _)) =
-                    splices.first().filter(|(next, _)| next.start == span.end)
-                {
-                    span.end = next.end;
-                    splices.remove(0);
-                }
-                splices.insert(0, lines::remove(text, span, 2));
-                splices
-            }
-            (_, Some(host)) if host.form == Form::Section => vec![remove_line(node)],
-            (_, Some(host)) => Brackets::of(text, host).remove(node.span.end),
+            (Form::Dotted | Form::Implied | Form::SectionArray, _) => Vec::new(),
+            (Form::Section, _) | (_, None) => self.section_removal(node),
+            (_, Some(parent)) if parent.form == Form::Section => vec![self.line_removal(node)],
+            (_, Some(parent)) => Brackets::of(&self.text, parent).remove(node.span.end),
         }
     }
 
-    /// Whether the table or array at `keys` holds nothing, not even a comment.
-    fn is_bare(&self, keys: &[String]) -> bool {
-        self.node(keys).is_some_and(|node| match node.form {
-            Form::List | Form::Map => self.brackets(keys).inside().trim().is_empty(),
+    fn section_removal(&self, section: &Node) -> Vec<Splice> {
+        let mut header = section.span.clone();
+        let mut splices = Vec::new();
+        for item in section.items() {
+            // Lines that directly follow the header are removed as one paragraph with it.
+            let (line, nothing) = self.line_removal(item);
+            if splices.is_empty() && line.start == header.end {
+                header.end = line.end;
+            } else {
+                splices.push((line, nothing));
+            }
+        }
+        splices.insert(0, lines::remove(&self.text, header, 2));
+        splices
+    }
+
+    fn line_removal(&self, item: &Node) -> Splice {
+        lines::remove(&self.text, item.start..item.span.end, 1)
+    }
+
+    /// Returns whether `node` is a table or an array that holds nothing, not even a comment.
+    fn is_empty_container(&self, node: &Node) -> bool {
+        match node.form {
+            Form::InlineArray | Form::InlineTable => {
+                Brackets::of(&self.text, node).inside().trim().is_empty()
+            }
             Form::Section => !node.span.is_empty() && node.items().is_empty(),
             _ => false,
-        })
+        }
     }
 }
 
 impl Editor for Document {
     fn find(&self, entry: &Entry) -> Result<Presence, Cause> {
-        let trail = self.root.trail(&entry.at);
-        let (depth, node) = (trail.len() - 1, trail[trail.len() - 1]);
-        let mismatch = |expected| {
-            let reason = match entry.at[..depth].join(".").as_str() {
-                "" => format!("the file should hold {expected}"),
-                key => format!("`{key}` should be {expected}"),
-            };
-            Err(Cause::syntax(&self.text, node.start, reason))
+        let (node, depth) = self.root.descend(&entry.at);
+        let expected = match (depth == entry.at.len(), entry.is_element) {
+            (false, _) if node.is_table() => return Ok(Presence::Absent),
+            (false, _) if self.format == Format::Toml => "a table",
+            (false, _) => "an object",
+            (true, false) if node.value() == entry.value => return Ok(Presence::Present),
+            (true, false) => return Ok(Presence::Edited),
+            (true, true) if node.is_array() => return Ok(find_element(node, entry)),
+            (true, true) => "an array",
         };
-        let is_marked = |element: &Node| element.bears(&entry.marks);
-        Ok(match (depth == entry.at.len(), entry.is_element) {
-            (false, _) if node.is_table() => Presence::Absent,
-            (false, _) if self.format == Format::Toml => return mismatch("a table"),
-            (false, _) => return mismatch("an object"),
-            (true, false) if node.value() == entry.value => Presence::Present,
-            (true, false) => Presence::Edited,
-            _ if !node.is_array() => return mismatch("an array"),
-            _ if node.children.iter().any(|each| each.value() == entry.value) => Presence::Present,
-            _ if node.children.iter().any(is_marked) => Presence::Edited,
-            _ => Presence::Absent,
-        })
+        let reason = match entry.at[..depth].join(".").as_str() {
+            "" => format!("the file should hold {expected}"),
+            key => format!("`{key}` should be {expected}"),
+        };
+        Err(Cause::syntax(&self.text, node.start, reason))
     }
 
     fn add(&mut self, entry: &Entry) -> Result<(), Cause> {
         let is_toml = self.format == Format::Toml;
         if !is_toml && self.root.form == Form::Section {
-            self.traces.created.insert(Vec::new());
+            self.extra.created.insert(Vec::new());
             self.append_paragraph(&["{}".to_owned()])?;
         }
         let keys = &entry.at;
-        let trail = self.root.trail(keys);
-        let is_inline = trail
-            .iter()
-            .any(|node| matches!(node.form, Form::Map | Form::List));
-        let is_sections = trail.last().is_some_and(|node| node.form == Form::Sections);
-        let (found, containers) = (trail.len(), keys.len() + usize::from(entry.is_element));
-        let missing = (found..containers).map(|length| keys[..length].to_owned());
-        self.traces.created.extend(missing);
+        let nodes = self.root.nodes_along(keys);
+        let mut forms = nodes.iter().map(|node| &node.form);
+        let is_inline = forms.any(|form| matches!(form, Form::InlineTable | Form::InlineArray));
+        let depth = nodes.len() - 1;
+        let is_sections = nodes[depth].form == Form::SectionArray;
+        // Record the tables, and for an element the array, that have to be created.
+        for length in depth + 1..keys.len() + usize::from(entry.is_element) {
+            self.extra.created.insert(keys[..length].to_owned());
+        }
 
         if !entry.is_element {
             return self.add_member(keys, &entry.value);
@@ -207,54 +198,65 @@ impl Editor for Document {
             let header = format!("[[{}]]", toml::dotted(keys));
             return self.append_paragraph(&[vec![header], toml::pairs(&entry.value)].concat());
         }
-        if found <= keys.len() {
+        if depth < keys.len() {
             self.add_member(keys, &json!([]))?;
         }
         self.add_between_brackets(keys, &[], &entry.value)
     }
 
     fn remove(&mut self, entry: &Entry, placeholder: Option<&Value>) -> Result<(), Cause> {
-        let mut trail = self.root.trail(&entry.at);
+        let mut nodes = self.root.nodes_along(&entry.at);
         if entry.is_element {
-            let elements = &trail[trail.len() - 1].children;
-            trail.extend(elements.iter().rfind(|each| each.value() == entry.value));
+            let elements = &nodes[nodes.len() - 1].children;
+            nodes.extend(elements.iter().rfind(|each| each.value() == entry.value));
         }
-        let splices = match placeholder.filter(|_| self.format != Format::Toml) {
-            Some(value) => vec![(trail[trail.len() - 1].span.clone(), value.to_string())],
-            None => self.removal(&trail),
+        let splices = match placeholder {
+            Some(value) if self.format != Format::Toml => {
+                vec![(nodes[nodes.len() - 1].span.clone(), value.to_string())]
+            }
+            _ => self.removal(&nodes),
         };
         self.splice(splices)
     }
 
-    fn tidy(&mut self) -> Result<(), Cause> {
+    fn undo_extra_edits(&mut self) -> Result<(), Cause> {
         // In reverse order, whatever is inside a container comes before that container.
-        let touched = &self.traces.created | &self.traces.spread;
+        let touched = &self.extra.created | &self.extra.expanded;
         for keys in touched.iter().rev() {
-            if self.is_bare(keys) {
-                if self.traces.spread.remove(keys) {
-                    let span = self
-                        .node(keys)
-                        .map(|node| node.span.start + 1..node.span.end - 1);
-                    self.splice(span.map(|inside| (inside, String::new())))?;
+            let (node, depth) = self.root.descend(keys);
+            if depth < keys.len() {
+                self.extra.created.remove(keys);
+                self.extra.expanded.remove(keys);
+            } else if self.is_empty_container(node) {
+                if self.extra.expanded.remove(keys) {
+                    self.splice(vec![lines::delete(node.span.start + 1..node.span.end - 1)])?;
                 }
-                if self.traces.created.remove(keys) {
-                    self.splice(self.removal(&self.root.trail(keys)))?;
+                if self.extra.created.remove(keys) {
+                    self.splice(self.removal(&self.root.nodes_along(keys)))?;
                 }
-            } else if self.node(keys).is_none() {
-                self.traces.created.remove(keys);
-                self.traces.spread.remove(keys);
             }
         }
-        let length = self.traces.unterminate(self.text.as_bytes());
+        let length = self.extra.undo_final_newline(self.text.as_bytes());
         self.text.truncate(length);
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>) -> (Vec<u8>, Traces) {
+    fn finish(mut self: Box<Self>) -> (Vec<u8>, ExtraEdits) {
         if self.has_byte_order_mark {
             self.text.insert_str(0, BYTE_ORDER_MARK);
         }
-        (self.text.into_bytes(), self.traces)
+        (self.text.into_bytes(), self.extra)
+    }
+}
+
+fn find_element(array: &Node, entry: &Entry) -> Presence {
+    let elements = &array.children;
+    if elements.iter().any(|each| each.value() == entry.value) {
+        Presence::Present
+    } else if elements.iter().any(|each| each.has_marks(&entry.marks)) {
+        Presence::Edited
+    } else {
+        Presence::Absent
     }
 }
 
@@ -266,7 +268,10 @@ fn parse(format: Format, text: &str) -> Result<Node, Cause> {
     Ok(root.unwrap_or_else(|| Node::new(0..0, Form::Section, Vec::new())))
 }
 
+/// Wraps `value` in one object for each key, as in `{"a": {"b": value}}`.
 fn nest(keys: &[String], value: &Value) -> Value {
-    let wrap = |inner, key: &String| Map::from_iter([(key.clone(), inner)]).into();
-    keys.iter().rev().fold(value.clone(), wrap)
+    match keys.split_first() {
+        Some((key, deeper)) => json!({ key: nest(deeper, value) }),
+        None => value.clone(),
+    }
 }

@@ -1,4 +1,4 @@
-//! Reading and spelling JSON.
+//! Parses JSON into a [`Node`] tree, and writes new values as JSON text.
 
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
@@ -10,9 +10,9 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 use super::node::{Form, Node, number};
 use crate::Cause;
 
-/// The value in `text`, unless it is blank.
+/// Parses `text`, and returns `None` if it is blank.
 pub(super) fn parse(text: &str, has_comments: bool) -> Result<Option<Node>, Cause> {
-    // By default the parser takes much that no client does.
+    // By default the parser accepts much that the program which owns the file would reject.
     let options = ParseOptions {
         allow_comments: has_comments,
         allow_trailing_commas: has_comments,
@@ -35,37 +35,38 @@ pub(super) fn parse(text: &str, has_comments: bool) -> Result<Option<Node>, Caus
 }
 
 fn node(value: &ast::Value) -> Node {
-    let scalar = |value| (Form::Scalar(value), Vec::new());
-    let (form, children) = match value {
+    let span = value.start()..value.end();
+    match value {
         ast::Value::Object(object) => {
-            let member = |member: &ast::ObjectProp| {
-                node(&member.value).under(member.name.as_str(), member.name.start())
-            };
-            (Form::Map, object.properties.iter().map(member).collect())
+            let members = object.properties.iter().map(member).collect();
+            Node::new(span, Form::InlineTable, members)
         }
-        ast::Value::Array(array) => (Form::List, array.elements.iter().map(node).collect()),
-        ast::Value::StringLit(string) => scalar(string.value.as_ref().into()),
-        ast::Value::NumberLit(literal) => scalar(number(literal.value)),
-        ast::Value::BooleanLit(boolean) => scalar(boolean.value.into()),
-        ast::Value::NullKeyword(_) => scalar(Value::Null),
-    };
-    Node::new(value.start()..value.end(), form, children)
+        ast::Value::Array(array) => {
+            let elements = array.elements.iter().map(node).collect();
+            Node::new(span, Form::InlineArray, elements)
+        }
+        ast::Value::StringLit(string) => Node::scalar(span, string.value.as_ref()),
+        ast::Value::NumberLit(literal) => Node::scalar(span, number(literal.value)),
+        ast::Value::BooleanLit(boolean) => Node::scalar(span, boolean.value),
+        ast::Value::NullKeyword(_) => Node::scalar(span, Value::Null),
+    }
 }
 
-/// An element, or with a key a member: on one line, or indented by `unit`.
+fn member(property: &ast::ObjectProp) -> Node {
+    node(&property.value).with_key(property.name.as_str(), property.name.start())
+}
+
+/// Writes `value`, or `"key": value`. It takes one line unless a `unit` of indentation is given.
 pub(super) fn item(key: Option<&str>, value: &Value, unit: Option<&str>) -> String {
-    let spelled = unit.map_or_else(
-        || value.to_string(),
-        |unit| {
-            let mut bytes = Vec::new();
-            let formatter = PrettyFormatter::with_indent(unit.as_bytes());
-            let written = value.serialize(&mut Serializer::with_formatter(&mut bytes, formatter));
-            written.expect("a value is JSON already");
-            String::from_utf8_lossy(&bytes).into_owned()
-        },
-    );
+    let mut text = value.to_string();
+    if let Some(unit) = unit {
+        let formatter = PrettyFormatter::with_indent(unit.as_bytes());
+        let mut serializer = Serializer::with_formatter(Vec::new(), formatter);
+        value.serialize(&mut serializer).expect("a value is JSON");
+        text = String::from_utf8_lossy(&serializer.into_inner()).into_owned();
+    }
     match key {
-        Some(key) => format!("{}: {spelled}", Value::from(key)),
-        None => spelled,
+        Some(key) => format!("{}: {text}", Value::from(key)),
+        None => text,
     }
 }

@@ -1,12 +1,16 @@
-//! Adding and removing whole lines. A line is inserted together with the break before it, and
-//! removed the same way, so that the breaks which were there already are never touched.
+//! Adds and removes whole lines. A line is inserted together with the line break before it, and is
+//! removed the same way, so the line breaks that were already in the file never change.
 
 use std::ops::Range;
 
-/// Text that replaces a range.
+/// A range of the file, and the text that replaces it.
 pub(super) type Splice = (Range<usize>, String);
 
-/// The line break that the file uses.
+pub(super) fn delete(range: Range<usize>) -> Splice {
+    (range, String::new())
+}
+
+/// Returns the line break that the file uses.
 pub(super) fn line_break(text: &str) -> &'static str {
     match text.find('\n') {
         Some(first) if text[..first].ends_with('\r') => "\r\n",
@@ -14,7 +18,7 @@ pub(super) fn line_break(text: &str) -> &'static str {
     }
 }
 
-pub(super) fn start_of_line(text: &str, offset: usize) -> usize {
+fn start_of_line(text: &str, offset: usize) -> usize {
     text[..offset].rfind('\n').map_or(0, |found| found + 1)
 }
 
@@ -25,44 +29,40 @@ pub(super) fn indentation(text: &str, offset: usize) -> &str {
 
 /// Adds `line` below the one that holds `offset`.
 pub(super) fn insert_below(text: &str, offset: usize, line: &str) -> Splice {
-    let end = offset + text[offset..].lines().next().unwrap_or_default().len();
+    let end = offset + text[offset..].lines().next().unwrap_or("").len();
     (end..end, format!("{}{line}", line_break(text)))
 }
 
-/// Adds `lines` at the end of `text`, which is empty or ends in a break, after a blank line.
+/// Appends a blank line and then `lines` to `text`, which must be empty or end with a line break.
 pub(super) fn append_paragraph(text: &str, lines: &[String]) -> Splice {
     let line_break = line_break(text);
     let paragraph = lines.join(line_break);
-    match without_break(text) {
-        Some(bare) => (
-            bare.len()..bare.len(),
-            format!("{line_break}{line_break}{paragraph}"),
-        ),
-        None => (0..0, paragraph + line_break),
-    }
+    let Some(end) = without_break(text).map(str::len) else {
+        return (0..0, paragraph + line_break);
+    };
+    (end..end, format!("{line_break}{line_break}{paragraph}"))
 }
 
-/// Removes the lines that `span` touches, and with `breaks` at 2 the blank line that sets them
-/// off. A comment after `span` is the user's, and stays.
+/// Removes the lines that `span` touches, with up to `breaks` line breaks: 2 also removes the blank
+/// line that sets a paragraph off. A comment after `span` is the user's, so it stays.
 pub(super) fn remove(text: &str, span: Range<usize>, breaks: usize) -> Splice {
     let (mut start, mut end) = (start_of_line(text, span.start), span.end);
-    let rest = text[end..].lines().next().unwrap_or_default();
+    let rest = text[end..].lines().next().unwrap_or("");
     end += rest.len() - rest.trim_start().len();
     if rest.trim().is_empty() {
+        // The first line has no line break before it, so the ones after it are removed instead.
         let is_first = start == 0;
         for _ in 0..breaks {
-            if is_first {
-                let rest = &text[end..];
-                let next = rest
-                    .strip_prefix("\r\n")
-                    .or_else(|| rest.strip_prefix('\n'));
-                end = text.len() - next.unwrap_or(rest).len();
-            } else {
+            if !is_first {
                 start = without_break(&text[..start]).map_or(start, str::len);
+            } else if text[end..].starts_with("\r\n") {
+                end += 2;
+            } else if text[end..].starts_with('\n') {
+                end += 1;
             }
         }
     }
-    (start..end, String::new())
+    delete(start..end)
 }
 
 fn without_break(text: &str) -> Option<&str> {

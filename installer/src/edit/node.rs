@@ -1,4 +1,4 @@
-//! A parsed JSON or TOML file, reduced to its values and where they stand in the text.
+//! The tree that both JSON and TOML are parsed into. It holds each value and its place in the text.
 
 use std::ops::Range;
 
@@ -6,11 +6,11 @@ use serde_json::Value;
 
 #[derive(Debug)]
 pub(super) struct Node {
-    /// Its key in its parent. Elements have none.
+    /// The key is empty for an array element and for the root.
     pub(super) key: String,
-    /// Where its key starts, or else where it starts itself.
+    /// The key starts at this offset, or the value does if there is no key.
     pub(super) start: usize,
-    /// Its value, or for a [`Form::Section`] its header.
+    /// This range covers the value, or only the header of a [`Form::Section`].
     pub(super) span: Range<usize>,
     pub(super) form: Form,
     pub(super) children: Vec<Node>,
@@ -20,16 +20,17 @@ pub(super) struct Node {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Form {
     Scalar(Value),
-    /// `[a, b]`.
-    List,
-    /// `{a = b}`, or a JSON object.
-    Map,
-    /// A TOML `[header]` and the lines under it, or the lines before the first header.
+    /// It is written as `[a, b]`.
+    InlineArray,
+    /// It is a JSON object, or a TOML table written as `{a = b}`.
+    InlineTable,
+    /// It is a TOML `[header]` with the lines under it, or the lines before the first header.
     Section,
-    /// TOML `[[headers]]` of one name.
-    Sections,
-    /// A TOML table that exists because a key or a header runs through it.
+    /// It is a TOML array written as repeated `[[header]]` sections.
+    SectionArray,
+    /// It is a TOML table that only a dotted key mentions, like `a` in `a.b = 1`.
     Dotted,
+    /// It is a TOML table that only a longer header mentions, like `a` in `[a.b]`.
     Implied,
 }
 
@@ -44,39 +45,51 @@ impl Node {
         }
     }
 
-    pub(super) fn under(mut self, key: &str, start: usize) -> Self {
+    pub(super) fn scalar(span: Range<usize>, value: impl Into<Value>) -> Self {
+        Self::new(span, Form::Scalar(value.into()), Vec::new())
+    }
+
+    pub(super) fn with_key(mut self, key: &str, start: usize) -> Self {
         key.clone_into(&mut self.key);
         self.start = start;
         self
     }
 
     pub(super) fn is_array(&self) -> bool {
-        matches!(self.form, Form::List | Form::Sections)
+        matches!(self.form, Form::InlineArray | Form::SectionArray)
     }
 
     pub(super) fn is_table(&self) -> bool {
         !self.is_array() && !matches!(self.form, Form::Scalar(_))
     }
 
-    /// This node, then the one under each of `keys` for as long as there is one.
-    /// Of two equal keys in JSON, the last counts.
-    pub(super) fn trail(&self, keys: &[String]) -> Vec<&Self> {
-        let mut keys = keys.iter();
-        std::iter::successors(Some(self), |node| {
-            let key = keys.next().filter(|_| node.is_table())?;
-            node.children.iter().rfind(|child| child.key == *key)
-        })
-        .collect()
+    /// Follows `keys` as far as they exist. Returns the node reached, and the number of keys followed.
+    pub(super) fn descend(&self, keys: &[String]) -> (&Self, usize) {
+        let mut node = self;
+        for (depth, key) in keys.iter().enumerate() {
+            // If JSON repeats a key, the last one counts.
+            match node.children.iter().rfind(|child| child.key == *key) {
+                Some(child) if node.is_table() => node = child,
+                _ => return (node, depth),
+            }
+        }
+        (node, keys.len())
     }
 
-    /// The children that are written directly in it, with dotted keys followed to their ends.
+    /// Returns this node and every node that [`Self::descend`] passes, outermost first.
+    pub(super) fn nodes_along(&self, keys: &[String]) -> Vec<&Self> {
+        let depths = 0..=self.descend(keys).1;
+        depths.map(|depth| self.descend(&keys[..depth]).0).collect()
+    }
+
+    /// Returns the values written directly in this node, in text order, including dotted keys' values.
     pub(super) fn items(&self) -> Vec<&Self> {
         let mut items = Vec::new();
         for child in &self.children {
             match child.form {
                 Form::Dotted => items.extend(child.items()),
-                Form::Scalar(_) | Form::List | Form::Map => items.push(child),
-                Form::Section | Form::Sections | Form::Implied => {}
+                Form::Scalar(_) | Form::InlineArray | Form::InlineTable => items.push(child),
+                Form::Section | Form::SectionArray | Form::Implied => {}
             }
         }
         items.sort_by_key(|item| item.span.end);
@@ -87,18 +100,19 @@ impl Node {
         let children = self.children.iter();
         match &self.form {
             Form::Scalar(value) => value.clone(),
-            Form::List | Form::Sections => children.map(Self::value).collect(),
+            Form::InlineArray | Form::SectionArray => children.map(Self::value).collect(),
             _ => children.map(|child| (&child.key, child.value())).collect(),
         }
     }
 
-    /// Whether it has all of `marks`, in as many strings. One string is not enough for two marks,
-    /// because a path can contain any word.
-    pub(super) fn bears(&self, marks: &[String]) -> bool {
+    /// Returns whether it contains all of `marks`, spread over at least as many strings. One string
+    /// does not count for two marks, because a path can contain any word.
+    pub(super) fn has_marks(&self, marks: &[String]) -> bool {
         let mut strings = self.strings();
         strings.retain(|string| marks.iter().any(|mark| string.contains(mark)));
-        let is_found = |mark: &String| strings.iter().any(|string| string.contains(mark));
-        !marks.is_empty() && strings.len() >= marks.len() && marks.iter().all(is_found)
+        let mut wanted = marks.iter();
+        let has_all = wanted.all(|mark| strings.iter().any(|string| string.contains(mark)));
+        !marks.is_empty() && has_all && strings.len() >= marks.len()
     }
 
     fn strings(&self) -> Vec<&str> {
@@ -109,7 +123,8 @@ impl Node {
     }
 }
 
-/// A number by its value, so that `5` is still found after some tool has written it as `5.0`.
+/// Parses a number so that `5` still matches after a tool has rewritten it as `5.0`. A number that
+/// JSON cannot hold, such as `inf`, becomes null.
 pub(super) fn number(text: &str) -> Value {
     let whole = text.strip_suffix(".0").unwrap_or(text);
     whole.parse().map_or(Value::Null, Value::Number)

@@ -1,91 +1,123 @@
-//! The difference between what is owned and what is wanted. Planning writes nothing.
+//! Compares what is owned with what is wanted, and lists the changes. Planning writes nothing.
 
-use std::path::{Path, PathBuf};
+mod shared_file;
+mod whole_file;
 
-use serde_json::Value;
+use std::path::Path;
 
-use crate::{Artifact, Content, Entry, Error, FileChange, Ownership};
+use acc_platform::paths;
 
-/// A step for every path that is wanted or owned, each proven to parse and to be writable.
+use crate::artifact::Body;
+use crate::ownership::Owned;
+use crate::{Artifact, Cause, Content, Error, FileChange, Kind, Note, Options, Ownership, edit};
+
+/// A change for every path that is wanted or owned. Each file is known to parse and to be writable.
 #[derive(Debug, Clone)]
 pub struct Plan {
-    pub(crate) steps: Vec<FileChange>,
-    pub(crate) intent: Ownership,
-}
-
-/// How a plan treats what the user has done.
-#[derive(Debug, Clone, Default)]
-pub struct Options {
-    /// Where a file of ours is saved before it is restored. Without it, none is restored.
-    pub backups: Option<PathBuf>,
-    /// Restore files of ours that were edited too, not only those that are damaged.
-    pub restores_edits: bool,
-    /// Nobody asked for this plan, so a revocable artifact that the user deleted stays deleted.
-    pub is_unattended: bool,
-    /// Arrays in which an element may not simply be removed.
-    pub placeholders: Vec<Placeholder>,
-}
-
-/// What takes the place of a removed element, so that those after it keep their positions.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Placeholder {
-    /// The file.
-    pub path: PathBuf,
-    /// The keys of the array.
-    pub at: Vec<String>,
-    /// An element that does nothing.
-    pub value: Value,
+    changes: Vec<FileChange>,
+    intent: Ownership,
 }
 
 impl Plan {
-    /// Plans to make `wanted` exist, and to take back whatever else is `owned`.
+    /// Plans to make `wanted` exist, and to remove whatever else is `owned`.
     pub fn new(owned: &Ownership, wanted: &[Artifact], options: &Options) -> Result<Self, Error> {
-        let options = &Options {
-            is_unattended: options.is_unattended && !owned.is_unfinished,
-            ..options.clone()
-        };
-        let recovered = owned.is_empty().then(|| Ownership::recover(wanted));
-        let owned = recovered.as_ref().unwrap_or(owned);
-        let additions = wanted.iter().map(|artifact| {
-            FileChange::towards(artifact, owned.artifacts.get(&artifact.path), options)
-        });
-        let removals = owned
-            .artifacts
-            .iter()
-            .filter(|(path, _)| wanted.iter().all(|artifact| artifact.path != **path))
-            .map(|(path, owned)| FileChange::undoing(path, owned, options));
-        let mut steps: Vec<_> = additions.chain(removals).collect::<Result<_, _>>()?;
-        steps.sort_by(|one, other| one.path.cmp(&other.path));
-
+        // After an interrupted run, a missing artifact does not show that the user deleted it.
+        let respects_deletions = options.is_unattended && !owned.is_unfinished;
         let mut intent = owned.clone();
-        intent.is_unfinished |= steps.iter().any(FileChange::is_needed);
-        for step in &steps {
-            intent.set(&step.path, step.intent.as_ref());
-            if step.after != Content::Absent {
-                let target = step.target();
-                let created = acc_platform::paths::missing_directories(&target);
-                intent.directories.extend(created.map(Path::to_owned));
+        if owned.is_empty() {
+            intent = Ownership::recover(wanted);
+        }
+        let mut changes = Vec::new();
+        for artifact in wanted {
+            let owned = intent.artifacts.get(&artifact.path);
+            let stays_deleted = respects_deletions && artifact.is_revocable && owned.is_some();
+            let planned = plan_artifact(artifact, owned, stays_deleted, options);
+            let body = Some(&artifact.body);
+            changes.push(planned.map_err(|cause| error(cause, &artifact.path, body, owned))?);
+        }
+        for (path, owned) in &intent.artifacts {
+            if wanted.iter().all(|artifact| artifact.path != *path) {
+                let planned = match owned {
+                    Owned::File { .. } => whole_file::remove(path, Kind::File, owned),
+                    Owned::Link { .. } => whole_file::remove(path, Kind::Link, owned),
+                    Owned::Merge(old) => {
+                        shared_file::plan(path, old.format, Some(owned), &[], false, options)
+                    }
+                };
+                changes.push(planned.map_err(|cause| error(cause, path, None, Some(owned)))?);
             }
         }
-        Ok(Self { steps, intent })
+        changes.sort_by(|one, other| one.path.cmp(&other.path));
+
+        for change in &changes {
+            let (path, note) = (change.path.display(), &change.note);
+            let action = match change.after {
+                _ if !change.is_needed() => "keep",
+                Content::Absent => "remove",
+                _ => "write",
+            };
+            let is_wanted = wanted.iter().any(|artifact| artifact.path == change.path);
+            log::debug!("planning to {action} `{path}` (wanted: {is_wanted}, note: {note:?})");
+            intent.is_unfinished |= change.is_needed();
+            intent.set(&change.path, change.owned_during.as_ref());
+            if change.after != Content::Absent {
+                for directory in paths::missing_directories(&change.target()) {
+                    intent.directories.insert(directory.to_owned());
+                }
+            }
+        }
+        Ok(Self { changes, intent })
     }
 
-    /// The steps, sorted by path.
+    /// Returns the changes, sorted by path.
     pub fn files(&self) -> &[FileChange] {
-        &self.steps
+        &self.changes
     }
 
-    /// Everything that may be ours at any moment of [`Self::apply`]. With this saved, a run that is
-    /// killed can be finished or undone by planning again.
+    /// Returns everything that may be owned at any moment of [`Self::apply`]. If the caller saves
+    /// this first, a run that is killed can be finished or undone by planning again.
     pub fn intent(&self) -> &Ownership {
         &self.intent
     }
 }
 
-impl Options {
-    pub(crate) fn placeholder(&self, path: &Path, entry: &Entry) -> Option<&Value> {
-        let mut placeholders = self.placeholders.iter();
-        let found = placeholders.find(|each| each.path == path && each.at == entry.at)?;
-        Some(&found.value)
+/// Plans one wanted artifact. With `stays_deleted`, what the user has deleted is not added again.
+fn plan_artifact(
+    artifact: &Artifact,
+    owned: Option<&Owned>,
+    stays_deleted: bool,
+    options: &Options,
+) -> Result<FileChange, Cause> {
+    let path = &artifact.path;
+    let (kind, planned) = match &artifact.body {
+        Body::File { .. } if stays_deleted && !path.exists() => {
+            return Ok(FileChange::keep(path, Kind::File, Content::Absent, owned));
+        }
+        Body::File { text, mode } => {
+            let planned = whole_file::write(path, text.as_bytes(), *mode, owned, options);
+            (Kind::File, planned)
+        }
+        Body::Link(target) => (Kind::Link, whole_file::link(path, target, owned)),
+        Body::Entries(format, entries) => {
+            return shared_file::plan(path, *format, owned, entries, stays_deleted, options);
+        }
+    };
+    match planned {
+        Err(Cause::Foreign | Cause::NotAFile) if artifact.is_optional => Ok(FileChange {
+            note: Some(Note::Taken),
+            ..FileChange::keep(path, kind, Content::Absent, None)
+        }),
+        planned => planned,
     }
+}
+
+/// Builds the error for `path`. For a shared file, it shows the entries to add or remove by hand.
+fn error(cause: Cause, path: &Path, wanted: Option<&Body>, owned: Option<&Owned>) -> Error {
+    let mut error = cause.at(path);
+    error.by_hand = match (wanted, owned) {
+        (Some(Body::Entries(format, new)), _) if !new.is_empty() => edit::render(*format, new),
+        (_, Some(Owned::Merge(shared))) => edit::render(shared.format, &shared.entries),
+        _ => None,
+    };
+    error
 }

@@ -1,117 +1,76 @@
-//! The step for a file that is shared with the user.
+//! Plans the change to a file of the user's, in which the installation owns only some entries.
 
 use std::path::Path;
 
-use crate::edit::{self, Presence, Traces};
-use crate::ownership::{Merge, Owned};
-use crate::{Cause, Content, Entry, Error, FileChange, Format, Kind, Note, Options, disk};
+use acc_platform::files;
 
-/// One shared file, and what is ours in it so far.
-pub(crate) struct Edit<'a> {
-    path: &'a Path,
+use crate::edit::{self, ExtraEdits, Presence};
+use crate::ownership::Owned;
+use crate::{Cause, Content, Entry, FileChange, Format, Kind, Note, Options, disk};
+
+/// Plans to add the `wanted` entries and to remove the other `owned` ones. With `stays_deleted`, an
+/// owned entry that the user has deleted is not added again.
+pub(super) fn plan(
+    path: &Path,
     format: Format,
-    entries: &'a [Entry],
-    traces: Traces,
-    options: &'a Options,
-}
+    owned: Option<&Owned>,
+    wanted: &[Entry],
+    stays_deleted: bool,
+    options: &Options,
+) -> Result<FileChange, Cause> {
+    let before = disk::read(path, Kind::Merge)?;
+    let (owned, extra) = match owned {
+        Some(Owned::Merge(old)) => (old.entries.as_slice(), old.extra.clone()),
+        _ => (&[][..], ExtraEdits::default()),
+    };
+    let (mode, extra_before) = match before {
+        Content::File { mode, .. } => (mode, extra),
+        _ => (files::PRIVATE, ExtraEdits::new_file()),
+    };
+    let mut editor = edit::open(format, before.bytes(), extra_before.clone())?;
+    let mut change = FileChange::keep(path, Kind::Merge, before, None);
 
-impl<'a> Edit<'a> {
-    pub(crate) fn new(
-        path: &'a Path,
-        format: Format,
-        owned: Option<&'a Owned>,
-        options: &'a Options,
-    ) -> Self {
-        let (entries, traces) = match owned {
-            Some(Owned::Merge(merge)) => (merge.entries.as_slice(), merge.traces.clone()),
-            _ => (&[][..], Traces::default()),
-        };
-        Self {
-            path,
-            format,
-            entries,
-            traces,
-            options,
+    let mut unwanted = owned.to_vec();
+    unwanted.retain(|entry| !wanted.contains(entry));
+    // Removing the newest entry first undoes each insertion exactly.
+    for entry in unwanted.iter().rev() {
+        match editor.find(entry) {
+            Ok(Presence::Present) => {
+                let mut placeholders = options.placeholders.iter();
+                let found = placeholders.find(|it| it.path == path && it.at == entry.at);
+                editor.remove(entry, found.map(|placeholder| &placeholder.value))?;
+            }
+            Ok(Presence::Edited) => change.note = Some(Note::Edited),
+            // An error means that a value of another type has replaced the entry's container.
+            Ok(Presence::Absent) | Err(_) => {}
+        }
+    }
+    if !unwanted.is_empty() {
+        editor.undo_extra_edits()?;
+    }
+
+    let mut entries = Vec::new();
+    for entry in wanted {
+        let (presence, was_owned) = (editor.find(entry)?, owned.contains(entry));
+        match presence {
+            Presence::Absent if !(was_owned && stays_deleted) => editor.add(entry)?,
+            Presence::Edited => change.note = Some(Note::Edited),
+            Presence::Absent | Presence::Present => {}
+        }
+        // An entry that was there already stays the user's, unless its marks show it to be ours.
+        if presence == Presence::Absent || was_owned || !entry.marks.is_empty() {
+            entries.push(entry.clone());
         }
     }
 
-    /// The step after which `wanted` are our entries. With `stays_deleted`, one that we added
-    /// earlier and that is gone is not added again.
-    pub(crate) fn plan(&self, wanted: &[Entry], stays_deleted: bool) -> Result<FileChange, Error> {
-        let step = self
-            .step(wanted, stays_deleted)
-            .and_then(FileChange::checked);
-        let lines = if wanted.is_empty() {
-            self.entries
-        } else {
-            wanted
-        };
-        step.map_err(|cause| Error {
-            by_hand: edit::by_hand(self.format, lines),
-            ..cause.at(self.path)
-        })
-    }
-
-    fn step(&self, wanted: &[Entry], stays_deleted: bool) -> Result<FileChange, Cause> {
-        let (path, format) = (self.path, self.format);
-        let mut step = FileChange::idle(path, Kind::Merge, disk::read(path)?, None);
-        let (mode, traces) = match step.before {
-            Content::File { mode, .. } => (mode, self.traces.clone()),
-            _ => (0o600, Traces::of_a_new_file()),
-        };
-        let mut editor = edit::open(format, step.before.bytes(), traces.clone())?;
-
-        // The last in is the first out, which undoes each insertion exactly.
-        let unwanted: Vec<_> = self
-            .entries
-            .iter()
-            .filter(|entry| !wanted.contains(entry))
-            .collect();
-        for entry in unwanted.iter().rev() {
-            match editor.find(entry) {
-                Ok(Presence::Present) => {
-                    editor.remove(entry, self.options.placeholder(path, entry))?;
-                }
-                Ok(Presence::Edited) => step.note = Some(Note::Edited),
-                // Where the user has put a value of another type, nothing of ours is left.
-                Ok(Presence::Absent) | Err(_) => {}
-            }
-        }
-        if !unwanted.is_empty() {
-            editor.tidy()?;
-        }
-
-        let mut entries = Vec::new();
-        for entry in wanted {
-            let (presence, was_ours) = (editor.find(entry)?, self.entries.contains(entry));
-            match presence {
-                Presence::Absent if !(was_ours && stays_deleted) => editor.add(entry)?,
-                Presence::Edited => step.note = Some(Note::Edited),
-                Presence::Absent | Presence::Present => {}
-            }
-            // What the user had before we came stays theirs, unless it can only be ours.
-            if presence == Presence::Absent || was_ours || !entry.marks.is_empty() {
-                entries.push(entry.clone());
-            }
-        }
-
-        let (bytes, left) = editor.finish();
-        let is_emptied = bytes.is_empty() && left.is_new_file;
-        step.after = if is_emptied {
-            Content::Absent
-        } else {
-            Content::File { bytes, mode }
-        };
-        let owned = |entries: Vec<Entry>, traces| {
-            (!entries.is_empty()).then_some(Owned::Merge(Merge {
-                format,
-                entries,
-                traces,
-            }))
-        };
-        let both = unwanted.into_iter().chain(&entries).cloned().collect();
-        step.intent = owned(both, traces.and(&left));
-        step.outcome = owned(entries, left);
-        Ok(step)
-    }
+    let (bytes, extra) = editor.finish();
+    change.after = if bytes.is_empty() && extra.is_new_file {
+        Content::Absent
+    } else {
+        Content::File { bytes, mode }
+    };
+    let old_and_new = [unwanted.as_slice(), &entries].concat();
+    change.owned_during = Owned::entries(format, old_and_new, extra_before.union(&extra));
+    change.owned_after = Owned::entries(format, entries, extra);
+    change.ensure_writable()
 }

@@ -1,4 +1,4 @@
-//! Any file is refused untouched, or takes our entries once and gets its bytes back.
+//! Checks that any file is either refused, or gets each entry once and is restored exactly afterwards.
 #![no_main]
 
 use std::fs;
@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|original: &[u8]| {
         };
         assert_eq!(want(&wanted).unwrap(), installed, "{format:?}");
         let restored = want(&[]).unwrap();
-        // What has our entry already gives it up with the rest.
+        // If the file had one of the entries to begin with, that entry may be removed too.
         let had_ours = original
             .windows(OURS.len())
             .any(|part| part == OURS.as_bytes());

@@ -1,0 +1,72 @@
+//! Describes what a plan will do to one path.
+
+use std::path::{Path, PathBuf};
+
+use crate::ownership::Owned;
+use crate::{Cause, Content, Kind, disk};
+
+/// One path of a plan, with its content before and after. The two are equal if nothing changes.
+#[derive(Debug, Clone)]
+pub struct FileChange {
+    /// This is the path as the caller gave it, with no link resolved.
+    pub path: PathBuf,
+    /// This says how much of the file the installation owns.
+    pub kind: Kind,
+    /// The path held this when the plan was made.
+    pub before: Content,
+    /// The path will hold this once the plan is applied.
+    pub after: Content,
+    /// The user should be told about this.
+    pub note: Option<Note>,
+    /// This covers both the old and the new content, since a kill may leave either of them.
+    pub(crate) owned_during: Option<Owned>,
+    pub(crate) owned_after: Option<Owned>,
+}
+
+/// Something unexpected that planning found at a path.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Note {
+    /// The user edited the file, or one of our entries in it, and that edit is kept.
+    Edited,
+    /// Someone else's file has the name of an optional artifact, and is kept.
+    Taken,
+    /// The file was damaged or edited. It is restored, and a copy is saved at this path.
+    Restored(PathBuf),
+}
+
+impl FileChange {
+    /// Returns whether applying it writes or removes anything.
+    pub fn is_needed(&self) -> bool {
+        self.before != self.after
+    }
+
+    /// Returns a change that leaves both the content and the ownership as they are.
+    pub(crate) fn keep(path: &Path, kind: Kind, content: Content, owned: Option<&Owned>) -> Self {
+        Self {
+            path: path.to_owned(),
+            kind,
+            before: content.clone(),
+            after: content,
+            note: None,
+            owned_during: owned.cloned(),
+            owned_after: owned.cloned(),
+        }
+    }
+
+    /// Returns the change, or fails if it is needed and could not be written.
+    pub(crate) fn ensure_writable(self) -> Result<Self, Cause> {
+        if self.is_needed() {
+            disk::check_writable(&self.target())?;
+        }
+        Ok(self)
+    }
+
+    /// Returns the path to replace or remove. If the user has made the file a link, the link stays
+    /// and the file that it points to is written.
+    pub(crate) fn target(&self) -> PathBuf {
+        match (self.kind, &self.after) {
+            (Kind::Link, _) | (Kind::File, Content::Absent) => self.path.clone(),
+            _ => disk::follow_link(&self.path),
+        }
+    }
+}
