@@ -103,16 +103,14 @@ impl Drop for TimedChild {
     fn drop(&mut self) {
         // These calls fail only if the child has ended already.
         if self.is_group {
-            _ = killpg(
-                Pid::from_raw(self.child.id().cast_signed()),
-                Signal::SIGKILL,
-            );
+            let group = Pid::from_raw(self.child.id().cast_signed());
+            _ = killpg(group, Signal::SIGKILL);
         }
         drop(self.child.kill().and_then(|()| self.child.wait()));
     }
 }
 
-/// The thread is never joined, because a grandchild may keep the pipe open for ever.
+/// Reads until the first error. The thread is never joined, because a grandchild may hold the pipe.
 fn read_lines(stream: impl Read + Send + 'static) -> Receiver<String> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
@@ -124,6 +122,7 @@ fn read_lines(stream: impl Read + Send + 'static) -> Receiver<String> {
     receiver
 }
 
+/// The only errors are the end of the stream and the deadline, and either ends the lines.
 fn lines_until(lines: &Receiver<String>, deadline: Deadline) -> impl Iterator<Item = String> {
     std::iter::from_fn(move || lines.recv_timeout(deadline.remaining()).ok())
 }
@@ -144,6 +143,7 @@ fn describe(status: ExitStatus, errors: &[String]) -> String {
 /// process may be waiting for the last copy of those pipes to close.
 #[expect(unsafe_code, reason = "`setsid` has to run between `fork` and `exec`")]
 pub fn start_detached(command: &mut Command) -> io::Result<()> {
+    // An entry that cannot be read is a descriptor that has just been closed.
     let inherited: Vec<RawFd> = fs_err::read_dir("/dev/fd")?
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .filter(|descriptor| *descriptor > 2)

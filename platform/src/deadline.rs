@@ -9,7 +9,8 @@ pub struct Deadline(Instant);
 impl Deadline {
     /// Returns the deadline that is `timeout` from now.
     pub fn after(timeout: Duration) -> Self {
-        Self(Instant::now() + timeout)
+        // The limit of over a century keeps the sum from overflowing.
+        Self(Instant::now() + timeout.min(Duration::from_secs(1 << 32)))
     }
 
     /// Returns the time that is left, which is zero once the deadline has passed.

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr, sockopt};
 
 use crate::Deadline;
@@ -24,6 +25,7 @@ impl Connection {
         // `UnixStream::connect` would wait for ever on a listener whose backlog is full.
         let (family, kind) = (AddressFamily::Unix, SockType::Stream);
         let stream = UnixStream::from(socket::socket(family, kind, SockFlag::empty(), None)?);
+        fcntl(&stream, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
         stream.set_write_timeout(Some(time_left(deadline)?))?;
         // The path of a link to a socket can be longer than a socket's address may be.
         let address = UnixAddr::new(&fs_err::canonicalize(path)?)?;
@@ -67,12 +69,9 @@ fn time_left(deadline: Deadline) -> io::Result<Duration> {
 /// Makes this process look host names up only in the hosts file and in DNS, if it is linked to a
 /// static glibc. That would otherwise load the plugins listed in `nsswitch.conf`, which were built
 /// for the machine's own glibc and can crash this one.
-#[cfg_attr(
-    all(target_env = "gnu", target_feature = "crt-static"),
-    expect(unsafe_code, reason = "no crate wraps this call")
-)]
 pub fn avoid_resolver_plugins() {
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    #[expect(unsafe_code, reason = "no crate wraps this call")]
     {
         use std::ffi::{c_char, c_int};
 

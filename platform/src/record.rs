@@ -38,8 +38,13 @@ pub enum Error {
 
 #[derive(Deserialize)]
 struct Header {
-    #[serde(alias = "schemaVersion")]
     format: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SchemaHeader {
+    schema_version: u32,
 }
 
 #[derive(Serialize)]
@@ -78,7 +83,10 @@ impl Format {
 
     /// Decodes `bytes`. The `path` only names them in an error.
     pub fn decode<T: DeserializeOwned>(self, path: &Path, bytes: &[u8]) -> Result<T, Error> {
-        let found = parse::<Header>(path, bytes)?.format;
+        let found = match self.key {
+            "format" => parse::<Header>(path, bytes)?.format,
+            _ => parse::<SchemaHeader>(path, bytes)?.schema_version,
+        };
         if found > self.number {
             let (path, known) = (path.to_owned(), self.number);
             return Err(Error::Newer { path, found, known });

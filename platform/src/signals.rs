@@ -13,16 +13,16 @@ use signal_hook::consts::{SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
-static LAST_WORDS: OnceLock<&str> = OnceLock::new();
+static FAILURE_MESSAGE: OnceLock<&str> = OnceLock::new();
 
 /// From now on, a panic, a crash or the end of `timeout` makes this process write `message` to
 /// standard error and exit with code 0.
 #[expect(unsafe_code, reason = "a timer costs less than a thread")]
 pub fn exit_successfully_on_failure(timeout: Duration, message: &'static str) {
-    LAST_WORDS.get_or_init(|| message);
-    std::panic::set_hook(Box::new(|_| give_up(0)));
+    FAILURE_MESSAGE.get_or_init(|| message);
+    std::panic::set_hook(Box::new(|_| exit_with_message(0)));
 
-    let handler = SigHandler::Handler(give_up);
+    let handler = SigHandler::Handler(exit_with_message);
     let action = SigAction::new(handler, SaFlags::SA_ONSTACK, SigSet::empty());
     let crashes = [Signal::SIGABRT, Signal::SIGSEGV, Signal::SIGBUS];
     for signal in [Signal::SIGALRM, Signal::SIGXFSZ].iter().chain(&crashes) {
@@ -47,8 +47,8 @@ fn timeval(duration: Duration) -> libc::timeval {
 }
 
 #[expect(unsafe_code, reason = "a signal handler may make only raw calls")]
-extern "C" fn give_up(_: libc::c_int) {
-    let message = LAST_WORDS.get().copied().unwrap_or_default();
+extern "C" fn exit_with_message(_: libc::c_int) {
+    let message = FAILURE_MESSAGE.get().copied().unwrap_or_default();
     // SAFETY: Both calls are safe in a signal handler, and the message is static.
     unsafe {
         libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());

@@ -77,11 +77,9 @@ impl Directory {
             Err(Errno::ENOENT) => return Ok(EntryKind::Missing),
             found => found?,
         };
-        let is_regular = found.st_mode & SFlag::S_IFMT.bits() == SFlag::S_IFREG.bits();
-        if is_regular && found.st_nlink <= 1 {
-            Ok(EntryKind::PlainFile)
-        } else {
-            Ok(EntryKind::Other)
+        match SFlag::from_bits_truncate(found.st_mode) & SFlag::S_IFMT {
+            SFlag::S_IFREG if found.st_nlink <= 1 => Ok(EntryKind::PlainFile),
+            _ => Ok(EntryKind::Other),
         }
     }
 
@@ -94,7 +92,7 @@ impl Directory {
     pub fn remove_file(&self, name: impl AsRef<OsStr>) -> io::Result<()> {
         let name = name.as_ref();
         // On a read-only disk even the removal of a missing file fails.
-        if fstatat(&self.handle, name, AtFlags::AT_SYMLINK_NOFOLLOW).is_err() {
+        if let Err(Errno::ENOENT) = fstatat(&self.handle, name, AtFlags::AT_SYMLINK_NOFOLLOW) {
             return Ok(());
         }
         match unlinkat(&self.handle, name, UnlinkatFlags::NoRemoveDir) {

@@ -65,7 +65,10 @@ pub fn create_directories(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }
-    create_directories(parent(path))?;
+    // `.` is its own parent, and is no directory to a user who may not search it.
+    if parent(path) != path {
+        create_directories(parent(path))?;
+    }
     if UserId::current().is_root() && !UserId::owner_of(parent(path))?.is_root() {
         // A private directory of root's would lock the owner out of a part of their own files.
         let above = parent(path).display();
@@ -98,6 +101,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
         return Ok(());
     };
     checkpoint("remove", path)?;
+    log::debug!("removing `{}`", path.display());
     if found.is_dir() {
         fs::remove_dir_all(path)
     } else {

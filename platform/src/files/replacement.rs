@@ -85,6 +85,7 @@ impl<'a> Replacement<'a> {
     pub fn commit_all(replacements: &[Self]) -> io::Result<()> {
         for each in replacements {
             checkpoint("publish", &each.path())?;
+            log::debug!("writing `{}`", each.path().display());
             let (from, to) = (&each.draft_directory.handle, &each.directory.handle);
             renameat(from, &*each.draft_name, to, &*each.name)
                 .map_err(|cause| with_path(cause, "replace", &each.path()))?;

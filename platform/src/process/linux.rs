@@ -1,4 +1,4 @@
-//! Process facts on Linux, as `proc(5)` and `machine-id(5)` describe them.
+//! Reads facts about processes on Linux, as `proc(5)` and `machine-id(5)` describe them.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -6,19 +6,18 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::{Process, Scope};
+use super::facts::{Scope, Status};
 
-pub(super) fn inspect(pid: u32) -> io::Result<Process> {
+pub(super) fn status(pid: u32) -> io::Result<Status> {
     let stat = read_line(&format!("/proc/{pid}/stat"))?;
-    parse_stat(pid, &stat).ok_or_else(|| io::ErrorKind::InvalidData.into())
+    parse_stat(&stat).ok_or_else(|| io::ErrorKind::InvalidData.into())
 }
 
-fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
+fn parse_stat(stat: &str) -> Option<Status> {
     // The name may itself hold spaces and brackets.
     let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
     let mut fields = fields.split(' ');
-    Some(Process {
-        pid,
+    Some(Status {
         name: name.to_owned(),
         is_zombie: matches!(fields.next()?, "Z" | "X"),
         parent: fields.next()?.parse().ok()?,
@@ -28,13 +27,9 @@ fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
 
 pub(super) fn arguments(pid: u32) -> io::Result<Vec<OsString>> {
     let line = fs::read(format!("/proc/{pid}/cmdline"))?;
-    let words = line
-        .strip_suffix(b"\0")
-        .unwrap_or(&line)
-        .split(|byte| *byte == 0);
-    Ok(words
-        .map(|word| OsStr::from_bytes(word).to_owned())
-        .collect())
+    let line = line.strip_suffix(b"\0").unwrap_or(&line);
+    let words = line.split(|byte| *byte == 0);
+    Ok(words.map(|word| OsStr::from_bytes(word).into()).collect())
 }
 
 pub(super) fn executable(pid: u32) -> io::Result<PathBuf> {
@@ -52,7 +47,7 @@ pub(super) fn machine() -> io::Result<String> {
     read_line("/etc/machine-id")
 }
 
-/// The kernel hands these files over in one read, and hooks read several of them.
+/// Reads a one-line file with a single `read`. That is enough for these files, and saves system calls.
 fn read_line(path: &str) -> io::Result<String> {
     let mut buffer = [0; 1024];
     let length = File::open(path)?.read(&mut buffer)?;

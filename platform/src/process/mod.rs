@@ -1,9 +1,10 @@
-//! Which process is which, and whether it still runs.
+//! Identifies processes, and finds out whether one is still running.
 //!
 //! A pid alone names nothing: it is reused, and means something else in another pid namespace,
 //! after a restart and on another machine. An [`Identity`] records all of these, and whatever
 //! cannot be judged from here is [`Liveness::Unknown`], never dead.
 
+mod facts;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
@@ -15,72 +16,73 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use self::facts::{Scope, Status};
+
 /// A running process.
 #[derive(Debug, Clone)]
 pub struct Process {
     pid: u32,
-    parent: u32,
-    name: String,
-    started: u64,
-    is_zombie: bool,
+    status: Status,
 }
 
 impl Process {
-    /// The process with this pid, if it is visible and has not exited.
+    /// Returns the process with this pid, or `None` if it has exited or may not be inspected.
     pub fn find(pid: u32) -> Option<Self> {
-        system::inspect(pid).ok().filter(|found| !found.is_zombie)
+        let status = system::status(pid).ok()?;
+        (!status.is_zombie).then_some(Self { pid, status })
     }
 
-    /// This process's parent, then that one's, and so on.
+    /// Yields this process's parent, then its grandparent, and so on.
     pub fn ancestors() -> impl Iterator<Item = Self> {
         let parent = Self::find(std::os::unix::process::parent_id());
-        std::iter::successors(parent, |process| Self::find(process.parent))
+        std::iter::successors(parent, |process| Self::find(process.status.parent))
     }
 
-    /// Its pid.
+    /// Returns its pid.
     pub fn pid(&self) -> u32 {
         self.pid
     }
 
-    /// The short name that the kernel keeps for it.
+    /// Returns the short name that the kernel keeps for it.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.status.name
     }
 
-    /// Its command line, starting with the program. Empty if it may not be read.
+    /// Returns its command line, starting with the program. The list is empty if it may not be read.
     pub fn arguments(&self) -> Vec<OsString> {
         system::arguments(self.pid).unwrap_or_default()
     }
 
-    /// The file that it runs.
+    /// Returns the path of its program, or `None` if that may not be read.
     pub fn executable(&self) -> Option<PathBuf> {
         system::executable(self.pid).ok()
     }
 
-    /// What tells it from every other process, now and later.
+    /// Returns what distinguishes it from every other process, now and later.
     pub fn identity(&self) -> Option<Identity> {
         Some(Identity {
             pid: self.pid,
-            started: self.started,
-            scope: Scope::current()?.clone(),
+            started: self.status.started,
+            scope: current_scope()?.clone(),
+            // Without the id, a process from an earlier boot is unknown instead of dead.
             machine: system::machine().unwrap_or_default(),
         })
     }
 }
 
-/// One process, unmistakably.
+/// The facts that identify one process, even after its pid has been reused.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
-    /// Its pid, in its own namespace.
+    /// This is its pid in its own namespace.
     pub pid: u32,
-    /// The kernel's start time, which no change of the clock moves.
+    /// This is its start time as the kernel recorded it, which setting the clock does not change.
     pub started: u64,
     scope: Scope,
-    /// Empty on a machine that has no id, such as most containers.
+    /// This is empty on a machine that has no id, such as most containers.
     machine: String,
 }
 
-/// What can be said about a process from here.
+/// Whether a process is still running, as far as this process can tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Liveness {
     /// It runs, or is stopped.
@@ -92,24 +94,22 @@ pub enum Liveness {
 }
 
 impl Identity {
-    /// Whether the process still runs.
+    /// Returns whether the process is still running.
     pub fn liveness(&self) -> Liveness {
-        let Some(here) = Scope::current() else {
+        let Some(here) = current_scope() else {
             return Liveness::Unknown;
         };
         if self.scope.boot != here.boot {
-            let has_restarted = system::machine()
-                .is_ok_and(|machine| !machine.is_empty() && machine == self.machine);
-            return if has_restarted {
-                Liveness::Dead
-            } else {
-                Liveness::Unknown
+            // If this is the same machine, it has restarted since, which ended every process.
+            return match system::machine() {
+                Ok(machine) if !machine.is_empty() && machine == self.machine => Liveness::Dead,
+                _ => Liveness::Unknown,
             };
         }
         if self.scope.namespace != here.namespace {
             return Liveness::Unknown;
         }
-        match system::inspect(self.pid) {
+        match system::status(self.pid) {
             Ok(found) if found.started == self.started && !found.is_zombie => Liveness::Alive,
             Ok(_) => Liveness::Dead,
             Err(error) if error.kind() == ErrorKind::NotFound => Liveness::Dead,
@@ -119,18 +119,10 @@ impl Identity {
     }
 }
 
-/// Where a pid has its meaning.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Scope {
-    boot: String,
-    namespace: String,
-}
-
-impl Scope {
-    fn current() -> Option<&'static Self> {
-        static CURRENT: OnceLock<Option<Scope>> = OnceLock::new();
-        CURRENT.get_or_init(|| system::scope().ok()).as_ref()
-    }
+/// Returns `None` if the kernel does not tell, in which case no process can be identified.
+fn current_scope() -> Option<&'static Scope> {
+    static CURRENT: OnceLock<Option<Scope>> = OnceLock::new();
+    CURRENT.get_or_init(|| system::scope().ok()).as_ref()
 }
 
 #[cfg(test)]

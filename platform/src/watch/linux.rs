@@ -13,12 +13,11 @@ pub(super) struct Notifier(Inotify);
 
 impl Notifier {
     pub(super) fn new() -> io::Result<Self> {
-        Ok(Self(Inotify::init(
-            InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK,
-        )?))
+        let flags = InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK;
+        Ok(Self(Inotify::init(flags)?))
     }
 
-    /// Watches the contents of a file, or which entries a directory has.
+    /// Watches the contents of a file, or the list of names in a directory.
     pub(super) fn watch(&mut self, path: &Path) -> io::Result<()> {
         let changes = if path.is_dir() {
             AddWatchFlags::IN_CREATE | AddWatchFlags::IN_DELETE | AddWatchFlags::IN_MOVED_TO

@@ -14,6 +14,7 @@ use nix::sys::event::{EvFlags, EventFilter, FilterFlag, KEvent, Kqueue};
 #[derive(Debug)]
 pub(super) struct Notifier {
     queue: Kqueue,
+    /// A file is watched only for as long as it stays open.
     watched: HashMap<PathBuf, File>,
 }
 
@@ -30,38 +31,24 @@ impl Notifier {
         })
     }
 
-    /// Watches the contents of a file, or which entries a directory has. Closing a descriptor
-    /// drops this process's locks on that file, so no transaction may be open.
+    /// Watches the contents of a file, or the list of names in a directory. Watching a path again
+    /// closes its old descriptor, which releases any `fcntl` lock that this process has on the file.
     pub(super) fn watch(&mut self, path: &Path) -> io::Result<()> {
         let file = File::options()
             .read(true)
             .custom_flags(libc::O_EVTONLY | libc::O_NONBLOCK)
             .open(path)?;
         let descriptor = usize::try_from(file.as_raw_fd()).map_err(io::Error::other)?;
-        let changes = FilterFlag::NOTE_WRITE | FilterFlag::NOTE_DELETE;
-        let change = KEvent::new(
-            descriptor,
-            EventFilter::EVFILT_VNODE,
-            EvFlags::EV_ADD | EvFlags::EV_CLEAR,
-            changes,
-            0,
-            0,
-        );
-        self.queue.kevent(&[change], &mut [], Some(NO_WAIT))?;
+        let changes = [subscription(descriptor)];
+        self.queue.kevent(&changes, &mut [], Some(NO_WAIT))?;
         self.watched.insert(path.to_owned(), file);
         Ok(())
     }
 
     /// Forgets the changes reported so far.
     pub(super) fn clear(&mut self) -> io::Result<()> {
-        let mut events = [KEvent::new(
-            0,
-            EventFilter::EVFILT_VNODE,
-            EvFlags::empty(),
-            FilterFlag::empty(),
-            0,
-            0,
-        )];
+        // The kernel overwrites this buffer, so its initial value does not matter.
+        let mut events = [subscription(0)];
         while self.queue.kevent(&[], &mut events, Some(NO_WAIT))? > 0 {}
         Ok(())
     }
@@ -71,4 +58,11 @@ impl AsFd for Notifier {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.queue.as_fd()
     }
+}
+
+/// Returns the request to report every write to an open file, and its deletion.
+fn subscription(descriptor: usize) -> KEvent {
+    let flags = EvFlags::EV_ADD | EvFlags::EV_CLEAR;
+    let changes = FilterFlag::NOTE_WRITE | FilterFlag::NOTE_DELETE;
+    KEvent::new(descriptor, EventFilter::EVFILT_VNODE, flags, changes, 0, 0)
 }

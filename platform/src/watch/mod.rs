@@ -59,7 +59,7 @@ impl FileWatcher {
         }
         // The timeout is rounded up, or the last part of a millisecond would be spent spinning.
         let timeout = match timeout {
-            Some(timeout) => (timeout + Duration::from_millis(1)).try_into(),
+            Some(timeout) => timeout.saturating_add(Duration::from_millis(1)).try_into(),
             None => Ok(PollTimeout::NONE),
         };
         match poll(&mut sources, timeout.unwrap_or(PollTimeout::MAX)) {
@@ -78,11 +78,9 @@ impl FileWatcher {
     fn subscribe(&mut self) -> io::Result<()> {
         loop {
             let nearest = nearest_existing(&self.file);
-            match nearest
-                .iter()
-                .try_for_each(|path| self.notifier.watch(path))
-            {
-                // A directory that appeared or vanished meanwhile would go unnoticed.
+            let mut paths = nearest.iter();
+            match paths.try_for_each(|path| self.notifier.watch(path)) {
+                // Start again if a path appeared or vanished meanwhile, or it would go unnoticed.
                 Ok(()) if nearest == nearest_existing(&self.file) => return Ok(()),
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
                 _ => {}
