@@ -1,4 +1,5 @@
-//! How a client is recognised, on disk and among a hook's ancestors, without running it.
+//! A profile holds a client's names. This module uses them to find the client on disk and among a
+//! hook's parent processes, and to learn its version without running it.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -6,160 +7,191 @@ use std::path::{Path, PathBuf};
 use acc_core::Environment;
 use acc_platform::process::Process;
 use fs_err as fs;
-
 use semver::Version;
 use serde::Deserialize;
 
 use crate::Capability;
 
-/// A hook's client is its parent, or the parent of a shell or two.
-const NEAREST_ANCESTORS: usize = 3;
+/// The client is the hook's parent, or is separated from it by one or two shells.
+const MAX_ANCESTORS: usize = 3;
 
-/// How far above its program a package's manifest can be.
-const PACKAGE_DEPTH: usize = 6;
+/// A package's manifest is searched for this many levels above its program.
+const MAX_PACKAGE_DEPTH: usize = 6;
 
-/// The fixed facts about a client.
+/// A profile holds the fixed facts about a client.
 #[derive(Debug)]
 pub struct Profile {
-    /// The adapter id.
+    /// The id names the adapter in commands, in records and as a folder of this crate.
     pub id: &'static str,
-    /// The name that people know it by.
+    /// People know the client by this name.
     pub name: &'static str,
-    /// The command that starts it.
+    /// This command starts the client.
     pub command: &'static str,
-    /// Other names that its process or its script goes by.
-    pub(crate) aliases: &'static [&'static str],
-    /// The npm package that it comes in, if any.
-    pub(crate) package: Option<&'static str>,
-    pub(crate) home: Home,
-    /// What the adapter implements. Only `certification` puts any of it into effect.
+    /// The client's process or script can also have one of these names.
+    pub aliases: &'static [&'static str],
+    /// The client comes in this npm package.
+    pub package: Option<&'static str>,
+    /// The client keeps its configuration here.
+    pub config_directory: ConfigDirectory,
+    /// The adapter implements these capabilities. Each is in effect only once it is certified.
     pub implements: &'static [Capability],
-    /// The text of the adapter's `certification.json`.
+    /// This is the text of the adapter's `certification.json`.
     pub certification: &'static str,
 }
 
-/// Where a client keeps its configuration: a variable, and a name in the user's home.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Home {
-    /// The variable names the directory itself.
-    Directory(&'static str, &'static str),
-    /// The variable stands in for the user's home.
-    Parent(&'static str, &'static str),
+/// This says where a client keeps its configuration.
+#[derive(Debug)]
+pub struct ConfigDirectory {
+    /// The directory is at this path in the user's home, unless the variable is set.
+    pub in_home: &'static str,
+    /// This environment variable moves the directory.
+    pub variable: &'static str,
+    /// The directory is at this path below the variable's value, if it is not that value itself.
+    pub in_variable: Option<&'static str>,
 }
 
-/// The client behind a hook call.
+impl ConfigDirectory {
+    /// Describes a directory that `variable`, if it is set, names outright.
+    pub const fn new(in_home: &'static str, variable: &'static str) -> Self {
+        Self {
+            in_home,
+            variable,
+            in_variable: None,
+        }
+    }
+}
+
+/// This describes the client that started a hook.
 #[derive(Debug, Default)]
-pub struct Running {
-    /// Its process, if that could be found.
+pub struct RunningClient {
+    /// The process is `None` if it could not be found.
     pub process: Option<Process>,
-    /// The process serves many sessions.
+    /// This is true if the process is a daemon that serves many sessions.
     pub is_shared: bool,
-    /// Its version, if a variable or a file gives it.
+    /// The version is `None` if no variable or file gives it.
     pub version: Option<Version>,
 }
 
+#[derive(Deserialize)]
+struct PackageManifest {
+    name: Option<String>,
+    version: String,
+}
+
 impl Profile {
-    /// The client's configuration directory.
+    /// Returns the client's configuration directory.
     pub fn root(&self, home: &Path, environment: &Environment) -> PathBuf {
-        let (Home::Directory(variable, name) | Home::Parent(variable, name)) = self.home;
-        match (self.home, environment.absolute_path(variable)) {
-            (_, None) => home.join(name),
-            (Home::Parent(..), Some(parent)) => parent.join(name),
-            (Home::Directory(..), Some(directory)) => directory.components().collect(),
+        let config = &self.config_directory;
+        let value = environment.absolute_path(config.variable);
+        match (value, config.in_variable) {
+            (None, _) => home.join(config.in_home),
+            (Some(parent), Some(path)) => parent.join(path),
+            (Some(directory), None) => directory.components().collect(),
         }
     }
 
-    /// The client's program on `PATH`.
+    /// Finds the client's program on `PATH`, skipping the shims that `acc` installs.
     pub fn locate(&self, environment: &Environment) -> Option<PathBuf> {
-        // Our own shim is in `<data home>/acc/shims`, whichever data home that is.
-        programs_on_path(self.command, environment).find(|program| {
-            !program
-                .parent()
-                .is_some_and(|parent| parent.ends_with("acc/shims"))
-        })
+        let shim = Path::new("acc/shims").join(self.command);
+        programs_on_path(self.command, environment).find(|program| !program.ends_with(&shim))
     }
 
-    /// The version of the client that `program` starts, if its package or its path gives it.
+    /// Returns the version of the client that `program` starts, if its package or path gives it.
     pub fn version_of(&self, program: &Path) -> Option<Version> {
-        let program = fs::canonicalize(program).ok()?;
-        let mut places = program.ancestors().take(PACKAGE_DEPTH);
-        places.find_map(|place| {
-            self.version_in_manifest(place)
-                .or_else(|| self.version_in_path(place))
-        })
-    }
-
-    pub(crate) fn running(&self, environment: &Environment) -> Running {
-        let found = Process::ancestors()
-            .take(NEAREST_ANCESTORS)
-            .find_map(|process| Some((self.program_of(&process)?, process)));
-        let Some((program, process)) = found else {
-            return Running::default();
-        };
-        // A script that renames its process hides where it is, and `PATH` is the best guess.
-        let version = self
-            .version_of(&program)
-            .or_else(|| self.version_of(&self.locate(environment)?));
-        Running {
-            process: Some(process),
-            is_shared: false,
-            version,
+        let program = fs::canonicalize(program)
+            .inspect_err(|error| log::debug!("cannot read the client's version: {error}"))
+            .ok()?;
+        for path in program.ancestors().take(MAX_PACKAGE_DEPTH) {
+            let in_manifest = self.version_in_manifest(path);
+            if let Some(version) = in_manifest.or_else(|| self.version_in_path(path)) {
+                log::debug!("`{}` gives the version {version}", path.display());
+                return Some(version);
+            }
         }
+        None
     }
 
-    /// The executable or the script that `process` runs, if it is this client.
+    /// Finds the nearest parent of this process that has one of the client's names.
+    pub(crate) fn find_among_ancestors(&self, environment: &Environment) -> RunningClient {
+        for process in Process::ancestors().take(MAX_ANCESTORS) {
+            let Some(program) = self.program_of(&process) else {
+                continue;
+            };
+            let mut version = self.version_of(&program);
+            // A script that renames its process hides its path, so the one on `PATH` is assumed.
+            if version.is_none()
+                && let Some(on_path) = self.locate(environment)
+            {
+                version = self.version_of(&on_path);
+            }
+            return RunningClient {
+                process: Some(process),
+                is_shared: false,
+                version,
+            };
+        }
+        log::debug!("no parent of this process is `{}`", self.command);
+        RunningClient::default()
+    }
+
+    /// Returns the executable or the script that `process` runs, if it is this client. The path is
+    /// empty if the system does not reveal the executable.
     fn program_of(&self, process: &Process) -> Option<PathBuf> {
-        let is_named = |path: &Path| {
-            let stem = path.file_stem().and_then(OsStr::to_str);
-            stem.is_some_and(|stem| stem == self.command || self.aliases.contains(&stem))
-        };
-        if is_named(process.name().as_ref()) {
+        if self.is_client_name(process.name()) {
             return Some(process.executable().unwrap_or_default());
         }
         let mut arguments = process.arguments().into_iter();
-        if is_named(arguments.next()?.as_ref()) {
+        if self.is_client_name(arguments.next()?) {
             return Some(process.executable().unwrap_or_default());
         }
         // An interpreter's script follows its options, but what follows `-c` is a command line.
         let script =
             arguments.find(|word| word == "-c" || !word.as_encoded_bytes().starts_with(b"-"))?;
-        Some(PathBuf::from(script)).filter(|script| is_named(script))
+        self.is_client_name(&script).then(|| script.into())
+    }
+
+    fn is_client_name(&self, path: impl AsRef<Path>) -> bool {
+        let stem = path.as_ref().file_stem().and_then(OsStr::to_str);
+        stem.is_some_and(|stem| stem == self.command || self.aliases.contains(&stem))
     }
 
     fn version_in_manifest(&self, directory: &Path) -> Option<Version> {
-        #[derive(Deserialize)]
-        struct Manifest {
-            name: Option<String>,
-            version: String,
+        let mut manifest = read_manifest(&directory.join(format!("{}-package.json", self.command)));
+        if manifest.is_none() {
+            manifest = read_manifest(&directory.join("package.json"));
+            if !manifest.as_ref()?.name.as_ref()?.starts_with(self.package?) {
+                return None;
+            }
         }
-        let read = |name: &str| {
-            serde_json::from_slice::<Manifest>(&fs::read(directory.join(name)).ok()?).ok()
-        };
-        let manifest = read(&format!("{}-package.json", self.command)).or_else(|| {
-            let (manifest, package) = (read("package.json")?, self.package?);
-            let is_the_clients = manifest.name.as_ref()?.starts_with(package);
-            is_the_clients.then_some(manifest)
-        })?;
-        // A platform package's version can end in its platform, which is no prerelease.
-        let version = manifest.version.split("-linux").next()?;
-        version.split("-darwin").next()?.parse().ok()
+        // A suffix such as `-linux-x64` names a platform, and must not be read as a prerelease.
+        let version = manifest?.version;
+        let version = version.split("-linux").next()?.split("-darwin").next()?;
+        // The search goes on upwards if this is not a version.
+        version.parse().ok()
     }
 
-    /// Installers and Homebrew keep `<client>/<version>` or `<client>/versions/<version>`.
+    /// Reads `<client>/<version>` or `<client>/versions/<version>`, as installers and Homebrew use.
     fn version_in_path(&self, path: &Path) -> Option<Version> {
         let mut names = path.iter().rev().map_while(OsStr::to_str);
+        // Most directories are not named after a version.
         let version = names.next()?.parse().ok()?;
         let owner = names.find(|name| *name != "versions")?;
         owner.contains(self.command).then_some(version)
     }
 }
 
-/// Every program with this name on `PATH`, in the order in which a shell would try them.
+/// Reads a manifest. Errors are expected, because most directories have none that gives a version.
+fn read_manifest(file: &Path) -> Option<PackageManifest> {
+    serde_json::from_slice(&fs::read(file).ok()?).ok()
+}
+
+/// Returns every program with this name on `PATH`, in the order in which a shell would try them.
 /// Relative entries are left out, since they name whatever project the command runs in.
 pub fn programs_on_path(name: &str, environment: &Environment) -> impl Iterator<Item = PathBuf> {
     let mut directories: Vec<_> =
         std::env::split_paths(environment.os("PATH").unwrap_or_default()).collect();
     directories.retain(|directory| directory.is_absolute());
+    // Joining cannot fail after a split, and the search fails only if there is nowhere to look.
     let search_path = std::env::join_paths(directories).ok();
     which::which_in_global(name.to_owned(), search_path)
         .into_iter()

@@ -1,4 +1,5 @@
-//! The socket transports against endpoints that are sound, dead, hung and someone else's.
+//! These tests run the socket transports against endpoints that work, are dead, hang, or belong to
+//! another process.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 use std::io::{Read, Write};
@@ -18,14 +19,14 @@ use tungstenite::Message;
 
 const BOTH: [&str; 2] = ["claude_code", "codex"];
 
-/// A session whose client is this process, so that a socket bound here is the client's own.
+/// This session's client is the test's own process, so a socket bound here is the client's own.
 struct Session {
     transport: &'static dyn Transport,
     home: TempDir,
     socket: PathBuf,
     client: Client,
     mode: Option<&'static str>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Session {
@@ -49,7 +50,7 @@ impl Session {
                 },
             },
             mode: None,
-            patience: Duration::from_mins(1),
+            timeout: Duration::from_mins(1),
         }
     }
 
@@ -79,7 +80,7 @@ impl Session {
             bindings: Box::leak(Box::new(acc_core::delivery::bindings::Bindings::new(
                 self.home.path().into(),
             ))),
-            deadline: acc_platform::Deadline::after(self.patience),
+            deadline: acc_platform::Deadline::after(self.timeout),
         }
     }
 
@@ -99,7 +100,7 @@ impl Session {
     }
 
     /// Serves one connection as Codex's daemon, with `changes` to its results by method. A `null`
-    /// there is an error and `"silence"` is no answer. Gives the requests that it got.
+    /// there is an error and `"silence"` is no answer. Returns the requests that it got.
     fn daemon(&self, changes: &Value) -> JoinHandle<Vec<Value>> {
         let thread = json!({"id": "ours", "cwd": self.home.path(), "status": {"type": "idle"}});
         let mut results = json!({
@@ -310,7 +311,7 @@ fn nothing_is_queued_for_a_thread_that_is_not_the_live_one() {
 #[test]
 fn an_unanswered_queue_entry_is_unconfirmed_and_a_rejected_one_may_be_tried_again() {
     let session = Session {
-        patience: Duration::from_secs(2),
+        timeout: Duration::from_secs(2),
         ..Session::new("codex")
     };
     session.daemon(&json!({"thread/queue/add": "silence"}));
@@ -354,7 +355,7 @@ fn a_socket_that_another_process_has_taken_over_gets_no_byte() {
 #[test]
 fn an_endpoint_that_never_accepts_is_given_up() {
     for mut session in BOTH.map(Session::new) {
-        session.patience = Duration::from_millis(50);
+        session.timeout = Duration::from_millis(50);
         let listener = session.listen();
         nix::sys::socket::listen(&listener, nix::sys::socket::Backlog::new(0).unwrap()).unwrap();
         let _waiting = UnixStream::connect(&session.socket).unwrap();
@@ -385,7 +386,7 @@ fn a_daemon_that_is_silent_or_never_stops_talking_is_given_up() {
     ];
     for behaviour in behaviours {
         let session = Session {
-            patience: Duration::from_millis(100),
+            timeout: Duration::from_millis(100),
             ..Session::new("codex")
         };
         let listener = session.listen();

@@ -1,7 +1,8 @@
-//! The scratch home, registry and model server that every test runs in.
+//! This crate gives every test suite a scratch home, a registry, a model server and client facts.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 pub mod asleep;
+pub mod clients;
 mod context;
 pub mod files;
 pub mod mcp;

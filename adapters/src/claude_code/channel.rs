@@ -1,5 +1,5 @@
-//! The channel route. The client loads a channel only when it is started with a flag, so a shim
-//! that comes first on `PATH` starts it through `acc-bootstrap`.
+//! This module sets up Claude Code's channel route. The client loads a channel only when given a
+//! flag, so a shim that comes first on `PATH` has `acc-bootstrap` add that flag.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -8,16 +8,17 @@ use acc_installer::{Artifact, Entry, Format};
 use semver::Version;
 use serde_json::{Value, json};
 
-use super::PROFILE;
-use super::wiring::PLUGIN;
+use super::profile::{PLUGIN_ID, PROFILE};
 use crate::{ChannelRoute, Site, shell_word};
 
 const FLAG: &str = "--dangerously-load-development-channels";
 
-/// With one of these first, or one of those options anywhere, no interactive session starts.
+/// The client starts no interactive session if one of these is its first argument.
 const SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode doctor gateway import install \
     kill logs mcp plugin plugins purge remote-control respawn rm setup-token stop ultrareview \
     update upgrade";
+
+/// The client starts no interactive session if one of these is among its arguments.
 const OPTIONS: [&str; 7] = ["-p", "--print", "-h", "--help", "-v", "--version", "--bare"];
 
 pub(super) static ROUTE: ChannelRoute = ChannelRoute {
@@ -34,19 +35,20 @@ fn notification(wake: &str, message_id: &str) -> Value {
 }
 
 fn flag(arguments: &[OsString]) -> Option<String> {
-    let words = || {
-        arguments
-            .iter()
-            .map(|word| word.to_str().unwrap_or_default())
-    };
-    let is_session = !words()
-        .take(1)
-        .any(|word| SUBCOMMANDS.split(' ').any(|known| known == word))
-        && !words().any(|word| OPTIONS.contains(&word) || word.starts_with(FLAG));
-    // The flag takes any number of values, and only with `=` leaves a prompt after it alone.
-    is_session.then(|| format!("{FLAG}=plugin:{PLUGIN}"))
+    for (index, argument) in arguments.iter().enumerate() {
+        let Some(word) = argument.to_str() else {
+            continue;
+        };
+        let is_subcommand = index == 0 && SUBCOMMANDS.split(' ').any(|known| known == word);
+        if is_subcommand || OPTIONS.contains(&word) || word.starts_with(FLAG) {
+            return None;
+        }
+    }
+    // The flag takes any number of values, so without `=` it would swallow a prompt that follows.
+    Some(format!("{FLAG}=plugin:{PLUGIN_ID}"))
 }
 
+/// Returns the MCP server's entry, the shim and the shell blocks, if the user chose this route.
 pub(super) fn artifacts(site: &Site) -> Vec<Artifact> {
     let Some(channel) = &site.channel else {
         return Vec::new();
@@ -59,7 +61,8 @@ pub(super) fn artifacts(site: &Site) -> Vec<Artifact> {
         Artifact::program(Path::new(&channel.shims).join(PROFILE.command), shim),
     ];
 
-    // Plain POSIX, which starts no process. The directory moves to the front, and is there once.
+    // The block moves the shims to the front of `PATH` without repeating them or starting a
+    // process.
     let shims = shell_word(&channel.shims);
     let block = format!(
         "# `acc install --delivery off` or `acc uninstall` removes this block.\n\
@@ -68,8 +71,9 @@ pub(super) fn artifacts(site: &Site) -> Vec<Artifact> {
          PATH={shims}${{PATH%:}}\n\
          export PATH"
     );
-    let edit =
-        |file| Artifact::entries(file, Format::Shell, [Entry::block("acc", &block)]).revocable();
-    artifacts.extend(channel.shell_files.iter().map(edit));
+    for file in &channel.shell_files {
+        let entries = [Entry::block("acc", &block)];
+        artifacts.push(Artifact::entries(file, Format::Shell, entries).revocable());
+    }
     artifacts
 }

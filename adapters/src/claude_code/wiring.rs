@@ -1,96 +1,88 @@
-//! A plugin in the skills directory, which needs no registration, and grants in `settings.json`,
-//! which is the only place where the client takes them from.
+//! This module lists what is installed for Claude Code, and checks the client's settings.
+//!
+//! The hooks and the skill are a plugin in the skills directory, which needs no registration.
+//! Permissions go in `settings.json`, because the client takes them from nowhere else.
 
 use acc_core::Finding;
 use acc_installer::{Artifact, Entry, Error, Format};
 use serde_json::json;
 
-use super::{DIALECT, PROFILE, channel};
-use crate::wiring::TIMEOUT_SECONDS;
-use crate::{Site, Wiring};
+use super::channel;
+use super::profile::{DIALECT, PLUGIN_ID, PROFILE};
+use crate::wiring::HOOK_TIMEOUT_SECONDS;
+use crate::{Site, Wiring, settings};
 
-const SETTINGS: &str = "settings.json";
-
-/// The client's id for a plugin named `acc` in its skills directory.
-pub(super) const PLUGIN: &str = "acc@skills-dir";
+const SETTINGS_FILE: &str = "settings.json";
 
 pub(super) fn wiring(site: &Site) -> Wiring {
     let manifest = json!({"name": "acc", "description": "Coordination with other coding sessions"});
-    // With `args` no shell is involved, and a missing or crashing binary blocks nothing.
-    let handler = json!({"type": "command", "command": site.hook, "args": [PROFILE.id], "timeout": TIMEOUT_SECONDS});
-    let mut artifacts = vec![
+    // With `args` the client uses no shell, and a missing or crashing program blocks nothing.
+    let hooks = DIALECT.hooks_file(&json!({
+        "type": "command",
+        "command": site.hook,
+        "args": [PROFILE.id],
+        "timeout": HOOK_TIMEOUT_SECONDS,
+    }));
+    let mut wiring = Wiring::new([
         site.json_file("skills/acc/.claude-plugin/plugin.json", &manifest),
-        site.json_file("skills/acc/hooks/hooks.json", &DIALECT.hooks_file(&handler)),
+        site.json_file("skills/acc/hooks/hooks.json", &hooks),
         site.skill("skills/acc"),
-    ];
-    artifacts.extend(channel::artifacts(site));
+    ]);
+    wiring.artifacts.extend(channel::artifacts(site));
 
-    // In a rule these characters are syntax, and `*` would match other programs.
-    let is_literal = |line: &String| !line.contains(['*', '(', ')', '\\']);
-    let lines = site.allowed_lines().into_iter().filter(is_literal);
-    let allow_rules: Vec<_> = lines.map(|line| format!("Bash({line} *)")).collect();
+    let mut entries = Vec::new();
+    for prefix in site.allowed_prefixes() {
+        // These characters are syntax in a rule, where `*` would match other programs too.
+        if !prefix.contains(['*', '(', ')', '\\']) {
+            let rule = format!("Bash({prefix} *)");
+            entries.push(Entry::element(&["permissions", "allow"], rule.as_str()));
+            wiring.allow_rules.push(rule);
+        }
+    }
 
-    // A project can turn the sandbox on, so the grant is made even where the user's settings do
-    // not, unless it would be the only reason to touch them.
-    let settings = site.root.join(SETTINGS);
-    let is_sandboxed = || {
-        acc_installer::read(&settings, Format::Jsonc)
-            .is_ok_and(|settings| settings["sandbox"]["enabled"] == true)
-    };
-    let opens_sandbox = site.allow_rules || is_sandboxed();
-    if opens_sandbox {
-        let rules = allow_rules.iter();
-        let rules = rules.map(|rule| Entry::element(&["permissions", "allow"], rule.as_str()));
-        let grant = Entry::element(
-            &["sandbox", "filesystem", "allowWrite"],
-            site.workspaces.as_str(),
-        );
-        artifacts
-            .push(Artifact::entries(settings, Format::Jsonc, rules.chain([grant])).revocable());
+    // A project can turn the sandbox on, so the stores are made writable whenever we edit the
+    // settings anyway. Otherwise that is done only if the user's own settings turn it on.
+    let file = site.root.join(SETTINGS_FILE);
+    if site.allow_rules || settings::read(&file, Format::Jsonc)["sandbox"]["enabled"] == true {
+        let writable = ["sandbox", "filesystem", "allowWrite"];
+        entries.push(Entry::element(&writable, site.workspaces.as_str()));
+        let grants = Artifact::entries(file, Format::Jsonc, entries);
+        wiring.artifacts.push(grants.revocable());
+        wiring.opens_sandbox = true;
     }
-    Wiring {
-        artifacts,
-        allow_rules,
-        opens_sandbox,
-    }
+    wiring
 }
 
 pub(super) fn findings(site: &Site) -> Vec<Finding> {
-    let file = site.root.join(SETTINGS);
-    let settings = match acc_installer::read(&file, Format::Json) {
-        Ok(settings) => settings,
+    let file = site.root.join(SETTINGS_FILE);
+    let shown = file.display();
+    let config = match acc_installer::read(&file, Format::Json) {
+        Ok(config) => config,
         Err(Error { cause, .. }) => {
-            let problem = format!(
-                "the client ignores all of `{}`, which {cause}",
-                file.display()
-            );
             return vec![Finding::new(
-                "client_setting",
-                problem,
+                "settings_unreadable",
+                format!("the client ignores all of `{shown}`, which {cause}"),
                 "make it plain JSON, with no comment or trailing comma",
             )];
         }
     };
-    let mut advice = Vec::new();
-    if settings["disableAllHooks"] == true {
-        advice.push(crate::wiring::switched_off("disableAllHooks", &file));
+    let mut findings = Vec::new();
+    if config["disableAllHooks"] == true {
+        findings.push(settings::hooks_disabled("disableAllHooks", &file));
     }
-    if settings["enabledPlugins"][PLUGIN] == false {
-        advice.push(crate::wiring::switched_off(
-            &format!("enabledPlugins.{PLUGIN}"),
-            &file,
-        ));
+    if config["enabledPlugins"][PLUGIN_ID] == false {
+        let setting = format!("enabledPlugins.{PLUGIN_ID}");
+        findings.push(settings::hooks_disabled(&setting, &file));
     }
-    let inbound = settings["crossSessionInbound"].as_str();
+    let inbound = config["crossSessionInbound"].as_str();
     if site.is_live && site.channel.is_none() && inbound.is_some_and(|value| value != "accept") {
-        advice.push(Finding::new(
-            "client_setting",
+        findings.push(Finding::new(
+            "wakes_refused",
             format!(
-                "`crossSessionInbound` in `{}` turns wakes away, so mail waits for the next turn",
-                file.display()
+                "`crossSessionInbound` in `{shown}` turns wakes away, so mail waits for the next turn"
             ),
             "remove that setting, or run `acc install --adapter claude_code --delivery off`",
         ));
     }
-    advice
+    findings
 }

@@ -1,15 +1,15 @@
-//! The files that an `apply_patch` call names.
+//! This module reads the patch format of Codex's `apply_patch` tool, to find the files it changes.
 
 use std::path::Path;
 
 use acc_core::hooks::Target;
 
-/// Every path that the patch `text` would add, change, move or delete.
+/// Returns every path that the patch `text` would add, change, move or delete.
 pub(super) fn targets(text: &str, cwd: &Path) -> Vec<Target> {
     let mut targets = Vec::new();
     let mut is_updating = false;
     for line in text.lines() {
-        // Codex takes an indented header, except inside an update, where it is a line of context.
+        // Codex accepts an indented header, except inside an update, where that is a context line.
         let line = if is_updating {
             line.trim_end()
         } else {

@@ -1,125 +1,94 @@
-//! Groups at the end of the user's `hooks.json`, a rules file of our own, and one writable root.
+//! This module lists what is installed for Codex, and checks the client's settings.
 //!
-//! A plugin would need no edit, but is trusted by the hash of its whole directory. A group is
-//! trusted by its definition and its position, and an update changes neither.
+//! Our hooks are appended to the user's `hooks.json`, where Codex trusts each by its definition and
+//! its position. A plugin would need no edit, but would lose its trust whenever the skill changed.
 
 use acc_core::Finding;
 use acc_installer::{Artifact, Entry, Format};
 use serde_json::{Value, json};
 
-use super::{Codex, DIALECT, trust};
-use crate::hook::EventKind;
-use crate::wiring::{Subscription, TIMEOUT_SECONDS};
-use crate::{ALLOWED_COMMANDS, Site, Wiring, is_plain_word, shell_word};
-
-pub(super) const HOOKS: &str = "hooks.json";
-pub(super) const CONFIG: &str = "config.toml";
-
-/// The client warns at each start about a longer one.
-const SESSION_END_TIMEOUT_SECONDS: u32 = 3;
+use super::hooks;
+use super::profile::{CONFIG_FILE, DIALECT, HOOKS_FILE};
+use crate::{ALLOWED_COMMANDS, Site, Wiring, is_plain_word, settings, shell_word};
 
 pub(super) fn wiring(site: &Site) -> Wiring {
-    let entry = |each: Subscription| {
-        Entry::element(&["hooks", each.event], group(site, &each))
-            .marked(&[&shell_word(&site.hook)])
-    };
-    let mut wiring = Wiring::default();
-    wiring.artifacts.extend([
-        Artifact::entries(
-            site.root.join(HOOKS),
-            Format::Json,
-            DIALECT.subscriptions().map(entry),
-        ),
-        site.skill("skills/acc"),
-    ]);
+    let mut entries = Vec::new();
+    for hook in DIALECT.subscriptions() {
+        let entry = Entry::element(&["hooks", hook.event], hooks::group(site, &hook));
+        entries.push(entry.marked(&[&shell_word(&site.hook)]));
+    }
+    let hooks = Artifact::entries(site.root.join(HOOKS_FILE), Format::Json, entries);
+    let mut wiring = Wiring::new([hooks, site.skill("skills/acc")]);
 
-    // No rule matches a program that has to be quoted.
+    // Codex matches no rule against a program whose path has to be quoted.
     if site.allow_rules && is_plain_word(&site.command) {
-        let pattern = json!([site.command, ALLOWED_COMMANDS])
-            .to_string()
-            .replace("\",", "\", ");
+        let pattern = json!([site.command, ALLOWED_COMMANDS]).to_string();
+        let pattern = pattern.replace("\",", "\", ");
         let rule = format!("prefix_rule(pattern = {pattern}, decision = \"allow\")");
-        let file =
-            Artifact::file(site.root.join("rules/acc.rules"), format!("{rule}\n")).revocable();
-        wiring.artifacts.push(file);
+        let file = Artifact::file(site.root.join("rules/acc.rules"), format!("{rule}\n"));
+        wiring.artifacts.push(file.revocable());
         wiring.allow_rules.push(rule);
     }
 
-    // A file that cannot be read is reported by the plan, with the lines to add by hand.
-    let config = acc_installer::read(&site.root.join(CONFIG), Format::Toml).unwrap_or_default();
-    if let Some(grant) = sandbox_grant(site, &config) {
-        wiring
-            .artifacts
-            .push(Artifact::entries(site.root.join(CONFIG), Format::Toml, [grant]).revocable());
+    // If the file cannot be read, the installer reports that, with the lines to add by hand.
+    let file = site.root.join(CONFIG_FILE);
+    if let Some(grant) = sandbox_grant(site, &settings::read(&file, Format::Toml)) {
+        let grant = Artifact::entries(file, Format::Toml, [grant]);
+        wiring.artifacts.push(grant.revocable());
         wiring.opens_sandbox = true;
     }
     wiring
 }
 
-pub(super) fn group(site: &Site, subscription: &Subscription) -> Value {
-    let timeout = match subscription.kind {
-        EventKind::SessionEnd => SESSION_END_TIMEOUT_SECONDS,
-        _ => TIMEOUT_SECONDS,
-    };
-    subscription
-        .group(&json!({"type": "command", "command": site.hook_line(&Codex), "timeout": timeout}))
-}
-
-/// Writable roots are ignored once a permission profile is selected, and a built-in profile cannot
-/// be extended without selecting another, which is the user's choice.
+/// Returns the entry that lets the sandbox write the stores. Codex ignores `writable_roots` once a
+/// permission profile is selected, so the entry then goes in that profile. A built-in profile
+/// cannot be edited, and we leave it to the user to select another.
 fn sandbox_grant(site: &Site, config: &Value) -> Option<Entry> {
     let path = site.workspaces.as_str();
-    match config["default_permissions"].as_str() {
-        None => Some(Entry::element(
-            &["sandbox_workspace_write", "writable_roots"],
-            path,
-        )),
-        Some(profile) if config["permissions"][profile].is_object() => Some(Entry::member(
-            &["permissions", profile, "filesystem", path],
-            "write",
-        )),
-        Some(_) => None,
-    }
+    let Some(profile) = config["default_permissions"].as_str() else {
+        let roots = ["sandbox_workspace_write", "writable_roots"];
+        return Some(Entry::element(&roots, path));
+    };
+    let is_users_own = config["permissions"][profile].is_object();
+    is_users_own.then(|| Entry::member(&["permissions", profile, "filesystem", path], "write"))
 }
 
 pub(super) fn findings(site: &Site) -> Vec<Finding> {
-    let file = site.root.join(CONFIG);
-    let Ok(config) = acc_installer::read(&file, Format::Toml) else {
+    let (config_file, hooks_file) = (site.root.join(CONFIG_FILE), site.root.join(HOOKS_FILE));
+    let Ok(config) = acc_installer::read(&config_file, Format::Toml) else {
+        // The installer already reports a file that cannot be read.
         return Vec::new();
     };
-    let mut advice = Vec::from_iter(trust::findings(site, &config));
-    advice.extend(crate::wiring::byte_order_mark(&site.root.join(HOOKS)));
+    let hooks = settings::read(&hooks_file, Format::Json);
+    let mut findings = Vec::from_iter(hooks::untrusted(site, &hooks, &config));
+    findings.extend(settings::byte_order_mark(&hooks_file));
     for feature in ["hooks", "codex_hooks"] {
         if config["features"][feature] == false {
-            advice.push(crate::wiring::switched_off(
-                &format!("features.{feature}"),
-                &file,
-            ));
+            let setting = format!("features.{feature}");
+            findings.push(settings::hooks_disabled(&setting, &config_file));
         }
     }
-    let hooks = acc_installer::read(&site.root.join(HOOKS), Format::Json).unwrap_or_default();
-    let mut keys = hooks
-        .as_object()
-        .into_iter()
-        .flat_map(serde_json::Map::keys);
-    if keys.any(|key| key != "hooks" && key != "description") {
-        advice.push(Finding::new(
-            "client_setting",
-            format!(
-                "the client rejects all of `{}` for an unknown key",
-                site.root.join(HOOKS).display()
-            ),
+    if let Some(top) = hooks.as_object()
+        && top.keys().any(|key| key != "hooks" && key != "description")
+    {
+        let file = hooks_file.display();
+        findings.push(Finding::new(
+            "hooks_unknown_key",
+            format!("the client rejects all of `{file}` for an unknown key"),
             "keep only `hooks` and `description` at its top level",
         ));
     }
     if sandbox_grant(site, &config).is_none() {
-        advice.push(Finding::new("client_setting", 
-            "`default_permissions` selects a built-in profile, so an `acc` command that no rule allows cannot write",
+        findings.push(Finding::new(
+            "sandbox_blocks_writes",
+            "`default_permissions` selects a built-in profile, so an `acc` command that no rule \
+             allows cannot write",
             format!(
-                "select a profile of your own that extends it, and run `acc install` again to let it write `{}`",
+                "select a profile of your own that extends it, and run `acc install` again to let \
+                 it write `{}`",
                 site.workspaces
             ),
         ));
     }
-    advice
+    findings
 }

@@ -1,18 +1,25 @@
-//! Gemini CLI.
-
-mod wiring;
-
-use std::path::{Path, PathBuf};
+//! This is the adapter for Gemini CLI. It installs an extension and a policy file, and edits no
+//! file of the user's.
 
 use acc_core::Finding;
-use acc_core::hooks::Audience;
-use acc_installer::Format;
+use acc_core::hooks::Audience::{AnyAgent, MainAgent, Nobody, OwnerLine};
+use acc_installer::{Artifact, Format};
+use serde_json::json;
 
-use crate::hook::{EventKind, Input, Shape};
-use crate::profile::Home;
-use crate::{Capability, Dialect, Profile, Site, Wiring};
+use crate::ToolInput::{File, SearchedFile, Shell};
+use crate::wiring::HOOK_TIMEOUT_SECONDS;
+use crate::{
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
+    Site, Wiring, settings,
+};
 
-pub(crate) struct GeminiCli;
+const SETTINGS_FILE: &str = "settings.json";
+
+pub(crate) static ADAPTER: Adapter = Adapter {
+    findings,
+    mcp_config: |root, _| Some((root.join(SETTINGS_FILE), Format::Jsonc)),
+    ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
+};
 
 static PROFILE: Profile = Profile {
     id: "gemini_cli",
@@ -20,7 +27,11 @@ static PROFILE: Profile = Profile {
     command: "gemini",
     aliases: &[],
     package: Some("@google/gemini-cli"),
-    home: Home::Parent("GEMINI_CLI_HOME", ".gemini"),
+    config_directory: ConfigDirectory {
+        in_home: ".gemini",
+        variable: "GEMINI_CLI_HOME",
+        in_variable: Some(".gemini"),
+    },
     implements: &[
         Capability::SessionStart,
         Capability::SessionResume,
@@ -37,45 +48,102 @@ static PROFILE: Profile = Profile {
 };
 
 static DIALECT: Dialect = Dialect {
+    names: PayloadNames::COMMON,
     events: &[
         // Context given here is lost after `/clear` and on resume, so mail waits for the turn.
-        ("SessionStart", EventKind::SessionStart, Audience::OwnerLine),
-        ("BeforeAgent", EventKind::BeforeTurn, Audience::MainAgent),
-        ("BeforeTool", EventKind::BeforeTool, Audience::Nobody),
-        // Nothing marks the tool calls of a subagent.
-        ("AfterTool", EventKind::AfterTool, Audience::AnyAgent),
-        ("AfterAgent", EventKind::Stop, Audience::Nobody),
-        ("SessionEnd", EventKind::SessionEnd, Audience::Nobody),
+        ("SessionStart", EventKind::SessionStart, OwnerLine),
+        ("BeforeAgent", EventKind::BeforeTurn, MainAgent),
+        ("BeforeTool", EventKind::BeforeTool, Nobody),
+        // The client does not mark a subagent's tool calls, so any agent may read this.
+        ("AfterTool", EventKind::AfterTool, AnyAgent),
+        ("AfterAgent", EventKind::Stop, Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
-    after_tool_aliases: &[],
+    other_after_tool_events: &[],
     tools: &[
-        ("write_file", Input::File("file_path")),
-        ("replace", Input::SearchedFile("file_path")),
-        ("run_shell_command", Input::Shell(Some("dir_path"))),
+        ("write_file", File("file_path")),
+        ("replace", SearchedFile("file_path")),
+        ("run_shell_command", Shell("command", Some("dir_path"))),
     ],
-    deny: Shape::Decision("deny"),
-    go_on: Some(Shape::Decision("block")),
-    context_limit: 200_000,
+    context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
+    deny_reply: ReplyTemplate::DECISION_DENY,
+    continue_reply: Some(ReplyTemplate::DECISION_BLOCK),
+    max_context_bytes: 200_000,
 };
 
-impl crate::AdapterMethods for GeminiCli {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+fn wiring(site: &Site) -> Wiring {
+    // The client requires a version. A fixed one keeps the file the same across updates.
+    let manifest = json!({"name": "acc", "version": "1.0.0"});
+    let hooks = DIALECT.hooks_file(&json!({
+        "name": "acc",
+        "type": "command",
+        "command": site.hook_command(PROFILE.id),
+        "timeout": HOOK_TIMEOUT_SECONDS * 1000,
+    }));
+    let mut wiring = Wiring::new([
+        site.json_file("extensions/acc/gemini-extension.json", &manifest),
+        site.json_file("extensions/acc/hooks/hooks.json", &hooks),
+        site.skill("extensions/acc/skills/acc"),
+    ]);
+
+    // The allow rules need a file of their own, because the client ignores those in an extension.
+    if site.allow_rules {
+        let prefixes = site.allowed_prefixes();
+        let policy = format!(
+            "[[rule]]\n\
+             toolName = \"run_shell_command\"\n\
+             commandPrefix = {:#}\n\
+             decision = \"allow\"\n\
+             priority = 100\n\n\
+             [[rule]]\n\
+             toolName = \"activate_skill\"\n\
+             argsPattern = '\"name\":\"acc\"'\n\
+             decision = \"allow\"\n\
+             priority = 100\n",
+            json!(prefixes)
+        );
+        let file = Artifact::file(site.root.join("policies/acc.toml"), policy);
+        wiring.artifacts.push(file.revocable());
+        let rules = &mut wiring.allow_rules;
+        for prefix in prefixes {
+            rules.push(format!("run_shell_command({prefix})"));
+        }
+        rules.push("activate_skill(acc)".to_owned());
+    }
+    wiring
+}
+
+fn findings(site: &Site) -> Vec<Finding> {
+    let file = site.root.join(SETTINGS_FILE);
+    let config = settings::read(&file, Format::Jsonc);
+    let mut findings = Vec::new();
+    if config["hooksConfig"]["enabled"] == false {
+        findings.push(settings::hooks_disabled("hooksConfig.enabled", &file));
+    }
+    let disabled = config["hooksConfig"]["disabled"].as_array();
+    if disabled.is_some_and(|names| names.contains(&json!("acc"))) {
+        findings.push(settings::hooks_disabled("hooksConfig.disabled", &file));
     }
 
-    fn dialect(&self) -> &'static Dialect {
-        &DIALECT
+    // An override that starts with `!` disables the extension in the directory that follows.
+    let file = site.root.join("extensions/extension-enablement.json");
+    let overrides = &settings::read(&file, Format::Json)["acc"]["overrides"];
+    for rule in overrides.as_array().into_iter().flatten() {
+        if let Some(directory) = rule.as_str().and_then(|rule| rule.strip_prefix('!')) {
+            findings.push(Finding::new(
+                "extension_disabled",
+                format!("the `acc` extension is disabled in `{directory}`"),
+                "run `gemini extensions enable acc`",
+            ));
+        }
     }
-
-    fn wiring(&self, site: &Site) -> Wiring {
-        wiring::wiring(site)
+    if config["security"]["toolSandboxing"] == true {
+        let workspaces = &site.workspaces;
+        findings.push(Finding::new(
+            "sandbox_blocks_writes",
+            "`security.toolSandboxing` keeps `acc` from writing, and takes no grant in advance",
+            format!("when the client asks, let the command write `{workspaces}`"),
+        ));
     }
-
-    fn findings(&self, site: &Site) -> Vec<Finding> {
-        wiring::findings(site)
-    }
-
-    fn mcp_config(&self, root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {
-        Some((root.join(wiring::SETTINGS), Format::Jsonc))
-    }
+    findings
 }

@@ -1,14 +1,19 @@
-//! Grok. No real client has been run against this adapter, so none of it is certified.
+//! This is the adapter for Grok. It installs a hook file, the script that the file names, and the
+//! skill, and edits no file of the user's.
+//!
+//! No real Grok has been run against it, so nothing is certified, and the hooks have exactly the
+//! form that is reported to work.
 
-mod wiring;
+use acc_core::hooks::Audience::{Nobody, OwnerLine};
+use acc_installer::Artifact;
+use serde_json::{Map, json};
 
-use acc_core::hooks::Audience;
+use crate::{
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
+    Site, ToolInput, Wiring, shell_word,
+};
 
-use crate::hook::{EventKind, Input, Shape};
-use crate::profile::Home;
-use crate::{Capability, Dialect, Profile, Site, Wiring};
-
-pub(crate) struct Grok;
+pub(crate) static ADAPTER: Adapter = Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring);
 
 static PROFILE: Profile = Profile {
     id: "grok",
@@ -16,7 +21,7 @@ static PROFILE: Profile = Profile {
     command: "grok",
     aliases: &[],
     package: None,
-    home: Home::Directory("GROK_HOME", ".grok"),
+    config_directory: ConfigDirectory::new(".grok", "GROK_HOME"),
     implements: &[
         Capability::SessionStart,
         Capability::SessionEnd,
@@ -27,38 +32,61 @@ static PROFILE: Profile = Profile {
 };
 
 static DIALECT: Dialect = Dialect {
+    names: PayloadNames::COMMON,
     events: &[
-        ("SessionStart", EventKind::SessionStart, Audience::Nobody),
-        ("UserPromptSubmit", EventKind::BeforeTurn, Audience::Nobody),
-        // The only context that reaches the model: it follows the tool's result.
-        ("PreToolUse", EventKind::BeforeTool, Audience::OwnerLine),
-        ("Stop", EventKind::Stop, Audience::Nobody),
-        ("SessionEnd", EventKind::SessionEnd, Audience::Nobody),
+        ("SessionStart", EventKind::SessionStart, Nobody),
+        ("UserPromptSubmit", EventKind::BeforeTurn, Nobody),
+        // Only context given here reaches the model, which sees it after the tool's result.
+        ("PreToolUse", EventKind::BeforeTool, OwnerLine),
+        ("Stop", EventKind::Stop, Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
-    after_tool_aliases: &[
-        ("PostToolUse", Audience::Nobody),
-        ("PostToolUseFailure", Audience::Nobody),
-    ],
+    other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
-        ("write", Input::File("file_path")),
-        ("search_replace", Input::File("file_path")),
-        ("run_terminal_command", Input::Shell(None)),
+        ("write", ToolInput::File("file_path")),
+        ("search_replace", ToolInput::File("file_path")),
+        ("run_terminal_command", ToolInput::Shell("command", None)),
     ],
-    deny: Shape::Decision("deny"),
-    go_on: None,
-    context_limit: 6_000,
+    context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
+    deny_reply: ReplyTemplate::DECISION_DENY,
+    continue_reply: None,
+    max_context_bytes: 6_000,
 };
 
-impl crate::AdapterMethods for Grok {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+fn wiring(site: &Site) -> Wiring {
+    let script = site.root.join("hooks/acc-hook.sh");
+    let quoted_script = quote(&script.to_string_lossy());
+    let mut hooks = Map::new();
+    for mut hook in DIALECT.subscriptions() {
+        let (label, timeout) = match hook.kind {
+            EventKind::SessionStart => ("sessionStart", 15),
+            EventKind::BeforeTurn => ("beforeTurn", 30),
+            EventKind::Stop => ("finish", 60),
+            EventKind::SessionEnd => ("sessionEnd", 10),
+            EventKind::BeforeTool | EventKind::AfterTool | EventKind::Heartbeat => ("guard", 10),
+        };
+        if hook.matcher.is_some() {
+            hook.matcher = Some(DIALECT.tool_names());
+        }
+        // After an uninstall the script is gone and `sh` may exit 2, which would deny the tool.
+        let command = format!("sh {quoted_script} {label} || true");
+        let handler = json!({"type": "command", "command": command, "timeout": timeout});
+        hooks.insert(hook.event.to_owned(), json!([hook.group(&handler)]));
     }
+    let file = json!({"description": "Coordination with other coding sessions", "hooks": hooks});
+    let command = site.hook_command(PROFILE.id);
+    Wiring::new([
+        site.json_file("hooks/acc.json", &file),
+        Artifact::program(script, format!("#!/bin/sh\n{command}\n")),
+        site.skill("skills/acc"),
+    ])
+}
 
-    fn dialect(&self) -> &'static Dialect {
-        &DIALECT
-    }
-
-    fn wiring(&self, site: &Site) -> Wiring {
-        wiring::wiring(site)
+/// Puts `path` in double quotes, unless it has a character that is special inside them.
+fn quote(path: &str) -> String {
+    if path.contains(['"', '$', '`', '\\']) {
+        shell_word(path)
+    } else {
+        format!("\"{path}\"")
     }
 }

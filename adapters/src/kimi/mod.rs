@@ -1,18 +1,29 @@
-//! Kimi Code.
-
-mod wiring;
-
-use std::path::{Path, PathBuf};
+//! This is the adapter for Kimi Code. It appends `[[hooks]]` tables to the user's `config.toml`.
+//!
+//! It installs no allow rule. The client matches a rule against a whole command line, so the rule
+//! would also approve whatever follows `acc … &&`.
 
 use acc_core::Finding;
-use acc_core::hooks::Audience;
-use acc_installer::Format;
+use acc_core::hooks::Audience::{MainAgent, Nobody};
+use acc_installer::{Artifact, Entry, Format};
+use serde_json::{Map, Value, json};
 
-use crate::hook::{EventKind, Input, Shape};
-use crate::profile::Home;
-use crate::{Capability, Dialect, Profile, Site, Wiring};
+use crate::wiring::HOOK_TIMEOUT_SECONDS;
+use crate::{
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
+    Site, ToolInput, Wiring, settings, shell_word,
+};
 
-pub(crate) struct Kimi;
+const CONFIG_FILE: &str = "config.toml";
+
+/// If any hook has a key that is not among these, the client ignores all hooks.
+const HOOK_KEYS: [&str; 4] = ["event", "matcher", "command", "timeout"];
+
+pub(crate) static ADAPTER: Adapter = Adapter {
+    findings,
+    mcp_config: |root, _| Some((root.join("mcp.json"), Format::Json)),
+    ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
+};
 
 static PROFILE: Profile = Profile {
     id: "kimi",
@@ -20,7 +31,7 @@ static PROFILE: Profile = Profile {
     command: "kimi",
     aliases: &["kimi-code"],
     package: Some("@moonshot-ai/kimi-code"),
-    home: Home::Directory("KIMI_CODE_HOME", ".kimi-code"),
+    config_directory: ConfigDirectory::new(".kimi-code", "KIMI_CODE_HOME"),
     implements: &[
         Capability::SessionStart,
         Capability::SessionResume,
@@ -38,50 +49,60 @@ static PROFILE: Profile = Profile {
 };
 
 static DIALECT: Dialect = Dialect {
+    names: PayloadNames::COMMON,
     events: &[
-        ("SessionStart", EventKind::SessionStart, Audience::MainAgent),
-        (
-            "UserPromptSubmit",
-            EventKind::BeforeTurn,
-            Audience::MainAgent,
-        ),
-        ("PreToolUse", EventKind::BeforeTool, Audience::Nobody),
-        ("Stop", EventKind::Stop, Audience::Nobody),
-        ("SessionHeartbeat", EventKind::Heartbeat, Audience::Nobody),
-        ("SessionEnd", EventKind::SessionEnd, Audience::Nobody),
+        ("SessionStart", EventKind::SessionStart, MainAgent),
+        ("UserPromptSubmit", EventKind::BeforeTurn, MainAgent),
+        ("PreToolUse", EventKind::BeforeTool, Nobody),
+        ("Stop", EventKind::Stop, Nobody),
+        ("SessionHeartbeat", EventKind::Heartbeat, Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
-    after_tool_aliases: &[
-        ("PostToolUse", Audience::Nobody),
-        ("PostToolUseFailure", Audience::Nobody),
-    ],
+    other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
-        ("Write", Input::File("path")),
-        ("Edit", Input::File("path")),
-        ("Bash", Input::Shell(Some("cwd"))),
+        ("Write", ToolInput::File("path")),
+        ("Edit", ToolInput::File("path")),
+        ("Bash", ToolInput::Shell("command", Some("cwd"))),
     ],
-    deny: Shape::Permission,
-    go_on: Some(Shape::Permission),
-    context_limit: 200_000,
+    context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
+    deny_reply: ReplyTemplate::PERMISSION_DENY,
+    continue_reply: Some(ReplyTemplate::PERMISSION_DENY),
+    max_context_bytes: 200_000,
 };
 
-impl crate::AdapterMethods for Kimi {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+fn wiring(site: &Site) -> Wiring {
+    let mut entries = Vec::new();
+    for hook in DIALECT.subscriptions() {
+        let mut table = json!({"event": hook.event});
+        if let Some(matcher) = hook.matcher {
+            table["matcher"] = matcher.into();
+        }
+        table["command"] = site.hook_command(PROFILE.id).into();
+        table["timeout"] = HOOK_TIMEOUT_SECONDS.into();
+        let entry = Entry::element(&["hooks"], table);
+        entries.push(entry.marked(&[&shell_word(&site.hook), hook.event]));
     }
+    let hooks = Artifact::entries(site.root.join(CONFIG_FILE), Format::Toml, entries);
+    Wiring::new([hooks, site.skill("skills/acc")])
+}
 
-    fn dialect(&self) -> &'static Dialect {
-        &DIALECT
+fn findings(site: &Site) -> Vec<Finding> {
+    let file = site.root.join(CONFIG_FILE);
+    let mut findings = Vec::new();
+    if let Some(key) = unknown_hook_key(&settings::read(&file, Format::Toml)) {
+        let file = file.display();
+        findings.push(Finding::new(
+            "hooks_unknown_key",
+            format!("the client ignores every hook in `{file}`, because one has the key `{key}`"),
+            "remove that key, or move it above the `[[hooks]]` tables",
+        ));
     }
+    findings.extend(settings::byte_order_mark(&file));
+    findings
+}
 
-    fn wiring(&self, site: &Site) -> Wiring {
-        wiring::wiring(site)
-    }
-
-    fn findings(&self, site: &Site) -> Vec<Finding> {
-        wiring::findings(site)
-    }
-
-    fn mcp_config(&self, root: &Path, _home: &Path) -> Option<(PathBuf, Format)> {
-        Some((root.join("mcp.json"), Format::Json))
-    }
+fn unknown_hook_key(config: &Value) -> Option<&String> {
+    let hooks = config["hooks"].as_array()?.iter();
+    let mut keys = hooks.filter_map(Value::as_object).flat_map(Map::keys);
+    keys.find(|key| !HOOK_KEYS.contains(&key.as_str()))
 }

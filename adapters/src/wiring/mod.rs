@@ -1,17 +1,14 @@
-//! What it takes to wire `acc` into a client: the parts that all clients have in common.
+//! Wiring means the files and settings entries that connect a client to `acc`. This module has the
+//! types and the building blocks from which each adapter makes its own.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use acc_core::Finding;
 use acc_installer::Artifact;
-use fs_err as fs;
 use serde_json::{Map, Value, json};
 
-use crate::hook::EventKind;
-use crate::{Adapter, Dialect};
+use crate::{Dialect, EventKind};
 
-/// The commands that a client may run without asking. None of them changes anything outside the
+/// A client may run these commands without asking. None of them changes anything outside the
 /// stores, writes to a path that its caller chose, or starts a program.
 pub const ALLOWED_COMMANDS: [&str; 16] = [
     "status",
@@ -33,100 +30,83 @@ pub const ALLOWED_COMMANDS: [&str; 16] = [
 ];
 
 /// The skill is loaded into a model's context, so its size in bytes is bounded.
-pub const SKILL_LIMIT: usize = 4_000;
+pub const MAX_SKILL_BYTES: usize = 4_000;
 
-/// Well past the hook's own time budget. Clients trust a hook by its definition, so a change to
-/// this or to anything else in one switches `acc` off until each user has trusted it again.
-pub(crate) const TIMEOUT_SECONDS: u32 = 10;
+/// Clients wait this long for a hook, which is well past the hook's own time limit. Codex trusts a
+/// hook by its definition, so changing this switches `acc` off until each user has trusted it
+/// again.
+pub(crate) const HOOK_TIMEOUT_SECONDS: u32 = 10;
 
-/// One installation of one client, and the paths that its files must name.
+/// A site is one configuration directory of one client, with the paths and choices for it.
 #[derive(Debug, Clone)]
 pub struct Site {
-    /// The client's configuration directory.
+    /// The client keeps its configuration in this directory.
     pub root: PathBuf,
-    /// The stable path of `acc-hook`.
+    /// Hooks run `acc-hook` by this path, which never changes. `acc-mcp` is beside it.
     pub hook: String,
-    /// The path by which models run `acc`.
+    /// Models run `acc` by this path.
     pub command: String,
-    /// The only directory that a sandbox may write, with its links resolved.
+    /// A sandbox may be allowed to write this directory alone. Its links are resolved.
     pub workspaces: String,
-    /// Whether the user lets models run [`ALLOWED_COMMANDS`] without being asked.
+    /// This is true if the user lets models run [`ALLOWED_COMMANDS`] without being asked.
     pub allow_rules: bool,
-    /// Whether the user has agreed to live delivery.
+    /// This is true if the user has agreed to live delivery.
     pub is_live: bool,
-    /// The channel route, if the user chose it and it can work.
+    /// These paths are given if the user chose the channel route and it can work.
     pub channel: Option<ChannelPaths>,
 }
 
-/// The paths of the channel route.
+/// The channel route's files name these paths, which no update changes.
 #[derive(Debug, Clone)]
 pub struct ChannelPaths {
-    /// The stable path of the channel's MCP server.
+    /// The client starts the channel's MCP server by this path.
     pub server: String,
-    /// The stable path of `acc-bootstrap`.
+    /// The shim runs `acc-bootstrap` by this path.
     pub bootstrap: String,
-    /// The directory that goes first on `PATH`.
+    /// This directory holds the shim, and goes first on `PATH`.
     pub shims: String,
-    /// The start-up files that a new shell reads.
+    /// A new shell reads these start-up files.
     pub shell_files: Vec<PathBuf>,
 }
 
-/// What an adapter wants at a site.
+/// A wiring is everything that an adapter wants installed at a site.
 #[derive(Debug, Default)]
 pub struct Wiring {
-    /// The files and entries.
+    /// The installer writes these files and entries.
     pub artifacts: Vec<Artifact>,
-    /// The allow rules among them, as the client spells them, so that the user can be told.
+    /// The artifacts include these allow rules, which are shown to the user in the client's syntax.
     pub allow_rules: Vec<String>,
-    /// Whether one of them lets the client's sandbox write to the stores.
+    /// This is true if an artifact lets the client's sandbox write to the stores.
     pub opens_sandbox: bool,
 }
 
-/// For a client that rejects a whole file which starts with a byte-order mark.
-pub(crate) fn byte_order_mark(file: &Path) -> Option<Finding> {
-    let mut start = [0; 3];
-    fs::File::open(file.is_file().then_some(file)?)
-        .ok()?
-        .read_exact(&mut start)
-        .ok()?;
-    let problem = format!(
-        "the client rejects `{}` for its byte-order mark",
-        file.display()
-    );
-    (start == "\u{feff}".as_bytes())
-        .then(|| Finding::new("byte_order_mark", problem, "save it as UTF-8 without one"))
-}
-
-/// A setting in `file` that switches our hooks off.
-pub(crate) fn switched_off(setting: &str, file: &Path) -> Finding {
-    Finding::new(
-        "hooks_disabled",
-        format!(
-            "`{setting}` in `{}` switches acc's hooks off",
-            file.display()
-        ),
-        "remove that setting",
-    )
+impl Wiring {
+    /// Makes a wiring that grants no permissions.
+    pub fn new(artifacts: impl Into<Vec<Artifact>>) -> Self {
+        Self {
+            artifacts: artifacts.into(),
+            ..Self::default()
+        }
+    }
 }
 
 impl Site {
-    /// The hook as a shell line. Clients take some failures for a denial, or discard the prompt,
-    /// so a binary that is missing or crashes must look like one with nothing to say.
-    pub(crate) fn hook_line(&self, adapter: &Adapter) -> String {
-        let id = adapter.profile().id;
+    /// Returns the shell command that runs the hook. It hides a missing or crashing program,
+    /// because clients take some failures for a denial, or discard the user's prompt.
+    pub(crate) fn hook_command(&self, id: &str) -> String {
         format!("{} {id} 2>/dev/null || true", shell_word(&self.hook))
     }
 
-    /// Each allowed command line, up to its options.
-    pub(crate) fn allowed_lines(&self) -> Vec<String> {
+    /// Returns the start of each command line to allow, or none if the user declined allow rules.
+    pub(crate) fn allowed_prefixes(&self) -> Vec<String> {
+        if !self.allow_rules {
+            return Vec::new();
+        }
         let program = shell_word(&self.command);
-        let commands = ALLOWED_COMMANDS.iter().filter(|_| self.allow_rules);
-        commands
-            .map(|command| format!("{program} {command}"))
-            .collect()
+        Vec::from(ALLOWED_COMMANDS.map(|command| format!("{program} {command}")))
     }
 
-    /// The skill, in `directory` below the root. A user's own skill of that name takes precedence.
+    /// Returns the skill's file in `directory`. It never replaces a user's skill of that name.
     pub(crate) fn skill(&self, directory: &str) -> Artifact {
         let path = self.root.join(directory).join("SKILL.md");
         Artifact::file(path, skill(&self.command)).optional()
@@ -137,40 +117,47 @@ impl Site {
     }
 }
 
-/// One hook to install.
+/// A subscription is one hook to install.
 pub(crate) struct Subscription {
     pub(crate) event: &'static str,
     pub(crate) kind: EventKind,
-    /// A regular expression for the tools that it is about, unless it is about all.
+    /// This regular expression limits the hook to some tools.
     pub(crate) matcher: Option<String>,
 }
 
 impl Dialect {
-    pub(crate) fn subscriptions(&self) -> impl Iterator<Item = Subscription> {
-        let tools = self.tool_names();
-        self.events
-            .iter()
-            .map(move |&(event, kind, _)| Subscription {
+    pub(crate) fn subscriptions(&self) -> Vec<Subscription> {
+        let mut subscriptions = Vec::new();
+        for &(event, kind, _) in self.events {
+            let matcher =
+                (kind == EventKind::BeforeTool).then(|| format!("^({})$", self.tool_names()));
+            subscriptions.push(Subscription {
                 event,
                 kind,
-                matcher: (kind == EventKind::BeforeTool).then(|| format!("^({tools})$")),
-            })
+                matcher,
+            });
+        }
+        subscriptions
     }
 
-    /// The tools that can write a file, as the alternatives of a regular expression.
+    /// Returns the tools that can write a file, as the alternatives of a regular expression.
     pub(crate) fn tool_names(&self) -> String {
         let names: Vec<_> = self.tools.iter().map(|(name, _)| *name).collect();
         names.join("|")
     }
 
-    /// The `hooks.json` that most clients read, with `handler` at every event.
+    /// Returns the `hooks.json` that most clients read, with `handler` at every event.
     pub(crate) fn hooks_file(&self, handler: &Value) -> Value {
-        let entry = |each: Subscription| (each.event.to_owned(), json!([each.group(handler)]));
-        json!({"hooks": self.subscriptions().map(entry).collect::<Map<_, _>>()})
+        let mut hooks = Map::new();
+        for hook in self.subscriptions() {
+            hooks.insert(hook.event.to_owned(), json!([hook.group(handler)]));
+        }
+        json!({"hooks": hooks})
     }
 }
 
 impl Subscription {
+    /// Wraps `handler` in a group, which is what a `hooks.json` lists under each event.
     pub(crate) fn group(&self, handler: &Value) -> Value {
         match &self.matcher {
             Some(matcher) => json!({"matcher": matcher, "hooks": [handler]}),
@@ -179,27 +166,26 @@ impl Subscription {
     }
 }
 
-/// The skill's text for a machine on which `acc` is at `command`.
+/// Returns the skill's text for a machine on which `acc` is at `command`.
 pub fn skill(command: &str) -> String {
     let program = shell_word(command);
     let template = include_str!("skill.md");
-    let spelled = |acc: &str| {
-        let (head, examples) = template.split_once("{program}").unwrap_or_default();
-        format!("{head}`{program}`{}", examples.replace("{acc}", acc))
-    };
-    // Models copy examples, so these carry the whole path unless it is very long.
-    Some(spelled(&program))
-        .filter(|text| text.len() <= SKILL_LIMIT)
-        .unwrap_or_else(|| spelled("acc"))
+    let (head, examples) = template.split_once("{program}").expect("it has one");
+    // Models copy the examples, so these have the whole path unless that makes the skill too long.
+    let text = format!("{head}`{program}`{}", examples.replace("{acc}", &program));
+    if text.len() <= MAX_SKILL_BYTES {
+        return text;
+    }
+    format!("{head}`{program}`{}", examples.replace("{acc}", "acc"))
 }
 
-/// Whether a shell takes `text` for one word as it stands.
+/// Returns whether a shell reads `text` as one word without quotes.
 pub fn is_plain_word(text: &str) -> bool {
     text.chars()
         .all(|each| each.is_alphanumeric() || "/._-+@,".contains(each))
 }
 
-/// `text` as one word for sh, bash, zsh and fish.
+/// Quotes `text` as one word for sh, bash, zsh and fish.
 pub fn shell_word(text: &str) -> String {
     if is_plain_word(text) {
         return text.to_owned();
@@ -208,7 +194,7 @@ pub fn shell_word(text: &str) -> String {
     for character in text.chars() {
         match character {
             '\'' | '\\' => word.extend(['\'', '\\', character, '\'']),
-            // Clients expand variables of their own in a command before any shell sees it.
+            // Empty quotes after `$` keep a client from expanding its own variables in the path.
             '$' => word.push_str("$''"),
             _ => word.push(character),
         }

@@ -1,4 +1,5 @@
-//! Nothing is in effect without a captured fixture, and versions are read without running anything.
+//! These tests check that no capability is in effect without a captured fixture, and that a
+//! client's version is read without running it.
 
 use std::path::Path;
 
@@ -7,6 +8,7 @@ use acc_core::Environment;
 use fs_err as fs;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use strum::IntoEnumIterator;
 
 #[test]
 fn the_code_claims_no_more_than_its_certification_shows() {
@@ -33,10 +35,7 @@ fn the_code_claims_no_more_than_its_certification_shows() {
         }
         for version in [None, "999.0.0".parse().ok()] {
             let claimed = Capabilities::of(profile, version.as_ref(), &Environment::default());
-            for capability in Capability::ALL
-                .into_iter()
-                .filter(|each| claimed.has(*each))
-            {
+            for capability in Capability::iter().filter(|each| claimed.has(*each)) {
                 assert!(
                     shown.contains(&capability),
                     "{}: {capability:?}",

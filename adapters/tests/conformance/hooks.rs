@@ -1,7 +1,8 @@
-//! Payloads in, replies out.
+//! These tests check how each adapter reads hook payloads and writes replies.
 
-use acc_adapters::{DecodedHook, PAYLOAD_LIMIT, find};
+use acc_adapters::{DecodedHook, PAYLOAD_LIMIT};
 use acc_core::hooks::{Audience, Event, Reply, Target, Tool};
+use acc_tests::clients::{ToolCall, fill};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -9,15 +10,12 @@ use serde_json::{Value, json};
 use crate::{Sample, sample, samples};
 
 impl Sample {
-    fn payload(event: &str, more: &Value) -> String {
-        let mut payload = json!({"hook_event_name": event, "session_id": "s1", "cwd": "/p"});
-        let fields = payload.as_object_mut().unwrap();
-        fields.extend(more.as_object().unwrap().clone());
-        payload.to_string()
+    fn payload(&self, event: &str, more: &Value) -> String {
+        self.facts.payload(event, "s1", "/p".as_ref(), more)
     }
 
     fn call(&self, event: &str, more: &Value) -> DecodedHook {
-        self.decode(&Self::payload(event, more))
+        self.decode(&self.payload(event, more))
     }
 
     fn decode(&self, payload: &str) -> DecodedHook {
@@ -26,9 +24,23 @@ impl Sample {
 
     fn tool(&self, name: &str, input: &Value) -> DecodedHook {
         self.call(
-            self.events[1],
+            &self.facts.events.before_tool,
             &json!({"tool_name": name, "tool_input": input}),
         )
+    }
+
+    fn write_call(&self) -> ToolCall {
+        self.facts
+            .write
+            .with(&[("path", "src/a b.rs"), ("text", "x")])
+    }
+
+    fn shell_call(&self, command: &str) -> ToolCall {
+        self.facts.shell.with(&[("command", command)])
+    }
+
+    fn run(&self, call: &ToolCall) -> DecodedHook {
+        self.tool(&call.name, &call.input)
     }
 
     fn reply(&self, call: &DecodedHook, reply: &Reply) -> Option<Value> {
@@ -43,6 +55,10 @@ fn shell(command: &str, cwd: &str) -> Event {
     })
 }
 
+fn with_text(reply: &Value, text: &str) -> Value {
+    fill(reply, &[("text", text)])
+}
+
 fn the_write() -> Event {
     Event::BeforeTool(Tool::Writes(vec![Target::File("/p/src/a b.rs".into())]))
 }
@@ -50,8 +66,8 @@ fn the_write() -> Event {
 #[test]
 fn a_session_is_followed_from_start_to_end() {
     for sample in samples() {
-        let event = |name, more| sample.call(name, &more).hook.event;
-        let start = sample.call("SessionStart", &json!({})).hook;
+        let (events, clear) = (&sample.facts.events, sample.facts.rename("clear"));
+        let start = sample.call(&events.session_start, &json!({})).hook;
         assert_eq!((&*start.client_session, start.cwd), ("s1", "/p".into()));
         assert_eq!(
             start.event,
@@ -59,14 +75,23 @@ fn a_session_is_followed_from_start_to_end() {
                 is_successor: false
             }
         );
-        let cleared = event("SessionStart", json!({"source": "clear"}));
+        let cleared = sample
+            .call(&events.session_start, &json!({"source": clear}))
+            .hook
+            .event;
         assert_eq!(cleared, Event::SessionStart { is_successor: true });
         assert_eq!(
-            event(sample.events[0], json!({"prompt": [{}]})),
+            sample
+                .call(&events.before_turn, &json!({"prompt": [{}]}))
+                .hook
+                .event,
             Event::BeforeTurn
         );
-        for (reason, cleared) in [("clear", true), ("other", false)] {
-            let end = event("SessionEnd", json!({"reason": reason}));
+        for (reason, cleared) in [(clear, true), ("other", false)] {
+            let end = sample
+                .call(&events.session_end, &json!({"reason": reason}))
+                .hook
+                .event;
             assert_eq!(end, Event::SessionEnd { cleared });
         }
         let other = sample.call("Notification", &json!({})).hook;
@@ -85,7 +110,7 @@ fn an_after_tool_event_that_a_user_hooked_is_answered_where_the_client_reads_it(
             ("kimi", Audience::Nobody),
             ("grok", Audience::Nobody),
         ] {
-            let call = sample(find(id).unwrap()).call(name, &json!({}));
+            let call = sample(id).call(name, &json!({}));
             assert_eq!(
                 (call.event_name, call.hook.event, call.hook.audience),
                 (name, Event::AfterTool, audience)
@@ -97,23 +122,29 @@ fn an_after_tool_event_that_a_user_hooked_is_answered_where_the_client_reads_it(
 #[test]
 fn writes_and_shell_commands_are_seen_and_denied_in_the_clients_own_shape() {
     for sample in samples() {
-        let write = sample.tool(sample.write.0, &sample.write.1);
+        let write = sample.run(&sample.write_call());
         assert_eq!(write.hook.event, the_write());
-        let command = sample.tool(sample.shell, &json!({"command": "rm \"x\""}));
+        let command = sample.run(&sample.shell_call("rm \"x\""));
         assert_eq!(command.hook.event, shell("rm \"x\"", "/p"));
         let other = sample.tool("Read", &json!("any input"));
         assert_eq!(other.hook.event, Event::BeforeTool(Tool::Other));
 
         let denial = sample.reply(&write, &Reply::Deny("T".into()));
-        assert_eq!(denial, Some(sample.deny));
+        assert_eq!(denial, Some(with_text(&sample.facts.deny_reply, "T")));
     }
 }
 
 #[test]
 fn a_turn_is_continued_once_at_most() {
     for sample in samples() {
-        let stop = |active| sample.call(sample.events[2], &json!({"stop_hook_active": active}));
-        let can_continue = sample.go_on.is_some();
+        let stop = |active| {
+            sample.call(
+                &sample.facts.events.stop,
+                &json!({"stop_hook_active": active}),
+            )
+        };
+        let expected = sample.facts.continue_reply.as_ref();
+        let can_continue = expected.is_some();
         assert_eq!(stop(false).hook.event, Event::Stop { can_continue });
         assert_eq!(
             stop(true).hook.event,
@@ -123,17 +154,21 @@ fn a_turn_is_continued_once_at_most() {
         );
         assert_eq!(
             sample.reply(&stop(false), &Reply::Continue("T".into())),
-            sample.go_on
+            expected.map(|reply| with_text(reply, "T"))
         );
     }
 }
 
 #[test]
 fn a_subagent_gets_no_mail_and_ends_no_turn() {
-    for sample in samples().filter(|sample| sample.marks_subagents) {
-        let child =
-            json!({"agent_id": "a1", "tool_name": sample.shell, "tool_input": {"command": "ls"}});
-        let calls = sample.events.map(|event| sample.call(event, &child).hook);
+    for sample in samples() {
+        if !sample.facts.marks_subagents {
+            continue;
+        }
+        let (events, call) = (&sample.facts.events, sample.shell_call("ls"));
+        let child = json!({"agent_id": "a1", "tool_name": call.name, "tool_input": call.input});
+        let calls = [&events.before_turn, &events.before_tool, &events.stop]
+            .map(|event| sample.call(event, &child).hook);
         assert!(
             calls
                 .iter()
@@ -142,17 +177,20 @@ fn a_subagent_gets_no_mail_and_ends_no_turn() {
         let expected = [Event::Heartbeat, shell("ls", "/p"), Event::Heartbeat];
         assert_eq!(calls.map(|hook| hook.event), expected);
 
-        let main = sample.call(sample.events[0], &json!({"agent_id": "main"}));
+        let main = sample.call(
+            &sample.facts.events.before_turn,
+            &json!({"agent_id": sample.facts.rename("main")}),
+        );
         assert_eq!(main.hook.audience, Audience::MainAgent);
     }
 }
 
 #[test]
-fn context_is_given_in_an_envelope_that_names_the_event() {
+fn context_is_given_whole_in_the_clients_own_reply() {
     for sample in samples() {
-        let turn = sample.call(sample.events[0], &json!({}));
-        let text = "[a \"line\"]\n{é}";
-        let expected = json!({"hookSpecificOutput": {"hookEventName": turn.event_name, "additionalContext": text}});
+        let turn = sample.call(&sample.facts.events.before_turn, &json!({}));
+        let text = "[a \"line\"]\n{é} $event $text";
+        let expected = with_text(&sample.facts.context_reply, text);
         assert_eq!(
             sample.reply(&turn, &Reply::Context(text.into())),
             Some(expected)
@@ -162,10 +200,13 @@ fn context_is_given_in_an_envelope_that_names_the_event() {
 
 #[test]
 fn a_commands_own_directory_and_a_searched_file_are_followed() {
-    let [gemini, kimi] = ["gemini_cli", "kimi"].map(|id| sample(find(id).unwrap()));
-    let moved = gemini.tool(gemini.shell, &json!({"command": "ls", "dir_path": "sub"}));
+    let [gemini, kimi] = ["gemini_cli", "kimi"].map(sample);
+    let moved = gemini.tool(
+        "run_shell_command",
+        &json!({"command": "ls", "dir_path": "sub"}),
+    );
     assert_eq!(moved.hook.event, shell("ls", "/p/sub"));
-    let moved = kimi.tool(kimi.shell, &json!({"command": "ls", "cwd": "/q"}));
+    let moved = kimi.tool("Bash", &json!({"command": "ls", "cwd": "/q"}));
     assert_eq!(moved.hook.event, shell("ls", "/q"));
 
     let targets = vec![
@@ -181,7 +222,7 @@ fn a_commands_own_directory_and_a_searched_file_are_followed() {
 
 #[test]
 fn grok_hands_over_the_owner_line_with_a_shell_command_only() {
-    let grok = sample(find("grok").unwrap());
+    let grok = sample("grok");
     let call = grok.decode(
         r#"{"hookEventName": "pre_tool_use", "hook_event_name": "PreToolUse", "sessionId": "s1",
             "cwd": "/p", "toolName": "run_terminal_command", "toolInput": {"command": "ls"}}"#,
@@ -189,18 +230,17 @@ fn grok_hands_over_the_owner_line_with_a_shell_command_only() {
     assert_eq!(call.hook.audience, Audience::OwnerLine);
     let reply = grok.reply(&call, &Reply::Context("T".into())).unwrap();
     assert_eq!(reply["hookSpecificOutput"]["hookEventName"], "PreToolUse");
-    assert_eq!(
-        grok.tool(grok.write.0, &grok.write.1).hook.audience,
-        Audience::Nobody
-    );
+    assert_eq!(grok.run(&grok.write_call()).hook.audience, Audience::Nobody);
 }
 
 #[test]
 fn deep_nesting_and_half_a_surrogate_pair_do_not_blind_the_guard() {
     for sample in samples() {
-        let input = json!({"junk": "NESTED", "command": "rm xHALF"});
-        let more = json!({"tool_name": sample.shell, "tool_input": input});
-        let payload = Sample::payload(sample.events[1], &more)
+        let mut call = sample.shell_call("rm xHALF");
+        call.input["junk"] = json!("NESTED");
+        let more = json!({"tool_name": call.name, "tool_input": call.input});
+        let payload = sample
+            .payload(&sample.facts.events.before_tool, &more)
             .replace("\"NESTED\"", &("[".repeat(100_000) + &"]".repeat(100_000)))
             .replace("HALF", r" # \ud83d");
         let Event::BeforeTool(Tool::Shell { command, .. }) = sample.decode(&payload).hook.event
@@ -213,10 +253,10 @@ fn deep_nesting_and_half_a_surrogate_pair_do_not_blind_the_guard() {
 
 #[test]
 fn a_write_of_100_megabytes_is_guarded_and_a_payload_past_the_limit_is_refused() {
-    let sample = samples().next().unwrap();
+    let sample = sample("claude_code");
     let more =
         json!({"tool_name": "Write", "tool_input": {"content": "@", "file_path": "src/a b.rs"}});
-    let payload = Sample::payload("PreToolUse", &more);
+    let payload = sample.payload("PreToolUse", &more);
     let large = payload.replace('@', &"x".repeat(100 << 20));
     assert_eq!(sample.decode(&large).hook.event, the_write());
 
@@ -233,12 +273,46 @@ fn a_payload_without_its_session_or_directory_is_an_error() {
             json!({"cwd": null}),
             json!({"cwd": "p"}),
         ] {
-            let payload = Sample::payload("SessionStart", &more);
+            let payload = sample.payload(&sample.facts.events.session_start, &more);
             assert!(
                 sample.adapter.decode(payload.as_bytes()).is_err(),
                 "{payload}"
             );
         }
+    }
+}
+
+#[test]
+fn grok_may_spell_its_events_in_snake_case() {
+    let grok = sample("grok");
+    let call = grok.write_call();
+    let more = json!({"tool_name": call.name, "tool_input": call.input});
+    for event in grok.facts.events.all() {
+        assert_eq!(
+            grok.call(&heck::AsSnakeCase(event).to_string(), &more),
+            grok.call(event, &more)
+        );
+    }
+}
+
+#[test]
+fn an_error_names_the_field_and_quotes_no_value() {
+    let claude = sample("claude_code");
+    let event = &claude.facts.events.before_tool;
+    for (input, field) in [
+        (json!("secret"), "tool_input"),
+        (json!({"command": ["secret"]}), "`command`"),
+    ] {
+        let payload = claude.payload(event, &json!({"tool_name": "Bash", "tool_input": input}));
+        let error = claude
+            .adapter
+            .decode(payload.as_bytes())
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains(field) && !error.contains("secret"),
+            "{error}"
+        );
     }
 }
 
@@ -248,8 +322,9 @@ proptest! {
     #[test]
     fn a_damaged_payload_is_refused_or_keeps_its_paths_absolute(at: prop::sample::Index, byte: u8) {
         for sample in samples() {
-            let more = json!({"tool_name": sample.write.0, "tool_input": sample.write.1});
-            let mut payload = Sample::payload(sample.events[1], &more).into_bytes();
+            let call = sample.write_call();
+            let more = json!({"tool_name": call.name, "tool_input": call.input});
+            let mut payload = sample.payload(&sample.facts.events.before_tool, &more).into_bytes();
             let at = at.index(payload.len());
             prop_assert!(sample.adapter.decode(&payload[..at]).is_err());
             payload[at] = byte;

@@ -1,85 +1,50 @@
-//! What every adapter must do. A new client needs a [`Sample`] and passes the rest unchanged.
+//! These tests check what every adapter must do, against its client's `test-facts.jsonc`.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod docs;
 mod evidence;
+mod examples;
 mod hooks;
-mod table;
 mod wiring;
 
-use acc_adapters::Adapter;
-use serde_json::{Value, json};
+use acc_adapters::{ALL, Adapter};
+use acc_tests::clients::{self, HookFacts};
 
-/// One client's own words, written down apart from its adapter.
+/// A sample pairs an adapter that has hooks with the facts that it is tested against.
 struct Sample {
     adapter: &'static Adapter,
-    /// Its events for: before a turn, before a tool, the end of a turn.
-    events: [&'static str; 3],
-    /// Its tool that writes a file, and that tool's input for `src/a b.rs`.
-    write: (&'static str, Value),
-    shell: &'static str,
-    marks_subagents: bool,
-    /// Its replies with the text `T`.
-    deny: Value,
-    go_on: Option<Value>,
+    facts: &'static HookFacts,
 }
 
-fn samples() -> impl Iterator<Item = Sample> {
-    acc_adapters::ALL.iter().map(|adapter| sample(*adapter))
-}
-
-fn sample(adapter: &'static Adapter) -> Sample {
-    let permission = |event| {
-        json!({"hookSpecificOutput": {
-            "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": "T",
-        }})
-    };
-    let decision = |decision| json!({"decision": decision, "reason": "T"});
-    let by_file_path = json!({"file_path": "src/a b.rs", "content": "x"});
-    let usual = Sample {
-        adapter,
-        events: ["UserPromptSubmit", "PreToolUse", "Stop"],
-        write: ("Write", by_file_path.clone()),
-        shell: "Bash",
-        marks_subagents: true,
-        deny: permission("PreToolUse"),
-        go_on: Some(decision("block")),
-    };
-    match adapter.kind().id {
-        "claude_code" => Sample {
-            go_on: Some(
-                json!({"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": "T"}}),
-            ),
-            ..usual
-        },
-        "codex" => Sample {
-            write: (
-                "apply_patch",
-                json!({"command": "*** Begin Patch\n*** Add File: src/a b.rs\n+x\n*** End Patch"}),
-            ),
-            ..usual
-        },
-        "gemini_cli" => Sample {
-            events: ["BeforeAgent", "BeforeTool", "AfterAgent"],
-            write: ("write_file", by_file_path),
-            shell: "run_shell_command",
-            marks_subagents: false,
-            deny: decision("deny"),
-            ..usual
-        },
-        "grok" => Sample {
-            events: ["user_prompt_submit", "pre_tool_use", "stop"],
-            write: ("write", by_file_path),
-            shell: "run_terminal_command",
-            marks_subagents: false,
-            deny: decision("deny"),
-            go_on: None,
-            ..usual
-        },
-        "kimi" => Sample {
-            write: ("Write", json!({"path": "src/a b.rs", "content": "x"})),
-            go_on: Some(permission("Stop")),
-            ..usual
-        },
-        id => panic!("`{id}` has no sample"),
+/// Returns a sample of every client that has hooks, and of the example plugin.
+fn samples() -> Vec<Sample> {
+    let mut samples = Vec::new();
+    for &adapter in ALL {
+        if let Some(facts) = &clients::find(adapter.profile.id).hooks {
+            samples.push(Sample { adapter, facts });
+        }
     }
+    samples.push(Sample {
+        adapter: &examples::PLUGIN,
+        facts: examples::PLUGIN_FACTS.hooks.as_ref().unwrap(),
+    });
+    samples
+}
+
+fn sample(id: &str) -> Sample {
+    samples()
+        .into_iter()
+        .find(|sample| sample.adapter.profile.id == id)
+        .unwrap()
+}
+
+#[test]
+fn the_clients_with_test_facts_are_the_ones_in_all() {
+    let listed = ALL
+        .iter()
+        .map(|adapter| (adapter.profile.id, adapter.profile.command));
+    let described = clients::all()
+        .iter()
+        .map(|facts| (&*facts.id, &*facts.program));
+    assert_eq!(listed.collect::<Vec<_>>(), described.collect::<Vec<_>>());
 }

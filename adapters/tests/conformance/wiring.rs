@@ -1,13 +1,13 @@
-//! What an adapter asks the installer for.
+//! These tests check the files and entries that each adapter asks the installer to write.
 
 use std::path::Path;
 
-use acc_adapters::{ALLOWED_COMMANDS, Adapter, SKILL_LIMIT, Site, skill};
+use acc_adapters::{ALLOWED_COMMANDS, Adapter, MAX_SKILL_BYTES, Site, skill};
 use acc_installer::{Options, Ownership, Plan};
 
 use crate::samples;
 
-fn site(root: &Path) -> Site {
+pub(crate) fn site(root: &Path) -> Site {
     Site {
         root: root.to_owned(),
         hook: "/data/bin/acc-hook".to_owned(),
@@ -19,8 +19,8 @@ fn site(root: &Path) -> Site {
     }
 }
 
-/// All that the adapter would write at a site that is empty.
-fn text(adapter: &Adapter, site: &Site) -> String {
+/// Returns all the text that the adapter would write at an empty site.
+pub(crate) fn text(adapter: &Adapter, site: &Site) -> String {
     let artifacts = adapter.wiring(site).artifacts;
     assert!(
         artifacts
@@ -40,14 +40,9 @@ fn every_event_and_tool_is_hooked_through_the_stable_path_with_no_version() {
     for sample in samples() {
         let root = tempfile::tempdir().unwrap();
         let text = text(sample.adapter, &site(root.path()));
-        let letters = |text: &str| text.to_lowercase().replace('_', "");
-        for name in sample.events.iter().chain(&[
-            "SessionStart",
-            "SessionEnd",
-            sample.write.0,
-            sample.shell,
-        ]) {
-            assert!(letters(&text).contains(&letters(name)), "{name} in {text}");
+        let tools = [&sample.facts.write.name, &sample.facts.shell.name];
+        for name in sample.facts.events.all().into_iter().chain(tools) {
+            assert!(text.contains(name), "{name} in {text}");
         }
         assert!(text.contains("/data/bin/acc-hook") && text.contains(&skill("/bin/acc")));
         assert!(!text.contains(env!("CARGO_PKG_VERSION")));
@@ -91,7 +86,7 @@ fn the_skill_fits_its_limit_and_names_the_program_however_long_its_path() {
         let command = format!("/{}/acc", "x".repeat(length));
         let text = skill(&command);
         assert!(
-            text.len() <= SKILL_LIMIT && text.contains(&command),
+            text.len() <= MAX_SKILL_BYTES && text.contains(&command),
             "{length}"
         );
     }

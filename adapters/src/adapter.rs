@@ -1,0 +1,210 @@
+//! This module defines [`Adapter`], through which the rest of `acc` asks about a client.
+
+use std::path::{Path, PathBuf};
+
+use acc_core::delivery::Transport;
+use acc_core::hooks::{Client, ClientKind, Reply};
+use acc_core::{Environment, Finding};
+use acc_installer::{Artifact, Entry, Format, Placeholder};
+use serde_json::json;
+
+use crate::{
+    Capabilities, ChannelRoute, DecodeError, DecodedHook, Dialect, Profile, RunningClient, Site,
+    Wiring,
+};
+
+/// An adapter describes one client. [`Adapter::new`] fills in the parts that a client may lack.
+pub struct Adapter {
+    /// The profile names the client and lists the capabilities that the adapter implements.
+    pub profile: &'static Profile,
+    /// The integration says how the client calls `acc`.
+    pub integration: Integration,
+    /// Finds the process and the version of the client that started this hook.
+    pub find_running: fn(&Profile, &Environment) -> RunningClient,
+    /// Implements [`Adapter::findings`].
+    pub findings: fn(&Site) -> Vec<Finding>,
+    /// Implements [`Adapter::removal_check`].
+    pub removal_check: fn(&Site) -> Vec<Placeholder>,
+    /// Implements [`Adapter::mcp_config`].
+    pub mcp_config: fn(&Path, &Path) -> Option<(PathBuf, Format)>,
+    /// The transport wakes an idle session.
+    pub transport: Option<&'static dyn Transport>,
+    /// The user can choose this route to wake sessions, in place of the transport.
+    pub channel_route: Option<&'static ChannelRoute>,
+}
+
+/// A client calls `acc` in one of these ways.
+pub enum Integration {
+    /// The client runs `acc-hook <id>` at the events that its configuration lists.
+    CommandHooks {
+        /// The client sends its payloads and reads our replies in this dialect.
+        dialect: &'static Dialect,
+        /// Returns the files and entries that configure the hooks.
+        wiring: fn(&Site) -> Wiring,
+    },
+    /// The client loads a plugin of ours, which runs `acc-hook <id>`.
+    Plugin(Plugin),
+    /// The client has no hooks and calls `acc-mcp`. Without a server list, nothing is installed.
+    McpOnly(Option<McpServerList>),
+}
+
+/// A plugin is one source file. Its paths are relative to the client's configuration directory.
+pub struct Plugin {
+    /// The client loads the plugin from this file.
+    pub path: &'static str,
+    /// In this source, `$hook_command` is replaced by a JSON array of `acc-hook`'s path and the id.
+    pub source: &'static str,
+    /// The plugin sends its payloads and reads our replies in this dialect.
+    pub dialect: &'static Dialect,
+    /// The skill is installed in this directory.
+    pub skill_directory: &'static str,
+}
+
+/// A server list is the place in a client's settings where MCP servers are listed by name.
+pub struct McpServerList {
+    /// This file is in the client's configuration directory.
+    pub file: &'static str,
+    /// The file has this format.
+    pub format: Format,
+    /// This top-level key holds the servers.
+    pub key: &'static str,
+}
+
+impl Adapter {
+    /// Describes a client that is found by its name, has no settings to check and cannot be woken.
+    pub const fn new(profile: &'static Profile, integration: Integration) -> Self {
+        Self {
+            profile,
+            integration,
+            find_running: Profile::find_among_ancestors,
+            findings: |_| Vec::new(),
+            removal_check: |_| Vec::new(),
+            mcp_config: |_, _| None,
+            transport: None,
+            channel_route: None,
+        }
+    }
+
+    /// Describes a client as [`Self::new`] does, with [`Integration::CommandHooks`].
+    pub const fn with_command_hooks(
+        profile: &'static Profile,
+        dialect: &'static Dialect,
+        wiring: fn(&Site) -> Wiring,
+    ) -> Self {
+        Self::new(profile, Integration::CommandHooks { dialect, wiring })
+    }
+
+    /// Returns the client's names and the capabilities that the adapter implements.
+    pub fn profile(&self) -> &'static Profile {
+        self.profile
+    }
+
+    /// Returns the client's id and the most context that a hook may give it.
+    pub fn kind(&self) -> ClientKind {
+        ClientKind {
+            id: self.profile.id,
+            context_limit: self.dialect().map_or(0, |hooks| hooks.max_context_bytes),
+        }
+    }
+
+    /// Returns the files and entries to install. They may depend on the client's settings, but not
+    /// on the environment or on any version, because an update must leave every hook unchanged.
+    pub fn wiring(&self, site: &Site) -> Wiring {
+        let id = self.profile.id;
+        match &self.integration {
+            Integration::CommandHooks { wiring, .. } => wiring(site),
+            Integration::Plugin(plugin) => {
+                let command = json!([site.hook, id]).to_string();
+                let source = plugin.source.replace("$hook_command", &command);
+                let file = Artifact::file(site.root.join(plugin.path), source);
+                Wiring::new([file, site.skill(plugin.skill_directory)])
+            }
+            Integration::McpOnly(Some(list)) => {
+                let program = Path::new(&site.hook).with_file_name("acc-mcp");
+                let server = json!({"command": program, "env": {"ACC_MCP_PARTICIPANT": id}});
+                let entry = Entry::member(&[list.key, "acc"], server);
+                let file = site.root.join(list.file);
+                Wiring::new([Artifact::entries(file, list.format, [entry])])
+            }
+            Integration::McpOnly(None) => Wiring::default(),
+        }
+    }
+
+    /// Reports the client's own settings that keep `acc` from working.
+    pub fn findings(&self, site: &Site) -> Vec<Finding> {
+        (self.findings)(site)
+    }
+
+    /// Returns the placeholders that must replace our entries when those are removed, because an
+    /// entry of the user's would stop working if it moved up in its array.
+    pub fn removal_check(&self, site: &Site) -> Vec<Placeholder> {
+        (self.removal_check)(site)
+    }
+
+    /// Returns the file that lists the user's MCP servers. `root` is the configuration directory.
+    pub fn mcp_config(&self, root: &Path, home: &Path) -> Option<(PathBuf, Format)> {
+        match &self.integration {
+            Integration::McpOnly(Some(list)) => Some((root.join(list.file), list.format)),
+            _ => (self.mcp_config)(root, home),
+        }
+    }
+
+    /// Returns the transport that wakes an idle session, if the client can be woken.
+    pub fn transport(&self) -> Option<&'static dyn Transport> {
+        self.transport
+    }
+
+    /// Returns the channel route, if the client has one.
+    pub fn channel_route(&self) -> Option<&'static ChannelRoute> {
+        self.channel_route
+    }
+
+    /// Reads a hook payload.
+    pub fn decode(&self, payload: &[u8]) -> Result<DecodedHook, DecodeError> {
+        let result = match self.dialect() {
+            Some(dialect) => dialect.decode(payload),
+            None => Err(DecodeError::NoHooks),
+        };
+        result.inspect_err(|error| log::debug!("{}: {error}", self.profile.id))
+    }
+
+    /// Returns the standard output that makes the client act on `reply`, if it has such a reply.
+    pub fn encode(&self, call: &DecodedHook, reply: &Reply) -> String {
+        match self.dialect() {
+            Some(dialect) => dialect.encode(call.event_name, reply),
+            None => String::new(),
+        }
+    }
+
+    /// Describes the client that started this hook, without running it. `installed_version` reads
+    /// the install record, and is called only if nothing else gives the version.
+    pub fn client(
+        &self,
+        environment: &Environment,
+        installed_version: &dyn Fn() -> Option<String>,
+    ) -> Client {
+        let running = (self.find_running)(self.profile, environment);
+        let mut version = running.version;
+        if version.is_none() {
+            log::debug!("the running client gives no version, so the install record is read");
+            // A version that cannot be parsed counts as unknown, which is logged below.
+            version = installed_version().and_then(|text| text.parse().ok());
+        }
+        let client = Client {
+            process: running.process.and_then(|process| process.identity()),
+            is_shared: running.is_shared,
+            version: version.as_ref().map(ToString::to_string),
+            abilities: Capabilities::of(self.profile, version.as_ref(), environment).abilities(),
+        };
+        log::debug!("{}: found {client:?}", self.profile.id);
+        client
+    }
+
+    fn dialect(&self) -> Option<&'static Dialect> {
+        match &self.integration {
+            Integration::CommandHooks { dialect, .. } => Some(dialect),
+            Integration::Plugin(plugin) => Some(plugin.dialect),
+            Integration::McpOnly(_) => None,
+        }
+    }
+}

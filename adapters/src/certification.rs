@@ -1,0 +1,191 @@
+//! This module decides which capabilities are in effect for a version of a client.
+//!
+//! A capability counts only if the client's `certification.json` records that the real client
+//! passed its test. That evidence carries forward to later versions and to other platforms.
+
+use std::collections::BTreeMap;
+use std::env::consts;
+
+use acc_core::Environment;
+use acc_core::hooks::Abilities;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
+
+use crate::{Capability, Profile};
+
+/// A standing says how good the evidence is for one capability of one version on one platform.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Standing {
+    /// This version passed on this platform.
+    Certified,
+    /// An older version or another platform passed, and no later failure is recorded.
+    Inherited,
+    /// The version is older than all evidence or is recorded as failing, or no test was ever run.
+    None,
+}
+
+/// This map gives the standing of every capability of one client version on this platform.
+#[derive(Debug, Clone, Serialize)]
+pub struct Capabilities(BTreeMap<Capability, Standing>);
+
+impl Capabilities {
+    /// Looks up the evidence for `version`, which is `None` if the version is unknown.
+    pub fn of(profile: &Profile, version: Option<&Version>, environment: &Environment) -> Self {
+        // The test run that gathers the evidence needs each capability switched on to try it.
+        let is_certifying =
+            cfg!(feature = "test-seams") && environment.text("ACC_TEST_CERTIFYING") == Some("1");
+        let (certification, platform) = (Certification::of(profile), platform());
+        let mut standings = BTreeMap::new();
+        for capability in Capability::iter() {
+            let standing = if !profile.implements.contains(&capability) {
+                Standing::None
+            } else if is_certifying {
+                Standing::Inherited
+            } else {
+                certification.standing(capability, version, &platform)
+            };
+            standings.insert(capability, standing);
+        }
+        Self(standings)
+    }
+
+    /// Returns the standing of one capability.
+    pub fn standing(&self, capability: Capability) -> Standing {
+        self.0[&capability]
+    }
+
+    /// Returns whether a capability is in effect.
+    pub fn has(&self, capability: Capability) -> bool {
+        self.standing(capability) != Standing::None
+    }
+
+    /// Returns the capabilities that the coordination rules depend on.
+    pub fn abilities(&self) -> Abilities {
+        Abilities {
+            next_turn: self.has(Capability::NextTurn),
+            safe_point: self.has(Capability::SafePointInjection),
+            before_write: self.has(Capability::BeforeWrite),
+            session_end: self.has(Capability::SessionEnd),
+            live_push: self.has(Capability::LivePush),
+        }
+    }
+}
+
+/// Returns this machine's platform as certifications name it, such as `linux-x64`.
+pub fn platform() -> String {
+    let system = consts::OS.replace("macos", "darwin");
+    let processor = consts::ARCH
+        .replace("x86_64", "x64")
+        .replace("aarch64", "arm64");
+    format!("{system}-{processor}")
+}
+
+/// A certification holds the test results from one `certification.json`.
+#[derive(Debug, Deserialize)]
+pub struct Certification {
+    runs: Vec<Run>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Run {
+    version: Version,
+    platform: String,
+    capabilities: BTreeMap<Capability, Evidence>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Evidence {
+    result: TestResult,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum TestResult {
+    Pass,
+    Fail,
+}
+
+impl Certification {
+    /// Parses the client's certification, which is compiled into the program.
+    pub fn of(profile: &Profile) -> Self {
+        serde_json::from_str(profile.certification).expect("a test reads every certification")
+    }
+
+    /// Returns the oldest version that has passed.
+    pub fn minimum(&self, capability: Capability) -> Option<&Version> {
+        self.results(capability)
+            .filter(|(_, result)| *result == TestResult::Pass)
+            .map(|(run, _)| &run.version)
+            .min()
+    }
+
+    /// Judges by the newest run that is not newer than `version`. If that version has several runs,
+    /// the one on this platform decides, and without one a failure outweighs a pass.
+    fn standing(
+        &self,
+        capability: Capability,
+        version: Option<&Version>,
+        platform: &str,
+    ) -> Standing {
+        let decisive = self
+            .results(capability)
+            .filter(|(run, _)| version.is_none_or(|version| run.version <= *version))
+            .max_by_key(|(run, result)| (&run.version, run.platform == platform, *result));
+        match decisive {
+            None | Some((_, TestResult::Fail)) => Standing::None,
+            Some((run, _)) if Some(&run.version) == version && run.platform == platform => {
+                Standing::Certified
+            }
+            Some(_) => Standing::Inherited,
+        }
+    }
+
+    fn results(&self, capability: Capability) -> impl Iterator<Item = (&Run, TestResult)> {
+        let runs = self.runs.iter();
+        runs.filter_map(move |run| Some((run, run.capabilities.get(&capability)?.result)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn evidence_carries_forward_until_a_failure() {
+        let runs = [
+            ("1.2.0", "linux-x64", "pass"),
+            ("1.5.0", "linux-x64", "fail"),
+            ("1.7.0", "linux-x64", "pass"),
+            ("1.7.0", "darwin-arm64", "fail"),
+        ]
+        .map(|(version, platform, result)| {
+            let capabilities = json!({"guards.beforeWrite": {"result": result}});
+            json!({"version": version, "platform": platform, "capabilities": capabilities})
+        });
+        let evidence: Certification = serde_json::from_value(json!({"runs": runs})).unwrap();
+        for (version, platform, expected) in [
+            ("1.1.9", "linux-x64", Standing::None),
+            ("1.2.0", "linux-x64", Standing::Certified),
+            ("1.2.0", "darwin-arm64", Standing::Inherited),
+            ("1.4.0", "linux-x64", Standing::Inherited),
+            ("1.5.0", "linux-x64", Standing::None),
+            ("1.6.0", "linux-x64", Standing::None),
+            ("1.10.0", "linux-x64", Standing::Inherited),
+            ("1.10.0", "darwin-arm64", Standing::None),
+            ("unreadable", "linux-x64", Standing::Inherited),
+        ] {
+            let parsed = version.parse().ok();
+            let standing = |capability| evidence.standing(capability, parsed.as_ref(), platform);
+            assert_eq!(
+                standing(Capability::BeforeWrite),
+                expected,
+                "{version} {platform}"
+            );
+            assert_eq!(standing(Capability::LivePush), Standing::None);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! This module wakes a Claude Code session by writing a message to its inbox socket.
+//!
+//! The socket never answers, so a sender cannot see that the client has held or dropped a message.
+//! This module therefore reads the settings that decide that before each wake.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use acc_core::delivery::{Caller, Recipient, Transport, WakeError, WakeRefusal};
+use acc_installer::Format;
+use acc_platform::network::Connection;
+use acc_platform::process::Process;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::profile::{DIALECT, PROFILE};
+use crate::{settings, wake};
+
+const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
+
+const BYPASS_MODE: &str = "bypassPermissions";
+const INBOUND_KEY: &str = "crossSessionInbound";
+
+pub(super) struct InboxSocket;
+
+impl Transport for InboxSocket {
+    fn name(&self) -> &'static str {
+        "claude-inbox"
+    }
+
+    fn endpoint(&self, caller: &Caller<'_>) -> Result<String, WakeRefusal> {
+        wake::check_eligible(caller.client)?;
+        let Some(endpoint) = Endpoint::from_hook(caller) else {
+            return Err(wake::failed("the hook was given no socket or no home"));
+        };
+        endpoint.check_settings()?;
+        serde_json::to_string(&endpoint).map_err(wake::failed)
+    }
+
+    fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal> {
+        connect(recipient).map(drop)
+    }
+
+    fn wake(&self, recipient: &Recipient<'_>, _: &str, text: &str) -> Result<(), WakeError> {
+        // The client drops a frame that names another session, such as the one before a `/clear`.
+        let frame = json!({
+            "type": "user",
+            "message": {"role": "user", "content": text},
+            "session_id": recipient.client_session,
+        });
+        let sent = connect(recipient)?.write_all(format!("{frame}\n").as_bytes());
+        Ok(sent.map_err(wake::failed)?)
+    }
+}
+
+fn connect(recipient: &Recipient<'_>) -> Result<Connection, WakeRefusal> {
+    let endpoint: Endpoint = serde_json::from_str(recipient.endpoint).map_err(wake::failed)?;
+    endpoint.check_settings()?;
+    wake::connect(&endpoint.socket, recipient)
+}
+
+/// A hook saves this for its session, so that a sender can later find the socket and the settings.
+#[derive(Serialize, Deserialize)]
+struct Endpoint {
+    socket: PathBuf,
+    user_settings: PathBuf,
+    project: Option<PathBuf>,
+    /// The session has this permission mode. If it is `None`, the settings decide.
+    mode: Option<String>,
+}
+
+impl Endpoint {
+    fn from_hook(caller: &Caller<'_>) -> Option<Self> {
+        let environment = caller.environment;
+        let root = PROFILE.root(&environment.absolute_path("HOME")?, environment);
+        // This cannot fail, because the hook has already decoded the same payload.
+        let call = DIALECT.decode(caller.payload).ok()?;
+        Some(Self {
+            socket: environment.absolute_path("CLAUDE_CODE_MESSAGING_SOCKET")?,
+            user_settings: root.join("settings.json"),
+            project: environment.absolute_path("CLAUDE_PROJECT_DIR"),
+            mode: call.permission_mode.or_else(|| mode_at_launch(caller)),
+        })
+    }
+
+    /// Refuses if any settings file sets `crossSessionInbound` to something other than `accept`.
+    /// A session that bypasses permissions also needs an `accept` from the user or their
+    /// organisation. One from the project is not enough.
+    fn check_settings(&self) -> Result<(), WakeRefusal> {
+        // The files are in order of precedence. Like the client, we ignore one that cannot be read.
+        let managed = settings::read(MANAGED_SETTINGS.as_ref(), Format::Json);
+        let local = self.project_settings(".claude/settings.local.json");
+        let shared = self.project_settings(".claude/settings.json");
+        let user = settings::read(&self.user_settings, Format::Json);
+
+        let mut mode = self.mode.as_deref();
+        for file in [&managed, &local, &shared, &user] {
+            if file.get(INBOUND_KEY).is_some_and(|value| value != "accept") {
+                return Err(wake::rejected("`crossSessionInbound` is not `accept`"));
+            }
+            mode = mode.or(file["permissions"]["defaultMode"].as_str());
+        }
+        let is_accepted = managed[INBOUND_KEY] == "accept" || user[INBOUND_KEY] == "accept";
+        if mode == Some(BYPASS_MODE) && !is_accepted {
+            return Err(wake::rejected("the session bypasses permissions"));
+        }
+        Ok(())
+    }
+
+    fn project_settings(&self, path: &str) -> Value {
+        match &self.project {
+            Some(project) => settings::read(&project.join(path), Format::Json),
+            None => Value::Null,
+        }
+    }
+}
+
+/// Reads the permission mode from the client's command line, since `SessionStart` does not give it.
+fn mode_at_launch(caller: &Caller<'_>) -> Option<String> {
+    let arguments = Process::find(caller.client.process.as_ref()?.pid)?.arguments();
+    let words = arguments.iter().filter_map(|word| word.to_str());
+    let mut words = words.flat_map(|word| word.splitn(2, '='));
+    while let Some(word) = words.next() {
+        match word {
+            "--dangerously-skip-permissions" => return Some(BYPASS_MODE.to_owned()),
+            "--permission-mode" => return words.next().map(str::to_owned),
+            _ => {}
+        }
+    }
+    None
+}

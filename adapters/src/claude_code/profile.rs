@@ -1,0 +1,66 @@
+//! These tables give Claude Code's names, its capabilities and its hook dialect.
+
+use acc_core::hooks::Audience::{MainAgent, Nobody};
+
+use crate::{
+    Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
+    ToolInput,
+};
+
+/// The client gives this id to a plugin named `acc` in its skills directory.
+pub(super) const PLUGIN_ID: &str = "acc@skills-dir";
+
+pub(super) static PROFILE: Profile = Profile {
+    id: "claude_code",
+    name: "Claude Code",
+    command: "claude",
+    aliases: &[],
+    package: Some("@anthropic-ai/claude-code"),
+    config_directory: ConfigDirectory::new(".claude", "CLAUDE_CONFIG_DIR"),
+    implements: &[
+        Capability::SessionStart,
+        Capability::SessionResume,
+        Capability::SessionEnd,
+        Capability::ChildSessions,
+        Capability::StartupInjection,
+        Capability::BeforeTurnInjection,
+        Capability::SafePointInjection,
+        Capability::BeforeWrite,
+        Capability::BeforeShell,
+        Capability::NextTurn,
+        Capability::LivePush,
+        Capability::ReplyRoute,
+    ],
+    certification: include_str!("certification.json"),
+};
+
+pub(super) static DIALECT: Dialect = Dialect {
+    names: PayloadNames::COMMON,
+    events: &[
+        ("SessionStart", EventKind::SessionStart, MainAgent),
+        ("UserPromptSubmit", EventKind::BeforeTurn, MainAgent),
+        ("PreToolUse", EventKind::BeforeTool, MainAgent),
+        // Unlike `PostToolUse`, this event also follows a failed tool, and fires once per batch.
+        ("PostToolBatch", EventKind::AfterTool, MainAgent),
+        ("Stop", EventKind::Stop, Nobody),
+        ("SessionEnd", EventKind::SessionEnd, Nobody),
+    ],
+    other_after_tool_events: &[
+        ("PostToolUse", MainAgent),
+        ("PostToolUseFailure", MainAgent),
+    ],
+    tools: &[
+        ("Write", ToolInput::File("file_path")),
+        ("Edit", ToolInput::File("file_path")),
+        ("MultiEdit", ToolInput::File("file_path")),
+        ("NotebookEdit", ToolInput::File("notebook_path")),
+        ("Bash", ToolInput::Shell("command", None)),
+        ("Monitor", ToolInput::Shell("command", None)),
+    ],
+    context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
+    deny_reply: ReplyTemplate::PERMISSION_DENY,
+    // A blocking `decision` would also continue the turn, but the user would see it as an error and
+    // the model would take it for a lasting instruction.
+    continue_reply: Some(ReplyTemplate::ADDITIONAL_CONTEXT),
+    max_context_bytes: 10_000,
+};

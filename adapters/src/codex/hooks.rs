@@ -1,0 +1,134 @@
+//! This module defines our groups in Codex's `hooks.json`, and checks whether the user trusts them.
+//!
+//! Codex silently skips a hook until the user has trusted it. It keeps a trust record for each hook
+//! in `config.toml`, which we read but never write. The record's key is made of the hook's file,
+//! event and position, and the record holds a hash of the hook's definition.
+
+use acc_core::Finding;
+use acc_installer::{Format, Placeholder};
+use fs_err as fs;
+use heck::ToSnakeCase;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
+use crate::wiring::{HOOK_TIMEOUT_SECONDS, Subscription};
+use crate::{EventKind, Site, settings};
+
+/// The client warns at each start if the `SessionEnd` hook has a longer timeout than this.
+const SESSION_END_TIMEOUT_SECONDS: u32 = 3;
+
+/// Returns our group for one event, as it is written to `hooks.json`.
+pub(super) fn group(site: &Site, hook: &Subscription) -> Value {
+    let timeout = match hook.kind {
+        EventKind::SessionEnd => SESSION_END_TIMEOUT_SECONDS,
+        _ => HOOK_TIMEOUT_SECONDS,
+    };
+    let command = site.hook_command(PROFILE.id);
+    hook.group(&json!({"type": "command", "command": command, "timeout": timeout}))
+}
+
+/// Reports our hooks that are installed but not trusted or not enabled.
+pub(super) fn untrusted(site: &Site, hooks: &Value, config: &Value) -> Option<Finding> {
+    let mut skipped = Vec::new();
+    for hook in DIALECT.subscriptions() {
+        let ours = group(site, &hook);
+        let Some(index) = groups(hooks, hook.event).position(|each| *each == ours) else {
+            continue;
+        };
+        let hash = hash(hook.event, &ours);
+        let is_trusted = trust_records(site, config, hook.event, index)
+            .any(|record| record["trusted_hash"] == hash && record["enabled"] != false);
+        if !is_trusted {
+            skipped.push(hook.event);
+        }
+    }
+    let which = match skipped.len() {
+        0 => return None,
+        all if all == DIALECT.events.len() => String::new(),
+        _ => format!(" for {}", skipped.join(", ")),
+    };
+    Some(Finding::new(
+        "hooks_untrusted",
+        format!("acc's hooks{which} are not trusted or not enabled, so they do not run"),
+        "start `codex` and trust them when it asks, or in `/hooks`",
+    ))
+}
+
+/// Returns an empty group to leave in place of each of ours that a trusted hook of the user's
+/// follows. Without it that hook would move up, and would no longer match its trust record.
+pub(super) fn placeholders(site: &Site) -> Vec<Placeholder> {
+    let path = site.root.join(HOOKS_FILE);
+    let hooks = settings::read(&path, Format::Json);
+    let config = settings::read(&site.root.join(CONFIG_FILE), Format::Toml);
+    let mut placeholders = Vec::new();
+    for hook in DIALECT.subscriptions() {
+        let ours = group(site, &hook);
+        let Some(index) = groups(&hooks, hook.event).position(|each| *each == ours) else {
+            continue;
+        };
+        let mut later = index + 1..groups(&hooks, hook.event).count();
+        if later.any(|index| trust_records(site, &config, hook.event, index).count() > 0) {
+            placeholders.push(Placeholder {
+                path: path.clone(),
+                at: vec!["hooks".to_owned(), hook.event.to_owned()],
+                value: json!({"hooks": []}),
+            });
+        }
+    }
+    placeholders
+}
+
+fn groups<'a>(hooks: &'a Value, event: &str) -> impl Iterator<Item = &'a Value> {
+    hooks["hooks"][event].as_array().into_iter().flatten()
+}
+
+/// Returns the trust records of the hooks in the group at `index`.
+fn trust_records<'a>(
+    site: &Site,
+    config: &'a Value,
+    event: &str,
+    index: usize,
+) -> impl Iterator<Item = &'a Value> {
+    // The client resolves links in `CODEX_HOME` but not in its default, so a key can have either
+    // path. A directory that cannot be resolved has only the first.
+    let mut roots = vec![site.root.clone()];
+    roots.extend(fs::canonicalize(&site.root));
+    let event = event.to_snake_case();
+    let mut prefixes = Vec::new();
+    for root in roots {
+        let file = root.join(HOOKS_FILE);
+        prefixes.push(format!("{}:{event}:{index}:", file.display()));
+    }
+    let records = config["hooks"]["state"].as_object().into_iter().flatten();
+    records
+        .filter(move |(key, _)| prefixes.iter().any(|prefix| key.starts_with(prefix)))
+        .map(|(_, record)| record)
+}
+
+/// Hashes a group of one hook as Codex does: as compact JSON, with sorted keys and defaults added.
+fn hash(event: &str, group: &Value) -> String {
+    let mut definition = group.clone();
+    definition["event_name"] = event.to_snake_case().into();
+    definition["hooks"][0]["async"] = false.into();
+    definition.sort_all_objects();
+    let digest = Sha256::digest(definition.to_string());
+    format!("sha256:{}", hex::encode(digest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hash_is_the_one_that_the_client_computes() {
+        let handler = json!({"type": "command", "command": "acc hook codex", "timeout": 5});
+        assert_eq!(
+            hash(
+                "PreToolUse",
+                &json!({"matcher": "Bash", "hooks": [handler]})
+            ),
+            "sha256:6f28af3b0efc887311b1648b99e05716ee07cff3dcd2caba05acda1db9af9202"
+        );
+    }
+}

@@ -1,0 +1,116 @@
+//! This module turns a client's hook payload into a [`Hook`], which is the same for all clients.
+
+use std::path::{Path, PathBuf};
+
+use acc_core::hooks::{Audience, Event, Hook, Tool};
+
+use super::fields::{DecodeError, Fields, is_same_name};
+use super::{Dialect, EventKind};
+
+/// A payload with more bytes than this is refused.
+pub const PAYLOAD_LIMIT: usize = 256 << 20;
+
+/// A decoded hook holds what was read from one payload.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DecodedHook {
+    /// The coordination rules work from this part alone.
+    pub hook: Hook,
+    /// The client has this name for the event, and expects it back in a reply.
+    pub event_name: &'static str,
+    /// The client has this name for the session's approval mode, if the payload gives one.
+    pub permission_mode: Option<String>,
+}
+
+impl Dialect {
+    pub(crate) fn decode(&self, payload: &[u8]) -> Result<DecodedHook, DecodeError> {
+        if payload.len() > PAYLOAD_LIMIT {
+            return Err(DecodeError::TooLarge);
+        }
+        let names = &self.names;
+        let wanted = [
+            names.event,
+            names.session,
+            names.cwd,
+            names.tool,
+            names.tool_input,
+            names.agent,
+            names.already_continued,
+            names.start_reason,
+            names.end_reason,
+            names.permission_mode,
+        ];
+        let fields = Fields::read(payload, "payload", &wanted)?;
+        let (event_name, kind, audience) = self.find_event(&fields.required(names.event)?);
+        let cwd = PathBuf::from(fields.required(names.cwd)?);
+        if !cwd.is_absolute() {
+            return Err(DecodeError::RelativePath(names.cwd));
+        }
+        let agent = fields.text(names.agent);
+        let is_subagent = agent.is_some_and(|agent| agent != names.main_agent_value);
+
+        let event = match kind {
+            EventKind::BeforeTool => Event::BeforeTool(self.read_tool(&fields, &cwd)?),
+            EventKind::AfterTool => Event::AfterTool,
+            EventKind::Heartbeat => Event::Heartbeat,
+            // A subagent sends its parent's session id, but must not start or end its turns.
+            _ if is_subagent => Event::Heartbeat,
+            EventKind::SessionStart => Event::SessionStart {
+                is_successor: fields.equals(names.start_reason, names.cleared_value),
+            },
+            EventKind::BeforeTurn => Event::BeforeTurn,
+            EventKind::Stop => Event::Stop {
+                can_continue: self.continue_reply.is_some()
+                    && !fields.is_true(names.already_continued),
+            },
+            EventKind::SessionEnd => Event::SessionEnd {
+                cleared: fields.equals(names.end_reason, names.cleared_value),
+            },
+        };
+        let audience = match (audience, &event) {
+            (Audience::MainAgent, _) if is_subagent => Audience::AnyAgent,
+            (Audience::OwnerLine, _) if is_subagent => Audience::Nobody,
+            // An agent needs its owner line to run `acc`, so only a shell command repeats it.
+            (Audience::OwnerLine, Event::BeforeTool(Tool::Writes(_) | Tool::Other)) => {
+                Audience::Nobody
+            }
+            _ => audience,
+        };
+        log::debug!("event {event_name:?} is {kind:?}; subagent: {is_subagent}; for {audience:?}");
+        Ok(DecodedHook {
+            hook: Hook {
+                client_session: fields.required(names.session)?,
+                cwd,
+                event,
+                audience,
+            },
+            event_name,
+            permission_mode: fields.text(names.permission_mode),
+        })
+    }
+
+    /// Looks an event up by name. An unknown event counts as a heartbeat and gets no reply.
+    fn find_event(&self, name: &str) -> (&'static str, EventKind, Audience) {
+        for &(known, kind, audience) in self.events {
+            if is_same_name(known, name) {
+                return (known, kind, audience);
+            }
+        }
+        for &(known, audience) in self.other_after_tool_events {
+            if is_same_name(known, name) {
+                return (known, EventKind::AfterTool, audience);
+            }
+        }
+        log::debug!("the dialect does not list the event {name:?}");
+        ("", EventKind::Heartbeat, Audience::Nobody)
+    }
+
+    fn read_tool(&self, fields: &Fields, cwd: &Path) -> Result<Tool, DecodeError> {
+        let name = fields.required(self.names.tool)?;
+        let row = self.tools.iter().find(|(known, _)| *known == name);
+        log::debug!("the tool is {name:?}; it can write: {}", row.is_some());
+        match row {
+            Some((_, input)) => input.read(fields, self.names.tool_input, cwd),
+            None => Ok(Tool::Other),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A dialect describes one client's hook payloads and replies as data.
+//!
+//! The same tables decide which hooks are installed and how their calls are read.
+
+mod decode;
+mod fields;
+mod tool;
+
+use acc_core::hooks::{Audience, Reply};
+use serde_json::json;
+
+pub use decode::{DecodedHook, PAYLOAD_LIMIT};
+pub use fields::DecodeError;
+pub use tool::ToolInput;
+
+/// A dialect lists one client's field names, events, tools and replies.
+#[derive(Debug)]
+pub struct Dialect {
+    /// The client uses these names in its payloads.
+    pub names: PayloadNames,
+    /// Each row gives an event to hook, what it means, and who reads context given then.
+    pub events: &'static [(&'static str, EventKind, Audience)],
+    /// These events also follow a tool call. We do not install hooks for them, but a user may.
+    pub other_after_tool_events: &'static [(&'static str, Audience)],
+    /// Each row gives a tool that can write a file, and how to read its input.
+    pub tools: &'static [(&'static str, ToolInput)],
+    /// This reply gives text to the model.
+    pub context_reply: ReplyTemplate,
+    /// This reply stops a tool call.
+    pub deny_reply: ReplyTemplate,
+    /// This reply continues a turn that is about to end, if the client allows that.
+    pub continue_reply: Option<ReplyTemplate>,
+    /// The client passes on this much context without cutting it.
+    pub max_context_bytes: usize,
+}
+
+/// These are the names of a payload's top-level fields, and two values that have a meaning there.
+/// Field names match in any case, with or without underscores. Optional fields may be absent.
+#[derive(Debug)]
+pub struct PayloadNames {
+    /// This field names the event.
+    pub event: &'static str,
+    /// This field holds the client's id for the session.
+    pub session: &'static str,
+    /// This field holds the session's working directory, as an absolute path.
+    pub cwd: &'static str,
+    /// This field names the tool that is about to run.
+    pub tool: &'static str,
+    /// This field holds the tool's input, as an object.
+    pub tool_input: &'static str,
+    /// This optional field marks a subagent's call, unless it holds `main_agent_value`.
+    pub agent: &'static str,
+    /// This optional field is `true` if a hook has already continued the turn that is ending.
+    pub already_continued: &'static str,
+    /// This optional field says why the session starts.
+    pub start_reason: &'static str,
+    /// This optional field says why the session ends.
+    pub end_reason: &'static str,
+    /// This optional field names the session's approval mode.
+    pub permission_mode: &'static str,
+    /// This value of the `agent` field stands for the main agent.
+    pub main_agent_value: &'static str,
+    /// This start or end reason means that the user has cleared the conversation.
+    pub cleared_value: &'static str,
+}
+
+impl PayloadNames {
+    /// Claude Code uses these names, and most other clients have copied them.
+    pub const COMMON: Self = Self {
+        event: "hook_event_name",
+        session: "session_id",
+        cwd: "cwd",
+        tool: "tool_name",
+        tool_input: "tool_input",
+        agent: "agent_id",
+        already_continued: "stop_hook_active",
+        start_reason: "source",
+        end_reason: "reason",
+        permission_mode: "permission_mode",
+        main_agent_value: "main",
+        cleared_value: "clear",
+    };
+}
+
+/// An event kind says at which point of a session the client calls a hook.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EventKind {
+    /// The session starts or is resumed.
+    SessionStart,
+    /// A prompt is about to go to the model.
+    BeforeTurn,
+    /// A tool is about to run.
+    BeforeTool,
+    /// A tool has run.
+    AfterTool,
+    /// The turn is about to end.
+    Stop,
+    /// The session is idle but alive.
+    Heartbeat,
+    /// The session ends.
+    SessionEnd,
+}
+
+/// A reply template is one line of JSON, in which `$event` and `$text` become JSON strings.
+/// Clients silently ignore a reply that does not have the form they expect.
+#[derive(Debug, Clone, Copy)]
+pub struct ReplyTemplate(pub &'static str);
+
+impl ReplyTemplate {
+    pub(crate) const ADDITIONAL_CONTEXT: Self =
+        Self(r#"{"hookSpecificOutput":{"hookEventName":$event,"additionalContext":$text}}"#);
+    pub(crate) const PERMISSION_DENY: Self = Self(concat!(
+        r#"{"hookSpecificOutput":{"hookEventName":$event,"#,
+        r#""permissionDecision":"deny","permissionDecisionReason":$text}}"#
+    ));
+    pub(crate) const DECISION_DENY: Self = Self(r#"{"decision":"deny","reason":$text}"#);
+    pub(crate) const DECISION_BLOCK: Self = Self(r#"{"decision":"block","reason":$text}"#);
+}
+
+impl Dialect {
+    pub(crate) fn encode(&self, event_name: &str, reply: &Reply) -> String {
+        let (template, text) = match reply {
+            Reply::Context(text) => (Some(self.context_reply), text),
+            Reply::Deny(text) => (Some(self.deny_reply), text),
+            Reply::Continue(text) => (self.continue_reply, text),
+        };
+        let Some(ReplyTemplate(template)) = template else {
+            return String::new();
+        };
+        // The text is inserted last, so that a placeholder inside it stays as it is.
+        let with_event = template.replace("$event", &json!(event_name).to_string());
+        with_event.replace("$text", &json!(text).to_string()) + "\n"
+    }
+}

@@ -1,0 +1,42 @@
+//! This module reads clients' settings files, and reports the problems that several clients share.
+
+use std::io::Read;
+use std::path::Path;
+
+use acc_core::Finding;
+use acc_installer::Format;
+use fs_err as fs;
+use serde_json::Value;
+
+/// Returns the settings in `file`, or `null` if it cannot be read or parsed.
+pub(crate) fn read(file: &Path, format: Format) -> Value {
+    acc_installer::read(file, format).unwrap_or_else(|_| {
+        // The cause is left out of the log, because a parser's message can quote the file.
+        log::debug!("cannot read or parse `{}`", file.display());
+        Value::Null
+    })
+}
+
+/// Reports a file that starts with a byte-order mark, for clients that reject such a file.
+pub(crate) fn byte_order_mark(file: &Path) -> Option<Finding> {
+    let mut start = [0; 3];
+    // Only a regular file is opened, since a pipe would block. An unreadable file shows no mark.
+    let is_read = file.is_file()
+        && fs::File::open(file).is_ok_and(|mut opened| opened.read_exact(&mut start).is_ok());
+    if !is_read || start != "\u{feff}".as_bytes() {
+        return None;
+    }
+    let file = file.display();
+    Some(Finding::new(
+        "byte_order_mark",
+        format!("the client rejects `{file}` for its byte-order mark"),
+        "save it as UTF-8 without one",
+    ))
+}
+
+/// Reports a setting in `file` that switches our hooks off.
+pub(crate) fn hooks_disabled(setting: &str, file: &Path) -> Finding {
+    let file = file.display();
+    let problem = format!("`{setting}` in `{file}` switches acc's hooks off");
+    Finding::new("hooks_disabled", problem, "remove that setting")
+}

@@ -1,0 +1,129 @@
+//! These made-up adapters test the integrations that no real client uses yet: a plugin, and MCP
+//! only.
+//!
+//! The plugin's dialect shares no name with Claude Code's. It goes through all the tests of hooks.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use acc_adapters::{
+    Adapter, ConfigDirectory, DecodeError, Dialect, EventKind, Integration, McpServerList,
+    PayloadNames, Plugin, Profile, ReplyTemplate, Site, ToolInput,
+};
+use acc_core::hooks::Audience::{MainAgent, Nobody};
+use acc_installer::Format;
+use acc_tests::clients::ClientFacts;
+use serde_json::{Value, json};
+
+use crate::wiring::{site, text};
+
+static PROFILE: Profile = Profile {
+    id: "example",
+    name: "Example",
+    command: "example",
+    aliases: &[],
+    package: None,
+    config_directory: ConfigDirectory::new(".example", "EXAMPLE_HOME"),
+    implements: &[],
+    certification: r#"{"runs": []}"#,
+};
+
+static DIALECT: Dialect = Dialect {
+    names: PayloadNames {
+        event: "on",
+        session: "chat",
+        cwd: "folder",
+        tool: "action",
+        tool_input: "args",
+        agent: "actor",
+        already_continued: "again",
+        start_reason: "why",
+        end_reason: "why",
+        permission_mode: "approvals",
+        main_agent_value: "lead",
+        cleared_value: "new",
+    },
+    events: &[
+        ("chat.open", EventKind::SessionStart, MainAgent),
+        ("chat.prompt", EventKind::BeforeTurn, MainAgent),
+        ("action.before", EventKind::BeforeTool, Nobody),
+        ("chat.idle", EventKind::Stop, Nobody),
+        ("chat.close", EventKind::SessionEnd, Nobody),
+    ],
+    other_after_tool_events: &[],
+    tools: &[
+        ("save", ToolInput::File("target")),
+        ("run", ToolInput::Shell("line", None)),
+    ],
+    context_reply: ReplyTemplate(r#"{"say":$text}"#),
+    deny_reply: ReplyTemplate(r#"{"block":true,"because":$text}"#),
+    continue_reply: Some(ReplyTemplate(r#"{"after":$event,"send":[$text]}"#)),
+    max_context_bytes: 5_000,
+};
+
+const SOURCE: &str = r#"import { spawnSync } from "node:child_process";
+const [program, ...args] = $hook_command;
+export default (client) => {
+  for (const on of ["chat.open", "chat.prompt", "action.before", "chat.idle", "chat.close"]) {
+    client.on(on, { actions: ["save", "run"] }, (event) =>
+      spawnSync(program, args, { input: JSON.stringify({ on, ...event }) }).stdout);
+  }
+};
+"#;
+
+pub(crate) static PLUGIN: Adapter = Adapter::new(
+    &PROFILE,
+    Integration::Plugin(Plugin {
+        path: "plugins/acc.js",
+        source: SOURCE,
+        dialect: &DIALECT,
+        skill_directory: "skills/acc",
+    }),
+);
+
+pub(crate) static PLUGIN_FACTS: LazyLock<ClientFacts> =
+    LazyLock::new(|| ClientFacts::parse(include_str!("example-facts.jsonc")));
+
+static MCP_ONLY: Adapter = Adapter::new(
+    &PROFILE,
+    Integration::McpOnly(Some(McpServerList {
+        file: "mcp.json",
+        format: Format::Json,
+        key: "servers",
+    })),
+);
+
+static MCP_BY_HAND: Adapter = Adapter::new(&PROFILE, Integration::McpOnly(None));
+
+#[test]
+fn a_plugin_is_told_the_hook_command_whatever_is_in_its_path() {
+    let root = tempfile::tempdir().unwrap();
+    let site = Site {
+        hook: r#"/a "b"/acc-hook"#.to_owned(),
+        ..site(root.path())
+    };
+    let artifacts = PLUGIN.wiring(&site).artifacts;
+    assert_eq!(artifacts[0].path(), root.path().join("plugins/acc.js"));
+    assert!(text(&PLUGIN, &site).contains(r#"= ["/a \"b\"/acc-hook","example"];"#));
+    assert_eq!(PLUGIN.kind().context_limit, 5_000);
+}
+
+#[test]
+fn an_mcp_only_client_gets_a_server_entry_or_nothing() {
+    let root = tempfile::tempdir().unwrap();
+    let (root, site) = (root.path(), site(root.path()));
+    let written: Value = serde_json::from_str(&text(&MCP_ONLY, &site)).unwrap();
+    let server = json!({"command": "/data/bin/acc-mcp", "env": {"ACC_MCP_PARTICIPANT": "example"}});
+    assert_eq!(written, json!({"servers": {"acc": server}}));
+    let (file, _) = MCP_ONLY.mcp_config(root, Path::new("/home")).unwrap();
+    assert_eq!(file, root.join("mcp.json"));
+    assert!(MCP_BY_HAND.wiring(&site).artifacts.is_empty());
+}
+
+#[test]
+fn an_mcp_only_client_has_no_hooks_to_decode() {
+    let payload = br#"{"hook_event_name": "SessionStart", "session_id": "s1", "cwd": "/p"}"#;
+    for adapter in [&MCP_ONLY, &MCP_BY_HAND] {
+        assert!(matches!(adapter.decode(payload), Err(DecodeError::NoHooks)));
+    }
+}

@@ -1,0 +1,287 @@
+//! This module reads each client's test facts from `adapters/src/<id>/test-facts.jsonc`.
+//!
+//! The facts repeat the client's vocabulary apart from its adapter, so that a test can catch a
+//! mistake in either. The files are JSON with whole-line comments. A string in them can hold
+//! placeholders such as `{path}`, which [`fill`] replaces.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use fs_err as fs;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+static ALL: LazyLock<Vec<ClientFacts>> = LazyLock::new(|| {
+    let mut all = Vec::new();
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("../adapters/src");
+    for entry in fs::read_dir(sources).unwrap() {
+        let file = entry.unwrap().path().join("test-facts.jsonc");
+        if file.exists() {
+            all.push(ClientFacts::parse(&fs::read_to_string(file).unwrap()));
+        }
+    }
+    all.sort_by(|one, other| one.id.cmp(&other.id));
+    all
+});
+
+/// Returns the facts of every client, sorted by id.
+pub fn all() -> &'static [ClientFacts] {
+    &ALL
+}
+
+/// Returns the facts of the client with this id.
+pub fn find(id: &str) -> &'static ClientFacts {
+    let facts = all().iter().find(|facts| facts.id == id);
+    facts.unwrap_or_else(|| panic!("`{id}` has no `test-facts.jsonc`"))
+}
+
+/// This is the content of one `test-facts.jsonc`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClientFacts {
+    /// The adapter has this id.
+    pub id: String,
+    /// This command starts the client.
+    pub program: String,
+    /// The docs describe the files that `acc install` creates with this text.
+    pub own_files: String,
+    /// The docs describe the entries that `acc install` adds to the user's files with this text.
+    pub entries: String,
+    /// A client that is MCP only has no hooks.
+    pub hooks: Option<HookFacts>,
+    /// A client that cannot be run in tests has none of these.
+    pub real: Option<RealFacts>,
+}
+
+impl ClientFacts {
+    /// Parses the text of a `test-facts.jsonc`.
+    pub fn parse(text: &str) -> Self {
+        let mut json = String::new();
+        for line in text.lines() {
+            if !line.trim_start().starts_with("//") {
+                json.push_str(line);
+            }
+            json.push('\n');
+        }
+        serde_json::from_str(&json).unwrap_or_else(|error| panic!("{error} in:\n{text}"))
+    }
+}
+
+/// These facts describe the payloads that a client sends and the replies that it acts on.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HookFacts {
+    /// This maps a field name or a value of Claude Code's payloads to the client's, where they
+    /// differ.
+    #[serde(default)]
+    pub renames: BTreeMap<String, String>,
+    /// The client has these names for the events that `acc` hooks.
+    pub events: Events,
+    /// A hook sees this call when the model writes `{text}` to `{path}`.
+    pub write: ToolCall,
+    /// A hook sees this call when the model runs `{command}`.
+    pub shell: ToolCall,
+    /// This is true if a subagent's payloads differ from the main agent's.
+    pub marks_subagents: bool,
+    /// This reply gives `{text}` to the model before a turn.
+    pub context_reply: Value,
+    /// This reply denies a tool call for the reason `{text}`.
+    pub deny_reply: Value,
+    /// This reply continues a turn with `{text}`.
+    pub continue_reply: Option<Value>,
+}
+
+impl HookFacts {
+    /// Translates a field name or a value of Claude Code's payloads.
+    pub fn rename<'a>(&'a self, word: &'a str) -> &'a str {
+        self.renames.get(word).map_or(word, String::as_str)
+    }
+
+    /// Builds a payload. The keys of `more` are Claude Code's, and are translated.
+    pub fn payload(&self, event: &str, session: &str, cwd: &Path, more: &Value) -> String {
+        let common = json!({"hook_event_name": event, "session_id": session, "cwd": cwd});
+        let mut payload = json!({});
+        for fields in [&common, more] {
+            for (name, value) in fields.as_object().unwrap() {
+                payload[self.rename(name)] = value.clone();
+            }
+        }
+        payload.to_string()
+    }
+}
+
+/// These are a client's names for its hook events.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_docs, reason = "each field is named after its event")]
+pub struct Events {
+    pub session_start: String,
+    pub before_turn: String,
+    pub before_tool: String,
+    pub after_tool: Option<String>,
+    pub stop: String,
+    pub heartbeat: Option<String>,
+    pub session_end: String,
+}
+
+impl Events {
+    /// Lists the events that the client has.
+    pub fn all(&self) -> Vec<&String> {
+        let mut all = vec![&self.session_start, &self.before_turn, &self.before_tool];
+        all.extend(&self.after_tool);
+        all.push(&self.stop);
+        all.extend(&self.heartbeat);
+        all.push(&self.session_end);
+        all
+    }
+}
+
+/// This is one call of one of a client's tools.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolCall {
+    /// The client has this name for the tool.
+    pub name: String,
+    /// The tool takes this input.
+    pub input: Value,
+    /// The Responses API puts some tools in a namespace.
+    pub namespace: Option<String>,
+}
+
+impl ToolCall {
+    /// Returns the call with the placeholders in its input replaced.
+    pub fn with(&self, values: &[(&str, &str)]) -> Self {
+        Self {
+            input: fill(&self.input, values),
+            ..self.clone()
+        }
+    }
+}
+
+/// These facts say how to run the real client against the scripted model.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RealFacts {
+    /// The client comes in this npm package, whose version `tests/real/run` pins.
+    pub package: String,
+    /// The client asks for this model. The facts refer to it as `{model}`.
+    #[serde(default)]
+    pub model: String,
+    /// These variables are set. They can use `{url}`, `{root}`, `{project}` and `{model}`.
+    #[serde(default)]
+    pub variables: BTreeMap<String, String>,
+    /// These files are written in the home, with the same placeholders. Each is an array of lines
+    /// or a JSON object.
+    pub files: BTreeMap<String, Value>,
+    /// These options and the files let the model edit files and run `cp`, but not `acc`.
+    #[serde(default)]
+    pub options: Vec<String>,
+    /// These options keep an interactive session out of the client's daemon.
+    #[serde(default)]
+    pub no_daemon_options: Vec<String>,
+    /// These arguments go before the prompt of a headless run.
+    pub headless: Vec<String>,
+    /// These arguments go before the prompt of a headless run that resumes the newest session.
+    pub headless_resume: Vec<String>,
+    /// The screen shows this text once a prompt can be typed.
+    pub ready: String,
+    /// The user types this to leave.
+    pub quit: String,
+    /// The model makes this call to run `{command}`, if it is not the one that a hook sees.
+    pub shell: Option<ToolCall>,
+    /// The model makes this call to write a file, if it is not the one that a hook sees.
+    pub write: Option<ToolCall>,
+    /// The model makes this call to start a subagent with `{prompt}`.
+    pub delegate: Option<ToolCall>,
+    /// This is true if the main agent keeps working while its subagent runs.
+    #[serde(default)]
+    pub delegates_in_background: bool,
+    /// This is true if the model's commands run in a sandbox by default.
+    #[serde(default)]
+    pub has_sandbox: bool,
+    /// The model is shown this between two tool calls, if anything.
+    pub between_tools: Option<BetweenTools>,
+    /// A user adds a hook of their own to this file in the home.
+    pub user_hook_file: String,
+    /// This hook runs `{command}` at `{event}`. Text is appended to the file, and JSON is merged
+    /// in.
+    pub user_hook: Value,
+    /// The client asks the user to trust new hooks with this dialog.
+    pub trust_dialog: Option<TrustDialog>,
+    /// The client records here whether it is in a turn.
+    pub activity_log: Option<ActivityLog>,
+    /// These facts replace others for the versions that start with the key.
+    #[serde(default)]
+    pub versions: BTreeMap<String, VersionFacts>,
+}
+
+/// This says what a client lets `acc` tell the model between two tool calls.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BetweenTools {
+    /// Only warnings arrive, because the reader may be a subagent.
+    Warnings,
+    /// Mail arrives too.
+    Mail,
+}
+
+/// This describes the dialog in which a user trusts hooks. Its paths are relative to the home.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TrustDialog {
+    /// The dialog appears if this file exists.
+    pub hooks_file: String,
+    /// The dialog has this title.
+    pub title: String,
+    /// The screen shows this when the choice that trusts the hooks is selected.
+    pub selected: String,
+    /// The client records the trust in this file.
+    pub record_file: String,
+    /// That file then contains this text.
+    pub record: String,
+}
+
+/// This describes the files in which a client notes the start and the end of each turn.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ActivityLog {
+    /// The files are in this directory of the home.
+    pub directory: String,
+    /// This text marks the start of a turn.
+    pub busy: String,
+    /// This text marks its end.
+    pub idle: String,
+}
+
+/// These facts of [`RealFacts`] can differ between versions of a client.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VersionFacts {
+    /// This replaces [`RealFacts::model`].
+    pub model: String,
+    /// This replaces [`RealFacts::delegate`].
+    pub delegate: Option<ToolCall>,
+}
+
+/// Replaces each `{name}` in the strings and the keys of `template` with its value.
+pub fn fill(template: &Value, values: &[(&str, &str)]) -> Value {
+    match template {
+        Value::String(text) => fill_text(text, values).into(),
+        Value::Array(items) => items.iter().map(|item| fill(item, values)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (fill_text(key, values), fill(field, values)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
+/// Replaces each `{name}` in `template` with its value.
+pub fn fill_text(template: &str, values: &[(&str, &str)]) -> String {
+    let mut text = template.to_owned();
+    for (name, value) in values {
+        text = text.replace(&format!("{{{name}}}"), value);
+    }
+    text
+}
