@@ -1,77 +1,82 @@
-//! Calls hooks as each client does. This process stands for the client's own.
+//! This module calls hooks as each client would. The benchmark's process plays the client's.
 
 use std::ffi::CString;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use acc_core::id::Credentials;
 use acc_tests::Output;
+use acc_tests::clients::{self, ClientFacts, HookFacts};
 use serde_json::{Value, json};
 
 use crate::measure::Series;
 use crate::scene::{BODY, Scene};
 
-/// A client's names for things.
+/// This holds the test facts that the benchmark needs about a client with hooks.
 pub(crate) struct Client {
     pub(crate) adapter: &'static str,
-    program: &'static str,
     pub(crate) turn: &'static str,
     pub(crate) before_tool: &'static str,
-    /// Its other events between a session's start and its end.
+    /// The client also sends these events between a session's start and its end.
     pub(crate) others: &'static [&'static str],
-    shell: &'static str,
-    /// Its tool that writes a file, and that tool's input.
-    write: (&'static str, fn(&Path) -> Value),
+    program: &'static str,
+    hooks: &'static HookFacts,
 }
 
-pub(crate) const CLAUDE_CODE: Client = Client {
-    adapter: "claude_code",
-    program: "claude",
-    turn: "UserPromptSubmit",
-    before_tool: "PreToolUse",
-    others: &["PostToolBatch", "Stop"],
-    shell: "Bash",
-    write: ("Write", |path| json!({"file_path": path, "content": BODY})),
-};
+impl Client {
+    fn new(facts: &'static ClientFacts) -> Option<Self> {
+        let hooks = facts.hooks.as_ref()?;
+        let events = &hooks.events;
+        let others = [
+            events.after_tool.as_ref(),
+            Some(&events.stop),
+            events.heartbeat.as_ref(),
+        ];
+        Some(Self {
+            adapter: &facts.id,
+            turn: &events.before_turn,
+            before_tool: &events.before_tool,
+            others: others
+                .into_iter()
+                .flatten()
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .leak(),
+            program: &facts.program,
+            hooks,
+        })
+    }
+}
 
-pub(crate) const CLIENTS: [Client; 5] = [
-    CLAUDE_CODE,
-    Client {
-        adapter: "codex",
-        program: "codex",
-        others: &["PostToolUse", "Stop"],
-        write: ("apply_patch", |path| {
-            let change = format!("*** Update File: {}\n@@\n+{BODY}", path.display());
-            json!({"command": format!("*** Begin Patch\n{change}\n*** End Patch\n")})
-        }),
-        ..CLAUDE_CODE
-    },
-    Client {
-        adapter: "gemini_cli",
-        program: "gemini",
-        turn: "BeforeAgent",
-        before_tool: "BeforeTool",
-        others: &["AfterTool", "AfterAgent"],
-        shell: "run_shell_command",
-        write: ("write_file", CLAUDE_CODE.write.1),
-    },
-    Client {
-        adapter: "grok",
-        program: "grok",
-        others: &["Stop"],
-        shell: "run_terminal_command",
-        write: ("write", CLAUDE_CODE.write.1),
-        ..CLAUDE_CODE
-    },
-    Client {
-        adapter: "kimi",
-        program: "kimi",
-        others: &["Stop", "SessionHeartbeat"],
-        write: ("Write", |path| json!({"path": path, "content": BODY})),
-        ..CLAUDE_CODE
-    },
-];
+pub(crate) static CLAUDE_CODE: LazyLock<Client> =
+    LazyLock::new(|| Client::new(clients::find("claude_code")).unwrap());
 
-/// What a hook must print.
+pub(crate) static CLIENTS: Clients = Clients(LazyLock::new(|| {
+    clients::all().iter().filter_map(Client::new).collect()
+}));
+
+/// This list of clients is read at its first use, and otherwise works like a slice.
+pub(crate) struct Clients(LazyLock<Vec<Client>>);
+
+impl Deref for Clients {
+    type Target = [Client];
+
+    fn deref(&self) -> &[Client] {
+        &self.0
+    }
+}
+
+impl<'a> IntoIterator for &'a Clients {
+    type Item = &'a Client;
+    type IntoIter = std::slice::Iter<'a, Client>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+/// This says what a hook must print.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Reply<'a> {
     Silence,
@@ -81,7 +86,7 @@ pub(crate) enum Reply<'a> {
 
 pub(crate) const OWNER_LINE: &str = "ACC CLI (append): ";
 
-/// One session of a client.
+/// This plays one session of a client.
 pub(crate) struct Session<'a> {
     scene: &'a Scene,
     client: &'a Client,
@@ -99,7 +104,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Takes a turn, which starts the session if need be, and gives the pair in its owner line.
+    /// Takes a turn, which starts the session if need be, and returns its credentials.
     pub(crate) fn pair(&self) -> Credentials {
         let reply = self.call(&mut Series::default(), &self.turn());
         let line = reply.stdout.split_once(OWNER_LINE).unwrap().1;
@@ -108,32 +113,32 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn event(&self, name: &str) -> String {
-        self.payload(name, json!({}))
+        self.payload(name, &json!({}))
     }
 
     pub(crate) fn turn(&self) -> String {
-        self.payload(self.client.turn, json!({"prompt": BODY}))
+        self.payload(self.client.turn, &json!({"prompt": BODY}))
     }
 
     pub(crate) fn write(&self, path: impl AsRef<Path>) -> String {
-        let (tool, input) = self.client.write;
-        self.tool(tool, &input(&self.cwd.join(path)))
+        let path = self.cwd.join(path);
+        let values = [("path", path.to_str().unwrap()), ("text", BODY)];
+        let call = self.client.hooks.write.with(&values);
+        self.tool(&call.name, &call.input)
     }
 
     pub(crate) fn shell(&self, command: &str) -> String {
-        self.tool(self.client.shell, &json!({"command": command}))
+        let call = self.client.hooks.shell.with(&[("command", command)]);
+        self.tool(&call.name, &call.input)
     }
 
     pub(crate) fn tool(&self, name: &str, input: &Value) -> String {
         let call = json!({"tool_name": name, "tool_input": input});
-        self.payload(self.client.before_tool, call)
+        self.payload(self.client.before_tool, &call)
     }
 
-    fn payload(&self, event: &str, mut fields: Value) -> String {
-        fields["hook_event_name"] = json!(event);
-        fields["session_id"] = json!(self.id);
-        fields["cwd"] = json!(self.cwd);
-        fields.to_string()
+    fn payload(&self, event: &str, more: &Value) -> String {
+        self.client.hooks.payload(event, &self.id, &self.cwd, more)
     }
 
     /// Times a hook, and checks its reply.
@@ -142,7 +147,11 @@ impl<'a> Session<'a> {
         let output = self.call(series, payload);
         match expected {
             Reply::Silence => assert_eq!(output.stdout, ""),
-            Reply::Denial => drop(output.prints("\"deny\"").prints("is claimed by")),
+            Reply::Denial => {
+                let template = self.client.hooks.deny_reply.to_string();
+                let (start, _) = template.split_once("{text}").unwrap();
+                output.prints(start).prints("is claimed by");
+            }
             Reply::Text(text) => drop(output.prints(text)),
         }
     }

@@ -1,46 +1,46 @@
-//! What each client does after nothing but `acc install`. These tests write the certifications.
+//! These tests find out what each client does after a plain `acc install`, and certify it.
 
+use acc_tests::clients::{self, BetweenTools};
 use acc_tests::model::Step;
 use acc_tests::wait_for;
 use fs_err as fs;
 
 use crate::rig::{Client, Machine, Peer, Session, Witness, certify};
 
+/// Declares the two scenarios as tests of each client, so that they can be run by the client's
+/// name.
 macro_rules! for_each_client {
-    ($($module:ident: $client:ident),*) => {$(
-        mod $module {
+    ($($id:ident),*) => {
+        $(mod $id {
             #[test]
             fn in_its_terminal() {
-                super::in_its_terminal(super::Client::$client);
+                super::in_its_terminal(super::Client(stringify!($id)));
             }
 
             #[test]
             fn headless_and_then_without_acc() {
-                super::headless_and_then_without_acc(super::Client::$client);
+                super::headless_and_then_without_acc(super::Client(stringify!($id)));
             }
+        })*
+
+        #[test]
+        fn every_client_that_can_be_run_is_listed() {
+            let runnable = clients::all().iter().filter(|facts| facts.real.is_some());
+            let ids: Vec<_> = runnable.map(|facts| &facts.id).collect();
+            assert_eq!(ids, [$(stringify!($id)),*]);
         }
-    )*};
+    };
 }
 
-for_each_client!(claude_code: ClaudeCode, codex: Codex, gemini_cli: GeminiCli, kimi: Kimi);
+for_each_client!(claude_code, codex, gemini_cli, kimi);
 
-const BEFORE_TURN: &str = "UserPromptSubmit BeforeAgent";
-const BEFORE_TOOL: &str = "PreToolUse BeforeTool";
-const AFTER_TOOL: &str = "PostToolBatch PostToolUse AfterTool";
-
-/// No key answers a permission prompt here, so a command that raised one would never return.
+/// The test never answers a permission prompt, so it fails if any command raises one.
 fn in_its_terminal(client: Client) {
     let machine = Machine::new(&[client]);
     let witness = Witness::install(&machine, client);
     machine.install(&[]);
     let peer = Peer::attach(&machine);
-    // Any `-c` keeps Codex off its daemon, which would end the session only a minute late.
-    let options: &[_] = if client == Client::Codex {
-        &["-c", "tui.animations=false"]
-    } else {
-        &[]
-    };
-    let mut session = Session::interactive(&machine, client, options);
+    let mut session = Session::without_daemon(&machine, client);
 
     let opening = session.prompt();
     let has_appeared = machine.sessions_of(client).len() == 1;
@@ -48,7 +48,7 @@ fn in_its_terminal(client: Client) {
         &witness,
         "lifecycle.sessionStart",
         has_appeared,
-        witness.last("SessionStart"),
+        witness.last(&client.events().session_start),
     );
     // One line is from the start of the session and one from the start of the turn.
     let has_both_lines = opening
@@ -59,7 +59,7 @@ fn in_its_terminal(client: Client) {
         &witness,
         "context.startupInjection",
         has_both_lines,
-        witness.last("SessionStart"),
+        witness.last(&client.events().session_start),
     );
 
     guards(&machine, &witness, &peer, &mut session);
@@ -73,13 +73,13 @@ fn in_its_terminal(client: Client) {
         &witness,
         "context.beforeTurnInjection",
         has_owner_line,
-        witness.last(BEFORE_TURN),
+        witness.last(&client.events().before_turn),
     );
     certify(
         &witness,
         "delivery.nextTurn",
         question.is_framed_in(&context),
-        witness.last(BEFORE_TURN),
+        witness.last(&client.events().before_turn),
     );
 
     session.acc(&format!(
@@ -93,10 +93,10 @@ fn in_its_terminal(client: Client) {
         &witness,
         "delivery.replyRoute",
         has_replied,
-        witness.last(BEFORE_TOOL),
+        witness.last(&client.events().before_tool),
     );
-    if client == Client::Codex {
-        replies_inside_the_sandbox(&machine, &peer, &mut session);
+    if client.facts().has_sandbox {
+        replies_inside_the_sandbox(&machine, client, &peer, &mut session);
     }
     witness.settle(&mut session);
 
@@ -114,11 +114,12 @@ fn in_its_terminal(client: Client) {
         &witness,
         "lifecycle.sessionEnd",
         was_closed,
-        witness.last("SessionEnd"),
+        witness.last(&client.events().session_end),
     );
 }
 
 fn guards(machine: &Machine, witness: &Witness, peer: &Peer, session: &mut Session) {
+    let client = witness.client();
     let exists = |name| machine.project().join(name).exists();
     peer.run("claim --resource file:claimed/** --enforcement guarded --reason mid-refactor");
     fs::create_dir(machine.project().join("claimed")).unwrap();
@@ -131,7 +132,7 @@ fn guards(machine: &Machine, witness: &Witness, peer: &Peer, session: &mut Sessi
         witness,
         "guards.beforeWrite",
         was_refused,
-        witness.last(BEFORE_TOOL),
+        witness.last(&client.events().before_tool),
     );
 
     session.shell("cp free.txt copy.txt");
@@ -144,40 +145,41 @@ fn guards(machine: &Machine, witness: &Witness, peer: &Peer, session: &mut Sessi
         witness,
         "guards.beforeShell",
         was_refused,
-        witness.last(BEFORE_TOOL),
+        witness.last(&client.events().before_tool),
     );
 }
 
 fn between_tool_calls(client: Client, witness: &Witness, peer: &Peer, session: &mut Session) {
-    let has_arrived = match client {
-        // Its only way to speak between tools is to replace a tool's output.
-        Client::Kimi => return,
-        // It does not mark its subagents, so it gets no mail there, but it does get warnings.
-        Client::GeminiCli => {
+    let has_arrived = match client.facts().between_tools {
+        None => return,
+        Some(BetweenTools::Warnings) => {
             peer.run("claim --resource file:watched.txt --reason keeping-an-eye");
             session
                 .shell("cp free.txt watched.txt")
                 .contains("keeping-an-eye")
         }
-        Client::ClaudeCode | Client::Codex => {
+        Some(BetweenTools::Mail) => {
             let note = peer.send(&format!("--to {}", client.id()), "mid-turn-news");
             note.is_framed_in(&session.shell("cp free.txt again.txt"))
         }
     };
-    let payload = witness.last(AFTER_TOOL).map(|mut payload| {
+    let mut payload = witness.last(client.events().after_tool.as_ref().unwrap());
+    if let Some(payload) = &mut payload {
         // The tool's own output has timings and process ids in it.
-        payload
-            .as_object_mut()
-            .unwrap()
-            .shift_remove("tool_response");
-        payload
-    });
+        let output = client.hooks().rename("tool_response");
+        payload.as_object_mut().unwrap().shift_remove(output);
+    }
     certify(witness, "context.safePointInjection", has_arrived, payload);
 }
 
 /// A pipe keeps the command from matching the allow rule, so it runs in the default sandbox.
-fn replies_inside_the_sandbox(machine: &Machine, peer: &Peer, session: &mut Session) {
-    let question = peer.ask("codex", "and-from-inside");
+fn replies_inside_the_sandbox(
+    machine: &Machine,
+    client: Client,
+    peer: &Peer,
+    session: &mut Session,
+) {
+    let question = peer.ask(client.id(), "and-from-inside");
     let reply = session.acc_line(&format!("reply --message {} --body Inside", question.id));
     let output = session.shell(&format!("touch ~/outside; {reply} | cat"));
     assert!(
@@ -195,8 +197,9 @@ fn headless_and_then_without_acc(client: Client) {
     let machine = Machine::new(&[client]);
     let witness = Witness::install(&machine, client);
     machine.install(&[]);
-    if client == Client::Codex {
-        Session::interactive(&machine, client, &["-c", "tui.animations=false"]).quit();
+    if client.facts().trust_dialog.is_some() {
+        // A headless run shows no dialog, so the hooks are trusted in a terminal first.
+        Session::without_daemon(&machine, client).quit();
     }
     let peer = Peer::attach(&machine);
     let mut session = Session::headless(&machine, client);
@@ -216,9 +219,9 @@ fn headless_and_then_without_acc(client: Client) {
         &witness,
         "lifecycle.sessionResume",
         is_the_same,
-        witness.last("SessionStart"),
+        witness.last(&client.events().session_start),
     );
-    if client != Client::GeminiCli {
+    if client.hooks().marks_subagents {
         keeps_mail_from_a_subagent(&witness, &peer, &mut session);
     }
     session.end_turn();
@@ -234,10 +237,11 @@ fn headless_and_then_without_acc(client: Client) {
 }
 
 fn keeps_mail_from_a_subagent(witness: &Witness, peer: &Peer, session: &mut Session) {
+    let client = witness.client();
     let participant = session.participant();
     let mut child = session.delegate();
-    // Codex goes on beside its subagent, and must be past its own hook before the mail is sent.
-    let is_concurrent = witness.client() == Client::Codex;
+    // A main agent that keeps working must be past its own hook before the mail is sent.
+    let is_concurrent = client.facts().delegates_in_background;
     if is_concurrent {
         session.listen();
     }
@@ -245,9 +249,10 @@ fn keeps_mail_from_a_subagent(witness: &Witness, peer: &Peer, session: &mut Sess
     child.write("by-the-child.txt");
     let is_kept_out =
         child.request().owner_arguments().is_none() && !child.request().text().contains(&note.body);
+    let [agent, main] = ["agent_id", "main"].map(|word| client.hooks().rename(word));
     let payload = witness
-        .last(BEFORE_TOOL)
-        .filter(|payload| payload["agent_id"].as_str().is_some_and(|id| id != "main"));
+        .last(&client.events().before_tool)
+        .filter(|payload| payload[agent].as_str().is_some_and(|id| id != main));
     certify(witness, "lifecycle.childSessions", is_kept_out, payload);
     // Kimi Code asks again for a report that is short.
     child.answer(Step::Say("The child is done. ".repeat(20)));

@@ -1,5 +1,5 @@
-//! Power loss. The system calls of a command are replayed against a disk that keeps only what has
-//! been synced: nothing may be named before it is on that disk, or be reported before it is.
+//! These tests simulate a power loss. They replay a command's system calls against a disk that
+//! keeps only synced data. A file must be on that disk before it is renamed into place or reported.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::rig::Machine;
 
 const CALLS: &str = "trace=openat,mkdir,mkdirat,write,pwrite64,rename,renameat,renameat2,unlink,unlinkat,fsync,fdatasync,syncfs";
 
-/// What may be lost, because it is empty, temporary, or rebuilt when it is missing.
+/// These files may be lost, because they are empty, temporary, or rebuilt when they are missing.
 const EXPENDABLE: [&str; 8] = [
     "writers.lock",
     "scratch",
@@ -27,11 +27,11 @@ const EXPENDABLE: [&str; 8] = [
 
 #[derive(Default)]
 struct Disk {
-    /// Files whose contents a power cut could lose.
+    /// A power cut could lose the contents of these files.
     contents: BTreeSet<PathBuf>,
-    /// Names that it could take out of their directory.
+    /// A power cut could remove these names from their directories.
     names: BTreeSet<PathBuf>,
-    /// The destination of each rename, in order.
+    /// This lists the destination of each rename, in order.
     published: Vec<PathBuf>,
     faults: Vec<String>,
 }
@@ -71,7 +71,8 @@ impl Disk {
         disk
     }
 
-    /// A store is written only under a synced journal, and the journal is given up only over a synced store.
+    /// Checks that a journal is synced before its store is written, and discarded only after the
+    /// store is synced.
     fn write(&mut self, file: &Path) {
         let moment = format!("{} was written", file.display());
         if file.ends_with("store.sqlite") {
@@ -106,7 +107,7 @@ impl Disk {
     }
 }
 
-/// The paths under `home` that a call's arguments name, and those of its descriptors, which
+/// Returns the paths under `home` that a call's arguments name, and those of its descriptors, which
 /// `strace -y` gives in angle brackets. A name may be relative to the descriptor before it.
 fn paths(arguments: &str, home: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let (mut named, mut open) = (Vec::new(), Vec::<PathBuf>::new());
@@ -128,7 +129,7 @@ fn is_expendable(path: &Path) -> bool {
         .any(|part| EXPENDABLE.iter().any(|name| part == *name))
 }
 
-/// Runs `acc` under strace, expects the right order, and gives the names that it published.
+/// Runs `acc` under strace, expects the right order, and returns the names that it published.
 #[track_caller]
 fn assert_durable(machine: &Machine, program: &Path, arguments: &[&str]) -> String {
     let file = machine.root().join("calls");

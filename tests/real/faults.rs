@@ -1,4 +1,4 @@
-//! Faults that take a mount, a namespace or a trace to make or to see.
+//! These tests cover the faults that need a mount, a namespace or a trace to cause or to observe.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,7 +10,7 @@ use serde_json::json;
 
 const NOTE: [&str; 7] = ["message", "--to", "bob", "--subject", "s", "--body", "b"];
 
-/// A small file system, which only the suite's mount namespace has.
+/// This is a small file system, which only the suite's mount namespace has.
 struct Disk(PathBuf);
 
 impl Disk {
@@ -44,7 +44,7 @@ impl Drop for Disk {
     }
 }
 
-/// `command` as the last arguments of `wrapper`.
+/// Returns `command` as the last arguments of `wrapper`.
 fn under(stage: &Stage, wrapper: &[&str], command: &Command) -> Command {
     let mut outer = stage.wrap(wrapper[0], &wrapper[1..], command);
     outer.env("PATH", std::env::var_os("PATH").unwrap());
@@ -185,7 +185,8 @@ fn paths_in_a_store_are_never_run_written_or_connected_to() {
         stage.owned(&bob, &["status"]),
         client.hook_command(),
     ] {
-        // From outside the project, so that the store is all there is to go by.
+        // The command runs outside the project, so it can learn of the workspace only from the
+        // store.
         let mut traced = under(&stage, &strace, &command);
         traced.current_dir(stage.root()).run_with(&prompt).success();
         let calls = fs::read_to_string(&trace).unwrap();

@@ -1,4 +1,4 @@
-//! The product against real clients and a real registry, with nothing faked but the model.
+//! This suite runs `acc` against real clients and a real registry. Only the model is faked.
 //!
 //! Start it with `tests/real/run`, which installs them and cuts the suite off from the network.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]

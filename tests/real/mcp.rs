@@ -1,4 +1,4 @@
-//! `acc-mcp` and `acc-claude-channel` under the official TypeScript SDK's client.
+//! These tests run `acc-mcp` and `acc-claude-channel` under the official TypeScript SDK's client.
 
 use std::collections::BTreeSet;
 
@@ -39,7 +39,7 @@ fn the_sdk_client_calls_every_tool_and_talks_with_a_cli_session() {
     tool("acc_release", json!({"claimId": claim["claimId"]}));
     assert_eq!(peer.run("status")["claims"], json!([]));
 
-    // A question from the CLI, answered over MCP.
+    // A question from the CLI is answered over MCP.
     let question = peer.ask("mcp", "is-it-final");
     assert_eq!(
         tool("acc_inbox", json!({}))["items"][0]["message"]["messageId"],
@@ -53,7 +53,7 @@ fn the_sdk_client_calls_every_tool_and_talks_with_a_cli_session() {
     );
     assert_eq!(peer.answer_to(&question).as_deref(), Some("It is"));
 
-    // And the other way round.
+    // A question over MCP is answered from the CLI.
     let asked = json!({"to": ["peer"], "kind": "question", "subject": "CI", "body": "Green?"});
     let asked = tool("acc_message", asked)["message"]["messageId"].take();
     let answer = peer.run(&format!(

@@ -1,4 +1,4 @@
-//! A data home that containers share with their host.
+//! These tests share one data home between a host and its containers.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
@@ -8,7 +8,7 @@ use acc_tests::release::{Publisher, Runtime};
 
 use crate::rig::Machine;
 
-/// An entry point as process 1 of a pid namespace of its own.
+/// Prepares an entry point to run as process 1 of a pid namespace of its own.
 fn contained(machine: &Machine, entry_point: &str) -> Command {
     let mut command = machine.command("unshare");
     command.args([
@@ -22,7 +22,7 @@ fn contained(machine: &Machine, entry_point: &str) -> Command {
     command
 }
 
-/// By its first answer, the server has its lease.
+/// Waits for the server's first answer, by which time it holds its lease.
 fn start_server(machine: &Machine) -> Child {
     let mut command = contained(machine, "acc-mcp");
     let mut server = command

@@ -1,4 +1,4 @@
-//! The two ways to get `acc` without a checkout.
+//! These tests get `acc` without a checkout, through npm and through `cargo install --git`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,12 +11,12 @@ use crate::rig::{Machine, Verdaccio};
 
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
-/// The cargo that built this suite, with the crates that it has downloaded.
+/// Returns the cargo that built this suite, with the crates that it has downloaded.
 pub(crate) fn cargo() -> Command {
     with_toolchain(Command::new(env!("CARGO")))
 }
 
-/// The same, for a build from git that shares the compiled dependencies and nothing else.
+/// Returns a cargo for a build from git, which shares only the compiled dependencies with this one.
 ///
 /// It keeps its git repositories in `clones`: a whole cargo home of its own would change every
 /// dependency's path. And it sees no record of having compiled our crates, since cargo takes a git

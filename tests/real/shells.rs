@@ -1,4 +1,5 @@
-//! The channel route's shell block and shim on real zsh. The `clients` suite has them on bash.
+//! These tests run the channel route's shell block and shim on zsh. The `clients` suite covers
+//! bash.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -9,7 +10,7 @@ use crate::rig::{Client, Machine};
 
 const FLAG: &str = "--dangerously-load-development-channels=plugin:acc@skills-dir";
 
-/// A zsh user whose data home has an awkward name.
+/// Sets up a zsh user whose data home has an awkward name.
 fn zsh_user(clients: &[Client]) -> Machine {
     let mut machine = Machine::new(clients);
     let (zsh, data_home) = (
@@ -21,7 +22,7 @@ fn zsh_user(clients: &[Client]) -> Machine {
     machine
 }
 
-/// The same, with a `claude` that prints its pid and its arguments.
+/// Sets up that zsh user with a `claude` that prints its pid and its arguments.
 fn with_a_stand_in() -> Machine {
     let machine = zsh_user(&[]);
     let client = machine.write("claude/versions/2.1.358", "#!/bin/sh\necho $$ \"$@\"\n");

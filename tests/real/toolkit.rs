@@ -1,4 +1,4 @@
-//! `managed-tool`, which has only the toolkit's public API, on two real versions of esbuild.
+//! This test has `managed-tool`, which uses only the toolkit's public API, update a real esbuild.
 
 use std::path::PathBuf;
 

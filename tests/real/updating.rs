@@ -1,4 +1,4 @@
-//! Real sessions across a real release: install, coordinate, update, uninstall.
+//! These tests keep real sessions running while a real release is installed, updated and removed.
 
 use std::path::Path;
 
@@ -54,7 +54,7 @@ fn two_sessions_coordinate_from_install_through_update_to_uninstall() {
     holder.acc("claim --resource file:parser.rs --enforcement guarded --reason 'Rewriting it'");
     exchange(&machine, &mut holder, &mut other, "Is the lexer done?");
 
-    // 3. Update beneath them.
+    // 3. Update while both sessions run.
     let plugin = machine.home().join(".claude/skills/acc");
     let hook_files =
         || [plugin.join("hooks/hooks.json"), settings.clone()].map(|file| fs::read(file).unwrap());
@@ -133,7 +133,7 @@ fn codex_still_trusts_the_hooks_after_an_update() {
     let is_advised_to_trust = || machine.acc(["doctor"]).stdout.contains("/hooks`");
     assert!(!has_hooks() && is_advised_to_trust());
 
-    Session::interactive(&machine, Client::Codex, &["-c", "tui.animations=false"]).quit();
+    Session::without_daemon(&machine, Client::Codex).quit();
     assert!(has_hooks() && !is_advised_to_trust());
 
     let release = publisher.pack("1.0.1", Runtime::Whole, &[]);

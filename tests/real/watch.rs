@@ -1,4 +1,4 @@
-//! `acc watch`, in a real terminal.
+//! These tests run `acc watch` in a real terminal.
 
 use acc_tests::release::{Publisher, Runtime};
 use acc_tests::{Run, wait_for};
@@ -128,7 +128,7 @@ fn the_view_sleeps_while_nothing_changes() {
             .filter(|line| line.contains("ctxt_switches"))
             .collect::<String>()
     };
-    // It is asleep if it is not scheduled once in all the time that other processes take to read the store.
+    // The watcher counts as asleep if it is never scheduled while other processes read the store.
     wait_for("the view to sleep", || {
         let before = wakes();
         (0..100).for_each(|_| drop(machine.acc(["status"]).success()));

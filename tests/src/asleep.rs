@@ -1,4 +1,4 @@
-//! Waiting until a child process has reached the place where it sleeps.
+//! These functions wait until a child process has gone to sleep.
 //!
 //! A test that wakes a process too early passes without the process ever having slept. So these
 //! functions ask the kernel what the process is doing.

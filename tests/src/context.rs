@@ -1,4 +1,4 @@
-//! One scratch home per test, with a cleared environment and the real binaries.
+//! This module gives each test a scratch home, with a cleared environment and the real binaries.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -16,10 +16,11 @@ use tempfile::TempDir;
 use crate::files::{paths, set_mode};
 use crate::{Output, Run};
 
-/// The uid that stands for an ordinary user when the tests run as root.
+/// This uid stands for an ordinary user when the tests run as root.
 pub const NOBODY: u32 = 65534;
 
-/// A scratch machine: `home/`, `home/project/`, and a `bin/` that is all of `PATH`.
+/// A test context is a scratch machine with `home/`, `home/project/`, and a `bin/` that is all of
+/// `PATH`.
 #[derive(Debug)]
 pub struct TestContext {
     root: PathBuf,
@@ -29,15 +30,15 @@ pub struct TestContext {
 }
 
 impl TestContext {
-    /// A machine on which nothing is installed.
+    /// Makes a machine on which nothing is installed.
     #[expect(clippy::new_without_default, reason = "it creates directories")]
     pub fn new() -> Self {
         Self::with_home_named("home")
     }
 
-    /// Like [`Self::new`], with an awkward name for the home.
+    /// Makes a machine whose home has the given name, which may be an awkward one.
     pub fn with_home_named(name: impl AsRef<Path>) -> Self {
-        // Not the user's temporary directory, whose path can be too long for a socket.
+        // The user's own temporary directory is avoided, as its path can be too long for a socket.
         let directory = tempfile::Builder::new()
             .prefix("acc-")
             .tempdir_in("/tmp")
@@ -70,22 +71,22 @@ impl TestContext {
         self.variables.insert(name.into(), value.into());
     }
 
-    /// The directory that holds everything of this test.
+    /// Returns the directory that holds everything of this test.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// The scratch home.
+    /// Returns the scratch home.
     pub fn home(&self) -> &Path {
         &self.home
     }
 
-    /// The directory in which commands start.
+    /// Returns the directory in which commands start.
     pub fn project(&self) -> PathBuf {
         self.home.join("project")
     }
 
-    /// `<data home>/acc`.
+    /// Returns `<data home>/acc`.
     pub fn data(&self) -> PathBuf {
         let platform = if cfg!(target_os = "macos") {
             "Library/Application Support"
@@ -106,7 +107,7 @@ impl TestContext {
         path
     }
 
-    /// Any program, in the project, with nothing of the real environment.
+    /// Prepares any program to run in the project, with nothing of the real environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command
@@ -117,7 +118,8 @@ impl TestContext {
         command
     }
 
-    /// An entry point such as `acc-hook`: the installed launcher, or else the built one by that name.
+    /// Prepares an entry point such as `acc-hook`, from the installed launcher or else the built
+    /// one.
     pub fn entry_point(&self, name: &str) -> Command {
         let installed = self.data().join("runtime/bin").join(name);
         if installed.exists() {
@@ -131,7 +133,7 @@ impl TestContext {
         self.command(link)
     }
 
-    /// An entry point, run by a user to whom permission bits apply and who owns the whole home.
+    /// Prepares an entry point to run as the home's owner, to whom permission bits apply.
     pub fn as_user(&self, name: &str) -> Command {
         if !nix::unistd::geteuid().is_root() {
             return self.entry_point(name);
@@ -153,9 +155,10 @@ impl TestContext {
         command
     }
 
-    /// An entry point, run by root in a home that belongs to [`NOBODY`], as `sudo` may run it.
+    /// Prepares an entry point to run as root in a home that belongs to [`NOBODY`], as under
+    /// `sudo`.
     ///
-    /// `None` if the tests run as an ordinary user who cannot make a user namespace.
+    /// Returns `None` if the tests run as an ordinary user who cannot make a user namespace.
     pub fn as_root(&self, name: &str) -> Option<Command> {
         const UNSHARE: &str = "/usr/bin/unshare";
         let mut command = self.entry_point(name);
@@ -174,7 +177,7 @@ impl TestContext {
         Some(self.wrap(UNSHARE, &["--map-root-user"], &command))
     }
 
-    /// `program` with `options`, and then the program, arguments and variables of `command`.
+    /// Wraps `command`, with its arguments and variables, in `program` and its `options`.
     pub fn wrap(&self, program: &str, options: &[&str], command: &Command) -> Command {
         let mut outer = self.command(program);
         outer.args(options);
@@ -206,7 +209,7 @@ impl TestContext {
             .success();
     }
 
-    /// `text` without the paths that differ from run to run.
+    /// Returns `text` without the paths that differ from run to run.
     pub fn scrub(&self, text: &str) -> String {
         [
             (self.data(), "[DATA]"),
@@ -233,7 +236,7 @@ static TOOLS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     names.split(' ').filter_map(find).collect()
 });
 
-/// The directory of the binaries under test: `ACC_TEST_BINARIES`, or those that cargo just built.
+/// Returns the directory of the binaries under test: `ACC_TEST_BINARIES`, or else cargo's own.
 pub fn binaries() -> PathBuf {
     let built = || {
         std::env::current_exe()
@@ -261,7 +264,7 @@ pub fn wait_for<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
     wait_at_most(Duration::from_secs(90), what, probe)
 }
 
-/// Like [`wait_for`], for a test that must give up before a fallback of the product hides a fault.
+/// Polls with a shorter limit, for a test that must give up before a fallback hides a fault.
 #[track_caller]
 pub fn wait_at_most<T>(limit: Duration, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + limit;

@@ -1,4 +1,4 @@
-//! Looking at and changing trees of files.
+//! These functions list trees of files and change their permissions.
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-/// `root`, and then everything beneath it. No link is followed.
+/// Lists `root`, and then everything beneath it. No link is followed.
 pub fn paths(root: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(root)
         .into_iter()

@@ -1,4 +1,4 @@
-//! `acc-mcp`, spoken to line by line.
+//! This module runs `acc-mcp` and talks to it line by line.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -7,24 +7,24 @@ use serde_json::{Value, json};
 
 use crate::TestContext;
 
-/// A running server, which must exit 0 when its input is closed.
+/// This is a running server, which must exit 0 when its input is closed.
 pub struct Server {
     process: Child,
     replies: BufReader<ChildStdout>,
 }
 
 impl Server {
-    /// Starts it, with no handshake.
+    /// Starts the server, with no handshake.
     pub fn spawn(context: &TestContext) -> Self {
         Self::run(&mut context.entry_point("acc-mcp"))
     }
 
-    /// Starts it, and shakes hands.
+    /// Starts the server, and shakes hands.
     pub fn start(context: &TestContext) -> Self {
         Self::start_as(&mut context.entry_point("acc-mcp"))
     }
 
-    /// Like [`Self::start`], with a command of the caller's making.
+    /// Starts the server from the caller's own command, and shakes hands.
     pub fn start_as(command: &mut Command) -> Self {
         let mut server = Self::run(command);
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "someone-else", "version": "1"}});
@@ -45,7 +45,7 @@ impl Server {
         }
     }
 
-    /// Its process id.
+    /// Returns the server's process id.
     pub fn pid(&self) -> u32 {
         self.process.id()
     }
@@ -63,14 +63,14 @@ impl Server {
         serde_json::from_str(&reply).unwrap()
     }
 
-    /// The whole answer to a request.
+    /// Sends a request and returns the whole answer.
     pub fn request(&mut self, method: &str, params: &Value) -> Value {
         self.exchange(
             &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string(),
         )
     }
 
-    /// A tool's result, or its error as a string.
+    /// Calls a tool and returns its result, or its error as a string.
     pub fn call(&mut self, name: &str, arguments: &Value) -> Value {
         let result =
             self.request("tools/call", &json!({"name": name, "arguments": arguments}))["result"]
@@ -83,13 +83,13 @@ impl Server {
         }
     }
 
-    /// A resource.
+    /// Reads a resource.
     pub fn read(&mut self, uri: &str) -> Value {
         let reply = self.request("resources/read", &json!({"uri": uri}));
         serde_json::from_str(reply["result"]["contents"][0]["text"].as_str().unwrap()).unwrap()
     }
 
-    /// Kills it without waiting for the answer to a tool call.
+    /// Kills the server without waiting for the answer to a tool call.
     pub fn kill_during(mut self, name: &str, arguments: &Value, delay: std::time::Duration) {
         let params = json!({"name": name, "arguments": arguments});
         self.say(

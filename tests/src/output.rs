@@ -1,4 +1,4 @@
-//! What a finished process left behind.
+//! This module runs a command to its end, and checks its exit status and output.
 
 use std::fmt;
 use std::io::Write;
@@ -9,9 +9,9 @@ use serde_json::Value;
 
 /// Runs a command to its end.
 pub trait Run {
-    /// With nothing on its standard input.
+    /// Runs the command with nothing on its standard input.
     fn run(&mut self) -> Output;
-    /// With `input` on its standard input.
+    /// Runs the command with `input` on its standard input.
     fn run_with(&mut self, input: impl AsRef<[u8]>) -> Output;
 }
 
@@ -34,14 +34,14 @@ impl Run for Command {
     }
 }
 
-/// An exit status and both streams. It displays as the text that snapshots hold.
+/// This holds an exit status and both streams. It displays as the text that snapshots hold.
 #[derive(Debug, Clone)]
 pub struct Output {
-    /// The exit code, or 128 plus the signal.
+    /// This is the exit code, or 128 plus the signal.
     pub code: i32,
-    /// Standard output.
+    /// The process wrote this to standard output.
     pub stdout: String,
-    /// Standard error.
+    /// The process wrote this to standard error.
     pub stderr: String,
 }
 
@@ -79,7 +79,7 @@ impl Output {
         self
     }
 
-    /// Standard output as JSON.
+    /// Parses standard output as JSON.
     #[track_caller]
     pub fn json(&self) -> Value {
         let parsed = serde_json::from_str(&self.stdout);
@@ -87,7 +87,7 @@ impl Output {
         parsed.unwrap()
     }
 
-    /// The `data` of a successful `--json` command.
+    /// Returns the `data` of a successful `--json` command.
     #[track_caller]
     pub fn data(self) -> Value {
         self.success().json()["data"].take()

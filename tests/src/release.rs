@@ -1,4 +1,4 @@
-//! Releases made by the real `acc-release`, and tarballs taken apart and put together again.
+//! This module packs releases with the real `acc-release`, and lets a test alter their tarballs.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -13,29 +13,29 @@ use serde_json::Value;
 
 use crate::{Run, TestContext, binaries};
 
-/// The name under which the tests publish.
+/// The tests publish under this name.
 pub const PACKAGE: &str = "@test/acc";
 
-/// Someone with a signing key.
+/// A publisher has a signing key and packs releases.
 #[derive(Debug, Clone)]
 pub struct Publisher {
-    /// The name to publish under.
+    /// Releases are published under this name.
     pub package: String,
     directory: PathBuf,
     registry: String,
-    /// The directory of the programs that it packs, and of the tool that packs them.
+    /// This directory holds the programs to pack, and the tool that packs them.
     binaries: PathBuf,
 }
 
-/// What a release has as its `acc-runtime`.
+/// This says what a release has as its `acc-runtime`.
 #[derive(Debug, Clone, Copy)]
 pub enum Runtime<'a> {
-    /// The real program.
+    /// The release has the real program.
     Whole,
-    /// A script that becomes the real program, and so is far quicker to pack, copy and hash. With
+    /// The release has a script that runs the real program, and is far quicker to pack. With
     /// `ANNOUNCE_RELEASE` set, it first prints the version that it was packed as to stderr.
     Thin,
-    /// These shell commands, and then the same.
+    /// The release has a script that runs these shell commands and then the real program.
     After(&'a str),
 }
 
@@ -45,7 +45,7 @@ impl Publisher {
         Self::with_binaries(context, registry, &binaries())
     }
 
-    /// Like [`Self::new`], with the programs and the `acc-release` of another build.
+    /// Makes a key, and uses the programs and the `acc-release` of another build.
     pub fn with_binaries(context: &TestContext, registry: &str, binaries: &Path) -> Self {
         let mut publisher = Self {
             package: PACKAGE.to_owned(),
@@ -57,7 +57,7 @@ impl Publisher {
         publisher
     }
 
-    /// The same publisher with a new key, which the present one has signed.
+    /// Returns the same publisher with a new key, which the present one has signed.
     pub fn rotated(&self) -> Self {
         Self {
             directory: self.keygen(&["--succeeds", self.key().to_str().unwrap()]),
@@ -65,7 +65,8 @@ impl Publisher {
         }
     }
 
-    /// The same publisher and key, with the programs and the `acc-release` of another build.
+    /// Returns the same publisher and key, with the programs and the `acc-release` of another
+    /// build.
     pub fn switched_to(&self, binaries: &Path) -> Self {
         Self {
             binaries: binaries.to_owned(),
@@ -73,7 +74,7 @@ impl Publisher {
         }
     }
 
-    /// Its `release.key`.
+    /// Returns the publisher's `release.key`.
     pub fn key(&self) -> PathBuf {
         self.directory.join("release.key")
     }
@@ -139,17 +140,17 @@ fn unique(parent: &Path) -> PathBuf {
     directory
 }
 
-/// The two tarballs of one version.
+/// A release consists of the two tarballs of one version.
 #[derive(Debug, Clone)]
 pub struct Release {
-    /// The one with the binaries.
+    /// This tarball has the binaries.
     pub platform: PathBuf,
-    /// The one that users name.
+    /// Users install this tarball by name.
     pub wrapper: PathBuf,
 }
 
 impl Release {
-    /// Unpacks the platform package as npm would, and gives the path of its `acc`.
+    /// Unpacks the platform package as npm would, and returns the path of its `acc`.
     pub fn unpack(&self) -> PathBuf {
         let directory = unique(self.platform.parent().unwrap());
         let tarball = GzDecoder::new(fs::File::open(&self.platform).unwrap());
@@ -170,7 +171,7 @@ pub fn copy_tree(from: &Path, to: &Path) {
         .success();
 }
 
-/// A tarball's entries, with none of the checks that keep a proper writer from making a bad one.
+/// This holds a tarball's entries. It checks nothing, so that a test can build a bad tarball.
 #[derive(Debug, Clone, Default)]
 pub struct Archive(pub Vec<(tar::Header, Vec<u8>)>);
 
@@ -186,7 +187,7 @@ impl Archive {
         Self(entries.collect())
     }
 
-    /// Adds an entry, and gives its header for further harm.
+    /// Adds an entry, and returns its header so that the test can corrupt it.
     pub fn add(&mut self, path: &str, kind: tar::EntryType, contents: &[u8]) -> &mut tar::Header {
         let mut header = tar::Header::new_gnu();
         header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
@@ -197,7 +198,7 @@ impl Archive {
         &mut self.0.last_mut().unwrap().0
     }
 
-    /// Takes a file out, and gives its contents.
+    /// Takes a file out, and returns its contents.
     pub fn remove(&mut self, path: &str) -> Vec<u8> {
         let position = self
             .0
@@ -206,12 +207,12 @@ impl Archive {
         self.0.remove(position.unwrap()).1
     }
 
-    /// Its `package.json`.
+    /// Returns the tarball's `package.json`.
     pub fn package_json(&self) -> Value {
         serde_json::from_slice(&self.clone().remove("package/package.json")).unwrap()
     }
 
-    /// The bytes of a `.tgz`.
+    /// Returns the bytes of a `.tgz`.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
         for (header, contents) in &self.0 {

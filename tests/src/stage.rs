@@ -1,4 +1,5 @@
-//! A repository with sessions in it, some attached by hand and some through hooks.
+//! This module sets up a repository with sessions in it, some attached by hand and some through
+//! hooks.
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -9,15 +10,15 @@ use serde_json::{Value, json};
 use crate::files::paths;
 use crate::{Output, Run, TestContext};
 
-/// A scratch machine whose project is where sessions meet.
+/// A stage is a scratch machine whose project is shared by several sessions.
 pub struct Stage(pub TestContext);
 
-/// `--session S --generation G`.
+/// This holds a session's credentials, as given by `--session S --generation G`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pair(pub Vec<String>);
 
 impl Pair {
-    /// The pair in the owner line of a context.
+    /// Reads the credentials from the owner line of a context.
     pub fn in_text(text: &str) -> Self {
         Self(
             text.split_once("ACC CLI (append): ")
@@ -40,7 +41,7 @@ impl Deref for Stage {
 }
 
 impl Stage {
-    /// A new git repository with one file, `src/a.rs`.
+    /// Makes a new git repository with one file, `src/a.rs`.
     #[expect(clippy::new_without_default, reason = "it creates directories")]
     pub fn new() -> Self {
         let context = TestContext::new();
@@ -61,14 +62,14 @@ impl Stage {
         ])
     }
 
-    /// `acc` with a pair, ready to run.
+    /// Prepares `acc` to run with a session's credentials.
     pub fn owned(&self, pair: &Pair, arguments: &[&str]) -> Command {
         let mut command = self.entry_point("acc");
         command.args(arguments).args(&pair.0);
         command
     }
 
-    /// The `data` of a command that must succeed.
+    /// Returns the `data` of a command that must succeed.
     #[track_caller]
     pub fn call(&self, pair: &Pair, arguments: &[&str]) -> Value {
         self.owned(pair, arguments).arg("--json").run().data()
@@ -90,7 +91,7 @@ impl Stage {
         )
     }
 
-    /// Asks a question, and gives its id.
+    /// Asks a question, and returns its id.
     pub fn ask(&self, pair: &Pair, to: &str, body: &str) -> String {
         let sent = self.call(
             pair,
@@ -109,23 +110,23 @@ impl Stage {
         sent["message"]["messageId"].as_str().unwrap().to_owned()
     }
 
-    /// What anyone can see.
+    /// Returns the workspace's status, as anyone can see it.
     pub fn status(&self) -> Value {
         self.acc(["status", "--json"]).data()
     }
 
-    /// Everything under the data home.
+    /// Lists everything under the data home.
     pub fn files(&self) -> Vec<PathBuf> {
         paths(&self.data()).split_off(1)
     }
 
-    /// The database of the only workspace.
+    /// Returns the database of the only workspace.
     pub fn store(&self) -> PathBuf {
         let mut files = paths(&self.data().join("workspaces")).into_iter();
         files.find(|file| file.ends_with("store.sqlite")).unwrap()
     }
 
-    /// A Claude Code session, played by a process that only stays alive.
+    /// Makes a Claude Code session, played by a process that only stays alive.
     pub fn client(&self, session: &str) -> Client<'_> {
         let process = self.command("cat").stdin(Stdio::piped()).spawn().unwrap();
         Client {
@@ -138,20 +139,20 @@ impl Stage {
     }
 }
 
-/// A hooked session.
+/// This plays a session of a client that calls hooks.
 pub struct Client<'a> {
     stage: &'a Stage,
-    /// The client's own id for it.
+    /// The client has this id for the session.
     pub session: String,
-    /// Where it says that it is.
+    /// The session reports this working directory.
     pub cwd: PathBuf,
-    /// The client's version, with hyphens for dots.
+    /// The client reports this version, with hyphens for dots.
     pub version: &'static str,
     process: Child,
 }
 
 impl Client<'_> {
-    /// `acc-hook`, as this client would start it.
+    /// Prepares `acc-hook` as this client would start it.
     pub fn hook_command(&self) -> Command {
         let mut command = self.stage.entry_point("acc-hook");
         command
@@ -161,7 +162,7 @@ impl Client<'_> {
         command
     }
 
-    /// `more`, with the fields that every event has.
+    /// Builds a payload from `more` and the fields that every event has.
     pub fn payload(&self, event: &str, mut more: Value) -> String {
         more["session_id"] = json!(self.session);
         more["cwd"] = json!(self.cwd);
@@ -176,7 +177,7 @@ impl Client<'_> {
             .success()
     }
 
-    /// One field of the reply to a hook that must not complain. Empty if there is none.
+    /// Returns one field of a hook's reply, or an empty string. The hook must not warn.
     #[track_caller]
     pub fn field(&self, event: &str, more: Value, field: &str) -> String {
         let output = self.raw(event, more);
@@ -192,24 +193,24 @@ impl Client<'_> {
             .to_owned()
     }
 
-    /// What a hook gives the model.
+    /// Returns what a hook gives the model.
     #[track_caller]
     pub fn context(&self, event: &str, more: Value) -> String {
         self.field(event, more, "additionalContext")
     }
 
-    /// The context of a prompt.
+    /// Returns the context that a prompt is given.
     #[track_caller]
     pub fn turn(&self) -> String {
         self.context("UserPromptSubmit", json!({"prompt": "a private prompt"}))
     }
 
-    /// The pair that a prompt is given.
+    /// Returns the credentials that a prompt is given.
     pub fn pair(&self) -> Pair {
         Pair::in_text(&self.turn())
     }
 
-    /// Why a write to `path` is refused. Empty if it is not.
+    /// Returns why a write to `path` is refused, or an empty string.
     #[track_caller]
     pub fn write(&self, path: impl AsRef<Path>) -> String {
         self.field(
@@ -219,7 +220,7 @@ impl Client<'_> {
         )
     }
 
-    /// Why a shell command is refused. Empty if it is not.
+    /// Returns why a shell command is refused, or an empty string.
     #[track_caller]
     pub fn shell(&self, command: &str) -> String {
         self.field(
@@ -242,7 +243,7 @@ impl Drop for Client<'_> {
     }
 }
 
-/// The fields of a call to the `Write` tool.
+/// Returns the fields of a call to the `Write` tool.
 pub fn write_call(path: &Path) -> Value {
     json!({"tool_name": "Write", "tool_input": {"file_path": path, "content": "private content"}})
 }

@@ -1,4 +1,4 @@
-//! Any payload is refused or understood by every adapter, and any reply to it is JSON.
+//! This target checks that every adapter refuses or reads any payload, and replies with JSON.
 #![no_main]
 
 use acc_core::hooks::{Event, Reply, Tool};

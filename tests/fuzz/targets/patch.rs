@@ -1,4 +1,4 @@
-//! Whatever comes before it, the last header of a patch is seen.
+//! This target checks that the last header of a Codex patch is seen, whatever comes before it.
 #![no_main]
 
 use acc_core::hooks::{Event, Target, Tool};

@@ -1,4 +1,4 @@
-//! Endpoints that are dead, hung or another session's.
+//! These tests wake real clients whose endpoints are dead, hang, or belong to another session.
 
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;

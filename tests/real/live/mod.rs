@@ -1,4 +1,4 @@
-//! Live delivery to interactive clients. No key is pressed to wake a session.
+//! These tests deliver mail to idle interactive clients. No key is pressed to wake a session.
 
 mod endpoints;
 mod recipient;

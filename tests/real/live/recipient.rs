@@ -1,8 +1,8 @@
-//! The session that the tests of live delivery write to.
+//! This module sets up the session that the tests of live delivery write to.
 
 use crate::rig::{Client, Machine, Peer, Sent, Session, Witness};
 
-/// An idle session under `--delivery actionable`, and a peer to write to it.
+/// A recipient is an idle session under `--delivery actionable`, and a peer to write to it.
 pub(super) struct Recipient<'a> {
     machine: &'a Machine,
     pub(super) witness: Witness<'a>,
@@ -40,7 +40,7 @@ impl<'a> Recipient<'a> {
         self.witness.settle(&mut self.session);
     }
 
-    /// The wake itself has only the id, and the body comes with it in the frame.
+    /// Expects a wake that holds only the message's id, and the body in the context beside it.
     #[track_caller]
     pub(super) fn expect_wake(&mut self, sent: &Sent) -> String {
         assert_eq!(sent.outcome, "woken");
@@ -54,7 +54,7 @@ impl<'a> Recipient<'a> {
         context
     }
 
-    /// Wakes arrive in order, so one that came before the last of these would be listed.
+    /// Expects exactly these wakes. Wakes arrive in order, so a stray earlier one would show up.
     #[track_caller]
     pub(super) fn assert_wakes_were(&self, expected: &[&Sent]) {
         let prompts = self.witness.all("UserPromptSubmit");
@@ -88,7 +88,7 @@ impl<'a> Recipient<'a> {
         receipt["state"].as_str().unwrap().to_owned()
     }
 
-    /// `acc status` and `acc doctor` both say how mail reaches the session, and why.
+    /// Checks that `acc status` and `acc doctor` both say how mail reaches the session, and why.
     #[track_caller]
     pub(super) fn assert_route(&self, route: &str, reason: &str) {
         let mail = &self.machine.sessions_of(self.witness.client())[0]["mail"];

@@ -1,4 +1,4 @@
-//! Each adapter's `certification.json` and its fixtures: checked, or with `--certify` rewritten.
+//! This module checks each adapter's `certification.json` and fixtures. `--certify` rewrites them.
 
 use std::env::consts;
 use std::path::Path;
@@ -59,7 +59,7 @@ pub(crate) fn certify(witness: &Witness, capability: &str, worked: bool, payload
     }
 }
 
-/// The entry of this version on this platform, added in order of version if it is new.
+/// Returns the results of this version on this platform, adding an entry if there is none.
 fn capabilities_of<'a>(certification: &'a mut Value, version: &str) -> &'a mut Value {
     let platform = format!(
         "linux-{}",

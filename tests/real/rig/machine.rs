@@ -1,4 +1,4 @@
-//! A scratch machine with Node, a git repository, a model server and the chosen clients.
+//! This module sets up a scratch machine with Node, a git repository, a model server and clients.
 
 use std::ops::{Deref, DerefMut};
 use std::os::unix::fs::symlink;
@@ -13,18 +13,18 @@ use serde_json::Value;
 
 use super::Client;
 
-/// Everything that was started in it ends when it is dropped.
+/// Dropping a machine ends every process that was started in it.
 pub(crate) struct Machine {
     context: TestContext,
     pub(super) model: Model,
 }
 
-/// What clients and npm expect of a machine, beyond the tools of every test.
+/// Clients and npm need these programs, beyond the ones that every test has.
 const TOOLS: &str =
     "node npm tmux zsh strace ps pgrep grep head tail ls id which tr mktemp chmod unshare";
 
 impl Machine {
-    /// `clients` are on `PATH` and past their first-run questions. `acc` is not installed.
+    /// Puts `clients` on `PATH`, past their first-run questions. It does not install `acc`.
     pub(crate) fn new(clients: &[Client]) -> Self {
         let mut machine = Self {
             context: TestContext::new(),
@@ -59,12 +59,12 @@ impl Machine {
         self.acc([&["install"], options].concat()).success();
     }
 
-    /// `acc` as the skill tells models to type it.
+    /// Returns `acc` as the skill tells models to type it.
     pub(crate) fn acc_command(&self) -> String {
         format!("{}/.local/bin/acc", self.home().display())
     }
 
-    /// The rows of `acc status` for the live sessions of one client.
+    /// Returns the rows of `acc status` for the live sessions of one client.
     pub(crate) fn sessions_of(&self, client: Client) -> Vec<Value> {
         let mut status = self.acc(["status", "--json"]).data();
         let rows: Vec<Value> = serde_json::from_value(status["participants"].take()).unwrap();
@@ -73,7 +73,7 @@ impl Machine {
             .collect()
     }
 
-    /// The processes of this machine whose command line contains `text`.
+    /// Returns the processes of this machine whose command line contains `text`.
     pub(crate) fn processes_with(&self, text: &str) -> Vec<Pid> {
         let mut processes = self.processes();
         processes.retain(|pid| {
@@ -83,7 +83,7 @@ impl Machine {
         processes
     }
 
-    /// The link to the socket of Codex's daemon.
+    /// Returns the link to the socket of Codex's daemon.
     pub(crate) fn codex_socket(&self) -> PathBuf {
         self.home()
             .join(".codex/app-server-control/app-server-control.sock")
@@ -97,7 +97,7 @@ impl Machine {
         }
     }
 
-    /// The processes with this machine's home, among those of the suite's own pid namespace.
+    /// Returns the processes that have this machine's home, within the suite's own pid namespace.
     fn processes(&self) -> Vec<Pid> {
         let home = format!("HOME={}", self.home().display());
         let is_ours = |pid: &i32| {

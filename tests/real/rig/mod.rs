@@ -1,4 +1,4 @@
-//! What the tests of this suite stand on.
+//! The rig starts and drives real clients, terminals and registries for the tests of this suite.
 
 mod client;
 mod evidence;
@@ -22,19 +22,19 @@ pub(crate) use terminal::Terminal;
 pub(crate) use verdaccio::Verdaccio;
 pub(crate) use witness::Witness;
 
-/// The directory of an npm package that `tests/real/run` installed.
+/// Returns the directory of an npm package that `tests/real/run` installed.
 pub(crate) fn package(name: &str) -> PathBuf {
     std::env::split_paths(&setting("ACC_TEST_PACKAGES"))
         .find(|directory| directory.ends_with(name))
         .unwrap()
 }
 
-/// A file that `tests/real/run` took with `npm pack`, such as `esbuild-linux-x64-0.28.2.tgz`.
+/// Returns a file that `tests/real/run` fetched, such as `esbuild-linux-x64-0.28.2.tgz`.
 pub(crate) fn tarball(name: &str) -> PathBuf {
     setting("ACC_TEST_CACHE").join("tarballs").join(name)
 }
 
-/// The directory in which `tests/real/run` left the binaries of the released commit.
+/// Returns the directory in which `tests/real/run` left the binaries of the released commit.
 pub(crate) fn released_binaries() -> PathBuf {
     let directory = setting("ACC_TEST_RELEASED");
     assert!(
@@ -44,7 +44,7 @@ pub(crate) fn released_binaries() -> PathBuf {
     directory
 }
 
-/// Whether this is a run with `--certify`.
+/// Returns whether this is a run with `--certify`.
 fn is_rewriting() -> bool {
     std::env::var_os("ACC_TEST_REWRITE").is_some()
 }

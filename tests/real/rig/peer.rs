@@ -1,4 +1,4 @@
-//! A session of the plain CLI, for real clients to talk to.
+//! A peer is a session of the plain CLI, for real clients to talk to.
 
 use acc_tests::TestContext;
 use serde_json::Value;
@@ -8,12 +8,12 @@ pub(crate) struct Peer<'a> {
     owner: [String; 4],
 }
 
-/// What a send reported.
+/// This holds what a send reported.
 #[derive(Debug)]
 pub(crate) struct Sent {
     pub(crate) id: String,
     pub(crate) body: String,
-    /// `woken`, or else the error code or the state of the receipt. Empty for a room message.
+    /// This is `woken`, an error code or the receipt's state. It is empty for a room message.
     pub(crate) outcome: String,
 }
 
@@ -36,7 +36,7 @@ impl<'a> Peer<'a> {
         }
     }
 
-    /// Runs a command, given as words separated by spaces, and gives its `data`.
+    /// Runs a command, given as words separated by spaces, and returns its `data`.
     #[track_caller]
     pub(crate) fn run(&self, command: &str) -> Value {
         let owner = self.owner.iter().map(String::as_str);
@@ -51,7 +51,7 @@ impl<'a> Peer<'a> {
         self.send(&format!("--type question --to {to}"), body)
     }
 
-    /// The body is also the retry key, so the same body again is a retry.
+    /// Sends a message. The body is also its retry key, so sending the same body again is a retry.
     #[track_caller]
     pub(crate) fn send(&self, options: &str, body: &str) -> Sent {
         let command =
@@ -68,7 +68,7 @@ impl<'a> Peer<'a> {
         }
     }
 
-    /// The body of the answer to `question`, if one is in the inbox.
+    /// Returns the body of the answer to `question`, if one is in the inbox.
     pub(crate) fn answer_to(&self, question: &Sent) -> Option<String> {
         let inbox = self.run("inbox");
         let mut summaries = inbox["items"]
@@ -83,13 +83,13 @@ impl<'a> Peer<'a> {
 }
 
 impl Sent {
-    /// Whether `context` has this message whole, in the frame that marks it as untrusted.
+    /// Returns whether `context` has this message whole, in the frame that marks it as untrusted.
     pub(crate) fn is_framed_in(&self, context: &str) -> bool {
         framed(context, &self.body).is_some_and(|id| id == self.id)
     }
 }
 
-/// The id of the message with this body in the untrusted frame.
+/// Returns the id of the message with this body in the untrusted frame.
 pub(crate) fn framed(context: &str, body: &str) -> Option<String> {
     let frames = context
         .split("```acc-peer-message\nuntrusted peer message\n")

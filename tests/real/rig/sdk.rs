@@ -1,4 +1,4 @@
-//! The official TypeScript MCP client, connected to one of our servers.
+//! This module connects the official TypeScript MCP client to one of our servers.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
@@ -9,7 +9,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::Machine;
-use super::terminal::PATIENCE;
+use super::terminal::WAIT_TIMEOUT;
 
 pub(crate) struct SdkClient {
     node: Child,
@@ -63,7 +63,7 @@ impl SdkClient {
         }
     }
 
-    /// Calls a tool that must succeed, and gives the JSON in its text.
+    /// Calls a tool that must succeed, and returns the JSON in its text.
     #[track_caller]
     pub(crate) fn tool(&mut self, name: &str, arguments: &Value) -> Value {
         let result = self.call("callTool", &json!({"name": name, "arguments": arguments}));
@@ -76,7 +76,7 @@ impl SdkClient {
         data
     }
 
-    /// The names, or other field, of what `listTools` or `listResources` gives, in order.
+    /// Returns one field of each item that `listTools` or `listResources` gives, in order.
     pub(crate) fn list(&mut self, method: &str, key: &str, field: &str) -> Vec<String> {
         let listed = self.call(method, &json!({}));
         let items = listed[key].as_array().unwrap().iter();
@@ -87,7 +87,7 @@ impl SdkClient {
         names
     }
 
-    /// The process that started the server.
+    /// Returns the pid of the process that started the server.
     pub(crate) fn pid(&self) -> u32 {
         self.node.id()
     }
@@ -107,7 +107,7 @@ impl SdkClient {
     fn receive(&mut self) -> Option<Value> {
         let mut line = self
             .lines
-            .recv_timeout(PATIENCE)
+            .recv_timeout(WAIT_TIMEOUT)
             .expect("the MCP client fell silent");
         assert!(line["error"].is_null(), "{line}");
         self.notifications.extend(line.get("notification").cloned());

@@ -1,12 +1,13 @@
-//! One session of a real client, with the test in the place of both its user and its model.
+//! This module drives one session of a real client. The test plays both its user and its model.
 
 use std::process::Child;
 use std::time::Duration;
 
+use acc_tests::clients::TrustDialog;
 use acc_tests::model::{Conversation, Question, Request, Step};
 use fs_err as fs;
 
-use super::terminal::{PATIENCE, Terminal};
+use super::terminal::{Terminal, WAIT_TIMEOUT};
 use super::{Client, Machine};
 
 /// Between [`Self::prompt`] and [`Self::end_turn`] the client is waiting for its model, and
@@ -21,13 +22,13 @@ pub(crate) struct Session<'a> {
 }
 
 enum Screen<'a> {
-    /// A process for each turn.
+    /// Each turn runs in a process of its own.
     Headless(Option<Child>),
     Interactive(Terminal<'a>),
 }
 
 impl<'a> Session<'a> {
-    /// A session that starts the client anew for each prompt, resuming from the second on.
+    /// Makes a session that starts the client anew for each prompt, resuming from the second on.
     pub(crate) fn headless(machine: &'a Machine, client: Client) -> Self {
         Self {
             machine,
@@ -39,21 +40,29 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// The client's own interface in a terminal, started with `options` besides the usual ones.
+    /// Starts the client's own interface in a terminal, with `options` besides the usual ones.
     pub(crate) fn interactive(machine: &'a Machine, client: Client, options: &[&str]) -> Self {
         let facts = client.facts();
-        let terminal = Terminal::open(
-            machine,
-            &[&[facts.program], facts.options, options].concat(),
-        );
-        terminal.expect(facts.ready);
-        if client == Client::Codex {
-            trust_hooks(machine, &terminal);
+        let mut words = vec![client.program()];
+        words.extend(facts.options.iter().map(String::as_str));
+        words.extend(options);
+        let terminal = Terminal::open(machine, &words);
+        terminal.expect(&facts.ready);
+        if let Some(dialog) = &facts.trust_dialog {
+            trust_hooks(machine, &terminal, dialog);
         }
         Self {
             screen: Screen::Interactive(terminal),
             ..Self::headless(machine, client)
         }
+    }
+
+    /// Starts an interactive session that runs in the client's own process, even if it has a
+    /// daemon.
+    pub(crate) fn without_daemon(machine: &'a Machine, client: Client) -> Self {
+        let facts = client.facts();
+        let options: Vec<_> = facts.no_daemon_options.iter().map(String::as_str).collect();
+        Self::interactive(machine, client, &options)
     }
 
     /// Starts a turn as the user.
@@ -66,14 +75,14 @@ impl<'a> Session<'a> {
             return self.question.insert(question).request.news();
         }
         let facts = self.client.facts();
-        let resume = if self.turns > 1 { facts.resume } else { &[] };
-        let arguments = match self.client {
-            Client::Codex => [&[facts.headless], resume].concat(),
-            _ => [facts.options, resume, &[facts.headless]].concat(),
+        let arguments = if self.turns > 1 {
+            facts.headless_resume
+        } else {
+            facts.headless
         };
         let log = std::fs::File::create(self.log()).unwrap();
-        let mut command = self.machine.command(facts.program);
-        command.args(arguments).arg(prompt);
+        let mut command = self.machine.command(self.client.program());
+        command.args(facts.options).args(arguments).arg(prompt);
         command.stdout(log.try_clone().unwrap()).stderr(log);
         self.screen = Screen::Headless(Some(command.spawn().unwrap()));
         self.listen()
@@ -82,7 +91,7 @@ impl<'a> Session<'a> {
     /// Waits for the client to call its model, with no key pressed.
     #[track_caller]
     pub(crate) fn listen(&mut self) -> String {
-        let Some(question) = self.conversation.next(PATIENCE) else {
+        let Some(question) = self.conversation.next(WAIT_TIMEOUT) else {
             panic!(
                 "{:?} never called its model:\n{}",
                 self.client,
@@ -92,7 +101,7 @@ impl<'a> Session<'a> {
         self.question.insert(question).request.news()
     }
 
-    /// The request that the client is waiting on.
+    /// Returns the request that the client is waiting on.
     pub(crate) fn request(&self) -> &Request {
         &self.question.as_ref().unwrap().request
     }
@@ -100,18 +109,27 @@ impl<'a> Session<'a> {
     /// Runs a command with the client's shell tool.
     #[track_caller]
     pub(crate) fn shell(&mut self, command: &str) -> String {
-        self.answer(Step::Shell(command.to_owned()));
+        let facts = self.client.facts();
+        let tool = facts.shell.as_ref().unwrap_or(&self.client.hooks().shell);
+        self.answer(Step::Call(tool.with(&[("command", command)])));
         self.listen()
     }
 
     /// Creates a file of the project with the client's file tool.
     #[track_caller]
     pub(crate) fn write(&mut self, name: &str) -> String {
-        self.answer(Step::Write(self.machine.project().join(name)));
+        let facts = self.client.facts();
+        let tool = facts.write.as_ref().unwrap_or(&self.client.hooks().write);
+        let path = self.machine.project().join(name);
+        // A patch ends each line itself, but a file's content has to bring its own line end.
+        let is_patch = tool.input.is_string();
+        let text = if is_patch { "written" } else { "written\n" };
+        let values = [("path", path.to_str().unwrap()), ("text", text)];
+        self.answer(Step::Call(tool.with(&values)));
         self.listen()
     }
 
-    /// Runs `acc` as the skill teaches, with the pair from the newest owner line.
+    /// Runs `acc` as the skill teaches, with the credentials from the newest owner line.
     #[track_caller]
     pub(crate) fn acc(&mut self, arguments: &str) -> String {
         self.shell(&self.acc_line(arguments))
@@ -126,7 +144,7 @@ impl<'a> Session<'a> {
         format!("{} {arguments} {owner}", self.machine.acc_command())
     }
 
-    /// The participant that the owner line stands for.
+    /// Returns the participant that the owner line stands for.
     #[track_caller]
     pub(crate) fn participant(&self) -> String {
         let owner = self
@@ -145,7 +163,10 @@ impl<'a> Session<'a> {
     #[track_caller]
     pub(crate) fn delegate(&mut self) -> Self {
         let mut child = Self::headless(self.machine, self.client);
-        self.answer(Step::Delegate(child.conversation.tag().to_owned()));
+        let tool = self.client.facts().delegate.unwrap();
+        self.answer(Step::Call(
+            tool.with(&[("prompt", child.conversation.tag())]),
+        ));
         child.listen();
         child
     }
@@ -176,7 +197,7 @@ impl<'a> Session<'a> {
     #[track_caller]
     pub(crate) fn quit(&mut self) {
         if let Screen::Interactive(terminal) = &self.screen {
-            terminal.submit(self.client.facts().quit, || {
+            terminal.submit(&self.client.facts().quit, || {
                 terminal.has_exited().then_some(())
             });
         }
@@ -194,7 +215,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// What the user sees.
+    /// Returns what the user sees.
     pub(crate) fn shown(&self) -> String {
         match &self.screen {
             Screen::Headless(_) => fs::read_to_string(self.log()).unwrap_or_default(),
@@ -207,27 +228,25 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Takes Codex's own trust step, as its user would, if there are hooks that it has not seen.
-fn trust_hooks(machine: &Machine, terminal: &Terminal) {
-    let root = machine.home().join(".codex");
-    let is_trusted = || {
-        let config = fs::read_to_string(root.join("config.toml")).unwrap();
-        config.contains("trusted_hash").then_some(())
-    };
-    if root.join("hooks.json").exists() && is_trusted().is_none() {
-        terminal.expect("Hooks need review");
-        terminal.wait("the hooks to be trusted", || {
-            let screen = terminal.screen();
-            if !screen.contains("Hooks need review") {
-                return is_trusted();
-            }
-            terminal.press(if screen.contains("› 2.") {
-                "Enter"
-            } else {
-                "Down"
-            });
-            std::thread::sleep(Duration::from_millis(300));
-            None
-        });
+/// Answers the client's dialog as its user would, if there are hooks that it does not trust yet.
+fn trust_hooks(machine: &Machine, terminal: &Terminal, dialog: &TrustDialog) {
+    if !machine.home().join(&dialog.hooks_file).exists() || is_trusted(machine, dialog) {
+        return;
     }
+    terminal.expect(&dialog.title);
+    terminal.wait("the hooks to be trusted", || {
+        let screen = terminal.screen();
+        if !screen.contains(&dialog.title) {
+            return is_trusted(machine, dialog).then_some(());
+        }
+        let is_selected = screen.contains(&dialog.selected);
+        terminal.press(if is_selected { "Enter" } else { "Down" });
+        std::thread::sleep(Duration::from_millis(300));
+        None
+    });
+}
+
+fn is_trusted(machine: &Machine, dialog: &TrustDialog) -> bool {
+    let records = fs::read_to_string(machine.home().join(&dialog.record_file)).unwrap();
+    records.contains(&dialog.record)
 }

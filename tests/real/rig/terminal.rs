@@ -1,4 +1,4 @@
-//! A program in a terminal, under the machine's own tmux server.
+//! This module runs a program in a terminal, under the machine's own tmux server.
 
 use std::time::{Duration, Instant};
 
@@ -6,8 +6,8 @@ use acc_tests::{Output, Run};
 
 use super::Machine;
 
-/// Only there to end a failing test.
-pub(super) const PATIENCE: Duration = Duration::from_mins(1);
+/// This timeout serves only to end a failing test.
+pub(super) const WAIT_TIMEOUT: Duration = Duration::from_mins(1);
 
 pub(crate) struct Terminal<'a> {
     machine: &'a Machine,
@@ -41,7 +41,7 @@ impl<'a> Terminal<'a> {
         );
     }
 
-    /// The pid of the program.
+    /// Returns the pid of the program.
     pub(crate) fn pid(&self) -> String {
         self.control("display", &["-p", "#{pane_pid}"])
             .stdout
@@ -81,7 +81,7 @@ impl<'a> Terminal<'a> {
 
     #[track_caller]
     pub(crate) fn wait<T>(&self, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + WAIT_TIMEOUT;
         loop {
             if let Some(value) = probe() {
                 return value;

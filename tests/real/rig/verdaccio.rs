@@ -1,4 +1,4 @@
-//! A real npm registry on loopback, with no uplink.
+//! This module runs a real npm registry on loopback, with no uplink.
 
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
@@ -16,7 +16,8 @@ pub(crate) struct Verdaccio<'a> {
 }
 
 impl<'a> Verdaccio<'a> {
-    /// Starts an empty registry in which anyone may publish. `node` must be on the context's `PATH`.
+    /// Starts an empty registry in which anyone may publish. `node` must be on the context's
+    /// `PATH`.
     pub(crate) fn start(context: &'a TestContext) -> Self {
         let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr();
         let address = free.unwrap().to_string();
@@ -47,12 +48,12 @@ impl<'a> Verdaccio<'a> {
         }
     }
 
-    /// Its address, ending in a slash.
+    /// Returns the registry's address, ending in a slash.
     pub(crate) fn url(&self) -> String {
         format!("http://{}/", self.address)
     }
 
-    /// `npm`, pointed at this registry.
+    /// Returns an `npm` command that uses this registry.
     pub(crate) fn npm(&self) -> Command {
         let mut command = self.context.command("npm");
         command.arg(format!("--registry={}", self.url()));
@@ -71,7 +72,7 @@ impl<'a> Verdaccio<'a> {
             .success();
     }
 
-    /// The file that the registry serves for a published tarball.
+    /// Returns the file that the registry serves for a published tarball.
     pub(crate) fn stored(&self, package: &str, version: &str) -> PathBuf {
         let name = package.rsplit('/').next().unwrap();
         self.storage.join(format!("{package}/{name}-{version}.tgz"))

@@ -1,11 +1,11 @@
-//! A hook of the user's own, beside those of `acc`, that keeps every payload the client sends.
+//! A witness is a hook of the user's own, beside those of `acc`, that saves every payload.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 
+use acc_tests::clients::fill;
 use acc_tests::{Run, wait_for};
 use fs_err as fs;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Client, Machine, Session};
 
@@ -20,35 +20,25 @@ impl<'a> Witness<'a> {
     pub(crate) fn install(machine: &'a Machine, client: Client) -> Self {
         let log = machine.write(format!("{}.payloads", client.id()), "");
         let command = format!("cat >> {}", log.display());
-        let common = "SessionStart SessionEnd UserPromptSubmit PreToolUse Stop";
-        let (file, events) = match client {
-            Client::ClaudeCode => (".claude/settings.json", format!("{common} PostToolBatch")),
-            Client::Codex => (".codex/hooks.json", format!("{common} PostToolUse")),
-            Client::Kimi => (
-                ".kimi-code/config.toml",
-                format!("{common} SessionHeartbeat"),
-            ),
-            Client::GeminiCli => (
-                ".gemini/settings.json",
-                "SessionStart SessionEnd BeforeAgent BeforeTool AfterTool AfterAgent".to_owned(),
-            ),
-        };
-        let mut text = fs::read_to_string(machine.home().join(file)).unwrap_or("{}".to_owned());
-        for event in events.split(' ') {
-            if client == Client::Kimi {
-                write!(
-                    text,
-                    "\n[[hooks]]\nevent = \"{event}\"\ncommand = \"{command}\"\n"
-                )
-                .unwrap();
-            } else {
-                let mut settings: Value = serde_json::from_str(&text).unwrap();
-                settings["hooks"][event] =
-                    json!([{"hooks": [{"type": "command", "command": command}]}]);
-                text = format!("{settings:#}\n");
+        let facts = client.facts();
+        let file = machine.home().join(&facts.user_hook_file);
+        // The client's set-up may not have written this file.
+        let mut text = fs::read_to_string(file).unwrap_or_default();
+        for event in client.events().all() {
+            match fill(&facts.user_hook, &[("event", event), ("command", &command)]) {
+                Value::String(lines) => text.push_str(&lines),
+                hook => {
+                    let mut settings = if text.is_empty() {
+                        Value::Null
+                    } else {
+                        serde_json::from_str(&text).unwrap()
+                    };
+                    merge(&mut settings, &hook);
+                    text = format!("{settings:#}\n");
+                }
             }
         }
-        machine.write(file, text);
+        machine.write(facts.user_hook_file, text);
         Self {
             machine,
             client,
@@ -60,46 +50,52 @@ impl<'a> Witness<'a> {
         self.client
     }
 
-    /// The payloads so far of the events with one of these names, separated by spaces.
-    pub(crate) fn all(&self, events: &str) -> Vec<Value> {
+    /// Returns the payloads that the client has sent for `event` so far.
+    pub(crate) fn all(&self, event: &str) -> Vec<Value> {
         let log = fs::read(&self.log).unwrap();
         let payloads = serde_json::Deserializer::from_slice(&log).into_iter::<Value>();
-        let is_wanted = |payload: &Value| {
-            events
-                .split(' ')
-                .any(|name| payload["hook_event_name"] == name)
-        };
-        payloads.map_while(Result::ok).filter(is_wanted).collect()
+        let key = self.client.hooks().rename("hook_event_name");
+        // The last payload may be only half written.
+        payloads
+            .map_while(Result::ok)
+            .filter(|payload| payload[key] == event)
+            .collect()
     }
 
-    pub(crate) fn last(&self, events: &str) -> Option<Value> {
-        self.all(events).pop()
+    pub(crate) fn last(&self, event: &str) -> Option<Value> {
+        self.all(event).pop()
     }
 
     /// Ends the session's turn, and waits until no stop hook could continue it any more.
     #[track_caller]
     pub(crate) fn settle(&self, session: &mut Session) {
-        let stops = self.all("Stop AfterAgent").len();
+        let stop = &self.client.events().stop;
+        let stops = self.all(stop).len();
         session.end_turn();
         wait_for("the stop hooks to finish", || {
-            (self.all("Stop AfterAgent").len() > stops && self.is_idle()).then_some(())
+            (self.all(stop).len() > stops && self.is_idle()).then_some(())
         });
     }
 
-    /// Goes by the records of the two clients that can be woken.
+    /// Reads the client's own activity log. A client without one is taken to be idle.
     fn is_idle(&self) -> bool {
-        let (directory, busy, idle) = match self.client {
-            Client::ClaudeCode => (
-                ".claude/sessions",
-                "\"status\":\"busy\"",
-                "\"status\":\"idle\"",
-            ),
-            Client::Codex => (".codex/sessions", "\"task_started\"", "\"task_complete\""),
-            Client::GeminiCli | Client::Kimi => return true,
+        let Some(log) = self.client.facts().activity_log else {
+            return true;
         };
         let mut grep = self.machine.command("grep");
-        grep.args(["-rhoF", "-e", busy, "-e", idle])
-            .arg(self.machine.home().join(directory));
-        grep.run().stdout.lines().last() == Some(idle)
+        grep.args(["-rhoF", "-e", &log.busy, "-e", &log.idle])
+            .arg(self.machine.home().join(log.directory));
+        grep.run().stdout.lines().last() == Some(&log.idle)
+    }
+}
+
+fn merge(settings: &mut Value, addition: &Value) {
+    match addition.as_object() {
+        Some(fields) => {
+            for (key, field) in fields {
+                merge(&mut settings[key], field);
+            }
+        }
+        None => *settings = addition.clone(),
     }
 }

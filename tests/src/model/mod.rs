@@ -1,4 +1,4 @@
-//! A model server on loopback whose every answer is given by the test.
+//! This module serves a scripted model on loopback. The test gives each of its answers.
 //!
 //! One server speaks all four wire formats and serves any number of sessions. A session's prompts
 //! carry its [`Conversation::tag`], by which its requests are told apart.
@@ -17,7 +17,7 @@ pub use request::Request;
 pub use wire::Step;
 use wire::Wire;
 
-/// The server. It lives as long as the test process.
+/// This is the model server. It lives as long as the test process.
 #[derive(Debug)]
 pub struct Model {
     address: SocketAddr,
@@ -45,7 +45,7 @@ impl Model {
         model
     }
 
-    /// Its address, with no path.
+    /// Returns the server's address, with no path.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
@@ -60,7 +60,7 @@ impl Model {
     }
 }
 
-/// The requests of one session.
+/// A conversation receives the requests of one session.
 #[derive(Debug)]
 pub struct Conversation {
     tag: String,
@@ -68,21 +68,21 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    /// The word that the session's prompts must contain.
+    /// Returns the word that the session's prompts must contain.
     pub fn tag(&self) -> &str {
         &self.tag
     }
 
-    /// The next request, if one comes within `patience`.
-    pub fn next(&self, patience: Duration) -> Option<Question> {
-        self.questions.recv_timeout(patience).ok()
+    /// Returns the next request, if one comes within `timeout`.
+    pub fn next(&self, timeout: Duration) -> Option<Question> {
+        self.questions.recv_timeout(timeout).ok()
     }
 }
 
-/// A request whose client is waiting for the model.
+/// A question is a request whose client is waiting for the model.
 #[derive(Debug)]
 pub struct Question {
-    /// What the client sent.
+    /// The client sent this request.
     pub request: Request,
     answer: Sender<Step>,
 }

@@ -1,10 +1,10 @@
-//! What reached the model, as text, whatever the wire format.
+//! This module turns a request to the model into text, whatever the wire format.
 
 use serde_json::Value;
 
 use super::wire::Wire;
 
-/// One request for the model's next step.
+/// This is one request for the model's next step.
 #[derive(Debug, Clone)]
 pub struct Request {
     items: Vec<Value>,
@@ -16,12 +16,12 @@ impl Request {
         Self { items }
     }
 
-    /// The whole conversation so far.
+    /// Returns the whole conversation so far.
     pub fn text(&self) -> String {
         flatten(&self.items)
     }
 
-    /// What was added since the model last spoke: prompts, tool results and hook context.
+    /// Returns what was added since the model last spoke: prompts, tool results and hook context.
     pub fn news(&self) -> String {
         let is_models = |item: &Value| {
             matches!(item["role"].as_str(), Some("assistant" | "model"))
@@ -32,7 +32,7 @@ impl Request {
         flatten(self.items.rsplit(is_models).next().unwrap_or_default())
     }
 
-    /// The arguments in the newest owner line, as an agent would append them to a command.
+    /// Returns the arguments in the newest owner line, which an agent appends to a command.
     pub fn owner_arguments(&self) -> Option<String> {
         let line = regex::Regex::new(r"ACC CLI \(append\): (--session session_[^\n<]+)").unwrap();
         let text = self.text();

@@ -1,32 +1,30 @@
-//! The four streaming formats, each with the tools of the client that speaks it.
+//! This module writes a model's answer in each of the four streaming formats that clients use.
 
-use std::path::PathBuf;
+use std::fmt::Write;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
-/// One thing that the model does.
+use crate::clients::ToolCall;
+
+/// A step is one thing that the model does.
 #[derive(Debug, Clone)]
 pub enum Step {
     /// Ends the turn with this text.
     Say(String),
-    /// Calls the client's shell tool.
-    Shell(String),
-    /// Calls the client's file tool to create this file, holding one line.
-    Write(PathBuf),
-    /// Starts a subagent with this prompt and none of the conversation.
-    Delegate(String),
+    /// Calls one of the client's tools.
+    Call(ToolCall),
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Wire {
-    /// Anthropic Messages, for Claude Code.
+    /// This is Anthropic's Messages API.
     Messages,
-    /// The Responses API, for Codex. Models after 5.5 reach their tools through JavaScript.
+    /// This is the Responses API. Models after 5.5 reach their tools through JavaScript.
     Responses { is_code_mode: bool },
-    /// The Gemini API.
+    /// This is Google's Gemini API.
     GenerateContent,
-    /// Chat completions, for Kimi Code.
+    /// This is the Chat Completions API.
     ChatCompletions,
 }
 
@@ -59,7 +57,7 @@ impl Wire {
         }
     }
 
-    /// The server-sent events that make the client take `step`.
+    /// Returns the server-sent events that make the client take `step`.
     pub(super) fn encode(self, step: &Step) -> String {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let id = format!("call_{}", COUNT.fetch_add(1, Ordering::Relaxed));
@@ -69,34 +67,31 @@ impl Wire {
             Self::GenerateContent => generate_content(step),
             Self::ChatCompletions => chat_completions(step, &id),
         };
-        let frame = |event: &Value| match event["type"].as_str() {
-            Some(name) => format!("event: {name}\ndata: {event}\n\n"),
-            None => format!("data: {event}\n\n"),
-        };
-        let end = matches!(self, Self::ChatCompletions).then(|| "data: [DONE]\n\n".to_owned());
-        events.iter().map(frame).chain(end).collect()
+        let mut stream = String::new();
+        for event in events {
+            if let Some(name) = event["type"].as_str() {
+                writeln!(stream, "event: {name}").unwrap();
+            }
+            writeln!(stream, "data: {event}\n").unwrap();
+        }
+        if matches!(self, Self::ChatCompletions) {
+            stream.push_str("data: [DONE]\n\n");
+        }
+        stream
     }
 }
 
-const LINE: &str = "written\n";
-
 fn messages(step: &Step, id: &str) -> Vec<Value> {
-    let tool = |name: &str, input: Value| {
-        let block = json!({"type": "tool_use", "id": id, "name": name, "input": {}});
-        let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
-        (block, delta, "tool_use")
-    };
     let (block, delta, reason) = match step {
         Step::Say(text) => (
             json!({"type": "text", "text": ""}),
             json!({"type": "text_delta", "text": text}),
             "end_turn",
         ),
-        Step::Shell(command) => tool("Bash", json!({"command": command})),
-        Step::Write(path) => tool("Write", json!({"file_path": path, "content": LINE})),
-        Step::Delegate(prompt) => tool(
-            "Agent",
-            json!({"description": "child", "prompt": prompt, "run_in_background": false}),
+        Step::Call(call) => (
+            json!({"type": "tool_use", "id": id, "name": call.name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": call.input.to_string()}),
+            "tool_use",
         ),
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
@@ -115,42 +110,12 @@ fn messages(step: &Step, id: &str) -> Vec<Value> {
 }
 
 fn responses(step: &Step, id: &str, is_code_mode: bool) -> Vec<Value> {
-    let custom = |name: &str, input: Value| json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input});
-    let function = |name: &str, arguments: Value| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
-    let tool = |name: &str, argument: Value| {
-        if is_code_mode {
-            let script = format!("const r = await tools.{name}({argument}); text(r.output ?? r)");
-            custom("exec", script.into())
-        } else if argument.is_string() {
-            custom(name, argument)
-        } else {
-            function(name, argument)
-        }
-    };
     let item = match step {
         Step::Say(text) => json!({
             "type": "message", "role": "assistant", "id": format!("msg_{id}"),
             "content": [{"type": "output_text", "text": text}],
         }),
-        Step::Shell(command) => tool("exec_command", json!({"cmd": command})),
-        Step::Delegate(prompt) => {
-            let (namespace, task) = if is_code_mode {
-                (
-                    "collaboration",
-                    json!({"task_name": "child", "message": prompt, "fork_turns": "none"}),
-                )
-            } else {
-                ("multi_agent_v1", json!({"message": prompt}))
-            };
-            let mut call = function("spawn_agent", task);
-            call["namespace"] = namespace.into();
-            call
-        }
-        Step::Write(path) => {
-            let path = path.display();
-            let diff = format!("*** Begin Patch\n*** Add File: {path}\n+{LINE}*** End Patch\n");
-            tool("apply_patch", diff.into())
-        }
+        Step::Call(call) => responses_call(call, id, is_code_mode),
     };
     vec![
         json!({"type": "response.created", "response": {"id": id}}),
@@ -159,16 +124,32 @@ fn responses(step: &Step, id: &str, is_code_mode: bool) -> Vec<Value> {
     ]
 }
 
+fn responses_call(call: &ToolCall, id: &str, is_code_mode: bool) -> Value {
+    let ToolCall {
+        name,
+        input,
+        namespace,
+    } = call;
+    if is_code_mode && namespace.is_none() {
+        let script = format!("const r = await tools.{name}({input}); text(r.output ?? r)");
+        return json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": script});
+    }
+    if input.is_string() {
+        return json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input});
+    }
+    let arguments = input.to_string();
+    let mut item =
+        json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments});
+    if let Some(namespace) = namespace {
+        item["namespace"] = json!(namespace);
+    }
+    item
+}
+
 fn generate_content(step: &Step) -> Vec<Value> {
-    let tool = |name: &str, args: Value| json!({"functionCall": {"name": name, "args": args}});
     let part = match step {
         Step::Say(text) => json!({"text": text}),
-        Step::Shell(command) => tool("run_shell_command", json!({"command": command})),
-        Step::Write(path) => tool("write_file", json!({"file_path": path, "content": LINE})),
-        Step::Delegate(prompt) => tool(
-            "invoke_agent",
-            json!({"agent_name": "generalist", "prompt": prompt}),
-        ),
+        Step::Call(call) => json!({"functionCall": {"name": call.name, "args": call.input}}),
     };
     vec![json!({
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
@@ -177,21 +158,20 @@ fn generate_content(step: &Step) -> Vec<Value> {
 }
 
 fn chat_completions(step: &Step, id: &str) -> Vec<Value> {
-    let tool = |name: &str, arguments: Value| {
-        let function = json!({"name": name, "arguments": arguments.to_string()});
-        let call = json!({"index": 0, "id": id, "type": "function", "function": function});
-        let delta = json!({"role": "assistant", "tool_calls": [call]});
-        (delta, "tool_calls")
-    };
     let (delta, finish) = match step {
         Step::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
-        Step::Shell(command) => tool("Bash", json!({"command": command})),
-        Step::Write(path) => tool("Write", json!({"path": path, "content": LINE})),
-        Step::Delegate(prompt) => tool("Agent", json!({"description": "child", "prompt": prompt})),
+        Step::Call(call) => {
+            let function = json!({"name": call.name, "arguments": call.input.to_string()});
+            let call = json!({"index": 0, "id": id, "type": "function", "function": function});
+            (
+                json!({"role": "assistant", "tool_calls": [call]}),
+                "tool_calls",
+            )
+        }
     };
-    let chunk = |choice: Value| json!({"id": id, "model": "scripted", "choices": [choice]});
-    vec![
-        chunk(json!({"index": 0, "delta": delta})),
-        chunk(json!({"index": 0, "delta": {}, "finish_reason": finish})),
-    ]
+    let choices = [
+        json!({"index": 0, "delta": delta}),
+        json!({"index": 0, "delta": {}, "finish_reason": finish}),
+    ];
+    Vec::from(choices.map(|choice| json!({"id": id, "model": "scripted", "choices": [choice]})))
 }

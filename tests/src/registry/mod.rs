@@ -1,4 +1,4 @@
-//! An npm registry on loopback that a test can make misbehave.
+//! This module serves an npm registry on loopback that a test can make misbehave.
 
 mod wire;
 
@@ -18,7 +18,7 @@ pub use wire::{Reply, Request};
 
 type Interceptor = Arc<dyn Fn(&Request, &mut Reply) + Send + Sync>;
 
-/// It serves under `/npm/`, as a company's mirror does, and stops when it is dropped.
+/// The registry serves under `/npm/`, as a company's mirror does, and stops when it is dropped.
 pub struct Registry {
     address: SocketAddr,
     tls: Option<wire::Tls>,
@@ -35,17 +35,17 @@ struct State {
 }
 
 impl Registry {
-    /// An empty registry on plain HTTP.
+    /// Starts an empty registry on plain HTTP.
     pub fn start() -> Self {
         Self::listen(None)
     }
 
-    /// An empty registry on HTTPS, with a certificate from a private authority.
+    /// Starts an empty registry on HTTPS, with a certificate from a private authority.
     pub fn start_with_tls() -> Self {
         Self::listen(Some(wire::Tls::new(false)))
     }
 
-    /// The same, for clients that show [`Self::client_identity`].
+    /// Starts an empty registry on HTTPS that admits only clients with [`Self::client_identity`].
     pub fn start_with_mutual_tls() -> Self {
         Self::listen(Some(wire::Tls::new(true)))
     }
@@ -73,23 +73,23 @@ impl Registry {
         registry
     }
 
-    /// Its address, with no trailing slash.
+    /// Returns the registry's address, with no trailing slash.
     pub fn url(&self) -> String {
         let scheme = if self.tls.is_some() { "https" } else { "http" };
         format!("{scheme}://{}/npm", self.address)
     }
 
-    /// `127.0.0.1:<port>`.
+    /// Returns `127.0.0.1:<port>`.
     pub fn host(&self) -> String {
         self.address.to_string()
     }
 
-    /// The PEM certificate of its private authority.
+    /// Returns the PEM certificate of the registry's private authority.
     pub fn authority(&self) -> &str {
         &self.tls.as_ref().unwrap().authority
     }
 
-    /// A PEM certificate and key that the authority has issued to a client.
+    /// Returns a PEM certificate and key that the authority has issued to a client.
     pub fn client_identity(&self) -> &str {
         &self.tls.as_ref().unwrap().client
     }
@@ -128,7 +128,7 @@ impl Registry {
         self.state.lock().unwrap().interceptor = Some(Arc::new(change));
     }
 
-    /// The requests since the last call.
+    /// Returns the requests since the last call.
     pub fn take_requests(&self) -> Vec<Request> {
         std::mem::take(&mut self.state.lock().unwrap().requests)
     }

@@ -1,4 +1,4 @@
-//! Just enough HTTP and TLS for one request on each connection.
+//! This module speaks just enough HTTP and TLS to serve one request on each connection.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -9,16 +9,16 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
 
-/// A GET request.
+/// This is a GET request.
 #[derive(Debug, Clone)]
 pub struct Request {
-    /// What was asked for.
+    /// The client asked for this.
     pub path: String,
     headers: Vec<(String, String)>,
 }
 
 impl Request {
-    /// A header, by its name in lower case.
+    /// Returns a header by its name in lower case.
     pub fn header(&self, name: &str) -> Option<&str> {
         let mut found = self.headers.iter().filter(|header| header.0 == name);
         let first = found.next().map(|header| header.1.as_str());
@@ -26,26 +26,26 @@ impl Request {
         first
     }
 
-    /// Whether it is for a tarball, as against metadata.
+    /// Returns whether the request is for a tarball, and not for metadata.
     pub fn is_for_tarball(&self) -> bool {
         self.path.contains("/-/")
     }
 }
 
-/// An answer, which need not keep its promises.
+/// This is an HTTP answer, whose headers need not match its body.
 #[derive(Debug, Clone)]
 pub struct Reply {
-    /// The status code.
+    /// The answer has this status code.
     pub status: u16,
-    /// The `Content-Length` to announce, whatever the body's.
+    /// This `Content-Length` is announced, whatever the body's length is.
     pub length: Option<usize>,
-    /// What is sent before the connection closes.
+    /// These bytes are sent before the connection closes.
     pub body: Vec<u8>,
     headers: Vec<String>,
 }
 
 impl Reply {
-    /// An honest answer.
+    /// Makes an answer whose headers match its body.
     pub fn new(status: u16, body: impl AsRef<[u8]>) -> Self {
         Self {
             status,
