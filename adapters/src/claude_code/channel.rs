@@ -36,9 +36,8 @@ fn notification(wake: &str, message_id: &str) -> Value {
 
 fn flag(arguments: &[OsString]) -> Option<String> {
     for (index, argument) in arguments.iter().enumerate() {
-        let Some(word) = argument.to_str() else {
-            continue;
-        };
+        // An argument that is not UTF-8 cannot be a subcommand or an option.
+        let word = argument.to_str().unwrap_or_default();
         let is_subcommand = index == 0 && SUBCOMMANDS.split(' ').any(|known| known == word);
         if is_subcommand || OPTIONS.contains(&word) || word.starts_with(FLAG) {
             return None;

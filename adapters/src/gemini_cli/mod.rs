@@ -104,11 +104,11 @@ fn wiring(site: &Site) -> Wiring {
         );
         let file = Artifact::file(site.root.join("policies/acc.toml"), policy);
         wiring.artifacts.push(file.revocable());
-        let rules = &mut wiring.allow_rules;
-        for prefix in prefixes {
-            rules.push(format!("run_shell_command({prefix})"));
-        }
-        rules.push("activate_skill(acc)".to_owned());
+        let rules = prefixes
+            .iter()
+            .map(|line| format!("run_shell_command({line})"));
+        wiring.allow_rules.extend(rules);
+        wiring.allow_rules.push("activate_skill(acc)".to_owned());
     }
     wiring
 }
