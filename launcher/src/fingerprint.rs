@@ -1,33 +1,33 @@
-//! How a launch knows that the program it is about to become is the one that was installed. A
-//! damaged program may well start and then crash, and take the commands that repair it along.
+//! Checks that the program about to be started is the one that was installed. A damaged program may
+//! start and then crash, and the commands that could repair it would crash too.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-/// How closely a launch looks at the active program.
+/// Says how closely a launch checks the active program.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scrutiny {
-    /// One `stat`. The file is read only if it has been written to since it was installed.
+    /// The file is read only if its size or date has changed, so the usual cost is one `stat`.
     Quick,
-    /// The file is always read, which also finds what a failing disk has done to it. This takes
-    /// milliseconds, and is for the commands by which a user repairs the runtime.
+    /// The file is always read, which also finds corruption by a failing disk. This takes milliseconds,
+    /// and is meant for the commands with which a user repairs the installation.
     Thorough,
 }
 
-/// What a program's file was like when it had just been verified. It tells of accidents only:
-/// whoever can change the file can change the pointer too.
+/// Records the size, date and checksum of a verified program file. It detects only accidents, because
+/// whoever can change the file can also change the pointer that stores the fingerprint.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Fingerprint {
     pub(crate) bytes: u64,
-    /// In nanoseconds since 1970.
+    /// Counts nanoseconds since 1970.
     pub(crate) modified: i128,
     pub(crate) sum: u64,
 }
 
 impl Fingerprint {
-    /// Reads a whole file.
+    /// Reads the whole file at `path` and returns its fingerprint.
     pub fn of(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
@@ -38,7 +38,7 @@ impl Fingerprint {
         })
     }
 
-    /// Whether a [quick](Scrutiny::Quick) look passes the file without reading it.
+    /// Returns whether the file still has the recorded size and date.
     pub fn is_current(&self, path: &Path) -> bool {
         fs::metadata(path)
             .is_ok_and(|found| found.len() == self.bytes && modified(&found) == self.modified)
@@ -61,28 +61,25 @@ fn modified(metadata: &Metadata) -> i128 {
     i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec())
 }
 
-/// Frozen with the pointer, which rules out the standard library's hashers. Every round can be
-/// undone, so a change within one word always changes the sum.
+/// Computes the checksum. The algorithm is part of the frozen protocol, which rules out the standard
+/// library's hashers. Each round is reversible, so a change within one word always changes the result.
 fn sum(mut contents: impl Read) -> io::Result<u64> {
-    const BLOCK: usize = 64 << 10;
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    const BLOCK_BYTES: usize = 64 << 10;
+    const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
-    let (mut sum, mut block) = (ODD, Vec::with_capacity(BLOCK));
-    while contents
-        .by_ref()
-        .take(BLOCK as u64)
-        .read_to_end(&mut block)?
-        > 0
-    {
+    let (mut sum, mut block) = (MULTIPLIER, Vec::with_capacity(BLOCK_BYTES));
+    loop {
+        let mut next = contents.by_ref().take(BLOCK_BYTES as u64);
+        if next.read_to_end(&mut block)? == 0 {
+            return Ok(sum);
+        }
         block.resize(block.len().next_multiple_of(8), 0);
         for word in block.as_chunks().0 {
-            sum = (sum ^ u64::from_le_bytes(*word))
-                .wrapping_mul(ODD)
-                .rotate_left(29);
+            sum ^= u64::from_le_bytes(*word);
+            sum = sum.wrapping_mul(MULTIPLIER).rotate_left(29);
         }
         block.clear();
     }
-    Ok(sum)
 }
 
 #[cfg(test)]

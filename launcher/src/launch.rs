@@ -1,4 +1,4 @@
-//! One launch: choose a generation under the mutex, lease it, and `exec` it.
+//! Performs one launch: it chooses a generation, leases it and starts its program with `exec`.
 
 use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, OsString, c_char, c_int};
@@ -13,12 +13,13 @@ use nix::unistd::execve;
 use crate::lock::{self, Mutex};
 use crate::{Admission, GenerationId, Layout, Lease, Pointer, Product, Scrutiny, Ticket};
 
-/// How long a launch waits for a running activation.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// A launch waits this long for a running activation to finish.
+const ACTIVATION_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Becomes the product's active generation, or the program beside this one if none is installed.
+/// Replaces this process with the active generation, or with the program beside this launcher if no
+/// generation is installed.
 ///
-/// When admission is closed or that generation is damaged, it becomes whichever copy will start and
+/// If the launch is not admitted or that generation is damaged, it starts any copy that works and
 /// says so in the [`Ticket`], so that the program can explain and repair. It returns only if no
 /// copy starts.
 pub fn launch(
@@ -27,9 +28,16 @@ pub fn launch(
     arguments: &[OsString],
     scrutiny: Scrutiny,
 ) -> LaunchError {
-    let location = Location::find(product);
-    let root = product.root(location.own_root.as_deref()).ok();
-    let origin = location.origin(product, root.as_deref());
+    let directory = launcher_directory();
+    let own_root = installation_root(product, directory.as_deref());
+    // If there is no data home, the program finds that out again and reports it.
+    let root = product.root(own_root).ok();
+    let origin = match own_root {
+        None => directory,
+        Some(_) if own_root == root.as_deref() => None,
+        // An installed launcher that is pointed at another data home offers its own active generation.
+        Some(own_root) => active_binaries(product, &Layout::new(own_root)),
+    };
     let mut launch = Launch {
         product,
         arguments,
@@ -38,39 +46,32 @@ pub fn launch(
             admission: Admission::Open,
             root: root.clone(),
             generation: None,
-            origin: origin.clone(),
+            origin,
             lease: None,
         },
-        refusal: None,
+        first_error: None,
+    };
+    let Some(root) = root else {
+        launch.try_origin();
+        return launch.into_error(product.program.into());
     };
 
-    let layout = root.as_deref().map(Layout::new);
-    let pointer = layout
-        .as_ref()
-        .map(|layout| launch.try_active(layout, scrutiny));
-    if let (Some(layout), Some(pointer)) = (&layout, &pointer) {
-        for id in pointer.generations() {
-            if pointer.active.as_ref() != Some(id) {
-                launch.try_spare(layout, id);
-            }
+    let layout = Layout::new(&root);
+    let pointer = launch.try_active(&layout, scrutiny);
+    for id in pointer.generations() {
+        if pointer.active.as_ref() != Some(id) {
+            launch.try_fallback(&layout, id);
         }
     }
-    if let Some(origin) = origin {
-        (launch.ticket.generation, launch.ticket.lease) = (None, None);
-        launch.try_program(&origin.join(file_name(product.program)));
-    }
-    if let (Some(layout), Some(pointer)) = (&layout, &pointer) {
-        for id in layout.list_generations().unwrap_or_default() {
-            if !pointer.generations().any(|named| *named == id) {
-                launch.ticket.admission = Admission::Damaged;
-                launch.try_spare(layout, &id);
-            }
+    launch.try_origin();
+    // A directory that cannot be listed has nothing to start, and the earlier error says more.
+    for id in layout.list_generations().unwrap_or_default() {
+        if !pointer.generations().any(|named| *named == id) {
+            launch.ticket.admission = Admission::Damaged;
+            launch.try_fallback(&layout, &id);
         }
     }
-    launch.refusal.unwrap_or_else(|| LaunchError {
-        path: layout.map_or_else(|| product.program.into(), |layout| layout.pointer()),
-        cause: Errno::ENOENT.into(),
-    })
+    launch.into_error(layout.pointer())
 }
 
 /// Copies the arguments of a C `main`, for a launcher that skips the start-up work of a Rust `main`.
@@ -93,78 +94,60 @@ pub fn exec(command: &mut std::process::Command) -> io::Error {
     std::os::unix::process::CommandExt::exec(command)
 }
 
-/// Where this launcher is.
-struct Location {
-    directory: Option<PathBuf>,
-    /// The root that it is installed in.
-    own_root: Option<PathBuf>,
-}
-
-impl Location {
-    fn find(product: &Product) -> Self {
-        let mut executable = env::current_exe();
-        // Linux gives the file itself, macOS the path that it was called by.
-        if cfg!(not(target_os = "linux")) {
-            executable = executable.and_then(fs::canonicalize);
-        }
-        let directory = executable
-            .ok()
-            .and_then(|path| Some(path.parent()?.to_owned()));
-        let own_root = directory.as_deref().and_then(|directory| {
-            let root = Layout::root_of_launchers(directory)?;
-            let is_alone = !directory.join(file_name(product.program)).exists();
-            is_alone.then(|| root.to_owned())
-        });
-        Self {
-            directory,
-            own_root,
-        }
+/// Returns the directory that holds this launcher's file, if the system can tell.
+fn launcher_directory() -> Option<PathBuf> {
+    let mut executable = env::current_exe().ok()?;
+    // Linux reports the file itself, but macOS reports the path that it was called by.
+    if cfg!(not(target_os = "linux")) {
+        executable = fs::canonicalize(executable).ok()?;
     }
-
-    /// The binaries that this launcher brings to `root`. An installed one that was pointed at
-    /// another data home brings its own active generation.
-    fn origin(self, product: &Product, root: Option<&Path>) -> Option<PathBuf> {
-        match self.own_root.as_deref() {
-            None => self.directory,
-            Some(own_root) if Some(own_root) == root => None,
-            Some(own_root) => {
-                let layout = Layout::new(own_root);
-                let active = Pointer::read(&layout).ok()??.active?;
-                let program = layout.generation(&active).join(product.program);
-                Some(program.parent()?.to_owned())
-            }
-        }
-    }
+    Some(executable.parent()?.to_owned())
 }
 
-fn file_name(program: &str) -> &OsStr {
-    Path::new(program).file_name().unwrap_or_default()
+/// Returns the root in which the launcher in `directory` is installed. A launcher that has the
+/// program beside it is not an installed one.
+fn installation_root<'a>(product: &Product, directory: Option<&'a Path>) -> Option<&'a Path> {
+    let root = Layout::root_of_launchers(directory?)?;
+    (!program_in(directory?, product).exists()).then_some(root)
 }
 
-/// Each `try_` method returns only if its program did not start.
+/// Returns the directory of the active generation's program. An unreadable pointer names none.
+fn active_binaries(product: &Product, layout: &Layout) -> Option<PathBuf> {
+    let active = Pointer::read(layout).ok()??.active?;
+    let program = layout.generation(&active).join(product.program);
+    Some(program.parent()?.to_owned())
+}
+
+fn program_in(directory: &Path, product: &Product) -> PathBuf {
+    directory.join(Path::new(product.program).file_name().unwrap_or_default())
+}
+
+/// Tries the copies of the program in turn. Each `try_` method returns only if its copy did not start.
 struct Launch<'a> {
     product: &'a Product<'a>,
     arguments: &'a [OsString],
     ticket: Ticket,
-    /// The first thing that went wrong, which is the one worth telling.
-    refusal: Option<LaunchError>,
+    /// Only the first failure is reported, because the later ones concern fallbacks.
+    first_error: Option<LaunchError>,
 }
 
 impl Launch<'_> {
-    /// Leaves the verdict in the ticket, and gives the pointer for a look at the other generations.
+    /// Decides the ticket's admission and tries the active generation. Returns the pointer that it
+    /// read.
     fn try_active(&mut self, layout: &Layout, scrutiny: Scrutiny) -> Pointer {
-        let mutex = Mutex::share(layout, PATIENCE);
+        let mutex = Mutex::share(layout, ACTIVATION_TIMEOUT);
         let pointer = match Pointer::read(layout) {
-            Ok(pointer) => pointer.unwrap_or_else(|| {
-                // Launchers are installed after the first pointer, so it has been lost.
+            Ok(Some(pointer)) => pointer,
+            Ok(None) => {
+                // Launchers are installed after the first pointer, so with one there, the pointer was lost.
                 if layout.launchers().join(&self.ticket.entry_point).exists() {
-                    self.damaged(layout.pointer(), Errno::ENOENT.into());
+                    self.note_damage(layout.pointer(), Errno::ENOENT.into());
                 }
-                Pointer::default()
-            }),
+                return Pointer::default();
+            }
             Err(cause) => {
-                self.damaged(layout.pointer(), cause);
-                Pointer::default()
+                self.note_damage(layout.pointer(), cause);
+                return Pointer::default();
             }
         };
         if pointer.activating.is_some() {
@@ -175,12 +158,12 @@ impl Launch<'_> {
         };
         match lock::lease(layout, id) {
             Ok(lease) => self.ticket.lease = Some(Lease(lease)),
-            Err(cause) => self.damaged(layout.lease(id), cause),
+            Err(cause) => self.note_damage(layout.lease(id), cause),
         }
         match mutex {
             Ok(Some(mutex)) => drop(mutex),
             Ok(None) => self.ticket.admission = Admission::Busy,
-            Err(cause) => self.damaged(layout.admission(), cause),
+            Err(cause) => self.note_damage(layout.admission(), cause),
         }
 
         self.ticket.generation = Some(id.clone());
@@ -189,31 +172,46 @@ impl Launch<'_> {
             Ok(()) => self.exec(&program),
             Err(cause) => cause,
         };
-        self.damaged(program, cause);
+        self.note_damage(program, cause);
         pointer
     }
 
-    fn try_spare(&mut self, layout: &Layout, id: &GenerationId) {
-        // A spare serves only to explain and repair. While admission is open, one can only be
-        // waiting for the first activation.
+    /// Tries a generation that is not the active one, so that it can explain and repair the problem.
+    fn try_fallback(&mut self, layout: &Layout, id: &GenerationId) {
+        // While launches are admitted, another generation can only be waiting for the first activation.
         if self.ticket.admission != Admission::Open {
+            // The copy is still worth starting if it cannot be leased.
             self.ticket.lease = lock::lease(layout, id).ok().map(Lease);
             self.ticket.generation = Some(id.clone());
             self.try_program(&layout.generation(id).join(self.product.program));
         }
     }
 
+    /// Tries the program that lies beside the launcher that the user started.
+    fn try_origin(&mut self) {
+        if let Some(origin) = &self.ticket.origin {
+            (self.ticket.generation, self.ticket.lease) = (None, None);
+            self.try_program(&program_in(origin, self.product));
+        }
+    }
+
     fn try_program(&mut self, program: &Path) {
         let (path, cause) = (program.to_owned(), self.exec(program));
-        self.refusal.get_or_insert(LaunchError { path, cause });
+        self.first_error.get_or_insert(LaunchError { path, cause });
     }
 
-    fn damaged(&mut self, path: PathBuf, cause: io::Error) {
+    fn note_damage(&mut self, path: PathBuf, cause: io::Error) {
         self.ticket.admission = Admission::Damaged;
-        self.refusal.get_or_insert(LaunchError { path, cause });
+        self.first_error.get_or_insert(LaunchError { path, cause });
     }
 
-    /// Not `execvp`, which would hand a damaged program to the shell.
+    /// Returns the first error, or reports `path` as missing if there was nothing to try.
+    fn into_error(self, path: PathBuf) -> LaunchError {
+        let cause = Errno::ENOENT.into();
+        self.first_error.unwrap_or(LaunchError { path, cause })
+    }
+
+    /// Starts `program` with `execve`, because `execvp` would pass a damaged file to the shell.
     fn exec(&self, program: &Path) -> io::Error {
         let ticket = self.ticket.variables(self.product);
         let inherited = env::vars_os().filter(|(name, _)| ticket.iter().all(|own| own.0 != *name));
@@ -221,13 +219,12 @@ impl Launch<'_> {
             .chain(ticket.iter().cloned())
             .map(|(name, value)| c_string(&[&name, "=".as_ref(), &value]))
             .collect();
-        let arguments: Vec<_> = std::iter::once(self.ticket.entry_point.as_ref())
-            .chain(self.arguments.iter().map(OsString::as_os_str))
-            .map(|argument| c_string(&[argument]))
-            .collect();
+        let mut arguments = vec![c_string(&[self.ticket.entry_point.as_ref()])];
+        arguments.extend(self.arguments.iter().map(|word| c_string(&[word])));
         let program = c_string(&[program.as_os_str()]);
 
-        // A scanner, or a child forked by whoever wrote the file, may have it open for a moment.
+        // Linux refuses to run a file that is open for writing, as a virus scanner or a freshly forked
+        // child of the updater may have it for a moment.
         for _ in 0..100 {
             match execve(&program, &arguments, &environment) {
                 Err(Errno::ETXTBSY) => thread::sleep(Duration::from_millis(10)),
@@ -246,7 +243,7 @@ fn c_string(parts: &[&OsStr]) -> CString {
     CString::new(bytes).expect("arguments, variables and paths come from C strings")
 }
 
-/// Why no copy of the program could be started.
+/// Explains why no copy of the program could be started.
 #[derive(Debug)]
 pub struct LaunchError {
     path: PathBuf,

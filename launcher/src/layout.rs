@@ -1,4 +1,4 @@
-//! The part of the data home that launchers and updaters share.
+//! Defines the paths in the data home that launchers and updaters share.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -8,7 +8,7 @@ use crate::GenerationId;
 const RUNTIME: &str = "runtime";
 const BIN: &str = "bin";
 
-/// The paths under `<data home>/<product>/runtime`.
+/// Builds the paths under `<data home>/<product>/runtime`.
 ///
 /// ```text
 /// bin/<entry point>    launchers, at paths that never change
@@ -23,41 +23,42 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The layout under `<data home>/<product>`.
+    /// Returns the layout for `root`, which is `<data home>/<product>`.
     pub fn new(root: &Path) -> Self {
         Self {
             directory: root.join(RUNTIME),
         }
     }
 
-    /// The root whose launchers would be in `directory`.
+    /// Returns `<root>` if `directory` has the form `<root>/runtime/bin`.
     pub(crate) fn root_of_launchers(directory: &Path) -> Option<&Path> {
-        let runtime = directory.parent()?;
-        let fits = directory.ends_with(BIN) && runtime.ends_with(RUNTIME);
-        runtime.parent().filter(|_| fits)
+        if !directory.ends_with(Path::new(RUNTIME).join(BIN)) {
+            return None;
+        }
+        directory.parent()?.parent()
     }
 
-    /// The directory that holds all the rest.
+    /// Returns the directory that holds all the other paths.
     pub fn directory(&self) -> &Path {
         &self.directory
     }
 
-    /// The directory of the installed launchers.
+    /// Returns the directory of the installed launchers.
     pub fn launchers(&self) -> PathBuf {
         self.directory.join(BIN)
     }
 
-    /// The directory of all generations.
+    /// Returns the directory that holds all generations.
     pub fn generations(&self) -> PathBuf {
         self.directory.join("generations")
     }
 
-    /// The directory of one generation.
+    /// Returns the directory of one generation.
     pub fn generation(&self, id: &GenerationId) -> PathBuf {
         self.generations().join(id.as_str())
     }
 
-    /// Every generation on disk, the highest version first.
+    /// Lists every generation on disk, starting with the highest version.
     pub fn list_generations(&self) -> io::Result<Vec<GenerationId>> {
         let mut found = Vec::new();
         for entry in fs::read_dir(self.generations())? {
@@ -70,22 +71,22 @@ impl Layout {
         Ok(found)
     }
 
-    /// The file that holds the [`Pointer`](crate::Pointer).
+    /// Returns the file that holds the [`Pointer`](crate::Pointer).
     pub fn pointer(&self) -> PathBuf {
         self.directory.join("pointer")
     }
 
-    /// The file of the admission mutex.
+    /// Returns the file that is locked to take the admission mutex.
     pub fn admission(&self) -> PathBuf {
         self.directory.join("admission")
     }
 
-    /// The directory of all lease files.
+    /// Returns the directory that holds all lease files.
     pub fn leases(&self) -> PathBuf {
         self.directory.join("leases")
     }
 
-    /// The file of the leases on one generation.
+    /// Returns the file that is locked to lease one generation.
     pub fn lease(&self, id: &GenerationId) -> PathBuf {
         self.leases().join(id.as_str())
     }

@@ -1,15 +1,16 @@
-//! Picks a runtime generation, leases it and becomes it.
+//! Starts the active version of a program that updates itself.
 //!
-//! A program that updates itself keeps each of its versions in an immutable *generation*, and one
-//! [`Pointer`] names the active one. [`launch`] is all that stands between a caller and that
-//! generation: it takes the admission mutex, reads the pointer, takes a lease, lets the mutex go
-//! and calls `exec`. It writes nothing and is never a parent.
+//! Each installed version is a directory that never changes, called a *generation*. One file, the
+//! [`Pointer`], names the active generation. [`launch`] reads that file, takes a [`Lease`] so that no
+//! updater deletes the generation, and replaces itself with the program by `exec`. It writes nothing
+//! and leaves no parent process behind.
 //!
-//! **The protocol is frozen**: the [`Layout`], the pointer's text with its [`Fingerprint`], the
-//! [`lock`]ed bytes and the [`Ticket`] may gain parts that an older reader skips, and nothing else,
-//! so that every launcher ever shipped can start every later generation.
+//! **The protocol is frozen**, so that every launcher ever shipped can start every later generation.
+//! The [`Layout`], the pointer's text with its [`Fingerprint`], the [`lock`]ed bytes and the [`Ticket`]
+//! may gain parts that an older reader skips, and may not change in any other way.
 
 mod fingerprint;
+mod generation_id;
 mod launch;
 mod layout;
 pub mod lock;
@@ -18,8 +19,9 @@ mod product;
 mod ticket;
 
 pub use fingerprint::{Fingerprint, Scrutiny};
+pub use generation_id::GenerationId;
 pub use launch::{LaunchError, arguments_of_main, exec, launch};
 pub use layout::Layout;
-pub use pointer::{GenerationId, Pointer};
+pub use pointer::Pointer;
 pub use product::{NoDataHome, Product};
 pub use ticket::{Admission, Lease, Ticket};

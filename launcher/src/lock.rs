@@ -1,6 +1,9 @@
-//! The admission mutex and the leases. Both are POSIX record locks, which end with their process
-//! and are not inherited over `fork`, so there is never a stale one. Read locks need only read
-//! access, so a launcher works in a read-only data home.
+//! Implements the two locks between launchers and updaters. The *admission mutex* keeps launches out
+//! while an activation switches generations. A *lease* marks a generation as in use.
+//!
+//! Both are POSIX record locks, which end with their process and are not inherited over `fork`, so
+//! there is never a stale one. Read locks need only read access, so a launcher works in a read-only
+//! data home.
 //!
 //! | File | Byte | Launcher | Activation |
 //! |---|---|---|---|
@@ -8,8 +11,8 @@
 //! | `admission` | 1, the mutex | read lock | write lock, second |
 //! | `leases/<id>` | the holder's pid | read lock, kept over `exec` | lists them |
 //!
-//! Launchers look at the gate and never hold it. So an activation shuts it at once, and then waits
-//! only for those already inside: no stream of launches can starve it.
+//! Launchers only test the gate byte and never lock it. An activation can therefore lock it at once,
+//! and then waits only for the launchers that already have the mutex. New launches cannot starve it.
 //!
 //! A process loses its locks on a file when it closes *any* descriptor of that file.
 
@@ -21,35 +24,42 @@ use std::{io, process, thread};
 use nix::errno::Errno;
 use nix::fcntl::{self, FcntlArg, OFlag};
 use nix::libc::{self, c_short, off_t};
-use nix::sys::stat::Mode;
+use nix::sys::stat;
 
 use crate::{GenerationId, Layout};
 
 const GATE: off_t = 0;
 const MUTEX: off_t = 1;
 
-/// The admission mutex, held until this is dropped.
+#[derive(Clone, Copy)]
+enum Mode {
+    Read,
+    Write,
+}
+
+/// Holds the admission mutex until it is dropped.
 #[derive(Debug)]
 pub struct Mutex {
     _file: File,
 }
 
 impl Mutex {
-    /// Takes it beside other launchers. `None` if an activation outlasts `patience`.
-    pub fn share(layout: &Layout, patience: Duration) -> io::Result<Option<Self>> {
+    /// Takes the mutex together with other launchers. Returns `None` if an activation outlasts
+    /// `timeout`.
+    pub fn share(layout: &Layout, timeout: Duration) -> io::Result<Option<Self>> {
         let file = File::open(layout.admission())?;
-        let is_held = retry(patience, || {
-            let is_gate_open = conflict(&file, Kind::Read, GATE, 1)?.is_none();
-            Ok(is_gate_open && try_lock(&file, Kind::Read, MUTEX)?)
+        let is_held = poll(timeout, || {
+            let is_gate_open = find_conflict(&file, Mode::Read, GATE, 1)?.is_none();
+            Ok(is_gate_open && try_lock(&file, Mode::Read, MUTEX)?)
         })?;
         Ok(is_held.then_some(Self { _file: file }))
     }
 
-    /// Takes it alone. `None` if a launcher, stopped inside it, outlasts `patience`.
-    pub fn exclude(layout: &Layout, patience: Duration) -> io::Result<Option<Self>> {
+    /// Takes the mutex exclusively. Returns `None` if a stopped launcher keeps it beyond `timeout`.
+    pub fn exclude(layout: &Layout, timeout: Duration) -> io::Result<Option<Self>> {
         let file = File::options().write(true).open(layout.admission())?;
-        let is_held = retry(patience, || {
-            Ok(try_lock(&file, Kind::Write, GATE)? && try_lock(&file, Kind::Write, MUTEX)?)
+        let is_held = poll(timeout, || {
+            Ok(try_lock(&file, Mode::Write, GATE)? && try_lock(&file, Mode::Write, MUTEX)?)
         })?;
         Ok(is_held.then_some(Self { _file: file }))
     }
@@ -57,33 +67,36 @@ impl Mutex {
 
 /// Leases a generation to this process, through a descriptor that stays open over `exec`.
 pub(crate) fn lease(layout: &Layout, id: &GenerationId) -> io::Result<OwnedFd> {
-    let open = || fcntl::open(&layout.lease(id), OFlag::O_RDONLY, Mode::empty());
-    // A caller may have closed a standard stream, and the lease must not take its place.
-    let (mut file, mut streams) = (open()?, Vec::new());
-    while file.as_raw_fd() <= libc::STDERR_FILENO {
-        streams.push(std::mem::replace(&mut file, open()?));
-    }
-    drop(streams);
-    let byte = range(Kind::Read, process::id().into(), 1);
+    let path = layout.lease(id);
+    // A caller may have closed a standard stream, and the lease must not take its number.
+    let mut placeholders = Vec::new();
+    let file = loop {
+        let file = fcntl::open(&path, OFlag::O_RDONLY, stat::Mode::empty())?;
+        if file.as_raw_fd() > libc::STDERR_FILENO {
+            break file;
+        }
+        placeholders.push(file);
+    };
+    let byte = byte_range(Mode::Read, process::id().into(), 1);
     fcntl::fcntl(&file, FcntlArg::F_SETLK(&byte))?;
     Ok(file)
 }
 
-/// The other processes that lease a generation, by pid. One in a container or on a machine that the
-/// caller cannot see into has none.
+/// Lists the pids of the other processes that lease a generation. The pid is `None` for a process in
+/// another container or on another machine.
 ///
-/// This ends the caller's own lease on that generation, if it has one.
+/// The call ends this process's own lease on that generation, if it has one.
 pub fn lessees(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Option<u32>>> {
     let file = match File::open(layout.lease(id)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         opened => opened?,
     };
     let mut pids = Vec::new();
-    // The kernel names any one lock in a range, so the search goes on at both sides of it.
+    // The kernel reports only one of the locks in a range, so the search continues on both sides of it.
     let mut spans = vec![(0, off_t::from(u32::MAX))];
     while let Some((start, end)) = spans.pop() {
         if start < end
-            && let Some(lock) = conflict(&file, Kind::Write, start, end - start)?
+            && let Some(lock) = find_conflict(&file, Mode::Write, start, end - start)?
         {
             // The byte is the pid in the holder's namespace, and `l_pid` is the one in ours.
             pids.push(u32::try_from(lock.l_pid).ok().filter(|pid| *pid != 0));
@@ -95,11 +108,11 @@ pub fn lessees(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Option<u32>
     Ok(pids)
 }
 
-/// Polls, because a blocking record lock has no time limit short of a signal.
-fn retry(patience: Duration, mut attempt: impl FnMut() -> io::Result<bool>) -> io::Result<bool> {
-    let mut first_miss = None;
+/// Repeats `attempt` until it returns true. Only a signal could put a time limit on a blocking lock.
+fn poll(timeout: Duration, mut attempt: impl FnMut() -> io::Result<bool>) -> io::Result<bool> {
+    let mut first_failure = None;
     while !attempt()? {
-        if first_miss.get_or_insert_with(Instant::now).elapsed() >= patience {
+        if first_failure.get_or_insert_with(Instant::now).elapsed() >= timeout {
             return Ok(false);
         }
         thread::sleep(Duration::from_micros(500));
@@ -107,37 +120,31 @@ fn retry(patience: Duration, mut attempt: impl FnMut() -> io::Result<bool>) -> i
     Ok(true)
 }
 
-#[derive(Clone, Copy)]
-enum Kind {
-    Read,
-    Write,
-}
-
-fn try_lock(file: &File, kind: Kind, byte: off_t) -> io::Result<bool> {
-    match fcntl::fcntl(file, FcntlArg::F_SETLK(&range(kind, byte, 1))) {
+fn try_lock(file: &File, mode: Mode, byte: off_t) -> io::Result<bool> {
+    match fcntl::fcntl(file, FcntlArg::F_SETLK(&byte_range(mode, byte, 1))) {
         Ok(_) => Ok(true),
         Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
         Err(errno) => Err(errno.into()),
     }
 }
 
-/// Another process's lock that would stand in the way.
-fn conflict(
+/// Returns a lock of another process that would prevent this one, if there is any.
+fn find_conflict(
     file: &File,
-    kind: Kind,
+    mode: Mode,
     start: off_t,
     length: off_t,
 ) -> io::Result<Option<libc::flock>> {
-    let mut wanted = range(kind, start, length);
+    let mut wanted = byte_range(mode, start, length);
     fcntl::fcntl(file, FcntlArg::F_GETLK(&mut wanted))?;
     Ok((wanted.l_type != short(libc::F_UNLCK)).then_some(wanted))
 }
 
-fn range(kind: Kind, start: off_t, length: off_t) -> libc::flock {
+fn byte_range(mode: Mode, start: off_t, length: off_t) -> libc::flock {
     libc::flock {
-        l_type: match kind {
-            Kind::Read => short(libc::F_RDLCK),
-            Kind::Write => short(libc::F_WRLCK),
+        l_type: match mode {
+            Mode::Read => short(libc::F_RDLCK),
+            Mode::Write => short(libc::F_WRLCK),
         },
         l_whence: short(libc::SEEK_SET),
         l_start: start,
@@ -146,7 +153,7 @@ fn range(kind: Kind, start: off_t, length: off_t) -> libc::flock {
     }
 }
 
-/// These constants are `int` on Linux and `short` on macOS.
+/// Converts one of the lock constants, which are `int` on Linux and `short` on macOS.
 fn short(constant: impl Into<i32>) -> c_short {
     c_short::try_from(constant.into()).expect("the constants of `flock` are small")
 }

@@ -1,73 +1,49 @@
-//! The one record that says which generation runs. It is replaced whole, by a rename, so the phase
-//! and the generations that it names always agree.
+//! Reads and formats the pointer, which is the file that says which generation runs. An updater
+//! replaces the whole file with one rename, so a reader never sees half of a change.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::{fmt, str};
 
-use crate::{Fingerprint, Layout};
+use crate::{Fingerprint, GenerationId, Layout};
 
-/// `<version>-<content hash>`: the name of a generation's directory.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct GenerationId(String);
-
-impl GenerationId {
-    /// Accepts only what is a plain file name of that form.
-    pub fn parse(text: &str) -> Option<Self> {
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b".-+".contains(&byte);
-        let fits = text.starts_with(|first: char| first.is_ascii_digit())
-            && text.contains('-')
-            && text.bytes().all(is_plain);
-        fits.then(|| Self(text.to_owned()))
-    }
-
-    /// The whole name.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// The version in the name.
-    pub fn version(&self) -> &str {
-        self.0.rsplit_once('-').map_or("", |(version, _)| version)
-    }
-}
-
-impl fmt::Display for GenerationId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-/// Lines of `key value`, closed by `end`. A reader skips the keys that it does not know.
+/// Says which generation has which role. The file has lines of `key value` and a last line `end`. A
+/// reader skips the keys that it does not know.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pointer {
-    /// The generation that launches run. There is none until the first activation has finished.
+    /// Launches run this generation. There is none until the first activation has finished.
     pub active: Option<GenerationId>,
-    /// Its program, as it was installed.
+    /// Describes the active generation's program file as it was installed.
     pub program: Fingerprint,
-    /// The generation that was active before.
+    /// This generation was active before, and a rollback returns to it.
     pub previous: Option<GenerationId>,
-    /// A verified generation that waits to be activated.
+    /// This generation has been verified and waits to be activated.
     pub pending: Option<GenerationId>,
-    /// The target of an activation that has begun and not finished. It closes admission.
+    /// An activation of this generation has begun and not finished, so no launch is admitted.
     pub activating: Option<GenerationId>,
 }
 
 impl Pointer {
-    /// The most that a pointer may ever hold, so that one read takes it in.
-    const LIMIT: usize = 4096;
+    /// No pointer may ever be longer than this, because a launcher makes only one `read` call.
+    const MAX_BYTES: usize = 4096;
 
-    /// The pointer of a runtime, or `None` if there is no such file.
+    /// Reads the pointer, or returns `None` if there is no such file.
     pub fn read(layout: &Layout) -> io::Result<Option<Self>> {
         let mut file = match File::open(layout.pointer()) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             opened => opened?,
         };
-        let mut buffer = [0; Self::LIMIT];
+        let mut buffer = [0; Self::MAX_BYTES];
         let length = file.read(&mut buffer)?;
-        let pointer = str::from_utf8(&buffer[..length]).ok().and_then(Self::parse);
-        let invalid = || io::Error::new(io::ErrorKind::InvalidData, "it is not a pointer");
-        pointer.map(Some).ok_or_else(invalid)
+        if let Ok(text) = str::from_utf8(&buffer[..length])
+            && let Some(pointer) = Self::parse(text)
+        {
+            return Ok(Some(pointer));
+        }
+        Err(io::Error::new(
+            ErrorKind::InvalidData,
+            "it is not a pointer",
+        ))
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -88,19 +64,18 @@ impl Pointer {
         Some(pointer)
     }
 
-    /// Every generation that it names, the active one first.
+    /// Lists every generation that the pointer names, starting with the active one.
     pub fn generations(&self) -> impl Iterator<Item = &GenerationId> {
-        self.roles().filter_map(|(_, id)| id)
+        self.roles().into_iter().filter_map(|(_, id)| id)
     }
 
-    fn roles(&self) -> impl Iterator<Item = (&'static str, Option<&GenerationId>)> {
-        let roles = [
+    fn roles(&self) -> [(&'static str, Option<&GenerationId>); 4] {
+        [
             ("active", self.active.as_ref()),
             ("previous", self.previous.as_ref()),
             ("activating", self.activating.as_ref()),
             ("pending", self.pending.as_ref()),
-        ];
-        roles.into_iter()
+        ]
     }
 }
 

@@ -1,7 +1,7 @@
-//! What the launcher tells the program that it becomes.
+//! Passes the launcher's findings to the program that it starts, as a *ticket*.
 //!
-//! It travels in the environment, which leaves the program's arguments to the program. Children
-//! inherit the environment, so a ticket carries the pid that it was made for and is void elsewhere.
+//! The ticket is kept in environment variables, so the program's arguments stay untouched. Children
+//! inherit those variables, so a ticket holds the pid that it was made for and is ignored elsewhere.
 
 use std::ffi::OsString;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
@@ -11,9 +11,10 @@ use std::{env, process};
 
 use nix::libc;
 
+use crate::product::path_variable;
 use crate::{GenerationId, Product};
 
-/// The launcher's verdict.
+/// Says whether a launch is *admitted*, which means that the program may use its data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Admission {
     /// This is the active generation, or there is no managed runtime yet.
@@ -27,9 +28,7 @@ pub enum Admission {
 }
 
 impl Admission {
-    const ALL: [Self; 4] = [Self::Open, Self::Busy, Self::Interrupted, Self::Damaged];
-
-    /// Its name, in a ticket and in reports.
+    /// Returns the name that tickets and reports use.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Open => "open",
@@ -40,24 +39,24 @@ impl Admission {
     }
 }
 
-/// How this process was launched.
+/// Describes how this process was launched.
 #[derive(Debug)]
 pub struct Ticket {
-    /// The name that the launcher was called by.
+    /// The launcher was called by this name.
     pub entry_point: String,
-    /// Whether the program may touch its data.
+    /// Says whether the program may use its data.
     pub admission: Admission,
-    /// `<data home>/<product>`, if there is a data home.
+    /// Holds `<data home>/<product>`, if there is a data home.
     pub root: Option<PathBuf>,
-    /// The generation that is running, or `None` for the program that came with the launcher.
+    /// Names the running generation. It is `None` for the program that lies beside the launcher.
     pub generation: Option<GenerationId>,
-    /// The directory of the binaries that were started, unless they are this root's own launchers.
+    /// Names the directory of the binaries that the user started, unless they are installed in `root`.
     pub origin: Option<PathBuf>,
-    /// The lease on that generation. Closing it ends the lease, as does any further `exec`.
+    /// Holds the lease on the running generation. Dropping it ends the lease, as does another `exec`.
     pub lease: Option<Lease>,
 }
 
-/// The lock that keeps a generation from being deleted while this process runs it.
+/// A lease is a lock that keeps a generation from being deleted while this process runs it.
 #[derive(Debug)]
 pub struct Lease(pub(crate) OwnedFd);
 
@@ -65,61 +64,62 @@ const NONE: &str = "-";
 const VARIABLES: [&str; 3] = ["LAUNCH", "LAUNCH_ROOT", "LAUNCH_ORIGIN"];
 
 impl Ticket {
-    /// The ticket of this process, if a launcher became it. Only the first call gets it.
+    /// Returns this process's ticket, if a launcher started it. Only the first call gets the ticket.
     pub fn receive(product: &Product) -> Option<Self> {
         static IS_TAKEN: AtomicBool = AtomicBool::new(false);
         if IS_TAKEN.swap(true, Ordering::Relaxed) {
             return None;
         }
-        let [words, root, origin] = VARIABLES
-            .map(|suffix| env::var_os(product.variable(suffix)).filter(|value| !value.is_empty()));
-        let mut words = words.as_ref()?.to_str()?.split(' ');
+        let [words, root, origin] = VARIABLES.map(|suffix| product.variable(suffix));
+        let words = env::var(words).ok()?;
+        let mut words = words.split(' ');
         if words.next()?.parse() != Ok(process::id()) {
             return None;
         }
         let entry_point = words.next()?.to_owned();
-        let verdict = words.next()?;
-        let admission = Admission::ALL
-            .into_iter()
-            .find(|one| one.as_str() == verdict);
+        let admission = match words.next()? {
+            "open" => Admission::Open,
+            "busy" => Admission::Busy,
+            "interrupted" => Admission::Interrupted,
+            _ => Admission::Damaged,
+        };
         Some(Self {
             entry_point,
-            admission: admission.unwrap_or(Admission::Damaged),
-            root: root.map(PathBuf::from),
+            admission,
+            root: path_variable(&root),
             generation: GenerationId::parse(words.next()?),
-            origin: origin.map(PathBuf::from),
-            lease: words.next()?.parse().ok().and_then(adopt).map(Lease),
+            origin: path_variable(&origin),
+            lease: adopt_lease(words.next()?),
         })
     }
 
-    /// The environment variables that [`Self::receive`] reads.
+    /// Returns the environment variables that [`Self::receive`] reads.
     pub(crate) fn variables(&self, product: &Product) -> Vec<(OsString, OsString)> {
-        let lease = self
-            .lease
-            .as_ref()
-            .map(|lease| lease.0.as_raw_fd().to_string());
-        let words = format!(
-            "{} {} {} {} {}",
-            process::id(),
-            self.entry_point,
-            self.admission.as_str(),
-            self.generation.as_ref().map_or(NONE, GenerationId::as_str),
-            lease.as_deref().unwrap_or(NONE),
-        );
-        let path = |path: &Option<PathBuf>| path.clone().unwrap_or_default().into();
+        let lease = match &self.lease {
+            Some(lease) => lease.0.as_raw_fd().to_string(),
+            None => NONE.to_owned(),
+        };
+        let generation = self.generation.as_ref().map_or(NONE, GenerationId::as_str);
+        let (pid, entry_point, admission) =
+            (process::id(), &self.entry_point, self.admission.as_str());
+        let values = [
+            format!("{pid} {entry_point} {admission} {generation} {lease}").into(),
+            self.root.clone().unwrap_or_default().into(),
+            self.origin.clone().unwrap_or_default().into(),
+        ];
         let names = VARIABLES.map(|suffix| product.variable(suffix).into());
-        let values = [words.into(), path(&self.root), path(&self.origin)];
         names.into_iter().zip(values).collect()
     }
 }
 
-/// Takes over the launcher's descriptor and keeps it from whatever this process starts or becomes.
+/// Takes ownership of the lease's descriptor, and keeps other programs from inheriting it.
 #[expect(unsafe_code, reason = "only a number survives `exec`")]
-fn adopt(descriptor: RawFd) -> Option<OwnedFd> {
-    // SAFETY: the launcher opened it for this very process, and nothing else here knows of it.
+fn adopt_lease(number: &str) -> Option<Lease> {
+    let descriptor: RawFd = number.parse().ok()?;
+    // SAFETY: The launcher opened it for this very process, and nothing else here knows of it.
     // `fcntl` fails on one that is not open, and then no `OwnedFd` is made.
     unsafe {
         let is_open = libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) == 0;
-        is_open.then(|| OwnedFd::from_raw_fd(descriptor))
+        is_open.then(|| Lease(OwnedFd::from_raw_fd(descriptor)))
     }
 }
