@@ -10,7 +10,7 @@
 #![expect(
     clippy::print_stdout,
     clippy::print_stderr,
-    reason = "it has no printer"
+    reason = "an example prints directly"
 )]
 
 use std::error::Error;
@@ -47,10 +47,8 @@ impl Program for Tool<'_> {
     }
 
     fn reached(&self, milestone: Milestone) {
-        eprintln!(
-            "{milestone:?} after {} ms",
-            self.started.elapsed().as_millis()
-        );
+        let elapsed = self.started.elapsed().as_millis();
+        eprintln!("{milestone:?} after {elapsed} ms");
     }
 }
 
@@ -60,13 +58,8 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     };
     let causes = std::iter::successors(Some(&*error), |&error| error.source());
-    eprintln!(
-        "error: {}",
-        causes
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(": ")
-    );
+    let messages: Vec<_> = causes.map(ToString::to_string).collect();
+    eprintln!("error: {}", messages.join(": "));
     ExitCode::FAILURE
 }
 

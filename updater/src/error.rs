@@ -1,15 +1,17 @@
-//! Why an operation of the updater failed. The next step is the program's to word, since only it
-//! knows what its commands are called.
+//! Defines the updater's errors. They give no advice on what to do next, because only the program knows
+//! what its own commands are called.
 
 use std::io;
 use std::path::PathBuf;
 
+use acc_launcher::GenerationId;
 use acc_platform::record;
 use semver::Version;
 
 use crate::{IntegrationFailure, RegistryError, Rejection};
 
-/// A failure. Unless it is [`Error::Unfinished`], or a kill, the active generation still runs.
+/// Explains why an operation failed. The active generation still runs, except after
+/// [`Error::Unfinished`].
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Error {
@@ -57,7 +59,7 @@ pub enum Error {
     Activation { version: Version, source: io::Error },
 
     #[error(transparent)]
-    Damaged(#[from] crate::Damage),
+    Damaged(#[from] Damage),
 
     #[error("another updater is still at work")]
     AtWork,
@@ -88,6 +90,17 @@ pub enum Error {
     Pinned { offered: Version, pin: Version },
 }
 
+/// Names a part of the installation that is missing or has changed.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum Damage {
+    #[error("the generation {id} is damaged: {cause}")]
+    Generation { id: GenerationId, cause: String },
+
+    #[error("`{}` is missing or has changed", .0.display())]
+    File(PathBuf),
+}
+
 impl From<record::Error> for Error {
     fn from(error: record::Error) -> Self {
         match error {
@@ -102,7 +115,7 @@ impl From<record::Error> for Error {
 }
 
 impl Error {
-    /// Whether making room would help.
+    /// Returns whether freeing disk space would help.
     pub fn is_disk_full(&self) -> bool {
         matches!(self, Self::Io(source) | Self::Activation { source, .. }
             if matches!(source.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
@@ -110,27 +123,22 @@ impl Error {
 }
 
 fn list(failures: &[IntegrationFailure]) -> String {
-    let line = |failure: &IntegrationFailure| {
-        let unnamed = failure
-            .paths
-            .iter()
-            .filter(|path| !failure.error.contains(*path));
-        let paths: Vec<_> = unnamed.map(|path| format!(" (`{path}`)")).collect();
-        format!(
-            "{}: {}{}",
-            failure.integration,
-            failure.error,
-            paths.concat()
-        )
-    };
-    failures.iter().map(line).collect::<Vec<_>>().join("; ")
+    let mut lines = Vec::new();
+    for failure in failures {
+        let mut line = format!("{}: {}", failure.integration, failure.error);
+        for path in &failure.paths {
+            if !failure.error.contains(path) {
+                line.extend([" (`", path, "`)"]);
+            }
+        }
+        lines.push(line);
+    }
+    lines.join("; ")
 }
 
-/// `error: its cause: that one's cause`.
+/// Formats an error and all its causes on one line, separated by colons.
 pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
-    chain
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ")
+    let messages: Vec<_> = chain.map(ToString::to_string).collect();
+    messages.join(": ")
 }

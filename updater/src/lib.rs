@@ -1,102 +1,48 @@
-//! Finds, fetches, verifies, stages, activates, rolls back and collects the generations that
-//! [`acc_launcher`] runs, and writes the releases that they come from.
+//! Installs, updates and rolls back the versions of a program that [`acc_launcher`] starts, and packs
+//! the releases that they come from. Each installed version is called a *generation*.
 //!
-//! Whatever happens during an update, every launch runs one whole, verified generation or fails in
-//! a named, repairable way. Three rules give that:
+//! Whatever happens during an update, every launch runs one whole, verified generation, or fails with
+//! an error that says what to repair. Three rules ensure that:
 //!
 //! - A generation is complete, checked and synced before it gets its name, and has its name before
-//!   the pointer mentions it.
+//!   the pointer file mentions it.
 //! - The pointer changes by one rename, and only under the update lock.
-//! - Whatever cannot change in one rename happens behind a fence in the pointer that closes
-//!   admission, and can be repeated until it succeeds.
+//! - Work that takes more than one rename is done while the pointer says `activating`. No launch is
+//!   admitted meanwhile, and the work can be repeated until it succeeds.
 //!
-//! A program describes itself with [`Program`] and calls the methods of [`Updater`].
+//! A program describes itself with [`Program`] and calls the methods of [`Updater`]. Those methods are
+//! spread over four folders, each of which calls only the ones listed after it:
+//!
+//! - `commands` has what a program calls: install, update, roll back, repair and so on.
+//! - `activation` makes a generation the active one, and starts background workers.
+//! - `stage` turns a tarball or a directory into a generation.
+//! - `state` reads and writes the pointer, the policy and the other records.
 
-mod activate;
-mod advance;
-
-mod collect;
-mod discover;
+mod activation;
+mod commands;
 mod disk;
 mod error;
 mod generation;
-mod holds;
-mod install;
-mod layout;
-mod policy;
+mod outcome;
 mod program;
 mod registry;
+mod rejection;
 pub mod release;
-mod repair;
-mod rollback;
+mod signature;
 mod stage;
-mod status;
+mod state;
 mod step;
-mod update;
-mod worker;
 
-use std::path::{Path, PathBuf};
-
-use acc_launcher::{Pointer, Product};
-use acc_platform::files;
-
-pub use discover::{Check, OfferStatus, SkipReason};
-pub use error::Error;
-pub use holds::{Holder, HolderKind};
-pub use install::{Install, Installation};
-pub use policy::{PolicyChange, UpdatePolicy};
-pub use program::{Build, IntegrationFailure, Milestone, Package, Program, Refresh};
+pub use commands::{Install, Installation, PolicyChange, Status};
+pub use error::{Damage, Error};
+pub use outcome::{Check, OfferStatus, Outcome, SkipReason};
+pub use program::{
+    Build, Holder, HolderKind, IntegrationFailure, Milestone, Package, Program, Refresh,
+};
 pub use registry::RegistryError;
+pub use rejection::Rejection;
 pub use semver::Version;
-pub use stage::Rejection;
 #[cfg(feature = "fuzzing")]
 pub use stage::unpack_for_fuzzing;
-pub use status::{Damage, LastCheck, Status};
+pub use state::{LastCheck, UpdatePolicy, Updater};
 pub use step::Step;
-pub use update::Outcome;
-
-use crate::layout::Layout;
-
-/// The managed runtime of one program in one data home.
-pub struct Updater<'a> {
-    program: &'a dyn Program,
-    product: Product<'a>,
-    root: PathBuf,
-    layout: Layout,
-}
-
-impl<'a> Updater<'a> {
-    /// Manages `program` under `root`, which is what [`Product::root`] gives.
-    pub fn new(program: &'a dyn Program, root: &Path) -> Self {
-        Self {
-            program,
-            product: program.product(),
-            root: root.to_owned(),
-            layout: Layout::new(root),
-        }
-    }
-
-    /// The pointer, which is empty before the first install.
-    fn pointer(&self) -> Result<Pointer, Error> {
-        let pointer = Pointer::read(&self.layout).map_err(|source| Error::Unreadable {
-            path: self.layout.pointer(),
-            source: source.into(),
-        })?;
-        Ok(pointer.unwrap_or_default())
-    }
-
-    /// Changes the pointer in a way that no launch has to wait for.
-    fn amend_pointer(
-        &self,
-        _: &disk::UpdateLock,
-        change: impl FnOnce(&mut Pointer),
-    ) -> Result<(), Error> {
-        let before = self.pointer()?;
-        let mut after = before.clone();
-        change(&mut after);
-        if after != before {
-            files::replace(&self.layout.pointer(), after.to_string().as_bytes())?;
-        }
-        Ok(())
-    }
-}

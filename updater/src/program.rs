@@ -1,4 +1,4 @@
-//! What a program tells the updater about itself.
+//! Defines the trait through which a program describes itself to the updater, and the types in it.
 
 use std::error::Error;
 use std::path::Path;
@@ -7,90 +7,112 @@ use acc_launcher::Product;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::Holder;
-
-/// A program that is kept in generations. Only [`Self::product`] and [`Self::package`] are needed
-/// for one that has no data and is wired into nothing.
+/// Describes a program that is kept in generations. One that has no data of its own, and changes no
+/// other program's settings, needs only [`Self::product`] and [`Self::package`].
 pub trait Program {
-    /// Its name, the file to run and its entry points.
+    /// Returns the program's name, the file to run and its entry points.
     fn product(&self) -> Product<'_>;
 
-    /// What its releases are.
+    /// Says what kind of npm package its releases are.
     fn package(&self) -> Package<'_>;
 
-    /// Proves that this code can do its work, in a throwaway directory.
+    /// Proves that this build can do its work, using only the throwaway directory that it is given.
     fn self_test(&self, _scratch: &Path) -> Result<(), Box<dyn Error>> {
         Ok(())
     }
 
-    /// Plans what this code would change in the other programs that it is wired into, and proves
-    /// that it can. It changes nothing.
+    /// Works out what this build would change in other programs' settings, and checks that it can. It
+    /// changes nothing itself, and returns the function that does.
     fn plan(&self) -> Result<Refresh<'_>, Vec<IntegrationFailure>> {
         Ok(Box::new(|| Ok(())))
     }
 
-    /// Who, beside its own processes, depends on the format of its data.
+    /// Lists whatever depends on the format of the program's data, apart from its own processes.
     fn holders(&self) -> Vec<Holder> {
         Vec::new()
     }
 
-    /// What to call one of its running processes when that holds up an update.
+    /// Returns the name to show for a running process of the program that delays an update.
     fn name_of(&self, _pid: u32) -> String {
         self.product().name.to_owned()
     }
 
-    /// Whether a download may draw a progress bar, if stderr is a terminal.
+    /// Returns whether a download may draw a progress bar when stderr is a terminal.
     fn shows_progress(&self) -> bool {
         true
     }
 
-    /// Hears how far an update has come.
+    /// Receives a notice each time that an update passes a milestone.
     fn reached(&self, _: Milestone) {}
 }
 
-/// Where generations come from, and how far they are trusted.
+/// Says where generations come from, and how they are verified.
 #[derive(Debug, Clone)]
 pub enum Package<'a> {
-    /// Releases made by [`crate::release::pack`], verified by signature. The program serves each
-    /// [`Step`](crate::Step), so that a release is checked and activated by its own code.
+    /// The releases are made by [`crate::release::pack`] and verified by their signature. The program
+    /// serves each [`Step`](crate::Step), so that a release is checked and activated by its own code.
     Own {
-        /// What the running code calls itself when no release names it.
+        /// The running code reports this build when it is not part of a release.
         build: Build,
     },
-    /// Someone else's native package, verified by the registry's digest alone.
+    /// The releases are someone else's native package, and only the registry's digest verifies them.
     Foreign {
-        /// The package that holds the binary for this platform.
+        /// Names the package that holds the binary for this platform.
         name: &'a str,
-        /// Arguments that make the binary print its version, which is its health check.
+        /// These arguments make the binary print its version, which serves as its health check.
         version_arguments: &'a [&'a str],
     },
 }
 
-/// A version of the program and the format of the data that it writes.
+/// Identifies a version of the program and the format of the data that it writes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Build {
-    /// Its version.
+    /// The program reports this version.
     pub version: Version,
-    /// Builds with different formats never run side by side.
+    /// Numbers the format of the program's data. Builds with different formats never run side by side.
     pub store_format: u32,
 }
 
-/// Applies a plan while launches wait. After a kill or a failure it is planned and applied again.
+/// Updates other programs' settings while launches wait. It is planned and run again after a kill or a
+/// failure.
 pub type Refresh<'a> = Box<dyn FnOnce() -> Result<(), Vec<IntegrationFailure>> + 'a>;
 
-/// Why one integration could not be planned or changed.
+/// Describes something that still depends on the running version, and so may delay an update.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Holder {
+    /// Says why it depends on that version.
+    pub kind: HolderKind,
+    /// Identifies its process, if that is known.
+    pub pid: Option<u32>,
+    /// Describes it to the user.
+    pub description: String,
+    /// Says when it stops being a holder, in words that can follow "until".
+    pub until: String,
+}
+
+/// Distinguishes the two kinds of holder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HolderKind {
+    /// It is a running process of the program.
+    Lease,
+    /// It was listed by [`Program::holders`].
+    Binding,
+}
+
+/// Explains why the settings of one other program could not be planned or changed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct IntegrationFailure {
-    /// Which one.
+    /// Names the other program.
     pub integration: String,
-    /// The cause.
+    /// Describes the cause.
     pub error: String,
-    /// The files concerned.
+    /// Lists the files concerned.
     pub paths: Vec<String>,
 }
 
-/// A point that an update has passed.
+/// Names a point that an update has passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Milestone {
     /// The release is fetched, unpacked and verified.

@@ -7,7 +7,7 @@ mod npmrc;
 libfuzzer_sys::fuzz_target!(|start: &str| {
     let text = format!("{start}\nlast=${{SET}}");
     let variable = |name: &str| (name == "SET").then(|| "${SET}".repeat(2));
-    let settings: Vec<_> = npmrc::parse(&text, &variable).collect();
+    let settings = npmrc::parse(&text, &variable);
     let sizes = settings.iter().map(|(key, value)| key.len() + value.len());
     assert!(sizes.sum::<usize>() <= 4 * text.len());
     if !start.contains('[') {

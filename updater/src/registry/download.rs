@@ -1,98 +1,99 @@
-//! A tarball as one stream of bytes, however many connections it takes.
+//! Reads a tarball as one stream of bytes, and resumes it when a connection breaks.
 
 use std::io::{self, Read};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use acc_platform::Deadline;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use reqwest::blocking::Response;
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{StatusCode, Url};
 
-use super::error::shown;
-use super::http::{ATTEMPTS, Client, back_off, root_cause};
-use super::{Integrity, RegistryError};
+use super::address::redact;
+use super::http::Client;
+use super::integrity::DigestCheck;
+use super::{Failure, RegistryError, with_retries};
 
 const MAX_BYTES: u64 = 1 << 30;
-const MAX_CONNECTIONS: u32 = 20;
-/// A server that trickles must not keep the update lock for ever.
-const TIME_LIMIT: Duration = Duration::from_hours(1);
+const MAX_BREAKS: u32 = 20;
+/// Keeps a very slow server from blocking all other updaters for ever.
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_hours(1);
 
-/// It hashes what passes through, and resumes where a connection breaks.
+/// Yields the bytes of a tarball, and hashes them on the way.
 pub(crate) struct Download<'a> {
     client: &'a Client,
     url: Url,
-    response: Response,
-    integrity: Integrity,
-    received: u64,
-    connections: u32,
-    started: Instant,
+    /// This is `None` after a connection has broken.
+    response: Option<Response>,
+    digest: DigestCheck,
     progress: ProgressBar,
-    /// Kept whole for [`Self::finish`], since a reader can only return an `io::Error`.
-    failure: Option<RegistryError>,
+    received: u64,
+    breaks: u32,
+    deadline: Deadline,
+    /// Keeps the error for [`Self::finish`], because `Read` can only return an `io::Error`.
+    error: Option<RegistryError>,
 }
 
 impl<'a> Download<'a> {
-    /// With a `label`, it draws a progress bar if stderr is a terminal.
+    /// Requests the tarball. With a `label`, it draws a progress bar if stderr is a terminal.
     pub(super) fn start(
         client: &'a Client,
         url: Url,
-        integrity: Integrity,
+        digest: DigestCheck,
         label: Option<String>,
     ) -> Result<Self, RegistryError> {
-        let response = request(client, &url, 0)?;
-        let progress = label.map_or_else(ProgressBar::hidden, |label| {
-            let template = "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}";
-            ProgressBar::with_draw_target(response.content_length(), ProgressDrawTarget::stderr())
-                .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
-                .with_message(label)
-                .with_finish(ProgressFinish::AndClear)
-        });
+        let response = with_retries(|| request(client, &url, 0))?;
         Ok(Self {
             client,
             url,
-            response,
-            integrity,
+            progress: progress_bar(label, response.content_length()),
+            response: Some(response),
+            digest,
             received: 0,
-            connections: 1,
-            started: Instant::now(),
-            progress,
-            failure: None,
+            breaks: 0,
+            deadline: Deadline::after(DOWNLOAD_TIMEOUT),
+            error: None,
         })
     }
 
-    /// Reads whatever is left, and says whether the whole has the listed digest.
+    /// Reads whatever is left, and returns whether the whole tarball has the listed digest.
     pub(crate) fn finish(mut self) -> Result<bool, RegistryError> {
-        // Its error is the one that is kept in `failure`.
+        // If this fails, the real cause is in `self.error`.
         drop(io::copy(&mut self, &mut io::sink()));
-        self.failure
-            .map_or_else(|| Ok(self.integrity.matches()), Err)
+        match self.error {
+            Some(error) => Err(error),
+            None => Ok(self.digest.matches()),
+        }
     }
 
-    fn receive(&mut self, buffer: &mut [u8]) -> Result<usize, RegistryError> {
-        let mut attempt = 1;
-        let length = loop {
-            let cause = match self.response.read(buffer) {
-                _ if self.started.elapsed() > TIME_LIMIT => {
-                    attempt = ATTEMPTS;
-                    "it took over an hour".to_owned()
-                }
-                Ok(length) => break length,
-                Err(error) => root_cause(&error),
-            };
-            if attempt == ATTEMPTS || self.connections == MAX_CONNECTIONS {
-                let url = shown(&self.url);
-                return Err(RegistryError::CutShort { url, cause });
-            }
-            back_off(attempt);
-            attempt += 1;
-            self.connections += 1;
-            self.response = request(self.client, &self.url, self.received)?;
+    /// Makes one attempt to read the next bytes, over a new connection if the last one broke.
+    fn receive(&mut self, buffer: &mut [u8]) -> Result<usize, Failure> {
+        let mut response = match self.response.take() {
+            Some(response) => response,
+            None => request(self.client, &self.url, self.received)?,
         };
-        self.integrity.update(&buffer[..length]);
+        let length = match response.read(buffer) {
+            _ if self.deadline.has_passed() => {
+                let (url, cause) = (redact(&self.url), "it took over an hour".to_owned());
+                return Err(Failure::Permanent(RegistryError::CutShort { url, cause }));
+            }
+            Ok(length) => length,
+            Err(error) => {
+                log::debug!("the download broke off after {} bytes", self.received);
+                self.breaks += 1;
+                let error = RegistryError::cut_short(&self.url, &error);
+                if self.breaks == MAX_BREAKS {
+                    return Err(Failure::Permanent(error));
+                }
+                return Err(Failure::Temporary(error, None));
+            }
+        };
+        self.response = Some(response);
+        self.digest.update(&buffer[..length]);
         self.progress.inc(length as u64);
         self.received += length as u64;
         if self.received > MAX_BYTES {
-            return Err(too_large(&self.url));
+            return Err(RegistryError::too_large(&self.url, "1 GiB").into());
         }
         Ok(length)
     }
@@ -100,44 +101,45 @@ impl<'a> Download<'a> {
 
 impl Read for Download<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.failure.is_none() {
-            match self.receive(buffer) {
+        if self.error.is_none() {
+            match with_retries(|| self.receive(buffer)) {
                 Ok(length) => return Ok(length),
-                Err(failure) => self.failure = Some(failure),
+                Err(error) => self.error = Some(error),
             }
         }
         Err(io::Error::other("the download failed"))
     }
 }
 
-/// The tarball from byte `start` on. Should a server send other bytes, the digest says so.
-fn request(client: &Client, url: &Url, start: u64) -> Result<Response, RegistryError> {
+/// Requests the tarball from byte `start` on. If a server sends other bytes, the digest will differ.
+fn request(client: &Client, url: &Url, start: u64) -> Result<Response, Failure> {
     let mut headers = HeaderMap::new();
     if start > 0 {
         let range = HeaderValue::try_from(format!("bytes={start}-")).expect("digits fit a header");
         headers.insert(header::RANGE, range);
     }
     let mut response = client.get(url, &headers)?;
-    let kind = response.headers().get(header::CONTENT_TYPE);
-    if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
-        return Err(RegistryError::WebPage { url: shown(url) });
-    } else if response
-        .content_length()
-        .is_some_and(|length| length > MAX_BYTES)
-    {
-        return Err(too_large(url));
+    let content_type = response.headers().get(header::CONTENT_TYPE);
+    if content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/html")) {
+        return Err(RegistryError::WebPage { url: redact(url) }.into());
+    } else if response.content_length().unwrap_or(0) > MAX_BYTES {
+        return Err(RegistryError::too_large(url, "1 GiB").into());
     }
     if response.status() != StatusCode::PARTIAL_CONTENT {
-        // This server ignores ranges and starts again.
-        io::copy(&mut (&mut response).take(start), &mut io::sink()).map_err(|error| {
-            let (url, cause) = (shown(url), root_cause(&error));
-            RegistryError::CutShort { url, cause }
-        })?;
+        // The server has sent the file from its beginning, so skip the bytes that we already have.
+        io::copy(&mut (&mut response).take(start), &mut io::sink())
+            .map_err(|error| RegistryError::cut_short(url, &error))?;
     }
     Ok(response)
 }
 
-fn too_large(url: &Url) -> RegistryError {
-    let (url, limit) = (shown(url), "1 GiB");
-    RegistryError::TooLarge { url, limit }
+fn progress_bar(label: Option<String>, length: Option<u64>) -> ProgressBar {
+    let Some(label) = label else {
+        return ProgressBar::hidden();
+    };
+    let template = "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}";
+    ProgressBar::with_draw_target(length, ProgressDrawTarget::stderr())
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        .with_message(label)
+        .with_finish(ProgressFinish::AndClear)
 }

@@ -1,10 +1,12 @@
-//! What can go wrong between here and the registry. No message holds a credential, a setting's
-//! value or the body of an answer.
+//! Defines the errors of requests to a registry. No message holds a credential, a setting's value or
+//! the body of an answer.
 
 use reqwest::Url;
 use semver::Version;
 
-/// Why a check or a download failed.
+use super::address::redact;
+
+/// Explains why a check or a download failed.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]
 pub enum RegistryError {
@@ -53,7 +55,27 @@ pub enum RegistryError {
     WeakDigest(String),
 }
 
-/// An address without the parts in which a secret may be.
-pub(super) fn shown(url: &Url) -> String {
-    format!("{}{:.200}", url.origin().ascii_serialization(), url.path())
+impl RegistryError {
+    pub(super) fn setting(name: &str, cause: &str) -> Self {
+        let (name, cause) = (name.to_owned(), cause.to_owned());
+        Self::Setting { name, cause }
+    }
+
+    pub(super) fn cut_short(url: &Url, error: &std::io::Error) -> Self {
+        let (url, cause) = (redact(url), root_cause(error));
+        Self::CutShort { url, cause }
+    }
+
+    pub(super) fn too_large(url: &Url, limit: &'static str) -> Self {
+        let url = redact(url);
+        Self::TooLarge { url, limit }
+    }
+}
+
+/// Returns an error's innermost cause. The outer ones only repeat the address, with any secret in it.
+pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
+    match std::iter::successors(error.source(), |cause| cause.source()).last() {
+        Some(cause) => cause.to_string(),
+        None => "the connection failed".to_owned(),
+    }
 }

@@ -1,31 +1,29 @@
-//! One GET, through redirects and retries, with the user's proxy, certificates and credentials.
+//! Sends one GET request, follows its redirects, and gives each host only its own credentials.
 
-use std::hash::{BuildHasher, RandomState};
+use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
-use std::thread;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::Url;
 use reqwest::blocking::Response;
 use reqwest::header::{self, HeaderMap, HeaderValue};
-use reqwest::{Certificate, Identity, NoProxy, Proxy, Url};
 
-use super::error::shown;
-use super::settings::invalid;
-use super::{RegistryError, Settings, web_address};
-use acc_platform::test_seams::shorten_in_tests;
+use super::address::{append, redact, web_address};
+use super::connect::build_client;
+use super::error::root_cause;
+use super::settings::Settings;
+use super::{Failure, RegistryError};
 
-/// How often a request is made in all before its failure is final.
-pub(super) const ATTEMPTS: u32 = 3;
 const MAX_REDIRECTS: usize = 10;
-/// For a connection, an answer, and each further piece of it.
-const SILENCE_LIMIT: Duration = Duration::from_secs(20);
-const MAX_WAIT: Duration = Duration::from_secs(30);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
 
 pub(super) struct Client {
     pub(super) settings: Settings,
     pub(super) registry: Url,
-    /// One for each origin, since each may have its own proxy and client certificate.
-    connections: Mutex<Vec<(String, reqwest::blocking::Client)>>,
+    /// Each origin has a client of its own, because it may have its own proxy and certificate.
+    by_origin: Mutex<HashMap<String, reqwest::blocking::Client>>,
 }
 
 impl Client {
@@ -33,250 +31,131 @@ impl Client {
         Self {
             settings,
             registry,
-            connections: Mutex::default(),
+            by_origin: Mutex::default(),
         }
     }
 
-    /// An answer with status 2xx or 304.
-    pub(super) fn get(&self, url: &Url, headers: &HeaderMap) -> Result<Response, RegistryError> {
-        let mut attempt = 1;
-        loop {
-            let (error, asked_wait) = match self.follow(url, headers) {
-                Ok(response) => match response.status().as_u16() {
-                    200..300 | 304 => return Ok(response),
-                    status => {
-                        let url = shown(response.url());
-                        let error = RegistryError::Status { url, status };
-                        if !matches!(status, 408 | 420 | 429 | 500..) {
-                            return Err(error);
-                        }
-                        (error, retry_after(response.headers()))
-                    }
-                },
-                Err(error @ RegistryError::Unreachable { .. }) => (error, None),
-                Err(error) => return Err(error),
-            };
-            match asked_wait {
-                Some(wait) if wait > MAX_WAIT => {
-                    let (url, seconds) = (shown(url), wait.as_secs());
-                    return Err(RegistryError::Busy { url, seconds });
+    /// Makes one attempt to get an answer with the status 2xx or 304.
+    pub(super) fn get(&self, url: &Url, headers: &HeaderMap) -> Result<Response, Failure> {
+        let response = self.follow_redirects(url, headers)?;
+        let status = response.status().as_u16();
+        log::debug!("the server answered with HTTP status {status}");
+        let error = RegistryError::Status {
+            url: redact(response.url()),
+            status,
+        };
+        match status {
+            200..300 | 304 => Ok(response),
+            408 | 420 | 429 | 500.. => match retry_after(response.headers()) {
+                Some(pause) if pause > MAX_RETRY_AFTER => {
+                    let (url, seconds) = (redact(url), pause.as_secs());
+                    Err(Failure::Permanent(RegistryError::Busy { url, seconds }))
                 }
-                _ if attempt == ATTEMPTS => return Err(error),
-                Some(wait) => thread::sleep(wait),
-                None => back_off(attempt),
-            }
-            attempt += 1;
+                pause => Err(Failure::Temporary(error, pause)),
+            },
+            _ => Err(Failure::Permanent(error)),
         }
     }
 
-    /// Follows redirects by hand, so that every hop gets its own credentials and no other's.
-    fn follow(&self, start: &Url, headers: &HeaderMap) -> Result<Response, RegistryError> {
+    /// Follows redirects here and not in `reqwest`, so that the credentials are chosen for each one.
+    fn follow_redirects(
+        &self,
+        start: &Url,
+        headers: &HeaderMap,
+    ) -> Result<Response, RegistryError> {
         let mut url = start.clone();
         for _ in 0..=MAX_REDIRECTS {
-            // `headers` replaces a login from the address, where `header` would send both.
-            let mut headers = headers.clone();
-            headers.extend(
-                self.authorization(&url)?
-                    .map(|credentials| (header::AUTHORIZATION, credentials)),
-            );
-            let request = self
-                .connection(&url)?
-                .get(self.with_login(&url))
-                .headers(headers);
-            let response = request.send().map_err(|error| failed(&url, &error))?;
-            let location = response.headers().get(header::LOCATION);
-            let Some(location) = location.filter(|_| response.status().is_redirection()) else {
-                return Ok(response);
+            let response = self.send(&url, headers.clone())?;
+            let next = match response.headers().get(header::LOCATION) {
+                Some(location) if response.status().is_redirection() => resolve(&url, location),
+                _ => return Ok(response),
             };
-            let refused = |cause| RegistryError::Redirect {
-                url: shown(&url),
-                cause,
+            url = match next {
+                None => return Err(bad_redirect(&url, "to no web address")),
+                Some(next) if url.scheme() == "https" && next.scheme() == "http" => {
+                    return Err(bad_redirect(&url, "from HTTPS to plain HTTP"));
+                }
+                Some(next) => next,
             };
-            let next = location
-                .to_str()
-                .ok()
-                .and_then(|location| url.join(location).ok());
-            let next = next.and_then(|next| web_address(next.as_str()));
-            let next = next.ok_or_else(|| refused("to no web address"))?;
-            if url.scheme() == "https" && next.scheme() == "http" {
-                return Err(refused("from HTTPS to plain HTTP"));
-            }
-            url = next;
         }
-        Err(RegistryError::Redirect {
-            url: shown(start),
-            cause: "without end",
+        Err(bad_redirect(start, "without end"))
+    }
+
+    fn send(&self, url: &Url, mut headers: HeaderMap) -> Result<Response, RegistryError> {
+        if let Some(credentials) = self.authorization(url) {
+            let Ok(mut value) = HeaderValue::try_from(credentials) else {
+                let cause = "it holds a character that no header can";
+                return Err(RegistryError::setting("_authToken", cause));
+            };
+            value.set_sensitive(true);
+            headers.insert(header::AUTHORIZATION, value);
+        }
+        let request = self.client_for(url)?.get(self.with_login(url));
+        // The method `headers` replaces a login from the address, whereas `header` would send both.
+        request.headers(headers).send().map_err(|error| {
+            let (url, cause) = (redact(url), root_cause(&error));
+            log::debug!("the request failed: {cause}");
+            // The error of rustls arrives inside two `io::Error`s, which show its text but not its type.
+            if cause.contains("certificate") {
+                RegistryError::Certificate { url, cause }
+            } else {
+                RegistryError::Unreachable { url, cause }
+            }
         })
     }
 
-    /// A name and password in the registry's own address are for that origin alone.
+    /// Adds the name and password from the registry's own address, if `url` has the same origin.
     fn with_login(&self, url: &Url) -> Url {
         if url.origin() != self.registry.origin() {
             return url.clone();
         }
-        let mut same = self.registry.clone();
-        same.set_path(url.path());
-        same.set_query(url.query());
-        same
+        let mut with_login = self.registry.clone();
+        with_login.set_path(url.path());
+        with_login.set_query(url.query());
+        with_login
     }
 
-    fn authorization(&self, url: &Url) -> Result<Option<HeaderValue>, RegistryError> {
+    /// Returns the credentials for `url`. Those of the registry also serve the rest of its origin.
+    fn authorization(&self, url: &Url) -> Option<String> {
         if url.scheme() == "http" && self.registry.scheme() == "https" {
-            return Ok(None);
+            return None;
         }
-        let of_registry = || {
-            let is_registry = url.origin() == self.registry.origin();
-            self.settings
-                .authorization(&super::under(&self.registry, ""))
-                .filter(|_| is_registry)
-        };
-        let header = |text: String| {
-            let mut value = HeaderValue::try_from(text)
-                .map_err(|_| invalid("_authToken", "it holds a character that no header can"))?;
-            value.set_sensitive(true);
-            Ok(value)
-        };
-        self.settings
-            .authorization(url)
-            .or_else(of_registry)
-            .map(header)
-            .transpose()
-    }
-
-    fn connection(&self, url: &Url) -> Result<reqwest::blocking::Client, RegistryError> {
-        let origin = url.origin().ascii_serialization();
-        let mut connections = self
-            .connections
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, known)) = connections.iter().find(|(known, _)| *known == origin) {
-            return Ok(known.clone());
-        }
-        let connection = self.connect(url)?;
-        connections.push((origin, connection.clone()));
-        Ok(connection)
-    }
-
-    /// `strict-ssl=false` is not honoured: this downloads code, with nobody watching.
-    fn connect(&self, url: &Url) -> Result<reqwest::blocking::Client, RegistryError> {
-        let settings = &self.settings;
-        let mut builder = builder();
-        let proxy = (settings.get("https-proxy").or(settings.get("proxy")))
-            .or(settings.variable(&format!("{}_proxy", url.scheme())));
-        if let Some(address) = proxy {
-            let exceptions = settings.get("noproxy").or(settings.variable("no_proxy"));
-            let exceptions =
-                exceptions.and_then(|list| NoProxy::from_string(&list.replace('\n', ",")));
-            let proxy =
-                Proxy::all(address).map_err(|_| invalid("proxy", "it is not a web address"))?;
-            builder = builder.proxy(proxy.no_proxy(exceptions));
-        }
-
-        let certificates = |name, pem: Option<Vec<u8>>| {
-            let parse = |pem: Vec<u8>| {
-                Certificate::from_pem_bundle(&pem)
-                    .ok()
-                    .filter(|all| !all.is_empty())
-            };
-            let parsed = pem
-                .map(|pem| parse(pem).ok_or_else(|| invalid(name, "it holds no PEM certificate")));
-            parsed.transpose()
-        };
-        if url.scheme() == "http" && !proxy.is_some_and(|address| address.starts_with("https:")) {
-            // The system's roots take time to load, and a machine may have none.
-            builder = builder.tls_certs_only([]);
-        } else {
-            let inline = settings
-                .get("ca")
-                .map(|pem| pem.replace("\\n", "\n").into_bytes());
-            let own = certificates(
-                "cafile",
-                settings.file("cafile", settings.get("cafile"))?.or(inline),
-            )?;
-            let name = "NODE_EXTRA_CA_CERTS";
-            let extra = certificates(name, settings.file(name, settings.variable(name))?)?
-                .unwrap_or_default();
-            builder = match own {
-                Some(own) => builder.tls_certs_only(own.into_iter().chain(extra)),
-                None => builder.tls_certs_merge(extra),
-            };
-            if let Some(pem) = settings.identity(url)? {
-                let unusable = |_| {
-                    invalid(
-                        "certfile",
-                        "it and `keyfile` are no PEM certificate and key",
-                    )
-                };
-                builder = builder.identity(Identity::from_pem(&pem).map_err(unusable)?);
+        match self.settings.authorization(url) {
+            None if url.origin() == self.registry.origin() => {
+                self.settings.authorization(&append(&self.registry, ""))
             }
+            credentials => credentials,
         }
-        builder.build().map_err(|error| RegistryError::Certificate {
-            url: shown(url),
-            cause: root_cause(&error),
-        })
+    }
+
+    fn client_for(&self, url: &Url) -> Result<reqwest::blocking::Client, RegistryError> {
+        let origin = url.origin().ascii_serialization();
+        let mut clients = (self.by_origin.lock()).unwrap_or_else(PoisonError::into_inner);
+        if !clients.contains_key(&origin) {
+            clients.insert(origin.clone(), build_client(&self.settings, url)?);
+        }
+        Ok(clients[&origin].clone())
     }
 }
 
-#[expect(
-    deprecated,
-    reason = "its successor is a long C build, and a release is trusted for its signature, not for TLS"
-)]
-fn builder() -> reqwest::blocking::ClientBuilder {
-    // It fails only if a provider has been installed already, and then that one serves.
-    drop(rustls::crypto::ring::default_provider().install_default());
-    acc_platform::network::avoid_resolver_plugins();
-    reqwest::blocking::Client::builder()
-        .user_agent(concat!(
-            env!("CARGO_PKG_NAME"),
-            "/",
-            env!("CARGO_PKG_VERSION")
-        ))
-        .redirect(reqwest::redirect::Policy::none())
-        .no_proxy()
-        .timeout(shorten_in_tests("silence", SILENCE_LIMIT))
+/// Returns where a `Location` header leads from `url`, unless that is not a web address.
+fn resolve(url: &Url, location: &HeaderValue) -> Option<Url> {
+    web_address(url.join(location.to_str().ok()?).ok()?.as_str())
 }
 
-/// Starts the HTTP and TLS stack without using it, so that a candidate shows that it could update.
-pub(crate) fn self_test() -> reqwest::Result<()> {
-    builder().tls_certs_only([]).build().map(drop)
+fn bad_redirect(from: &Url, cause: &'static str) -> RegistryError {
+    let url = redact(from);
+    RegistryError::Redirect { url, cause }
 }
 
-/// Waits before the attempt after `attempt`, with jitter so that many machines do not keep step.
-pub(super) fn back_off(attempt: u32) {
-    let shortest = 150 * 3_u64.pow(attempt - 1);
-    let jitter = RandomState::new().hash_one(attempt) % shortest;
-    thread::sleep(shorten_in_tests(
-        "back-off",
-        Duration::from_millis(shortest + jitter),
-    ));
-}
-
+/// Returns the pause that a server asks for. A malformed header or a past date asks for none.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
-    text.parse().map(Duration::from_secs).ok().or_else(|| {
-        let date = jiff::fmt::rfc2822::DateTimeParser::new()
-            .parse_timestamp(text)
-            .ok()?;
-        date.duration_since(jiff::Timestamp::now()).try_into().ok()
-    })
-}
-
-fn failed(url: &Url, error: &reqwest::Error) -> RegistryError {
-    let (url, cause) = (shown(url), root_cause(error));
-    // rustls's error arrives inside two `io::Error`s, which show its text and hide its type.
-    if cause.contains("certificate") {
-        RegistryError::Certificate { url, cause }
-    } else {
-        RegistryError::Unreachable { url, cause }
+    if let Ok(seconds) = text.parse() {
+        return Some(Duration::from_secs(seconds));
     }
-}
-
-/// The last of an error's causes. The ones before it only repeat the address, secrets and all.
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = std::iter::successors(error.source(), |cause| cause.source());
-    causes
-        .last()
-        .map_or_else(|| "the connection failed".to_owned(), ToString::to_string)
+    let date = DateTimeParser::new().parse_timestamp(text).ok()?;
+    date.duration_since(Timestamp::now()).try_into().ok()
 }
 
 #[cfg(test)]
@@ -292,7 +171,7 @@ mod tests {
             )]))
         };
         assert_eq!(wait("7"), Some(Duration::from_secs(7)));
-        assert!(wait("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > MAX_WAIT);
+        assert!(wait("Fri, 01 Jan 2100 00:00:00 GMT").unwrap() > MAX_RETRY_AFTER);
         assert_eq!(wait("Sat, 01 Jan 2000 00:00:00 GMT"), None);
         assert_eq!(wait("soon"), None);
     }

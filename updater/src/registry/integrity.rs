@@ -1,43 +1,55 @@
-//! The `dist.integrity` of a package: a Subresource Integrity list over the compressed tarball.
+//! Checks a tarball against its `dist.integrity`, which is a Subresource Integrity list of digests.
+//!
+//! `ssri` parses and compares the list, and `ring` does the hashing, because it is faster.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ring::digest::{Algorithm, Context, SHA256, SHA384, SHA512};
+use ring::digest::{Context, SHA256, SHA384, SHA512};
+use ssri::{Algorithm, Hash, Integrity};
 
-/// The listed digests of the strongest algorithm, and that algorithm at work.
-pub(super) struct Integrity {
-    listed: Vec<Vec<u8>>,
-    hash: Context,
+/// Hashes a download with the strongest algorithm that the registry lists for it.
+pub(super) struct DigestCheck {
+    listed: Integrity,
+    hasher: Context,
 }
 
-impl Integrity {
-    /// `None` if the list has no well-formed digest of SHA-256 or better. Weaker entries are never
-    /// a fallback, and unknown ones are skipped.
+impl DigestCheck {
+    /// Returns `None` if the list has no well-formed digest of SHA-256 or better.
     pub(super) fn parse(list: &str) -> Option<Self> {
-        let of = |(name, algorithm): (&str, &'static Algorithm)| {
-            let listed: Vec<_> = (list.split_whitespace())
-                .filter_map(|entry| entry.strip_prefix(name)?.split('?').next())
-                .filter_map(|digest| BASE64_STANDARD.decode(digest).ok())
-                .filter(|digest| digest.len() == algorithm.output_len())
-                .collect();
-            let hash = Context::new(algorithm);
-            (!listed.is_empty()).then_some(Self { listed, hash })
-        };
-        let strongest_first = [
-            ("sha512-", &SHA512),
-            ("sha384-", &SHA384),
-            ("sha256-", &SHA256),
-        ];
-        strongest_first.into_iter().find_map(of)
+        let mut hashes: Vec<_> = list.split_whitespace().filter_map(parse_entry).collect();
+        // `ssri` sorts the strongest algorithm first, and panics on an empty list.
+        hashes.sort();
+        Some(Self {
+            hasher: Context::new(ring_algorithm(hashes.first()?.algorithm)?),
+            listed: Integrity { hashes },
+        })
     }
 
     pub(super) fn update(&mut self, bytes: &[u8]) {
-        self.hash.update(bytes);
+        self.hasher.update(bytes);
     }
 
-    pub(super) fn matches(&self) -> bool {
-        let found = self.hash.clone().finish();
-        self.listed.iter().any(|digest| digest == found.as_ref())
+    pub(super) fn matches(self) -> bool {
+        let algorithm = self.listed.pick_algorithm();
+        let digest = BASE64_STANDARD.encode(self.hasher.finish());
+        self.listed.hashes.contains(&Hash { algorithm, digest })
+    }
+}
+
+/// Parses one entry, or returns `None` for a weak, unknown or malformed one. Given the whole list,
+/// `ssri` would fail on an unknown algorithm, accept a weak one and take `?options` for the digest.
+fn parse_entry(entry: &str) -> Option<Hash> {
+    let hash: Hash = entry.split('?').next()?.parse().ok()?;
+    let digest = BASE64_STANDARD.decode(&hash.digest).ok()?;
+    (digest.len() == ring_algorithm(hash.algorithm)?.output_len()).then_some(hash)
+}
+
+fn ring_algorithm(algorithm: Algorithm) -> Option<&'static ring::digest::Algorithm> {
+    match algorithm {
+        Algorithm::Sha512 => Some(&SHA512),
+        Algorithm::Sha384 => Some(&SHA384),
+        Algorithm::Sha256 => Some(&SHA256),
+        _ => None,
     }
 }
 
@@ -70,7 +82,7 @@ mod tests {
             ("sha512-!!! sha512-AAAA sha512-".to_owned(), None),
             (" ".to_owned(), None),
         ] {
-            let verdict = Integrity::parse(&list).map(|mut integrity| {
+            let verdict = DigestCheck::parse(&list).map(|mut integrity| {
                 integrity.update(b"a");
                 integrity.matches()
             });

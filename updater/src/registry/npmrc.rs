@@ -1,32 +1,34 @@
-//! The syntax of `.npmrc`, which no INI crate gets right: `:` belongs to keys, and a backslash
-//! escapes only a few characters.
+//! Parses the syntax of `.npmrc`. No INI crate reads it as npm does: `:` belongs to keys, and a
+//! backslash escapes only a few characters.
 
-/// Each `key=value` outside a `[section]`, in order. A bare key is `true`.
-pub(super) fn parse<'a>(
-    text: &'a str,
-    variable: &'a dyn Fn(&str) -> Option<String>,
-) -> impl Iterator<Item = (String, String)> + 'a {
-    (text.trim_start_matches('\u{feff}').split(['\n', '\r']))
-        .map(str::trim)
-        .take_while(|line| !(line.starts_with('[') && line.ends_with(']')))
-        .map(|line| line.split_once('=').unwrap_or((line, "true")))
-        .map(move |(key, value)| {
-            (
-                expand(&unquote(key), variable),
-                expand(&unquote(value), variable),
-            )
-        })
-        .filter(|(key, _)| !key.is_empty())
+/// Returns each `key=value` before the first `[section]`, in order. A bare key has the value `true`.
+/// The function `variable` looks up an environment variable.
+pub(super) fn parse(
+    text: &str,
+    variable: &dyn Fn(&str) -> Option<String>,
+) -> Vec<(String, String)> {
+    let mut pairs = Vec::new();
+    for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
+        let line = line.trim();
+        if line.starts_with('[') && line.ends_with(']') {
+            break;
+        }
+        let (key, value) = line.split_once('=').unwrap_or((line, "true"));
+        let key = expand(&unquote(key), variable);
+        if !key.is_empty() {
+            pairs.push((key, expand(&unquote(value), variable)));
+        }
+    }
+    pairs
 }
 
-/// The text inside quotes, or else up to a comment.
+/// Returns the text inside quotes, or else the text up to a comment.
 fn unquote(text: &str) -> String {
     let text = text.trim();
-    if let Some(inner) = text
-        .strip_prefix('\'')
-        .and_then(|rest| rest.split_once('\''))
+    if let Some(rest) = text.strip_prefix('\'')
+        && let Some((inner, _)) = rest.split_once('\'')
     {
-        return inner.0.to_owned();
+        return inner.to_owned();
     }
     if text.starts_with('"')
         && let Some(Ok(inner)) = serde_json::Deserializer::from_str(text).into_iter().next()
@@ -36,38 +38,34 @@ fn unquote(text: &str) -> String {
     let mut plain = String::new();
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
-        match character {
-            ';' | '#' => break,
-            '\\' => plain.push(
-                characters
-                    .next_if(|next| "\\;#".contains(*next))
-                    .unwrap_or('\\'),
-            ),
+        match (character, characters.peek()) {
+            (';' | '#', _) => break,
+            ('\\', Some('\\' | ';' | '#')) => plain.extend(characters.next()),
             _ => plain.push(character),
         }
     }
     plain.trim_end().to_owned()
 }
 
-/// Replaces `${NAME}`, which stays as it is if unset, and `${NAME?}`, which then becomes empty.
+/// Replaces `${NAME}` and `${NAME?}` with the value of that variable. If it is unset, the first form
+/// stays as it is and the second becomes empty.
 pub(super) fn expand(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> String {
     let mut pieces = text.split("${");
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let is_escaped = expanded.ends_with('\\');
-        let replaced = piece
-            .split_once('}')
-            .filter(|_| !is_escaped)
-            .and_then(|(name, rest)| {
-                let optional = name.strip_suffix('?');
-                let value =
-                    variable(optional.unwrap_or(name)).or(optional.map(|_| String::new()))?;
-                Some(value + rest)
-            });
-        if is_escaped {
+        if expanded.ends_with('\\') {
             expanded.pop();
+        } else if let Some((name, rest)) = piece.split_once('}') {
+            let value = match name.strip_suffix('?') {
+                Some(name) => Some(variable(name).unwrap_or_default()),
+                None => variable(name),
+            };
+            if let Some(value) = value {
+                expanded.extend([&value, rest]);
+                continue;
+            }
         }
-        expanded.push_str(&replaced.unwrap_or_else(|| format!("${{{piece}")));
+        expanded.extend(["${", piece]);
     }
     expanded
 }
@@ -77,7 +75,7 @@ mod tests {
     use super::*;
 
     fn pairs(text: &str) -> Vec<(String, String)> {
-        parse(text, &|name| (name == "SET").then(|| "value".to_owned())).collect()
+        parse(text, &|name| (name == "SET").then(|| "value".to_owned()))
     }
 
     #[test]

@@ -1,81 +1,72 @@
-//! The user's own npm settings: `npm_config_*`, then `~/.npmrc`, then the global file.
+//! Reads the user's own npm settings: `npm_config_*` variables, then `~/.npmrc`, then the global file.
 //!
 //! A project's `.npmrc` is never read, and no relative path starts at the working directory, because
 //! a cloned repository must not choose where updates come from.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use acc_platform::files;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::SignedDuration;
 use reqwest::Url;
 
-use super::{RegistryError, npmrc};
+use super::{RegistryError, npmrc, web_address};
+use crate::disk::read_limited;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// Lines of `name=value`: the variables that the wrapper's `sh` script could not pass on otherwise.
-const CARRIED: &str = "UPDATER_NPM_VARIABLES";
+/// The npm wrapper script puts into this variable, as `name=value` lines, those that `sh` would drop.
+const FORWARDED_VARIABLES: &str = "UPDATER_NPM_VARIABLES";
 
-/// It holds secrets, so it has no `Debug`.
-pub(crate) struct Settings {
+/// Holds the settings and the environment. It contains secrets, so it does not implement `Debug`.
+pub(super) struct Settings {
     values: HashMap<String, String>,
-    variables: HashMap<String, String>,
+    variables: BTreeMap<String, String>,
 }
 
 impl Settings {
-    pub(crate) fn load(
+    pub(super) fn load(
         environment: impl IntoIterator<Item = (OsString, OsString)>,
     ) -> Result<Self, RegistryError> {
-        let mut variables: HashMap<_, _> = (environment.into_iter())
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-            .filter(|(_, value)| !value.is_empty())
-            .collect();
-        let carried = variables.remove(CARRIED).unwrap_or_default();
-        let pairs = carried.lines().filter_map(|line| line.split_once('='));
-        for (name, value) in pairs.filter(|(_, value)| !value.is_empty()) {
-            variables.entry(name.into()).or_insert_with(|| value.into());
+        let variables = collect_variables(environment);
+        let mut values = HashMap::new();
+        // Lower-case names sort last and therefore win, as they do for npm's own scripts.
+        for (name, value) in &variables {
+            if let Some(key) = setting_key(name) {
+                let value = npmrc::expand(value, &|name| variables.get(name).cloned());
+                values.insert(key, value);
+            }
         }
-        let mut names: Vec<_> = variables.keys().collect();
-        // Lower case sorts last, and so wins, as it does for npm's own scripts.
-        names.sort();
-        let expand = |name| npmrc::expand(&variables[name], &|name| variables.get(name).cloned());
-        let values = names
-            .into_iter()
-            .filter_map(|name| Some((key_of(name)?, expand(name))))
-            .collect();
-
         let mut settings = Self { values, variables };
-        let user = settings.path(settings.get("userconfig").unwrap_or("~/.npmrc"));
-        settings.fill_from("userconfig", user)?;
-        let in_prefix = || Some(settings.path(settings.get("prefix")?)?.join("etc/npmrc"));
-        let global = settings
-            .get("globalconfig")
-            .map_or_else(in_prefix, |path| settings.path(path));
-        settings.fill_from("globalconfig", global)?;
+        let user_file = settings.get("userconfig").unwrap_or("~/.npmrc").to_owned();
+        settings.add_file("userconfig", &user_file)?;
+        if let Some(path) = settings.get("globalconfig").map(str::to_owned) {
+            settings.add_file("globalconfig", &path)?;
+        } else if let Some(prefix) = settings.get("prefix") {
+            let path = format!("{}/etc/npmrc", prefix.trim_end_matches('/'));
+            settings.add_file("globalconfig", &path)?;
+        }
         Ok(settings)
     }
 
     /// Takes from a file the settings that are not set yet.
-    fn fill_from(&mut self, setting: &str, path: Option<PathBuf>) -> Result<(), RegistryError> {
-        let Some(bytes) = path.map(|path| read(setting, &path)).transpose()?.flatten() else {
+    fn add_file(&mut self, name: &str, path: &str) -> Result<(), RegistryError> {
+        let Some(bytes) = self.file(name, Some(path))? else {
             return Ok(());
         };
         if bytes.contains(&0) {
-            return Err(invalid(setting, "the file is not UTF-8 text"));
+            return Err(RegistryError::setting(name, "the file is not UTF-8 text"));
         }
+        log::debug!("reading npm's `{name}` file");
         let mut found = HashMap::<String, String>::new();
         let text = String::from_utf8_lossy(&bytes);
         for (key, value) in npmrc::parse(&text, &|name| self.variables.get(name).cloned()) {
-            match key.strip_suffix("[]") {
-                Some(list) => found
-                    .entry(list.to_owned())
-                    .or_default()
-                    .extend([&*value, "\n"]),
-                None => drop(found.insert(key, value)),
+            if let Some(key) = key.strip_suffix("[]") {
+                let list = found.entry(key.to_owned()).or_default();
+                list.extend([&value, "\n"]);
+            } else {
+                found.insert(key, value);
             }
         }
         for (key, value) in found {
@@ -89,77 +80,88 @@ impl Settings {
         (!matches!(value, "" | "null" | "false")).then_some(value)
     }
 
-    /// An environment variable, in lower or upper case.
+    /// Returns the environment variable with this name, or else with this name in upper case.
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
-        let value = self.variables.get(name);
-        value
-            .or_else(|| self.variables.get(&name.to_uppercase()))
-            .map(String::as_str)
+        let upper_case = self.variables.get(&name.to_uppercase());
+        Some(self.variables.get(name).or(upper_case)?)
     }
 
-    /// The contents of the file that a setting names. A missing file is ignored, as npm ignores it.
+    /// Reads the file at `path`, which the setting `name` gave. Like npm, it ignores a missing file.
     pub(super) fn file(
         &self,
-        setting: &str,
+        name: &str,
         path: Option<&str>,
     ) -> Result<Option<Vec<u8>>, RegistryError> {
-        let path = path.and_then(|path| self.path(path));
-        Ok(path.map(|path| read(setting, &path)).transpose()?.flatten())
-    }
-
-    fn path(&self, text: &str) -> Option<PathBuf> {
-        let home = PathBuf::from(self.variables.get("HOME").map_or("", String::as_str));
-        Some(home.join(text.strip_prefix("~/").unwrap_or(text))).filter(|path| path.is_absolute())
-    }
-
-    /// The registry for a package, if the user has chosen one.
-    pub(super) fn registry(&self, package: &str) -> Result<Option<Url>, RegistryError> {
-        let scoped = package
-            .split_once('/')
-            .map(|(scope, _)| format!("{scope}:registry"));
-        let key = scoped
-            .as_deref()
-            .filter(|key| self.get(key).is_some())
-            .unwrap_or("registry");
-        let parse = |text| web_address(text).ok_or_else(|| invalid(key, "it is not a web address"));
-        self.get(key).map(parse).transpose()
-    }
-
-    pub(super) fn minimum_age(&self) -> Result<Option<SignedDuration>, RegistryError> {
-        let key = "min-release-age";
-        let parse = |text: &str| {
-            let age = text.parse().ok().map(|days: f64| days * 86_400.0);
-            age.and_then(|seconds| SignedDuration::try_from_secs_f64(seconds).ok())
-                .ok_or_else(|| invalid(key, "it is not a number of days"))
+        let Some(path) = path.and_then(|path| self.absolute_path(path)) else {
+            return Ok(None);
         };
-        Ok(self
-            .get(key)
-            .map(parse)
-            .transpose()?
-            .filter(SignedDuration::is_positive))
-    }
-
-    /// The `Authorization` header that is set for the longest prefix of `url`.
-    pub(super) fn authorization(&self, url: &Url) -> Option<String> {
-        prefixes(url).find_map(|prefix| {
-            let get = |name| self.get(&format!("{prefix}:{name}"));
-            let with_password = || {
-                let password = BASE64_STANDARD.decode(get("_password")?).ok()?;
-                Some(
-                    BASE64_STANDARD.encode([get("username")?.as_bytes(), b":", &password].concat()),
-                )
+        read_limited(&path, MAX_FILE_BYTES).map_err(|error| {
+            let cause = match error.kind() {
+                std::io::ErrorKind::FileTooLarge => format!("`{}` is over 1 MiB", path.display()),
+                _ => error.to_string(),
             };
-            let basic = || get("_auth").map(str::to_owned).or_else(with_password);
-            let bearer = get("_authToken").map(|token| format!("Bearer {token}"));
-            bearer.or_else(|| Some(format!("Basic {}", basic()?)))
+            RegistryError::setting(name, &cause)
         })
     }
 
-    /// The client certificate and its key that are set for `url`, as one PEM text.
-    pub(super) fn identity(&self, url: &Url) -> Result<Option<Vec<u8>>, RegistryError> {
+    /// Makes a path absolute, taking a relative one to start at the home directory.
+    fn absolute_path(&self, text: &str) -> Option<PathBuf> {
+        let home = PathBuf::from(self.variable("HOME").unwrap_or(""));
+        let path = home.join(text.strip_prefix("~/").unwrap_or(text));
+        path.is_absolute().then_some(path)
+    }
+
+    /// Returns the registry for a package, if the user has chosen one.
+    pub(super) fn registry(&self, package: &str) -> Result<Option<Url>, RegistryError> {
+        let mut keys = vec!["registry".to_owned()];
+        if let Some((scope, _)) = package.split_once('/') {
+            keys.insert(0, format!("{scope}:registry"));
+        }
+        for key in keys {
+            match self.get(&key).map(web_address) {
+                None => {}
+                Some(None) => return Err(RegistryError::setting(&key, "it is not a web address")),
+                Some(address) => return Ok(address),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns how old a release must be before an update takes it, if the user has set that.
+    pub(super) fn minimum_age(&self) -> Result<Option<SignedDuration>, RegistryError> {
+        let key = "min-release-age";
+        if let Ok(days) = self.get(key).unwrap_or("0").parse::<f64>()
+            && let Ok(age) = SignedDuration::try_from_secs_f64(days * 86_400.0)
+        {
+            return Ok(age.is_positive().then_some(age));
+        }
+        Err(RegistryError::setting(key, "it is not a number of days"))
+    }
+
+    /// Returns the `Authorization` header that is set for the longest prefix of `url`.
+    pub(super) fn authorization(&self, url: &Url) -> Option<String> {
         for prefix in prefixes(url) {
-            let file = |name| self.file(name, self.get(&format!("{prefix}:{name}")));
-            if let (Some(certificate), Some(key)) = (file("certfile")?, file("keyfile")?) {
+            if let Some(token) = self.get(&format!("{prefix}:_authToken")) {
+                return Some(format!("Bearer {token}"));
+            } else if let Some(login) = self.get(&format!("{prefix}:_auth")) {
+                return Some(format!("Basic {login}"));
+            } else if let Some(name) = self.get(&format!("{prefix}:username"))
+                && let Some(password) = self.get(&format!("{prefix}:_password"))
+                && let Ok(password) = BASE64_STANDARD.decode(password)
+            {
+                let login = [name.as_bytes(), b":", &password].concat();
+                return Some(format!("Basic {}", BASE64_STANDARD.encode(login)));
+            }
+        }
+        None
+    }
+
+    /// Returns the client certificate and its key that are set for `url`, as one PEM text.
+    pub(super) fn client_certificate(&self, url: &Url) -> Result<Option<Vec<u8>>, RegistryError> {
+        for prefix in prefixes(url) {
+            let certificate = self.file("certfile", self.get(&format!("{prefix}:certfile")))?;
+            let key = self.file("keyfile", self.get(&format!("{prefix}:keyfile")))?;
+            if let (Some(certificate), Some(key)) = (certificate, key) {
                 return Ok(Some([certificate, key].join(&b'\n')));
             }
         }
@@ -167,22 +169,28 @@ impl Settings {
     }
 }
 
-/// Parses an HTTP or HTTPS address.
-pub(crate) fn web_address(text: &str) -> Option<Url> {
-    Url::parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
-}
-
-pub(super) fn invalid(name: &str, cause: &str) -> RegistryError {
-    RegistryError::Setting {
-        name: name.to_owned(),
-        cause: cause.to_owned(),
+/// Collects the variables that are UTF-8 and not empty, including those that the wrapper forwarded.
+fn collect_variables(
+    environment: impl IntoIterator<Item = (OsString, OsString)>,
+) -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::new();
+    for (name, value) in environment {
+        if let (Ok(name), Ok(value)) = (name.into_string(), value.into_string()) {
+            variables.insert(name, value);
+        }
     }
+    variables.retain(|_, value| !value.is_empty());
+    let forwarded = variables.remove(FORWARDED_VARIABLES).unwrap_or_default();
+    for (name, value) in forwarded.lines().filter_map(|line| line.split_once('=')) {
+        if !value.is_empty() {
+            variables.entry(name.into()).or_insert(value.into());
+        }
+    }
+    variables
 }
 
-/// The setting that an environment variable stands for.
-fn key_of(variable: &str) -> Option<String> {
+/// Returns the setting that an environment variable stands for, if it is an `npm_config_*` one.
+fn setting_key(variable: &str) -> Option<String> {
     let (prefix, key) = variable.split_at_checked("npm_config_".len())?;
     if !prefix.eq_ignore_ascii_case("npm_config_") {
         return None;
@@ -193,31 +201,18 @@ fn key_of(variable: &str) -> Option<String> {
     Some(format!("{first}{}", rest.replace('_', "-")).to_lowercase())
 }
 
-/// `//host/a/b`, `//host/a/`, `//host/a`, `//host/`, `//host`.
+/// Lists the prefixes under which npm looks for the credentials of `url`, the longest first:
+/// `//host/a/b`, `//host/a/`, `//host/a`, `//host/` and `//host`.
 fn prefixes(url: &Url) -> impl Iterator<Item = String> {
-    let port = url
-        .port()
-        .map(|port| format!(":{port}"))
-        .unwrap_or_default();
-    let host = format!("//{}{port}", url.host_str().unwrap_or_default());
-    let paths = std::iter::successors(Some(url.path()), |path| {
-        path.strip_suffix('/')
-            .or_else(|| Some(&path[..=path.rfind('/')?]))
+    let host = url.host_str().unwrap_or_default();
+    let paths = std::iter::successors(Some(url.path()), |path| match path.strip_suffix('/') {
+        None => Some(&path[..=path.rfind('/')?]),
+        shorter => shorter,
     });
-    paths.map(move |path| format!("{host}{path}"))
-}
-
-fn read(setting: &str, path: &Path) -> Result<Option<Vec<u8>>, RegistryError> {
-    let mut bytes = Vec::new();
-    let read = fs_err::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    match files::optional(read).map_err(|error| invalid(setting, &error.to_string()))? {
-        Some(length) if length as u64 > MAX_FILE_BYTES => Err(invalid(
-            setting,
-            &format!("`{}` is over 1 MiB", path.display()),
-        )),
-        found => Ok(found.map(|_| bytes)),
-    }
+    paths.map(move |path| match url.port() {
+        Some(port) => format!("//{host}:{port}{path}"),
+        None => format!("//{host}{path}"),
+    })
 }
 
 #[cfg(test)]

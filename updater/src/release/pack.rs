@@ -1,80 +1,111 @@
 //! Writes the two tarballs of a release. The same input gives the same bytes, on any machine.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use acc_launcher::Product;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde_json::{Map, Value, json};
+use semver::Version;
+use serde::{Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
-use super::keys::Purpose;
 use super::{MANIFEST, Manifest, Platform, ReleaseSource, SIGNATURE, SigningKey};
 use crate::Build;
-use crate::disk::record;
-use crate::install::{beside, binaries};
+use crate::disk::FORMAT;
+use crate::generation::{Hashes, binary_names, built_binary};
+use crate::signature::Purpose;
 
-/// What to pack.
+/// Describes the release to pack.
 pub struct Release<'a> {
-    /// The program, which must have a launcher.
+    /// Describes the program, which must have a launcher.
     pub product: Product<'a>,
-    /// The name that users give to `npm install`.
+    /// Users give this name to `npm install`.
     pub package: &'a str,
-    /// One line for the registry's page.
+    /// The registry shows this line on the package's page.
     pub description: &'a str,
-    /// The SPDX name of the licence, and its text.
+    /// Holds the SPDX name of the licence, and its text.
     pub licence: (&'a str, &'a str),
-    /// The version to give these binaries, and the store format that they write.
+    /// Gives the version of these binaries, and the store format that they write.
     pub build: Build,
-    /// What they run on.
+    /// The binaries run on this platform.
     pub platform: Platform,
-    /// Where installed copies look for updates.
+    /// Installed copies look for updates in this registry.
     pub registry: &'a str,
-    /// The key to sign with.
+    /// The manifest is signed with this key.
     pub key: &'a SigningKey,
-    /// The directory that holds the launcher and the program.
+    /// This directory holds the launcher and the program.
     pub binaries: &'a Path,
 }
 
+/// Lists the path and the contents of each file in a package.
 type Files = Vec<(String, Vec<u8>)>;
 
-/// Writes the platform package and then the wrapper, which is the order to publish them in.
+#[derive(Serialize)]
+struct PackageJson<'a> {
+    name: &'a str,
+    version: &'a Version,
+    description: &'a str,
+    license: &'a str,
+    #[serde(flatten)]
+    fields: PackageFields<'a>,
+}
+
+/// Holds the fields of `package.json` in which the two packages differ.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum PackageFields<'a> {
+    Platform {
+        os: [&'a str; 1],
+        cpu: [&'a str; 1],
+    },
+    Wrapper {
+        #[serde(serialize_with = "as_object")]
+        bin: Vec<(&'a str, String)>,
+        #[serde(rename = "optionalDependencies")]
+        dependencies: BTreeMap<String, &'a Version>,
+    },
+}
+
+fn as_object<S: Serializer>(pairs: &[(&str, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().cloned())
+}
+
+/// Writes the platform package and the wrapper, and returns them in the order to publish them in.
 pub fn pack(release: &Release, directory: &Path) -> io::Result<[PathBuf; 2]> {
-    let contents = release.platform_files()?;
+    let name = release.platform.package(release.package);
+    let platform_files = release.platform_files(&name)?;
     fs_err::create_dir_all(directory)?;
-    let write = |package: &str, files: Files| {
-        let name = package.trim_start_matches('@').replace('/', "-");
-        let path = directory.join(format!("{name}-{}.tgz", release.build.version));
-        fs_err::write(&path, tarball(&files)?).map(|()| path)
-    };
     Ok([
-        write(&release.platform.package(release.package), contents)?,
-        write(release.package, release.wrapper_files())?,
+        release.write_package(directory, &name, &platform_files)?,
+        release.write_package(directory, release.package, &release.wrapper_files()?)?,
     ])
 }
 
 impl Release<'_> {
-    fn platform_files(&self) -> io::Result<Files> {
-        let name = self.platform.package(self.package);
-        let Platform { os, cpu } = self.platform;
-        let mut files = self.common_files(&name, json!({"os": [os], "cpu": [cpu]}));
-        for path in binaries(&self.product) {
-            files.push((path.to_owned(), fs_err::read(beside(self.binaries, path))?));
+    fn platform_files(&self, name: &str) -> io::Result<Files> {
+        let (os, cpu) = ([self.platform.os], [self.platform.cpu]);
+        let mut files = self.common_files(name, PackageFields::Platform { os, cpu })?;
+        for path in binary_names(&self.product) {
+            let bytes = fs_err::read(built_binary(self.binaries, path))?;
+            files.push((path.to_owned(), bytes));
         }
-        let hash =
-            |(path, bytes): &(String, Vec<u8>)| (path.clone(), hex::encode(Sha256::digest(bytes)));
-        let manifest = record::FORMAT.encode(&Manifest {
-            name,
+        let mut hashes = Hashes::new();
+        for (path, bytes) in &files {
+            hashes.insert(path.clone(), hex::encode(Sha256::digest(bytes)));
+        }
+        let manifest = FORMAT.encode(&Manifest {
+            name: name.to_owned(),
             build: self.build.clone(),
             platform: self.platform.to_string(),
-            channel: ReleaseSource {
+            source: ReleaseSource {
                 package: self.package.to_owned(),
                 registry: self.registry.to_owned(),
                 key: self.key.public(),
             },
             successions: self.key.chain.clone(),
-            files: files.iter().map(hash).collect(),
+            files: hashes,
         })?;
         let signature = self.key.sign(Purpose::Manifest, &manifest) + "\n";
         files.push((MANIFEST.to_owned(), manifest));
@@ -82,48 +113,44 @@ impl Release<'_> {
         Ok(files)
     }
 
-    fn wrapper_files(&self) -> Files {
-        let version = self.build.version.to_string();
-        let exact = |platform: Platform| (platform.package(self.package), json!(version));
-        let dependencies: Map<_, _> = Platform::all().map(exact).collect();
-        let names = self.product.entry_points.iter();
-        let bin: Map<_, _> = names
-            .map(|&name| (name.into(), json!(format!("bin/{name}"))))
-            .collect();
-
-        let fields = json!({"bin": bin, "optionalDependencies": dependencies});
-        let mut files = self.common_files(self.package, fields);
-        for name in self.product.entry_points {
+    fn wrapper_files(&self) -> io::Result<Files> {
+        let launcher = self.product.launcher.unwrap_or(self.product.program);
+        let (mut bin, mut scripts) = (Vec::new(), Files::new());
+        for &name in self.product.entry_points {
             let script = include_str!("entry-point.sh")
                 .replace("@PACKAGE@", self.package)
-                .replace(
-                    "@LAUNCHER@",
-                    self.product.launcher.unwrap_or(self.product.program),
-                )
+                .replace("@LAUNCHER@", launcher)
                 .replace("@ENTRY_POINT@", name);
-            files.push((format!("bin/{name}"), script.into_bytes()));
+            bin.push((name, format!("bin/{name}")));
+            scripts.push((format!("bin/{name}"), script.into_bytes()));
         }
-        files
+        let mut dependencies = BTreeMap::new();
+        for platform in Platform::ALL {
+            dependencies.insert(platform.package(self.package), &self.build.version);
+        }
+        let fields = PackageFields::Wrapper { bin, dependencies };
+        Ok([self.common_files(self.package, fields)?, scripts].concat())
     }
 
-    fn common_files(&self, name: &str, fields: Value) -> Files {
-        let (licence, licence_text) = self.licence;
-        let mut package = json!({
-            "name": name,
-            "version": self.build.version,
-            "description": self.description,
-            "license": licence,
-        });
-        if let (Some(package), Value::Object(fields)) = (package.as_object_mut(), fields) {
-            package.extend(fields);
-        }
-        vec![
-            (
-                "package.json".to_owned(),
-                format!("{package:#}\n").into_bytes(),
-            ),
-            ("LICENSE".to_owned(), licence_text.into()),
-        ]
+    fn common_files(&self, name: &str, fields: PackageFields) -> io::Result<Files> {
+        let package = serde_json::to_string_pretty(&PackageJson {
+            name,
+            version: &self.build.version,
+            description: self.description,
+            license: self.licence.0,
+            fields,
+        })?;
+        Ok(vec![
+            ("package.json".to_owned(), (package + "\n").into_bytes()),
+            ("LICENSE".to_owned(), self.licence.1.into()),
+        ])
+    }
+
+    fn write_package(&self, directory: &Path, package: &str, files: &Files) -> io::Result<PathBuf> {
+        let name = package.trim_start_matches('@').replace('/', "-");
+        let path = directory.join(format!("{name}-{}.tgz", self.build.version));
+        fs_err::write(&path, tarball(files)?)?;
+        Ok(path)
     }
 }
 
@@ -132,14 +159,11 @@ fn tarball(files: &Files) -> io::Result<Vec<u8>> {
     for (path, bytes) in files {
         let mut header = tar::Header::new_ustar();
         header.set_size(bytes.len() as u64);
-        header.set_mode(if path.starts_with("bin/") {
-            0o755
-        } else {
-            0o644
-        });
+        let is_program = path.starts_with("bin/");
+        header.set_mode(if is_program { 0o755 } else { 0o644 });
         header.set_uid(0);
         header.set_gid(0);
-        // The date that npm gives every file, since some tools take zero for no date at all.
+        // npm gives every file this date, because some tools take zero for no date at all.
         header.set_mtime(499_162_500);
         archive.append_data(&mut header, format!("package/{path}"), bytes.as_slice())?;
     }

@@ -1,4 +1,4 @@
-//! Unpacks an npm tarball that nobody has vouched for yet.
+//! Unpacks an npm tarball that has not been verified yet, and so may be hostile.
 
 use std::cell::Cell;
 use std::io::{self, Read};
@@ -14,27 +14,24 @@ use crate::Rejection;
 const MAX_ENTRIES: usize = 10_000;
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_PATH_BYTES: usize = 512;
-/// What may come before each entry and after the last. The `tar` crate keeps all of it in memory.
+/// Limits the data before each entry and after the last, because the `tar` crate keeps it in memory.
 const MAX_HEADER_BYTES: u64 = 64 << 10;
 
-/// Reads `compressed` to the end of the gzip stream, whose checksum `tar` alone would not reach.
+/// Unpacks `compressed` into `tree`. It reads to the very end, so that gzip's checksum is checked too.
 pub(super) fn unpack(
     compressed: &mut (impl Read + Send),
     tree: &mut Tree,
 ) -> Result<(), UnpackError> {
     thread::scope(|scope| {
         let compressed = ReadAhead::spawn(scope, compressed);
-        let allowance = Cell::new(MAX_HEADER_BYTES);
-        let mut archive = tar::Archive::new(Metered {
+        let bytes_left = Cell::new(MAX_HEADER_BYTES);
+        let mut archive = tar::Archive::new(LimitedReader {
             reader: ReadAhead::spawn(scope, MultiGzDecoder::new(compressed)),
-            allowance: &allowance,
+            bytes_left: &bytes_left,
         });
         let mut unpacked = 0_u64;
-        for (index, entry) in archive
-            .entries()
-            .map_err(UnpackError::unreadable)?
-            .enumerate()
-        {
+        let entries = archive.entries().map_err(UnpackError::unreadable)?;
+        for (index, entry) in entries.enumerate() {
             let mut entry = entry.map_err(UnpackError::unreadable)?;
             let size = entry.size();
             unpacked = unpacked.saturating_add(size);
@@ -45,32 +42,43 @@ pub(super) fn unpack(
             }
             if let Some(name) = file_name(&entry.path_bytes(), entry.header().entry_type())? {
                 let is_executable = entry.header().mode().is_ok_and(|mode| mode & 0o111 != 0);
-                allowance.set(size + 1);
+                bytes_left.set(size + 1);
                 if tree.add(&name, is_executable, &mut entry)? < size {
                     return Err(Rejection::CutShort.into());
                 }
             }
-            allowance.set(MAX_HEADER_BYTES);
+            bytes_left.set(MAX_HEADER_BYTES);
         }
         io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(UnpackError::unreadable)?;
         Ok(())
     })
 }
 
-/// Where a file goes: its path without the first part, whatever that is called. `None` for an
-/// entry that only describes a directory or the archive.
+/// Unpacks `tarball` into `directory`. A bad archive is not an error here, but any other failure is.
+#[cfg(feature = "fuzzing")]
+pub fn unpack_for_fuzzing(
+    mut tarball: &[u8],
+    directory: &std::path::Path,
+) -> Result<(), crate::Error> {
+    let mut tree = Tree::new(directory.to_owned(), Vec::new())?;
+    match unpack(&mut tarball, &mut tree) {
+        Err(UnpackError::Failed(error)) => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Returns an entry's path without its first directory, which npm ignores. Returns `None` for an entry
+/// that only describes a directory or the archive.
 fn file_name(path: &[u8], kind: EntryType) -> Result<Option<String>, Rejection> {
     if path.len() > MAX_PATH_BYTES {
         return Err(Rejection::TooLarge("it has a path of over 512 bytes"));
     }
-    let Some(path) = str::from_utf8(path)
-        .ok()
-        .filter(|path| !path.contains(char::is_control))
-    else {
-        let shown = path.escape_ascii();
-        return Err(Rejection::Corrupt(format!(
-            "the path `{shown}` is not plain text"
-        )));
+    let path = match str::from_utf8(path) {
+        Ok(text) if !text.contains(char::is_control) => text,
+        _ => {
+            let message = format!("the path `{}` is not plain text", path.escape_ascii());
+            return Err(Rejection::Corrupt(message));
+        }
     };
     if path.starts_with('/') || path.split('/').any(|part| part == "..") {
         return Err(Rejection::Escapes(path.to_owned()));
@@ -94,20 +102,22 @@ fn file_name(path: &[u8], kind: EntryType) -> Result<Option<String>, Rejection> 
     Err(Rejection::NotAFile { path, kind })
 }
 
-/// Fails once more has been read than is allowed.
-struct Metered<'a, R> {
+/// Wraps a reader, and fails once `bytes_left` has been used up.
+struct LimitedReader<'a, R> {
     reader: R,
-    allowance: &'a Cell<u64>,
+    bytes_left: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.allowance.get() == 0 {
+        if self.bytes_left.get() == 0 {
             let rejection = Rejection::TooLarge("it has over 64 KiB between two files");
             return Err(io::Error::other(rejection));
         }
-        let length = (&mut self.reader).take(self.allowance.get()).read(buffer)?;
-        self.allowance.set(self.allowance.get() - length as u64);
+        let length = (&mut self.reader)
+            .take(self.bytes_left.get())
+            .read(buffer)?;
+        self.bytes_left.set(self.bytes_left.get() - length as u64);
         Ok(length)
     }
 }
@@ -150,8 +160,8 @@ mod tests {
             let unpacked = unpack(&mut tarball(&entries).as_slice(), &mut tree);
             assert!(!matches!(unpacked, Err(UnpackError::Failed(_))), "{unpacked:?}");
             assert_eq!(fs_err::read_dir(around.path()).unwrap().count(), 1);
-            for name in tree.hashes().keys() {
-                let path = tree.directory().join(name);
+            for name in tree.hashes.keys() {
+                let path = tree.directory.join(name);
                 assert!(fs_err::symlink_metadata(path).unwrap().is_file());
             }
         }

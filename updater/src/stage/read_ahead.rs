@@ -7,7 +7,8 @@ use std::thread::Scope;
 const BUFFERS: usize = 4;
 const BUFFER_BYTES: usize = 256 << 10;
 
-/// The far end of a reader. A few buffers go back and forth, which bounds the memory in use.
+/// Yields the bytes that the thread has read. The two sides reuse a few buffers, which bounds the
+/// memory.
 pub(super) struct ReadAhead {
     filled: Receiver<io::Result<(Vec<u8>, usize)>>,
     emptied: Sender<Vec<u8>>,
@@ -17,7 +18,7 @@ pub(super) struct ReadAhead {
 }
 
 impl ReadAhead {
-    /// The thread ends with the reader, or once this is dropped.
+    /// Starts the thread. It ends when `reader` is exhausted or the returned value is dropped.
     pub(super) fn spawn<'scope>(
         scope: &'scope Scope<'scope, '_>,
         mut reader: impl Read + Send + 'scope,
@@ -51,11 +52,9 @@ impl BufRead for ReadAhead {
         {
             let (buffer, end) = next?;
             (self.position, self.end) = (0, end);
-            // A thread that has finished needs no more buffers.
-            drop(
-                self.emptied
-                    .send(std::mem::replace(&mut self.buffer, buffer)),
-            );
+            let used = std::mem::replace(&mut self.buffer, buffer);
+            // This fails only if the thread has finished, and then it needs no more buffers.
+            drop(self.emptied.send(used));
         }
         Ok(&self.buffer[self.position..self.end])
     }

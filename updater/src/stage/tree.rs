@@ -1,26 +1,25 @@
-//! A directory that is being filled with the files of a release.
+//! Writes the files of a release into a scratch directory, and hashes them on the way.
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use acc_platform::files;
-use acc_platform::paths;
 use acc_platform::test_seams::checkpoint;
+use acc_platform::{files, paths};
 use sha2::{Digest, Sha256};
 
 use crate::generation::{Hashes, RECORD};
-use crate::{Error, RegistryError, Rejection, disk};
+use crate::{Error, Rejection, disk};
 
 const MAX_DIRECTORIES: usize = 10_000;
 
-/// The files written so far, each hashed on its way to the disk.
+/// Tracks a scratch directory and the files that have been written to it so far.
 pub(super) struct Tree {
-    directory: PathBuf,
-    /// Files that must run, whatever mode they were packed with.
+    pub(super) directory: PathBuf,
+    /// These files are made executable, whatever mode they were packed with.
     executables: Vec<String>,
     subdirectories: BTreeSet<String>,
-    hashes: Hashes,
+    pub(super) hashes: Hashes,
     buffer: Vec<u8>,
 }
 
@@ -36,16 +35,8 @@ impl Tree {
         })
     }
 
-    pub(super) fn directory(&self) -> &Path {
-        &self.directory
-    }
-
-    pub(super) fn hashes(&self) -> &Hashes {
-        &self.hashes
-    }
-
-    /// Writes a new file and gives its length. No link is ever made here, so a plain `name` cannot
-    /// lead out of the tree.
+    /// Writes a new file and returns its length. The tree never contains a link, so a `name` without
+    /// `..` cannot lead out of it.
     pub(super) fn add(
         &mut self,
         name: &str,
@@ -55,38 +46,31 @@ impl Tree {
         if name.split('/').any(|part| matches!(part, "" | "." | "..")) {
             return Err(Rejection::Escapes(name.to_owned()).into());
         }
-        // Asking the file system also catches names that differ only in a way that it ignores.
-        let repeated = |error: io::Error| match error.kind() {
-            ErrorKind::AlreadyExists => Rejection::Repeated(name.to_owned()).into(),
-            _ => UnpackError::from(error),
-        };
         for (end, _) in name.match_indices('/') {
             if !self.subdirectories.contains(&name[..end]) {
                 if self.subdirectories.len() == MAX_DIRECTORIES {
                     return Err(Rejection::TooLarge("it has over 10,000 directories").into());
                 }
-                files::create_unsynced_directory(&self.directory.join(&name[..end]))
-                    .map_err(repeated)?;
+                let path = self.directory.join(&name[..end]);
+                files::create_unsynced_directory(&path)
+                    .map_err(|error| not_created(name, error))?;
                 self.subdirectories.insert(name[..end].to_owned());
             }
         }
 
         let path = self.directory.join(name);
-        let must_run = is_executable || self.executables.iter().any(|one| one == name);
-        let mut options = files::create_options(if must_run {
-            files::PRIVATE_EXECUTABLE
-        } else {
-            files::PRIVATE
-        });
+        let mut mode = files::PRIVATE;
+        if is_executable || self.executables.iter().any(|one| one == name) {
+            mode = files::PRIVATE_EXECUTABLE;
+        }
         checkpoint("write", &path)?;
-        let mut file = options.create_new(true).open(&path).map_err(repeated)?;
+        let opened = files::create_options(mode).create_new(true).open(&path);
+        let mut file = opened.map_err(|error| not_created(name, error))?;
         let (mut hash, mut written) = (Sha256::new(), 0);
-        while let length @ 1.. = contents
-            .read(&mut self.buffer)
-            .map_err(UnpackError::unreadable)?
-        {
-            hash.update(&self.buffer[..length]);
-            file.write_all(&self.buffer[..length])?;
+        let buffer = &mut self.buffer;
+        while let length @ 1.. = contents.read(buffer).map_err(UnpackError::unreadable)? {
+            hash.update(&buffer[..length]);
+            file.write_all(&buffer[..length])?;
             written += length as u64;
         }
         self.hashes
@@ -100,9 +84,9 @@ impl Tree {
         files::sync_tree(&self.directory, &entries)
     }
 
-    /// Moves the tree to `destination`. A damaged copy there may still be running, so it is mended
+    /// Moves the tree to `destination`. A damaged copy there may still be running, so that is repaired
     /// file by file and is never absent.
-    pub(super) fn publish(self, destination: &Path) -> io::Result<()> {
+    pub(super) fn move_to(self, destination: &Path) -> io::Result<()> {
         if !destination.exists() {
             files::create_directories(paths::parent(destination))?;
             return files::rename(&self.directory, destination);
@@ -117,7 +101,16 @@ impl Tree {
     }
 }
 
-/// Why a tree was not completed: the release is at fault, or something else is.
+/// Converts the error of creating `name`. The file system detects repeated names, because only it
+/// knows which differences it ignores, such as case.
+fn not_created(name: &str, error: io::Error) -> UnpackError {
+    match error.kind() {
+        ErrorKind::AlreadyExists => Rejection::Repeated(name.to_owned()).into(),
+        _ => error.into(),
+    }
+}
+
+/// Says whether a tree is incomplete because the release is bad, or for another reason.
 #[derive(Debug)]
 pub(super) enum UnpackError {
     Rejected(Rejection),
@@ -125,7 +118,8 @@ pub(super) enum UnpackError {
 }
 
 impl UnpackError {
-    /// For an error in reading a release, as against one in writing it.
+    /// Converts an error in reading a release, which is the release's fault, unlike an error in
+    /// writing.
     pub(super) fn unreadable(error: io::Error) -> Self {
         match error.downcast::<Rejection>() {
             Ok(rejection) => rejection.into(),
@@ -134,11 +128,16 @@ impl UnpackError {
         }
     }
 
-    pub(super) fn of(self, what: String) -> Error {
+    /// Converts this into the public error. If the release was rejected, the message calls it `what`.
+    pub(super) fn about(self, what: String) -> Error {
         match self {
             Self::Rejected(source) => Error::Rejected { what, source },
             Self::Failed(error) => error,
         }
+    }
+
+    pub(super) fn about_path(self, path: &Path) -> Error {
+        self.about(format!("`{}`", path.display()))
     }
 }
 
@@ -148,20 +147,8 @@ impl From<Rejection> for UnpackError {
     }
 }
 
-impl From<Error> for UnpackError {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl From<io::Error> for UnpackError {
-    fn from(error: io::Error) -> Self {
-        Self::Failed(error.into())
-    }
-}
-
-impl From<RegistryError> for UnpackError {
-    fn from(error: RegistryError) -> Self {
+impl<E: Into<Error>> From<E> for UnpackError {
+    fn from(error: E) -> Self {
         Self::Failed(error.into())
     }
 }

@@ -1,9 +1,9 @@
-//! The updater's own files, beside those that it shares with the launcher.
+//! Defines the paths of the updater's own files, which lie beside those that it shares with the launcher.
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-/// [`acc_launcher::Layout`], and in the same directory:
+/// Adds these paths to [`acc_launcher::Layout`], in the same directory:
 ///
 /// ```text
 /// updating       an empty file, locked by the one updater at work
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 /// check.json     the result of the last check
 /// check-stamp    modified when a check was last started
 /// repair-stamp   modified when a repair was last started; its length counts the attempts
-/// worker         names the one worker that may go on waiting for holds
+/// worker         names the one background process that may wait to activate a pending release
 /// metadata/      the registry's last answers, with their ETags
 /// scratch/       whatever is being downloaded or prepared; emptied by every collection
 /// ```
@@ -33,7 +33,7 @@ impl Layout {
         self.directory().join("settling")
     }
 
-    pub(crate) fn channel(&self) -> PathBuf {
+    pub(crate) fn release_source(&self) -> PathBuf {
         self.directory().join("channel.json")
     }
 

@@ -1,8 +1,8 @@
-//! What can be wrong with a release.
+//! Lists the reasons for which the updater refuses a release.
 
-use crate::release::PublicKey;
+use crate::signature::PublicKey;
 
-/// Why a release was refused. Nothing of it has been run or kept.
+/// Explains why a release was refused. Nothing of it has been run or kept.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Rejection {

@@ -1,0 +1,103 @@
+//! Installs the binaries that the user started, by making a generation of them and activating it.
+
+use std::path::Path;
+
+use acc_platform::files;
+use semver::Version;
+
+use super::run::LONG_LOCK_TIMEOUT;
+use crate::generation::version_of;
+use crate::release::Manifest;
+use crate::stage::LocalBinaries;
+use crate::{Error, Outcome, Updater};
+
+/// Says what to install, and how.
+#[derive(Debug, Clone, Copy)]
+pub struct Install<'a> {
+    /// Names the directory of the launcher that was started, unless that is an installed launcher.
+    pub origin: Option<&'a Path>,
+    /// Lets those binaries replace a newer or a pinned version.
+    pub downgrade: bool,
+}
+
+/// Says what an install does with the binaries that it was started from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Installation {
+    /// They are the active generation, or were started by it.
+    Present,
+    /// They become the active generation.
+    Stages(Version),
+    /// They are ignored, because they are older than the active generation.
+    Older(Version),
+    /// They are ignored, because another version is pinned.
+    Unpinned(Version),
+}
+
+impl Updater<'_> {
+    /// Returns what [`Self::install`] would do. It writes nothing.
+    pub fn plan_install(&self, install: Install) -> Result<Installation, Error> {
+        let local = install.origin.map(|path| self.inspect(path)).transpose()?;
+        self.decide_installation(local.as_ref(), install.downgrade)
+    }
+
+    /// Stages and activates the binaries that were started, if they are newer than the active
+    /// generation or another build of its version. It also resumes background updates.
+    pub fn install(&self, install: Install) -> Result<(Installation, Outcome), Error> {
+        let local = install.origin.map(|path| self.inspect(path)).transpose()?;
+        let mut installation = Installation::Present;
+        files::create_directories(self.layout.directory())?;
+        let outcome = self.run(LONG_LOCK_TIMEOUT, |lock| {
+            self.edit_policy(|policy| policy.is_paused = false)?;
+            installation = self.decide_installation(local.as_ref(), install.downgrade)?;
+            log::debug!("the decision on these binaries is {installation:?}");
+            if let Some(local) = local {
+                if let Installation::Stages(_) = installation {
+                    return self.activate_by_request(lock, &self.stage_local(lock, local)?);
+                } else if let (Installation::Present, Some(manifest)) =
+                    (&installation, local.manifest)
+                {
+                    self.record_source(lock, &manifest)?;
+                }
+            }
+            if let Some(outcome) = self.finish_interrupted(lock)? {
+                return Ok(outcome);
+            }
+            self.intact_generation(&self.pointer()?.active.ok_or(Error::NotInstalled)?)?;
+            Ok(Outcome::Unchanged)
+        })?;
+        Ok((installation, outcome))
+    }
+
+    /// Returns the version of the release that `binaries` belong to, if they have a valid manifest.
+    pub fn release_version(binaries: &Path) -> Option<Version> {
+        Some(Manifest::read(binaries.parent()?).ok()?.build.version)
+    }
+
+    fn decide_installation(
+        &self,
+        local: Option<&LocalBinaries>,
+        downgrade: bool,
+    ) -> Result<Installation, Error> {
+        let Some(LocalBinaries { contents, .. }) = local else {
+            return Ok(Installation::Present);
+        };
+        let version = contents.build.version.clone();
+        if self.is_pointer_lost() {
+            return Ok(Installation::Stages(version));
+        }
+        let pointer = self.pointer()?;
+        let Some(active) = pointer.active.as_ref().or(pointer.activating.as_ref()) else {
+            return Ok(Installation::Stages(version));
+        };
+        let order = version.cmp_precedence(&version_of(active));
+        Ok(if self.is_fully_active(&pointer, &contents.id()) {
+            Installation::Present
+        } else if order.is_lt() && !downgrade {
+            Installation::Older(version)
+        } else if order.is_gt() && !downgrade && !self.policy()?.allows(&version) {
+            Installation::Unpinned(version)
+        } else {
+            Installation::Stages(version)
+        })
+    }
+}

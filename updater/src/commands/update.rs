@@ -1,0 +1,185 @@
+//! Updates the program, from its registry or from a file.
+
+use std::path::Path;
+
+use acc_platform::files;
+use semver::Version;
+
+use super::check::Lookup;
+use crate::disk::UpdateLock;
+use crate::generation::{Generation, version_of};
+use crate::registry::Wanted;
+use crate::release::Platform;
+use crate::{Check, Error, OfferStatus, Outcome, Package, SkipReason, Updater};
+
+/// Says who has started an update.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trigger {
+    User,
+    Worker,
+}
+
+/// Says whether the registry had a version to activate.
+enum Candidate {
+    Staged(Generation),
+    None(Check),
+}
+
+/// Collects what an update will record as the last check.
+#[derive(Default)]
+struct CheckReport {
+    latest: Option<Version>,
+    /// The check or the download failed, but the update still activated a pending release.
+    error: Option<Error>,
+}
+
+impl Updater<'_> {
+    /// Finishes an interrupted activation, or else moves to the registry's version or the pending one.
+    pub fn update(&self) -> Result<Outcome, Error> {
+        match self.program.package() {
+            // A foreign package is installed by its first update.
+            Package::Foreign { .. } => files::create_directories(self.layout.directory())?,
+            Package::Own { .. } if self.layout.directory().exists() => {}
+            Package::Own { .. } => return Ok(Outcome::Checked(Check::NoChannel)),
+        }
+        let outcome = self.run_unless_busy(|lock| self.update_locked(lock, Trigger::User))?;
+        self.postpone_check();
+        Ok(outcome)
+    }
+
+    /// Moves to the platform package in a file, without using the network.
+    pub fn update_from(&self, tarball: &Path) -> Result<Outcome, Error> {
+        let tarball = fs_err::File::open(tarball).map_err(Error::NoTarball)?;
+        files::create_directories(self.layout.directory())?;
+        self.run_unless_busy(|lock| {
+            let release = self.unpack(lock, tarball)?;
+            let (pointer, offered) = (self.pointer()?, release.contents.build.version.clone());
+            if let Some(active) = pointer.active.as_ref().map(version_of)
+                && offered.cmp_precedence(&active).is_lt()
+            {
+                return Err(Error::Older { offered, active });
+            }
+            if let Some(pin) = self.policy()?.pin.filter(|pin| *pin != offered) {
+                return Err(Error::Pinned { offered, pin });
+            }
+            let was_active = self.is_fully_active(&pointer, &release.contents.id());
+            let target = self.stage(lock, release)?;
+            if was_active {
+                return Ok(Outcome::Unchanged);
+            }
+            self.activate_by_request(lock, &target)
+        })
+    }
+
+    /// Does one update and records it as the last check. An interrupted activation is finished first,
+    /// because that needs no network.
+    pub(super) fn update_locked(&self, lock: &UpdateLock, by: Trigger) -> Result<Outcome, Error> {
+        let mut report = CheckReport::default();
+        let outcome = match self.finish_interrupted(lock) {
+            Ok(Some(outcome)) => Ok(outcome),
+            Ok(None) => self.update_from_registry(lock, by, &mut report),
+            // The activation cannot be finished, but a newer release may fix that. If there is none,
+            // the activation's error is the one to report.
+            Err(error) => match self.stage_candidate(lock, &mut report) {
+                Ok(Candidate::Staged(new))
+                    if self.pointer()?.activating.as_ref() != Some(&new.id) =>
+                {
+                    self.activate(lock, &new)
+                }
+                _ => Err(error),
+            },
+        };
+        match &outcome {
+            Ok(Outcome::Checked(Check::NoChannel | Check::NetworkDisabled)) => {}
+            Ok(_) => self.record_check(report.latest, report.error.as_ref()),
+            Err(error) => self.record_check(report.latest, Some(error)),
+        }
+        outcome
+    }
+
+    fn update_from_registry(
+        &self,
+        lock: &UpdateLock,
+        by: Trigger,
+        report: &mut CheckReport,
+    ) -> Result<Outcome, Error> {
+        match self.stage_candidate(lock, report) {
+            Ok(Candidate::Staged(target)) => {
+                // The user may have changed the policy during the download.
+                let policy = self.policy()?;
+                let is_switched_off = by == Trigger::Worker && !policy.is_automatic();
+                if is_switched_off || !policy.allows(target.version()) {
+                    return Ok(Outcome::Superseded);
+                }
+                self.activate(lock, &target)
+            }
+            Ok(Candidate::None(check)) => self.finish_without_download(lock, check),
+            // A pending release is activated even if the registry cannot be reached.
+            Err(error) => match self.finish_pending(lock)? {
+                Some(outcome @ Outcome::Activated { .. }) => {
+                    report.error = Some(error);
+                    Ok(outcome)
+                }
+                _ => Err(error),
+            },
+        }
+    }
+
+    /// Activates the pending release unless it has been deprecated, or else verifies the active one.
+    fn finish_without_download(&self, lock: &UpdateLock, check: Check) -> Result<Outcome, Error> {
+        if let Check::Found { latest, standing } = &check
+            && *standing == OfferStatus::Skipped(SkipReason::Deprecated)
+        {
+            self.edit_pointer(lock, |pointer| {
+                pointer.pending.take_if(|id| version_of(id) == *latest);
+            })?;
+        }
+        if let Some(outcome) = self.finish_pending(lock)? {
+            return Ok(outcome);
+        } else if let Some(active) = self.pointer()?.active {
+            self.intact_generation(&active)?;
+        }
+        Ok(Outcome::Checked(check))
+    }
+
+    /// Downloads and stages the version on offer, unless it is here already. If nothing newer is on
+    /// offer and the active generation is damaged, it downloads that version again.
+    fn stage_candidate(
+        &self,
+        lock: &UpdateLock,
+        report: &mut CheckReport,
+    ) -> Result<Candidate, Error> {
+        let pointer = self.pointer()?;
+        let mut lookup = self.look_up(None, true)?;
+        if let Lookup::Found(_, offer, standing) = &lookup {
+            let (latest, standing) = (offer.version.clone(), *standing);
+            report.latest = Some(latest.clone());
+            if standing == OfferStatus::Newer {
+                // A pin or a file may already have brought this version, or a higher one.
+                for id in pointer.activating.iter().chain(&pointer.pending) {
+                    if version_of(id) >= latest
+                        && let Ok(generation) = self.intact_generation(id)
+                        && self.policy()?.allows(generation.version())
+                    {
+                        return Ok(Candidate::Staged(generation));
+                    }
+                }
+            } else if let Some(damaged) = pointer.active.filter(|id| !self.is_intact(id)) {
+                lookup = self.look_up(Some(&version_of(&damaged)), true)?;
+            } else {
+                return Ok(Candidate::None(Check::Found { latest, standing }));
+            }
+        }
+        let (registry, mut offer) = match lookup {
+            Lookup::Found(registry, offer, _) => (registry, offer),
+            Lookup::NotAsked(check) => return Ok(Candidate::None(check)),
+        };
+        if let Package::Own { .. } = self.program.package() {
+            let package = Platform::HOST.package(&offer.package);
+            offer = registry.find(&package, Wanted::Platform(&offer.version))?;
+        }
+        let generation = self.stage(lock, self.download(lock, &registry, &offer)?)?;
+        self.check_store_format(&generation)?;
+        Ok(Candidate::Staged(generation))
+    }
+}

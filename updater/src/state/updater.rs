@@ -1,0 +1,133 @@
+//! Defines [`Updater`], and gives it access to the locks, the pointer and the generations.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use acc_launcher::{GenerationId, Pointer, Product};
+use acc_platform::files;
+
+use crate::disk::{Layout, UpdateLock, lock_file};
+use crate::error::with_causes;
+use crate::generation::{Generation, RECORD, hash_file};
+use crate::{Damage, Error, Program};
+
+const RECORDS_LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Manages the installed versions of one program in one data home.
+pub struct Updater<'a> {
+    pub(crate) program: &'a dyn Program,
+    pub(crate) product: Product<'a>,
+    pub(crate) root: PathBuf,
+    pub(crate) layout: Layout,
+}
+
+impl<'a> Updater<'a> {
+    /// Manages `program` under `root`, which is the path that [`Product::root`] returns.
+    pub fn new(program: &'a dyn Program, root: &Path) -> Self {
+        Self {
+            program,
+            product: program.product(),
+            root: root.to_owned(),
+            layout: Layout::new(root),
+        }
+    }
+
+    pub(crate) fn lock_updates(&self, timeout: Duration) -> Result<UpdateLock, Error> {
+        let file = lock_file(&self.layout.update_lock(), timeout)?;
+        Ok(UpdateLock(file.ok_or(Error::AtWork)?))
+    }
+
+    /// Locks the policy and the last check. They have their own lock, so that a change to them does
+    /// not wait for a download.
+    pub(super) fn lock_records(&self) -> Result<File, Error> {
+        lock_file(&self.layout.records_lock(), RECORDS_LOCK_TIMEOUT)?.ok_or(Error::AtWork)
+    }
+
+    /// Reads the pointer, which is empty before the first install.
+    pub(crate) fn pointer(&self) -> Result<Pointer, Error> {
+        let pointer = Pointer::read(&self.layout).map_err(|source| Error::Unreadable {
+            path: self.layout.pointer(),
+            source: source.into(),
+        })?;
+        Ok(pointer.unwrap_or_default())
+    }
+
+    /// Rewrites the pointer while launches go on, so `change` must not alter which generation is active.
+    pub(crate) fn edit_pointer(
+        &self,
+        _: &UpdateLock,
+        change: impl FnOnce(&mut Pointer),
+    ) -> Result<(), Error> {
+        let before = self.pointer()?;
+        let mut after = before.clone();
+        change(&mut after);
+        if after != before {
+            files::replace(&self.layout.pointer(), after.to_string().as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether the pointer is corrupt, or is missing although launchers have been installed.
+    pub(crate) fn is_pointer_lost(&self) -> bool {
+        let (bin, names) = (self.layout.launchers(), self.product.entry_points);
+        match Pointer::read(&self.layout) {
+            Ok(Some(_)) => false,
+            Ok(None) => names.iter().any(|name| bin.join(name).exists()),
+            Err(error) => error.kind() == ErrorKind::InvalidData,
+        }
+    }
+
+    /// Lists the generations on disk, starting with the highest version.
+    pub(crate) fn generation_ids(&self) -> io::Result<Vec<GenerationId>> {
+        Ok(files::optional(self.layout.list_generations())?.unwrap_or_default())
+    }
+
+    pub(crate) fn program_path(&self, id: &GenerationId) -> PathBuf {
+        self.layout.generation(id).join(self.product.program)
+    }
+
+    /// Reads a generation's record, without checking its other files.
+    pub(crate) fn generation(&self, id: &GenerationId) -> Result<Generation, Damage> {
+        match Generation::open(&self.layout.generation(id)) {
+            Ok(generation) if generation.id == *id => Ok(generation),
+            Ok(_) => Err(damaged(id, format!("`{RECORD}` has changed"))),
+            Err(error) => Err(damaged(id, with_causes(&error))),
+        }
+    }
+
+    /// Reads a generation's record, and checks every file against its hash.
+    pub(crate) fn intact_generation(&self, id: &GenerationId) -> Result<Generation, Damage> {
+        let generation = self.generation(id)?;
+        for (name, expected) in &generation.contents.files {
+            let path = generation.directory.join(name);
+            let cause = match files::optional(hash_file(&path)) {
+                Err(error) => error.to_string(),
+                Ok(None) => format!("`{name}` is missing"),
+                Ok(Some(found)) if found != *expected => format!("`{name}` has changed"),
+                Ok(_) if name == self.product.program && !files::is_executable(&path) => {
+                    format!("`{name}` is not executable")
+                }
+                Ok(_) => continue,
+            };
+            return Err(damaged(id, cause));
+        }
+        Ok(generation)
+    }
+
+    pub(crate) fn is_intact(&self, id: &GenerationId) -> bool {
+        self.intact_generation(id).is_ok()
+    }
+
+    /// Returns whether `id` is active and intact, and no activation is under way.
+    pub(crate) fn is_fully_active(&self, pointer: &Pointer, id: &GenerationId) -> bool {
+        pointer.active.as_ref() == Some(id) && pointer.activating.is_none() && self.is_intact(id)
+    }
+}
+
+fn damaged(id: &GenerationId, cause: String) -> Damage {
+    log::debug!("{id} cannot be used: {cause}");
+    let id = id.clone();
+    Damage::Generation { id, cause }
+}
