@@ -132,8 +132,7 @@ struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// Decides the ticket's admission and tries the active generation. Returns the pointer that it
-    /// read.
+    /// Decides the ticket's admission, tries the active generation, and returns the pointer.
     fn try_active(&mut self, layout: &Layout, scrutiny: Scrutiny) -> Pointer {
         let mutex = Mutex::share(layout, ACTIVATION_TIMEOUT);
         let pointer = match Pointer::read(layout) {

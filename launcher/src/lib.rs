@@ -10,7 +10,6 @@
 //! may gain parts that an older reader skips, and may not change in any other way.
 
 mod fingerprint;
-mod generation_id;
 mod launch;
 mod layout;
 pub mod lock;
@@ -19,9 +18,8 @@ mod product;
 mod ticket;
 
 pub use fingerprint::{Fingerprint, Scrutiny};
-pub use generation_id::GenerationId;
 pub use launch::{LaunchError, arguments_of_main, exec, launch};
-pub use layout::Layout;
+pub use layout::{GenerationId, Layout};
 pub use pointer::Pointer;
 pub use product::{NoDataHome, Product};
 pub use ticket::{Admission, Lease, Ticket};

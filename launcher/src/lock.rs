@@ -44,12 +44,11 @@ pub struct Mutex {
 }
 
 impl Mutex {
-    /// Takes the mutex together with other launchers. Returns `None` if an activation outlasts
-    /// `timeout`.
+    /// Takes the mutex along with other launchers, or returns `None` if that takes over `timeout`.
     pub fn share(layout: &Layout, timeout: Duration) -> io::Result<Option<Self>> {
         let file = File::open(layout.admission())?;
         let is_held = poll(timeout, || {
-            let is_gate_open = find_conflict(&file, Mode::Read, GATE, 1)?.is_none();
+            let is_gate_open = find_conflict(&file, byte_range(Mode::Read, GATE, 1))?.is_none();
             Ok(is_gate_open && try_lock(&file, Mode::Read, MUTEX)?)
         })?;
         Ok(is_held.then_some(Self { _file: file }))
@@ -96,7 +95,7 @@ pub fn lessees(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Option<u32>
     let mut spans = vec![(0, off_t::from(u32::MAX))];
     while let Some((start, end)) = spans.pop() {
         if start < end
-            && let Some(lock) = find_conflict(&file, Mode::Write, start, end - start)?
+            && let Some(lock) = find_conflict(&file, byte_range(Mode::Write, start, end - start))?
         {
             // The byte is the pid in the holder's namespace, and `l_pid` is the one in ours.
             pids.push(u32::try_from(lock.l_pid).ok().filter(|pid| *pid != 0));
@@ -129,13 +128,7 @@ fn try_lock(file: &File, mode: Mode, byte: off_t) -> io::Result<bool> {
 }
 
 /// Returns a lock of another process that would prevent this one, if there is any.
-fn find_conflict(
-    file: &File,
-    mode: Mode,
-    start: off_t,
-    length: off_t,
-) -> io::Result<Option<libc::flock>> {
-    let mut wanted = byte_range(mode, start, length);
+fn find_conflict(file: &File, mut wanted: libc::flock) -> io::Result<Option<libc::flock>> {
     fcntl::fcntl(file, FcntlArg::F_GETLK(&mut wanted))?;
     Ok((wanted.l_type != short(libc::F_UNLCK)).then_some(wanted))
 }

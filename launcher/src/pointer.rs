@@ -40,10 +40,8 @@ impl Pointer {
         {
             return Ok(Some(pointer));
         }
-        Err(io::Error::new(
-            ErrorKind::InvalidData,
-            "it is not a pointer",
-        ))
+        let message = "it is not a pointer";
+        Err(io::Error::new(ErrorKind::InvalidData, message))
     }
 
     fn parse(text: &str) -> Option<Self> {

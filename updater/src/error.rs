@@ -2,16 +2,19 @@
 //! what its own commands are called.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use acc_launcher::GenerationId;
 use acc_platform::record;
 use semver::Version;
 
-use crate::{IntegrationFailure, RegistryError, Rejection};
+use crate::signature::PublicKey;
+use crate::{IntegrationFailure, RegistryError};
 
-/// Explains why an operation failed. The active generation still runs, except after
-/// [`Error::Unfinished`].
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Explains why an operation failed. Only after [`Error::Unfinished`] do launches stop working.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Error {
@@ -28,10 +31,7 @@ pub enum Error {
     Rejected { what: String, source: Rejection },
 
     #[error("cannot read `{}`", path.display())]
-    Unreadable {
-        path: PathBuf,
-        source: Box<dyn std::error::Error + Send + Sync>,
-    },
+    Unreadable { path: PathBuf, source: Cause },
 
     #[error("`{}` has format {found}, and this version knows only format {known}", path.display())]
     NewerFormat {
@@ -101,20 +101,114 @@ pub enum Damage {
     File(PathBuf),
 }
 
+/// Explains why a release was refused. Nothing of it has been run or kept.
+#[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum Rejection {
+    #[error("the tarball is cut short")]
+    CutShort,
+
+    #[error(
+        "the tarball fails its integrity check: its digest is not the one that the registry lists"
+    )]
+    WrongDigest,
+
+    #[error("it is not a valid npm tarball: {0}")]
+    Corrupt(String),
+
+    #[error("`{path}` is a {kind}, and a release may hold only files")]
+    NotAFile { path: String, kind: &'static str },
+
+    #[error("the path `{0}` leaves the package")]
+    Escapes(String),
+
+    #[error("the path `{0}` appears twice")]
+    Repeated(String),
+
+    #[error("it is too large: {0}")]
+    TooLarge(&'static str),
+
+    #[error("it has no `{0}`")]
+    Missing(String),
+
+    #[error("{0}")]
+    Malformed(String),
+
+    #[error("its signature does not match its manifest")]
+    BadSignature,
+
+    #[error(
+        "its signature is by the key {}, which is not the trusted key {} or a successor of it",
+        found.as_str(),
+        trusted.as_str()
+    )]
+    UntrustedKey {
+        found: PublicKey,
+        trusted: PublicKey,
+    },
+
+    #[error("`{0}` does not match the hash in its signed manifest")]
+    Altered(String),
+
+    #[error("`{0}` is not in its signed manifest")]
+    Unsigned(String),
+
+    #[error("its {field} is `{found}`, not `{expected}`")]
+    Mismatch {
+        field: &'static str,
+        found: String,
+        expected: String,
+    },
+}
+
+impl Rejection {
+    pub(crate) fn if_unequal(field: &'static str, found: &str, expected: &str) -> Result<(), Self> {
+        if found == expected {
+            return Ok(());
+        }
+        Err(Self::Mismatch {
+            field,
+            found: found.to_owned(),
+            expected: expected.to_owned(),
+        })
+    }
+}
+
+impl From<Rejection> for Error {
+    fn from(source: Rejection) -> Self {
+        let what = "the release".to_owned();
+        Self::Rejected { what, source }
+    }
+}
+
 impl From<record::Error> for Error {
     fn from(error: record::Error) -> Self {
         match error {
             record::Error::Io(error) => Self::Io(error),
-            record::Error::Damaged { path, source } => Self::Unreadable {
-                path,
-                source: source.into(),
-            },
+            record::Error::Damaged { path, source } => Self::unreadable(&path, source),
             record::Error::Newer { path, found, known } => Self::NewerFormat { path, found, known },
         }
     }
 }
 
 impl Error {
+    pub(crate) fn unreadable(path: &Path, cause: impl Into<Cause>) -> Self {
+        let (path, source) = (path.to_owned(), cause.into());
+        Self::Unreadable { path, source }
+    }
+
+    /// If this error rejects a release, makes its message call that release `what`.
+    pub(crate) fn about(self, what: String) -> Self {
+        match self {
+            Self::Rejected { source, .. } => Self::Rejected { what, source },
+            other => other,
+        }
+    }
+
+    pub(crate) fn about_path(self, path: &Path) -> Self {
+        self.about(format!("`{}`", path.display()))
+    }
+
     /// Returns whether freeing disk space would help.
     pub fn is_disk_full(&self) -> bool {
         matches!(self, Self::Io(source) | Self::Activation { source, .. }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::disk::FORMAT;
-use crate::{Build, Error};
+use crate::{Build, Result};
 
 /// Names the record, which is the only file in a generation that did not come with the release.
 pub(crate) const RECORD: &str = ".generation.json";
@@ -58,7 +58,7 @@ impl Generation {
         }
     }
 
-    pub(crate) fn open(directory: &Path) -> Result<Self, Error> {
+    pub(crate) fn open(directory: &Path) -> Result<Self> {
         let path = directory.join(RECORD);
         let contents = FORMAT.decode(&path, &fs_err::read(&path)?)?;
         Ok(Self::new(directory.to_owned(), contents))

@@ -26,7 +26,6 @@ mod generation;
 mod outcome;
 mod program;
 mod registry;
-mod rejection;
 pub mod release;
 mod signature;
 mod stage;
@@ -34,13 +33,13 @@ mod state;
 mod step;
 
 pub use commands::{Install, Installation, PolicyChange, Status};
-pub use error::{Damage, Error};
+pub(crate) use error::Result;
+pub use error::{Damage, Error, Rejection};
 pub use outcome::{Check, OfferStatus, Outcome, SkipReason};
 pub use program::{
     Build, Holder, HolderKind, IntegrationFailure, Milestone, Package, Program, Refresh,
 };
 pub use registry::RegistryError;
-pub use rejection::Rejection;
 pub use semver::Version;
 #[cfg(feature = "fuzzing")]
 pub use stage::unpack_for_fuzzing;

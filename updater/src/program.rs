@@ -74,8 +74,7 @@ pub struct Build {
     pub store_format: u32,
 }
 
-/// Updates other programs' settings while launches wait. It is planned and run again after a kill or a
-/// failure.
+/// Updates other programs' settings while launches wait. It is repeated after a kill or a failure.
 pub type Refresh<'a> = Box<dyn FnOnce() -> Result<(), Vec<IntegrationFailure>> + 'a>;
 
 /// Describes something that still depends on the running version, and so may delay an update.

@@ -8,17 +8,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use acc_launcher::{GenerationId, Product};
+use acc_launcher::GenerationId;
 use acc_platform::child::{self, TimedChild};
 use serde::de::DeserializeOwned;
 
-use crate::Build;
 use crate::generation::Generation;
+use crate::{Build, Updater};
 
 const FLAG: &str = "--updater-step";
 
 /// Holds a request from an updater. A program with [`Package::Own`](crate::Package::Own) looks for
-/// one before anything else, and passes it to [`Updater::serve`](crate::Updater::serve).
+/// one before anything else, and passes it to [`Updater::serve`].
 #[derive(Debug)]
 pub struct Step {
     pub(crate) kind: StepKind,
@@ -65,7 +65,7 @@ impl Step {
         }
     }
 
-    /// Returns the root to pass to [`Updater::new`](crate::Updater::new).
+    /// Returns the root to pass to [`Updater::new`].
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -88,19 +88,16 @@ impl StepKind {
             Self::Wait => "wait",
         }
     }
+}
 
-    /// Builds the command that gives this step to `program`, whose generation is in `directory`.
-    pub(crate) fn command(
-        self,
-        product: &Product,
-        program: &Path,
-        root: &Path,
-        directory: &Path,
-    ) -> Command {
-        log::debug!("giving the step `{}` to a program", self.as_str());
+impl Updater<'_> {
+    /// Builds the command that gives a step to `program`, whose generation is in `directory`.
+    pub(crate) fn step_command(&self, kind: StepKind, program: &Path, directory: &Path) -> Command {
+        log::debug!("giving the step `{}` to a program", kind.as_str());
         let mut command = Command::new(program);
-        command.args([FLAG, self.as_str()]).args([root, directory]);
-        command.env_remove(product.variable("LAUNCH"));
+        command.args([FLAG, kind.as_str()]);
+        command.args([&self.root, directory]);
+        command.env_remove(self.product.variable("LAUNCH"));
         command.current_dir("/").stdin(Stdio::null());
         command
     }

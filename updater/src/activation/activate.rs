@@ -9,17 +9,13 @@ use super::switch::SwitchResult;
 use crate::disk::{self, UpdateLock};
 use crate::generation::{Generation, version_of};
 use crate::step::{self, StepKind};
-use crate::{Error, Outcome, Package, Updater};
+use crate::{Error, Outcome, Package, Result, Updater};
 
 const ACTIVATION_TIMEOUT: Duration = Duration::from_mins(2);
 
 impl Updater<'_> {
     /// Makes an intact generation the active one, or else leaves it pending.
-    pub(crate) fn activate(
-        &self,
-        lock: &UpdateLock,
-        target: &Generation,
-    ) -> Result<Outcome, Error> {
+    pub(crate) fn activate(&self, lock: &UpdateLock, target: &Generation) -> Result<Outcome> {
         log::debug!("activating {}", target.id);
         disk::create_lock_file(&self.layout.admission())?;
         disk::create_lock_file(&self.layout.lease(&target.id))?;
@@ -34,7 +30,7 @@ impl Updater<'_> {
         let version = target.version().clone();
         let error = match self.run_switch(lock, target)? {
             SwitchResult::Activated => {
-                files::remove(&self.layout.repair_stamp())?;
+                files::remove(&self.layout.repair_stamp)?;
                 self.clear_check_error();
                 return Ok(Outcome::Activated { version, previous });
             }
@@ -65,13 +61,12 @@ impl Updater<'_> {
     }
 
     /// Runs the switch in the target's own program, or in this process for someone else's package.
-    fn run_switch(&self, lock: &UpdateLock, target: &Generation) -> Result<SwitchResult, Error> {
+    fn run_switch(&self, lock: &UpdateLock, target: &Generation) -> Result<SwitchResult> {
         if let Package::Foreign { .. } = self.program.package() {
             return Ok(self.switch_to(lock, target));
         }
         let program = self.program_path(&target.id);
-        let mut command =
-            StepKind::Activate.command(&self.product, &program, &self.root, &target.directory);
+        let mut command = self.step_command(StepKind::Activate, &program, &target.directory);
         // The child gets the lock as its standard input, and so keeps it even if this process is killed.
         command.stdin(lock.0.try_clone()?);
         step::run(&mut command, ACTIVATION_TIMEOUT).map_err(|cause| Error::Activation {
@@ -81,7 +76,7 @@ impl Updater<'_> {
     }
 
     /// Finishes an interrupted activation. Returns `None` if there is none.
-    pub(crate) fn finish_interrupted(&self, lock: &UpdateLock) -> Result<Option<Outcome>, Error> {
+    pub(crate) fn finish_interrupted(&self, lock: &UpdateLock) -> Result<Option<Outcome>> {
         let Some(id) = self.pointer()?.activating else {
             return Ok(None);
         };
@@ -90,7 +85,7 @@ impl Updater<'_> {
     }
 
     /// Activates the pending release. Returns `None` if there is none that the user still wants.
-    pub(crate) fn finish_pending(&self, lock: &UpdateLock) -> Result<Option<Outcome>, Error> {
+    pub(crate) fn finish_pending(&self, lock: &UpdateLock) -> Result<Option<Outcome>> {
         self.drop_unwanted_pending(lock)?;
         match self.pointer()?.pending {
             Some(id) => Ok(Some(self.activate(lock, &self.intact_generation(&id)?)?)),
@@ -100,19 +95,16 @@ impl Updater<'_> {
 
     /// Activates a version that the user has supplied, even one that was rolled back from. Like a
     /// rollback, a downgrade lasts until a version appears that the user has not seen yet.
-    pub(crate) fn activate_by_request(
-        &self,
-        lock: &UpdateLock,
-        target: &Generation,
-    ) -> Result<Outcome, Error> {
+    pub(crate) fn activate_given(&self, lock: &UpdateLock, target: &Generation) -> Result<Outcome> {
         self.check_store_format(target)?;
         let (active, version) = (self.pointer()?.active, target.version());
         self.edit_policy(|policy| {
             if let Some(active) = active.as_ref().map(version_of)
                 && active > *version
             {
-                let offered = self.last_check().and_then(|check| check.latest);
-                policy.record_rollback(version, offered.into_iter().chain([active]));
+                let mut left = vec![active];
+                left.extend(self.last_check().and_then(|check| check.latest));
+                policy.record_rollback(version, left);
             }
             policy.skipped.retain(|skipped| skipped != version);
             policy.pin.take_if(|pin| pin != version);
@@ -120,9 +112,8 @@ impl Updater<'_> {
         self.activate(lock, target)
     }
 
-    /// Fails if `target` has an older store format than the active generation, because data is never
-    /// converted back.
-    pub(crate) fn check_store_format(&self, target: &Generation) -> Result<(), Error> {
+    /// Refuses a store format older than the active one, because data is never converted back.
+    pub(crate) fn check_store_format(&self, target: &Generation) -> Result<()> {
         match self.pointer()?.active.map(|id| self.generation(&id)) {
             Some(Ok(active)) if active.store_format() > target.store_format() => {
                 Err(Error::OlderStoreFormat {

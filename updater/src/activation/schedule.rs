@@ -13,17 +13,17 @@ use acc_launcher::{Admission, Scrutiny};
 use acc_platform::{child, files};
 
 use crate::step::StepKind;
-use crate::{Error, Updater};
+use crate::{Error, Result, Updater};
 
 impl Updater<'_> {
     /// Starts a worker if a check is due or an activation was interrupted. The program calls this at
     /// every launch. It never fails, because a later launch will try again.
     pub fn schedule(&self, admission: Admission) {
         let is_due = match admission {
-            Admission::Interrupted => renew_if_due(&self.layout.repair_stamp(), repair_interval),
+            Admission::Interrupted => renew_if_due(&self.layout.repair_stamp, repair_interval),
             Admission::Open | Admission::Damaged => {
                 self.may_check()
-                    && renew_if_due(&self.layout.check_stamp(), check_interval)
+                    && renew_if_due(&self.layout.check_stamp, check_interval)
                     && self.is_automatic()
                     && self.can_update()
             }
@@ -42,13 +42,13 @@ impl Updater<'_> {
     /// Makes the next background check wait for a whole interval from now.
     pub(crate) fn postpone_check(&self) {
         if self.may_check() {
-            renew_if_due(&self.layout.check_stamp(), |_| Duration::ZERO);
+            renew_if_due(&self.layout.check_stamp, |_| Duration::ZERO);
         }
     }
 
     /// Keeps the next launch from repeating at once an activation that has just failed.
     pub(super) fn postpone_repair(&self) {
-        renew_if_due(&self.layout.repair_stamp(), repair_interval);
+        renew_if_due(&self.layout.repair_stamp, repair_interval);
     }
 
     /// Starts a worker. A failure is only logged, because the next check does the same work.
@@ -59,14 +59,14 @@ impl Updater<'_> {
     }
 
     /// Starts the worker from the first generation whose program seems undamaged.
-    fn try_start_worker(&self, kind: StepKind) -> Result<(), Error> {
+    fn try_start_worker(&self, kind: StepKind) -> Result<()> {
         let pointer = self.pointer()?;
         for id in pointer.generations() {
             let (program, directory) = (self.program_path(id), self.layout.generation(id));
             let has_changed = pointer.active.as_ref() == Some(id)
                 && pointer.program.verify(&program, Scrutiny::Quick).is_err();
             if files::is_executable(&program) && !has_changed {
-                let mut command = kind.command(&self.product, &program, &self.root, &directory);
+                let mut command = self.step_command(kind, &program, &directory);
                 return Ok(child::start_detached(&mut command)?);
             }
         }

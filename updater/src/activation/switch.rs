@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use crate::disk::UpdateLock;
 use crate::error::with_causes;
 use crate::generation::{Generation, is_rollback};
-use crate::{Error, Holder, HolderKind, IntegrationFailure, Updater};
+use crate::{Holder, HolderKind, IntegrationFailure, Result, Updater};
 
 const MUTEX_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_MUTEX_ATTEMPTS: u32 = 5;
@@ -56,7 +56,7 @@ impl Updater<'_> {
         }
     }
 
-    fn try_switch(&self, target: &Generation) -> Result<SwitchResult, Error> {
+    fn try_switch(&self, target: &Generation) -> Result<SwitchResult> {
         let refresh = match self.program.plan() {
             Ok(refresh) => refresh,
             Err(failures) => return Ok(SwitchResult::Unplanned { failures }),

@@ -7,7 +7,7 @@ use semver::Version;
 use crate::generation::version_of;
 use crate::registry::{Cache, Offer, Registry, Wanted};
 use crate::release::is_stable;
-use crate::{Check, Error, OfferStatus, SkipReason, Updater};
+use crate::{Check, OfferStatus, Result, SkipReason, Updater};
 
 /// Holds the result of looking for a version.
 pub(super) enum Lookup {
@@ -18,7 +18,7 @@ pub(super) enum Lookup {
 
 impl Updater<'_> {
     /// Asks the registry, and changes nothing but the record of the last check.
-    pub fn check(&self) -> Result<Check, Error> {
+    pub fn check(&self) -> Result<Check> {
         match self.look_up(None, false) {
             Ok(Lookup::Found(_, offer, standing)) => {
                 let latest = offer.version;
@@ -34,11 +34,7 @@ impl Updater<'_> {
     }
 
     /// Looks up the `exact` version, or else the pinned one, or else the one tagged `latest`.
-    pub(super) fn look_up(
-        &self,
-        exact: Option<&Version>,
-        may_cache: bool,
-    ) -> Result<Lookup, Error> {
+    pub(super) fn look_up(&self, exact: Option<&Version>, may_cache: bool) -> Result<Lookup> {
         let Some((package, published_at)) = self.followed_package()? else {
             return Ok(Lookup::NotAsked(Check::NoChannel));
         };
@@ -48,7 +44,7 @@ impl Updater<'_> {
         let policy = self.policy()?;
         let exact = exact.or(policy.pin.as_ref());
         let cache = Cache {
-            directory: self.layout.metadata(),
+            directory: self.layout.metadata.clone(),
             is_writable: may_cache,
         };
         let registry = Registry::new(&package, published_at.as_deref(), cache)?;

@@ -7,7 +7,7 @@ use semver::Version;
 
 use super::run::LONG_LOCK_TIMEOUT;
 use crate::generation::version_of;
-use crate::{Error, Updater};
+use crate::{Error, Result, Updater};
 
 /// Lists changes to the [`UpdatePolicy`](crate::UpdatePolicy). `None` leaves a choice as it is.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub struct PolicyChange {
 
 impl Updater<'_> {
     /// Changes the policy, even while another updater is running.
-    pub fn configure(&self, change: &PolicyChange) -> Result<(), Error> {
+    pub fn configure(&self, change: &PolicyChange) -> Result<()> {
         let pointer = self.pointer()?;
         let active = version_of(&pointer.active.ok_or(Error::NotInstalled)?);
         match (
@@ -44,7 +44,7 @@ impl Updater<'_> {
             }
         })?;
         if change.auto == Some(true) {
-            files::remove(&self.layout.check_stamp())?;
+            files::remove(&self.layout.check_stamp)?;
         }
         match self.lock_updates(Duration::ZERO) {
             // The updater that has the lock reads the pin again before it activates anything.
@@ -55,7 +55,7 @@ impl Updater<'_> {
 
     /// Stops background updates until the next install, waits for a running one to give up, and drops
     /// any pending release. The root can then be removed, and no worker will create it again.
-    pub fn pause(&self) -> Result<(), Error> {
+    pub fn pause(&self) -> Result<()> {
         if !self.layout.pointer().exists() {
             return Ok(());
         }

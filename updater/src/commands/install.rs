@@ -8,8 +8,8 @@ use semver::Version;
 use super::run::LONG_LOCK_TIMEOUT;
 use crate::generation::version_of;
 use crate::release::Manifest;
-use crate::stage::LocalBinaries;
-use crate::{Error, Outcome, Updater};
+use crate::stage::LocalBuild;
+use crate::{Error, Outcome, Result, Updater};
 
 /// Says what to install, and how.
 #[derive(Debug, Clone, Copy)]
@@ -35,24 +35,24 @@ pub enum Installation {
 
 impl Updater<'_> {
     /// Returns what [`Self::install`] would do. It writes nothing.
-    pub fn plan_install(&self, install: Install) -> Result<Installation, Error> {
+    pub fn plan_install(&self, install: Install) -> Result<Installation> {
         let local = install.origin.map(|path| self.inspect(path)).transpose()?;
-        self.decide_installation(local.as_ref(), install.downgrade)
+        self.decide_install(local.as_ref(), install.downgrade)
     }
 
     /// Stages and activates the binaries that were started, if they are newer than the active
     /// generation or another build of its version. It also resumes background updates.
-    pub fn install(&self, install: Install) -> Result<(Installation, Outcome), Error> {
+    pub fn install(&self, install: Install) -> Result<(Installation, Outcome)> {
         let local = install.origin.map(|path| self.inspect(path)).transpose()?;
         let mut installation = Installation::Present;
         files::create_directories(self.layout.directory())?;
         let outcome = self.run(LONG_LOCK_TIMEOUT, |lock| {
             self.edit_policy(|policy| policy.is_paused = false)?;
-            installation = self.decide_installation(local.as_ref(), install.downgrade)?;
+            installation = self.decide_install(local.as_ref(), install.downgrade)?;
             log::debug!("the decision on these binaries is {installation:?}");
             if let Some(local) = local {
                 if let Installation::Stages(_) = installation {
-                    return self.activate_by_request(lock, &self.stage_local(lock, local)?);
+                    return self.activate_given(lock, &self.stage_local(lock, local)?);
                 } else if let (Installation::Present, Some(manifest)) =
                     (&installation, local.manifest)
                 {
@@ -73,12 +73,8 @@ impl Updater<'_> {
         Some(Manifest::read(binaries.parent()?).ok()?.build.version)
     }
 
-    fn decide_installation(
-        &self,
-        local: Option<&LocalBinaries>,
-        downgrade: bool,
-    ) -> Result<Installation, Error> {
-        let Some(LocalBinaries { contents, .. }) = local else {
+    fn decide_install(&self, local: Option<&LocalBuild>, downgrade: bool) -> Result<Installation> {
+        let Some(LocalBuild { contents, .. }) = local else {
             return Ok(Installation::Present);
         };
         let version = contents.build.version.clone();

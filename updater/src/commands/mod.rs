@@ -3,8 +3,7 @@
 mod check;
 mod configure;
 mod install;
-mod repair;
-mod rollback;
+mod recover;
 mod run;
 mod serve;
 mod status;

@@ -8,7 +8,7 @@ use acc_platform::files::{self, Replacement};
 
 use crate::disk::{self, UpdateLock};
 use crate::generation::RECORD;
-use crate::{Error, Outcome, Updater};
+use crate::{Error, Outcome, Result, Updater};
 
 /// This wait for the update lock is long enough to outlast an updater that has nothing to download.
 const SHORT_LOCK_TIMEOUT: Duration = Duration::from_millis(500);
@@ -19,8 +19,8 @@ impl Updater<'_> {
     /// Runs `work`, or returns [`Outcome::AtWork`] if another updater is running.
     pub(super) fn run_unless_busy(
         &self,
-        work: impl FnOnce(&UpdateLock) -> Result<Outcome, Error>,
-    ) -> Result<Outcome, Error> {
+        work: impl FnOnce(&UpdateLock) -> Result<Outcome>,
+    ) -> Result<Outcome> {
         match self.run(SHORT_LOCK_TIMEOUT, work) {
             Err(Error::AtWork) => Ok(Outcome::AtWork),
             outcome => outcome,
@@ -31,8 +31,8 @@ impl Updater<'_> {
     pub(super) fn run(
         &self,
         timeout: Duration,
-        work: impl FnOnce(&UpdateLock) -> Result<Outcome, Error>,
-    ) -> Result<Outcome, Error> {
+        work: impl FnOnce(&UpdateLock) -> Result<Outcome>,
+    ) -> Result<Outcome> {
         let lock = self.lock_updates(timeout)?;
         self.restore(&lock)?;
         let outcome = work(&lock).inspect(|outcome| log::debug!("the outcome is {outcome:?}"));
@@ -47,7 +47,7 @@ impl Updater<'_> {
     }
 
     /// Rebuilds the pointer, the lock files and the launchers from the generations, where necessary.
-    pub(super) fn restore(&self, lock: &UpdateLock) -> Result<(), Error> {
+    pub(super) fn restore(&self, lock: &UpdateLock) -> Result<()> {
         if self.is_pointer_lost() {
             log::debug!("rebuilding the lost pointer");
             // Choose the highest version, because only that one is sure to be able to read the data.
@@ -87,8 +87,8 @@ impl Updater<'_> {
     ///
     /// It does not need the admission mutex. A launch leases only what the pointer names, and does so
     /// under that mutex, so a generation that has left the pointer can never gain a lease.
-    fn remove_unused(&self, _: &UpdateLock) -> Result<(), Error> {
-        files::remove(&self.layout.scratch())?;
+    fn remove_unused(&self, _: &UpdateLock) -> Result<()> {
+        files::remove(&self.layout.scratch)?;
         let pointer = self.pointer()?;
         for directory in [self.layout.generations(), self.layout.leases()] {
             for path in files::list(&directory)? {

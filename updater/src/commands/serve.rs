@@ -13,7 +13,7 @@ use super::update::Trigger;
 use crate::disk::UpdateLock;
 use crate::generation::Generation;
 use crate::step::StepKind;
-use crate::{Build, Error, Outcome, Package, Step, Updater, registry};
+use crate::{Build, Outcome, Package, Result, Step, Updater, registry};
 
 const HOLDER_POLL_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -44,7 +44,7 @@ impl Updater<'_> {
     }
 
     /// Updates if background updates are on, and otherwise only finishes an interrupted activation.
-    fn update_in_background(&self) -> Result<(), Error> {
+    fn update_in_background(&self) -> Result<()> {
         self.run(LONG_LOCK_TIMEOUT, |lock| {
             if self.is_automatic() {
                 return self.update_locked(lock, Trigger::Worker);
@@ -60,13 +60,13 @@ impl Updater<'_> {
 
     /// Waits, without any lock, until the pending release has no holders, and then activates it. It
     /// gives up if the release is dropped, or a later worker writes its own name into the `worker` file.
-    fn activate_when_free(&self) -> Result<(), Error> {
+    fn activate_when_free(&self) -> Result<()> {
         let name = format!("{} {:?}\n", std::process::id(), SystemTime::now());
-        let (path, mut options) = (self.layout.worker(), files::create_options(files::PRIVATE));
-        write!(options.truncate(true).open(&path)?, "{name}")?;
+        let mut options = files::create_options(files::PRIVATE);
+        write!(options.truncate(true).open(&self.layout.worker)?, "{name}")?;
         loop {
             thread::sleep(shorten_in_tests("holds", HOLDER_POLL_INTERVAL));
-            let is_replaced = fs_err::read_to_string(&path)? != name;
+            let is_replaced = fs_err::read_to_string(&self.layout.worker)? != name;
             let pointer = self.pointer()?;
             let pending = match &pointer.pending {
                 Some(id) if !is_replaced && self.is_automatic() => self.generation(id)?,

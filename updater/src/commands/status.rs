@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use acc_launcher::{GenerationId, Pointer};
 
-use crate::{Build, Damage, Error, Holder, LastCheck, UpdatePolicy, Updater};
+use crate::{Build, Damage, Holder, LastCheck, Result, UpdatePolicy, Updater};
 
 /// Describes the state of an installation.
 #[derive(Debug)]
@@ -23,7 +23,7 @@ pub struct Status {
 
 impl Updater<'_> {
     /// Reads the pointer, the policy and the holders. The call ends this process's own lease.
-    pub fn status(&self) -> Result<Status, Error> {
+    pub fn status(&self) -> Result<Status> {
         Ok(Status {
             pointer: self.pointer()?,
             policy: self.policy()?,
@@ -44,7 +44,7 @@ impl Updater<'_> {
     }
 
     /// Checks the pointer, every generation that it names, the launchers and the lock files.
-    pub fn audit(&self) -> Result<Vec<Damage>, Error> {
+    pub fn audit(&self) -> Result<Vec<Damage>> {
         if self.is_pointer_lost() {
             return Ok(vec![Damage::File(self.layout.pointer())]);
         }

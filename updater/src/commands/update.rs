@@ -10,7 +10,7 @@ use crate::disk::UpdateLock;
 use crate::generation::{Generation, version_of};
 use crate::registry::Wanted;
 use crate::release::Platform;
-use crate::{Check, Error, OfferStatus, Outcome, Package, SkipReason, Updater};
+use crate::{Check, Error, OfferStatus, Outcome, Package, Result, SkipReason, Updater};
 
 /// Says who has started an update.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +35,7 @@ struct CheckReport {
 
 impl Updater<'_> {
     /// Finishes an interrupted activation, or else moves to the registry's version or the pending one.
-    pub fn update(&self) -> Result<Outcome, Error> {
+    pub fn update(&self) -> Result<Outcome> {
         match self.program.package() {
             // A foreign package is installed by its first update.
             Package::Foreign { .. } => files::create_directories(self.layout.directory())?,
@@ -48,7 +48,7 @@ impl Updater<'_> {
     }
 
     /// Moves to the platform package in a file, without using the network.
-    pub fn update_from(&self, tarball: &Path) -> Result<Outcome, Error> {
+    pub fn update_from(&self, tarball: &Path) -> Result<Outcome> {
         let tarball = fs_err::File::open(tarball).map_err(Error::NoTarball)?;
         files::create_directories(self.layout.directory())?;
         self.run_unless_busy(|lock| {
@@ -67,13 +67,13 @@ impl Updater<'_> {
             if was_active {
                 return Ok(Outcome::Unchanged);
             }
-            self.activate_by_request(lock, &target)
+            self.activate_given(lock, &target)
         })
     }
 
     /// Does one update and records it as the last check. An interrupted activation is finished first,
     /// because that needs no network.
-    pub(super) fn update_locked(&self, lock: &UpdateLock, by: Trigger) -> Result<Outcome, Error> {
+    pub(super) fn update_locked(&self, lock: &UpdateLock, by: Trigger) -> Result<Outcome> {
         let mut report = CheckReport::default();
         let outcome = match self.finish_interrupted(lock) {
             Ok(Some(outcome)) => Ok(outcome),
@@ -102,7 +102,7 @@ impl Updater<'_> {
         lock: &UpdateLock,
         by: Trigger,
         report: &mut CheckReport,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Outcome> {
         match self.stage_candidate(lock, report) {
             Ok(Candidate::Staged(target)) => {
                 // The user may have changed the policy during the download.
@@ -126,7 +126,7 @@ impl Updater<'_> {
     }
 
     /// Activates the pending release unless it has been deprecated, or else verifies the active one.
-    fn finish_without_download(&self, lock: &UpdateLock, check: Check) -> Result<Outcome, Error> {
+    fn finish_without_download(&self, lock: &UpdateLock, check: Check) -> Result<Outcome> {
         if let Check::Found { latest, standing } = &check
             && *standing == OfferStatus::Skipped(SkipReason::Deprecated)
         {
@@ -144,11 +144,7 @@ impl Updater<'_> {
 
     /// Downloads and stages the version on offer, unless it is here already. If nothing newer is on
     /// offer and the active generation is damaged, it downloads that version again.
-    fn stage_candidate(
-        &self,
-        lock: &UpdateLock,
-        report: &mut CheckReport,
-    ) -> Result<Candidate, Error> {
+    fn stage_candidate(&self, lock: &UpdateLock, report: &mut CheckReport) -> Result<Candidate> {
         let pointer = self.pointer()?;
         let mut lookup = self.look_up(None, true)?;
         if let Lookup::Found(_, offer, standing) = &lookup {
@@ -178,7 +174,7 @@ impl Updater<'_> {
             let package = Platform::HOST.package(&offer.package);
             offer = registry.find(&package, Wanted::Platform(&offer.version))?;
         }
-        let generation = self.stage(lock, self.download(lock, &registry, &offer)?)?;
+        let generation = self.stage(lock, self.fetch(lock, &registry, &offer)?)?;
         self.check_store_format(&generation)?;
         Ok(Candidate::Staged(generation))
     }

@@ -3,66 +3,45 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-/// Adds these paths to [`acc_launcher::Layout`], in the same directory:
-///
-/// ```text
-/// updating       an empty file, locked by the one updater at work
-/// settling       an empty file, locked while the policy or the last check is rewritten
-/// channel.json   where releases come from, and the key that must sign them
-/// policy.json    the user's choices
-/// check.json     the result of the last check
-/// check-stamp    modified when a check was last started
-/// repair-stamp   modified when a repair was last started; its length counts the attempts
-/// worker         names the one background process that may wait to activate a pending release
-/// metadata/      the registry's last answers, with their ETags
-/// scratch/       whatever is being downloaded or prepared; emptied by every collection
-/// ```
-#[derive(Debug, Clone)]
-pub(crate) struct Layout(acc_launcher::Layout);
+/// Adds the updater's paths to [`acc_launcher::Layout`].
+pub(crate) struct Layout {
+    shared: acc_launcher::Layout,
+    /// The one running updater locks this empty file.
+    pub(crate) update_lock: PathBuf,
+    /// This empty file is locked while the policy or the last check is rewritten.
+    pub(crate) records_lock: PathBuf,
+    pub(crate) release_source: PathBuf,
+    pub(crate) policy: PathBuf,
+    pub(crate) last_check: PathBuf,
+    /// The date of this file says when a check was last started.
+    pub(crate) check_stamp: PathBuf,
+    /// The date of this file says when a repair was last started, and its length counts the attempts.
+    pub(crate) repair_stamp: PathBuf,
+    /// This file names the one background process that may wait to activate a pending release.
+    pub(crate) worker: PathBuf,
+    /// This directory caches the registry's last answers.
+    pub(crate) metadata: PathBuf,
+    /// This directory holds whatever is being downloaded or prepared, and is removed after every run.
+    pub(crate) scratch: PathBuf,
+}
 
 impl Layout {
     pub(crate) fn new(root: &Path) -> Self {
-        Self(acc_launcher::Layout::new(root))
-    }
-
-    pub(crate) fn update_lock(&self) -> PathBuf {
-        self.directory().join("updating")
-    }
-
-    pub(crate) fn records_lock(&self) -> PathBuf {
-        self.directory().join("settling")
-    }
-
-    pub(crate) fn release_source(&self) -> PathBuf {
-        self.directory().join("channel.json")
-    }
-
-    pub(crate) fn policy(&self) -> PathBuf {
-        self.directory().join("policy.json")
-    }
-
-    pub(crate) fn last_check(&self) -> PathBuf {
-        self.directory().join("check.json")
-    }
-
-    pub(crate) fn check_stamp(&self) -> PathBuf {
-        self.directory().join("check-stamp")
-    }
-
-    pub(crate) fn repair_stamp(&self) -> PathBuf {
-        self.directory().join("repair-stamp")
-    }
-
-    pub(crate) fn worker(&self) -> PathBuf {
-        self.directory().join("worker")
-    }
-
-    pub(crate) fn metadata(&self) -> PathBuf {
-        self.directory().join("metadata")
-    }
-
-    pub(crate) fn scratch(&self) -> PathBuf {
-        self.directory().join("scratch")
+        let shared = acc_launcher::Layout::new(root);
+        let directory = shared.directory();
+        Self {
+            update_lock: directory.join("updating"),
+            records_lock: directory.join("settling"),
+            release_source: directory.join("channel.json"),
+            policy: directory.join("policy.json"),
+            last_check: directory.join("check.json"),
+            check_stamp: directory.join("check-stamp"),
+            repair_stamp: directory.join("repair-stamp"),
+            worker: directory.join("worker"),
+            metadata: directory.join("metadata"),
+            scratch: directory.join("scratch"),
+            shared,
+        }
     }
 }
 
@@ -70,6 +49,6 @@ impl Deref for Layout {
     type Target = acc_launcher::Layout;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.shared
     }
 }

@@ -1,20 +1,47 @@
-//! Defines where the updater keeps its files, and how it locks, creates and reads them.
+//! Defines where the updater keeps its files, and how it locks, creates and reads them. Its locks
+//! end when the last process that has the file open exits, so there is never a stale one.
 
 mod layout;
-mod lock;
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
+use std::time::Duration;
 
 use acc_platform::files;
+use acc_platform::lock::{self, Lock};
 use acc_platform::paths::parent;
 use acc_platform::record::Format;
 use acc_platform::test_seams::checkpoint;
 pub(crate) use layout::Layout;
-pub(crate) use lock::{UpdateLock, create_lock_file, lock_file};
 
 /// Every JSON file of the updater has this format.
 pub(crate) const FORMAT: Format = Format::new(1);
+
+/// Grants the right to change the pointer, the generations, `channel.json` and the scratch directory.
+/// A function that needs this right takes the lock as an argument.
+pub(crate) struct UpdateLock(pub(crate) File);
+
+/// Locks the file at `path` exclusively. Returns `None` if another process keeps it beyond `timeout`.
+pub(crate) fn lock_file(path: &Path, timeout: Duration) -> io::Result<Option<File>> {
+    let file = files::create_options(files::PRIVATE).open(path)?;
+    match lock::acquire(file.into_file(), Lock::Exclusive, timeout) {
+        Err(error) if error.kind() == ErrorKind::TimedOut => Ok(None),
+        locked => locked.map(Some),
+    }
+}
+
+/// Creates an empty file for launchers to lock, unless it exists.
+pub(crate) fn create_lock_file(path: &Path) -> io::Result<()> {
+    if path.exists() {
+        return Ok(());
+    }
+    files::create_directories(parent(path))?;
+    checkpoint("create", path)?;
+    let file = files::create_options(files::PRIVATE).open(path)?;
+    file.sync_all()?;
+    files::sync(parent(path))
+}
 
 /// Makes an empty directory for temporary work, in place of whatever an earlier run left there.
 pub(crate) fn fresh_directory(path: &Path) -> io::Result<()> {

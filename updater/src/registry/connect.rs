@@ -6,10 +6,10 @@ use acc_platform::test_seams::shorten_in_tests;
 use reqwest::blocking::{Client, ClientBuilder};
 use reqwest::{Certificate, Identity, NoProxy, Proxy, Url};
 
-use super::RegistryError;
 use super::address::redact;
 use super::error::root_cause;
 use super::settings::Settings;
+use super::{RegistryError, Result};
 
 const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 /// Limits the wait for a connection, for an answer, and for each further piece of the answer.
@@ -17,7 +17,7 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Builds the client for the origin of `url`. It ignores `strict-ssl=false`, because it downloads
 /// code without anybody watching.
-pub(super) fn build_client(settings: &Settings, url: &Url) -> Result<Client, RegistryError> {
+pub(super) fn build_client(settings: &Settings, url: &Url) -> Result<Client> {
     let mut builder = base_builder();
     let mut needs_tls = url.scheme() == "https";
     let proxy = settings.get("https-proxy").or(settings.get("proxy"));
@@ -33,7 +33,7 @@ pub(super) fn build_client(settings: &Settings, url: &Url) -> Result<Client, Reg
         needs_tls |= address.starts_with("https:");
     }
     if needs_tls {
-        builder = add_certificates(builder, settings, url)?;
+        builder = configure_tls(builder, settings, url)?;
     } else {
         // The system's root certificates take time to load, and a machine may have none.
         builder = builder.tls_certs_only([]);
@@ -49,11 +49,7 @@ pub(crate) fn self_test() -> reqwest::Result<()> {
     base_builder().tls_certs_only([]).build().map(drop)
 }
 
-fn add_certificates(
-    builder: ClientBuilder,
-    settings: &Settings,
-    url: &Url,
-) -> Result<ClientBuilder, RegistryError> {
+fn configure_tls(builder: ClientBuilder, settings: &Settings, url: &Url) -> Result<ClientBuilder> {
     const EXTRA: &str = "NODE_EXTRA_CA_CERTS";
 
     let inline = settings.get("ca").map(|pem| pem.replace("\\n", "\n"));
@@ -77,7 +73,7 @@ fn add_certificates(
     Ok(builder.identity(identity))
 }
 
-fn parse_certificates(name: &str, pem: Option<&[u8]>) -> Result<Vec<Certificate>, RegistryError> {
+fn parse_certificates(name: &str, pem: Option<&[u8]>) -> Result<Vec<Certificate>> {
     match pem.map(Certificate::from_pem_bundle) {
         None => Ok(Vec::new()),
         Some(Ok(certificates)) if !certificates.is_empty() => Ok(certificates),

@@ -12,7 +12,7 @@ use reqwest::{StatusCode, Url};
 use super::address::redact;
 use super::http::Client;
 use super::integrity::DigestCheck;
-use super::{Failure, RegistryError, with_retries};
+use super::{Failure, RegistryError, Result, with_retries};
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_BREAKS: u32 = 20;
@@ -41,7 +41,7 @@ impl<'a> Download<'a> {
         url: Url,
         digest: DigestCheck,
         label: Option<String>,
-    ) -> Result<Self, RegistryError> {
+    ) -> Result<Self> {
         let response = with_retries(|| request(client, &url, 0))?;
         Ok(Self {
             client,
@@ -57,7 +57,7 @@ impl<'a> Download<'a> {
     }
 
     /// Reads whatever is left, and returns whether the whole tarball has the listed digest.
-    pub(crate) fn finish(mut self) -> Result<bool, RegistryError> {
+    pub(crate) fn finish(mut self) -> Result<bool> {
         // If this fails, the real cause is in `self.error`.
         drop(io::copy(&mut self, &mut io::sink()));
         match self.error {

@@ -6,6 +6,8 @@ use semver::Version;
 
 use super::address::redact;
 
+pub(super) type Result<T, E = RegistryError> = std::result::Result<T, E>;
+
 /// Explains why a check or a download failed.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]

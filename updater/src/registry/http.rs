@@ -14,7 +14,7 @@ use super::address::{append, redact, web_address};
 use super::connect::build_client;
 use super::error::root_cause;
 use super::settings::Settings;
-use super::{Failure, RegistryError};
+use super::{Failure, RegistryError, Result};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
@@ -58,11 +58,7 @@ impl Client {
     }
 
     /// Follows redirects here and not in `reqwest`, so that the credentials are chosen for each one.
-    fn follow_redirects(
-        &self,
-        start: &Url,
-        headers: &HeaderMap,
-    ) -> Result<Response, RegistryError> {
+    fn follow_redirects(&self, start: &Url, headers: &HeaderMap) -> Result<Response> {
         let mut url = start.clone();
         for _ in 0..=MAX_REDIRECTS {
             let response = self.send(&url, headers.clone())?;
@@ -81,7 +77,7 @@ impl Client {
         Err(bad_redirect(start, "without end"))
     }
 
-    fn send(&self, url: &Url, mut headers: HeaderMap) -> Result<Response, RegistryError> {
+    fn send(&self, url: &Url, mut headers: HeaderMap) -> Result<Response> {
         if let Some(credentials) = self.authorization(url) {
             let Ok(mut value) = HeaderValue::try_from(credentials) else {
                 let cause = "it holds a character that no header can";
@@ -128,7 +124,7 @@ impl Client {
         }
     }
 
-    fn client_for(&self, url: &Url) -> Result<reqwest::blocking::Client, RegistryError> {
+    fn client_for(&self, url: &Url) -> Result<reqwest::blocking::Client> {
         let origin = url.origin().ascii_serialization();
         let mut clients = (self.by_origin.lock()).unwrap_or_else(PoisonError::into_inner);
         if !clients.contains_key(&origin) {

@@ -15,7 +15,7 @@ use super::download::Download;
 use super::http::Client;
 use super::integrity::DigestCheck;
 use super::settings::Settings;
-use super::{Cache, RegistryError, metadata};
+use super::{Cache, RegistryError, Result};
 
 /// Connects to the registry that serves one package, and its platform packages, to this user.
 pub(crate) struct Registry {
@@ -71,11 +71,7 @@ struct Dist {
 
 impl Registry {
     /// Uses the registry that the user's npm settings name, or else the one at `published_at`.
-    pub(crate) fn new(
-        package: &str,
-        published_at: Option<&str>,
-        cache: Cache,
-    ) -> Result<Self, RegistryError> {
+    pub(crate) fn new(package: &str, published_at: Option<&str>, cache: Cache) -> Result<Self> {
         let settings = Settings::load(std::env::vars_os())?;
         let published_at = published_at.and_then(web_address);
         let Some(address) = settings.registry(package)?.or(published_at.clone()) else {
@@ -88,12 +84,12 @@ impl Registry {
         })
     }
 
-    pub(crate) fn find(&self, package: &str, wanted: Wanted) -> Result<Offer, RegistryError> {
+    pub(crate) fn find(&self, package: &str, wanted: Wanted) -> Result<Offer> {
         let minimum_age = match wanted {
             Wanted::Latest => self.client.settings.minimum_age()?,
             _ => None,
         };
-        let body = metadata::fetch(&self.client, &self.cache, package, minimum_age.is_some());
+        let body = self.cache.get(&self.client, package, minimum_age.is_some());
         let body = match (body, wanted) {
             (Err(RegistryError::Status { status: 404, .. }), Wanted::Platform(version)) => {
                 return Err(missing(package, version, wanted));
@@ -129,11 +125,7 @@ impl Registry {
         })
     }
 
-    pub(crate) fn download(
-        &self,
-        offer: &Offer,
-        shows_progress: bool,
-    ) -> Result<Download<'_>, RegistryError> {
+    pub(crate) fn download(&self, offer: &Offer, shows_progress: bool) -> Result<Download<'_>> {
         let Some(digest) = offer.dist.integrity.as_deref().and_then(DigestCheck::parse) else {
             return Err(RegistryError::WeakDigest(offer.to_string()));
         };

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use super::address::{append, redact};
 use super::http::Client;
-use super::{Failure, RegistryError, with_retries};
+use super::{Failure, RegistryError, Result, with_retries};
 
 const MAX_BYTES: u64 = 64 << 20;
 const SHORT_FORM: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
@@ -24,68 +24,60 @@ pub(crate) struct Cache {
     pub(crate) is_writable: bool,
 }
 
-/// Returns a package's metadata. It asks for the short form unless the caller needs the dates of
-/// publication, which only the full form has.
-pub(super) fn fetch(
-    client: &Client,
-    cache: &Cache,
-    package: &str,
-    needs_dates: bool,
-) -> Result<Vec<u8>, RegistryError> {
-    log::debug!("asking the registry about `{package}`");
-    let name = package.replace('/', "%2f");
-    if !needs_dates {
-        match with_retries(|| request(client, cache, &name, SHORT_FORM)) {
-            // Some registries send these statuses when they do not know the short form.
-            Err(RegistryError::Status {
-                status: 404 | 406, ..
-            }) => {}
-            answer => return answer,
+impl Cache {
+    /// Returns a package's metadata. It asks for the short form unless the caller needs the dates of
+    /// publication, which only the full form has.
+    pub(super) fn get(&self, client: &Client, package: &str, with_dates: bool) -> Result<Vec<u8>> {
+        log::debug!("asking the registry about `{package}`");
+        let name = package.replace('/', "%2f");
+        if !with_dates {
+            match with_retries(|| self.ask(client, &name, SHORT_FORM)) {
+                // Some registries send these statuses when they do not know the short form.
+                Err(RegistryError::Status {
+                    status: 404 | 406, ..
+                }) => {}
+                answer => return answer,
+            }
         }
-    }
-    with_retries(|| request(client, cache, &name, FULL_FORM))
-}
-
-/// Makes one attempt to get the document, or a confirmation that the cached copy is current.
-fn request(
-    client: &Client,
-    cache: &Cache,
-    name: &str,
-    form: &'static str,
-) -> Result<Vec<u8>, Failure> {
-    let url = append(&client.registry, name);
-    let (file, key) = (cache.directory.join(name), format!("{url} {form}"));
-    let cached = read_cached(&file, &key);
-    let mut headers = HeaderMap::from_iter([(header::ACCEPT, HeaderValue::from_static(form))]);
-    if let Some((etag, _)) = &cached {
-        headers.insert(header::IF_NONE_MATCH, etag.clone());
+        with_retries(|| self.ask(client, &name, FULL_FORM))
     }
 
-    let response = client.get(&url, &headers)?;
-    if response.status() == StatusCode::NOT_MODIFIED {
-        let (url, status) = (redact(&url), 304);
-        let (_, body) = cached.ok_or(RegistryError::Status { url, status })?;
-        return Ok(body);
-    } else if response.content_length().unwrap_or(0) > MAX_BYTES {
-        return Err(RegistryError::too_large(&url, "64 MiB").into());
+    /// Makes one attempt to get the document, or a confirmation that the cached copy is current.
+    fn ask(&self, client: &Client, name: &str, form: &'static str) -> Result<Vec<u8>, Failure> {
+        let url = append(&client.registry, name);
+        let (file, key) = (self.directory.join(name), format!("{url} {form}"));
+        let cached = read_cached(&file, &key);
+        let mut headers = HeaderMap::from_iter([(header::ACCEPT, HeaderValue::from_static(form))]);
+        if let Some((etag, _)) = &cached {
+            headers.insert(header::IF_NONE_MATCH, etag.clone());
+        }
+
+        let response = client.get(&url, &headers)?;
+        if response.status() == StatusCode::NOT_MODIFIED {
+            let (url, status) = (redact(&url), 304);
+            let (_, body) = cached.ok_or(RegistryError::Status { url, status })?;
+            return Ok(body);
+        } else if response.content_length().unwrap_or(0) > MAX_BYTES {
+            return Err(RegistryError::too_large(&url, "64 MiB").into());
+        }
+        let etag = response.headers().get(header::ETAG).cloned();
+        let mut body = Vec::new();
+        if let Err(error) = response.take(MAX_BYTES + 1).read_to_end(&mut body) {
+            return Err(RegistryError::cut_short(&url, &error).into());
+        } else if body.len() as u64 > MAX_BYTES {
+            return Err(RegistryError::too_large(&url, "64 MiB").into());
+        } else if body.trim_ascii_start().starts_with(b"<") {
+            return Err(RegistryError::WebPage { url: redact(&url) }.into());
+        }
+        if let Some(etag) = etag
+            && self.is_writable
+            && serde_json::from_slice::<IgnoredAny>(&body).is_ok()
+            && let Err(error) = write_cached(&file, &key, &etag, &body)
+        {
+            log::debug!("cannot cache the metadata: {error}");
+        }
+        Ok(body)
     }
-    let etag = response.headers().get(header::ETAG).cloned();
-    let mut body = Vec::new();
-    if let Err(error) = response.take(MAX_BYTES + 1).read_to_end(&mut body) {
-        return Err(RegistryError::cut_short(&url, &error).into());
-    } else if body.len() as u64 > MAX_BYTES {
-        return Err(RegistryError::too_large(&url, "64 MiB").into());
-    } else if body.trim_ascii_start().starts_with(b"<") {
-        return Err(RegistryError::WebPage { url: redact(&url) }.into());
-    }
-    if let Some(etag) = etag
-        && cache.is_writable
-        && serde_json::from_slice::<IgnoredAny>(&body).is_ok()
-        && let Err(error) = write_cached(&file, &key, &etag, &body)
-    {
-        log::debug!("cannot cache the metadata: {error}");
-    }
-    Ok(body)
 }
 
 /// Returns the cached ETag and body. A file that is unreadable, half written or from another

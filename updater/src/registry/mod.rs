@@ -15,6 +15,7 @@ mod settings;
 pub(crate) use address::web_address;
 pub(crate) use connect::self_test;
 pub use error::RegistryError;
+use error::Result;
 pub(crate) use lookup::{Offer, Registry, Wanted};
 pub(crate) use metadata::Cache;
 pub(crate) use retry::{Failure, with_retries};

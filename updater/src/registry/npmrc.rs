@@ -2,11 +2,8 @@
 //! backslash escapes only a few characters.
 
 /// Returns each `key=value` before the first `[section]`, in order. A bare key has the value `true`.
-/// The function `variable` looks up an environment variable.
-pub(super) fn parse(
-    text: &str,
-    variable: &dyn Fn(&str) -> Option<String>,
-) -> Vec<(String, String)> {
+/// The function `lookup` returns the value of an environment variable.
+pub(super) fn parse(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> Vec<(String, String)> {
     let mut pairs = Vec::new();
     for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
         let line = line.trim();
@@ -14,9 +11,9 @@ pub(super) fn parse(
             break;
         }
         let (key, value) = line.split_once('=').unwrap_or((line, "true"));
-        let key = expand(&unquote(key), variable);
+        let key = expand(&unquote(key), lookup);
         if !key.is_empty() {
-            pairs.push((key, expand(&unquote(value), variable)));
+            pairs.push((key, expand(&unquote(value), lookup)));
         }
     }
     pairs
@@ -49,7 +46,7 @@ fn unquote(text: &str) -> String {
 
 /// Replaces `${NAME}` and `${NAME?}` with the value of that variable. If it is unset, the first form
 /// stays as it is and the second becomes empty.
-pub(super) fn expand(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> String {
+pub(super) fn expand(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> String {
     let mut pieces = text.split("${");
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -57,8 +54,8 @@ pub(super) fn expand(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> S
             expanded.pop();
         } else if let Some((name, rest)) = piece.split_once('}') {
             let value = match name.strip_suffix('?') {
-                Some(name) => Some(variable(name).unwrap_or_default()),
-                None => variable(name),
+                Some(name) => Some(lookup(name).unwrap_or_default()),
+                None => lookup(name),
             };
             if let Some(value) = value {
                 expanded.extend([&value, rest]);

@@ -28,11 +28,9 @@ impl From<RegistryError> for Failure {
     }
 }
 
-/// Repeats `attempt` after a temporary failure, and returns the last result.
-pub(crate) fn with_retries<T, E>(
-    mut attempt: impl FnMut() -> Result<T, Failure<E>>,
-) -> Result<T, E> {
-    retry(MAX_ATTEMPTS, |number| match attempt() {
+/// Repeats `work` after a temporary failure, and returns the last result.
+pub(crate) fn with_retries<T, E>(mut work: impl FnMut() -> Result<T, Failure<E>>) -> Result<T, E> {
+    retry(MAX_ATTEMPTS, |number| match work() {
         Ok(value) => Attempt::Done(Ok(value)),
         Err(Failure::Permanent(error)) => Attempt::Done(Err(error)),
         Err(Failure::Temporary(error, pause)) => {

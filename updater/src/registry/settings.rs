@@ -12,7 +12,7 @@ use base64::prelude::BASE64_STANDARD;
 use jiff::SignedDuration;
 use reqwest::Url;
 
-use super::{RegistryError, npmrc, web_address};
+use super::{RegistryError, Result, npmrc, web_address};
 use crate::disk::read_limited;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -26,9 +26,7 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn load(
-        environment: impl IntoIterator<Item = (OsString, OsString)>,
-    ) -> Result<Self, RegistryError> {
+    pub(super) fn load(environment: impl Iterator<Item = (OsString, OsString)>) -> Result<Self> {
         let variables = collect_variables(environment);
         let mut values = HashMap::new();
         // Lower-case names sort last and therefore win, as they do for npm's own scripts.
@@ -51,7 +49,7 @@ impl Settings {
     }
 
     /// Takes from a file the settings that are not set yet.
-    fn add_file(&mut self, name: &str, path: &str) -> Result<(), RegistryError> {
+    fn add_file(&mut self, name: &str, path: &str) -> Result<()> {
         let Some(bytes) = self.file(name, Some(path))? else {
             return Ok(());
         };
@@ -87,11 +85,7 @@ impl Settings {
     }
 
     /// Reads the file at `path`, which the setting `name` gave. Like npm, it ignores a missing file.
-    pub(super) fn file(
-        &self,
-        name: &str,
-        path: Option<&str>,
-    ) -> Result<Option<Vec<u8>>, RegistryError> {
+    pub(super) fn file(&self, name: &str, path: Option<&str>) -> Result<Option<Vec<u8>>> {
         let Some(path) = path.and_then(|path| self.absolute_path(path)) else {
             return Ok(None);
         };
@@ -112,7 +106,7 @@ impl Settings {
     }
 
     /// Returns the registry for a package, if the user has chosen one.
-    pub(super) fn registry(&self, package: &str) -> Result<Option<Url>, RegistryError> {
+    pub(super) fn registry(&self, package: &str) -> Result<Option<Url>> {
         let mut keys = vec!["registry".to_owned()];
         if let Some((scope, _)) = package.split_once('/') {
             keys.insert(0, format!("{scope}:registry"));
@@ -128,7 +122,7 @@ impl Settings {
     }
 
     /// Returns how old a release must be before an update takes it, if the user has set that.
-    pub(super) fn minimum_age(&self) -> Result<Option<SignedDuration>, RegistryError> {
+    pub(super) fn minimum_age(&self) -> Result<Option<SignedDuration>> {
         let key = "min-release-age";
         if let Ok(days) = self.get(key).unwrap_or("0").parse::<f64>()
             && let Ok(age) = SignedDuration::try_from_secs_f64(days * 86_400.0)
@@ -157,7 +151,7 @@ impl Settings {
     }
 
     /// Returns the client certificate and its key that are set for `url`, as one PEM text.
-    pub(super) fn client_certificate(&self, url: &Url) -> Result<Option<Vec<u8>>, RegistryError> {
+    pub(super) fn client_certificate(&self, url: &Url) -> Result<Option<Vec<u8>>> {
         for prefix in prefixes(url) {
             let certificate = self.file("certfile", self.get(&format!("{prefix}:certfile")))?;
             let key = self.file("keyfile", self.get(&format!("{prefix}:keyfile")))?;
@@ -171,7 +165,7 @@ impl Settings {
 
 /// Collects the variables that are UTF-8 and not empty, including those that the wrapper forwarded.
 fn collect_variables(
-    environment: impl IntoIterator<Item = (OsString, OsString)>,
+    environment: impl Iterator<Item = (OsString, OsString)>,
 ) -> BTreeMap<String, String> {
     let mut variables = BTreeMap::new();
     for (name, value) in environment {

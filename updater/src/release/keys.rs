@@ -10,9 +10,9 @@ use ring::rand::{SecureRandom, SystemRandom};
 use ring::signature::{Ed25519KeyPair, KeyPair};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::disk::FORMAT;
 use crate::signature::{PublicKey, Purpose, Succession};
+use crate::{Error, Result};
 
 /// Holds a secret key, and the chain of successions that led to it from the first key.
 #[derive(Serialize, Deserialize)]
@@ -24,8 +24,7 @@ pub struct SigningKey {
 }
 
 impl SigningKey {
-    /// Generates a key. Machines that trust `predecessor`, or any key before it, will accept the new
-    /// one.
+    /// Generates a key, which machines accept if they trust `predecessor` or any key before it.
     pub fn generate(predecessor: Option<&Self>) -> io::Result<Self> {
         let mut key = Self {
             secret: [0; 32],
@@ -48,13 +47,12 @@ impl SigningKey {
     }
 
     /// Reads a `release.key`.
-    pub fn read(path: &Path) -> Result<Self, Error> {
+    pub fn read(path: &Path) -> Result<Self> {
         match FORMAT.decode(path, &fs_err::read(path)?) {
             // The parser's own message may quote the secret.
-            Err(record::Error::Damaged { path, .. }) => Err(Error::Unreadable {
-                path,
-                source: "it is not a signing key".into(),
-            }),
+            Err(record::Error::Damaged { path, .. }) => {
+                Err(Error::unreadable(&path, "it is not a signing key"))
+            }
             key => Ok(key?),
         }
     }

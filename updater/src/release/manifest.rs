@@ -56,9 +56,9 @@ impl Manifest {
             return Err(Rejection::BadSignature);
         }
         let host = Platform::HOST;
-        Rejection::unless_equal("platform", &manifest.platform, &host.to_string())?;
+        Rejection::if_unequal("platform", &manifest.platform, &host.to_string())?;
         let name = host.package(&manifest.source.package);
-        Rejection::unless_equal("name", &manifest.name, &name)?;
+        Rejection::if_unequal("name", &manifest.name, &name)?;
         Ok(manifest)
     }
 
@@ -73,7 +73,7 @@ impl Manifest {
             return Err(Rejection::UntrustedKey { found, trusted });
         }
         let name = Platform::HOST.package(&trusted.package);
-        Rejection::unless_equal("name", &self.name, &name)
+        Rejection::if_unequal("name", &self.name, &name)
     }
 
     /// Checks that `found` is exactly the files that were signed.

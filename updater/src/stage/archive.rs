@@ -8,8 +8,8 @@ use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 
 use super::read_ahead::ReadAhead;
-use super::tree::{Tree, UnpackError};
-use crate::Rejection;
+use super::tree::{Tree, bad_input};
+use crate::{Rejection, Result};
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_BYTES: u64 = 1 << 30;
@@ -18,10 +18,7 @@ const MAX_PATH_BYTES: usize = 512;
 const MAX_HEADER_BYTES: u64 = 64 << 10;
 
 /// Unpacks `compressed` into `tree`. It reads to the very end, so that gzip's checksum is checked too.
-pub(super) fn unpack(
-    compressed: &mut (impl Read + Send),
-    tree: &mut Tree,
-) -> Result<(), UnpackError> {
+pub(super) fn unpack(compressed: &mut (impl Read + Send), tree: &mut Tree) -> Result<()> {
     thread::scope(|scope| {
         let compressed = ReadAhead::spawn(scope, compressed);
         let bytes_left = Cell::new(MAX_HEADER_BYTES);
@@ -30,9 +27,9 @@ pub(super) fn unpack(
             bytes_left: &bytes_left,
         });
         let mut unpacked = 0_u64;
-        let entries = archive.entries().map_err(UnpackError::unreadable)?;
+        let entries = archive.entries().map_err(bad_input)?;
         for (index, entry) in entries.enumerate() {
-            let mut entry = entry.map_err(UnpackError::unreadable)?;
+            let mut entry = entry.map_err(bad_input)?;
             let size = entry.size();
             unpacked = unpacked.saturating_add(size);
             if index == MAX_ENTRIES {
@@ -49,21 +46,18 @@ pub(super) fn unpack(
             }
             bytes_left.set(MAX_HEADER_BYTES);
         }
-        io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(UnpackError::unreadable)?;
+        io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(bad_input)?;
         Ok(())
     })
 }
 
 /// Unpacks `tarball` into `directory`. A bad archive is not an error here, but any other failure is.
 #[cfg(feature = "fuzzing")]
-pub fn unpack_for_fuzzing(
-    mut tarball: &[u8],
-    directory: &std::path::Path,
-) -> Result<(), crate::Error> {
+pub fn unpack_for_fuzzing(mut tarball: &[u8], directory: &std::path::Path) -> Result<()> {
     let mut tree = Tree::new(directory.to_owned(), Vec::new())?;
     match unpack(&mut tarball, &mut tree) {
-        Err(UnpackError::Failed(error)) => Err(error),
-        _ => Ok(()),
+        Err(crate::Error::Rejected { .. }) => Ok(()),
+        result => result,
     }
 }
 
@@ -114,10 +108,9 @@ impl<R: Read> Read for LimitedReader<'_, R> {
             let rejection = Rejection::TooLarge("it has over 64 KiB between two files");
             return Err(io::Error::other(rejection));
         }
-        let length = (&mut self.reader)
-            .take(self.bytes_left.get())
-            .read(buffer)?;
-        self.bytes_left.set(self.bytes_left.get() - length as u64);
+        let limit = self.bytes_left.get();
+        let length = (&mut self.reader).take(limit).read(buffer)?;
+        self.bytes_left.set(limit - length as u64);
         Ok(length)
     }
 }
@@ -158,7 +151,7 @@ mod tests {
             let around = tempfile::tempdir().unwrap();
             let mut tree = Tree::new(around.path().join("tree"), Vec::new()).unwrap();
             let unpacked = unpack(&mut tarball(&entries).as_slice(), &mut tree);
-            assert!(!matches!(unpacked, Err(UnpackError::Failed(_))), "{unpacked:?}");
+            assert!(matches!(unpacked, Ok(()) | Err(crate::Error::Rejected { .. })), "{unpacked:?}");
             assert_eq!(fs_err::read_dir(around.path()).unwrap().count(), 1);
             for name in tree.hashes.keys() {
                 let path = tree.directory.join(name);

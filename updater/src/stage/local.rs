@@ -1,20 +1,19 @@
 //! Makes a generation from binaries outside the data home: an unpacked release or a build from source.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use acc_platform::paths::parent;
 
 use super::publish::HEALTH_CHECK_TIMEOUT;
-use super::tree::UnpackError;
 use super::verify::Verified;
 use crate::disk::UpdateLock;
 use crate::generation::{Contents, Generation, Hashes, binary_names, built_binary, hash_file};
 use crate::release::{MANIFEST, Manifest, SIGNATURE};
 use crate::step::{self, StepKind};
-use crate::{Build, Error, Rejection, Updater};
+use crate::{Error, Rejection, Result, Updater};
 
 /// Describes the binaries in a directory, and the generation that they would make.
-pub(crate) struct LocalBinaries<'a> {
+pub(crate) struct LocalBuild<'a> {
     directory: &'a Path,
     pub(crate) contents: Contents,
     pub(crate) manifest: Option<Manifest>,
@@ -23,89 +22,65 @@ pub(crate) struct LocalBinaries<'a> {
 impl Updater<'_> {
     /// Identifies and hashes the binaries in `directory`. The user has already chosen to run them, so
     /// a release only has to match its own manifest, whoever signed it.
-    pub(crate) fn inspect<'a>(&self, directory: &'a Path) -> Result<LocalBinaries<'a>, Error> {
+    pub(crate) fn inspect<'a>(&self, directory: &'a Path) -> Result<LocalBuild<'a>> {
         self.try_inspect(directory)
             .map_err(|error| error.about_path(parent(directory)))
     }
 
-    fn try_inspect<'a>(&self, directory: &'a Path) -> Result<LocalBinaries<'a>, UnpackError> {
+    fn try_inspect<'a>(&self, directory: &'a Path) -> Result<LocalBuild<'a>> {
         let package = parent(directory);
         let program = built_binary(directory, self.product.program);
-        let mut manifest = None;
-        if package.join(self.product.program) == program && package.join(MANIFEST).exists() {
-            manifest = Some(Manifest::read(package)?);
-        }
-        let (build, names): (_, Vec<_>) = match &manifest {
-            Some(manifest) => {
-                let signed = manifest.files.keys().map(String::as_str);
-                (
-                    manifest.build.clone(),
-                    signed.chain([MANIFEST, SIGNATURE]).collect(),
-                )
+        let is_from_source =
+            package.join(self.product.program) != program || !package.join(MANIFEST).exists();
+        let mut files = Hashes::new();
+        let (build, manifest) = if is_from_source {
+            let mut command = self.step_command(StepKind::Describe, &program, directory);
+            let build = step::run(&mut command, HEALTH_CHECK_TIMEOUT)
+                .map_err(|cause| Error::unreadable(&program, cause))?;
+            for name in binary_names(&self.product) {
+                files.insert(name.to_owned(), hash_file(&built_binary(directory, name))?);
             }
-            None => (
-                self.ask_for_build(&program)?,
-                binary_names(&self.product).collect(),
-            ),
-        };
-        let (is_from_source, mut files) = (manifest.is_none(), Hashes::new());
-        for name in names {
-            let path = source_path(directory, is_from_source, name);
-            files.insert(name.to_owned(), hash_file(&path)?);
-        }
-        if let Some(manifest) = &manifest {
+            (build, None)
+        } else {
+            let manifest = Manifest::read(package)?;
+            let signed = manifest.files.keys().map(String::as_str);
+            for name in signed.chain([MANIFEST, SIGNATURE]) {
+                files.insert(name.to_owned(), hash_file(&package.join(name))?);
+            }
             manifest.check_files(&files)?;
-        }
+            (manifest.build.clone(), Some(manifest))
+        };
         let contents = Contents {
             build,
             is_from_source,
             files,
         };
-        Ok(LocalBinaries {
+        Ok(LocalBuild {
             directory,
             contents,
             manifest,
         })
     }
 
-    fn ask_for_build(&self, program: &Path) -> Result<Build, Error> {
-        let mut command =
-            StepKind::Describe.command(&self.product, program, &self.root, parent(program));
-        step::run(&mut command, HEALTH_CHECK_TIMEOUT).map_err(|cause| Error::Unreadable {
-            path: program.to_owned(),
-            source: cause.into(),
-        })
-    }
-
     /// Copies the binaries, checks that they have not changed since they were inspected, and stages them.
-    pub(crate) fn stage_local(
-        &self,
-        lock: &UpdateLock,
-        local: LocalBinaries,
-    ) -> Result<Generation, Error> {
+    pub(crate) fn stage_local(&self, lock: &UpdateLock, local: LocalBuild) -> Result<Generation> {
         let mut tree = self.new_tree(lock)?;
         for (name, expected) in &local.contents.files {
-            let path = source_path(local.directory, local.contents.is_from_source, name);
+            let path = match local.manifest {
+                Some(_) => parent(local.directory).join(name),
+                None => built_binary(local.directory, name),
+            };
             tree.add(name, false, &mut fs_err::File::open(&path)?)
                 .map_err(|error| error.about_path(&path))?;
             if tree.hashes.get(name) != Some(expected) {
-                return Err(UnpackError::from(Rejection::Altered(name.clone())).about_path(&path));
+                return Err(Error::from(Rejection::Altered(name.clone())).about_path(&path));
             }
         }
-        let (contents, manifest) = (local.contents, local.manifest);
         let release = Verified {
             tree,
-            contents,
-            manifest,
+            contents: local.contents,
+            manifest: local.manifest,
         };
         self.stage(lock, release)
     }
-}
-
-/// Returns the file that will be called `name` in the generation.
-fn source_path(directory: &Path, is_from_source: bool, name: &str) -> PathBuf {
-    if is_from_source {
-        return built_binary(directory, name);
-    }
-    parent(directory).join(name)
 }

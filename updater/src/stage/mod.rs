@@ -12,4 +12,4 @@ mod verify;
 
 #[cfg(feature = "fuzzing")]
 pub use archive::unpack_for_fuzzing;
-pub(crate) use local::LocalBinaries;
+pub(crate) use local::LocalBuild;

@@ -10,13 +10,13 @@ use super::verify::Verified;
 use crate::disk::{self, FORMAT, UpdateLock};
 use crate::generation::{Generation, RECORD};
 use crate::step::{self, StepKind};
-use crate::{Build, Error, Milestone, Package, Updater};
+use crate::{Build, Error, Milestone, Package, Result, Updater};
 
 pub(super) const HEALTH_CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Updater<'_> {
     /// Syncs a release, runs its health check, and only then gives it a generation's name.
-    pub(crate) fn stage(&self, lock: &UpdateLock, release: Verified) -> Result<Generation, Error> {
+    pub(crate) fn stage(&self, lock: &UpdateLock, release: Verified) -> Result<Generation> {
         let mut tree = release.tree;
         let mut generation = Generation::new(tree.directory.clone(), release.contents);
         let record = FORMAT.encode(&generation.contents)?;
@@ -48,14 +48,13 @@ impl Updater<'_> {
     }
 
     /// Runs the new program with a throwaway home, and checks that it reports the expected version.
-    fn check_health(&self, new: &Generation) -> Result<(), Error> {
-        let home = self.layout.scratch().join("home");
+    fn check_health(&self, new: &Generation) -> Result<()> {
+        let home = self.layout.scratch.join("home");
         disk::fresh_directory(&home)?;
         let program = new.directory.join(self.product.program);
+        let isolated = Updater::new(self.program, &home);
         let mut command = match self.program.package() {
-            Package::Own { .. } => {
-                StepKind::Prove.command(&self.product, &program, &home, &new.directory)
-            }
+            Package::Own { .. } => isolated.step_command(StepKind::Prove, &program, &new.directory),
             Package::Foreign { .. } => Command::new(program),
         };
         command.env_clear().current_dir(&home).stdin(Stdio::null());

@@ -7,8 +7,7 @@ use std::thread::Scope;
 const BUFFERS: usize = 4;
 const BUFFER_BYTES: usize = 256 << 10;
 
-/// Yields the bytes that the thread has read. The two sides reuse a few buffers, which bounds the
-/// memory.
+/// Yields the bytes that the thread has read. A few buffers are reused, which bounds the memory.
 pub(super) struct ReadAhead {
     filled: Receiver<io::Result<(Vec<u8>, usize)>>,
     emptied: Sender<Vec<u8>>,

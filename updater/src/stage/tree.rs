@@ -9,7 +9,7 @@ use acc_platform::{files, paths};
 use sha2::{Digest, Sha256};
 
 use crate::generation::{Hashes, RECORD};
-use crate::{Error, Rejection, disk};
+use crate::{Error, Rejection, Result, disk};
 
 const MAX_DIRECTORIES: usize = 10_000;
 
@@ -42,7 +42,7 @@ impl Tree {
         name: &str,
         is_executable: bool,
         contents: &mut impl Read,
-    ) -> Result<u64, UnpackError> {
+    ) -> Result<u64> {
         if name.split('/').any(|part| matches!(part, "" | "." | "..")) {
             return Err(Rejection::Escapes(name.to_owned()).into());
         }
@@ -68,7 +68,7 @@ impl Tree {
         let mut file = opened.map_err(|error| not_created(name, error))?;
         let (mut hash, mut written) = (Sha256::new(), 0);
         let buffer = &mut self.buffer;
-        while let length @ 1.. = contents.read(buffer).map_err(UnpackError::unreadable)? {
+        while let length @ 1.. = contents.read(buffer).map_err(bad_input)? {
             hash.update(&buffer[..length]);
             file.write_all(&buffer[..length])?;
             written += length as u64;
@@ -103,52 +103,18 @@ impl Tree {
 
 /// Converts the error of creating `name`. The file system detects repeated names, because only it
 /// knows which differences it ignores, such as case.
-fn not_created(name: &str, error: io::Error) -> UnpackError {
+fn not_created(name: &str, error: io::Error) -> Error {
     match error.kind() {
         ErrorKind::AlreadyExists => Rejection::Repeated(name.to_owned()).into(),
         _ => error.into(),
     }
 }
 
-/// Says whether a tree is incomplete because the release is bad, or for another reason.
-#[derive(Debug)]
-pub(super) enum UnpackError {
-    Rejected(Rejection),
-    Failed(Error),
-}
-
-impl UnpackError {
-    /// Converts an error in reading a release, which is the release's fault, unlike an error in
-    /// writing.
-    pub(super) fn unreadable(error: io::Error) -> Self {
-        match error.downcast::<Rejection>() {
-            Ok(rejection) => rejection.into(),
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Rejection::CutShort.into(),
-            Err(error) => Rejection::Corrupt(error.to_string()).into(),
-        }
-    }
-
-    /// Converts this into the public error. If the release was rejected, the message calls it `what`.
-    pub(super) fn about(self, what: String) -> Error {
-        match self {
-            Self::Rejected(source) => Error::Rejected { what, source },
-            Self::Failed(error) => error,
-        }
-    }
-
-    pub(super) fn about_path(self, path: &Path) -> Error {
-        self.about(format!("`{}`", path.display()))
-    }
-}
-
-impl From<Rejection> for UnpackError {
-    fn from(rejection: Rejection) -> Self {
-        Self::Rejected(rejection)
-    }
-}
-
-impl<E: Into<Error>> From<E> for UnpackError {
-    fn from(error: E) -> Self {
-        Self::Failed(error.into())
+/// Converts an error in reading a release. Unlike an error in writing, it is the release's fault.
+pub(super) fn bad_input(error: io::Error) -> Rejection {
+    match error.downcast::<Rejection>() {
+        Ok(rejection) => rejection,
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => Rejection::CutShort,
+        Err(error) => Rejection::Corrupt(error.to_string()),
     }
 }

@@ -6,12 +6,12 @@ use semver::Version;
 use serde::Deserialize;
 
 use super::archive;
-use super::tree::{Tree, UnpackError};
+use super::tree::Tree;
 use crate::disk::UpdateLock;
 use crate::generation::{Contents, binary_names};
 use crate::registry::{Failure, Offer, Registry, with_retries};
 use crate::release::{Manifest, Platform, read_description};
-use crate::{Build, Error, Package, Rejection, Updater};
+use crate::{Build, Error, Package, Rejection, Result, Updater};
 
 /// Holds an unpacked release that has passed every check that does not run it.
 pub(crate) struct Verified {
@@ -33,35 +33,28 @@ struct PackageJson {
 
 impl Updater<'_> {
     /// Downloads a release and unpacks it as it arrives.
-    pub(crate) fn download(
+    pub(crate) fn fetch(
         &self,
         lock: &UpdateLock,
         registry: &Registry,
         offer: &Offer,
-    ) -> Result<Verified, Error> {
-        let downloaded = with_retries(|| match self.download_once(lock, registry, offer) {
+    ) -> Result<Verified> {
+        let downloaded = with_retries(|| match self.try_fetch(lock, registry, offer) {
             // A download resumes a broken connection by itself. But if the server announced no length,
             // only the unpacking can notice that the answer ended early.
-            Err(error @ UnpackError::Rejected(Rejection::CutShort)) => {
-                Err(Failure::Temporary(error, None))
-            }
+            Err(error) if is_cut_short(&error) => Err(Failure::Temporary(error, None)),
             result => result.map_err(Failure::Permanent),
         });
         downloaded.map_err(|error| error.about(offer.to_string()))
     }
 
-    fn download_once(
-        &self,
-        lock: &UpdateLock,
-        registry: &Registry,
-        offer: &Offer,
-    ) -> Result<Verified, UnpackError> {
+    fn try_fetch(&self, lock: &UpdateLock, registry: &Registry, offer: &Offer) -> Result<Verified> {
         let mut tree = self.new_tree(lock)?;
         let mut download = registry.download(offer, self.program.shows_progress())?;
         let unpacked = archive::unpack(&mut download, &mut tree);
-        let is_cut_short = matches!(unpacked, Err(UnpackError::Rejected(Rejection::CutShort)));
+
         // Report a digest mismatch first: any other unpacking error is only its symptom.
-        if !download.finish()? && !is_cut_short {
+        if !download.finish()? && !unpacked.as_ref().is_err_and(is_cut_short) {
             return Err(Rejection::WrongDigest.into());
         }
         unpacked?;
@@ -69,11 +62,7 @@ impl Updater<'_> {
     }
 
     /// Unpacks a platform package from a file.
-    pub(crate) fn unpack(
-        &self,
-        lock: &UpdateLock,
-        mut file: fs_err::File,
-    ) -> Result<Verified, Error> {
+    pub(crate) fn unpack(&self, lock: &UpdateLock, mut file: fs_err::File) -> Result<Verified> {
         let mut tree = self.new_tree(lock)?;
         archive::unpack(&mut file, &mut tree)
             .and_then(|()| self.verify(tree, None))
@@ -82,11 +71,11 @@ impl Updater<'_> {
 
     pub(super) fn new_tree(&self, _: &UpdateLock) -> std::io::Result<Tree> {
         let executables = binary_names(&self.product).map(str::to_owned).collect();
-        Tree::new(self.layout.scratch().join("release"), executables)
+        Tree::new(self.layout.scratch.join("release"), executables)
     }
 
     /// Checks an unpacked release. The `offered` version is `None` for a file that the user chose.
-    fn verify(&self, tree: Tree, offered: Option<&Version>) -> Result<Verified, UnpackError> {
+    fn verify(&self, tree: Tree, offered: Option<&Version>) -> Result<Verified> {
         let (build, manifest) = match self.program.package() {
             Package::Own { .. } => {
                 let manifest = Manifest::read(&tree.directory)?;
@@ -94,7 +83,7 @@ impl Updater<'_> {
                     Some(trusted) => manifest.check_publisher(&trusted)?,
                     // Only a file that the user has chosen may supply the first key.
                     None if offered.is_none() => {}
-                    None => return Err(Error::NotInstalled.into()),
+                    None => return Err(Error::NotInstalled),
                 }
                 manifest.check_files(&tree.hashes)?;
                 (manifest.build.clone(), Some(manifest))
@@ -102,7 +91,7 @@ impl Updater<'_> {
             Package::Foreign { name, .. } => (foreign_build(&tree.directory, name)?, None),
         };
         if let Some(offered) = offered {
-            Rejection::unless_equal("version", &build.version.to_string(), &offered.to_string())?;
+            Rejection::if_unequal("version", &build.version.to_string(), &offered.to_string())?;
         }
         for name in binary_names(&self.product) {
             if !tree.hashes.contains_key(name) {
@@ -122,12 +111,16 @@ impl Updater<'_> {
     }
 }
 
+fn is_cut_short(error: &Error) -> bool {
+    matches!(error, Error::Rejected { source, .. } if matches!(source, Rejection::CutShort))
+}
+
 /// Reads the version of an unsigned package, and checks the package's name and platform.
 fn foreign_build(directory: &Path, expected_name: &str) -> Result<Build, Rejection> {
     let bytes = read_description(directory, "package.json")?;
     let package: PackageJson = serde_json::from_slice(&bytes)
         .map_err(|error| Rejection::Malformed(format!("cannot read `package.json`: {error}")))?;
-    Rejection::unless_equal("name", &package.name, expected_name)?;
+    Rejection::if_unequal("name", &package.name, expected_name)?;
     let Platform { os, cpu } = Platform::HOST;
     for (listed, host) in [(package.os, os), (package.cpu, cpu)] {
         // npm accepts a list that names the host, or that only excludes others with `!name`.
@@ -135,7 +128,7 @@ fn foreign_build(directory: &Path, expected_name: &str) -> Result<Build, Rejecti
             .iter()
             .all(|name| name.starts_with('!') && name[1..] != *host);
         if !excludes_others && !listed.iter().any(|name| name == host) {
-            Rejection::unless_equal("platform", &listed.join(", "), host)?;
+            Rejection::if_unequal("platform", &listed.join(", "), host)?;
         }
     }
     Ok(Build {

@@ -5,7 +5,7 @@ use std::io;
 use acc_launcher::{Pointer, lock};
 
 use crate::generation::Generation;
-use crate::{Error, Holder, HolderKind, Updater};
+use crate::{Holder, HolderKind, Result, Updater};
 
 impl Updater<'_> {
     /// Lists the other processes that lease a generation, and the program's own holders. The call
@@ -33,7 +33,7 @@ impl Updater<'_> {
 
     /// Returns whether `target` may become active only when there are no holders. If not, running
     /// processes finish on the old generation while new ones start on `target`.
-    pub(crate) fn must_wait(&self, pointer: &Pointer, target: &Generation) -> Result<bool, Error> {
+    pub(crate) fn must_wait(&self, pointer: &Pointer, target: &Generation) -> Result<bool> {
         let Some(active) = &pointer.active else {
             return Ok(false);
         };

@@ -33,7 +33,7 @@ impl Updater<'_> {
     }
 
     pub(crate) fn open_launcher_directories(&self) -> io::Result<LauncherDirectories> {
-        let scratch = self.layout.scratch().join("switch");
+        let scratch = self.layout.scratch.join("switch");
         fresh_directory(&scratch)?;
         let (mut bin, drafts) = (None, Directory::open(&scratch)?);
         if self.product.launcher.is_some() {

@@ -1,12 +1,9 @@
 //! Defines [`Updater`], and its methods that read and write the state of an installation.
 
 mod holders;
-mod last_check;
 mod launchers;
-mod policy;
-mod source;
+mod records;
 mod updater;
 
-pub use last_check::LastCheck;
-pub use policy::UpdatePolicy;
+pub use records::{LastCheck, UpdatePolicy};
 pub use updater::Updater;

@@ -11,7 +11,7 @@ use acc_platform::files;
 use crate::disk::{Layout, UpdateLock, lock_file};
 use crate::error::with_causes;
 use crate::generation::{Generation, RECORD, hash_file};
-use crate::{Damage, Error, Program};
+use crate::{Damage, Error, Program, Result};
 
 const RECORDS_LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -34,24 +34,23 @@ impl<'a> Updater<'a> {
         }
     }
 
-    pub(crate) fn lock_updates(&self, timeout: Duration) -> Result<UpdateLock, Error> {
-        let file = lock_file(&self.layout.update_lock(), timeout)?;
+    pub(crate) fn lock_updates(&self, timeout: Duration) -> Result<UpdateLock> {
+        let file = lock_file(&self.layout.update_lock, timeout)?;
         Ok(UpdateLock(file.ok_or(Error::AtWork)?))
     }
 
     /// Locks the policy and the last check. They have their own lock, so that a change to them does
     /// not wait for a download.
-    pub(super) fn lock_records(&self) -> Result<File, Error> {
-        lock_file(&self.layout.records_lock(), RECORDS_LOCK_TIMEOUT)?.ok_or(Error::AtWork)
+    pub(super) fn lock_records(&self) -> Result<File> {
+        lock_file(&self.layout.records_lock, RECORDS_LOCK_TIMEOUT)?.ok_or(Error::AtWork)
     }
 
     /// Reads the pointer, which is empty before the first install.
-    pub(crate) fn pointer(&self) -> Result<Pointer, Error> {
-        let pointer = Pointer::read(&self.layout).map_err(|source| Error::Unreadable {
-            path: self.layout.pointer(),
-            source: source.into(),
-        })?;
-        Ok(pointer.unwrap_or_default())
+    pub(crate) fn pointer(&self) -> Result<Pointer> {
+        match Pointer::read(&self.layout) {
+            Ok(pointer) => Ok(pointer.unwrap_or_default()),
+            Err(error) => Err(Error::unreadable(&self.layout.pointer(), error)),
+        }
     }
 
     /// Rewrites the pointer while launches go on, so `change` must not alter which generation is active.
@@ -59,7 +58,7 @@ impl<'a> Updater<'a> {
         &self,
         _: &UpdateLock,
         change: impl FnOnce(&mut Pointer),
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let before = self.pointer()?;
         let mut after = before.clone();
         change(&mut after);

@@ -1,0 +1,176 @@
+//! Reads and writes the updater's three JSON files: the user's choices (`policy.json`), the result of
+//! the last check (`check.json`), and the source of releases with its trusted key (`channel.json`).
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use crate::disk::{FORMAT, UpdateLock};
+use crate::error::with_causes;
+use crate::generation::version_of;
+use crate::release::{Manifest, ReleaseSource};
+use crate::{Error, Package, Result, Updater};
+
+/// Says when to update, and to which version.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UpdatePolicy {
+    /// The user wants updates in the background.
+    pub auto: bool,
+    /// Pauses updates after an uninstall. It is separate from `auto`, so the user's choice survives.
+    pub is_paused: bool,
+    /// Updates move to this version instead of the latest.
+    pub pin: Option<Version>,
+    /// Even a compatible release waits until there are no holders.
+    pub wait_for_idle: bool,
+    /// The user has left these versions by a rollback or a downgrade.
+    pub skipped: Vec<Version>,
+}
+
+impl Default for UpdatePolicy {
+    fn default() -> Self {
+        Self {
+            auto: true,
+            is_paused: false,
+            pin: None,
+            wait_for_idle: false,
+            skipped: Vec::new(),
+        }
+    }
+}
+
+impl UpdatePolicy {
+    /// Returns whether updates now happen in the background.
+    pub fn is_automatic(&self) -> bool {
+        self.auto && !self.is_paused
+    }
+
+    /// Records a move back to `target` from the versions in `left`, so that no update undoes it.
+    pub(crate) fn record_rollback(&mut self, target: &Version, left: Vec<Version>) {
+        self.pin.take_if(|pin| pin != target);
+        self.skipped.extend(left);
+        self.skipped.retain(|version| version > target);
+        self.skipped.sort();
+        self.skipped.dedup();
+    }
+
+    /// Returns whether `version` is the pinned one, or nothing is pinned.
+    pub(crate) fn allows(&self, version: &Version) -> bool {
+        self.pin.as_ref().is_none_or(|pin| pin == version)
+    }
+}
+
+/// Records the result of the last check or update, so that a background failure can be shown later.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LastCheck {
+    /// Says when it ended, in RFC 3339.
+    pub at: String,
+    /// The registry last offered this version.
+    pub latest: Option<Version>,
+    /// Says why it failed. The next success clears this.
+    pub error: Option<String>,
+}
+
+impl Updater<'_> {
+    /// Returns the stored policy, or the default one if none is stored.
+    pub fn policy(&self) -> Result<UpdatePolicy> {
+        Ok(FORMAT.read(&self.layout.policy)?.unwrap_or_default())
+    }
+
+    /// Returns whether `<NAME>_NO_UPDATE_CHECK` allows checks and downloads.
+    pub fn may_check(&self) -> bool {
+        let value = std::env::var_os(self.product.variable("NO_UPDATE_CHECK"));
+        value.is_none_or(|value| value.is_empty() || value == "0")
+    }
+
+    /// Returns whether a pending release will be activated without another command.
+    pub fn is_automatic(&self) -> bool {
+        self.may_check()
+            && matches!(self.program.package(), Package::Own { .. })
+            && self.policy().is_ok_and(|policy| policy.is_automatic())
+    }
+
+    pub(crate) fn edit_policy(&self, change: impl FnOnce(&mut UpdatePolicy)) -> Result<()> {
+        let _lock = self.lock_records()?;
+        let before = self.policy()?;
+        let mut after = before.clone();
+        change(&mut after);
+        if after != before {
+            FORMAT.write(&self.layout.policy, &after)?;
+        }
+        Ok(())
+    }
+
+    /// Drops a pending release that the pin rules out, that was rolled back from, or that is damaged.
+    pub(crate) fn drop_unwanted_pending(&self, lock: &UpdateLock) -> Result<()> {
+        let policy = self.policy()?;
+        self.edit_pointer(lock, |pointer| {
+            pointer.pending.take_if(|id| {
+                let version = version_of(id);
+                !policy.allows(&version) || policy.skipped.contains(&version) || !self.is_intact(id)
+            });
+        })
+    }
+
+    /// Returns the last check. An unreadable record counts as none, and the next check replaces it.
+    pub fn last_check(&self) -> Option<LastCheck> {
+        FORMAT.read(&self.layout.last_check).ok()?
+    }
+
+    /// Clears the recorded error, once the failed update has been finished or abandoned.
+    pub(crate) fn clear_check_error(&self) {
+        if self.last_check().is_some_and(|check| check.error.is_some()) {
+            self.record_check(None, None);
+        }
+    }
+
+    /// Records a result. A failure to write is only logged, because the caller has the result anyway.
+    pub(crate) fn record_check(&self, latest: Option<Version>, error: Option<&Error>) {
+        let written = self.lock_records().and_then(|_lock| {
+            let check = LastCheck {
+                at: format!("{:.0}", jiff::Timestamp::now()),
+                latest: latest.or_else(|| self.last_check()?.latest),
+                error: error.map(|error| format!("{:.1000}", with_causes(error))),
+            };
+            Ok(FORMAT.write(&self.layout.last_check, &check)?)
+        });
+        if let Err(error) = written {
+            log::debug!("cannot record the check: {error}");
+        }
+    }
+
+    /// Returns the recorded source of releases, if a release has ever been installed.
+    pub fn channel(&self) -> Result<Option<ReleaseSource>> {
+        Ok(FORMAT.read(&self.layout.release_source)?)
+    }
+
+    /// Records the source of the first release. A later release can only move the key to a successor.
+    pub(crate) fn record_source(&self, _: &UpdateLock, manifest: &Manifest) -> Result<()> {
+        let key = manifest.source.key.clone();
+        let source = match self.channel()? {
+            None => manifest.source.clone(),
+            Some(known) if known.key != key && manifest.check_publisher(&known).is_ok() => {
+                ReleaseSource { key, ..known }
+            }
+            Some(_) => return Ok(()),
+        };
+        log::debug!("recording a new trusted key");
+        Ok(FORMAT.write(&self.layout.release_source, &source)?)
+    }
+
+    /// Returns the package that updates come from, and the registry that its publisher named. A build
+    /// from source has neither.
+    pub(crate) fn followed_package(&self) -> Result<Option<(String, Option<String>)>> {
+        if let Package::Foreign { name, .. } = self.program.package() {
+            return Ok(Some((name.to_owned(), None)));
+        }
+        let active = self.pointer()?.active.map(|id| self.generation(&id));
+        if matches!(&active, Some(Ok(active)) if active.contents.is_from_source) {
+            return Ok(None);
+        }
+        match (self.channel()?, active) {
+            (Some(source), _) => Ok(Some((source.package, Some(source.registry)))),
+            (None, Some(Ok(_))) => Err(Error::ChannelLost(self.layout.release_source.clone())),
+            (None, _) => Ok(None),
+        }
+    }
+}
