@@ -1,4 +1,4 @@
-//! What each entry point does when admission is open, closed or damaged.
+//! Tests what each entry point does when a launch is admitted, is refused, or finds damage.
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -131,7 +131,7 @@ fn a_damaged_generation_is_named_and_fetched_again() {
     }
 }
 
-/// 1.0.1 is active. Its program has its old length, and starts only to crash.
+/// Returns a world in which 1.0.1 is active, and its program has the right length but crashes.
 fn with_crashing_program(modified: impl Fn(SystemTime) -> SystemTime) -> World {
     let world = World::new();
     world.move_to("1.0.1");
@@ -155,7 +155,7 @@ fn a_program_that_was_written_over_is_never_started() {
 }
 
 #[test]
-fn a_program_that_the_disk_has_spoilt_cannot_take_the_repairs_along() {
+fn the_repair_commands_work_when_the_program_is_corrupt_with_its_size_and_date_unchanged() {
     let world = with_crashing_program(|installed| installed);
     world.acc(["status"]).exits(137);
     world

@@ -1,4 +1,5 @@
-//! Linux refuses to run a file that is open for writing, which a scanner may cause for a moment.
+//! Tests that a busy program is tried again. Linux refuses to run a file that is open for writing, as
+//! a virus scanner may have it for a moment.
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -40,7 +41,7 @@ fn an_update_tries_a_busy_candidate_again() {
     let home = world.runtime("scratch/home");
     assert!(!home.exists());
     world.resume();
-    // A stopped update pauses too, so the pause that counts is one after its next step.
+    // A stopped update also sleeps, so look for a sleep only after it has passed its next checkpoint.
     wait_for("the candidate's home", || home.exists().then_some(()));
     wait_until_pausing(update.pid());
 

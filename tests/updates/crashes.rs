@@ -1,5 +1,5 @@
-//! A kill at every durable step, and a full disk at every write. The steps are not listed here: a
-//! run without a fault traces them, and the sweep then strikes at each in turn.
+//! Tests a kill at every checkpoint, and a full disk at every write. A checkpoint marks a change to the
+//! disk. A run without a fault lists them, and a *sweep* then causes the fault at each in turn.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -12,19 +12,19 @@ use crate::world::{World, names, overwrite};
 
 struct Sweep<'a> {
     world: &'a World,
-    /// The `acc` that the user has on `PATH`.
+    /// The user has this `acc` on `PATH`.
     acc: PathBuf,
     operation: &'a dyn Fn() -> Command,
-    /// The versions before and after the operation.
+    /// These versions are active before and after the operation.
     versions: [&'a str; 2],
-    /// The generations that remain after it.
+    /// These generations remain after the operation.
     remaining: &'a [&'a str],
 }
 
 impl Sweep<'_> {
     #[expect(
         clippy::print_stdout,
-        reason = "it tells which step a failure belongs to"
+        reason = "it tells which checkpoint a failure belongs to"
     )]
     fn run(&self, fault: &str) {
         let (world, saved) = (self.world, self.world.root().join("saved"));
@@ -33,33 +33,34 @@ impl Sweep<'_> {
             .with_fault((self.operation)(), fault, usize::MAX)
             .run()
             .success();
-        let steps = world.steps();
-        assert!(steps.len() >= 4, "{steps:#?}");
+        let checkpoints = world.checkpoints();
+        assert!(checkpoints.len() >= 4, "{checkpoints:#?}");
 
-        for (index, step) in steps.iter().enumerate() {
-            if fault == "full" && step.starts_with("remove") {
+        for (index, checkpoint) in checkpoints.iter().enumerate() {
+            if fault == "full" && checkpoint.starts_with("remove") {
                 continue;
             }
             println!(
-                "{fault} before step {} of {}: {step}",
+                "{fault} at checkpoint {} of {}: {checkpoint}",
                 index + 1,
-                steps.len()
+                checkpoints.len()
             );
             fs::remove_dir_all(world.home()).unwrap();
             copy_tree(&saved, world.home());
             let output = world.with_fault((self.operation)(), fault, index + 1).run();
-            assert_eq!(world.steps()[index], *step);
+            assert_eq!(world.checkpoints()[index], *checkpoint);
             match (fault, output.code) {
-                // The candidate may die alone, if its parent then has no step left to die at.
+                // The exit code is 4 if only the new version's process was killed, and its parent
+                // reported that.
                 ("kill", 137 | 4) => self.assert_repairs_itself(),
                 ("full", 4) => {
                     let output = output.warns("No space left on device");
-                    if step.contains("/runtime") {
+                    if checkpoint.contains("/runtime") {
                         output.warns("free some space");
                     }
                     self.assert_is_repaired_offline();
                 }
-                // What could not be written was only a note, or the removal of a leftover.
+                // The write that failed was only for the record of the last check, or for the clean-up.
                 ("full", 0) => self.assert_is_repaired_offline(),
                 _ => panic!("{output}"),
             }
@@ -92,7 +93,7 @@ impl Sweep<'_> {
         let output = self.offline("status");
         if output.code != 0 {
             output.exits(4).warns("run `acc update`");
-            // A worker may have the lock, if the failure came too early to hold the repair back.
+            // A worker may have the lock, if the failure came before the repair could be postponed.
             self.offline("update").success();
         }
         self.assert_repairs_itself();
@@ -123,7 +124,7 @@ impl Sweep<'_> {
     }
 }
 
-/// Sweeps one form of `acc update` over an installed runtime.
+/// Causes the fault at each checkpoint of one form of `acc update`.
 fn sweep_update(
     world: &World,
     options: &[&str],
@@ -154,7 +155,7 @@ fn install(fault: &str) {
     sweep.run(fault);
 }
 
-/// The release also rotates the key and pushes the oldest generation out.
+/// Sweeps an update that also changes the signing key and removes the oldest generation.
 fn update(fault: &str) {
     let mut world = World::new();
     world.move_to("1.0.1");
@@ -181,7 +182,7 @@ fn repair(fault: &str) {
     sweep_update(&world, &[], ["1.0.0", "1.0.1"], &["1.0.0", "1.0.1"], fault);
 }
 
-/// A run that finds nothing new, with a generation to collect and a launcher to restore.
+/// Sweeps an update that finds nothing new, but has a generation to remove and a launcher to restore.
 fn collection(fault: &str) {
     let world = World::new();
     let server = world.start_server();
@@ -210,7 +211,7 @@ macro_rules! sweeps {
 
 sweeps!(install, update, rollback, repair, collection);
 
-/// The disk itself refuses, in the middle of a file and not at a checkpoint.
+/// Here the system itself refuses a write, in the middle of a file and not at a checkpoint.
 #[test]
 fn a_write_that_fails_half_way_keeps_the_working_runtime() {
     let world = World::outdated();

@@ -1,4 +1,5 @@
-//! Leases and bindings: what they keep, what they delay, and when they end.
+//! Tests the holders of a version, which are running processes and client sessions: which generations
+//! they keep, which updates they delay, and when they end.
 
 use std::process::Stdio;
 
@@ -10,7 +11,7 @@ use nix::sys::signal::Signal;
 
 use crate::world::{Process, World};
 
-/// A stand-in for Claude Code that has run its `SessionStart` hook and stays.
+/// Starts a stand-in for Claude Code, which runs its `SessionStart` hook and stays alive.
 fn start_client(world: &World) -> Process {
     let (claude, done) = (
         world.root().join("bin/claude"),
@@ -31,7 +32,7 @@ fn start_client(world: &World) -> Process {
     client
 }
 
-/// Looking through the launcher would be a hold of its own.
+/// Waits until `version` is active. It avoids the launcher, whose lease would delay the activation.
 fn wait_for_activation(world: &World, version: &str) {
     wait_for("the activation", || {
         let pointer = fs_err::read_to_string(world.runtime("pointer")).unwrap();

@@ -1,4 +1,4 @@
-//! Releases that must be refused, by name, with nothing published.
+//! Tests that each kind of bad release is refused with its cause, and that nothing of it is installed.
 
 use acc_tests::release::{Archive, PACKAGE, Publisher, Runtime};
 use fs_err as fs;

@@ -1,4 +1,4 @@
-//! What `acc install` does with the binaries that it was started from.
+//! Tests what `acc install` does with the binaries that it was started from.
 
 use std::os::unix::fs::symlink;
 

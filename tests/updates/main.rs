@@ -1,4 +1,4 @@
-//! The launcher, releases and updates, through the real binaries.
+//! Tests the launcher, releases and updates by running the real binaries.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod admission;

@@ -1,4 +1,4 @@
-//! The user's npm settings: a company's mirror, token, proxy and certificates.
+//! Tests that updates follow the user's npm settings for a mirror, a token, a proxy and certificates.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -13,7 +13,7 @@ use crate::world::{World, platform_package, walk};
 
 const TOKEN: &str = "dummy-token";
 
-/// Another registry, with 1.0.1, that wants the token.
+/// Makes `registry` a mirror that has 1.0.1 and requires the token.
 fn mirror(world: &World, registry: Registry) -> Registry {
     let release = world.pack("1.0.1");
     registry.publish(&release.platform);

@@ -1,4 +1,4 @@
-//! Registries that fail, lie, stall or break off.
+//! Tests updates against registries that fail, send bad data, stall or break off.
 
 use std::io::{BufReader, Read};
 use std::net::TcpListener;

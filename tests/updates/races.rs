@@ -1,4 +1,4 @@
-//! Many updaters and launches at once.
+//! Tests many updaters and launches that run at the same time.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, RwLock};
@@ -29,7 +29,7 @@ fn under_launches(world: &World, work: impl FnOnce()) {
                         .arg(argument)
                         .run()
                         .success();
-                    // The launcher's ticket gives one version, and the file that it ran the other.
+                    // The version in the launcher's ticket must be that of the program that really ran.
                     assert!(
                         argument != "version" || output.stdout == output.stderr,
                         "{output}"

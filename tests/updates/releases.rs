@@ -1,4 +1,4 @@
-//! `acc-release`.
+//! Tests `acc-release`, which generates keys and packs releases.
 
 use std::os::unix::fs::MetadataExt;
 

@@ -1,4 +1,4 @@
-//! The forms of `acc update`.
+//! Tests each form of `acc update`.
 
 use std::os::unix::fs::MetadataExt;
 
@@ -131,7 +131,8 @@ fn a_rollback_is_offline_and_skips_the_version_that_it_left() {
     world.move_to("1.0.2");
 }
 
-/// 1.0.1 passes its health check, and its activation fails for good: at once or behind the fence.
+/// Returns a world in which 1.0.1 passes its health check but can never be activated. The activation
+/// fails either before it changes anything, or half-way.
 fn stuck(is_half_activated: bool) -> World {
     let world = World::new();
     let fault = if is_half_activated {

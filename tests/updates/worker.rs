@@ -1,4 +1,4 @@
-//! The daily check and the repair that start by themselves.
+//! Tests the background worker, which does the daily check and repairs interrupted activations.
 
 use std::time::{Duration, SystemTime};
 
@@ -20,8 +20,8 @@ fn set_stamp(world: &World, name: &str, time: SystemTime) {
     set_modified(&world.runtime(name), time);
 }
 
-/// How many workers launches have started: each one lengthens the stamp first.
-fn claims(world: &World, name: &str) -> u64 {
+/// Counts the workers that have been started. Each start adds one to the length of the stamp file.
+fn workers_started(world: &World, name: &str) -> u64 {
     fs::metadata(world.runtime(name)).map_or(0, |stamp| stamp.len())
 }
 
@@ -41,7 +41,7 @@ fn a_burst_of_launches_after_an_install_starts_one_worker() {
         launch.finish().success();
     }
     wait_for_version(&world, "1.0.1");
-    assert_eq!(claims(&world, "check-stamp"), 1);
+    assert_eq!(workers_started(&world, "check-stamp"), 1);
     assert_eq!(world.registry.take_requests().len(), 3);
 }
 
@@ -53,7 +53,7 @@ fn a_check_is_due_after_a_day_or_when_the_clock_has_gone_back() {
     world.publish("1.0.1");
     set_stamp(&world, "check-stamp", now - 23 * HOUR);
     world.acc(["status"]).success();
-    assert_eq!(claims(&world, "check-stamp"), 1);
+    assert_eq!(workers_started(&world, "check-stamp"), 1);
 
     for (time, version) in [(now - 26 * HOUR, "1.0.2"), (now + 30 * 24 * HOUR, "1.0.3")] {
         world.publish(version);
@@ -79,13 +79,13 @@ fn the_previous_generation_fetches_a_damaged_one_again() {
 fn the_worker_holds_none_of_the_clients_pipes() {
     let world = automatic();
     world.publish("1.0.1");
-    // The worker stops at its first step until the hook's caller has seen all its pipes close.
+    // The worker stops at its first checkpoint until the hook's caller has seen all its pipes close.
     let mut client = world.with_fault(world.command("sh"), "stop", 1);
     client
         .args(["-c", "exec \"$0\" claude_code 7>&1 8>&2"])
         .arg(world.runtime("bin/acc-hook"));
     client.run_with(world.payload("UserPromptSubmit")).success();
-    wait_for("the worker", || world.steps().pop());
+    wait_for("the worker", || world.checkpoints().pop());
     world.resume();
     wait_for_version(&world, "1.0.1");
 }
@@ -120,7 +120,7 @@ fn nothing_is_scheduled_or_fetched_when_that_is_switched_off() {
     for options in [&["--json"][..], &["--check", "--json"]] {
         assert_eq!(world.update(options).data()["reason"], "network_disabled");
     }
-    assert_eq!(claims(&world, "check-stamp"), 0);
+    assert_eq!(workers_started(&world, "check-stamp"), 0);
 
     world.set("ACC_NO_UPDATE_CHECK", "");
     world.update(&["--auto", "off"]).success();
@@ -161,12 +161,12 @@ fn a_repair_that_keeps_failing_backs_off() {
     world.wait_for_updater();
     fs::write(world.settings(), settings).unwrap();
     world.acc(["status"]).exits(4);
-    assert_eq!(claims(&world, "repair-stamp"), 1);
+    assert_eq!(workers_started(&world, "repair-stamp"), 1);
 
     set_stamp(&world, "repair-stamp", SystemTime::now() - HOUR);
     world.acc(["status"]).exits(4);
     wait_for_version(&world, "1.0.1");
-    assert_eq!(claims(&world, "repair-stamp"), 0);
+    assert_eq!(workers_started(&world, "repair-stamp"), 0);
     // The session that began while admission was closed joins at its next prompt.
     world.hook("UserPromptSubmit").success().prints("--session");
 }
@@ -177,7 +177,7 @@ fn a_purge_waits_for_the_worker_so_that_nothing_comes_back() {
     world.publish("1.0.1");
     let mut launch = world.with_fault(world.entry_point("acc"), "stop", 1);
     launch.arg("status").run().success();
-    wait_for("the worker", || world.steps().pop());
+    wait_for("the worker", || world.checkpoints().pop());
     assert!(!world.runtime("policy.json").exists());
     let purge = Process::start(
         world

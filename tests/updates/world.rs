@@ -1,4 +1,4 @@
-//! A machine, a registry and a publisher.
+//! Sets up the world of an update test: a scratch machine, a local registry and a publisher.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
@@ -22,7 +22,7 @@ pub(crate) struct World {
 }
 
 impl World {
-    /// Nothing is published or installed.
+    /// Returns a world in which nothing is published or installed.
     pub(crate) fn empty() -> Self {
         Self::around(TestContext::new(), Registry::start())
     }
@@ -36,12 +36,12 @@ impl World {
         }
     }
 
-    /// 1.0.0 is published and installed into Claude Code, with automatic updates off.
+    /// Returns a world in which 1.0.0 is installed into Claude Code, with automatic updates off.
     pub(crate) fn new() -> Self {
         Self::empty().with_first_release()
     }
 
-    /// The same, with 1.0.1 on offer.
+    /// Returns a world like [`Self::new`], in which 1.0.1 has been published too.
     pub(crate) fn outdated() -> Self {
         let world = Self::new();
         world.publish("1.0.1");
@@ -111,19 +111,19 @@ impl World {
         data["version"].as_str().unwrap().to_owned()
     }
 
-    /// The runtime's part of doctor's JSON.
+    /// Returns the part of doctor's JSON that concerns updates.
     pub(crate) fn diagnosis(&self) -> Value {
         let answer = self.acc(["doctor", "--json"]).json();
         let data = answer.get("data").unwrap_or(&answer["error"]["details"]);
         data["update"].clone()
     }
 
-    /// A path under `runtime/`.
+    /// Returns a path under `runtime/` in the data home.
     pub(crate) fn runtime(&self, path: &str) -> PathBuf {
         self.data().join("runtime").join(path)
     }
 
-    /// The versions of the generations on disk.
+    /// Lists the versions of the generations on disk.
     pub(crate) fn generations(&self) -> Vec<String> {
         let version = |name: String| name.rsplit_once('-').unwrap().0.to_owned();
         names(&self.runtime("generations"))
@@ -177,7 +177,7 @@ impl World {
         self.assert_runs("1.0.1");
     }
 
-    /// Expects `acc update` to fail for `cause`, with nothing published and 1.0.0 still at work.
+    /// Expects `acc update` to fail for `cause`, with no new generation and 1.0.0 still working.
     #[track_caller]
     pub(crate) fn assert_refuses(&self, cause: &str) -> Output {
         let output = self
@@ -191,7 +191,7 @@ impl World {
         output
     }
 
-    /// Starts an MCP server and waits for its first answer, by when it has its lease.
+    /// Starts an MCP server and waits for its first answer, which shows that it has taken its lease.
     pub(crate) fn start_server(&self) -> Process {
         let mut command = self.entry_point("acc-mcp");
         let mut server = Process::start(command.stdin(Stdio::piped()));
@@ -207,7 +207,7 @@ impl World {
         }
     }
 
-    /// Makes a command trace its durable steps, and meet `fault` from step `number` on.
+    /// Makes a command trace its checkpoints, and suffer `fault` from the one with this `number` on.
     pub(crate) fn with_fault(&self, mut command: Command, fault: &str, number: usize) -> Command {
         fs::write(self.trace(), "").unwrap();
         command.env("UPDATER_TEST_TRACE", self.trace());
@@ -215,17 +215,23 @@ impl World {
         command
     }
 
-    /// The steps that the last such command has reached.
-    pub(crate) fn steps(&self) -> Vec<String> {
+    /// Lists the checkpoints that the last traced command has passed.
+    pub(crate) fn checkpoints(&self) -> Vec<String> {
         let trace = self.scrub(&fs::read_to_string(self.trace()).unwrap());
         trace.lines().map(str::to_owned).collect()
     }
 
-    /// Runs `acc update` until it is about to do the first step whose name holds `step`.
-    pub(crate) fn update_until(&self, step: &str) -> Process {
+    /// Runs `acc update`, and stops it at the first checkpoint whose name contains `checkpoint`.
+    pub(crate) fn update_until(&self, checkpoint: &str) -> Process {
         let mut command = self.with_fault(self.updater(&[]), "stop", 0);
-        let process = Process::start(command.env("UPDATER_TEST_FAULT", format!("stop:{step}")));
-        wait_for(step, || self.steps().last()?.contains(step).then_some(()));
+        let process =
+            Process::start(command.env("UPDATER_TEST_FAULT", format!("stop:{checkpoint}")));
+        wait_for(checkpoint, || {
+            self.checkpoints()
+                .last()?
+                .contains(checkpoint)
+                .then_some(())
+        });
         process
     }
 
@@ -234,11 +240,11 @@ impl World {
         fs::remove_file(self.trace()).unwrap();
     }
 
-    /// Runs `acc update` and kills it just before the first step whose name holds `step`.
-    pub(crate) fn kill_update_at(&self, step: &str) {
+    /// Runs `acc update`, and kills it at the first checkpoint whose name contains `checkpoint`.
+    pub(crate) fn kill_update_at(&self, checkpoint: &str) {
         let mut command = self.with_fault(self.updater(&[]), "kill", 0);
         command
-            .env("UPDATER_TEST_FAULT", format!("kill:{step}"))
+            .env("UPDATER_TEST_FAULT", format!("kill:{checkpoint}"))
             .run()
             .exits(137);
     }
@@ -266,7 +272,7 @@ pub(crate) fn platform_package() -> String {
     Platform::HOST.package(PACKAGE)
 }
 
-/// The sorted names in a directory, which need not exist.
+/// Lists the names in a directory, sorted. The directory need not exist.
 pub(crate) fn names(directory: &Path) -> Vec<String> {
     let entries = fs::read_dir(directory).into_iter().flatten();
     let mut names: Vec<_> = entries
@@ -276,7 +282,7 @@ pub(crate) fn names(directory: &Path) -> Vec<String> {
     names
 }
 
-/// Every path below a directory, with its metadata.
+/// Lists every path below a directory, with its metadata.
 pub(crate) fn walk(directory: &Path) -> Vec<(PathBuf, std::fs::Metadata)> {
     let mut found = Vec::new();
     for name in names(directory) {
@@ -290,7 +296,7 @@ pub(crate) fn walk(directory: &Path) -> Vec<(PathBuf, std::fs::Metadata)> {
     found
 }
 
-/// When each path below a directory was last changed.
+/// Lists every path below a directory, with the time of its last change.
 pub(crate) fn changes(directory: &Path) -> Vec<(PathBuf, std::time::SystemTime)> {
     let all = walk(directory).into_iter();
     all.map(|(path, metadata)| (path, metadata.modified().unwrap()))
@@ -309,7 +315,7 @@ pub(crate) fn set_modified(path: &Path, time: std::time::SystemTime) {
     File::open(path).unwrap().set_modified(time).unwrap();
 }
 
-/// A child that ends with its test.
+/// Owns a child process, and kills it when the test ends.
 pub(crate) struct Process(Option<Child>);
 
 impl Process {

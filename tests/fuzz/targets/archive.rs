@@ -1,4 +1,4 @@
-//! Any archive leaves only plain files, and only in its own directory.
+//! Checks that unpacking any archive leaves only plain files, and only in its own directory.
 #![no_main]
 
 use std::io::Write;
@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_plain(&around);
 });
 
-/// Mends the checksums too, which no mutation would get past.
+/// Compresses an archive after correcting its header checksums, which random mutations would break.
 fn compress(archive: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::none());
     let (blocks, rest) = archive.as_chunks::<512>();

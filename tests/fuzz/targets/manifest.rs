@@ -1,4 +1,5 @@
-//! No manifest is accepted without its signature. The first line is offered as one.
+//! Checks that no manifest is accepted without a valid signature. The input's first line is used as the
+//! signature, and the rest as the manifest.
 #![no_main]
 
 use std::fs;

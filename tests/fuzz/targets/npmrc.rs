@@ -1,4 +1,5 @@
-//! Any `.npmrc` gives settings of a bounded size, and hides no line after it but by a section.
+//! Checks that any `.npmrc` yields settings of a bounded size, and that only a `[section]` can hide the
+//! lines after it.
 #![no_main]
 
 #[path = "../../../updater/src/registry/npmrc.rs"]
