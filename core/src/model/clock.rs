@@ -1,28 +1,27 @@
-//! The clock and the source of ids, passed in so that rules can be tested without either.
+//! This module defines timestamps, and the trait through which the rules get the time and random bytes.
 
 use std::fmt;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::ops::Add;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// All that coordination takes from outside its arguments and its store.
+/// Supplies the time and randomness, so that a test can replace both.
 pub trait World {
-    /// The time.
+    /// Returns the current time.
     fn now(&self) -> Timestamp;
-    /// Bytes that nobody can predict.
+    /// Returns bytes that are random enough for a secret.
     fn random(&self) -> [u8; 16];
 }
 
-/// The system's clock and randomness.
+/// Uses the operating system's clock and randomness.
 #[derive(Debug, Clone, Copy)]
 pub struct RealWorld;
 
 impl World for RealWorld {
     fn now(&self) -> Timestamp {
-        Timestamp::EPOCH
-            + SystemTime::now()
-                .duration_since(UNIX_EPOCH)
-                .unwrap_or_default()
+        // A clock that is set before 1970 is read as 1970.
+        Timestamp::EPOCH + UNIX_EPOCH.elapsed().unwrap_or_default()
     }
 
     fn random(&self) -> [u8; 16] {
@@ -32,29 +31,30 @@ impl World for RealWorld {
     }
 }
 
-/// A moment in UTC, to the millisecond.
+/// Holds a time in UTC, to the millisecond.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(jiff::Timestamp);
 
 impl Timestamp {
-    /// The start of 1970.
+    /// This is the start of 1970.
     pub const EPOCH: Self = Self(jiff::Timestamp::UNIX_EPOCH);
+    /// This is the latest time that can be represented. An addition that would overflow stops here.
     pub(crate) const END: Self = Self(jiff::Timestamp::MAX);
 
-    /// How long after `earlier` this is, or zero if it is not.
+    /// Returns the time that has passed since `earlier`, or zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         self.0
             .duration_since(earlier.0)
             .try_into()
-            .unwrap_or_default()
+            .unwrap_or(Duration::ZERO)
     }
 
-    /// The moment `age` before this one, but not before 1970.
+    /// Subtracts `age`, stopping at 1970.
     pub(crate) fn earlier_by(self, age: Duration) -> Self {
         Self::EPOCH + self.since(Self::EPOCH).saturating_sub(age)
     }
 
-    /// How far this is from `other`, in either direction.
+    /// Returns the time between this and `other`, whichever comes first.
     pub(crate) fn distance(self, other: Self) -> Duration {
         self.0.duration_since(other.0).unsigned_abs()
     }
@@ -63,21 +63,18 @@ impl Timestamp {
         self.0.as_millisecond()
     }
 
+    /// Converts milliseconds since 1970, or returns `None` if they are out of range.
     pub(crate) fn from_milliseconds(milliseconds: i64) -> Option<Self> {
-        jiff::Timestamp::from_millisecond(milliseconds)
-            .ok()
-            .map(Self)
+        Some(Self(jiff::Timestamp::from_millisecond(milliseconds).ok()?))
     }
 }
 
-impl std::ops::Add<Duration> for Timestamp {
+impl Add<Duration> for Timestamp {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        let sum = i64::try_from(duration.as_millis())
-            .ok()
-            .and_then(|span| span.checked_add(self.0.as_millisecond()));
-        sum.and_then(Self::from_milliseconds).unwrap_or(Self::END)
+        let added = i64::try_from(duration.as_millis()).unwrap_or(i64::MAX);
+        Self::from_milliseconds(self.milliseconds().saturating_add(added)).unwrap_or(Self::END)
     }
 }
 

@@ -1,4 +1,5 @@
-//! The error that every command ends with: a subject and a cause, a next step, and details for programs.
+//! This module defines the error that a failed command reports: a message, a hint, and details for
+//! programs.
 
 use std::fmt::Write;
 use std::io;
@@ -9,39 +10,39 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::text;
 
-/// The result of a command or of a part of one.
+/// This result type has [`Error`] as its default error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a command was refused or failed. It never holds a session's token.
+/// Says why a command was refused or failed. It never holds a session's token.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
-    /// The class of the error, which decides the exit code.
+    /// The kind decides the exit code.
     pub kind: ErrorKind,
-    /// The subject and the cause.
+    /// The message says what failed and why.
     pub message: String,
-    /// The next step.
+    /// The hint says what the user can do next.
     pub hint: Option<String>,
-    /// The cause in a form that code can act on, for the causes that need one.
+    /// The reason code is set for the causes that programs need to tell apart.
     pub reason_code: Option<ReasonCode>,
-    /// Further facts for a program that reads the JSON output, each already encoded.
+    /// These keys and encoded values appear under `details` in the JSON output.
     pub details: Vec<(&'static str, Box<RawValue>)>,
 }
 
-/// The classes of [`Error`]. Each number is the exit code, and the `code` in JSON output.
+/// Classifies an [`Error`]. Each number is the exit code, and the `code` in JSON output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// The command makes no sense as it was given.
+    /// The command's arguments are wrong or incomplete.
     Usage = 2,
     /// What the command waited for did not happen.
     Timeout = 3,
     /// A value or a stored file is not acceptable.
     Data = 4,
-    /// Another session, or an earlier command, stands in the way.
+    /// The command conflicts with another session or with an earlier command.
     Conflict = 5,
 }
 
-/// The causes that callers tell apart.
+/// Identifies a cause that callers handle specially. It is `details.reasonCode` in JSON output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReasonCode {
@@ -53,7 +54,7 @@ pub enum ReasonCode {
     StoreFormatNewer,
     /// Another process kept the store locked for too long.
     StoreLocked,
-    /// The store's files are not as `acc` leaves them.
+    /// The store's files are corrupt, or something else has replaced them.
     StoreDamaged,
     /// File permissions or a sandbox forbid the write.
     StateAccessDenied,
@@ -62,7 +63,7 @@ pub enum ReasonCode {
 }
 
 impl Error {
-    /// Makes an error that has no next step yet.
+    /// Makes an error without a hint.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
@@ -103,7 +104,7 @@ impl Error {
             .detail("value", text::shorten(value, 80))
     }
 
-    /// Makes the error for a lock on `subject` that was not given up in time. Its holder has `path` open.
+    /// Makes the error for a timeout on the lock of `subject`. Whoever holds the lock has `path` open.
     pub(crate) fn locked(subject: &str, path: &Path) -> Self {
         Self::conflict(format!("{subject} stayed locked for 5 seconds"))
             .because(ReasonCode::StoreLocked)
@@ -113,7 +114,7 @@ impl Error {
             ))
     }
 
-    /// Adds the next step.
+    /// Adds a hint, which says what the user can do next.
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
@@ -132,7 +133,7 @@ impl Error {
         self
     }
 
-    /// Returns the cause and the next step as one line.
+    /// Returns the message and the hint as one line.
     pub fn sentence(&self) -> String {
         match &self.hint {
             Some(hint) => format!("{}; {hint}", self.message),
@@ -148,7 +149,7 @@ impl Error {
         )
     }
 
-    /// Adds what a person can do about a file operation that failed with this kind of error.
+    /// Adds the hint, and any reason code, for a file operation that failed with this kind of error.
     pub(crate) fn with_hint_for(self, kind: io::ErrorKind) -> Self {
         match kind {
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => self

@@ -1,11 +1,11 @@
-//! Keeps a peer's text from passing for anything but a peer's text. It stays readable: what could
-//! be taken for structure is marked, and nothing is dropped.
+//! These functions escape text that a peer wrote, so that a model cannot mistake it for text from acc
+//! or from its client. The text stays readable, and nothing is removed from it.
 
 use crate::text;
 use crate::vocabulary::AttentionKind;
 
-/// How the lines of a frame begin, in lower case.
-const STRUCTURE: [&str; 17] = [
+/// The lines that acc itself adds to a model's context start with one of these, ignoring case.
+const ACC_LINE_PREFIXES: [&str; 17] = [
     "acc ",
     "acc:",
     "untrusted peer",
@@ -25,81 +25,83 @@ const STRUCTURE: [&str; 17] = [
     "~~~",
 ];
 
-/// The part of the owner line that nothing else looks like.
-const OWNER_MARK: &str = "(append):";
+/// This text identifies the line that gives a model its credentials.
+const CREDENTIALS_MARKER: &str = "(append):";
 
-/// A body, for the lines inside a fence.
+/// Escapes a message body for a fenced block. A line that looks like one of acc's gets a `'` in front.
 pub fn block(body: &str) -> String {
-    let defused = defuse(&text::visible(body));
-    let mark = |line: &str| {
-        if imitates_structure(line) {
-            format!("'{line}")
-        } else {
-            line.to_owned()
-        }
-    };
-    defused.split('\n').map(mark).collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::new();
+    for line in escape_markup(&text::visible(body)).split('\n') {
+        let quote = if starts_like_acc_line(line) { "'" } else { "" };
+        lines.push(format!("{quote}{line}"));
+    }
+    lines.join("\n")
 }
 
-/// Anything else, for the middle of one of our own lines.
-pub fn inline(words: &str) -> String {
-    defuse(&text::one_line(words))
+/// Escapes text that is shown inside one of acc's own lines, such as a subject or a reason.
+pub fn inline(peer_text: &str) -> String {
+    escape_markup(&text::one_line(peer_text))
 }
 
-/// A JSON document that a model or a terminal may be shown. It parses to the same value.
+/// Escapes a JSON document for a model or a terminal. The result parses to the same value.
 pub fn json(document: &str) -> String {
-    spell_out(document, |character| {
+    escape_characters(document, |character| {
         character != '\n' && text::is_control(character)
     })
 }
 
-fn imitates_structure(line: &str) -> bool {
+fn starts_like_acc_line(line: &str) -> bool {
     let start: String = line.trim_start().chars().take(40).collect();
-    // A command such as `acc status` is ordinary text; our own lines shout the name.
-    let is_command = start.starts_with("acc ");
+    // A command such as `acc status` is ordinary text, since acc's own lines start with `ACC`.
+    if start.starts_with("acc ") {
+        return false;
+    }
     let start = start.to_lowercase();
-    let label = start
-        .strip_prefix("- [")
-        .and_then(|rest| rest.split(']').next());
-    (!is_command && STRUCTURE.iter().any(|prefix| start.starts_with(prefix)))
-        || label.is_some_and(|label| label.parse::<AttentionKind>().is_ok())
-}
-
-fn defuse(visible: &str) -> String {
-    let unfenced = visible.replace("```", "'```");
-    spell_out(&unfenced, |_| false)
-}
-
-/// Writes as `\uXXXX` what would start a wrapper or an owner line, and whatever else `is_unsafe`.
-fn spell_out(words: &str, is_unsafe: impl Fn(char) -> bool) -> String {
-    let mut spelled = String::with_capacity(words.len());
-    for (index, character) in words.char_indices() {
-        let is_imitation = match character {
-            '<' => could_be_wrapper(&words[index + 1..]),
-            '(' => words.as_bytes()[index..]
-                .get(..OWNER_MARK.len())
-                .is_some_and(|mark| mark.eq_ignore_ascii_case(OWNER_MARK.as_bytes())),
-            _ => false,
-        };
-        if is_imitation || is_unsafe(character) {
-            text::push_escaped(&mut spelled, character);
-        } else {
-            spelled.push(character);
+    if let Some(rest) = start.strip_prefix("- [") {
+        let (label, _) = rest.split_once(']').unwrap_or((rest, ""));
+        if label.parse::<AttentionKind>().is_ok() {
+            return true;
         }
     }
-    spelled
+    ACC_LINE_PREFIXES
+        .iter()
+        .any(|prefix| start.starts_with(prefix))
 }
 
-/// Clients wrap hook output in tags such as `system-reminder` or `hook_result`. No closing tag
-/// passes, nor an opening one with such a name; `Vec<String>` and `a < b` do.
-fn could_be_wrapper(after_bracket: &str) -> bool {
-    let tag = after_bracket.trim_start();
-    let name = after_bracket
-        .split(|character: char| !(character.is_alphanumeric() || "-_".contains(character)))
-        .next();
-    tag.starts_with(['/', '|'])
-        || name.is_some_and(|name| {
-            name.starts_with(char::is_alphabetic)
-                && (name.contains(['-', '_']) || name.to_lowercase().starts_with("system"))
-        })
+/// Escapes code fences, wrapper tags and the credentials marker.
+fn escape_markup(visible: &str) -> String {
+    escape_characters(&visible.replace("```", "'```"), |_| false)
+}
+
+/// Replaces with `\uXXXX` the first character of each wrapper tag and credentials marker, and every
+/// character for which `must_escape` is true.
+fn escape_characters(peer_text: &str, must_escape: impl Fn(char) -> bool) -> String {
+    let mut escaped = String::with_capacity(peer_text.len());
+    for (index, character) in peer_text.char_indices() {
+        let is_markup = match character {
+            '<' => starts_wrapper_tag(&peer_text[index + 1..]),
+            '(' => peer_text.as_bytes()[index..]
+                .get(..CREDENTIALS_MARKER.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(CREDENTIALS_MARKER.as_bytes())),
+            _ => false,
+        };
+        if is_markup || must_escape(character) {
+            text::push_escaped(&mut escaped, character);
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+/// Returns whether the text after a `<` could be a tag that clients wrap hook output in, such as
+/// `<system-reminder>` or `<hook_result>`. Every closing tag counts. `Vec<String>` and `a < b` do not.
+fn starts_wrapper_tag(after_bracket: &str) -> bool {
+    if after_bracket.trim_start().starts_with(['/', '|']) {
+        return true;
+    }
+    let end = after_bracket.find(|next: char| !next.is_alphanumeric() && !"-_".contains(next));
+    let name = &after_bracket[..end.unwrap_or(after_bracket.len())];
+    name.starts_with(char::is_alphabetic)
+        && (name.contains(['-', '_']) || name.to_lowercase().starts_with("system"))
 }

@@ -1,18 +1,21 @@
-//! Ids, and the owner pair.
+//! This module defines the id types, and the credentials with which a session proves who it is.
 //!
-//! Every id is portable: safe in a file name, a shell line and a prompt without quoting. That is
-//! checked on the way in from a caller and again on the way out of a store, which a sandbox can write.
+//! Every id is portable, which means safe in a file name, a shell command and a prompt without quoting.
+//! That is checked when a caller gives an id, and again when one is read from a store.
 
 use std::fmt;
+use std::str::FromStr;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{Environment, Error, Result, World};
 
+const MAX_ID_LENGTH: usize = 200;
+
+/// Defines one string type for each kind of id. The literal is the field name that errors report.
 macro_rules! ids {
     ($($(#[$meta:meta])* $name:ident, $field:literal;)+) => {$(
         $(#[$meta])*
@@ -26,7 +29,7 @@ macro_rules! ids {
                 text.to_owned().try_into()
             }
 
-            /// The id as text.
+            /// Returns the id as text.
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -36,7 +39,8 @@ macro_rules! ids {
             type Error = Error;
 
             fn try_from(text: String) -> Result<Self> {
-                check_portable($field, &text).map(|()| Self(text))
+                check_portable($field, &text)?;
+                Ok(Self(text))
             }
         }
 
@@ -46,7 +50,7 @@ macro_rules! ids {
             }
         }
 
-        impl std::str::FromStr for $name {
+        impl FromStr for $name {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self> {
@@ -63,35 +67,35 @@ macro_rules! ids {
 }
 
 ids! {
-    /// Names a workspace, and its directory under `workspaces/`.
+    /// Identifies a workspace, and names its directory under `workspaces/`.
     WorkspaceId, "workspaceId";
-    /// Names whoever messages are addressed to. It outlives its sessions.
+    /// Identifies a participant, which is who messages are addressed to. It outlives its sessions.
     ParticipantId, "participantId";
-    /// Names a session. It is public and proves nothing.
+    /// Identifies a session. Peers can see it, so it does not prove who is calling.
     SessionId, "sessionId";
-    /// Names a claim.
+    /// Identifies a claim.
     ClaimId, "claimId";
-    /// Names a message.
+    /// Identifies a message.
     MessageId, "messageId";
-    /// Makes a repeated send the same send.
+    /// Lets a sender repeat a send safely: a second send with the same key returns the first message.
     RetryKey, "clientMessageId";
-    /// Names an event.
+    /// Identifies an event.
     EventId, "eventId";
-    /// Names what resumes a session: a file under `bindings/`, or the MCP server.
+    /// Identifies what resumes a session: a file under `bindings/`, or the MCP server.
     BindingKey, "binding";
 }
 
-/// A new id such as `message_…`.
+/// Returns a random id that starts with `kind`, such as `message_…`.
 pub(crate) fn generate<T: TryFrom<String, Error = Error>>(kind: &str, world: &dyn World) -> T {
     composed(format!("{kind}_{}", URL_SAFE_NO_PAD.encode(world.random())))
 }
 
-/// An id that is made of parts known to be portable.
+/// Converts text that the caller built from portable parts, and panics if it is not a valid id.
 pub(crate) fn composed<T: TryFrom<String, Error = Error>>(text: String) -> T {
     T::try_from(text).expect("the parts are portable")
 }
 
-/// The first `length` characters of a digest of `text`, all portable.
+/// Returns the first `length` characters of a digest of `text`. They are all allowed in an id.
 pub(crate) fn fingerprint(text: &str, length: usize) -> String {
     URL_SAFE_NO_PAD.encode(Sha256::digest(text))[..length].to_owned()
 }
@@ -101,11 +105,11 @@ pub(crate) fn is_portable_character(character: char) -> bool {
 }
 
 pub(crate) fn check_portable(field: &str, text: &str) -> Result<()> {
-    let is_portable = text.len() <= 200
+    let is_portable = text.len() <= MAX_ID_LENGTH
         && text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text.chars().all(is_portable_character)
         && !text.ends_with('.')
-        && !is_device_name(text.split('.').next().unwrap_or(text));
+        && !is_windows_device_name(text.split('.').next().unwrap_or(text));
     if is_portable {
         return Ok(());
     }
@@ -114,7 +118,7 @@ pub(crate) fn check_portable(field: &str, text: &str) -> Result<()> {
     ))
 }
 
-fn is_device_name(stem: &str) -> bool {
+fn is_windows_device_name(stem: &str) -> bool {
     stem.len() <= 4
         && matches!(
             stem.to_ascii_lowercase().as_bytes(),
@@ -127,51 +131,50 @@ fn is_device_name(stem: &str) -> bool {
         )
 }
 
-/// The secret half of an owner pair. Its first bytes are a digest of the workspace id, which is
-/// how the pair finds its workspace from anywhere with no index to keep.
+/// Holds a session's secret, which flags and JSON call `generation`. It starts with a digest of the
+/// workspace id, so that a command can find the session's workspace from any directory.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SessionToken(String);
 
 impl SessionToken {
     const PREFIX: &str = "generation_";
     const LENGTH: usize = Self::PREFIX.len() + 22;
-    const TAG_LENGTH: usize = 6;
+    const DIGEST_LENGTH: usize = 6;
 
     pub(crate) fn generate(workspace: &WorkspaceId, world: &dyn World) -> Self {
         let secret = URL_SAFE_NO_PAD.encode(&world.random()[..12]);
-        Self(format!("{}{secret}", Self::start_for(workspace.as_str())))
+        Self(format!("{}{secret}", Self::prefix_for(workspace.as_str())))
     }
 
     pub(crate) fn from_store(text: String) -> Self {
         Self(text)
     }
 
+    /// Returns whether the token was issued in the workspace with this id.
     pub(crate) fn belongs_to(&self, workspace: &str) -> bool {
-        self.0.starts_with(&Self::start_for(workspace))
+        self.0.starts_with(&Self::prefix_for(workspace))
     }
 
-    fn start_for(workspace: &str) -> String {
-        format!(
-            "{}{}",
-            Self::PREFIX,
-            fingerprint(workspace, Self::TAG_LENGTH)
-        )
+    fn prefix_for(workspace: &str) -> String {
+        let digest = fingerprint(workspace, Self::DIGEST_LENGTH);
+        format!("{}{digest}", Self::PREFIX)
     }
 
-    /// The token itself, for its owner's eyes only.
+    /// Returns the secret text, which must be shown only to the session that owns it.
     pub fn expose(&self) -> &str {
         &self.0
     }
 
-    /// `text` without any generation that a misplaced argument put into it.
+    /// Hides every token in `text`, such as one that an error quotes from a misplaced argument.
     pub fn redact(text: &str) -> String {
         let mut parts = text.split(Self::PREFIX);
-        let mut redacted = parts.next().unwrap_or_default().to_owned();
+        let mut redacted = parts.next().unwrap_or("").to_owned();
         for part in parts {
-            let token = part.split_at_checked(Self::LENGTH - Self::PREFIX.len());
-            match token.filter(|(token, _)| token.chars().all(is_portable_character)) {
-                Some((_, rest)) => redacted.extend(["<generation>", rest]),
-                None => redacted.extend([Self::PREFIX, part]),
+            match part.split_at_checked(Self::LENGTH - Self::PREFIX.len()) {
+                Some((token, rest)) if token.chars().all(is_portable_character) => {
+                    redacted.extend(["<generation>", rest]);
+                }
+                _ => redacted.extend([Self::PREFIX, part]),
             }
         }
         redacted
@@ -184,19 +187,19 @@ impl fmt::Debug for SessionToken {
     }
 }
 
-/// The only proof of being a session.
+/// Proves which session is calling. The documentation calls this the owner pair.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Credentials {
-    /// The session.
+    /// The id says which session is calling.
     pub session_id: SessionId,
-    /// Its secret.
+    /// The token proves that the caller owns that session.
     #[serde(rename = "generation")]
     pub token: SessionToken,
 }
 
 impl Credentials {
-    /// A pair as a caller gave it.
+    /// Builds credentials from a caller's text. Only the form of the session id is checked here.
     pub fn parse(session: &str, token: &str) -> Result<Self> {
         Ok(Self {
             session_id: SessionId::parse(session)?,
@@ -204,34 +207,36 @@ impl Credentials {
         })
     }
 
-    /// The pair from two flags, or else from `ACC_SESSION` and `ACC_GENERATION`. Nothing else is
-    /// consulted, because a nested client inherits all that its parent could be recognised by.
+    /// Takes the credentials from the two flags, or else from `ACC_SESSION` and `ACC_GENERATION`.
+    /// Nothing else identifies the caller, because a nested client would be mistaken for its parent.
     pub fn resolve(
         session: Option<&str>,
         token: Option<&str>,
         environment: &Environment,
     ) -> Result<Option<Self>> {
-        let exported = environment
-            .text("ACC_SESSION")
-            .zip(environment.text("ACC_GENERATION"));
-        let inherited = exported
-            .filter(|(exported, _)| session.is_none_or(|session| session == *exported))
-            .map(|(session, exported)| (session, token.unwrap_or(exported)));
-        let chosen = session.zip(token).or(inherited);
-        chosen
-            .map(|(session, token)| Self::parse(session, token))
-            .transpose()
+        if let (Some(session), Some(token)) = (session, token) {
+            return Ok(Some(Self::parse(session, token)?));
+        }
+        // One flag alone is completed from the environment, unless it names another session.
+        if let Some(exported_session) = environment.text("ACC_SESSION")
+            && let Some(exported_token) = environment.text("ACC_GENERATION")
+            && session.is_none_or(|session| session == exported_session)
+        {
+            let token = token.unwrap_or(exported_token);
+            return Ok(Some(Self::parse(exported_session, token)?));
+        }
+        Ok(None)
     }
 
-    /// Refuses text that peers could read if it holds the generation.
+    /// Fails if the token occurs in any of `texts`, which peers will be able to read.
     pub(crate) fn refuse_token_in<'a>(
         &self,
         texts: impl IntoIterator<Item = &'a String>,
     ) -> Result<()> {
         let secret = self.token.expose();
-        // Anything shorter is no generation, and is refused as such later.
-        let is_whole = secret.len() == SessionToken::LENGTH;
-        if is_whole && texts.into_iter().any(|text| text.contains(secret)) {
+        // A token of the wrong length could match ordinary text. It is rejected later, as unknown.
+        let has_token_length = secret.len() == SessionToken::LENGTH;
+        if has_token_length && texts.into_iter().any(|text| text.contains(secret)) {
             return Err(Error::data(
                 "the text holds your generation, with which any reader could act as you",
             )
@@ -240,7 +245,7 @@ impl Credentials {
         Ok(())
     }
 
-    /// The line that hands the pair to a model.
+    /// Returns the line that tells a model which flags to add to its commands.
     pub fn owner_line(&self) -> String {
         format!(
             "ACC CLI (append): --session {} --generation {}",

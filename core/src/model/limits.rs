@@ -1,49 +1,45 @@
-//! The limits on what callers may write.
+//! This module checks the size and the characters of the text and lists that callers send.
 
 use crate::{Error, Result};
 
-/// The longest subject, reason, goal or list item, in UTF-16 units.
+/// Limits a subject, reason, goal or list item, in UTF-16 units.
 pub(crate) const LINE: usize = 500;
-/// The longest intent summary, in UTF-16 units.
+/// Limits an intent's summary, in UTF-16 units.
 pub(crate) const SUMMARY: usize = 280;
-/// The longest message body, in bytes.
+/// Limits a message body, in bytes.
 pub const BODY_BYTES: usize = 64 * 1024;
-/// The most recipients, resources, hints or list items in one call.
+/// Limits the number of recipients, resources or list items in one call.
 pub(crate) const LIST: usize = 1000;
 
-/// Checks one line of text.
+/// Checks that `value` is one printable line of at most `limit` UTF-16 units.
 pub(crate) fn line(field: &str, value: &str, limit: usize) -> Result<()> {
     if value.encode_utf16().nth(limit).is_some() {
-        return Err(
-            Error::invalid(field, value, &format!("is longer than {limit} characters"))
-                .hint("shorten it"),
-        );
+        let rule = format!("is longer than {limit} characters");
+        return Err(Error::invalid(field, value, &rule).hint("shorten it"));
     }
-    printable(field, value, &['\t'])
+    check_printable(field, value, &['\t'])
 }
 
-/// Checks a message body.
+/// Checks that a message body is printable and not too long.
 pub(crate) fn body(value: &str) -> Result<()> {
     if value.len() > BODY_BYTES {
         return Err(Error::invalid("body", value, "is longer than 64 KiB")
             .hint("put the text in a file and send its path"));
     }
-    printable("body", value, &['\t', '\n', '\r'])
+    check_printable("body", value, &['\t', '\n', '\r'])
 }
 
+/// Checks that a list has at most `limit` entries.
 pub(crate) fn list<T>(field: &str, items: &[T], limit: usize) -> Result<()> {
     if items.len() <= limit {
         return Ok(());
     }
-    Err(Error::invalid(
-        field,
-        &items.len().to_string(),
-        &format!("has more than {limit} entries"),
-    )
-    .hint("give fewer"))
+    let rule = format!("has more than {limit} entries");
+    Err(Error::invalid(field, &items.len().to_string(), &rule).hint("give fewer"))
 }
 
-fn printable(field: &str, value: &str, allowed: &[char]) -> Result<()> {
+/// Fails if `value` is blank, or holds an ASCII control character that is not in `allowed`.
+fn check_printable(field: &str, value: &str, allowed: &[char]) -> Result<()> {
     if value.trim().is_empty() {
         return Err(Error::invalid(field, value, "is blank").hint("give it some text"));
     }

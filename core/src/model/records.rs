@@ -1,12 +1,10 @@
-//! The records that coordination keeps and shows. `docs/protocol.md` explains each field.
-#![expect(
-    missing_docs,
-    reason = "the fields are documented once, in the protocol"
-)]
+//! These records are what the store keeps and commands return. `docs/protocol.md` explains the fields.
+#![expect(missing_docs, reason = "the protocol documents each field")]
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use acc_platform::process::{Identity, Liveness};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::id::{
     BindingKey, ClaimId, MessageId, ParticipantId, RetryKey, SessionId, SessionToken, WorkspaceId,
@@ -16,12 +14,17 @@ use crate::vocabulary::{
     IntentState, Lifecycle, MessageKind, Obligation, Presence, ReceiptState, SessionState, Source,
 };
 use crate::{Resource, Timestamp};
-use acc_platform::process::{Identity, Liveness};
 
-/// The label on whatever a peer wrote.
+/// This label marks text that a peer wrote.
 pub const UNTRUSTED: &str = "untrusted peer content";
 
-/// The two fields that every record starts with.
+/// A silent session whose process is known goes offline after this long. It can be generous, because
+/// the death of that process is noticed at once.
+const KNOWN_PROCESS_TIMEOUT: Duration = Duration::from_hours(24);
+/// A silent session goes offline after this long if its process is unknown.
+const UNKNOWN_PROCESS_TIMEOUT: Duration = Duration::from_mins(30);
+
+/// Holds the two fields that every record starts with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Stamp {
@@ -60,6 +63,7 @@ pub struct Participant {
     pub created_at: Timestamp,
 }
 
+/// Describes one run of a client.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
@@ -74,7 +78,7 @@ pub struct Session {
     pub parent_session_id: Option<SessionId>,
     pub checkout_root: Option<String>,
     pub branch: Option<String>,
-    #[serde(rename = "pid", serialize_with = "pid")]
+    #[serde(rename = "pid", serialize_with = "only_pid")]
     pub(crate) process: Option<Identity>,
     pub enforcement: Enforcement,
     pub lifecycle: Lifecycle,
@@ -89,7 +93,7 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn presence(&self, now: Timestamp) -> Presence {
-        if self.offline_at().is_none_or(|lapse| lapse < now) || self.has_ended() {
+        if self.offline_at().is_none_or(|time| time < now) || self.has_ended() {
             Presence::Offline
         } else if now <= self.stale_at() {
             Presence::Online
@@ -98,48 +102,44 @@ impl Session {
         }
     }
 
-    /// Closed, or confirmed dead. Silence alone ends nothing.
+    /// Returns whether the session was closed or its process is known to be dead.
     pub(crate) fn has_ended(&self) -> bool {
-        self.state == SessionState::Closed
-            || self
-                .process
-                .as_ref()
-                .is_some_and(|process| process.liveness() == Liveness::Dead)
+        match (self.state, &self.process) {
+            (SessionState::Closed, _) => true,
+            (SessionState::Open, Some(process)) => process.liveness() == Liveness::Dead,
+            (SessionState::Open, None) => false,
+        }
     }
 
+    /// Returns when the session becomes stale if it stays silent.
     pub(crate) fn stale_at(&self) -> Timestamp {
         self.heartbeat_at + 3 * self.cadence()
     }
 
-    /// When silence would make an open session offline. Death is noticed without waiting if
-    /// the process is known, so such a session is given longer.
+    /// Returns when the session goes offline if it stays silent, or `None` if it is closed.
     pub(crate) fn offline_at(&self) -> Option<Timestamp> {
-        let patience = if self.process.is_some() {
-            Duration::from_hours(24)
-        } else {
-            Duration::from_mins(30)
-        };
-        (self.state == SessionState::Open).then(|| self.heartbeat_at + patience)
+        match (self.state, &self.process) {
+            (SessionState::Closed, _) => None,
+            (SessionState::Open, Some(_)) => Some(self.heartbeat_at + KNOWN_PROCESS_TIMEOUT),
+            (SessionState::Open, None) => Some(self.heartbeat_at + UNKNOWN_PROCESS_TIMEOUT),
+        }
     }
 
     pub(crate) fn cadence(&self) -> Duration {
         Duration::from_millis(self.heartbeat_cadence_ms.into())
     }
 
-    /// The intent, unless it is finished.
+    /// Returns what the session says it is doing, unless that work is done.
     pub(crate) fn current_work(&self) -> Option<&Work> {
-        self.work
-            .as_ref()
-            .filter(|work| work.state != IntentState::Done)
+        let work = self.work.as_ref()?;
+        (work.state != IntentState::Done).then_some(work)
     }
 }
 
 #[expect(clippy::ref_option, reason = "serde passes the field by reference")]
-fn pid<S: serde::Serializer>(process: &Option<Identity>, serializer: S) -> Result<S::Ok, S::Error> {
-    process
-        .as_ref()
-        .map(|process| process.pid)
-        .serialize(serializer)
+fn only_pid<S: Serializer>(process: &Option<Identity>, serializer: S) -> Result<S::Ok, S::Error> {
+    let pid = process.as_ref().map(|process| process.pid);
+    pid.serialize(serializer)
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -152,6 +152,7 @@ pub struct Intent {
     pub work: Work,
 }
 
+/// Holds the part of an [`Intent`] that is stored with its session.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Work {
@@ -180,6 +181,7 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// Returns how long the claim lasts from its latest renewal.
     pub(crate) fn lease(&self) -> Duration {
         self.expires_at.since(self.renewed_at)
     }
@@ -201,12 +203,13 @@ pub struct Message {
     pub sent_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision_status: Option<DecisionStatus>,
-    /// The recipients as the sender named them, by which a retry is recognised after they have left.
+    /// Keeps the recipients as the sender wrote them, so that a retry still matches after they have
+    /// left.
     #[serde(skip)]
     pub(crate) addressed_as: Vec<String>,
 }
 
-/// What a retry must repeat.
+/// Holds the parts of a message that must be equal for a second send to count as a retry.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Content {
@@ -215,6 +218,7 @@ pub struct Content {
     pub subject: String,
     pub body: String,
     pub in_reply_to: Option<MessageId>,
+    /// The protocol has this list, but it is always empty.
     pub(crate) artifacts: [(); 0],
     pub handoff: Option<Handoff>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -227,9 +231,11 @@ pub struct Handoff {
     pub completed: Vec<String>,
     pub remaining: Vec<String>,
     pub blockers: Vec<String>,
+    /// The protocol has this list, but it is always empty.
     pub(crate) verification: [(); 0],
 }
 
+/// Names the earlier decisions that a decision replaces or withdraws.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DecisionChange {
@@ -237,6 +243,7 @@ pub struct DecisionChange {
     pub message_ids: Vec<MessageId>,
 }
 
+/// Says whether a decision still holds. It is worked out whenever the decision is read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DecisionStatus {
@@ -248,7 +255,7 @@ pub struct DecisionStatus {
     pub group_id: MessageId,
 }
 
-/// A message without its body.
+/// Describes a message without its body.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
@@ -268,6 +275,7 @@ pub struct Summary {
     pub decision_status: Option<DecisionStatus>,
 }
 
+/// Records how far one recipient has got with one message.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
@@ -279,6 +287,7 @@ pub struct Receipt {
     pub updated_at: Timestamp,
 }
 
+/// Describes something that a session should act on, such as an unanswered question.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Attention {

@@ -1,61 +1,57 @@
-//! What can be claimed: a URI, or with a final `/**` everything beneath it.
+//! A resource is what a session can claim. It is a URI such as `file:src/main.rs` or `port:8080`. One
+//! that ends in `/**` is called a tree, and covers everything beneath it.
 
 use std::fmt;
 
+use acc_platform::paths;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, limits};
 
-/// A resource in its one spelling.
+/// Holds a resource's URI in normalised form, so that equal resources have equal text.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Resource(String);
 
-const LIMIT: usize = 1024;
-const FILE: &str = "file:";
+const MAX_LENGTH: usize = 1024;
+const FILE_SCHEME: &str = "file:";
 
 impl Resource {
-    /// Checks a URI's shape, and for `file:` folds `.` and `..` without looking at the disk.
+    /// Checks a URI's form. In a `file:` path, it resolves `.` and `..` without looking at the disk.
     pub fn parse(text: &str) -> Result<Self> {
-        limits::line("resource", text, LIMIT)?;
-        let (_, name) = text
-            .split_once(':')
-            .filter(|(scheme, name)| is_uri(scheme, name))
-            .ok_or_else(|| {
-                Error::invalid(
-                    "resource",
-                    text,
-                    &format!("must be a URI, and `{text}` is not one"),
-                )
-                .hint("write `file:src/main.rs`, `file:src/**` or `port:8080`")
-            })?;
+        limits::line("resource", text, MAX_LENGTH)?;
+        let name = match text.split_once(':') {
+            Some((scheme, name)) if is_uri(scheme, name) => name,
+            _ => {
+                let rule = format!("must be a URI, and `{text}` is not one");
+                return Err(Error::invalid("resource", text, &rule)
+                    .hint("write `file:src/main.rs`, `file:src/**` or `port:8080`"));
+            }
+        };
         let stem = tree_stem(name);
-        let unmatchable =
-            |why: &str| Error::usage(format!("`{text}` {why}")).detail("resource", text);
         if stem.unwrap_or(name).contains('*') {
-            return Err(unmatchable("has a wildcard that nothing would match")
+            return Err(unmatchable(text, "has a wildcard that nothing would match")
                 .hint("name each file, or a whole directory with a final `/**`"));
         }
         if name.ends_with('/') {
-            return Err(
-                unmatchable("would cover nothing inside it").hint(format!("write `{text}**`"))
-            );
+            let hint = format!("write `{text}**`");
+            return Err(unmatchable(text, "would cover nothing inside it").hint(hint));
         }
-        if !text.starts_with(FILE) {
+        if !text.starts_with(FILE_SCHEME) {
             return Ok(Self(text.to_owned()));
         }
         let path = normalise(stem.unwrap_or(name));
         if stem.is_none() && !path.is_empty() && path.trim().is_empty() {
-            return Err(unmatchable("has a blank file name").hint("name a file"));
+            return Err(unmatchable(text, "has a blank file name").hint("name a file"));
         }
         Ok(Self::file(&path, stem.is_some()))
     }
 
-    /// The resource for a normal path. The empty path is the repository, which can only be a tree.
+    /// Returns the resource for a normalised path. The empty path means the whole repository.
     pub(crate) fn file(path: &str, is_tree: bool) -> Self {
         Self(match (path, is_tree) {
-            ("" | "/", _) => format!("{FILE}{path}**"),
-            (_, true) => format!("{FILE}{path}/**"),
-            (_, false) => format!("{FILE}{path}"),
+            ("" | "/", _) => format!("{FILE_SCHEME}{path}**"),
+            (_, true) => format!("{FILE_SCHEME}{path}/**"),
+            (_, false) => format!("{FILE_SCHEME}{path}"),
         })
     }
 
@@ -63,14 +59,14 @@ impl Resource {
         Self(text)
     }
 
-    /// The URI.
+    /// Returns the URI.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
-    /// The path of a `file:` resource, without a final `/**`.
+    /// Returns the path of a `file:` resource, without a final `/**`.
     pub(crate) fn path(&self) -> Option<&str> {
-        let name = self.0.strip_prefix(FILE)?;
+        let name = self.0.strip_prefix(FILE_SCHEME)?;
         Some(match tree_stem(name) {
             Some("/") => "/",
             Some(stem) => stem.trim_end_matches('/'),
@@ -82,44 +78,50 @@ impl Resource {
         self.0.ends_with("**")
     }
 
-    /// What two resources are compared by: the URI, without case where file names have none.
+    /// Returns the URI as it is compared, which is in lower case where file names ignore case.
     pub(crate) fn key(&self) -> String {
-        if self.0.starts_with(FILE) {
-            acc_platform::paths::fold_case(&self.0)
+        if self.0.starts_with(FILE_SCHEME) {
+            paths::fold_case(&self.0)
         } else {
             self.0.clone()
         }
     }
 
-    /// Whether anything belongs to both.
+    /// Returns whether the two are equal, or one is a tree that contains the other.
     pub fn overlaps(&self, other: &Self) -> bool {
         let (key, other_key) = (self.key(), other.key());
-        key == other_key || contains(&key, &other_key) || contains(&other_key, &key)
+        key == other_key || tree_contains(&key, &other_key) || tree_contains(&other_key, &key)
     }
 
-    /// Where in an index by key every overlapping resource is found.
-    pub(crate) fn neighbourhood(&self) -> Neighbourhood {
+    /// Returns the [keys](Self::key) to look up in order to find every resource that overlaps this one.
+    pub(crate) fn overlap_keys(&self) -> OverlapKeys {
         let key = self.key();
         let name = key.trim_end_matches("**").trim_end_matches('/');
-        let scheme_end = name.find(':').unwrap_or_default();
-        let cuts = name
-            .match_indices('/')
-            .map(|(cut, _)| cut)
-            .chain([scheme_end]);
-        let mut keys: Vec<_> = cuts.map(|cut| format!("{}**", &name[..=cut])).collect();
+        // Every tree above this resource overlaps it, up to the whole scheme, such as `file:**`.
+        let mut keys = Vec::new();
+        for (index, _) in name.match_indices('/') {
+            keys.push(format!("{}**", &name[..=index]));
+        }
+        let (scheme, _) = name.split_once(':').unwrap_or((name, ""));
+        keys.push(format!("{scheme}:**"));
         keys.push(name.to_owned());
         let prefix = key.strip_suffix("**").map(str::to_owned);
         if prefix.is_none() {
             keys.push(format!("{name}/**"));
         }
-        Neighbourhood { keys, prefix }
+        OverlapKeys { keys, prefix }
     }
 }
 
-/// Some exact keys, and for a tree every key with its prefix.
-pub(crate) struct Neighbourhood {
+/// Every overlapping resource has one of the `keys`, or a key that starts with `prefix`.
+pub(crate) struct OverlapKeys {
     pub(crate) keys: Vec<String>,
     pub(crate) prefix: Option<String>,
+}
+
+/// Makes the error for a resource that is well formed but could never match anything.
+fn unmatchable(text: &str, why: &str) -> Error {
+    Error::usage(format!("`{text}` {why}")).detail("resource", text)
 }
 
 fn is_uri(scheme: &str, name: &str) -> bool {
@@ -131,32 +133,33 @@ fn is_uri(scheme: &str, name: &str) -> bool {
         && (scheme == "file" || !name.contains(char::is_whitespace))
 }
 
-/// What comes before a final `**`, which is nothing or ends in a slash.
+/// Returns the part of a tree's name before the final `**`, or `None` if the name is not a tree's.
 fn tree_stem(name: &str) -> Option<&str> {
-    name.strip_suffix("**")
-        .filter(|stem| stem.is_empty() || stem.ends_with('/'))
+    let stem = name.strip_suffix("**")?;
+    (stem.is_empty() || stem.ends_with('/')).then_some(stem)
 }
 
-fn contains(tree: &str, key: &str) -> bool {
+fn tree_contains(tree: &str, key: &str) -> bool {
     let Some(prefix) = tree.strip_suffix("**") else {
         return false;
     };
     match key.strip_prefix(prefix) {
-        // `file:**` is the repository, not the machine.
-        Some(rest) => prefix != FILE || !rest.starts_with('/'),
+        // `file:**` covers only the repository, so it contains no absolute path.
+        Some(rest) => prefix != FILE_SCHEME || !rest.starts_with('/'),
         None => prefix.strip_suffix('/') == Some(key),
     }
 }
 
+/// Removes empty and `.` segments, and resolves each `..` that does not lead out of a relative path.
 fn normalise(path: &str) -> String {
     let root = if path.starts_with('/') { "/" } else { "" };
     let mut segments = Vec::new();
-    for segment in path
-        .split('/')
-        .filter(|segment| !matches!(*segment, "" | "."))
-    {
-        let climbs_out = root.is_empty() && segments.last().is_none_or(|last| *last == "..");
-        if segment == ".." && !climbs_out {
+    for segment in path.split('/') {
+        if matches!(segment, "" | ".") {
+            continue;
+        }
+        let is_above_start = root.is_empty() && segments.last().is_none_or(|last| *last == "..");
+        if segment == ".." && !is_above_start {
             segments.pop();
         } else {
             segments.push(segment);
@@ -246,8 +249,8 @@ mod tests {
         #[test]
         fn the_index_finds_every_overlap(left in SHAPES, right in SHAPES) {
             if let (Ok(left), Ok(right)) = (Resource::parse(&left), Resource::parse(&right)) {
-                let (near, key) = (left.neighbourhood(), right.key());
-                let is_found = near.keys.contains(&key) || near.prefix.is_some_and(|prefix| key.starts_with(&prefix));
+                let (lookup, key) = (left.overlap_keys(), right.key());
+                let is_found = lookup.keys.contains(&key) || lookup.prefix.is_some_and(|prefix| key.starts_with(&prefix));
                 prop_assert!(is_found || !left.overlaps(&right));
                 prop_assert_eq!(Resource::parse(left.as_str()).unwrap(), left);
             }

@@ -1,20 +1,21 @@
-//! Makes other people's text harmless to show.
+//! These functions prepare text for display: they escape control characters, shorten and pluralise.
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::time::Duration;
 
-/// `text` with everything that a terminal or a reader could take for a command shown as `\uXXXX`.
-/// Tabs and line breaks stay; every kind of line break becomes a line feed.
+/// Replaces control characters and invisible characters with `\uXXXX`. Tabs are kept, and every kind of
+/// line break becomes a line feed.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    escape(text, "\n")
+    escape_controls(text, "\n")
 }
 
-/// Like [`visible`], with line breaks shown as `\n`.
+/// Does the same as [`visible`], but shows each line break as `\n`.
 pub fn one_line(text: &str) -> Cow<'_, str> {
-    escape(text, "\\n")
+    escape_controls(text, "\\n")
 }
 
-fn escape<'a>(text: &'a str, line_break: &str) -> Cow<'a, str> {
+fn escape_controls<'a>(text: &'a str, line_break: &str) -> Cow<'a, str> {
     if !text.contains(|character| is_control(character) || is_joiner(character)) {
         return text.into();
     }
@@ -34,15 +35,15 @@ fn escape<'a>(text: &'a str, line_break: &str) -> Cow<'a, str> {
     shown.into()
 }
 
-/// Appends `character` as JSON would spell it.
+/// Appends `character` as a JSON `\uXXXX` escape.
 pub(crate) fn push_escaped(text: &mut String, character: char) {
     for unit in character.encode_utf16(&mut [0; 2]) {
         write!(text, "\\u{unit:04x}").expect("a string accepts every write");
     }
 }
 
-/// Whether a character moves the cursor, starts an escape sequence, reorders the text around it,
-/// or is read by a model and unseen by a person.
+/// Returns whether a character can move the cursor, start an escape sequence, reorder the text around
+/// it, or carry text that a model reads but a person cannot see.
 pub fn is_control(character: char) -> bool {
     character != '\t'
         && (character.is_control()
@@ -51,7 +52,9 @@ pub fn is_control(character: char) -> bool {
                 | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}'))
 }
 
-/// Emoji and some scripts need these unseen characters. Anywhere else they would disguise a word.
+/// Returns whether this is one of the invisible characters that emoji and some scripts need. They are
+/// kept only after a character that [can be joined](can_be_joined), since elsewhere they could disguise
+/// a word.
 fn is_joiner(character: char) -> bool {
     matches!(character,
         '\u{ad}' | '\u{34f}' | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}'
@@ -62,7 +65,7 @@ fn can_be_joined(character: char) -> bool {
     !character.is_ascii() && !character.is_whitespace()
 }
 
-/// `text` cut to at most `bytes`, ending in `…` if anything was cut.
+/// Cuts `text` to at most `bytes`, and ends it with `…` if anything was cut.
 pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         return text.into();
@@ -71,13 +74,13 @@ pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
     format!("{}…", &text[..end]).into()
 }
 
-/// `1 reply`, `2 replies`.
+/// Formats a number with its noun, as in `1 reply` or `2 replies`.
 pub fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
 }
 
-/// A length of time in its largest whole unit, such as `29m`.
-pub fn span(duration: std::time::Duration) -> String {
+/// Formats a duration in one unit, such as `29m`. A unit is used once there are at least two of it.
+pub fn span(duration: Duration) -> String {
     match duration.as_secs() {
         seconds @ ..120 => format!("{seconds}s"),
         seconds @ ..7200 => format!("{}m", seconds / 60),

@@ -1,13 +1,16 @@
-//! The closed sets of words that records, commands and tools share.
+//! These enums are the fixed sets of values that records, command options and MCP tools share.
+//!
+//! Each value has one snake-case name: serde uses it in JSON, strum in text output and the store, and
+//! clap on the command line.
 
 #![expect(missing_docs, reason = "the protocol documents each word")]
 
 use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{AsRefStr, Display, EnumString};
+use strum::{AsRefStr, Display, EnumString, VariantArray};
 
-/// Where a workspace's identity comes from.
+/// Says where a workspace's id comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, AsRefStr, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -17,7 +20,7 @@ pub enum Source {
     Directory,
 }
 
-/// Whether a session has ended.
+/// Says whether a session has been closed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SessionState {
@@ -25,7 +28,7 @@ pub enum SessionState {
     Closed,
 }
 
-/// Whether a session's client reports its end.
+/// Says whether a session's client reports the session's end (`Managed`) or not (`Manual`).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, AsRefStr, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -34,7 +37,7 @@ pub enum Lifecycle {
     Manual,
 }
 
-/// How recently a session was heard from.
+/// Says how recently a session was heard from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -44,7 +47,7 @@ pub enum Presence {
     Offline,
 }
 
-/// What kind of work a session is doing.
+/// Says what kind of work a session is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum IntentMode {
@@ -56,7 +59,7 @@ pub enum IntentMode {
     Wait,
 }
 
-/// How that work stands.
+/// Says how a session's work is going.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum IntentState {
@@ -66,51 +69,27 @@ pub enum IntentState {
     Done,
 }
 
-/// Whether other sessions may claim the same resource.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Display,
-    AsRefStr,
-    EnumString,
-    ValueEnum,
-    JsonSchema,
-)]
+/// Says whether other sessions may claim the same resource.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, AsRefStr, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum ClaimMode {
     Shared,
     Exclusive,
 }
 
-/// For a claim, whether it stops other sessions' writes. For a session, whether it can be stopped.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Display,
-    AsRefStr,
-    EnumString,
-    ValueEnum,
-    JsonSchema,
-)]
+/// Says whether a claim blocks other sessions' writes, or whether a session's writes can be blocked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, AsRefStr, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Enforcement {
     Advisory,
     Guarded,
 }
 
-/// How far a workspace's claims can be relied on.
+/// Says how far a workspace's claims are enforced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -120,7 +99,7 @@ pub enum Protection {
     Guarded,
 }
 
-/// Who decided to release another session's claim.
+/// Says who decided to release another session's claim.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Authority {
@@ -128,22 +107,10 @@ pub enum Authority {
     Policy,
 }
 
-/// What a message is for.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Display,
-    AsRefStr,
-    EnumString,
-    ValueEnum,
-    JsonSchema,
-)]
+/// Says what a message is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, AsRefStr, EnumString, VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum MessageKind {
     Note,
@@ -154,22 +121,10 @@ pub enum MessageKind {
     Handoff,
 }
 
-/// What a message asks of its recipients.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Display,
-    AsRefStr,
-    EnumString,
-    ValueEnum,
-    JsonSchema,
-)]
+/// Says what a message asks of its recipients.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, AsRefStr, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Obligation {
     None,
@@ -177,11 +132,10 @@ pub enum Obligation {
     Acknowledge,
 }
 
-/// How far a message has come with one recipient. It only moves forward.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, AsRefStr, EnumString,
-)]
+/// Says how far one recipient has got with a message. A receipt only moves to a later state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, AsRefStr, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum ReceiptState {
     Queued,
@@ -190,11 +144,10 @@ pub enum ReceiptState {
     Acknowledged,
 }
 
-/// How the work that a handoff describes stands.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, ValueEnum, JsonSchema,
-)]
+/// Says how much of the work in a handoff is done.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum HandoffStatus {
     Complete,
@@ -202,7 +155,7 @@ pub enum HandoffStatus {
     Blocked,
 }
 
-/// What a decision does to those that it names.
+/// Says what a decision does to the earlier decisions that it names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -211,7 +164,7 @@ pub enum ChangeAction {
     Withdraw,
 }
 
-/// Whether a decision still holds.
+/// Says whether a decision still holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -221,11 +174,10 @@ pub enum DecisionState {
     Withdrawn,
 }
 
-/// The attention rules, most urgent first.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, AsRefStr, EnumString,
-)]
+/// Says why something needs a session's attention. The most urgent kind comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[derive(Display, AsRefStr, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum AttentionKind {
     ReplyRequired,
@@ -236,7 +188,7 @@ pub enum AttentionKind {
     ClaimExpired,
 }
 
-/// What `sync` returns.
+/// Says what `sync` returns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
