@@ -1,4 +1,5 @@
-//! Claims, and the notices that writers get of advisory ones.
+//! These queries read and write claims and notices. A notice records that a session wrote to a file
+//! under another session's advisory claim, so that the writer is told about that claim only once.
 
 use rusqlite::{Params, params};
 
@@ -9,29 +10,26 @@ use crate::{Resource, Timestamp};
 
 impl Db<'_> {
     pub(crate) fn claim(&self, id: &ClaimId) -> StoreResult<Option<Claim>> {
-        Ok(self
-            .claims("SELECT * FROM claims WHERE id = ?", [id])?
-            .pop())
+        let sql = "SELECT * FROM claims WHERE id = ?";
+        Ok(self.query_claims(sql, [id])?.pop())
     }
 
-    /// Every session's claim on exactly this resource, lapsed or not.
+    /// Returns every session's claim on exactly this resource, including expired ones.
     pub(crate) fn claims_on(&self, resource: &Resource) -> StoreResult<Vec<Claim>> {
         self.claims_with_key(&resource.key())
     }
 
-    /// Every claim that overlaps `resource`, lapsed or not.
+    /// Returns every claim that overlaps `resource`, including expired ones.
     pub(crate) fn claims_overlapping(&self, resource: &Resource) -> StoreResult<Vec<Claim>> {
-        let near = resource.neighbourhood();
+        let lookup = resource.overlap_keys();
         let mut claims = Vec::new();
-        for key in &near.keys {
+        for key in &lookup.keys {
             claims.extend(self.claims_with_key(key)?);
         }
-        if let Some(prefix) = near.prefix {
+        if let Some(prefix) = lookup.prefix {
             let end = format!("{prefix}{}", char::MAX);
-            claims.extend(self.claims(
-                "SELECT * FROM claims WHERE key >= ? AND key < ?",
-                [prefix, end],
-            )?);
+            let sql = "SELECT * FROM claims WHERE key >= ? AND key < ?";
+            claims.extend(self.query_claims(sql, [prefix, end])?);
         }
         claims.retain(|claim| claim.resource.overlaps(resource));
         claims.sort_by(|left, right| left.claim_id.cmp(&right.claim_id));
@@ -40,25 +38,23 @@ impl Db<'_> {
     }
 
     fn claims_with_key(&self, key: &str) -> StoreResult<Vec<Claim>> {
-        self.claims("SELECT * FROM claims WHERE key = ?", [key])
+        self.query_claims("SELECT * FROM claims WHERE key = ?", [key])
     }
 
-    /// A session's claims that expire by `moment`.
+    /// Returns a session's claims that expire at or before `time`.
     pub(crate) fn claims_of(
         &self,
         session: &SessionId,
-        moment: Timestamp,
+        time: Timestamp,
     ) -> StoreResult<Vec<Claim>> {
         let sql = "SELECT * FROM claims INDEXED BY claims_by_session WHERE session = ? AND expires_at <= ?";
-        self.claims(sql, (session, moment))
+        self.query_claims(sql, (session, time))
     }
 
-    /// The claims that expire at or after `moment`, by resource.
-    pub(crate) fn claims_after(&self, moment: Timestamp) -> StoreResult<Vec<Claim>> {
-        let mut claims = self.claims(
-            "SELECT * FROM claims INDEXED BY claims_by_expiry WHERE expires_at >= ?",
-            [moment],
-        )?;
+    /// Returns the claims that expire at or after `time`, sorted by resource.
+    pub(crate) fn claims_after(&self, time: Timestamp) -> StoreResult<Vec<Claim>> {
+        let sql = "SELECT * FROM claims INDEXED BY claims_by_expiry WHERE expires_at >= ?";
+        let mut claims = self.query_claims(sql, [time])?;
         claims.sort_by(|left, right| {
             (&left.resource, left.acquired_at).cmp(&(&right.resource, right.acquired_at))
         });
@@ -66,7 +62,7 @@ impl Db<'_> {
     }
 
     pub(crate) fn has_claims(&self) -> StoreResult<bool> {
-        Ok(self.value("SELECT 1 FROM claims", [])?.unwrap_or(false))
+        self.is_true("SELECT 1 FROM claims", [])
     }
 
     pub(crate) fn save_claim(&self, claim: &Claim) -> StoreResult<()> {
@@ -91,7 +87,7 @@ impl Db<'_> {
         self.run("DELETE FROM claims WHERE id = ?", [id])
     }
 
-    fn claims(&self, sql: &str, values: impl Params) -> StoreResult<Vec<Claim>> {
+    fn query_claims(&self, sql: &str, values: impl Params) -> StoreResult<Vec<Claim>> {
         self.all(sql, values, |row| {
             Ok(Claim {
                 stamp: self.stamp(),
@@ -110,29 +106,26 @@ impl Db<'_> {
 
     pub(crate) fn has_notice(&self, session: &SessionId, claim: &ClaimId) -> StoreResult<bool> {
         let sql = "SELECT 1 FROM notices WHERE session = ? AND claim = ?";
-        Ok(self.value(sql, (session, claim))?.unwrap_or(false))
+        self.is_true(sql, (session, claim))
     }
 
+    /// Returns the claims for which the session has a notice that it has not been shown yet.
     pub(crate) fn untold_notices(&self, session: &SessionId) -> StoreResult<Vec<ClaimId>> {
-        self.values(
-            "SELECT claim FROM notices WHERE session = ? AND NOT is_told",
-            [session],
-        )
+        let sql = "SELECT claim FROM notices WHERE session = ? AND NOT is_told";
+        self.all(sql, [session], |row| row.get(0))
     }
 
     pub(crate) fn save_notice(
         &self,
         session: &SessionId,
         claim: &ClaimId,
-        is_told: bool,
+        is_shown: bool,
     ) -> StoreResult<()> {
-        self.run(
-            "REPLACE INTO notices VALUES (?, ?, ?)",
-            (session, claim, is_told),
-        )
+        let sql = "REPLACE INTO notices VALUES (?, ?, ?)";
+        self.run(sql, (session, claim, is_shown))
     }
 
-    /// Drops a session's notices of claims that are gone.
+    /// Deletes a session's notices about claims that no longer exist.
     pub(crate) fn delete_stale_notices(&self, session: &SessionId) -> StoreResult<()> {
         let sql = "DELETE FROM notices WHERE session = ? AND NOT EXISTS (SELECT 1 FROM claims WHERE id = claim)";
         self.run(sql, [session])

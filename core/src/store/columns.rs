@@ -1,10 +1,16 @@
-//! How the model's types are written to a column and read back.
+//! This module converts the model's types to and from SQLite's column values.
 //!
-//! A sandbox can write a store, so an id or a word that is read from one is checked again.
+//! A sandboxed process can write a store, so every id and enum value is checked again when it is read.
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
-use crate::{Resource, Timestamp, id, vocabulary};
+use crate::id::{
+    BindingKey, ClaimId, EventId, MessageId, ParticipantId, RetryKey, SessionId, SessionToken,
+};
+use crate::vocabulary::{
+    ClaimMode, Enforcement, Lifecycle, MessageKind, Obligation, ReceiptState, Source,
+};
+use crate::{Resource, Timestamp};
 
 /// Stores each type as the text that `AsRef<str>` gives, and reads it with `FromStr`.
 macro_rules! stored_as_text {
@@ -24,20 +30,18 @@ macro_rules! stored_as_text {
 }
 pub(super) use stored_as_text;
 
-stored_as_text!(id::ParticipantId, id::SessionId, id::BindingKey);
-stored_as_text!(id::ClaimId, id::MessageId, id::RetryKey, id::EventId);
-stored_as_text!(vocabulary::Source, vocabulary::Lifecycle);
-stored_as_text!(vocabulary::ClaimMode, vocabulary::Enforcement);
-stored_as_text!(vocabulary::MessageKind, vocabulary::Obligation);
-stored_as_text!(vocabulary::ReceiptState);
+stored_as_text!(ParticipantId, SessionId, BindingKey);
+stored_as_text!(ClaimId, MessageId, RetryKey, EventId);
+stored_as_text!(Source, Lifecycle, ClaimMode, Enforcement);
+stored_as_text!(MessageKind, Obligation, ReceiptState);
 
-impl ToSql for id::SessionToken {
+impl ToSql for SessionToken {
     fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
         self.expose().to_sql(column)
     }
 }
 
-impl FromSql for id::SessionToken {
+impl FromSql for SessionToken {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         String::column_result(value).map(Self::from_store)
     }

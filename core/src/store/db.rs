@@ -1,4 +1,4 @@
-//! The handle through which a transaction reads and writes, and the workspace's own row.
+//! This module defines [`Db`], its helpers that run SQL, and the queries about the workspace itself.
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::{StoreError, StoreResult};
 use crate::records::{Stamp, WorkspaceRecord};
 
-/// A store inside a transaction. The modules beside this one add a method for each query.
+/// Reads and writes a store inside a transaction. The other files in this folder add its queries.
 #[derive(Clone, Copy)]
 pub(crate) struct Db<'a> {
     connection: &'a Connection,
@@ -25,19 +25,16 @@ impl<'a> Db<'a> {
     }
 
     pub(crate) fn workspace(&self) -> StoreResult<Option<WorkspaceRecord>> {
-        self.one(
-            "SELECT name, source, roots, created_at FROM workspace",
-            [],
-            |row| {
-                Ok(WorkspaceRecord {
-                    stamp: self.stamp(),
-                    display_name: row.get(0)?,
-                    source: row.get(1)?,
-                    roots: json(row, 2)?,
-                    created_at: row.get(3)?,
-                })
-            },
-        )
+        let sql = "SELECT name, source, roots, created_at FROM workspace";
+        self.one(sql, [], |row| {
+            Ok(WorkspaceRecord {
+                stamp: self.stamp(),
+                display_name: row.get(0)?,
+                source: row.get(1)?,
+                roots: json(row, 2)?,
+                created_at: row.get(3)?,
+            })
+        })
     }
 
     pub(crate) fn insert_workspace(&self, record: &WorkspaceRecord) -> StoreResult<()> {
@@ -50,19 +47,18 @@ impl<'a> Db<'a> {
         self.run("INSERT INTO workspace VALUES (?, ?, ?, ?, 0, 0)", values)
     }
 
+    /// Returns whether the workspace records history, which it does not while a session is alone in it.
     pub(crate) fn has_history(&self) -> StoreResult<bool> {
-        Ok(self
-            .value("SELECT is_materialised FROM workspace", [])?
-            .unwrap_or(false))
+        self.is_true("SELECT is_materialised FROM workspace", [])
     }
 
     pub(crate) fn start_history(&self) -> StoreResult<()> {
         self.run("UPDATE workspace SET is_materialised = 1", [])
     }
 
-    /// Runs SQLite's own check of every page and index.
+    /// Runs SQLite's integrity check on every page and index.
     pub(crate) fn check(&self) -> StoreResult<()> {
-        let findings: Vec<String> = self.values("PRAGMA integrity_check(3)", [])?;
+        let findings: Vec<String> = self.all("PRAGMA integrity_check(3)", [], |row| row.get(0))?;
         if findings == ["ok"] {
             Ok(())
         } else {
@@ -70,24 +66,24 @@ impl<'a> Db<'a> {
         }
     }
 
+    /// Runs a statement that returns no rows.
     pub(super) fn run(&self, sql: &str, values: impl Params) -> StoreResult<()> {
         self.connection.prepare_cached(sql)?.execute(values)?;
         Ok(())
     }
 
+    /// Returns the query's first row, converted by `read`.
     pub(super) fn one<T>(
         &self,
         sql: &str,
         values: impl Params,
         read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
     ) -> StoreResult<Option<T>> {
-        Ok(self
-            .connection
-            .prepare_cached(sql)?
-            .query_row(values, read)
-            .optional()?)
+        let mut statement = self.connection.prepare_cached(sql)?;
+        Ok(statement.query_row(values, read).optional()?)
     }
 
+    /// Returns all of the query's rows, converted by `read`.
     pub(super) fn all<T>(
         &self,
         sql: &str,
@@ -97,7 +93,8 @@ impl<'a> Db<'a> {
         self.first(usize::MAX, sql, values, read)
     }
 
-    /// Stops after `limit` rows. A bound `LIMIT` would make SQLite compile the statement twice.
+    /// Returns the query's first `limit` rows. It stops reading there instead of binding a `LIMIT`,
+    /// which would make SQLite compile the statement twice.
     pub(super) fn first<T>(
         &self,
         limit: usize,
@@ -110,6 +107,7 @@ impl<'a> Db<'a> {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
+    /// Returns the first column of the query's first row.
     pub(super) fn value<T: FromSql>(
         &self,
         sql: &str,
@@ -118,31 +116,33 @@ impl<'a> Db<'a> {
         self.one(sql, values, |row| row.get(0))
     }
 
-    pub(super) fn values<T: FromSql>(&self, sql: &str, values: impl Params) -> StoreResult<Vec<T>> {
-        self.all(sql, values, |row| row.get(0))
+    /// Returns whether the query has a first row whose first column is true.
+    pub(super) fn is_true(&self, sql: &str, values: impl Params) -> StoreResult<bool> {
+        Ok(self.value(sql, values)? == Some(true))
     }
 }
 
-/// A column that holds JSON.
+/// Wraps a value that is stored in its column as JSON.
 pub(super) struct Json<T>(pub(super) T);
 
+/// Reads a column that holds JSON.
 pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
     row.get::<_, Json<T>>(column).map(|json| json.0)
 }
 
 impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, receipt_row: Assign<'_>) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&self.0);
-        receipt_row.assign_transient_text(
-            text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
-        )
+    fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
+        match serde_json::to_string(&self.0) {
+            Ok(text) => column.assign_transient_text(text),
+            Err(error) => Err(rusqlite::Error::ToSqlConversionFailure(error.into())),
+        }
     }
 }
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?)
-            .map(Self)
-            .map_err(|_| FromSqlError::InvalidType)
+        // The parser's error is dropped, because it can quote what a peer wrote.
+        let parsed = serde_json::from_str(value.as_str()?);
+        parsed.map(Self).or(Err(FromSqlError::InvalidType))
     }
 }

@@ -1,5 +1,10 @@
-//! How decisions are linked. A family is all the decisions that links connect, named after its
-//! smallest root, so that a status costs the same at the end of any chain.
+//! These queries record which decisions have replaced or withdrawn which.
+//!
+//! Decisions that are connected by such changes form a family, which is named after the smallest id
+//! among its original decisions. Each row holds its family, so finding the current decision never walks
+//! a chain.
+
+use rusqlite::Row;
 
 use super::{Db, StoreResult};
 use crate::Timestamp;
@@ -9,17 +14,19 @@ use crate::id::MessageId;
 pub(crate) struct Decision {
     pub(crate) id: MessageId,
     pub(crate) family: MessageId,
+    /// This is true until a later decision replaces or withdraws this one.
     pub(crate) is_head: bool,
     pub(crate) is_withdrawal: bool,
 }
 
 impl Db<'_> {
     pub(crate) fn decision(&self, id: &MessageId) -> StoreResult<Option<Decision>> {
-        self.one("SELECT * FROM decisions WHERE id = ?", [id], read)
+        self.one("SELECT * FROM decisions WHERE id = ?", [id], read_decision)
     }
 
     pub(crate) fn current_decisions_of(&self, family: &MessageId) -> StoreResult<Vec<Decision>> {
-        self.all("SELECT * FROM decisions INDEXED BY decisions_by_family WHERE family = ? AND is_head = 1", [family], read)
+        let sql = "SELECT * FROM decisions INDEXED BY decisions_by_family WHERE family = ? AND is_head = 1";
+        self.all(sql, [family], read_decision)
     }
 
     pub(crate) fn insert_decision(
@@ -37,19 +44,19 @@ impl Db<'_> {
         self.run("INSERT INTO decisions VALUES (?, ?, ?, ?, ?)", values)
     }
 
+    /// Records that a later decision has replaced or withdrawn this one.
     pub(crate) fn mark_changed(&self, id: &MessageId) -> StoreResult<()> {
         self.run("UPDATE decisions SET is_head = 0 WHERE id = ?", [id])
     }
 
+    /// Merges the family `from` into the family `to`.
     pub(crate) fn rename_family(&self, from: &MessageId, to: &MessageId) -> StoreResult<()> {
-        self.run(
-            "UPDATE decisions SET family = ? WHERE family = ?",
-            [to, from],
-        )
+        let sql = "UPDATE decisions SET family = ? WHERE family = ?";
+        self.run(sql, [to, from])
     }
 }
 
-fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Decision> {
+fn read_decision(row: &Row<'_>) -> rusqlite::Result<Decision> {
     Ok(Decision {
         id: row.get(0)?,
         family: row.get(1)?,

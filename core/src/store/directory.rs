@@ -1,8 +1,8 @@
-//! Creates, opens and removes the directory of one store.
+//! This module creates, opens, locks and removes the directory of one store.
 //!
-//! SQLite cannot survive its files being replaced beneath it. So whoever has the database open holds
-//! a shared lock on the directory, and removing it needs the exclusive lock. A sandbox can write
-//! here, so no link is ever followed.
+//! Replacing SQLite's files while they are open corrupts the database. So every process that has it
+//! open holds a shared lock on the directory, and removing it needs the exclusive lock. A sandboxed
+//! process can write here, so no link is ever followed.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -13,24 +13,24 @@ use acc_platform::files::{self, Directory, EntryKind, Replacement};
 use acc_platform::lock::{self, Lock};
 use acc_platform::{Attempt, paths, retry};
 
-use super::{StoreError, StoreResult};
+use super::{StoreError, StoreResult, format};
 
-/// How long anyone waits for a lock. Only a stopped process holds one for this long.
+/// Limits each wait for a lock. Only a stopped process holds one for this long.
 pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) const DATABASE: &str = "store.sqlite";
 const JOURNAL: &str = "store.sqlite-journal";
 /// SQLite would use these files if the database's header told it to.
-const LOG_FILES: [&str; 2] = ["store.sqlite-wal", "store.sqlite-shm"];
+const WAL_FILES: [&str; 2] = ["store.sqlite-wal", "store.sqlite-shm"];
 const DRAFT: &str = "store.draft";
 const WRITER_LOCK: &str = "writers.lock";
-/// How many times a writer waits for [`LOCK_TIMEOUT`], as long as other writers get through.
+/// A writer waits for [`LOCK_TIMEOUT`] up to this many times, as long as other writers keep committing.
 const MAX_WAITS: u32 = 6;
 
 #[derive(Debug)]
 pub(super) struct StoreDirectory {
     directory: Directory,
-    /// Whether its writes go ahead of the writers that are waiting.
+    /// Lets this process's writes go ahead of the writers that are waiting.
     pub(super) is_urgent: bool,
 }
 
@@ -38,17 +38,14 @@ impl StoreDirectory {
     /// Opens the directory, if it has a store.
     pub(super) fn open(path: &Path) -> StoreResult<Option<Self>> {
         match Self::open_directory(path)? {
-            Some(directory) if directory.has(DATABASE)? => Ok(Some(directory)),
+            Some(directory) if directory.has_regular_file(DATABASE)? => Ok(Some(directory)),
             _ => Ok(None),
         }
     }
 
-    /// Opens the directory. If it has no store, this creates one with the bytes that `image` returns.
-    pub(super) fn create(
-        path: &Path,
-        image: impl FnOnce() -> StoreResult<Vec<u8>>,
-    ) -> StoreResult<Self> {
-        // A lone session that is just leaving may remove the directory between these two steps.
+    /// Opens the directory, and creates an empty store in it if it has none.
+    pub(super) fn create(path: &Path) -> StoreResult<Self> {
+        // Another process may remove an unused store's directory after it is created and before it is opened.
         let store = loop {
             files::create_directories(path)?;
             if let Some(store) = Self::open_directory(path)? {
@@ -56,12 +53,13 @@ impl StoreDirectory {
             }
         };
         let _lock = store.lock_for_writing()?;
-        if !store.has(DATABASE)? {
+        if !store.has_regular_file(DATABASE)? {
+            log::debug!("creating a store in `{}`", path.display());
             let directory = &store.directory;
             directory.remove_file(JOURNAL)?;
             Replacement::new(directory, DATABASE)
                 .with_draft(directory, DRAFT)
-                .write(&image()?, files::PRIVATE)?
+                .write(&format::empty_file()?, files::PRIVATE)?
                 .commit()?;
         }
         Ok(store)
@@ -81,16 +79,17 @@ impl StoreDirectory {
         }
     }
 
-    /// Returns the database's path for SQLite, which refuses a link anywhere in it. The links above
-    /// the store's own directory are the user's, so they are resolved here.
-    pub(super) fn database(&self) -> StoreResult<PathBuf> {
-        for name in [JOURNAL].iter().chain(&LOG_FILES) {
-            self.has(name)?;
+    /// Checks that the database's side files are not links, and returns the path to give SQLite. SQLite
+    /// refuses a link anywhere in that path, so the user's own links above this directory are resolved.
+    pub(super) fn database_path(&self) -> StoreResult<PathBuf> {
+        for name in [JOURNAL].iter().chain(&WAL_FILES) {
+            self.has_regular_file(name)?;
         }
         Ok(paths::resolve_parent(self.directory.path()).join(DATABASE))
     }
 
-    /// Waits for the writers that came earlier. The lock ends when the file is closed.
+    /// Takes the lock that lets one process write at a time. It is held until the returned file is
+    /// closed.
     pub(super) fn lock_for_writing(&self) -> io::Result<File> {
         let kind = if self.is_urgent {
             Lock::ExclusiveUrgent
@@ -98,14 +97,14 @@ impl StoreDirectory {
             Lock::Exclusive
         };
         retry(MAX_WAITS, |_| {
-            let before = self.written_at();
+            let before = self.last_write_time();
             let file = self.directory.open_lock_file(WRITER_LOCK);
             match file.and_then(|file| lock::acquire(file, kind, LOCK_TIMEOUT)) {
-                // The kernel's queue is not strictly in order, so a long wait is fine while it moves.
+                // The kernel does not grant the lock in order, so keep waiting while others commit.
                 Err(error)
                     if error.kind() == ErrorKind::TimedOut
                         && !self.is_urgent
-                        && self.written_at() != before =>
+                        && self.last_write_time() != before =>
                 {
                     Attempt::Again(Err(error), Duration::ZERO)
                 }
@@ -114,18 +113,23 @@ impl StoreDirectory {
         })
     }
 
-    fn written_at(&self) -> Option<SystemTime> {
+    fn last_write_time(&self) -> Option<SystemTime> {
         let database = self.directory.path().join(DATABASE).symlink_metadata();
-        database.and_then(|file| file.modified()).ok()
+        // If the time cannot be read, the writer sees no progress and reports its timeout.
+        database.ok()?.modified().ok()
     }
 
-    /// Takes the directory for this process alone, unless another has it open.
+    /// Takes the exclusive lock unless another process has the store open, and returns whether it did.
     pub(super) fn try_lock_alone(&self) -> io::Result<bool> {
         self.directory.try_lock_alone()
     }
 
     /// Removes a directory that this process has [locked alone](Self::try_lock_alone).
     pub(super) fn remove(self) -> io::Result<()> {
+        log::debug!(
+            "removing the store in `{}`",
+            self.directory.path().display()
+        );
         for name in [DATABASE, JOURNAL, DRAFT, WRITER_LOCK] {
             self.directory.remove_file(name)?;
         }
@@ -135,9 +139,9 @@ impl StoreDirectory {
         }
     }
 
-    /// Returns whether a file is there. Anything but a plain file is damage, since a write to it
-    /// could land elsewhere.
-    fn has(&self, name: &str) -> StoreResult<bool> {
+    /// Returns whether the file exists. Anything but a regular file counts as damage, since a write to
+    /// it could change a file outside the store.
+    fn has_regular_file(&self, name: &str) -> StoreResult<bool> {
         match self.directory.kind_of(name)? {
             EntryKind::PlainFile => Ok(true),
             EntryKind::Missing => Ok(false),

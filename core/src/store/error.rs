@@ -1,67 +1,72 @@
-//! Turns what went wrong inside a transaction into a cause and a next step.
+//! This module defines the errors inside a transaction, and turns them into messages with a hint.
 
-use std::io;
+use std::fmt::Display;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use rusqlite::ErrorCode;
 
-use crate::escape;
-use crate::{Error, text};
+use crate::{Error, ReasonCode, escape, text};
 
-/// An error that does not yet know which store it is about.
+pub(crate) type StoreResult<T> = Result<T, StoreError>;
+
+/// Says why work on a store failed. The store's path is added when it becomes an [`Error`].
 #[derive(Debug)]
 pub(crate) enum StoreError {
     /// A rule refused the call.
     Refused(Error),
     Sqlite(Box<rusqlite::Error>),
     File(io::Error),
-    /// The files are not as `acc` leaves them.
+    /// The store's files are corrupt, or something else has replaced them.
     Damaged(String),
-    Newer {
+    /// A later version of `acc` has migrated the store.
+    NewerFormat {
         format: u32,
+        supported: u32,
     },
 }
 
 impl StoreError {
-    pub(super) fn explain(self, file: &Path) -> Error {
-        let subject = format!("the store `{}`", file.display());
-        let inaccessible = |kind, cause: &dyn std::fmt::Display| {
-            Error::data(format!("cannot use {subject}: {cause}")).with_hint_for(kind)
-        };
-        let locked = || Error::locked(&subject, file);
-        let damaged = |cause: &dyn std::fmt::Display| {
-            // SQLite quotes the file, which a sandbox may have written.
-            let cause = escape::inline(&text::shorten(&cause.to_string(), 500));
-            Error::data(format!("{subject} is damaged: {cause}"))
-                .because(crate::ReasonCode::StoreDamaged)
-                .hint("restore its directory from a backup, or move that directory away to start an empty one")
-        };
+    /// Converts this to the error that the user sees, for the store whose database is `file`.
+    pub(super) fn into_error(self, file: &Path) -> Error {
+        let store = format!("the store `{}`", file.display());
         match self {
             Self::Refused(error) => error,
-            Self::File(error) if error.kind() == io::ErrorKind::TimedOut => locked(),
-            Self::File(error) => inaccessible(error.kind(), &error),
-            Self::Damaged(cause) => damaged(&cause),
-            Self::Newer { format } => Error::data(format!(
-                "{subject} has format {format}, and this version of acc reads only up to format {}",
-                super::store_format()
+            Self::File(error) if error.kind() == ErrorKind::TimedOut => Error::locked(&store, file),
+            Self::File(error) => inaccessible(&store, error.kind(), &error),
+            Self::Damaged(cause) => damaged(&store, &cause),
+            Self::NewerFormat { format, supported } => Error::data(format!(
+                "{store} has format {format}, and this version of acc reads only up to format {supported}"
             ))
-            .because(crate::ReasonCode::StoreFormatNewer)
+            .because(ReasonCode::StoreFormatNewer)
             .hint("run `acc update`, and restart this session"),
             Self::Sqlite(error) => match error.sqlite_error_code() {
-                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => locked(),
+                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Error::locked(&store, file),
                 Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                    inaccessible(io::ErrorKind::PermissionDenied, &error)
+                    inaccessible(&store, ErrorKind::PermissionDenied, &error)
                 }
-                Some(ErrorCode::DiskFull) => inaccessible(io::ErrorKind::StorageFull, &error),
+                Some(ErrorCode::DiskFull) => inaccessible(&store, ErrorKind::StorageFull, &error),
                 Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => {
-                    inaccessible(io::ErrorKind::Other, &error).hint(
+                    inaccessible(&store, ErrorKind::Other, &error).hint(
                         "check the disk, its free space and your limits, and run the command again",
                     )
                 }
-                _ => damaged(&error),
+                _ => damaged(&store, &error.to_string()),
             },
         }
     }
+}
+
+fn inaccessible(store: &str, kind: ErrorKind, cause: &dyn Display) -> Error {
+    Error::data(format!("cannot use {store}: {cause}")).with_hint_for(kind)
+}
+
+fn damaged(store: &str, cause: &str) -> Error {
+    // SQLite's message can quote the file, which a sandboxed process may have written.
+    let cause = escape::inline(&text::shorten(cause, 500));
+    Error::data(format!("{store} is damaged: {cause}"))
+        .because(ReasonCode::StoreDamaged)
+        .hint("restore its directory from a backup, or move that directory away to start an empty one")
 }
 
 impl From<Error> for StoreError {

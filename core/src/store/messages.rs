@@ -1,6 +1,7 @@
-//! Messages, which are never changed.
+//! These queries insert, read and list messages. A message is never changed once it is stored.
 
-use rusqlite::{Params, params};
+use rusqlite::{Params, Row, params};
+use strum::VariantArray;
 
 use super::db::{Json, json};
 use super::{Db, StoreResult};
@@ -9,9 +10,9 @@ use crate::records::{Content, Message, Summary, UNTRUSTED};
 use crate::vocabulary::MessageKind;
 use crate::{Timestamp, text};
 
-const SUMMARY_SUBJECT_BYTES: usize = 160;
+const MAX_SUMMARY_SUBJECT_BYTES: usize = 160;
 
-/// A place in the order that messages are listed in: by time, then by id.
+/// Marks a message's place in a listing, which is sorted by time and then by id.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Position {
     pub(crate) sent_at: Timestamp,
@@ -19,14 +20,15 @@ pub(crate) struct Position {
 }
 
 impl Position {
-    /// The values for `(sent_at, id) < (?, ?)`. No position is after every message.
-    pub(super) fn bound(position: Option<&Self>) -> (Timestamp, &str) {
-        position.map_or((Timestamp::END, ""), |position| {
-            (position.sent_at, position.id.as_str())
-        })
+    /// Returns the values for `(sent_at, id) < (?, ?)`. Without a position, they match every message.
+    pub(super) fn upper_bound(position: Option<&Self>) -> (Timestamp, &str) {
+        match position {
+            Some(position) => (position.sent_at, position.id.as_str()),
+            None => (Timestamp::END, ""),
+        }
     }
 
-    pub(super) fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+    fn read(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             sent_at: row.get(0)?,
             id: row.get(1)?,
@@ -34,11 +36,12 @@ impl Position {
     }
 }
 
-/// Which part of the history to list.
+/// Selects the messages that [`Db::history`] lists.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum HistoryFilter {
     All,
     Kind(MessageKind),
+    /// Selects the decisions that no later decision has replaced or withdrawn.
     Heads,
 }
 
@@ -69,7 +72,7 @@ impl Db<'_> {
     }
 
     pub(crate) fn message(&self, id: &MessageId) -> StoreResult<Option<Message>> {
-        self.read_message("SELECT * FROM messages WHERE id = ?", [id])
+        self.query_message("SELECT * FROM messages WHERE id = ?", [id])
     }
 
     pub(crate) fn message_with_key(
@@ -77,13 +80,11 @@ impl Db<'_> {
         sender: &ParticipantId,
         key: &RetryKey,
     ) -> StoreResult<Option<Message>> {
-        self.read_message(
-            "SELECT * FROM messages WHERE sender = ? AND retry_key = ?",
-            (sender, key),
-        )
+        let sql = "SELECT * FROM messages WHERE sender = ? AND retry_key = ?";
+        self.query_message(sql, (sender, key))
     }
 
-    fn read_message(&self, sql: &str, values: impl Params) -> StoreResult<Option<Message>> {
+    fn query_message(&self, sql: &str, values: impl Params) -> StoreResult<Option<Message>> {
         self.one(sql, values, |row| {
             Ok(Message {
                 stamp: self.stamp(),
@@ -121,7 +122,7 @@ impl Db<'_> {
                 from_session_id: row.get(2)?,
                 kind: row.get(3)?,
                 obligation: row.get(4)?,
-                subject: text::shorten(&row.get::<_, String>(5)?, SUMMARY_SUBJECT_BYTES)
+                subject: text::shorten(&row.get::<_, String>(5)?, MAX_SUMMARY_SUBJECT_BYTES)
                     .into_owned(),
                 sent_at: row.get(6)?,
                 in_reply_to: row.get(7)?,
@@ -133,14 +134,14 @@ impl Db<'_> {
         })
     }
 
-    /// Up to `limit` messages from before `before`, newest first.
+    /// Returns up to `limit` messages that come before `before`, newest first.
     pub(crate) fn history(
         &self,
         filter: HistoryFilter,
         before: Option<&Position>,
         limit: usize,
     ) -> StoreResult<Vec<Position>> {
-        let (sent_at, id) = Position::bound(before);
+        let (sent_at, id) = Position::upper_bound(before);
         match filter {
             HistoryFilter::Heads => {
                 let sql = "SELECT sent_at, id FROM decisions INDEXED BY heads
@@ -152,10 +153,10 @@ impl Db<'_> {
                            WHERE kind = ? AND (sent_at, id) < (?, ?) ORDER BY sent_at DESC, id DESC";
                 self.first(limit, sql, (kind, sent_at, id), Position::read)
             }
-            // Merging the kinds spares every send a second index.
+            // One query for each kind avoids a second index, which every send would have to update.
             HistoryFilter::All => {
                 let mut merged = Vec::new();
-                for kind in <MessageKind as clap::ValueEnum>::value_variants() {
+                for kind in MessageKind::VARIANTS {
                     merged.extend(self.history(HistoryFilter::Kind(*kind), before, limit)?);
                 }
                 merged.sort_by(|left, right| right.cmp(left));
@@ -165,13 +166,14 @@ impl Db<'_> {
         }
     }
 
-    /// The newest `limit` replies in a thread, newest first.
+    /// Returns the newest `limit` replies in a thread, newest first.
     pub(crate) fn replies(&self, thread: &MessageId, limit: usize) -> StoreResult<Vec<MessageId>> {
         let sql = "SELECT id FROM messages INDEXED BY replies
                    WHERE in_reply_to NOT NULL AND thread = ? ORDER BY sequence DESC";
         self.first(limit, sql, [thread], |row| row.get(0))
     }
 
+    /// Counts the messages without scanning them, as the highest sequence number less those pruned.
     pub(crate) fn message_count(&self) -> StoreResult<u32> {
         let sql = "SELECT ifnull((SELECT max(sequence) FROM messages), 0) - pruned FROM workspace";
         Ok(self.value(sql, [])?.unwrap_or(0))

@@ -1,21 +1,25 @@
-//! Finding and removing history. Messages and events go a stretch at a time, so that no hook
-//! waits long behind a prune.
+//! These queries find and delete old history for `acc prune`. They work in small batches, so that a
+//! hook never waits long for the write lock.
+
+use rusqlite::types::FromSql;
 
 use super::{Db, StoreResult};
 use crate::Timestamp;
 use crate::id::{MessageId, SessionId};
 
-/// One stretch of a table: the rows in it that may go, and the sequence that the next starts after.
+/// Holds the result of scanning one batch of a table's rows.
 pub(crate) struct Batch<T> {
+    /// These are the keys of the rows that may be deleted.
     pub(crate) removable: Vec<T>,
+    /// The next batch starts after this sequence number. It is `None` when no rows were left to scan.
     pub(crate) next: Option<i64>,
 }
 
-const STRETCH: usize = 500;
+const BATCH_SIZE: usize = 500;
 
 impl Db<'_> {
-    /// Messages from before `cutoff` that are not a decision in force, and that every recipient
-    /// has been shown and owes nothing for.
+    /// Finds messages from before `cutoff` that every recipient has seen and, if asked to, has answered
+    /// or acknowledged. A decision that no later one has changed is kept.
     pub(crate) fn settled_messages(
         &self,
         after: i64,
@@ -26,32 +30,34 @@ impl Db<'_> {
                        AND (updated_at >= ?2 OR is_listed AND (state = 'queued' OR obligation != 'none')))
                      AND NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.id = messages.id AND is_head)
                    FROM messages WHERE sequence > ?1 ORDER BY sequence";
-        self.stretch(sql, after, cutoff)
+        self.query_batch(sql, after, cutoff)
     }
 
-    /// Events from before `cutoff`. The newest always stays, so that no cursor is ever reused.
+    /// Finds events from before `cutoff`. The newest is kept, so that no sequence number is used twice.
     pub(crate) fn old_events(&self, after: i64, cutoff: Timestamp) -> StoreResult<Batch<i64>> {
         let sql = "SELECT sequence, sequence, occurred_at < ?2 AND sequence < (SELECT max(sequence) FROM events)
                    FROM events WHERE sequence > ?1 ORDER BY sequence";
-        self.stretch(sql, after, cutoff)
+        self.query_batch(sql, after, cutoff)
     }
 
-    fn stretch<T: rusqlite::types::FromSql>(
+    /// Runs a query whose columns are a sequence number, a key, and whether the row may be deleted.
+    fn query_batch<T: FromSql>(
         &self,
         sql: &str,
         after: i64,
         cutoff: Timestamp,
     ) -> StoreResult<Batch<T>> {
-        let rows: Vec<(i64, T, bool)> = self.first(STRETCH, sql, (after, cutoff), |row| {
+        let rows: Vec<(i64, T, bool)> = self.first(BATCH_SIZE, sql, (after, cutoff), |row| {
             Ok((row.get(0)?, row.get(1)?, row.get(2)?))
         })?;
-        Ok(Batch {
-            next: rows.last().map(|(sequence, ..)| *sequence),
-            removable: rows
-                .into_iter()
-                .filter_map(|(_, key, is_removable)| is_removable.then_some(key))
-                .collect(),
-        })
+        let next = rows.last().map(|(sequence, ..)| *sequence);
+        let mut removable = Vec::new();
+        for (_, key, is_removable) in rows {
+            if is_removable {
+                removable.push(key);
+            }
+        }
+        Ok(Batch { removable, next })
     }
 
     pub(crate) fn delete_messages(&self, ids: &[MessageId]) -> StoreResult<()> {
@@ -69,20 +75,20 @@ impl Db<'_> {
     }
 
     pub(crate) fn delete_events(&self, sequences: &[i64]) -> StoreResult<()> {
-        sequences
-            .iter()
-            .try_for_each(|sequence| self.run("DELETE FROM events WHERE sequence = ?", [sequence]))
+        for sequence in sequences {
+            self.run("DELETE FROM events WHERE sequence = ?", [sequence])?;
+        }
+        Ok(())
     }
 
-    /// Gives some free pages back to the file system, and says whether there were any.
+    /// Returns one batch of free pages to the file system, and says whether there were any.
     pub(crate) fn release_pages(&self) -> StoreResult<bool> {
-        let released = self.all(&format!("PRAGMA incremental_vacuum({STRETCH})"), [], |_| {
-            Ok(())
-        })?;
+        let sql = format!("PRAGMA incremental_vacuum({BATCH_SIZE})");
+        let released = self.all(&sql, [], |_| Ok(()))?;
         Ok(!released.is_empty())
     }
 
-    /// Its participant stays, so that it can still be written to.
+    /// Deletes a session. Its participant is kept, so that messages can still be sent to it.
     pub(crate) fn delete_session(&self, id: &SessionId) -> StoreResult<()> {
         self.delete_notices(id)?;
         self.run("DELETE FROM sessions WHERE id = ?", [id])

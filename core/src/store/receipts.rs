@@ -1,50 +1,52 @@
-//! Receipts. Each is written through [`Db::save_receipt`], which keeps the recipient's tallies true.
+//! These queries read and write receipts, which make up each participant's inbox. Every receipt is
+//! written through [`Db::save_receipt`], which also keeps the recipient's [`InboxCounts`] correct.
 
-use super::columns::stored_as_text;
 use rusqlite::{Params, params};
 use strum::{AsRefStr, EnumString};
 
+use super::columns::stored_as_text;
 use super::{Db, Position, StoreResult};
 use crate::Timestamp;
 use crate::id::{MessageId, ParticipantId};
 use crate::records::Receipt;
 use crate::vocabulary::{Obligation, ReceiptState};
 
-/// A receipt with what is kept beside it.
+/// Holds a receipt with its delivery state, and the fields of its message that queries filter on.
 #[derive(Debug, Clone)]
 pub(crate) struct ReceiptRow {
     pub(crate) receipt: Receipt,
     pub(crate) sender: ParticipantId,
     pub(crate) obligation: Obligation,
     pub(crate) sent_at: Timestamp,
-    /// It still shows in the inbox.
+    /// This is true while the message appears in the recipient's inbox.
     pub(crate) is_listed: bool,
     pub(crate) wake: WakeState,
 }
 
-/// Whether the recipient has been woken for a message.
+/// Says whether the recipient has been woken for a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum WakeState {
     Unsent,
-    /// The sender could not reach it, so the sender's next hook will try.
+    /// The sender could not reach the recipient, so the sender's next hook will try.
     Deferred,
     Sent,
 }
 
 stored_as_text!(WakeState);
 
-/// How many listed receipts a participant has, by what a turn says about them.
+/// Counts the messages in a participant's inbox.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct InboxCounts {
+    /// These have not been shown yet.
     pub(crate) queued: u32,
-    /// Shown before, and still to be answered.
+    /// These have been shown, and still need a reply.
     pub(crate) replies: u32,
-    /// Shown before, and still to be acknowledged.
+    /// These have been shown, and still need an acknowledgement.
     pub(crate) acknowledgements: u32,
 }
 
-/// The parts of an inbox that are read oldest first.
+/// Selects the messages that have not been shown, or those that need a reply or an acknowledgement.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum InboxFilter {
     Queued,
@@ -56,15 +58,15 @@ impl ReceiptRow {
         self.is_listed && self.receipt.state == ReceiptState::Queued
     }
 
-    fn inbox_counts(&self) -> [i32; 3] {
-        let is_owed =
-            |obligation| self.is_listed && !self.is_queued() && self.obligation == obligation;
-        [
-            self.is_queued(),
-            is_owed(Obligation::Reply),
-            is_owed(Obligation::Acknowledge),
-        ]
-        .map(i32::from)
+    /// Returns what this receipt adds to each of its recipient's [`InboxCounts`], in their order.
+    fn counted_as(&self) -> [i32; 3] {
+        match self.obligation {
+            _ if !self.is_listed => [0, 0, 0],
+            _ if self.is_queued() => [1, 0, 0],
+            Obligation::Reply => [0, 1, 0],
+            Obligation::Acknowledge => [0, 0, 1],
+            Obligation::None => [0, 0, 0],
+        }
     }
 }
 
@@ -74,44 +76,36 @@ impl Db<'_> {
         message: &MessageId,
         recipient: &ParticipantId,
     ) -> StoreResult<Option<ReceiptRow>> {
-        Ok(self
-            .slots(
-                1,
-                "SELECT * FROM receipts WHERE message = ? AND recipient = ?",
-                (message, recipient),
-            )?
-            .pop())
+        let sql = "SELECT * FROM receipts WHERE message = ? AND recipient = ?";
+        Ok(self.query_receipts(1, sql, (message, recipient))?.pop())
     }
 
     pub(crate) fn receipts_of(&self, message: &MessageId) -> StoreResult<Vec<ReceiptRow>> {
-        self.slots(
-            usize::MAX,
-            "SELECT * FROM receipts WHERE message = ?",
-            [message],
-        )
+        let sql = "SELECT * FROM receipts WHERE message = ?";
+        self.query_receipts(usize::MAX, sql, [message])
     }
 
-    /// Up to `limit` listed receipts from before `before`, newest first.
+    /// Returns up to `limit` receipts in an inbox that come before `before`, newest first.
     pub(crate) fn inbox(
         &self,
         recipient: &ParticipantId,
         before: Option<&Position>,
         limit: usize,
     ) -> StoreResult<Vec<ReceiptRow>> {
-        let (sent_at, id) = Position::bound(before);
+        let (sent_at, id) = Position::upper_bound(before);
         let sql = "SELECT * FROM receipts INDEXED BY inbox
                    WHERE is_listed AND recipient = ? AND (sent_at, message) < (?, ?)
                    ORDER BY sent_at DESC, message DESC";
-        self.slots(limit, sql, (recipient, sent_at, id))
+        self.query_receipts(limit, sql, (recipient, sent_at, id))
     }
 
     pub(crate) fn oldest_in_inbox(
         &self,
         recipient: &ParticipantId,
-        part: InboxFilter,
+        filter: InboxFilter,
         limit: usize,
     ) -> StoreResult<Vec<ReceiptRow>> {
-        let sql = match part {
+        let sql = match filter {
             InboxFilter::Queued => {
                 "SELECT * FROM receipts INDEXED BY queued
                  WHERE is_listed AND state = 'queued' AND recipient = ? ORDER BY sent_at, message"
@@ -121,19 +115,17 @@ impl Db<'_> {
                  WHERE is_listed AND obligation != 'none' AND recipient = ? ORDER BY sent_at, message"
             }
         };
-        self.slots(limit, sql, [recipient])
+        self.query_receipts(limit, sql, [recipient])
     }
 
-    /// Up to `limit` receipts that anyone still owes something for.
+    /// Returns up to `limit` receipts, of any recipient, that still need a reply or an acknowledgement.
     pub(crate) fn all_owed(&self, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
-        self.slots(
-            limit,
-            "SELECT * FROM receipts INDEXED BY owed WHERE is_listed AND obligation != 'none'",
-            [],
-        )
+        let sql = "SELECT * FROM receipts INDEXED BY owed WHERE is_listed AND obligation != 'none'";
+        self.query_receipts(limit, sql, [])
     }
 
-    /// The first participant after `after` who owes `sender` something.
+    /// Returns the first participant, by name after `after`, who owes `sender` a reply or an
+    /// acknowledgement.
     pub(crate) fn next_owing_participant(
         &self,
         sender: &ParticipantId,
@@ -144,6 +136,7 @@ impl Db<'_> {
         self.value(sql, (sender, after))
     }
 
+    /// Returns the oldest receipts for which `owing` owes `sender` a reply or an acknowledgement.
     pub(crate) fn awaited(
         &self,
         sender: &ParticipantId,
@@ -152,40 +145,40 @@ impl Db<'_> {
     ) -> StoreResult<Vec<ReceiptRow>> {
         let sql = "SELECT * FROM receipts INDEXED BY awaited
                    WHERE is_listed AND obligation != 'none' AND sender = ? AND recipient = ? ORDER BY sent_at";
-        self.slots(limit, sql, [sender, owing])
+        self.query_receipts(limit, sql, [sender, owing])
     }
 
+    /// Returns the receipts of `sender`'s messages whose wake is [deferred](WakeState::Deferred).
     pub(crate) fn deferred(
         &self,
         sender: &ParticipantId,
         limit: usize,
     ) -> StoreResult<Vec<ReceiptRow>> {
-        self.slots(
-            limit,
-            "SELECT * FROM receipts INDEXED BY deferred WHERE wake = 'deferred' AND sender = ?",
-            [sender],
-        )
+        let sql =
+            "SELECT * FROM receipts INDEXED BY deferred WHERE wake = 'deferred' AND sender = ?";
+        self.query_receipts(limit, sql, [sender])
     }
 
     pub(crate) fn inbox_counts(&self, participant: &ParticipantId) -> StoreResult<InboxCounts> {
         let sql = "SELECT queued, replies, acknowledgements FROM participants WHERE id = ?";
-        let inbox_counts = self.one(sql, [participant], |row| {
+        let counts = self.one(sql, [participant], |row| {
             Ok(InboxCounts {
                 queued: row.get(0)?,
                 replies: row.get(1)?,
                 acknowledgements: row.get(2)?,
             })
         })?;
-        Ok(inbox_counts.unwrap_or_default())
+        // An unknown participant has an empty inbox.
+        Ok(counts.unwrap_or_default())
     }
 
-    /// Writes `slot`, which `before` was read as in this transaction.
+    /// Writes `row`. If it exists already, `previous` must be its value as read in this transaction.
     pub(crate) fn save_receipt(
         &self,
-        before: Option<&ReceiptRow>,
-        receipt_row: &ReceiptRow,
+        previous: Option<&ReceiptRow>,
+        row: &ReceiptRow,
     ) -> StoreResult<()> {
-        let receipt = &receipt_row.receipt;
+        let receipt = &row.receipt;
         self.run(
             "REPLACE INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
@@ -193,17 +186,15 @@ impl Db<'_> {
                 receipt.recipient_participant_id,
                 receipt.state,
                 receipt.updated_at,
-                receipt_row.sender,
-                receipt_row.obligation,
-                receipt_row.sent_at,
-                receipt_row.is_listed,
-                receipt_row.wake,
+                row.sender,
+                row.obligation,
+                row.sent_at,
+                row.is_listed,
+                row.wake,
             ],
         )?;
-        let (old, new) = (
-            before.map(ReceiptRow::inbox_counts).unwrap_or_default(),
-            receipt_row.inbox_counts(),
-        );
+        let old = previous.map_or([0; 3], ReceiptRow::counted_as);
+        let new = row.counted_as();
         self.run(
             "UPDATE participants
              SET queued = queued + ?, replies = replies + ?, acknowledgements = acknowledgements + ? WHERE id = ?",
@@ -211,7 +202,12 @@ impl Db<'_> {
         )
     }
 
-    fn slots(&self, limit: usize, sql: &str, values: impl Params) -> StoreResult<Vec<ReceiptRow>> {
+    fn query_receipts(
+        &self,
+        limit: usize,
+        sql: &str,
+        values: impl Params,
+    ) -> StoreResult<Vec<ReceiptRow>> {
         self.first(limit, sql, values, |row| {
             Ok(ReceiptRow {
                 receipt: Receipt {

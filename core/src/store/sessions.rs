@@ -1,6 +1,6 @@
-//! Sessions and participants.
+//! These queries read and write sessions and participants.
 
-use rusqlite::{Row, params};
+use rusqlite::{Params, Row, params};
 
 use super::db::{Json, json};
 use super::{Db, StoreResult};
@@ -11,24 +11,21 @@ use crate::vocabulary::SessionState;
 
 impl Db<'_> {
     pub(crate) fn session(&self, id: &SessionId) -> StoreResult<Option<Session>> {
-        self.one("SELECT * FROM sessions WHERE id = ?", [id], |row| {
-            self.read_session(row)
-        })
+        let sql = "SELECT * FROM sessions WHERE id = ?";
+        self.one(sql, [id], |row| self.read_session(row))
     }
 
-    /// The open sessions that silence had not yet made offline at `moment`, oldest first.
-    pub(crate) fn sessions_open_at(&self, moment: Timestamp) -> StoreResult<Vec<Session>> {
-        self.sessions(
-            "SELECT * FROM sessions INDEXED BY open_sessions WHERE lapses_at >= ?",
-            [moment],
-        )
+    /// Returns the open sessions that silence had not yet made offline at `time`, oldest first.
+    pub(crate) fn sessions_open_at(&self, time: Timestamp) -> StoreResult<Vec<Session>> {
+        let sql = "SELECT * FROM sessions INDEXED BY open_sessions WHERE lapses_at >= ?";
+        self.query_sessions(sql, [time])
     }
 
     pub(crate) fn all_sessions(&self) -> StoreResult<Vec<Session>> {
-        self.sessions("SELECT * FROM sessions", [])
+        self.query_sessions("SELECT * FROM sessions", [])
     }
 
-    fn sessions(&self, sql: &str, values: impl rusqlite::Params) -> StoreResult<Vec<Session>> {
+    fn query_sessions(&self, sql: &str, values: impl Params) -> StoreResult<Vec<Session>> {
         let mut sessions = self.all(sql, values, |row| self.read_session(row))?;
         sessions.sort_by(|left, right| {
             (left.started_at, &left.session_id).cmp(&(right.started_at, &right.session_id))
@@ -60,17 +57,20 @@ impl Db<'_> {
         )
     }
 
-    /// Removes a session that never had a peer, and its participant if that was its only one.
+    /// Deletes a session of a workspace that has no history, and any participant left without a
+    /// session.
     pub(crate) fn forget_session(&self, session: &Session) -> StoreResult<()> {
         self.run("DELETE FROM sessions WHERE id = ?", [&session.session_id])?;
-        self.run(
-            "DELETE FROM participants WHERE id NOT IN (SELECT participant FROM sessions)",
-            [],
-        )
+        let sql = "DELETE FROM participants WHERE id NOT IN (SELECT participant FROM sessions)";
+        self.run(sql, [])
     }
 
     fn read_session(&self, row: &Row<'_>) -> rusqlite::Result<Session> {
-        let offline_at: Option<Timestamp> = row.get(13)?;
+        // A closed session has no time at which it goes offline.
+        let state = match row.get::<_, Option<Timestamp>>(13)? {
+            Some(_) => SessionState::Open,
+            None => SessionState::Closed,
+        };
         Ok(Session {
             stamp: self.stamp(),
             session_id: row.get(0)?,
@@ -86,20 +86,18 @@ impl Db<'_> {
             heartbeat_cadence_ms: row.get(10)?,
             started_at: row.get(11)?,
             heartbeat_at: row.get(12)?,
-            state: offline_at.map_or(SessionState::Closed, |_| SessionState::Open),
+            state,
             work: json(row, 14)?,
             binding: row.get(15)?,
         })
     }
 
     pub(crate) fn add_participant(&self, id: &ParticipantId, now: Timestamp) -> StoreResult<()> {
-        self.run(
-            "INSERT OR IGNORE INTO participants VALUES (?, ?, 0, 0, 0)",
-            (id, now),
-        )
+        let sql = "INSERT OR IGNORE INTO participants VALUES (?, ?, 0, 0, 0)";
+        self.run(sql, (id, now))
     }
 
-    /// The participant with this name, if one was ever recorded.
+    /// Returns the participant with this name, if one was ever recorded.
     pub(crate) fn participant(&self, name: &str) -> StoreResult<Option<ParticipantId>> {
         self.value("SELECT id FROM participants WHERE id = ?", [name])
     }
