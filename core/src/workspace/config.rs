@@ -1,8 +1,10 @@
-//! `acc.workspace.json`: the one file that `acc` writes inside a project, and only on request.
+//! This module reads, checks and creates `acc.workspace.json`. That is the only file that `acc` writes
+//! inside a project, and it does so only on request.
 
 use std::io::{ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 
+use acc_platform::files;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -11,13 +13,13 @@ use crate::id::{self, WorkspaceId};
 use crate::vocabulary::Enforcement;
 use crate::{Error, Result, World};
 
-/// The file's name.
+/// A workspace's config file has this name.
 pub const FILE_NAME: &str = "acc.workspace.json";
-pub(super) const DEFAULT_BUDGET: usize = 6000;
-const MAX_BUDGET: usize = 64_000;
-const MAX_FILE: u64 = 1 << 20;
-const REQUIRED: [&str; 2] = ["schemaVersion", "workspaceId"];
-const RUNTIME_STATE: [&str; 9] = [
+pub(super) const DEFAULT_CONTEXT_BYTES: usize = 6000;
+const MAX_CONTEXT_BYTES: usize = 64_000;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const REQUIRED_KEYS: [&str; 2] = ["schemaVersion", "workspaceId"];
+const RUNTIME_STATE_KEYS: [&str; 9] = [
     "sessions",
     "participants",
     "messages",
@@ -29,7 +31,7 @@ const RUNTIME_STATE: [&str; 9] = [
     "credentials",
 ];
 
-/// A valid config, with its defaults filled in.
+/// Holds a valid config, with its defaults filled in.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
@@ -45,6 +47,7 @@ pub struct Config {
     pub(super) required_adapters: Vec<String>,
     #[serde(default)]
     extensions: Map<String, Value>,
+    /// These are the `roots` as absolute paths, with their links resolved.
     #[serde(skip)]
     pub(super) real_roots: Vec<PathBuf>,
 }
@@ -60,7 +63,7 @@ impl Default for WorkspacePolicy {
     fn default() -> Self {
         Self {
             claim_mode: Enforcement::Advisory,
-            context_budget_bytes: DEFAULT_BUDGET,
+            context_budget_bytes: DEFAULT_CONTEXT_BYTES,
         }
     }
 }
@@ -69,13 +72,14 @@ fn default_roots() -> Vec<String> {
     vec![".".to_owned()]
 }
 
-/// The config file in `directory`, if anything has that name.
+/// Returns the path of the config file in `directory`, if anything there has that name.
 pub fn file_in(directory: &Path) -> Option<PathBuf> {
-    Some(directory.join(FILE_NAME)).filter(|file| file.symlink_metadata().is_ok())
+    let file = directory.join(FILE_NAME);
+    file.symlink_metadata().is_ok().then_some(file)
 }
 
 impl Config {
-    /// A config for `directory`, with a new workspace id.
+    /// Returns a default config for `directory`, with a new workspace id.
     pub fn generate(directory: &Path, world: &dyn World) -> Self {
         Self {
             schema_version: 1,
@@ -106,31 +110,36 @@ impl Config {
         if metadata.is_symlink() {
             return Err("it is a symbolic link, which could lead out of the project".into());
         }
-        if !metadata.is_file() || metadata.len() > MAX_FILE {
+        if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
             return Err("it must be a regular file of at most 1 MiB".into());
         }
-        let text = String::from_utf8(acc_platform::files::read_start(file, MAX_FILE)?)
+        let text = String::from_utf8(files::read_start(file, MAX_FILE_BYTES)?)
             .map_err(|_| "it is not UTF-8 text")?;
         let text = text.trim_start_matches('\u{feff}');
 
-        // `--workspace` can name any file, so nothing of it is quoted until it is known to be a config.
-        let keys: Value = serde_json::from_str(text).map_err(|error| syntax(text, &error))?;
-        if let Some(key) = REQUIRED.iter().find(|key| keys.get(key).is_none()) {
+        // `--workspace` can name any file, so no error quotes it until it is known to be a config.
+        let document: Value =
+            serde_json::from_str(text).map_err(|error| describe_syntax_error(text, &error))?;
+        if let Some(key) = REQUIRED_KEYS.iter().find(|key| document.get(key).is_none()) {
             return Err(format!("it has no `{key}`").into());
         }
-        if let Some(key) = RUNTIME_STATE.iter().find(|key| keys.get(key).is_some()) {
+        if let Some(key) = RUNTIME_STATE_KEYS
+            .iter()
+            .find(|key| document.get(key).is_some())
+        {
             return Err(
                 format!("`{key}` is runtime state, which never belongs in a project").into(),
             );
         }
-        if keys["schemaVersion"] != 1 {
+        if document["schemaVersion"] != 1 {
             return Err("this version of acc reads only `schemaVersion` 1".into());
         }
         let mut config: Self = serde_json::from_str(text)?;
-        if !(1..=MAX_BUDGET).contains(&config.policy.context_budget_bytes) {
-            return Err(
-                format!("`policy.contextBudgetBytes` must be from 1 to {MAX_BUDGET}").into(),
-            );
+        if !(1..=MAX_CONTEXT_BYTES).contains(&config.policy.context_budget_bytes) {
+            return Err(format!(
+                "`policy.contextBudgetBytes` must be from 1 to {MAX_CONTEXT_BYTES}"
+            )
+            .into());
         }
         for adapter in &config.required_adapters {
             id::check_portable("requiredAdapters", adapter)?;
@@ -139,12 +148,12 @@ impl Config {
             return Err("`roots` is empty".into());
         }
         for root in &config.roots {
-            config.real_roots.push(real_root(file, root)?);
+            config.real_roots.push(resolve_root(file, root)?);
         }
         Ok(config)
     }
 
-    /// The text of the file.
+    /// Returns the config as it is written to the file.
     pub fn text(&self) -> String {
         serde_json::to_string_pretty(self).expect("a config is plain JSON") + "\n"
     }
@@ -159,7 +168,7 @@ impl Config {
             .write_all(self.text().as_bytes())
             .and_then(|()| created.sync_all());
         if written.is_err() {
-            // Half a config would stop every command in the project.
+            // A partly written config would make every command in the project fail.
             fs::remove_file(file)?;
         }
         Ok(written?)
@@ -172,33 +181,39 @@ pub(crate) fn already_exists(file: &Path) -> Error {
         .detail("file", file.display().to_string())
 }
 
-/// The parser calls a comment an unexpected character, which tells its author little.
-fn syntax(text: &str, error: &serde_json::Error) -> String {
-    let line = text.lines().nth(error.line().saturating_sub(1));
-    match line.and_then(|line| line.as_bytes().get(error.column().checked_sub(1)?)) {
-        Some(b'/' | b'#') => format!(
-            "line {} has a comment, which JSON does not allow",
-            error.line()
-        ),
-        _ => error.to_string(),
+/// Describes a JSON syntax error. A comment gets its own message, since the parser's does not mention
+/// it.
+fn describe_syntax_error(text: &str, error: &serde_json::Error) -> String {
+    let (line_number, column) = (error.line(), error.column());
+    if let Some(line) = text.lines().nth(line_number.saturating_sub(1))
+        && column > 0
+        && matches!(line.as_bytes().get(column - 1), Some(b'/' | b'#'))
+    {
+        return format!("line {line_number} has a comment, which JSON does not allow");
     }
+    error.to_string()
 }
 
-fn real_root(file: &Path, root: &str) -> Result<PathBuf, String> {
-    let depth =
-        Path::new(root)
-            .components()
-            .try_fold(0_usize, |depth, component| match component {
-                Component::Normal(_) => Some(depth + 1),
-                Component::CurDir => Some(depth),
-                Component::ParentDir => depth.checked_sub(1),
-                Component::RootDir | Component::Prefix(_) => None,
-            });
-    if depth.is_none() || root.is_empty() {
+fn resolve_root(file: &Path, root: &str) -> Result<PathBuf, String> {
+    if root.is_empty() || !stays_inside(Path::new(root)) {
         return Err(format!(
             "the root `{root}` must be a relative path that stays inside the project"
         ));
     }
     std::fs::canonicalize(file.with_file_name(root))
         .map_err(|error| format!("the root `{root}` cannot be used: {error}"))
+}
+
+/// Returns whether `path` is relative, and no `..` in it leads above its starting directory.
+fn stays_inside(path: &Path) -> bool {
+    let mut depth = 0_usize;
+    for component in path.components() {
+        match component {
+            Component::Normal(_) => depth += 1,
+            Component::CurDir => {}
+            Component::ParentDir if depth > 0 => depth -= 1,
+            Component::ParentDir | Component::RootDir | Component::Prefix(_) => return false,
+        }
+    }
+    true
 }

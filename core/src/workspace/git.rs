@@ -1,61 +1,66 @@
-//! The three files of `gitrepository-layout(5)` that say which repository and branch a directory
-//! is in. Git itself is never run, and its variables are not read.
+//! This module finds a directory's git repository and branch by reading `.git`, `commondir` and `HEAD`,
+//! as `gitrepository-layout(5)` describes them. It never runs git or reads git's environment variables.
+//!
+//! A file that cannot be read counts as missing, since most directories are not the top of a worktree.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use acc_platform::{files, paths};
-use fs_err as fs;
 
-/// One worktree of a repository.
+const MAX_LINE_BYTES: u64 = 4096;
+
+/// Describes one worktree of a repository.
 #[derive(Debug, Clone)]
 pub(super) struct Checkout {
     pub(super) root: PathBuf,
-    /// The real path of the directory that all its worktrees share.
-    pub(super) common: PathBuf,
-    private: PathBuf,
+    /// All worktrees of the repository share this git directory. Its links are resolved.
+    pub(super) common_dir: PathBuf,
+    /// This git directory holds the worktree's own `HEAD`.
+    git_dir: PathBuf,
 }
 
 impl Checkout {
-    /// The worktree whose top is the real directory `root`.
+    /// Returns the worktree whose top directory is `root`, if there is one. `root` must hold no links.
     pub(super) fn at(root: &Path) -> Option<Self> {
-        let entry = root.join(".git");
-        let kind = std::fs::symlink_metadata(&entry).ok()?.file_type();
-        let (private, common) = if kind.is_dir() {
-            (entry.clone(), entry)
+        let dot_git = root.join(".git");
+        let kind = fs::symlink_metadata(&dot_git).ok()?.file_type();
+        let git_dir = if kind.is_dir() || (kind.is_symlink() && dot_git.is_dir()) {
+            dot_git
         } else {
-            let private = if kind.is_symlink() && entry.is_dir() {
-                entry
-            } else {
-                root.join(pointer(&entry, "gitdir: ")?)
-            };
-            let common = private.join(pointer(&private.join("commondir"), "").unwrap_or_default());
-            (private, fs::canonicalize(common).ok()?)
+            root.join(read_after_prefix(&dot_git, "gitdir: ")?)
         };
-        private.join("HEAD").exists().then(|| Self {
+        let common_dir = if kind.is_dir() {
+            git_dir.clone()
+        } else {
+            // Only a linked worktree has this file. Any other git directory is its own common directory.
+            let relative = read_after_prefix(&git_dir.join("commondir"), "").unwrap_or_default();
+            fs::canonicalize(git_dir.join(relative)).ok()?
+        };
+        git_dir.join("HEAD").exists().then(|| Self {
             root: root.to_owned(),
-            common,
-            private,
+            common_dir,
+            git_dir,
         })
     }
 
-    /// The branch that is checked out, if there is one.
+    /// Returns the branch that is checked out, if there is one.
     pub(super) fn branch(&self) -> Option<String> {
-        let branch = pointer(&self.private.join("HEAD"), "ref: refs/heads/")?;
-        // A repository that keeps its references in a table has only this placeholder here.
+        let branch = read_after_prefix(&self.git_dir.join("HEAD"), "ref: refs/heads/")?;
+        // A repository in the reftable format has this placeholder in `HEAD`, whatever its branch is.
         (branch != Path::new(".invalid")).then(|| branch.display().to_string())
     }
 
-    /// The main worktree, if this is a linked one and the repository is not bare.
+    /// Returns the main worktree, if this is a linked worktree and the repository is not bare.
     pub(super) fn main_worktree(&self) -> Option<&Path> {
-        self.common
-            .parent()
-            .filter(|parent| self.common.ends_with(".git") && *parent != self.root)
+        let parent = self.common_dir.parent()?;
+        (self.common_dir.ends_with(".git") && parent != self.root).then_some(parent)
     }
 }
 
-/// What follows `prefix` in a one-line file.
-fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let line = files::read_start(file, 4096).ok()?;
+/// Reads a one-line file, and returns what follows `prefix` in it.
+fn read_after_prefix(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let line = files::read_start(file, MAX_LINE_BYTES).ok()?;
     let value = line.strip_prefix(prefix.as_bytes())?.trim_ascii_end();
     Some(paths::from_bytes(value))
 }

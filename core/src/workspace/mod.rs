@@ -1,9 +1,10 @@
-//! Which workspace a directory belongs to: the nearest config file's, else its git repository's
-//! (every worktree alike), else the directory's own.
+//! This module finds the workspace that a directory belongs to. The nearest `acc.workspace.json`
+//! decides. Without one, the workspace is the git repository with all its worktrees, or else the
+//! directory itself.
 
 pub mod config;
 mod git;
-mod spelling;
+mod resources;
 
 use std::path::{Path, PathBuf};
 
@@ -11,27 +12,27 @@ use sha2::{Digest, Sha256};
 
 use self::config::Config;
 use self::git::Checkout;
-pub(crate) use self::spelling::BareDirectory;
+pub(crate) use self::resources::BareDirectory;
 use crate::id::{self, WorkspaceId};
 use crate::vocabulary::Source;
 use crate::{Environment, Error, Result};
 
-/// A workspace, as seen from one directory.
+/// Describes a workspace as it is seen from one directory.
 #[derive(Debug, Clone)]
 pub struct Workspace {
-    /// Its id.
+    /// The id is the same from every directory of the workspace.
     pub id: WorkspaceId,
-    /// Where the id comes from.
+    /// The source says where the id comes from.
     pub source: Source,
-    /// What `file:` paths are relative to: this worktree, or else the first root.
+    /// `file:` paths are relative to this directory: the current git worktree, or else the first root.
     pub root: PathBuf,
     config: Option<Config>,
     checkout: Option<Checkout>,
 }
 
 impl Workspace {
-    /// The workspace of `cwd`, or of `ACC_WORKSPACE_ROOT` if that is set. `config_file` names the
-    /// config instead of searching for one.
+    /// Finds the workspace of `cwd`, or of `ACC_WORKSPACE_ROOT` if that is set. If `config_file` is
+    /// given, it is used instead of searching for one.
     pub fn discover(
         cwd: &Path,
         config_file: Option<&Path>,
@@ -46,45 +47,53 @@ impl Workspace {
         Self::from_parts(&start, file, checkout)
     }
 
-    /// The real directory that discovery starts in.
+    /// Returns the directory that discovery starts in, with its links resolved.
     pub fn start(cwd: &Path, environment: &Environment) -> Result<PathBuf> {
-        let chosen = environment.os("ACC_WORKSPACE_ROOT").map(Path::new);
-        if chosen.is_some_and(Path::is_relative) {
-            return Err(Error::usage("`ACC_WORKSPACE_ROOT` is not an absolute path")
-                .hint("make it one, or unset it"));
-        }
-        let start = chosen.unwrap_or(cwd);
-        let unusable = |cause: &dyn std::fmt::Display| {
+        let start = match environment.os("ACC_WORKSPACE_ROOT").map(Path::new) {
+            Some(root) if root.is_relative() => {
+                return Err(Error::usage("`ACC_WORKSPACE_ROOT` is not an absolute path")
+                    .hint("make it one, or unset it"));
+            }
+            Some(root) => {
+                log::debug!("`ACC_WORKSPACE_ROOT` is `{}`", root.display());
+                root
+            }
+            None => cwd,
+        };
+        // Joining "" adds a final slash, which makes anything but a directory an error.
+        std::fs::canonicalize(start.join("")).map_err(|error| {
+            let start = start.display();
             Error::usage(format!(
-                "cannot use `{}` as the working directory: {cause}",
-                start.display()
+                "cannot use `{start}` as the working directory: {error}"
             ))
             .hint("change to a directory that exists, or pass `--cwd`")
-        };
-        // With a final slash, anything but a directory is an error.
-        std::fs::canonicalize(start.join("")).map_err(|error| unusable(&error))
+        })
     }
 
-    /// Every workspace that a session started in `directory`, or above it, would be in, outermost
-    /// first. One whose config cannot be read is left out, since no session can have joined it.
+    /// Returns the workspaces of `directory` and of every directory above it, outermost first. A
+    /// workspace whose config cannot be read is left out, since no session can have joined it.
     pub(crate) fn enclosing(directory: &Path) -> Vec<Self> {
-        let mut levels: Vec<_> = directory.ancestors().collect();
+        let ancestors: Vec<_> = directory.ancestors().collect();
         let (mut file, mut checkout) = (None, None);
         let mut found = Vec::new();
-        while let Some(level) = levels.pop() {
-            let (file_here, checkout_here) = (config::file_in(level), Checkout::at(level));
-            let is_new = file_here.is_some()
-                || checkout_here.is_some()
-                || (file.is_none() && checkout.is_none());
-            (file, checkout) = (file_here.or(file), checkout_here.or(checkout));
-            if is_new {
-                found.extend(Self::from_parts(level, file.clone(), checkout.clone()).ok());
+        for ancestor in ancestors.into_iter().rev() {
+            let (file_here, checkout_here) = (config::file_in(ancestor), Checkout::at(ancestor));
+            let is_inside_project = file.is_some() || checkout.is_some();
+            if is_inside_project && file_here.is_none() && checkout_here.is_none() {
+                // This directory is in the same workspace as its parent.
+                continue;
+            }
+            file = file_here.or(file);
+            checkout = checkout_here.or(checkout);
+            match Self::from_parts(ancestor, file.clone(), checkout.clone()) {
+                Ok(workspace) => found.push(workspace),
+                Err(error) => log::debug!("skipping a workspace: {error}"),
             }
         }
         found
     }
 
-    /// A workspace that is known only by its id and a recorded root, because the caller has moved.
+    /// Builds a workspace from what its store has recorded, for a caller that is no longer inside it.
     pub(crate) fn recalled(id: WorkspaceId, source: Source, root: PathBuf) -> Self {
         Self {
             id,
@@ -95,23 +104,40 @@ impl Workspace {
         }
     }
 
-    fn from_parts(start: &Path, file: Option<PathBuf>, checkout: Option<Checkout>) -> Result<Self> {
-        // A config that is not committed exists in the main worktree alone.
-        let file = file.or_else(|| config::file_in(checkout.as_ref()?.main_worktree()?));
-        let config = file.map(|file| Config::read(&file)).transpose()?;
-        let (id, source, root) = match (&config, &checkout) {
-            (Some(config), _) => (
-                config.workspace_id.clone(),
-                Source::Config,
-                config.real_roots[0].as_path(),
-            ),
-            (None, Some(checkout)) => (derive_id(&checkout.common), Source::Git, start),
-            (None, None) => (derive_id(start), Source::Directory, start),
+    fn from_parts(
+        start: &Path,
+        mut file: Option<PathBuf>,
+        checkout: Option<Checkout>,
+    ) -> Result<Self> {
+        // A config file that is not committed exists only in the main worktree.
+        if file.is_none()
+            && let Some(main) = checkout.as_ref().and_then(Checkout::main_worktree)
+        {
+            file = config::file_in(main);
+        }
+        let mut config = None;
+        let (id, source, origin) = if let Some(file) = &file {
+            let id = config.insert(Config::read(file)?).workspace_id.clone();
+            (id, Source::Config, file.as_path())
+        } else if let Some(checkout) = &checkout {
+            (
+                id_for_path(&checkout.common_dir),
+                Source::Git,
+                checkout.common_dir.as_path(),
+            )
+        } else {
+            (id_for_path(start), Source::Directory, start)
         };
-        let root = checkout
-            .as_ref()
-            .map_or(root, |checkout| &checkout.root)
-            .to_owned();
+        log::debug!(
+            "`{}` is in {id} (from {source} `{}`)",
+            start.display(),
+            origin.display()
+        );
+        let root = match (&checkout, &config) {
+            (Some(checkout), _) => checkout.root.clone(),
+            (None, Some(config)) => config.real_roots[0].clone(),
+            (None, None) => start.to_owned(),
+        };
         Ok(Self {
             id,
             source,
@@ -121,57 +147,52 @@ impl Workspace {
         })
     }
 
-    /// Its name for people.
+    /// Returns the name from the config, or else the name of the root directory.
     pub fn display_name(&self) -> String {
-        let configured = self
-            .config
-            .as_ref()
-            .and_then(|config| config.display_name.clone());
-        configured.unwrap_or_else(|| {
-            self.root
-                .file_name()
-                .unwrap_or(self.root.as_os_str())
-                .display()
-                .to_string()
-        })
+        if let Some(config) = &self.config
+            && let Some(name) = &config.display_name
+        {
+            return name.clone();
+        }
+        let name = self.root.file_name().unwrap_or(self.root.as_os_str());
+        name.display().to_string()
     }
 
-    /// The adapters that its config expects every member to have installed.
+    /// Returns the adapters that the config expects everyone to have installed.
     pub fn required_adapters(&self) -> &[String] {
-        self.config
-            .as_ref()
-            .map_or(&[], |config| &config.required_adapters)
+        match &self.config {
+            Some(config) => &config.required_adapters,
+            None => &[],
+        }
     }
 
     pub(crate) fn roots(&self) -> Vec<String> {
-        let roots = self
-            .config
-            .as_ref()
-            .map_or(std::slice::from_ref(&self.root), |config| {
-                &config.real_roots
-            });
+        let roots = match &self.config {
+            Some(config) => &config.real_roots,
+            None => std::slice::from_ref(&self.root),
+        };
         roots
             .iter()
             .map(|root| root.display().to_string())
             .collect()
     }
 
+    /// Returns the most bytes that a hook may add to a model's context.
     pub(crate) fn context_budget(&self) -> usize {
-        self.config
-            .as_ref()
-            .map_or(config::DEFAULT_BUDGET, |config| {
-                config.policy.context_budget_bytes
-            })
+        match &self.config {
+            Some(config) => config.policy.context_budget_bytes,
+            None => config::DEFAULT_CONTEXT_BYTES,
+        }
     }
 
-    /// The worktree and its branch, if this is seen from inside one.
+    /// Returns the current git worktree and its branch, or `None` outside a repository.
     pub(crate) fn position(&self) -> Option<(String, Option<String>)> {
         let checkout = self.checkout.as_ref()?;
         Some((checkout.root.display().to_string(), checkout.branch()))
     }
 }
 
-fn derive_id(real_path: &Path) -> WorkspaceId {
+fn id_for_path(real_path: &Path) -> WorkspaceId {
     let digest = Sha256::digest(real_path.as_os_str().as_encoded_bytes());
     id::composed(format!("workspace_{}", hex::encode(&digest[..16])))
 }

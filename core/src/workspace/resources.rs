@@ -1,5 +1,5 @@
-//! Every spelling of one file is that file: claims and writes are both reduced to real paths,
-//! and then to the resource that names them.
+//! This module turns file paths into resources. Links and `..` are resolved first, so that a claim and
+//! a write that name the same file in different ways get the same resource.
 
 use std::path::Path;
 
@@ -8,26 +8,26 @@ use acc_platform::paths::resolve;
 use super::Workspace;
 use crate::{Error, Resource, Result};
 
-/// What to make of a directory that was named without `/**`.
+/// Says how to treat a directory that was named without a final `/**`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum BareDirectory {
-    /// Refuse it, because the claim would protect nothing.
+    /// Reports an error, because a claim on it would protect nothing inside it.
     Refuse,
-    /// Take it for everything inside.
+    /// Treats it as if it ended in `/**`.
     MeansTree,
 }
 
 impl Workspace {
-    /// The resource that a caller means by `text`.
-    pub(crate) fn resource(&self, text: &str, spelling: BareDirectory) -> Result<Resource> {
+    /// Parses a resource that a caller gave, and resolves a `file:` path on the disk.
+    pub(crate) fn resource(&self, text: &str, bare: BareDirectory) -> Result<Resource> {
         let resource = Resource::parse(text)?;
         let Some(path) = text.strip_prefix("file:") else {
             return Ok(resource);
         };
-        // The path as it was written, since `..` after a link leads elsewhere than the text suggests.
+        // Resolve the path as it was written. Normalising it first would get `..` after a link wrong.
         let real = resolve(&self.root.join(path.trim_end_matches('*')));
         let is_bare_directory = !path.ends_with("**") && real.is_dir();
-        if is_bare_directory && spelling == BareDirectory::Refuse {
+        if is_bare_directory && bare == BareDirectory::Refuse {
             return Err(Error::usage(format!(
                 "`{text}` is a directory, so it would cover nothing inside it"
             ))
@@ -35,20 +35,16 @@ impl Workspace {
             .detail("resource", text));
         }
         let is_tree = resource.is_tree() || is_bare_directory;
-        // The nearest worktree, which may be nested in this one.
+        // The file may be in another worktree of this workspace, even one nested inside this one.
         let mut worktrees = Self::enclosing(&real).into_iter().rev();
         let nearest = worktrees.find(|other| other.id == self.id);
         Ok(nearest.as_ref().unwrap_or(self).name(&real, is_tree))
     }
 
-    /// The resource for a real path: relative inside the root, and absolute outside it.
+    /// Returns the resource for a resolved path. It is relative inside the root, and absolute outside
+    /// it.
     pub(crate) fn name(&self, real: &Path, is_tree: bool) -> Resource {
-        Resource::file(
-            &real
-                .strip_prefix(&self.root)
-                .unwrap_or(real)
-                .to_string_lossy(),
-            is_tree,
-        )
+        let path = real.strip_prefix(&self.root).unwrap_or(real);
+        Resource::file(&path.to_string_lossy(), is_tree)
     }
 }
