@@ -1,7 +1,9 @@
-//! Lays the view out, from 80 by 24 upwards. All that a peer wrote goes through [`clean`].
+//! This module draws the `acc watch` screen, which needs at least 80 columns and 24 rows. All text that
+//! a peer wrote goes through [`escaped`], so that it cannot control the terminal.
 
 use std::time::Duration;
 
+use acc_core::id::ParticipantId;
 use acc_core::records::Message;
 use acc_core::rules::{ClaimRow, SessionRow, Thread};
 use acc_core::vocabulary::Presence;
@@ -12,60 +14,49 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
 
-use super::view::{Pane, Reading, View};
+use super::view::{OpenThread, Pane, View};
 
-const WIDEST_COLUMN: usize = 28;
+const MAX_COLUMN_WIDTH: u16 = 28;
 
-pub(super) fn view(frame: &mut Frame<'_>, view: &mut View, has_colour: bool) {
+pub(super) fn screen(frame: &mut Frame<'_>, view: &mut View, has_colour: bool) {
     let [top, middle, bottom] = Layout::vertical([
         Constraint::Length(1),
         Constraint::Fill(1),
         Constraint::Length(1),
     ])
     .areas(frame.area());
-    frame.render_widget(
-        Line::from(vec![
-            clean(&view.name).bold(),
-            "  ".into(),
-            view.status.headline().into(),
-        ]),
-        top,
-    );
-    let keys = if let Some(reading) = &mut view.reading {
-        thread(frame, middle, reading, view.status.now);
+    let title = vec![
+        escaped(&view.name).bold(),
+        "  ".into(),
+        view.status.headline().into(),
+    ];
+    frame.render_widget(Line::from(title), top);
+    let keys = if let Some(open_thread) = &mut view.open_thread {
+        draw_thread(frame, middle, open_thread, view.status.now);
         "up/down scroll   esc back   q quit"
     } else {
-        overview(frame, middle, view);
+        draw_panes(frame, middle, view);
         "up/down move   enter read thread   tab next list   q quit"
     };
     frame.render_widget(keys.dim(), bottom);
     if !has_colour {
-        frame
-            .buffer_mut()
-            .content
-            .iter_mut()
-            .for_each(|cell| cell.fg = Color::Reset);
+        for cell in &mut frame.buffer_mut().content {
+            cell.fg = Color::Reset;
+        }
     }
 }
 
-fn overview(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
+fn draw_panes(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
     let (status, now) = (&view.status, view.status.now);
-    let height = |rows: usize| {
-        Constraint::Length(
-            u16::try_from(rows.max(1) + 2)
-                .unwrap_or(u16::MAX)
-                .min(area.height / 3),
-        )
-    };
     let areas: [Rect; 3] = Layout::vertical([
-        height(status.participants.len()),
-        height(status.claims.len()),
+        list_height(status.participants.len(), area),
+        list_height(status.claims.len(), area),
         Constraint::Fill(1),
     ])
     .areas(area);
-    let open = view
-        .threads
-        .iter()
+    let threads = view.threads.iter();
+    let open = threads
+        .clone()
         .filter(|thread| !thread.waiting_on.is_empty())
         .count();
     let lists = [
@@ -73,26 +64,26 @@ fn overview(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
             pane: Pane::Sessions,
             title: "Sessions".to_owned(),
             headings: &["WHO", "STATE", "BRANCH", "MAIL", "DOING"],
-            rows: status.participants.iter().map(session).collect(),
-            if_empty: "Nobody is here. A session appears once its client has started.",
+            rows: status.participants.iter().map(session_row).collect(),
+            empty_text: "Nobody is here. A session appears once its client has started.",
         },
         List {
             pane: Pane::Claims,
             title: "Claims".to_owned(),
             headings: &["HOLDER", "KIND", "LEFT", "RESOURCE"],
-            rows: status.claims.iter().map(|row| claim(row, now)).collect(),
-            if_empty: "Nothing is claimed.",
+            rows: status
+                .claims
+                .iter()
+                .map(|row| claim_row(row, now))
+                .collect(),
+            empty_text: "Nothing is claimed.",
         },
         List {
             pane: Pane::Threads,
             title: format!("Threads ({open} open)"),
             headings: &["FROM", "TYPE", "AGE", "WAITS FOR", "SUBJECT"],
-            rows: view
-                .threads
-                .iter()
-                .map(|thread| summary(thread, now))
-                .collect(),
-            if_empty: "No messages yet.",
+            rows: threads.map(|thread| thread_row(thread, now)).collect(),
+            empty_text: "No messages yet.",
         },
     ];
     for ((list, area), cursor) in lists.into_iter().zip(areas).zip(&mut view.cursors) {
@@ -101,35 +92,28 @@ fn overview(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
     }
 }
 
+/// Returns the height of a list with its title and headings, which is at most a third of `area`.
+fn list_height(rows: usize, area: Rect) -> Constraint {
+    let height = u16::try_from(rows.max(1) + 2).unwrap_or(u16::MAX);
+    Constraint::Length(height.min(area.height / 3))
+}
+
+/// Holds the contents of one [`Pane`].
 struct List {
     pane: Pane,
     title: String,
     headings: &'static [&'static str],
     rows: Vec<Vec<Span<'static>>>,
-    if_empty: &'static str,
+    empty_text: &'static str,
 }
 
 impl List {
     fn draw(self, frame: &mut Frame<'_>, area: Rect, cursor: &mut TableState, has_focus: bool) {
-        let block = ruled(&self.title);
+        let block = titled_block(&self.title);
         if self.rows.is_empty() {
-            return frame.render_widget(Paragraph::new(self.if_empty.dim()).block(block), area);
+            return frame.render_widget(Paragraph::new(self.empty_text.dim()).block(block), area);
         }
-        // Each column is as wide as its cells, within its share of the screen, and the last gets the rest.
-        let share = (usize::from(area.width) / 4).min(WIDEST_COLUMN);
-        let width = |column: usize| {
-            let widest = self
-                .rows
-                .iter()
-                .map(|row| row[column].width())
-                .chain([self.headings[column].len()])
-                .max();
-            Constraint::Length(u16::try_from(widest.unwrap_or(0).min(share)).unwrap_or(0))
-        };
-        let widths: Vec<_> = (0..self.headings.len() - 1)
-            .map(width)
-            .chain([Constraint::Fill(1)])
-            .collect();
+        let widths = self.column_widths(area);
         let table = Table::new(self.rows.into_iter().map(Row::new), widths)
             .header(Row::new(self.headings.iter().copied()).dim())
             .column_spacing(2)
@@ -141,9 +125,23 @@ impl List {
             .block(block);
         frame.render_stateful_widget(table, area, cursor);
     }
+
+    /// Makes each column as wide as its widest cell, up to a limit. The last column gets the rest.
+    fn column_widths(&self, area: Rect) -> Vec<Constraint> {
+        let limit = (area.width / 4).min(MAX_COLUMN_WIDTH);
+        let mut widths = Vec::new();
+        for column in 0..self.headings.len() - 1 {
+            let cells = self.rows.iter().map(|row| row[column].width());
+            let widest = cells.fold(self.headings[column].len(), usize::max);
+            let width = u16::try_from(widest).unwrap_or(u16::MAX);
+            widths.push(Constraint::Length(width.min(limit)));
+        }
+        widths.push(Constraint::Fill(1));
+        widths
+    }
 }
 
-fn session(row: &SessionRow) -> Vec<Span<'static>> {
+fn session_row(row: &SessionRow) -> Vec<Span<'static>> {
     let presence = row.presence.to_string();
     vec![
         row.participant_id.to_string().cyan(),
@@ -152,114 +150,104 @@ fn session(row: &SessionRow) -> Vec<Span<'static>> {
         } else {
             presence.yellow()
         },
-        clean(row.branch.as_deref().unwrap_or("-")),
+        escaped(row.branch.as_deref().unwrap_or("-")),
         row.mail.route.describe().into(),
-        clean(row.intent.as_deref().unwrap_or("-")),
+        escaped(row.intent.as_deref().unwrap_or("-")),
     ]
 }
 
-fn claim(row: &ClaimRow, now: Timestamp) -> Vec<Span<'static>> {
+fn claim_row(row: &ClaimRow, now: Timestamp) -> Vec<Span<'static>> {
     vec![
         row.owner_participant_id.to_string().cyan(),
         format!("{} {}", row.enforcement, row.mode).into(),
-        minutes(row.expires_at.since(now)).into(),
-        clean(row.resource.as_str()),
+        format_duration(row.expires_at.since(now)).into(),
+        escaped(row.resource.as_str()),
     ]
 }
 
-fn summary(thread: &Thread, now: Timestamp) -> Vec<Span<'static>> {
-    let debtors: Vec<_> = thread.waiting_on.iter().map(ToString::to_string).collect();
+fn thread_row(thread: &Thread, now: Timestamp) -> Vec<Span<'static>> {
     vec![
         thread.root.from_participant_id.to_string().cyan(),
         thread.root.kind.to_string().into(),
-        minutes(now.since(thread.last_at)).into(),
-        if debtors.is_empty() {
+        format_duration(now.since(thread.last_at)).into(),
+        if thread.waiting_on.is_empty() {
             "-".into()
         } else {
-            debtors.join(", ").yellow()
+            join_names(&thread.waiting_on).yellow()
         },
-        clean(&thread.root.subject),
+        escaped(&thread.root.subject),
     ]
 }
 
-fn thread(frame: &mut Frame<'_>, area: Rect, reading: &mut Reading, now: Timestamp) {
-    let block = ruled("Thread");
+fn draw_thread(frame: &mut Frame<'_>, area: Rect, thread: &mut OpenThread, now: Timestamp) {
+    let block = titled_block("Thread");
     let inner = block.inner(area);
-    let lines: Vec<_> = reading
-        .messages
-        .iter()
-        .flat_map(|message| letter(message, now, inner.width.into()))
-        .collect();
-    reading.first_line = reading
-        .first_line
-        .min(lines.len().saturating_sub(inner.height.into()));
-    let shown: Vec<_> = lines
-        .into_iter()
-        .skip(reading.first_line)
-        .take(inner.height.into())
-        .collect();
+    let mut lines = Vec::new();
+    for message in &thread.messages {
+        lines.extend(message_lines(message, now, inner.width.into()));
+    }
+    let max_first_line = lines.len().saturating_sub(inner.height.into());
+    thread.first_line = thread.first_line.min(max_first_line);
+    let mut shown = lines.split_off(thread.first_line);
+    shown.truncate(inner.height.into());
     frame.render_widget(Paragraph::new(shown).block(block), area);
 }
 
-fn letter(message: &Message, now: Timestamp, width: usize) -> Vec<Line<'static>> {
-    let recipients: Vec<_> = message
-        .to_participant_ids
-        .iter()
-        .map(ToString::to_string)
-        .collect();
-    let recipients = if recipients.is_empty() {
+fn message_lines(message: &Message, now: Timestamp, width: usize) -> Vec<Line<'static>> {
+    let recipients = if message.to_participant_ids.is_empty() {
         "everyone".to_owned()
     } else {
-        recipients.join(", ")
+        join_names(&message.to_participant_ids)
     };
     let detail = format!(
         " to {recipients}, {}, {} ago",
         message.content.kind,
-        minutes(now.since(message.sent_at))
+        format_duration(now.since(message.sent_at))
     );
     let mut lines = vec![Line::from(vec![
         message.from_participant_id.to_string().cyan().bold(),
         detail.dim(),
     ])];
-
-    lines.extend(
-        indented(&message.content.subject, width)
-            .into_iter()
-            .map(Stylize::bold),
-    );
-    lines.extend(
-        text::visible(&message.content.body)
-            .lines()
-            .flat_map(|line| indented(line, width)),
-    );
+    for line in wrap_indented(&message.content.subject, width) {
+        lines.push(line.bold());
+    }
+    for line in text::visible(&message.content.body).lines() {
+        lines.extend(wrap_indented(line, width));
+    }
     lines.push(Line::default());
     lines
 }
 
-/// Wraps one line of a peer's text. It is indented, so that it cannot pass for another message's heading.
-fn indented(words: &str, width: usize) -> Vec<Line<'static>> {
+/// Wraps one line of a peer's text. The indent keeps it from being mistaken for a message's heading.
+fn wrap_indented(peer_text: &str, width: usize) -> Vec<Line<'static>> {
     let options = textwrap::Options::new(width)
         .initial_indent("  ")
         .subsequent_indent("  ");
-    let line = clean(words).content;
+    let line = escaped(peer_text).content;
     textwrap::wrap(&line, options)
         .into_iter()
         .map(|part| Line::from(part.into_owned()))
         .collect()
 }
 
-fn ruled(title: &str) -> Block<'static> {
+fn join_names(participants: &[ParticipantId]) -> String {
+    let names: Vec<_> = participants.iter().map(ParticipantId::as_str).collect();
+    names.join(", ")
+}
+
+fn titled_block(title: &str) -> Block<'static> {
     Block::new()
         .borders(Borders::TOP)
         .border_style(Style::new().dim())
         .title(format!("{title} ").bold().not_dim())
 }
 
-fn clean(words: &str) -> Span<'static> {
-    text::one_line(words).replace('\t', "    ").into()
+fn escaped(peer_text: &str) -> Span<'static> {
+    text::one_line(peer_text).replace('\t', "    ").into()
 }
 
-fn minutes(duration: Duration) -> String {
+/// Formats a duration without seconds, so that the screen need not be redrawn every second.
+fn format_duration(duration: Duration) -> String {
     match duration.as_secs() {
         ..60 => "<1m".to_owned(),
         60..120 => "1m".to_owned(),

@@ -1,31 +1,30 @@
-//! `acc watch`: a live view of the workspace.
+//! `acc watch` shows a live view of the workspace in the terminal.
 //!
-//! It sleeps until the store changes, a key is pressed, or a time on the screen goes out of date.
-//! It only reads and holds no lease, so no update waits for it; once one has migrated the store,
-//! it starts again through the launcher.
+//! It sleeps until the store changes, a key is pressed, or a time on the screen goes out of date. It
+//! only reads, and gives up its lease, so it never blocks an update. If an update migrates the store to
+//! a newer format, it restarts itself through the launcher.
 
 mod draw;
-
 mod view;
 
 use std::io::{self, IsTerminal};
-
 use std::process::Command;
 use std::time::Duration;
 
-use acc_core::{Error, Workspace};
+use acc_core::{Error, ReasonCode, Workspace};
+use acc_platform::child;
 use acc_platform::signals::TerminalSignals;
 use acc_platform::watch::WaitResult;
 use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, Event};
+use ratatui::crossterm::event;
 
 use self::view::{KeyAction, View};
 use crate::context::Context;
 use crate::printer::Report;
 use crate::product::PRODUCT;
 
-/// A busy workspace is redrawn no more often than this.
-const FRAME: Duration = Duration::from_millis(50);
+/// Changes to the store redraw the screen no more often than this.
+const MIN_REDRAW_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Error> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
@@ -34,29 +33,29 @@ pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Er
     }
     Context::release_lease();
     let mut view = View::load(&context.host(), workspace)?;
-    let mut terminal = ratatui::try_init().map_err(|error| broken_terminal(&error))?;
-    let outcome = follow(&mut terminal, &mut view, context, workspace);
-    ratatui::try_restore().map_err(|error| broken_terminal(&error))?;
+    let mut terminal = ratatui::try_init().map_err(terminal_error)?;
+    let result = event_loop(&mut terminal, &mut view, context, workspace);
+    ratatui::try_restore().map_err(terminal_error)?;
     drop(terminal);
-    match outcome {
+    match result {
         Ok(()) => Ok(Report::new((), "")),
-        Err(failure) if failure.reason_code == Some(acc_core::ReasonCode::StoreFormatNewer) => {
-            Err(start_again(context))
+        Err(error) if error.reason_code == Some(ReasonCode::StoreFormatNewer) => {
+            Err(restart(context))
         }
-        Err(failure) => Err(failure),
+        Err(error) => Err(error),
     }
 }
 
-/// Becomes the active version's `acc watch`, and returns only if it cannot.
-fn start_again(context: &Context) -> Error {
-    let error = acc_platform::child::exec(
-        Command::new(context.layout.entry_point(PRODUCT.name)).args(std::env::args_os().skip(1)),
-    );
+/// Replaces this process with the active version's `acc watch`. It returns only if that fails.
+fn restart(context: &Context) -> Error {
+    let launcher = context.layout.entry_point(PRODUCT.name);
+    let error = child::exec(Command::new(launcher).args(std::env::args_os().skip(1)));
     let cause = format!("acc was updated and could not be started again: {error}");
     Error::data(cause).hint("run `acc watch`")
 }
 
-fn follow(
+/// Handles keys and redraws the screen until the user quits or the terminal closes.
+fn event_loop(
     terminal: &mut DefaultTerminal,
     view: &mut View,
     context: &Context,
@@ -64,39 +63,43 @@ fn follow(
 ) -> Result<(), Error> {
     let has_colour = context.environment.os("NO_COLOR").is_none();
     let mut changes = context.host().open(workspace.clone()).changes()?;
-    let mut signals = TerminalSignals::catch().map_err(|error| broken_terminal(&error))?;
-    let mut is_stale = true;
+    let mut signals = TerminalSignals::catch().map_err(terminal_error)?;
+    let mut needs_reload = true;
     while !signals.must_stop() {
-        while let Some(event) = next_event().map_err(|error| broken_terminal(&error))? {
-            match event.as_key_press_event().map(|key| view.press(key)) {
-                Some(KeyAction::Quit) => return Ok(()),
-                Some(KeyAction::Reload) => is_stale = true,
-                Some(KeyAction::Redraw) | None => {}
+        while event::poll(Duration::ZERO).map_err(terminal_error)? {
+            let event = event::read().map_err(terminal_error)?;
+            let Some(key) = event.as_key_press_event() else {
+                continue;
+            };
+            match view.handle_key(key) {
+                KeyAction::Quit => return Ok(()),
+                KeyAction::Reload => needs_reload = true,
+                KeyAction::Redraw => {}
             }
         }
-        if is_stale {
+        if needs_reload {
             view.reload(&context.host(), workspace)?;
         }
         terminal
-            .draw(|frame| draw::view(frame, view, has_colour))
-            .map_err(|error| broken_terminal(&error))?;
-        let woke = changes
-            .wait(view.good_for(), Some(&signals))
-            .map_err(|error| broken_terminal(&error))?;
-        match woke {
+            .draw(|frame| draw::screen(frame, view, has_colour))
+            .map_err(terminal_error)?;
+        let wait_result = changes
+            .wait(view.time_until_outdated(), Some(&signals))
+            .map_err(terminal_error)?;
+        match wait_result {
             WaitResult::HungUp => return Ok(()),
-            WaitResult::Changed => std::thread::sleep(FRAME),
+            WaitResult::Changed => std::thread::sleep(MIN_REDRAW_INTERVAL),
             WaitResult::Interrupted | WaitResult::TimedOut => {}
         }
-        is_stale = woke != WaitResult::Interrupted;
+        needs_reload = wait_result != WaitResult::Interrupted;
     }
     Ok(())
 }
 
-fn next_event() -> io::Result<Option<Event>> {
-    event::poll(Duration::ZERO)?.then(event::read).transpose()
-}
-
-fn broken_terminal(error: &io::Error) -> Error {
+#[expect(
+    clippy::needless_pass_by_value,
+    reason = "`map_err` passes the error by value"
+)]
+fn terminal_error(error: io::Error) -> Error {
     Error::data(format!("cannot use the terminal: {error}")).hint("use `acc status` instead")
 }

@@ -1,4 +1,4 @@
-//! What is on the screen, and what each key does to it.
+//! This module holds the state of the `acc watch` screen, and changes it when a key is pressed.
 
 use std::time::Duration;
 
@@ -10,16 +10,17 @@ use acc_core::{Host, Result, Workspace};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
-const PAGE: isize = 10;
+const PAGE_ROWS: isize = 10;
 
 pub(super) struct View {
     pub(super) name: String,
     pub(super) status: Status,
     pub(super) threads: Vec<Thread>,
     pub(super) focus: Pane,
-    /// The cursor of each [`Pane`].
+    /// Each [`Pane`] has a cursor here, in the enum's order.
     pub(super) cursors: [TableState; 3],
-    pub(super) reading: Option<Reading>,
+    /// While this is set, the thread is shown instead of the three panes.
+    pub(super) open_thread: Option<OpenThread>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,13 +30,14 @@ pub(super) enum Pane {
     Threads,
 }
 
-/// An open thread.
-pub(super) struct Reading {
+/// Holds the thread that the user is reading, and how far it is scrolled.
+pub(super) struct OpenThread {
     id: MessageId,
     pub(super) messages: Vec<Message>,
     pub(super) first_line: usize,
 }
 
+/// Says what the event loop must do after a key press.
 pub(super) enum KeyAction {
     Redraw,
     Reload,
@@ -51,7 +53,7 @@ impl View {
             threads: coordinator.threads()?,
             focus: Pane::Threads,
             cursors: [TableState::new().with_selected(0); 3],
-            reading: None,
+            open_thread: None,
         })
     }
 
@@ -60,36 +62,36 @@ impl View {
         let Self {
             status, threads, ..
         } = Self::load(host, workspace)?;
-        // The cursor stays on its thread while others move past it.
+        // Keep the same thread selected, even if its position in the list has changed.
         let position = threads
             .iter()
             .position(|thread| Some(&thread.root.thread_id) == selected.as_ref());
         self.cursors[Pane::Threads as usize].select(position.or(Some(0)));
         (self.status, self.threads) = (status, threads);
-        if let Some(reading) = &mut self.reading {
-            reading.messages = host.open(workspace.clone()).thread(&reading.id)?;
+        if let Some(thread) = &mut self.open_thread {
+            thread.messages = host.open(workspace.clone()).thread(&thread.id)?;
         }
         Ok(())
     }
 
-    pub(super) fn press(&mut self, key: KeyEvent) -> KeyAction {
+    pub(super) fn handle_key(&mut self, key: KeyEvent) -> KeyAction {
         match key.code {
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
                 return KeyAction::Quit;
             }
             KeyCode::Char('q') => return KeyAction::Quit,
-            KeyCode::Esc | KeyCode::Left | KeyCode::Backspace => self.reading = None,
+            KeyCode::Esc | KeyCode::Left | KeyCode::Backspace => self.open_thread = None,
             KeyCode::Enter | KeyCode::Right
-                if self.focus == Pane::Threads && self.reading.is_none() =>
+                if self.focus == Pane::Threads && self.open_thread.is_none() =>
             {
-                self.reading = self.selected_thread().map(|id| Reading {
+                self.open_thread = self.selected_thread().map(|id| OpenThread {
                     id,
                     messages: Vec::new(),
                     first_line: 0,
                 });
                 return KeyAction::Reload;
             }
-            KeyCode::Tab if self.reading.is_none() => {
+            KeyCode::Tab if self.open_thread.is_none() => {
                 self.focus = match self.focus {
                     Pane::Sessions => Pane::Claims,
                     Pane::Claims => Pane::Threads,
@@ -98,8 +100,8 @@ impl View {
             }
             KeyCode::Up | KeyCode::Char('k') => self.move_by(-1),
             KeyCode::Down | KeyCode::Char('j') => self.move_by(1),
-            KeyCode::PageUp => self.move_by(-PAGE),
-            KeyCode::PageDown | KeyCode::Char(' ') => self.move_by(PAGE),
+            KeyCode::PageUp => self.move_by(-PAGE_ROWS),
+            KeyCode::PageDown | KeyCode::Char(' ') => self.move_by(PAGE_ROWS),
             KeyCode::Home | KeyCode::Char('g') => self.move_by(isize::MIN),
             KeyCode::End | KeyCode::Char('G') => self.move_by(isize::MAX),
             _ => {}
@@ -107,25 +109,27 @@ impl View {
         KeyAction::Redraw
     }
 
-    /// How long the screen stays right if the store does not change. Times are shown to the
-    /// minute, which is also how soon the death of a client is noticed.
-    pub(super) fn good_for(&self) -> Option<Duration> {
+    /// Returns how long the screen stays correct if the store does not change, or `None` if it always
+    /// will.
+    pub(super) fn time_until_outdated(&self) -> Option<Duration> {
         let status = &self.status;
-        let turns = status
-            .participants
-            .iter()
-            .filter_map(|row| row.changes_at)
-            .chain(status.claims.iter().map(|row| row.expires_at));
-        let is_timeless = status.participants.is_empty() && self.threads.is_empty();
-        turns
-            .map(|moment| moment.since(status.now))
-            .chain((!is_timeless).then_some(Duration::from_mins(1)))
-            .min()
+        let mut timeouts = Vec::new();
+        for time in status.participants.iter().filter_map(|row| row.changes_at) {
+            timeouts.push(time.since(status.now));
+        }
+        for claim in &status.claims {
+            timeouts.push(claim.expires_at.since(status.now));
+        }
+        // Ages are shown in minutes. The same reload also notices a client that has died.
+        if !status.participants.is_empty() || !self.threads.is_empty() {
+            timeouts.push(Duration::from_mins(1));
+        }
+        timeouts.into_iter().min()
     }
 
     fn move_by(&mut self, distance: isize) {
-        if let Some(reading) = &mut self.reading {
-            reading.first_line = reading.first_line.saturating_add_signed(distance);
+        if let Some(thread) = &mut self.open_thread {
+            thread.first_line = thread.first_line.saturating_add_signed(distance);
             return;
         }
         let rows = match self.focus {
@@ -134,17 +138,14 @@ impl View {
             Pane::Threads => self.threads.len(),
         };
         let cursor = &mut self.cursors[self.focus as usize];
-        let row = cursor
-            .selected()
-            .unwrap_or(0)
-            .saturating_add_signed(distance);
-        cursor.select(Some(row.min(rows.saturating_sub(1))));
+        let row = cursor.selected().unwrap_or(0);
+        let last_row = rows.saturating_sub(1);
+        cursor.select(Some(row.saturating_add_signed(distance).min(last_row)));
     }
 
     fn selected_thread(&self) -> Option<MessageId> {
-        let thread = self
-            .threads
-            .get(self.cursors[Pane::Threads as usize].selected().unwrap_or(0))?;
+        let cursor = &self.cursors[Pane::Threads as usize];
+        let thread = self.threads.get(cursor.selected().unwrap_or(0))?;
         Some(thread.root.thread_id.clone())
     }
 }
