@@ -1,5 +1,4 @@
-//! Environment variables are read once and passed around as a value, so that tests can supply their
-//! own.
+//! Environment variables are read once and passed around as a value, so that tests can replace them.
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;

@@ -1,5 +1,4 @@
-//! This module defines the error that a failed command reports: a message, a hint, and details for
-//! programs.
+//! This module defines the error that a failed command reports, with its hint and its JSON details.
 
 use std::fmt::Write;
 use std::io;

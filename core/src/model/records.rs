@@ -203,8 +203,7 @@ pub struct Message {
     pub sent_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision_status: Option<DecisionStatus>,
-    /// Keeps the recipients as the sender wrote them, so that a retry still matches after they have
-    /// left.
+    /// Keeps the recipients as the sender wrote them, so that a retry matches even after they leave.
     #[serde(skip)]
     pub(crate) addressed_as: Vec<String>,
 }

@@ -88,8 +88,7 @@ impl StoreDirectory {
         Ok(paths::resolve_parent(self.directory.path()).join(DATABASE))
     }
 
-    /// Takes the lock that lets one process write at a time. It is held until the returned file is
-    /// closed.
+    /// Takes the lock that lets one process write at a time. Closing the returned file releases it.
     pub(super) fn lock_for_writing(&self) -> io::Result<File> {
         let kind = if self.is_urgent {
             Lock::ExclusiveUrgent

@@ -124,8 +124,8 @@ impl Db<'_> {
         self.query_receipts(limit, sql, [])
     }
 
-    /// Returns the first participant, by name after `after`, who owes `sender` a reply or an
-    /// acknowledgement.
+    /// Returns the first participant who owes `sender` a reply or an acknowledgement, and whose name
+    /// sorts after `after`.
     pub(crate) fn next_owing_participant(
         &self,
         sender: &ParticipantId,

@@ -181,8 +181,7 @@ pub(crate) fn already_exists(file: &Path) -> Error {
         .detail("file", file.display().to_string())
 }
 
-/// Describes a JSON syntax error. A comment gets its own message, since the parser's does not mention
-/// it.
+/// Describes a JSON syntax error. It points out a comment, which the parser would not name.
 fn describe_syntax_error(text: &str, error: &serde_json::Error) -> String {
     let (line_number, column) = (error.line(), error.column());
     if let Some(line) = text.lines().nth(line_number.saturating_sub(1))

@@ -41,8 +41,7 @@ impl Workspace {
         Ok(nearest.as_ref().unwrap_or(self).name(&real, is_tree))
     }
 
-    /// Returns the resource for a resolved path. It is relative inside the root, and absolute outside
-    /// it.
+    /// Returns the resource for a resolved path: relative inside the root, and absolute outside it.
     pub(crate) fn name(&self, real: &Path, is_tree: bool) -> Resource {
         let path = real.strip_prefix(&self.root).unwrap_or(real);
         Resource::file(&path.to_string_lossy(), is_tree)

@@ -109,8 +109,7 @@ impl View {
         KeyAction::Redraw
     }
 
-    /// Returns how long the screen stays correct if the store does not change, or `None` if it always
-    /// will.
+    /// Returns how long the screen stays correct if the store does not change. `None` means forever.
     pub(super) fn time_until_outdated(&self) -> Option<Duration> {
         let status = &self.status;
         let mut timeouts = Vec::new();
