@@ -17,7 +17,7 @@ pub use host::{Health, Host, self_test};
 pub use model::clock::{RealWorld, Timestamp, World};
 pub use model::environment::Environment;
 pub use model::error::{Error, ErrorKind, ReasonCode, Result};
-pub use model::finding::Finding;
+pub use model::finding::{Finding, Fix};
 pub(crate) use model::limits;
 pub use model::limits::BODY_BYTES;
 pub use model::resource::Resource;

@@ -1,50 +1,92 @@
-//! What a command knows about the process that runs it.
+//! Gathers what every entry point needs to know about the process that it runs in.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use acc_core::Environment;
-use acc_core::Error;
+use acc_core::delivery::bindings::Bindings;
+use acc_core::{Environment, Error, Host, RealWorld};
 use acc_launcher::{Admission, GenerationId, Lease, Ticket};
+use acc_setup::{Layout, Machine, RecordedRoutes};
 
-use crate::layout::Layout;
 use crate::product::PRODUCT;
 
-/// The environment, the data home and the launcher's verdict, read once and passed down.
+/// The environment, the data home and what the launcher decided. It is read once and passed down.
 #[derive(Debug, Clone)]
 pub(crate) struct Context {
     pub(crate) environment: Environment,
     pub(crate) layout: Layout,
+    /// Whether the launcher allows this process to use the workspaces.
     pub(crate) admission: Admission,
-    /// The generation that is running, if this is one.
+    /// The installed version of the runtime that this process runs, if it runs one.
     pub(crate) generation: Option<GenerationId>,
     /// The directory of the binaries that were started, unless they are the installed launchers.
     pub(crate) origin: Option<PathBuf>,
 }
 
-/// A static is never dropped, so the lease lasts until the process is gone.
+/// The lock that keeps this process's generation from being deleted. A static is never dropped, so
+/// the lock lasts until the process ends.
 static LEASE: Mutex<Option<Lease>> = Mutex::new(None);
 
 impl Context {
-    pub(crate) fn launched(ticket: Ticket) -> Result<Self, Error> {
+    /// Makes the context of a process that no launcher has started. `root` is `<data home>/acc`.
+    pub(crate) fn new(root: PathBuf) -> Self {
+        let runtime = acc_launcher::Layout::new(&root);
+        Self {
+            environment: Environment::current(),
+            layout: Layout {
+                root,
+                runtime: runtime.directory().to_owned(),
+                launchers: runtime.launchers(),
+                generations: runtime.generations(),
+            },
+            admission: Admission::Open,
+            generation: None,
+            origin: None,
+        }
+    }
+
+    /// Makes the context from what the launcher has passed on, and keeps the lease.
+    pub(crate) fn from_ticket(ticket: Ticket) -> Result<Self, Error> {
         *LEASE.lock().unwrap_or_else(PoisonError::into_inner) = ticket.lease;
         let root = ticket.root.map_or_else(|| PRODUCT.root(None), Ok);
         Ok(Self {
-            environment: Environment::current(),
-            layout: Layout::new(root.map_err(|error| Error::usage(error.to_string()))?),
             admission: ticket.admission,
             generation: ticket.generation,
             origin: ticket.origin,
+            ..Self::new(root.map_err(|error| Error::usage(error.to_string()))?)
         })
     }
 
-    /// Gives up the lease, for a process that will write to no store and must hold up no update.
+    /// Drops the lease, so that no update waits for this process. It must write no store afterwards.
     pub(crate) fn release_lease() {
         *LEASE.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
-    /// The user's home directory.
-    pub(crate) fn home(&self) -> Option<PathBuf> {
-        self.environment.absolute_path("HOME")
+    pub(crate) fn machine(&self) -> Machine<'_> {
+        Machine {
+            layout: &self.layout,
+            environment: &self.environment,
+        }
+    }
+
+    pub(crate) fn bindings(&self) -> Bindings {
+        Bindings::new(self.layout.bindings())
+    }
+
+    /// Returns core's access to the workspaces. A host reads the user's consent to wakes only once,
+    /// so a long-lived process makes a new one for every call.
+    pub(crate) fn host(&self) -> Host<'_> {
+        Host {
+            workspaces: self.layout.workspaces(),
+            bindings: self.bindings(),
+            environment: &self.environment,
+            world: &RealWorld,
+            routes: Box::new(RecordedRoutes::new(&self.layout)),
+        }
+    }
+
+    /// Fails if the data home or the user's home belongs to another user, as it does under `sudo`.
+    pub(crate) fn check_owner(&self) -> Result<(), Error> {
+        acc_setup::check_owner(self.machine().user_home().as_deref(), &self.layout)
     }
 }

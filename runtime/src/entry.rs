@@ -1,18 +1,18 @@
 //! Starts the entry point that the launcher was called as.
 //!
-//! The launcher starts a runtime even when admission is closed, and each entry point then does what
-//! its callers can live with, once `managed::admit` has refused:
+//! The launcher starts a runtime even while an update is being activated or the runtime is damaged.
+//! `managed::admit` then refuses the use of the workspaces, and each entry point reacts like this:
 //!
-//! | Entry point | With admission closed |
+//! | Entry point | What it does when refused |
 //! |---|---|
 //! | `acc` | `help`, `version`, `install`, `update`, `doctor` and `uninstall` work; the rest exit 4 |
-//! | `acc-hook` | exits 0 with nothing on stdout |
-//! | `acc-mcp`, `acc-claude-channel` | the cause on stderr, exit 4 |
-//! | `acc-bootstrap` | becomes the plain client |
+//! | `acc-hook` | It exits 0 with nothing on stdout. |
+//! | `acc-mcp`, `acc-claude-channel` | They print the cause on stderr and exit 4. |
+//! | `acc-bootstrap` | It starts the client without the channel. |
 
 use std::process::ExitCode;
 
-use acc_launcher::Ticket;
+use acc_launcher::{GenerationId, Ticket};
 use acc_updater::Step;
 
 use crate::context::Context;
@@ -24,12 +24,22 @@ pub fn main() -> ExitCode {
     crate::logger::start();
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     if let Some(step) = Step::parse(&arguments) {
-        return managed::serve(&step);
+        return managed::run_updater_step(&step);
     }
     let Some(ticket) = Ticket::receive(&PRODUCT) else {
-        // Started by its path, it may be stale and has no lease: it goes in by the front door.
+        // A runtime that was started directly may be outdated and holds no lease.
+        log::debug!("no launcher started this process, so it launches the active runtime");
         return product::launch(std::env::args_os().collect()).into();
     };
+    log::debug!(
+        "launched as `{}` in generation {}, with admission {}",
+        ticket.entry_point,
+        ticket
+            .generation
+            .as_ref()
+            .map_or("none", GenerationId::as_str),
+        ticket.admission.as_str()
+    );
     let run = match ticket.entry_point.as_str() {
         product::MCP => crate::mcp::run,
         product::CHANNEL => crate::mcp::channel::run,
@@ -37,10 +47,14 @@ pub fn main() -> ExitCode {
         product::BOOTSTRAP => crate::bootstrap::run,
         _ => crate::cli::run,
     };
-    let context = Context::launched(ticket);
+    let context = Context::from_ticket(ticket);
     #[cfg(feature = "test-seams")]
-    if let Ok(context) = &context {
-        managed::adopt_packed_store_format(context);
+    if let Ok(context) = &context
+        && let Some(id) = &context.generation
+        && let Some(build) = context.updater().build_of(id)
+    {
+        // Tests pack this same build as a release with another store format.
+        acc_core::pretend_store_format(build.store_format);
     }
     run(&arguments, context)
 }

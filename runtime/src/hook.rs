@@ -1,7 +1,7 @@
-//! `acc-hook <adapter id>`: one payload in, at most one reply out.
+//! Runs `acc-hook <adapter id>`, which reads one event from a client and prints at most one reply.
 //!
-//! It fails open. Whatever goes wrong, a bad argument, a panic, a crash or the end of its time, it
-//! exits 0 and prints no reply, because any other exit can block the tool or discard the user's prompt.
+//! After any error, panic, crash or timeout it exits 0 without a reply, because another exit code
+//! could make the client block the tool or discard the user's prompt.
 
 use std::ffi::OsString;
 use std::io::Read;
@@ -14,51 +14,47 @@ use acc_core::hooks::HookCall;
 
 use crate::context::Context;
 use crate::printer::Printer;
-use crate::setup;
 
-/// With the launcher's longest wait, this stays under the five seconds that clients give a hook.
-const TIMEOUT: Duration = Duration::from_millis(2500);
-/// Fixed, because an error could quote a prompt or a file.
+/// This and the launcher's longest wait add up to less than the five seconds that clients allow.
+const HOOK_TIMEOUT: Duration = Duration::from_millis(2500);
+/// The client may show this to a model, so it is a fixed text that cannot quote a prompt or a file.
 const UNAVAILABLE: &str = "acc: coordination unavailable; `acc doctor` says why\n";
 
 pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
     // A transaction that is cut short is rolled back by the next process that opens the store.
-    acc_platform::signals::exit_successfully_on_failure(TIMEOUT, UNAVAILABLE);
-    if context
-        .and_then(|context| answer(arguments, &context))
-        .is_err()
-    {
+    acc_platform::signals::exit_successfully_on_failure(HOOK_TIMEOUT, UNAVAILABLE);
+    if let Err(error) = context.and_then(|context| answer(arguments, &context)) {
+        log::debug!("giving up: {}", error.sentence());
         Printer::note(UNAVAILABLE.trim_end());
     }
     ExitCode::SUCCESS
 }
 
 fn answer(arguments: &[OsString], context: &Context) -> Result<(), Error> {
-    // Read first: a client that finds the pipe closed may report that as a failure.
+    // Read the input before anything can fail, because a client may report a closed pipe as an error.
     let mut payload = Vec::with_capacity(4096);
     let mut input = std::io::stdin().take(PAYLOAD_LIMIT as u64 + 1);
-    input
-        .read_to_end(&mut payload)
-        .map_err(|error| Error::caused_by(&error))?;
+    input.read_to_end(&mut payload)?;
 
-    let adapter = arguments
-        .first()
-        .and_then(|id| acc_adapters::find(id.to_str()?));
-    let adapter = adapter.ok_or_else(|| Error::usage("unknown adapter"))?;
+    let id = arguments.first().and_then(|id| id.to_str());
+    let Some(adapter) = id.and_then(acc_adapters::find) else {
+        return Err(Error::usage("unknown adapter"));
+    };
+    // The error's sources are left out, because a parser's message can quote the payload.
     let call = adapter
         .decode(&payload)
-        .map_err(|error| Error::caused_by(&error))?;
+        .map_err(|error| Error::data(error.to_string()))?;
     let kind = adapter.kind();
-    Ok(context.admitted_host()?.hook(&HookCall {
+    context.admitted_host()?.hook(&HookCall {
         hook: &call.hook,
         kind,
         payload: &payload,
         client: &|| {
             adapter.client(&context.environment, &|| {
-                setup::installed_version(kind.id, context)
+                acc_setup::recorded_version(kind.id, &context.layout)
             })
         },
         reply: &|reply| Printer::verbatim(&adapter.encode(&call, reply)),
         warn: &|warning| Printer::note(&format!("acc: {warning}")),
-    })?)
+    })
 }

@@ -1,15 +1,12 @@
-//! The versioned program inside a generation. Each entry point parses, calls and prints;
-//! the rules live in the other crates.
+//! The program that the launcher starts, and that an update replaces. Each entry point parses its
+//! input, calls the other crates and prints the result. The rules live in those crates.
 
 mod bootstrap;
 mod cli;
 mod context;
 mod doctor;
 mod entry;
-
 mod hook;
-mod host;
-mod layout;
 mod logger;
 mod managed;
 mod mcp;

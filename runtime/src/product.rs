@@ -1,4 +1,5 @@
-//! What `acc` tells the launcher about itself. The launcher and the runtime both compile this file.
+//! Names the entry points of `acc` for the launcher, and starts the runtime through it. This file is
+//! compiled into both the launcher and the runtime.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -20,16 +21,18 @@ pub(crate) const PRODUCT: Product = Product {
     entry_points: &[COMMAND, HOOK, MCP, BOOTSTRAP, CHANNEL],
 };
 
-/// The commands that lead out of a damaged runtime, and so must never run in one. The launcher parses
-/// no options: such a word anywhere else merely costs a closer look.
-const REPAIRS: [&str; 4] = ["doctor", "install", "uninstall", "update"];
+/// These commands repair a damaged runtime, so the launcher checks the whole program before it runs
+/// them. It parses no options, so the same word elsewhere on a command line only costs that check.
+const REPAIR_COMMANDS: [&str; 4] = ["doctor", "install", "uninstall", "update"];
 
-/// Becomes the runtime. If no copy of it starts, fails in the way that this entry point must, and
-/// gives the exit code.
+/// Replaces this process with the runtime. If no copy of that starts, this returns the exit code with
+/// which the entry point must fail.
 pub(crate) fn launch(mut arguments: Vec<OsString>) -> u8 {
     let entry_point = take_entry_point(&mut arguments);
-    let is_repair = |word: &OsString| REPAIRS.iter().any(|command| word == command);
-    let scrutiny = if entry_point == COMMAND && arguments.iter().any(is_repair) {
+    let has_repair_command = arguments
+        .iter()
+        .any(|word| REPAIR_COMMANDS.iter().any(|command| word == command));
+    let scrutiny = if entry_point == COMMAND && has_repair_command {
         Scrutiny::Thorough
     } else {
         Scrutiny::Quick
@@ -51,21 +54,23 @@ pub(crate) fn launch(mut arguments: Vec<OsString>) -> u8 {
     }
 }
 
-/// Takes the launcher's own name off the command line. npm's `bin` scripts cannot choose the name
-/// that a program is called by, so they pass `--entry-point=<name>` first.
+/// Removes the launcher's own name from the command line, and returns the entry point. npm's `bin`
+/// scripts cannot choose the name that a program is called by, so they pass `--entry-point=<name>`.
 fn take_entry_point(arguments: &mut Vec<OsString>) -> &'static str {
-    let known = |name: &str| {
-        PRODUCT
-            .entry_points
-            .iter()
-            .copied()
-            .find(|one| *one == name)
-    };
-    let given = || known(arguments.get(1)?.to_str()?.strip_prefix("--entry-point=")?);
-    let called = || known(Path::new(arguments.first()?).file_name()?.to_str()?);
-    let (name, taken) = given().map_or_else(|| (called().unwrap_or(COMMAND), 1), |name| (name, 2));
-    arguments.drain(..taken.min(arguments.len()));
-    name
+    if arguments.is_empty() {
+        return COMMAND;
+    }
+    let program = arguments.remove(0);
+    let option = arguments
+        .first()
+        .and_then(|first| first.to_str()?.strip_prefix("--entry-point="));
+    let mut names = PRODUCT.entry_points.iter().copied();
+    if let Some(name) = names.clone().find(|name| option == Some(name)) {
+        arguments.remove(0);
+        return name;
+    }
+    let called = names.find(|name| Path::new(&program).ends_with(name));
+    called.unwrap_or(COMMAND)
 }
 
 fn fail(code: u8, message: &str) -> u8 {

@@ -1,1 +1,39 @@
-//! Installs, uninstalls, refreshes and inspects acc's clients.
+//! Installs `acc` into the AI coding clients on this machine, and uninstalls, refreshes, inspects
+//! and repairs those installations.
+//!
+//! An adapter says which files its client needs, and [`acc_installer`] changes files. This crate
+//! joins the two, and keeps the record of what was written and what the user has agreed to. Each
+//! command chooses some installations and leaves their files to the module `reconcile`.
+//!
+//! Nothing here prints. Results are report structs, and questions are asked through a callback.
+
+mod consent;
+mod detect;
+mod inspect;
+mod install;
+mod installation;
+mod layout;
+mod link;
+mod lookup;
+mod machine;
+mod preflight;
+mod reconcile;
+mod record;
+mod refresh;
+mod repair;
+mod report;
+mod shell;
+mod uninstall;
+
+pub use consent::WakeRoute;
+pub use inspect::{ClientReport, Inspection, Inspector, OtherCopy, inspect_copies};
+pub use install::{InstallOptions, directories_to_create, install};
+pub use layout::Layout;
+pub use lookup::{RecordedRoutes, channel_flag, recorded_version};
+pub use machine::{Home, Machine};
+pub use preflight::{check_data_home_owner, check_no_node_package, check_owner};
+pub use reconcile::AdapterFailure;
+pub use refresh::refresh;
+pub use repair::repair;
+pub use report::{Action, Line, Operation, SetupReport};
+pub use uninstall::{UninstallOptions, uninstall};

@@ -12,7 +12,7 @@ use crate::context::Context;
 
 // These options say where to look for the workspace.
 #[derive(Debug, Args)]
-pub(crate) struct Place {
+pub(super) struct Place {
     /// Look for the workspace from this directory
     #[arg(
         long,
@@ -32,7 +32,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub(crate) fn discover(&self, context: &Context) -> Result<Workspace> {
+    pub(super) fn discover(&self, context: &Context) -> Result<Workspace> {
         Workspace::discover(self.cwd(), self.workspace.as_deref(), &context.environment)
     }
 

@@ -16,7 +16,6 @@ use acc_core::Result;
 use clap::CommandFactory;
 use serde::Serialize;
 
-pub(crate) use self::arguments::Place;
 use self::commands::{Cli, Command};
 use self::coordination::Invocation;
 use self::usage::Parsed;
@@ -74,7 +73,7 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         Command::Install(args) => setup::install(&args, context, printer),
         Command::Uninstall(args) => setup::uninstall(&args, context, printer),
         Command::Update(args) => managed::update(&args, context),
-        Command::Doctor(args) => doctor::run(&args, &place, context, printer),
+        Command::Doctor(args) => doctor::run(&args, place.discover(context), context, printer),
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Help { .. } => unreachable!("help was answered above"),
         Command::Version => Ok(version(context)),

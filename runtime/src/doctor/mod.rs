@@ -1,26 +1,23 @@
-//! `acc doctor`: what is wrong, what to do about it, and with `--repair`, doing it.
+//! Runs `acc doctor`, which inspects the workspace, the clients and the runtime, and reports findings.
 //!
-//! Findings alone exit 0. Only a workspace, a store or an install record that cannot be read exits 4, and the
-//! rest of the report is printed even then.
+//! An inspection changes nothing. With `--repair`, the fixes that a part's findings name are applied,
+//! and that part is inspected again. Findings alone exit 0. Doctor exits 4 only if the workspace, its
+//! store or the install record cannot be read, and even then it prints the rest of the report.
 
-mod clients;
-mod copies;
-mod files;
+mod render;
+mod report;
+mod runtime;
 mod workspace;
 
-use std::fmt;
 use std::path::PathBuf;
 
-use acc_core::Error;
-use acc_core::text;
-use serde_json::{Map, Value, json};
+use acc_core::{Error, Finding, Workspace};
+use acc_setup::{Home, Inspection, Inspector};
 
-use crate::cli::Place;
+use self::report::{DoctorReport, RuntimeReport, WorkspaceReport};
 use crate::context::Context;
 use crate::managed;
-use crate::printer::style::{GOOD, NAME, STRONG, WARNING};
 use crate::printer::{Printer, Report};
-use crate::setup::Home;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -37,160 +34,94 @@ pub(crate) struct Args {
 
 pub(crate) fn run(
     args: &Args,
-    place: &Place,
+    workspace: Result<Workspace, Error>,
     context: &Context,
     printer: Printer,
 ) -> Result<Report, Error> {
-    let home = Home::new(args.home.as_deref(), context)?;
-    let confirm = |question: &str| args.yes || printer.confirm(question);
-    let mode = if args.repair {
-        Mode::Repair { confirm: &confirm }
-    } else {
-        Mode::Report
+    let home = Home::new(args.home.as_deref(), context.machine())?;
+    let mut doctor = Doctor {
+        home: &home,
+        context,
+        is_repairing: args.repair,
+        confirm: &|question| args.yes || printer.confirm(question),
+        repaired: Vec::new(),
     };
-
-    let discovered = place.discover(context);
-    let required = discovered
-        .as_ref()
-        .map(|found| found.required_adapters().to_owned());
-    let required = required.unwrap_or_default();
-    let (mut workspace, mut failure) = match discovered {
-        Ok(found) => workspace::diagnose(found, context),
-        Err(error) => (Section::default(), Some(error.into())),
+    let (workspace, mut findings, mut error) = match workspace {
+        Ok(workspace) => workspace::inspect(workspace, context),
+        Err(error) => (None, Vec::new(), Some(error)),
     };
-    let bindings = workspace.data["deliveryBindings"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    let reachable = bindings.filter(|binding| binding["reachable"] == true);
-    let reachable: Vec<_> = reachable
-        .filter_map(|binding| binding["adapterId"].as_str())
-        .collect();
-    let clients =
-        clients::diagnose(mode, &required, &reachable, &home, context).unwrap_or_else(|error| {
-            let findings = match failure.take() {
-                Some(other) => vec![Finding::new(other.message, other.hint.unwrap_or_default())],
-                None => Vec::new(),
-            };
-            failure = Some(error);
-            Section {
-                findings,
-                ..Section::default()
-            }
-        });
-    // The runtime follows the clients: its repair can activate newer code, which must have
-    // the last word on their files.
-    let runtime = managed::diagnose(mode, context);
-    let copies = copies::diagnose(&home, context);
-
-    if let (Some(first), Some(rows)) = (workspace.lines.first_mut(), clients.data.as_array()) {
-        let installed = rows.iter().filter(|row| row["installed"] == true).count();
-        *first = format!("{first}; {installed} of {} adapters installed", rows.len());
+    let (adapters, client_findings) = match doctor.clients(workspace.as_ref()) {
+        Ok(inspection) => (Some(inspection.clients), inspection.findings),
+        // A command ends with only one error, so an earlier one becomes a finding.
+        Err(new) => match error.replace(new) {
+            Some(earlier) => (None, vec![Finding::from(earlier)]),
+            None => (None, Vec::new()),
+        },
+    };
+    // The runtime comes after the clients, because its repair can activate a newer version, and this
+    // process must not overwrite the files that the newer version has written for them.
+    let (update, runtime_findings) = doctor.runtime();
+    let (other_copies, copy_findings) = acc_setup::inspect_copies(&home, context.machine());
+    findings.extend([runtime_findings, copy_findings, client_findings].concat());
+    for finding in &findings {
+        log::debug!("found {}, with the fix {:?}", finding.code, finding.fix);
     }
 
-    let sections = [&workspace, &runtime, &copies, &clients];
-    let findings: Vec<_> = sections
-        .iter()
-        .flat_map(|section| &section.findings)
-        .collect();
-    let repaired: Vec<_> = sections
-        .iter()
-        .flat_map(|section| &section.repaired)
-        .collect();
-    let rest = json!({
-        "runtimeRoot": context.layout.root().to_string_lossy(),
-        "adapters": clients.data,
-        "update": runtime.data,
-        "otherCopies": copies.data,
-        "repaired": repaired,
-        "remediation": findings.iter().map(ToString::to_string).collect::<Vec<_>>(),
-    });
-    let parts = [&workspace.data, &rest]
-        .into_iter()
-        .filter_map(Value::as_object);
-    let data: Map<_, _> = parts.flat_map(Map::clone).collect();
-
-    let mut paragraphs: Vec<_> = sections
-        .iter()
-        .map(|section| section.lines.join("\n"))
-        .collect();
-    let repairs = repaired
-        .iter()
-        .map(|line| format!("{GOOD}repaired:{GOOD:#} {}", home.shorten(line)));
-    paragraphs.push(repairs.collect::<Vec<_>>().join("\n"));
-    if !findings.is_empty() || failure.is_none() {
-        paragraphs.push(list(&findings, &home));
-    }
-    paragraphs.retain(|paragraph| !paragraph.is_empty());
-    let report = Report::new(data, paragraphs.join("\n\n"));
-    match failure {
-        Some(failure) => Ok(report.failing_with(failure)),
+    let data = DoctorReport {
+        workspace,
+        runtime_root: context.layout.root.display().to_string(),
+        adapters,
+        update,
+        other_copies,
+        repaired: doctor.repaired,
+        remediation: findings.iter().map(ToString::to_string).collect(),
+        findings,
+    };
+    let report = Report::new(&data, render::report(&data, error.is_some(), &home));
+    match error {
+        Some(error) => Ok(report.failing_with(error)),
         None => Ok(report),
     }
 }
 
-fn list(findings: &[&Finding], home: &Home) -> String {
-    if findings.is_empty() {
-        return format!("{GOOD}Nothing is wrong{GOOD:#}");
-    }
-    let heading = format!(
-        "{STRONG}{}{STRONG:#}",
-        text::count(findings.len(), "finding", "findings")
-    );
-    let items = findings.iter().map(|finding| {
-        let (problem, next_step) = (
-            home.shorten(&finding.problem),
-            home.shorten(&finding.next_step),
-        );
-        format!("{WARNING}-{WARNING:#} {problem}\n  {NAME}next:{NAME:#} {next_step}")
-    });
-    [heading]
-        .into_iter()
-        .chain(items)
-        .collect::<Vec<_>>()
-        .join("\n")
+struct Doctor<'a> {
+    home: &'a Home,
+    context: &'a Context,
+    is_repairing: bool,
+    /// Asks the user before a fix that could lose something of theirs.
+    confirm: &'a dyn Fn(&str) -> bool,
+    /// One line for each fix that was applied.
+    repaired: Vec<String>,
 }
 
-/// How far doctor may go.
-#[derive(Clone, Copy)]
-pub(crate) enum Mode<'a> {
-    Report,
-    Repair {
-        /// Asks before anything that is the user's to decide.
-        confirm: &'a dyn Fn(&str) -> bool,
-    },
-}
-
-/// What one part of the product says about itself.
-#[derive(Debug, Default)]
-pub(crate) struct Section {
-    /// Its part of the JSON result.
-    pub(crate) data: Value,
-    /// Its state, as lines of text.
-    pub(crate) lines: Vec<String>,
-    pub(crate) findings: Vec<Finding>,
-    /// What `--repair` did.
-    pub(crate) repaired: Vec<String>,
-}
-
-/// Something that is still wrong.
-#[derive(Debug)]
-pub(crate) struct Finding {
-    pub(crate) problem: String,
-    pub(crate) next_step: String,
-}
-
-impl Finding {
-    pub(crate) fn new(problem: impl Into<String>, next_step: impl Into<String>) -> Self {
-        Self {
-            problem: problem.into(),
-            next_step: next_step.into(),
+impl Doctor<'_> {
+    fn clients(&mut self, workspace: Option<&WorkspaceReport>) -> Result<Inspection, Error> {
+        let (required, reachable) = match workspace {
+            Some(found) => (found.required_adapters.clone(), found.reachable_adapters()),
+            None => (Vec::new(), Vec::new()),
+        };
+        let machine = self.context.machine();
+        let inspector = Inspector::new(self.home, machine)?;
+        let mut inspection = inspector.inspect(&required, &reachable)?;
+        if self.is_repairing {
+            self.repaired =
+                acc_setup::repair(&inspection.findings, self.confirm, self.home, machine)?;
+            inspection = inspector.inspect(&required, &reachable)?;
         }
+        for client in inspection.clients.iter_mut().filter(|client| client.wired) {
+            client.bundle_version = Some(managed::version(self.context));
+        }
+        Ok(inspection)
     }
-}
 
-impl fmt::Display for Finding {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}; {}", self.problem, self.next_step)
+    fn runtime(&mut self) -> (RuntimeReport, Vec<Finding>) {
+        let (report, findings) = runtime::inspect(self.context);
+        if !self.is_repairing {
+            return (report, findings);
+        }
+        let unrepaired = runtime::repair(&findings, self.confirm, self.context, &mut self.repaired);
+        let (report, mut findings) = runtime::inspect(self.context);
+        findings.retain(|finding| !unrepaired.contains(finding));
+        (report, [unrepaired, findings].concat())
     }
 }

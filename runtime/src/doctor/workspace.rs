@@ -1,81 +1,69 @@
-//! Doctor's section on the workspace: its store, and how mail reaches each session.
+//! Inspects the workspace for doctor: its store, its sessions, and the stores of other workspaces.
 
-use acc_core::Error;
-use acc_core::escape;
 use acc_core::operations::Viewer;
-use acc_core::{Host, Workspace};
+use acc_core::{Error, Finding, Health, Host, Workspace};
 use acc_launcher::Admission;
-use serde_json::json;
 
-use super::{Finding, Section};
+use super::report::{Activity, StoreReport, WorkspaceReport};
 use crate::context::Context;
-use crate::printer::style::{BAD, NAME};
 
-/// The section, and the failure that a store which cannot be used is. Such a store is left as it is.
-pub(super) fn diagnose(workspace: Workspace, context: &Context) -> (Section, Option<Error>) {
+/// Returns the report, the findings, and an error if this workspace's store cannot be used.
+pub(super) fn inspect(
+    workspace: Workspace,
+    context: &Context,
+) -> (Option<WorkspaceReport>, Vec<Finding>, Option<Error>) {
     let host = context.host();
     let health = host.health(&workspace.id);
-    let mut section = Section {
-        data: json!({
-            "workspaceId": workspace.id,
-            "source": workspace.source,
-            "store": {"healthy": health.healthy, "blocked": health.blocked, "corrupt": health.corrupt, "repaired": []},
-        }),
-        findings: other_stores(&host, &workspace),
-        ..Section::default()
+    let findings = check_other_stores(&host, &workspace);
+    let mut report = WorkspaceReport {
+        workspace_id: workspace.id.clone(),
+        source: workspace.source,
+        store: StoreReport {
+            health,
+            repaired: [],
+        },
+        activity: None,
+        is_coordination_off: context.admission != Admission::Open,
+        required_adapters: workspace.required_adapters().to_owned(),
     };
+    let health = &report.store.health;
     if !health.healthy {
-        section.lines.push(format!("store {BAD}unusable{BAD:#}"));
-        let mut failure = Error::data([health.corrupt, health.blocked].concat().join("; "));
-        failure.hint = health.next_step;
-        return (section, Some(failure));
+        let mut error = Error::data(causes(health));
+        error.hint.clone_from(&health.next_step);
+        return (Some(report), findings, Some(error));
     }
-    // The runtime's own section says why admission is closed.
-    if !matches!(context.admission, Admission::Open) {
-        section
-            .lines
-            .push("store healthy; coordination is off".to_owned());
-        return (section, None);
+    if !report.is_coordination_off {
+        let status = match host.open(workspace).status(&Viewer::Public, false) {
+            Ok(status) => status,
+            Err(error) => return (Some(report), findings, Some(error)),
+        };
+        report.activity = Some(Activity {
+            headline: status.headline(),
+            materialised: status.materialised,
+            protection: status.protection,
+            sessions: status.participants,
+            delivery_bindings: status.delivery_bindings,
+        });
     }
-
-    let status = match host.open(workspace).status(&Viewer::Public, false) {
-        Ok(status) => status,
-        Err(error) => return (section, Some(error.into())),
-    };
-    section
-        .lines
-        .push(format!("store healthy; {}", status.headline()));
-    section
-        .lines
-        .extend(status.participants.iter().map(|session| {
-            let (name, harness) = (&session.participant_id, escape::inline(&session.harness));
-            let (route, reason) = (session.mail.route.describe(), session.mail.reason);
-            format!(
-                "  {NAME}{name}{NAME:#} ({harness}, {}) gets mail: {route}, {reason}",
-                session.enforcement
-            )
-        }));
-    section.data["materialised"] = json!(status.materialised);
-    section.data["protection"] = json!(status.protection);
-    section.data["sessions"] = json!(status.participants);
-    section.data["deliveryBindings"] = json!(status.delivery_bindings);
-    (section, None)
+    (Some(report), findings, None)
 }
 
-/// The stores of other workspaces that cannot be read. They do not hold this one up.
-fn other_stores(host: &Host<'_>, current: &Workspace) -> Vec<Finding> {
-    // What keeps the list from being read also keeps the current store from it, and is reported there.
-    let mut ids = host.workspace_ids().unwrap_or_default();
-    ids.retain(|id| *id != current.id);
-    let healths = ids.iter().map(|id| host.health(id));
-    healths
-        .filter(|health| !health.healthy)
-        .map(|health| {
-            let causes = [health.corrupt, health.blocked].concat().join("; ");
-            let next_step = health
-                .next_step
-                .unwrap_or_else(|| "run `acc doctor` in that workspace".to_owned());
-            Finding::new(format!("in another workspace, {causes}"), next_step)
-        })
-        .collect()
+fn check_other_stores(host: &Host<'_>, current: &Workspace) -> Vec<Finding> {
+    // If the stores cannot be listed, the current one cannot be read either, and that is reported.
+    let ids = host.workspace_ids().unwrap_or_default();
+    let mut findings = Vec::new();
+    for id in ids.iter().filter(|id| **id != current.id) {
+        let health = host.health(id);
+        if !health.healthy {
+            let problem = format!("in another workspace, {}", causes(&health));
+            let next_step = health.next_step.as_deref();
+            let next_step = next_step.unwrap_or("run `acc doctor` in that workspace");
+            findings.push(Finding::new("other_store", problem, next_step));
+        }
+    }
+    findings
+}
+
+fn causes(health: &Health) -> String {
+    [&*health.corrupt, &*health.blocked].concat().join("; ")
 }

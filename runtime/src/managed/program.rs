@@ -1,26 +1,50 @@
-//! What `acc` tells the updater about itself.
+//! Describes `acc` to the updater, and reads which of its versions are installed.
 
 use std::error::Error;
 use std::path::Path;
+use std::process::ExitCode;
 
-use acc_core::delivery::bindings::{self, Bindings};
-use acc_launcher::Product;
+use acc_core::delivery::bindings::BoundClient;
+use acc_launcher::{GenerationId, Layout, Pointer, Product};
 use acc_platform::process::Process;
 use acc_updater::{
-    Build, Holder, HolderKind, IntegrationFailure, Package, Program, Refresh, Updater, Version,
+    Build, Holder, HolderKind, IntegrationFailure, Package, Program, Refresh, Step, Updater,
+    Version,
 };
 
 use crate::context::Context;
+use crate::printer::Printer;
 use crate::product::PRODUCT;
-use crate::setup::{self, AdapterFailure};
 
 impl Context {
-    pub(super) fn updater(&self) -> Updater<'_> {
-        Updater::new(self, &self.layout.root())
+    pub(crate) fn updater(&self) -> Updater<'_> {
+        Updater::new(self, &self.layout.root)
     }
 
-    pub(super) fn client_bindings(&self) -> Bindings {
-        Bindings::new(self.layout.bindings())
+    /// Reads which generation is active, previous or pending. It is only used to word messages, so
+    /// a pointer file that is missing or cannot be read counts as an empty one.
+    pub(crate) fn pointer(&self) -> Pointer {
+        match Pointer::read(&Layout::new(&self.layout.root)) {
+            Ok(Some(pointer)) => pointer,
+            _ => Pointer::default(),
+        }
+    }
+
+    /// Says which version's activation has begun and not finished, if there is one.
+    pub(crate) fn unfinished_activation(&self) -> Option<String> {
+        let version = version_of(self.pointer().activating.as_ref())?;
+        Some(format!("the activation of {version} has not finished"))
+    }
+
+    fn refresh_clients(&self, dry_run: bool) -> Result<(), Vec<IntegrationFailure>> {
+        acc_setup::refresh(dry_run, self.machine()).map_err(|failures| {
+            let converted = failures.into_iter().map(|failure| IntegrationFailure {
+                integration: failure.adapter_id,
+                error: failure.error,
+                paths: failure.paths,
+            });
+            converted.collect()
+        })
     }
 }
 
@@ -30,9 +54,8 @@ impl Program for Context {
     }
 
     fn package(&self) -> Package<'_> {
-        let version = Version::parse(env!("CARGO_PKG_VERSION")).expect("cargo checks the version");
         let build = Build {
-            version,
+            version: Version::parse(env!("CARGO_PKG_VERSION")).expect("cargo checks the version"),
             store_format: acc_core::store_format(),
         };
         Package::Own { build }
@@ -43,14 +66,15 @@ impl Program for Context {
     }
 
     fn plan(&self) -> Result<Refresh<'_>, Vec<IntegrationFailure>> {
-        let refresh = setup::Refresh::plan(self).map_err(integration_failures)?;
-        Ok(Box::new(|| refresh.apply().map_err(integration_failures)))
+        self.refresh_clients(true)?;
+        // The real refresh plans again, because the user may have saved a file by then.
+        Ok(Box::new(|| self.refresh_clients(false)))
     }
 
     fn holders(&self) -> Vec<Holder> {
-        match self.client_bindings().holds() {
-            Ok(holds) => holds.iter().map(holder).collect(),
-            // What cannot be read may well be in use.
+        match self.bindings().holds() {
+            Ok(sessions) => sessions.iter().map(session_holder).collect(),
+            // Sessions that cannot be read may still be running, so the update must wait for them.
             Err(error) => vec![Holder {
                 kind: HolderKind::Binding,
                 pid: None,
@@ -60,42 +84,66 @@ impl Program for Context {
         }
     }
 
-    /// The launcher makes the entry point's name the first argument.
     fn name_of(&self, pid: u32) -> String {
-        let arguments = Process::find(pid).map(|process| process.arguments());
-        let first = arguments.as_deref().and_then(<[_]>::first);
-        let known = |name: &&&str| first.is_some_and(|first| first == **name);
-        let name = PRODUCT.entry_points.iter().find(known);
-        (*name.unwrap_or(&PRODUCT.name)).to_owned()
+        // The launcher passes the entry point's name as the first argument.
+        if let Some(process) = Process::find(pid)
+            && let Some(first) = process.arguments().first()
+            && let Some(name) = PRODUCT.entry_points.iter().find(|name| first == **name)
+        {
+            return (*name).to_owned();
+        }
+        PRODUCT.name.to_owned()
     }
 }
 
-pub(super) fn holder(hold: &bindings::BoundClient) -> Holder {
-    let bindings::BoundClient {
-        client,
-        participant,
-        session,
-        workspace,
-        ..
-    } = hold;
-    let until = if hold.is_identified {
+/// Returns the version of the running generation, or else of the binaries that were started.
+pub(crate) fn version(context: &Context) -> String {
+    if let Some(generation) = &context.generation {
+        return generation.version().to_owned();
+    }
+    match context.origin.as_deref().and_then(Updater::release_version) {
+        Some(version) => version.to_string(),
+        None => env!("CARGO_PKG_VERSION").to_owned(),
+    }
+}
+
+pub(crate) fn version_of(generation: Option<&GenerationId>) -> Option<String> {
+    Some(generation?.version().to_owned())
+}
+
+/// Does the step of an update, such as a health check, for which an updater started this process.
+pub(crate) fn run_updater_step(step: &Step) -> ExitCode {
+    let mut context = Context::new(step.root().to_owned());
+    context.generation = step.generation().map(|(id, _)| id);
+    #[cfg(feature = "test-seams")]
+    if let Some((_, build)) = step.generation() {
+        acc_core::pretend_store_format(build.store_format);
+    }
+    let served = context.updater().serve(step);
+    if let Err(error) = served.and_then(|answer| Ok(Printer::verbatim(&answer)?)) {
+        Printer::note(&acc_core::Error::caused_by(&*error).message);
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn session_holder(bound: &BoundClient) -> Holder {
+    let until = if bound.is_identified {
         "its session ends or its client exits"
     } else {
         "its session ends or `acc doctor --repair` clears it, since its process cannot be seen"
     };
     Holder {
         kind: HolderKind::Binding,
-        pid: hold.pid,
-        description: format!("{client} session {session} of {participant} in {workspace}"),
+        pid: bound.pid,
+        description: describe_session(bound),
         until: until.to_owned(),
     }
 }
 
-fn integration_failures(failures: Vec<AdapterFailure>) -> Vec<IntegrationFailure> {
-    let convert = |failure: AdapterFailure| IntegrationFailure {
-        integration: failure.adapter_id,
-        error: failure.error,
-        paths: failure.paths,
-    };
-    failures.into_iter().map(convert).collect()
+pub(crate) fn describe_session(bound: &BoundClient) -> String {
+    format!(
+        "{} session {} of {} in {}",
+        bound.client, bound.session, bound.participant, bound.workspace
+    )
 }

@@ -1,12 +1,11 @@
-//! `acc-release`: makes signing keys and the npm tarballs of a release.
+//! Runs `acc-release`, which makes the signing keys and the npm tarballs of a release.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use acc_core::Error as Failure;
-use acc_core::text;
+use acc_core::{Error, text};
 use acc_updater::release::{self, Platform, Release, SigningKey};
-use acc_updater::{Build, Error, Version};
+use acc_updater::{Build, Version};
 use clap::Parser;
 
 use crate::printer::{Printer, Report};
@@ -52,21 +51,21 @@ struct Pack {
     /// What the binaries run on
     #[arg(long, value_name = "OS-CPU", default_value_t = Platform::HOST)]
     platform: Platform,
-    /// For tests: only a debug build takes its store format from its manifest
+    /// For tests: only a build with `test-seams` takes its store format from its manifest
     #[arg(long, hide = true, default_value_t = acc_core::store_format())]
     store_format: u32,
 }
 
 /// Runs `acc-release`.
 pub fn main() -> ExitCode {
-    let written = run(Command::parse()).map_err(|error| Failure::caused_by(&error));
+    let written = run(Command::parse()).map_err(|error| Error::caused_by(&error));
     Printer::Text.finish(written.map(|paths| {
         let lines = paths.map(|path| text::one_line(&path.to_string_lossy()).into_owned());
         Report::new((), lines.join("\n"))
     }))
 }
 
-fn run(command: Command) -> Result<[PathBuf; 2], Error> {
+fn run(command: Command) -> Result<[PathBuf; 2], acc_updater::Error> {
     match command {
         Command::Keygen { out, succeeds } => {
             let predecessor = succeeds.map(|path| SigningKey::read(&path)).transpose()?;

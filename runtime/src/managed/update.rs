@@ -1,15 +1,17 @@
-//! `acc update`.
+//! Runs `acc update`, which updates, checks, rolls back or changes the update settings.
 
 use std::path::PathBuf;
 
-use acc_core::Error as Failure;
-use acc_launcher::{Admission, GenerationId};
+use acc_core::Error;
+use acc_launcher::Admission;
 use acc_updater::release::stable_version;
-use acc_updater::{Error, PolicyChange, Version};
-use serde_json::{Value, json};
+use acc_updater::{Outcome, PolicyChange, Version};
+use serde::Serialize;
 
-use super::report::{add_note, tell, tell_check, tell_policy, tell_update};
-use super::{advice, owner};
+use super::admission::refusal;
+use super::errors::{explain, explain_for_tarball};
+use super::program::{version, version_of};
+use super::summary::Summary;
 use crate::context::Context;
 use crate::printer::Report;
 
@@ -25,7 +27,7 @@ pub(crate) struct UpdateArgs {
     #[arg(long, value_name = "on|off", hide_possible_values = true)]
     auto: Option<Switch>,
     /// Hold one exact version, or follow the latest again
-    #[arg(long, value_name = "X.Y.Z|none", value_parser = pin)]
+    #[arg(long, value_name = "X.Y.Z|none", value_parser = parse_pin)]
     pin: Option<Pin>,
     /// Activate a release only when no session or server is running
     #[arg(long, value_name = "on|off", hide_possible_values = true)]
@@ -44,69 +46,84 @@ enum Switch {
     Off,
 }
 
+/// The value of `--pin`, in which `None` stands for the word `none`.
 #[derive(Debug, Clone)]
 struct Pin(Option<Version>);
 
-fn pin(text: &str) -> Result<Pin, &'static str> {
-    let version = (text != "none").then(|| stable_version(text));
-    version.transpose().map(Pin)
+fn parse_pin(text: &str) -> Result<Pin, &'static str> {
+    match text {
+        "none" => Ok(Pin(None)),
+        _ => Ok(Pin(Some(stable_version(text)?))),
+    }
 }
 
-pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Failure> {
-    // An updater is no hold, neither on its own update nor on another's.
-    Context::release_lease();
-    owner::check_owner(context.home().as_deref(), context)?;
-    let updater = context.updater();
-    let failure = |error| advice::failure(&error, context);
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct UpdateReport {
+    running: String,
+    activated: bool,
+    pending: Option<String>,
+    auto: bool,
+    pin: Option<Version>,
+    wait_for_idle: bool,
+    #[serde(flatten)]
+    summary: Summary,
+}
 
+pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Error> {
+    // Drop our lease, or this process would block the activation that it is about to start.
+    Context::release_lease();
+    context.check_owner()?;
     let change = PolicyChange {
         auto: args.auto.map(|switch| switch == Switch::On),
         pin: args.pin.clone().map(|pin| pin.0),
         wait_for_idle: args.wait_for_idle.map(|switch| switch == Switch::On),
     };
     let has_settings = change != PolicyChange::default();
-    if has_settings {
-        updater.configure(&change).map_err(|error| match error {
-            Error::NotInstalled => {
-                Failure::usage(error.to_string()).hint("run `acc install` first")
+    if has_settings && let Err(error) = context.updater().configure(&change) {
+        return Err(match error {
+            acc_updater::Error::NotInstalled => {
+                Error::usage(error.to_string()).hint("run `acc install` first")
             }
-            error => failure(error),
-        })?;
+            _ => explain(&error, context),
+        });
     }
+    let report = run_updater(args, has_settings, context).map_err(|error| match args.from {
+        Some(_) => explain_for_tarball(&error, context),
+        None => explain(&error, context),
+    })?;
+    Ok(Report::new(&report, &report.summary.notice))
+}
 
-    let news = if let Some(tarball) = &args.from {
-        let outcome = updater.update_from(tarball);
-        tell(
-            &outcome.map_err(|error| advice::file_failure(&error, context))?,
-            context,
-        )
+fn run_updater(
+    args: &UpdateArgs,
+    has_settings: bool,
+    context: &Context,
+) -> Result<UpdateReport, acc_updater::Error> {
+    let updater = context.updater();
+    let summary = if let Some(tarball) = &args.from {
+        Summary::of_outcome(updater.update_from(tarball)?, context)
     } else if args.rollback {
-        tell(&updater.roll_back().map_err(failure)?, context)
+        Summary::of_outcome(updater.roll_back()?, context)
     } else if args.check {
-        let mut news = tell_check(&updater.check().map_err(failure)?, context);
+        let mut summary = Summary::of_outcome(Outcome::Checked(updater.check()?), context);
         if context.admission == Admission::Damaged {
-            add_note(&mut news, &advice::closed(context).sentence());
+            summary.add_note(&refusal(context).sentence());
         }
-        news
+        summary
     } else if has_settings && !args.apply {
-        tell_policy(&updater.policy().map_err(failure)?, context)
+        Summary::of_policy(&updater.policy()?, context)
     } else {
-        tell_update(&updater.update().map_err(failure)?, context)
+        Summary::of_registry_update(updater.update()?, context)
     };
-
-    let policy = updater.policy().map_err(failure)?;
-    let pending = advice::pointer(context).pending;
-    let mut data = json!({
-        "running": super::version(context),
-        "activated": false,
-        "pending": pending.as_ref().map(GenerationId::version),
-        "auto": policy.is_automatic(),
-        "pin": policy.pin,
-        "waitForIdle": policy.wait_for_idle,
-        "notice": news.text,
-    });
-    if let (Some(data), Value::Object(more)) = (data.as_object_mut(), news.data) {
-        data.extend(more);
-    }
-    Ok(Report::new(data, news.text))
+    let policy = updater.policy()?;
+    Ok(UpdateReport {
+        running: version(context),
+        activated: summary.is_activation(),
+        pending: version_of(context.pointer().pending.as_ref()),
+        auto: policy.is_automatic(),
+        pin: policy.pin,
+        wait_for_idle: policy.wait_for_idle,
+        summary,
+    })
 }

@@ -1,44 +1,161 @@
-//! `acc install` and `acc uninstall`, and the refresh of installed clients during an update.
-//!
-//! Each of them decides which installations it is about, and leaves the files to [`reconcile`].
+//! Runs `acc install` and `acc uninstall`. The work itself is done by [`acc_setup`].
 
-mod delivery;
-mod detect;
-mod home;
-mod install;
-mod link;
-mod reconcile;
-mod record;
-mod refresh;
-mod relocate;
-mod report;
-mod uninstall;
+mod render;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::path::PathBuf;
 
-use acc_adapters::Adapter;
+use acc_core::Error;
+use acc_core::delivery::WakePolicy;
+use acc_core::vocabulary::Word;
+use acc_setup::{Home, InstallOptions, SetupReport, UninstallOptions, WakeRoute};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use serde::Serialize;
 
-pub(crate) use delivery::{Consent, Eligibility, Route, consent};
-pub(crate) use detect::{Detected, detect};
-pub(crate) use home::Home;
-pub(crate) use install::{InstallArgs, install};
-pub(crate) use link::Link;
-pub(crate) use reconcile::{Goal, Outcome, Reconciliation};
-pub(crate) use record::{Install, Record, installed_version};
-pub(crate) use refresh::{AdapterFailure, Refresh};
-pub(crate) use uninstall::{UninstallArgs, uninstall};
+use crate::context::Context;
+use crate::managed::{self, InstalledRuntime};
+use crate::printer::{Printer, Report};
+
+#[derive(Debug, clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "they are command-line flags")]
+pub(crate) struct InstallArgs {
+    /// Install into this client, even if it is not found [default: every client on PATH]
+    #[arg(long, value_name = "ID", value_parser = adapter_ids())]
+    adapter: Vec<String>,
+    /// The home directory that holds the clients' files, whatever their own variables say
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Which messages may wake an idle session, which spends its tokens
+    #[arg(long, value_name = "POLICY", value_parser = policies())]
+    delivery: Option<WakePolicy>,
+    /// How Claude Code is woken
+    #[arg(long, value_parser = routes())]
+    route: Option<WakeRoute>,
+    /// Write no rule that lets a model run `acc` without approval. Later installs remember this
+    #[arg(long)]
+    no_allow_rules: bool,
+    /// Write those rules again
+    #[arg(long, conflicts_with = "no_allow_rules")]
+    allow_rules: bool,
+    /// Show the changes as diffs, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Use these binaries even if they are older than the active ones
+    #[arg(long)]
+    downgrade: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct UninstallArgs {
+    /// Uninstall from this client only [default: every client that was installed into]
+    #[arg(long, value_name = "ID", value_parser = adapter_ids())]
+    adapter: Vec<String>,
+    /// Only what was installed for this home directory
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Show the changes as diffs, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Also delete the runtime and every workspace's messages
+    #[arg(long, conflicts_with = "adapter")]
+    purge: bool,
+    /// Do not ask before a purge
+    #[arg(long)]
+    yes: bool,
+}
+
+#[derive(Serialize)]
+struct InstallReport<'a> {
+    #[serde(flatten)]
+    clients: &'a SetupReport,
+    runtime: &'a InstalledRuntime,
+}
+
+pub(crate) fn install(
+    args: &InstallArgs,
+    context: &Context,
+    printer: Printer,
+) -> Result<Report, Error> {
+    let home = Home::new(args.home.as_deref(), context.machine())?;
+    acc_setup::check_owner(Some(&home.path), &context.layout)?;
+    let options = InstallOptions {
+        adapters: &args.adapter,
+        delivery: args.delivery,
+        route: args.route,
+        allow_rules: (args.allow_rules || args.no_allow_rules).then_some(args.allow_rules),
+        dry_run: args.dry_run,
+        new_directories: acc_setup::directories_to_create(&home, &context.layout),
+        confirm: if printer.can_ask() {
+            Some(&|question| printer.confirm(question))
+        } else {
+            None
+        },
+    };
+    let runtime = managed::install_runtime(args.downgrade, args.dry_run, context)?;
+    let clients = acc_setup::install(&options, &home, context.machine())?;
+
+    let text = render::report(&clients, Some(&runtime.notice), &home, &context.layout);
+    let report = Report::new(
+        InstallReport {
+            clients: &clients,
+            runtime: &runtime,
+        },
+        text,
+    );
+    match clients.error(&home).or(runtime.activation_error) {
+        Some(error) => Ok(report.failing_with(error)),
+        None => Ok(report),
+    }
+}
+
+pub(crate) fn uninstall(
+    args: &UninstallArgs,
+    context: &Context,
+    printer: Printer,
+) -> Result<Report, Error> {
+    let home = Home::new(args.home.as_deref(), context.machine())?;
+    acc_setup::check_owner(Some(&home.path), &context.layout)?;
+    let root = home.show(&context.layout.root);
+    let question = format!("Delete `{root}`, with every workspace's messages?");
+    if args.purge && !args.dry_run && !args.yes && !printer.confirm(&question) {
+        let error = Error::usage(
+            "nothing was removed, because a purge deletes every message and was not confirmed",
+        );
+        return Err(error.hint("pass `--yes` to confirm it"));
+    }
+    let options = UninstallOptions {
+        adapters: &args.adapter,
+        purge: args.purge,
+        dry_run: args.dry_run,
+        pause_updates: &|| {
+            let paused = context.updater().pause();
+            paused.map_err(|error| managed::explain(&error, context))
+        },
+    };
+    let clients = acc_setup::uninstall(&options, &home, context.machine())?;
+
+    let text = render::report(&clients, None, &home, &context.layout);
+    let report = Report::new(&clients, text);
+    match clients.error(&home) {
+        Some(error) => Ok(report.failing_with(error)),
+        None => Ok(report),
+    }
+}
 
 fn adapter_ids() -> impl TypedValueParser<Value = String> {
     PossibleValuesParser::new(acc_adapters::ALL.iter().map(|adapter| adapter.profile().id))
 }
 
-/// The adapters with these ids, or with no id, all of them.
-fn chosen(ids: &[String]) -> Vec<&'static Adapter> {
-    let is_chosen =
-        |adapter: &&Adapter| ids.is_empty() || ids.iter().any(|id| id == adapter.profile().id);
-    acc_adapters::ALL
-        .iter()
-        .copied()
-        .filter(is_chosen)
-        .collect()
+fn policies() -> impl TypedValueParser<Value = WakePolicy> {
+    PossibleValuesParser::new(WakePolicy::spellings())
+        .map(|word| WakePolicy::parse(&word).expect("clap accepts only these spellings"))
+}
+
+fn routes() -> impl TypedValueParser<Value = WakeRoute> {
+    let socket = PossibleValue::new("socket").help("The client's own socket");
+    let channel = PossibleValue::new("channel")
+        .help("An MCP channel, loaded by a shim on PATH (unverified on the real client)");
+    PossibleValuesParser::new([socket, channel]).map(|word| match word.as_str() {
+        "channel" => WakeRoute::Channel,
+        _ => WakeRoute::Socket,
+    })
 }

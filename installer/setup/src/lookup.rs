@@ -1,0 +1,113 @@
+//! Answers the questions that hooks, servers and the shim have about the install record.
+//!
+//! These callers must be fast and must not fail. They decode only a small part of the record, and
+//! treat a record that cannot be read as an empty one.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use acc_core::delivery::{Transport, WakePolicy, WakeRoutes};
+use serde::Deserialize;
+
+use crate::consent::{Consent, WakeRoute};
+use crate::record::FORMAT;
+use crate::{Layout, Machine};
+
+/// The install record without its lists of files.
+#[derive(Debug, Default, Deserialize)]
+struct PartialRecord {
+    delivery: BTreeMap<String, Consent>,
+    installs: Vec<PartialInstallation>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PartialInstallation {
+    adapter_id: String,
+    version: Option<String>,
+}
+
+impl PartialRecord {
+    fn read(path: &Path) -> Self {
+        let record = FORMAT.read(path).unwrap_or_else(|error| {
+            log::debug!("ignoring the install record: {error}");
+            None
+        });
+        record.unwrap_or_default()
+    }
+}
+
+/// Returns the client's version as the last install or update recorded it.
+pub fn recorded_version(adapter_id: &str, layout: &Layout) -> Option<String> {
+    let mut installations = PartialRecord::read(&layout.record()).installs.into_iter();
+    installations
+        .find(|each| each.adapter_id == adapter_id)?
+        .version
+}
+
+/// Tells core which clients may be woken, and how. It reads the record once, when first asked.
+#[derive(Debug)]
+pub struct RecordedRoutes {
+    path: PathBuf,
+    record: OnceCell<PartialRecord>,
+}
+
+impl RecordedRoutes {
+    /// Prepares to read the install record of this data home.
+    pub fn new(layout: &Layout) -> Self {
+        let (path, record) = (layout.record(), OnceCell::new());
+        Self { path, record }
+    }
+
+    fn consent(&self, adapter_id: &str) -> Consent {
+        let record = self.record.get_or_init(|| PartialRecord::read(&self.path));
+        record.delivery.get(adapter_id).cloned().unwrap_or_default()
+    }
+}
+
+impl WakeRoutes for RecordedRoutes {
+    fn policy(&self, adapter_id: &str) -> WakePolicy {
+        self.consent(adapter_id).policy
+    }
+
+    fn transport(&self, adapter_id: &str) -> Option<&'static dyn Transport> {
+        let adapter = acc_adapters::find(adapter_id)?;
+        match adapter.channel_route() {
+            Some(route) if self.consent(adapter_id).route == WakeRoute::Channel => Some(route),
+            _ => adapter.transport(),
+        }
+    }
+}
+
+/// Returns the flag that makes the program `client` load acc's channel, if the user has chosen that
+/// route and the client supports it. `is_available` is asked whether `acc` can coordinate now.
+pub fn channel_flag(
+    client: &Path,
+    arguments: &[OsString],
+    machine: Machine,
+    is_available: impl FnOnce() -> bool,
+) -> Option<String> {
+    let mut adapters = acc_adapters::ALL.iter();
+    let adapter = adapters.find(|adapter| client.ends_with(adapter.profile().command))?;
+    let (profile, route) = (adapter.profile(), adapter.channel_route()?);
+    let consent = RecordedRoutes::new(machine.layout).consent(profile.id);
+    if consent.shell_files.is_empty() || machine.environment.text("ACC_BYPASS") == Some("1") {
+        log::debug!("the channel route is off or bypassed");
+        return None;
+    }
+    if !is_available() {
+        return None;
+    }
+    // A client that does not know the flag refuses to start, so an unknown version gets no flag.
+    let version = match profile.version_of(client) {
+        Some(version) => version,
+        None => recorded_version(profile.id, machine.layout)?.parse().ok()?,
+    };
+    if !route.supports(&version) {
+        log::debug!("version {version} of the client has no channel");
+        return None;
+    }
+    (route.flag)(arguments)
+}

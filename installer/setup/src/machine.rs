@@ -1,0 +1,82 @@
+//! Describes where a command works: the data home, the environment and the home directory.
+
+use std::path::{Path, PathBuf};
+
+use acc_adapters::Adapter;
+use acc_core::{Environment, Error, text};
+use acc_platform::paths::is_same_place;
+
+use crate::Layout;
+
+/// The data home and the environment of the running process.
+#[derive(Debug, Clone, Copy)]
+pub struct Machine<'a> {
+    /// The paths in the data home.
+    pub layout: &'a Layout,
+    /// The environment variables.
+    pub environment: &'a Environment,
+}
+
+impl Machine<'_> {
+    /// Returns the user's own home directory, whatever `--home` says.
+    pub fn user_home(self) -> Option<PathBuf> {
+        self.environment.absolute_path("HOME")
+    }
+}
+
+/// The home directory whose clients a command works on.
+#[derive(Debug)]
+pub struct Home {
+    /// The absolute path of the directory.
+    pub path: PathBuf,
+    is_explicit: bool,
+    /// The variables that may move a client's files, such as `CODEX_HOME`. With `--home` this is
+    /// empty, because they would lead out of the directory that was asked for.
+    pub(crate) variables: Environment,
+}
+
+impl Home {
+    /// Uses the directory given with `--home`, or else the user's own.
+    pub fn new(explicit: Option<&Path>, machine: Machine) -> Result<Self, Error> {
+        let (path, variables) = match explicit {
+            // A path that cannot be made absolute gets the error below.
+            Some(path) => (std::path::absolute(path).ok(), Environment::default()),
+            None => (machine.user_home(), machine.environment.clone()),
+        };
+        let Some(path) = path else {
+            let error = Error::usage("there is no home directory");
+            return Err(error.hint("set `HOME`, or pass `--home`"));
+        };
+        Ok(Self {
+            path: path.components().collect(),
+            is_explicit: explicit.is_some(),
+            variables,
+        })
+    }
+
+    /// Returns the client's configuration directory.
+    pub(crate) fn root_of(&self, adapter: &Adapter) -> PathBuf {
+        adapter.profile().root(&self.path, &self.variables)
+    }
+
+    /// Returns whether the command applies to an installation that was made for `home`. Without
+    /// `--home`, it applies to all of them.
+    pub(crate) fn covers(&self, home: &Path) -> bool {
+        !self.is_explicit || is_same_place(&self.path, home)
+    }
+
+    /// Makes `line` safe to print, and abbreviates this directory in it as `~`.
+    pub fn shorten(&self, line: &str) -> String {
+        let home = format!("{}/", self.path.display());
+        let line = match line.strip_prefix(&home) {
+            Some(rest) => format!("~/{rest}"),
+            None => line.to_owned(),
+        };
+        text::one_line(&line.replace(&format!("`{home}"), "`~/")).into_owned()
+    }
+
+    /// Formats `path` for printing, as [`Self::shorten`] does.
+    pub fn show(&self, path: &Path) -> String {
+        self.shorten(&path.to_string_lossy())
+    }
+}

@@ -1,0 +1,204 @@
+//! Plans and makes the changes that bring installations' files to a goal.
+//!
+//! The record is saved both before and after the files change, so it covers all of our files
+//! whenever the process is killed. Running a command again then finishes the work or undoes it.
+
+use std::time::Duration;
+
+use acc_adapters::Wiring;
+use acc_core::Error;
+use acc_installer::{Cause, Directories, FileChange, Options, Placeholder, Plan};
+use acc_platform::{Attempt, retry};
+use serde::Serialize;
+
+use crate::installation::{Installation, Problem};
+use crate::record::Record;
+
+/// A file that another program keeps saving is planned and tried at most this many times.
+const MAX_ATTEMPTS: u32 = 5;
+
+/// The state that an installation's files should reach.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// Everything that the adapter wants exists, and the user's edits to our files are kept.
+    Install,
+    /// This is like `Install`, but a permission that the user has deleted is not granted again.
+    Refresh,
+    /// This is like `Install`, but the user's edits to our files are undone.
+    Reset,
+    /// Nothing of ours is left.
+    Uninstall,
+}
+
+/// The work on one installation. A problem with it does not stop the work on the others.
+pub(crate) struct Reconciliation {
+    pub(crate) installation: Installation,
+    pub(crate) was_installed: bool,
+    pub(crate) result: Result<Changes, Problem>,
+    goal: Goal,
+    /// The changes that were made before the plan failed part-way.
+    partial_changes: Vec<FileChange>,
+}
+
+/// The changes that are planned for one installation, or that have been made.
+pub(crate) struct Changes {
+    /// The plan, until it is applied.
+    pending: Option<Plan>,
+    pub(crate) files: Vec<FileChange>,
+    pub(crate) wiring: Wiring,
+    pub(crate) placeholders: Vec<Placeholder>,
+    pub(crate) directories: Directories,
+}
+
+/// Why one client's files could not be planned or changed.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AdapterFailure {
+    /// The client's adapter, or `all` if the install record itself has the problem.
+    pub adapter_id: String,
+    /// The cause.
+    pub error: String,
+    /// The files that have the problem.
+    pub paths: Vec<String>,
+}
+
+/// Plans the changes for each installation, and writes nothing.
+pub(crate) fn plan(
+    record: &Record,
+    installations: Vec<Installation>,
+    goal: Goal,
+) -> Vec<Reconciliation> {
+    let mut reconciliations = Vec::new();
+    for installation in installations {
+        log::debug!("planning {goal:?} in `{}`", installation.root.display());
+        reconciliations.push(Reconciliation {
+            was_installed: !installation.owned.is_empty(),
+            result: plan_changes(record, &installation, goal),
+            installation,
+            goal,
+            partial_changes: Vec::new(),
+        });
+    }
+    reconciliations
+}
+
+/// Makes the planned changes, and plans again if another program has changed a file meanwhile.
+/// It fails only if the record cannot be written.
+pub(crate) fn apply(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Error> {
+    retry(MAX_ATTEMPTS, |_| {
+        for stale in all.iter_mut().filter(|each| each.is_stale()) {
+            stale.plan_again(record);
+        }
+        let saved = apply_once(record, all);
+        if saved.is_ok() && all.iter().any(Reconciliation::is_stale) {
+            return Attempt::Again(saved, Duration::ZERO);
+        }
+        Attempt::Done(saved)
+    })
+}
+
+fn apply_once(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Error> {
+    // 1. Record the intent, which lists every file that may be ours at some moment of the change.
+    for each in &*all {
+        record.put(each.intent());
+    }
+    record.save()?;
+    // 2. Change the files.
+    for each in &mut *all {
+        each.change_files();
+    }
+    // 3. Record the result, which lists only the files that are ours now.
+    for each in &*all {
+        record.put(each.installation.clone());
+    }
+    record.save()
+}
+
+fn plan_changes(
+    record: &Record,
+    installation: &Installation,
+    goal: Goal,
+) -> Result<Changes, Problem> {
+    let (mut wiring, mut placeholders) = (Wiring::default(), Vec::new());
+    if let Some(adapter) = installation.adapter() {
+        let site = record.site(installation)?;
+        placeholders = adapter.removal_check(&site);
+        if goal != Goal::Uninstall {
+            wiring = adapter.wiring(&site);
+        }
+    }
+    let options = Options {
+        backups: Some(record.machine.layout.backups()),
+        is_unattended: goal == Goal::Refresh,
+        restores_edits: goal == Goal::Reset,
+        placeholders,
+    };
+    let plan = Plan::new(&installation.owned, &wiring.artifacts, &options)?;
+    Ok(Changes {
+        files: plan.files().to_owned(),
+        pending: Some(plan),
+        wiring,
+        placeholders: options.placeholders,
+        directories: Directories::default(),
+    })
+}
+
+impl Reconciliation {
+    /// Lists each file with its change. The list is empty if there was a problem.
+    pub(crate) fn files(&self) -> &[FileChange] {
+        self.result.as_ref().map_or(&[], |changes| &changes.files)
+    }
+
+    pub(crate) fn failure(&self, problem: &Problem) -> AdapterFailure {
+        AdapterFailure {
+            adapter_id: self.installation.adapter_id.clone(),
+            error: problem.to_string(),
+            paths: vec![problem.path()],
+        }
+    }
+
+    fn intent(&self) -> Installation {
+        let mut intent = self.installation.clone();
+        if let Ok(changes) = &self.result
+            && let Some(plan) = &changes.pending
+        {
+            intent.owned = plan.intent().clone();
+        }
+        intent
+    }
+
+    fn change_files(&mut self) {
+        if let Ok(changes) = &mut self.result
+            && let Some(plan) = changes.pending.take()
+        {
+            match plan.apply(&mut self.installation.owned) {
+                Ok(directories) => changes.directories = directories,
+                Err(error) => {
+                    log::debug!("{}: {error}", self.installation.adapter_id);
+                    // A plan changes its files in the order of their paths.
+                    changes
+                        .files
+                        .retain(|file| file.is_needed() && file.path < error.path);
+                    self.partial_changes = std::mem::take(&mut changes.files);
+                    self.result = Err(error.into());
+                }
+            }
+        }
+    }
+
+    fn is_stale(&self) -> bool {
+        matches!(&self.result, Err(Problem::File(error)) if matches!(error.cause, Cause::Stale))
+    }
+
+    fn plan_again(&mut self, record: &Record) {
+        self.result = plan_changes(record, &self.installation, self.goal);
+        // The new plan finds some changes already made, but the report must still list them.
+        if let Ok(Changes { files, .. }) = &mut self.result {
+            for change in self.partial_changes.drain(..) {
+                files.retain(|file| file.path != change.path);
+                files.push(change);
+            }
+            files.sort_by_key(|file| file.path.clone());
+        }
+    }
+}

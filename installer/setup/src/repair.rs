@@ -1,0 +1,80 @@
+//! Applies the fixes for the clients' files, for `acc doctor --repair`.
+
+use acc_core::{Error, Finding, Fix};
+use acc_installer::Note;
+
+use crate::inspect::command_runs_acc;
+use crate::installation::Installation;
+use crate::link::CommandLink;
+use crate::reconcile::{self, Goal, Reconciliation};
+use crate::record::Record;
+use crate::{Home, Machine, check_owner};
+
+/// Restores our files, and undoes the edits that `findings` name if `confirm` agrees. It returns a
+/// line for each repair. Even without findings, it tidies up after an install that was killed.
+pub fn repair(
+    findings: &[Finding],
+    confirm: &dyn Fn(&str) -> bool,
+    home: &Home,
+    machine: Machine,
+) -> Result<Vec<String>, Error> {
+    if repairable(&Record::read(machine)?, home).is_empty() {
+        return Ok(Vec::new());
+    }
+    check_owner(Some(&home.path), machine.layout)?;
+    let goal = choose_goal(findings, confirm, home);
+
+    let mut repaired = Vec::new();
+    let workspaces = machine.layout.workspaces();
+    if !workspaces.exists() {
+        // Opening the record creates this directory.
+        repaired.push(format!("restored `{}`", workspaces.display()));
+    }
+    let mut record = Record::open(false, machine)?;
+    let mut installations = repairable(&record, home);
+    let mut links = Vec::new();
+    for installation in &mut installations {
+        let link = CommandLink::new(&installation.home, machine.layout);
+        let linked = link.create(false);
+        if !command_runs_acc(installation, machine.layout) {
+            installation.command = link.command(&linked);
+        }
+        match linked {
+            Ok(change) => links.push(change),
+            Err(error) => log::debug!("cannot restore the link: {error}"),
+        }
+    }
+    let mut reconciliations = reconcile::plan(&record, installations, goal);
+    reconcile::apply(&mut record, &mut reconciliations)?;
+
+    let files = reconciliations.iter().flat_map(Reconciliation::files);
+    for file in links.iter().chain(files).filter(|file| file.is_needed()) {
+        let restored = format!("restored `{}`", file.path.display());
+        repaired.push(match &file.note {
+            Some(Note::Restored(copy)) => {
+                format!("{restored}, and saved a copy as `{}`", copy.display())
+            }
+            _ => restored,
+        });
+    }
+    Ok(repaired)
+}
+
+fn repairable(record: &Record, home: &Home) -> Vec<Installation> {
+    record.select(|each| home.covers(&each.home) && each.is_maintained())
+}
+
+fn choose_goal(findings: &[Finding], confirm: &dyn Fn(&str) -> bool, home: &Home) -> Goal {
+    let mut edited = Vec::new();
+    for finding in findings {
+        if let Some(Fix::UndoEdits(path)) = &finding.fix {
+            edited.push(format!("`{}`", home.show(path)));
+        }
+    }
+    let question = format!("Undo the edits to {}? A copy is saved.", edited.join(", "));
+    if !edited.is_empty() && confirm(&question) {
+        Goal::Reset
+    } else {
+        Goal::Install
+    }
+}

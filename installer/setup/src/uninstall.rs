@@ -1,0 +1,158 @@
+//! Removes `acc` from clients, and on a purge deletes its data too.
+//!
+//! It works from the install record, so it needs neither the client nor the client's variables.
+
+use std::path::PathBuf;
+
+use acc_adapters::Adapter;
+use acc_core::Error;
+use acc_core::delivery::bindings::Bindings;
+use acc_installer::{Cause, FileChange, Options, Ownership, Plan};
+use fs_err as fs;
+
+use crate::installation::Installation;
+use crate::link::CommandLink;
+use crate::reconcile::{self, Goal};
+use crate::record::Record;
+use crate::report::{Action, Reporter, SetupReport, path_texts};
+use crate::{Home, Machine, check_owner};
+
+/// What `acc uninstall` was asked to do.
+pub struct UninstallOptions<'a> {
+    /// The ids of the clients to uninstall from. If it is empty, every client is chosen.
+    pub adapters: &'a [String],
+    /// Whether to delete the runtime and every workspace too.
+    pub purge: bool,
+    /// Whether to report the changes without making them.
+    pub dry_run: bool,
+    /// Stops automatic updates. It is called when no installation is left.
+    pub pause_updates: &'a dyn Fn() -> Result<(), Error>,
+}
+
+/// Uninstalls from the chosen clients. A problem with one client's files is part of the report.
+pub fn uninstall(
+    options: &UninstallOptions,
+    home: &Home,
+    machine: Machine,
+) -> Result<SetupReport, Error> {
+    let layout = machine.layout;
+    // With no data home and no named client there is nothing to do, so not even a lock is created.
+    let dry_run = options.dry_run || (options.adapters.is_empty() && !layout.root.exists());
+    let mut record = Record::open(dry_run, machine)?;
+    for id in options.adapters {
+        if let Some(adapter) = acc_adapters::find(id) {
+            adopt_unrecorded_files(adapter, home, &mut record);
+        }
+    }
+
+    let installed = record.select(|each| !each.owned.is_empty());
+    let (mut leaving, staying): (Vec<_>, Vec<_>) = installed
+        .into_iter()
+        .partition(|each| options.selects(each, home));
+    // Consent is withdrawn first, so that waking stops even if a file cannot be changed.
+    let consents = &mut record.contents.consents;
+    consents.retain(|id, _| staying.iter().any(|each| each.adapter_id == *id));
+    // A file that two installations share is left to the one that stays.
+    for installation in &mut leaving {
+        for other in &staying {
+            installation.owned.cede_to(&other.owned);
+        }
+    }
+    let mut reconciliations = reconcile::plan(&record, leaving, Goal::Uninstall);
+    if !dry_run {
+        reconcile::apply(&mut record, &mut reconciliations)?;
+    }
+
+    // An updater takes its own lock before the record's, so holding ours here could deadlock.
+    record.unlock();
+    let is_none_left = !dry_run && record.select(|each| !each.owned.is_empty()).is_empty();
+    if is_none_left {
+        log::debug!("no installation is left, so sessions are unbound and updates pause");
+        check_owner(machine.user_home().as_deref(), layout)?;
+        Bindings::new(layout.bindings()).retire_all()?;
+        (options.pause_updates)()?;
+    }
+
+    let reporter = Reporter {
+        action: Action::Uninstall,
+        dry_run: options.dry_run,
+        home,
+        record: &record,
+    };
+    let mut purged = Vec::new();
+    let mut own_changes = Vec::new();
+    // The record must survive for as long as any client still has files of ours.
+    if options.purge && reconciliations.iter().all(|each| each.result.is_ok()) {
+        let unlinked = CommandLink::new(&home.path, layout).remove(dry_run);
+        own_changes.extend(reporter.link_line(&unlinked));
+        purged = purge(&record, dry_run)?;
+        own_changes.extend(purged.iter().map(|path| reporter.removal_line(path)));
+    }
+    Ok(SetupReport {
+        own_changes,
+        purged: Some(path_texts(&purged)),
+        leaves_only_the_runtime: is_none_left && !options.purge,
+        ..reporter.report(&reconciliations, Vec::new())
+    })
+}
+
+impl UninstallOptions<'_> {
+    fn selects(&self, installation: &Installation, home: &Home) -> bool {
+        (self.adapters.is_empty() || self.adapters.contains(&installation.adapter_id))
+            && (self.purge || home.covers(&installation.home))
+    }
+}
+
+/// Adds exact copies of our files to the record if it lacks the client, so that they are removed.
+fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
+    let mut installation = record.get_or_new(adapter, home);
+    if !installation.owned.is_empty() {
+        return;
+    }
+    let link = CommandLink::new(&home.path, record.machine.layout);
+    installation.command = link.command(&link.create(true));
+    // Nothing can have been installed at a path that is not UTF-8.
+    let Ok(site) = record.site(&installation) else {
+        return;
+    };
+    let artifacts = adapter.wiring(&site).artifacts;
+    // If another data home is installed here, it still needs the files that are the same as ours.
+    let installing = Plan::new(&Ownership::default(), &artifacts, &Options::default());
+    if installing.is_err_and(|error| matches!(error.cause, Cause::Foreign)) {
+        return;
+    }
+    installation.owned = Ownership::assume(&artifacts);
+    let removing = Plan::new(&installation.owned, &[], &Options::default());
+    let is_clean = removing.is_ok_and(|plan| !plan.files().iter().any(FileChange::is_needed));
+    if !is_clean {
+        log::debug!(
+            "found unrecorded files in `{}`",
+            installation.root.display()
+        );
+        record.put(installation);
+    }
+}
+
+/// Deletes our entries one by one, because their directory may be a link to one with other files.
+fn purge(record: &Record, dry_run: bool) -> Result<Vec<PathBuf>, Error> {
+    let layout = record.machine.layout;
+    let mut paths = layout.contents();
+    paths.retain(|path| path.is_symlink() || path.exists());
+    if dry_run {
+        return Ok(paths);
+    }
+    for path in &paths {
+        let removed = if path.is_dir() {
+            fs::remove_dir_all(path)
+        } else {
+            fs::remove_file(path)
+        };
+        removed.map_err(|error| Error::caused_by(&error).hint("delete the rest by hand"))?;
+    }
+    let created_above = record.contents.directories.iter().rev();
+    for directory in [&layout.root].into_iter().chain(created_above) {
+        // A directory that cannot be removed holds the user's files by now, or is already gone.
+        drop(fs::remove_dir(directory));
+    }
+    Ok(paths)
+}

@@ -1,0 +1,177 @@
+//! Inspects and repairs the installed runtime for doctor, by way of the updater.
+
+use acc_core::{Error, Finding, Fix, text};
+use acc_platform::files;
+use acc_updater::{Damage, Outcome, Status};
+
+use super::report::{GenerationReport, Installed, Phase, RuntimeReport};
+use crate::context::Context;
+use crate::managed::{self, explain, version_of};
+
+pub(super) fn inspect(context: &Context) -> (RuntimeReport, Vec<Finding>) {
+    let mut findings = Vec::new();
+    let phase = check(context, &mut findings).unwrap_or_else(|error| {
+        findings.push(error.into());
+        Phase::Unknown
+    });
+    let running = managed::version(context);
+    (RuntimeReport { running, phase }, findings)
+}
+
+fn check(context: &Context, findings: &mut Vec<Finding>) -> Result<Phase, Error> {
+    acc_setup::check_data_home_owner(&context.layout)?;
+    // Restoring a backup, or a careless `chmod -R`, can open the messages to other users.
+    if let Ok(metadata) = context.layout.root.metadata()
+        && files::mode(&metadata) & 0o077 != 0
+    {
+        let problem = format!("other users can open `{}`", root_name(context));
+        findings.push(Finding::repairable(
+            "not_private",
+            problem,
+            Fix::MakePrivate,
+        ));
+    }
+    let (updater, active) = (context.updater(), context.pointer().active);
+    let damage = updater.audit().map_err(|error| explain(&error, context))?;
+    for each in &damage {
+        let mut finding =
+            Finding::repairable("runtime_damaged", each.to_string(), Fix::RepairRuntime);
+        if matches!(each, Damage::Generation { id, .. } if Some(id) == active.as_ref()) {
+            managed::REPLACE_GENERATION.clone_into(&mut finding.next_step);
+        }
+        findings.push(finding);
+    }
+    if let Some(unfinished) = context.unfinished_activation() {
+        let problem = format!("coordination is off: {unfinished}");
+        let next_step = "run `acc doctor --repair`, or `acc update --rollback`";
+        let finding = Finding::new("activation_unfinished", problem, next_step);
+        findings.push(finding.with_fix(Fix::RepairRuntime));
+    }
+
+    let status = updater.status().map_err(|error| explain(&error, context))?;
+    if status.pointer.generations().next().is_none() {
+        return Ok(Phase::NotInstalled);
+    }
+    if let Some(check) = &status.last_check
+        && let Some(error) = &check.error
+    {
+        let problem = format!("the last update failed: {error}");
+        findings.push(Finding::new("update_failed", problem, "run `acc update`"));
+    }
+    Ok(match status.pointer.activating {
+        Some(_) => Phase::Activating(describe(status, &damage, context)),
+        None => Phase::Ready(describe(status, &damage, context)),
+    })
+}
+
+fn describe(status: Status, damage: &[Damage], context: &Context) -> Installed {
+    let (pointer, policy) = (status.pointer, status.policy);
+    let mut generations = Vec::new();
+    for generation in pointer.generations() {
+        let is_damaged = damage
+            .iter()
+            .any(|each| matches!(each, Damage::Generation { id, .. } if id == generation));
+        generations.push(GenerationReport {
+            id: generation.as_str().to_owned(),
+            intact: !is_damaged,
+            files: context.updater().hashes_of(generation),
+        });
+    }
+    Installed {
+        active: version_of(pointer.active.as_ref()),
+        previous: version_of(pointer.previous.as_ref()),
+        pending: version_of(pointer.pending.as_ref().or(pointer.activating.as_ref())),
+        package: status.package,
+        auto: policy.is_automatic(),
+        pin: policy.pin.clone(),
+        wait_for_idle: policy.wait_for_idle,
+        latest: status.last_check.clone().and_then(|check| check.latest),
+        last_check: status.last_check,
+        holders: status.holders,
+        generations,
+        waiting: version_of(pointer.pending.as_ref()),
+        policy,
+    }
+}
+
+/// Applies the fixes that `findings` name, and adds a line to `repaired` for each. It returns
+/// findings for what failed, and for what the user did not agree to.
+pub(super) fn repair(
+    findings: &[Finding],
+    confirm: &dyn Fn(&str) -> bool,
+    context: &Context,
+    repaired: &mut Vec<String>,
+) -> Vec<Finding> {
+    let fixes: Vec<_> = findings.iter().flat_map(|each| &each.fix).collect();
+    if fixes.contains(&&Fix::MakePrivate) {
+        if let Err(error) = files::set_mode(&context.layout.root, files::PRIVATE_EXECUTABLE) {
+            return vec![Error::caused_by(&error).into()];
+        }
+        repaired.push(format!("closed `{}` to other users", root_name(context)));
+    }
+    if let Err(error) = context.check_owner() {
+        return vec![error.into()];
+    }
+    let mut unrepaired = Vec::new();
+    if fixes.contains(&&Fix::RepairRuntime)
+        && let Err(error) = repair_files(context, repaired)
+    {
+        unrepaired.push(explain(&error, context).into());
+    }
+    match clear_unidentified_sessions(confirm, context, repaired) {
+        Ok(declined) => unrepaired.extend(declined),
+        Err(error) => unrepaired.push(error.into()),
+    }
+    unrepaired
+}
+
+fn repair_files(context: &Context, repaired: &mut Vec<String>) -> Result<(), acc_updater::Error> {
+    Context::release_lease();
+    let updater = context.updater();
+    let before = updater.audit()?;
+    let result = updater.repair(context.origin.as_deref());
+    if let Ok(Outcome::Activated { version, .. }) = &result {
+        repaired.push(format!("finished the activation of {version}"));
+    }
+    // Even a repair that failed may have restored some of the files.
+    let after = updater.audit()?;
+    for damage in before.iter().filter(|damage| !after.contains(damage)) {
+        repaired.push(format!("mended: {damage}"));
+    }
+    result.map(drop)
+}
+
+/// Offers to forget the sessions whose process cannot be seen, which make updates wait. They may be
+/// running on another machine, so they become a finding only if the user declines.
+fn clear_unidentified_sessions(
+    confirm: &dyn Fn(&str) -> bool,
+    context: &Context,
+    repaired: &mut Vec<String>,
+) -> Result<Option<Finding>, Error> {
+    let mut lines = Vec::new();
+    for session in context.bindings().holds()? {
+        if !session.is_identified {
+            lines.push(text::one_line(&managed::describe_session(&session)).into_owned());
+        }
+    }
+    if lines.is_empty() {
+        return Ok(None);
+    }
+    let (count, list) = (count_holds(lines.len()), lines.join("\n  "));
+    let problem = format!("{count} on the runtime:\n  {list}");
+    if !confirm(&format!("{problem}\nHave these sessions ended?")) {
+        let next_step = "if these sessions have ended, run `acc doctor --repair --yes`";
+        return Ok(Some(Finding::new("unidentified", problem, next_step)));
+    }
+    let cleared = context.bindings().clear_unidentified()?;
+    repaired.push(format!("cleared {}", count_holds(cleared)));
+    Ok(None)
+}
+
+fn count_holds(number: usize) -> String {
+    text::count(number, "unidentified hold", "unidentified holds")
+}
+
+fn root_name(context: &Context) -> String {
+    text::one_line(&context.layout.root.to_string_lossy()).into_owned()
+}
