@@ -23,11 +23,10 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
         return Printer::Text.finish(Err(error));
     };
     let client = Path::new(client);
+    let context = context.inspect_err(log_error).ok();
     // A panic has printed its message already, and must not keep the client from starting.
-    let flag = catch_unwind(AssertUnwindSafe(|| {
-        channel_flag(client, arguments, context)
-    }))
-    .unwrap_or(None);
+    let flag =
+        catch_unwind(AssertUnwindSafe(|| flag(client, arguments, &context?))).unwrap_or(None);
     log::debug!("starting `{}` with the flag {flag:?}", client.display());
     let cause = acc_platform::child::exec(Command::new(client).args(flag).args(arguments));
     let message = format!("error: cannot run `{}`: {cause}", client.display());
@@ -35,14 +34,9 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
     ExitCode::from(NOT_FOUND)
 }
 
-fn channel_flag(
-    client: &Path,
-    arguments: &[OsString],
-    context: Result<Context, Error>,
-) -> Option<String> {
-    let context = context.inspect_err(log_error).ok()?;
+fn flag(client: &Path, arguments: &[OsString], context: &Context) -> Option<String> {
     acc_setup::channel_flag(client, arguments, context.machine(), || {
-        managed::admit(&context).inspect_err(log_error).is_ok()
+        managed::admit(context).inspect_err(log_error).is_ok()
     })
 }
 

@@ -31,15 +31,9 @@ pub fn main() -> ExitCode {
         log::debug!("no launcher started this process, so it launches the active runtime");
         return product::launch(std::env::args_os().collect()).into();
     };
-    log::debug!(
-        "launched as `{}` in generation {}, with admission {}",
-        ticket.entry_point,
-        ticket
-            .generation
-            .as_ref()
-            .map_or("none", GenerationId::as_str),
-        ticket.admission.as_str()
-    );
+    let (name, admission) = (&ticket.entry_point, ticket.admission);
+    let generation = ticket.generation.as_ref().map(GenerationId::as_str);
+    log::debug!("launched as `{name}`: generation {generation:?}, admission {admission:?}");
     let run = match ticket.entry_point.as_str() {
         product::MCP => crate::mcp::run,
         product::CHANNEL => crate::mcp::channel::run,

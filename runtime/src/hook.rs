@@ -40,10 +40,10 @@ fn answer(arguments: &[OsString], context: &Context) -> Result<(), Error> {
     let Some(adapter) = id.and_then(acc_adapters::find) else {
         return Err(Error::usage("unknown adapter"));
     };
-    // The error's sources are left out, because a parser's message can quote the payload.
+
     let call = adapter
         .decode(&payload)
-        .map_err(|error| Error::data(error.to_string()))?;
+        .map_err(|error| Error::caused_by(&error))?;
     let kind = adapter.kind();
     context.admitted_host()?.hook(&HookCall {
         hook: &call.hook,

@@ -8,15 +8,15 @@ use acc_core::Error;
 use acc_core::delivery::WakePolicy;
 use acc_platform::paths::{missing_directories, parent};
 
+use crate::Home;
 use crate::consent::{Consent, Eligibility, WakeRoute};
-use crate::detect::DetectedClient;
+use crate::detect::{DetectedClient, detect};
 use crate::installation::Installation;
 use crate::link::CommandLink;
-use crate::reconcile::{self, Goal};
+use crate::reconcile::{Goal, reconcile};
 use crate::record::Record;
 use crate::report::{Action, Reporter, SetupReport, Skipped};
 use crate::shell::Shell;
-use crate::{Home, Layout, Machine};
 
 /// What `acc install` was asked to do. A choice that is `None` stays as it was recorded.
 pub struct InstallOptions<'a> {
@@ -37,7 +37,8 @@ pub struct InstallOptions<'a> {
 }
 
 /// Lists the missing directories above the link and the data home, so that a purge can remove them.
-pub fn directories_to_create(home: &Home, layout: &Layout) -> Vec<PathBuf> {
+pub fn directories_to_create(home: &Home) -> Vec<PathBuf> {
+    let layout = home.machine.layout;
     let link = CommandLink::new(&home.path, layout);
     let missing = missing_directories(&link.path).chain(missing_directories(&layout.root));
     // The record is JSON, which cannot hold a path that is not UTF-8.
@@ -45,11 +46,8 @@ pub fn directories_to_create(home: &Home, layout: &Layout) -> Vec<PathBuf> {
 }
 
 /// Installs into the chosen clients. A problem with one client's files is part of the report.
-pub fn install(
-    options: &InstallOptions,
-    home: &Home,
-    machine: Machine,
-) -> Result<SetupReport, Error> {
+pub fn install(options: &InstallOptions, home: &Home) -> Result<SetupReport, Error> {
+    let machine = home.machine;
     // Questions are asked before the record is locked, so that no update has to wait for an answer.
     let choices = Choices::make(options, home, &Record::read(machine)?);
 
@@ -81,10 +79,7 @@ pub fn install(
             installations.push(installation);
         }
     }
-    let mut reconciliations = reconcile::plan(&record, installations, Goal::Install);
-    if !options.dry_run {
-        reconcile::apply(&mut record, &mut reconciliations)?;
-    }
+    let reconciliations = reconcile(&mut record, installations, Goal::Install)?;
 
     let reporter = Reporter {
         action: Action::Install,
@@ -94,9 +89,7 @@ pub fn install(
     };
     let mut report = reporter.report(&reconciliations, choices.skipped);
     report.own_changes.extend(reporter.link_line(&linked));
-    if !options.dry_run {
-        report.asked = Some(choices.asked);
-    }
+    report.asked = (!options.dry_run).then_some(choices.asked);
     if programs_on_path("acc", machine.environment).count() == 0 {
         let step = format!("add `{}` to your PATH", home.show(parent(&command)));
         report.next_steps.push(step);
@@ -132,8 +125,8 @@ impl Choices {
         if !options.adapters.is_empty() {
             adapters.retain(|adapter| options.adapters.iter().any(|id| id == adapter.profile().id));
         }
-        let mut choices = Self::default();
-        for (adapter, client) in record.detect_clients(&adapters) {
+        let (mut choices, environment) = (Self::default(), home.machine.environment);
+        for (adapter, client) in detect(&adapters, &record.known_clients(), environment) {
             let adapter_id = adapter.profile().id;
             let is_installed = !maintained_installations(adapter, home, record).is_empty();
             if !is_installed && !options.is_explicit_or_found(&client) {
@@ -190,7 +183,7 @@ impl Choices {
         if !is_channel || eligibility.effective_policy(&consent) == WakePolicy::Off {
             consent.shell_files.clear();
         } else if let Some(shell) = Shell::detect(machine) {
-            consent.shell_files = shell.start_up_files(home, machine);
+            consent.shell_files = shell.start_up_files(home);
         }
         Some(consent)
     }

@@ -1,6 +1,6 @@
 //! Defines an installation: `acc` in one configuration directory of one client.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use acc_adapters::{Adapter, ChannelPaths, Site};
 use acc_core::delivery::WakePolicy;
@@ -84,10 +84,9 @@ fn utf8(path: PathBuf) -> Result<String, Problem> {
 }
 
 impl Problem {
-    /// Returns the path that has the problem, as text.
-    pub(crate) fn path(&self) -> String {
+    pub(crate) fn path(&self) -> &Path {
         let (Self::File(acc_installer::Error { path, .. }) | Self::NotUtf8(path)) = self;
-        path.display().to_string()
+        path
     }
 
     /// Says what the user must do before the command can succeed.

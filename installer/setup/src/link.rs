@@ -34,11 +34,11 @@ impl CommandLink {
         {
             replaceable.push(Artifact::link(&self.path, target));
         }
-        change_link(&replaceable, &[self.artifact()], dry_run)
+        change(&replaceable, &[self.artifact()], dry_run)
     }
 
     pub(crate) fn remove(&self, dry_run: bool) -> Result<FileChange, Error> {
-        change_link(&[self.artifact()], &[], dry_run)
+        change(&[self.artifact()], &[], dry_run)
     }
 
     /// Returns whether the link is ours, or can be created because nothing has its name.
@@ -72,11 +72,7 @@ fn needs_quotes(path: &Path) -> bool {
     !path.to_str().is_some_and(is_plain_word)
 }
 
-fn change_link(
-    owned: &[Artifact],
-    wanted: &[Artifact],
-    dry_run: bool,
-) -> Result<FileChange, Error> {
+fn change(owned: &[Artifact], wanted: &[Artifact], dry_run: bool) -> Result<FileChange, Error> {
     let mut owned = Ownership::assume(owned);
     let plan = Plan::new(&owned, wanted, &Options::default())?;
     if !dry_run {

@@ -26,7 +26,9 @@ impl Machine<'_> {
 
 /// The home directory whose clients a command works on.
 #[derive(Debug)]
-pub struct Home {
+pub struct Home<'a> {
+    /// The machine that it is on.
+    pub machine: Machine<'a>,
     /// The absolute path of the directory.
     pub path: PathBuf,
     is_explicit: bool,
@@ -35,9 +37,9 @@ pub struct Home {
     pub(crate) variables: Environment,
 }
 
-impl Home {
+impl<'a> Home<'a> {
     /// Uses the directory given with `--home`, or else the user's own.
-    pub fn new(explicit: Option<&Path>, machine: Machine) -> Result<Self, Error> {
+    pub fn new(explicit: Option<&Path>, machine: Machine<'a>) -> Result<Self, Error> {
         let (path, variables) = match explicit {
             // A path that cannot be made absolute gets the error below.
             Some(path) => (std::path::absolute(path).ok(), Environment::default()),
@@ -48,6 +50,7 @@ impl Home {
             return Err(error.hint("set `HOME`, or pass `--home`"));
         };
         Ok(Self {
+            machine,
             path: path.components().collect(),
             is_explicit: explicit.is_some(),
             variables,

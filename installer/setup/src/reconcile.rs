@@ -3,6 +3,7 @@
 //! The record is saved both before and after the files change, so it covers all of our files
 //! whenever the process is killed. Running a command again then finishes the work or undoes it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use acc_adapters::Wiring;
@@ -35,7 +36,6 @@ pub(crate) struct Reconciliation {
     pub(crate) installation: Installation,
     pub(crate) was_installed: bool,
     pub(crate) result: Result<Changes, Problem>,
-    goal: Goal,
     /// The changes that were made before the plan failed part-way.
     partial_changes: Vec<FileChange>,
 }
@@ -62,42 +62,40 @@ pub struct AdapterFailure {
     pub paths: Vec<String>,
 }
 
-/// Plans the changes for each installation, and writes nothing.
-pub(crate) fn plan(
-    record: &Record,
+/// Plans the changes for each installation, and makes them if the record was opened for writing.
+/// It fails only if the record cannot be written.
+pub(crate) fn reconcile(
+    record: &mut Record,
     installations: Vec<Installation>,
     goal: Goal,
-) -> Vec<Reconciliation> {
-    let mut reconciliations = Vec::new();
+) -> Result<Vec<Reconciliation>, Error> {
+    let mut all = Vec::new();
     for installation in installations {
         log::debug!("planning {goal:?} in `{}`", installation.root.display());
-        reconciliations.push(Reconciliation {
+        all.push(Reconciliation {
             was_installed: !installation.owned.is_empty(),
-            result: plan_changes(record, &installation, goal),
+            result: plan(record, &installation, goal),
             installation,
-            goal,
             partial_changes: Vec::new(),
         });
     }
-    reconciliations
-}
-
-/// Makes the planned changes, and plans again if another program has changed a file meanwhile.
-/// It fails only if the record cannot be written.
-pub(crate) fn apply(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Error> {
+    if !record.is_locked() {
+        return Ok(all);
+    }
     retry(MAX_ATTEMPTS, |_| {
         for stale in all.iter_mut().filter(|each| each.is_stale()) {
-            stale.plan_again(record);
+            stale.plan_again(record, goal);
         }
-        let saved = apply_once(record, all);
+        let saved = apply(record, &mut all);
         if saved.is_ok() && all.iter().any(Reconciliation::is_stale) {
             return Attempt::Again(saved, Duration::ZERO);
         }
         Attempt::Done(saved)
-    })
+    })?;
+    Ok(all)
 }
 
-fn apply_once(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Error> {
+fn apply(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Error> {
     // 1. Record the intent, which lists every file that may be ours at some moment of the change.
     for each in &*all {
         record.put(each.intent());
@@ -114,11 +112,7 @@ fn apply_once(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Err
     record.save()
 }
 
-fn plan_changes(
-    record: &Record,
-    installation: &Installation,
-    goal: Goal,
-) -> Result<Changes, Problem> {
+fn plan(record: &Record, installation: &Installation, goal: Goal) -> Result<Changes, Problem> {
     let (mut wiring, mut placeholders) = (Wiring::default(), Vec::new());
     if let Some(adapter) = installation.adapter() {
         let site = record.site(installation)?;
@@ -143,18 +137,20 @@ fn plan_changes(
     })
 }
 
+impl AdapterFailure {
+    pub(crate) fn new(adapter_id: &str, error: String, path: &Path) -> Self {
+        Self {
+            adapter_id: adapter_id.to_owned(),
+            error,
+            paths: vec![path.display().to_string()],
+        }
+    }
+}
+
 impl Reconciliation {
     /// Lists each file with its change. The list is empty if there was a problem.
     pub(crate) fn files(&self) -> &[FileChange] {
         self.result.as_ref().map_or(&[], |changes| &changes.files)
-    }
-
-    pub(crate) fn failure(&self, problem: &Problem) -> AdapterFailure {
-        AdapterFailure {
-            adapter_id: self.installation.adapter_id.clone(),
-            error: problem.to_string(),
-            paths: vec![problem.path()],
-        }
     }
 
     fn intent(&self) -> Installation {
@@ -176,10 +172,9 @@ impl Reconciliation {
                 Err(error) => {
                     log::debug!("{}: {error}", self.installation.adapter_id);
                     // A plan changes its files in the order of their paths.
-                    changes
-                        .files
-                        .retain(|file| file.is_needed() && file.path < error.path);
-                    self.partial_changes = std::mem::take(&mut changes.files);
+                    let mut made = std::mem::take(&mut changes.files);
+                    made.retain(|file| file.is_needed() && file.path < error.path);
+                    self.partial_changes = made;
                     self.result = Err(error.into());
                 }
             }
@@ -190,8 +185,8 @@ impl Reconciliation {
         matches!(&self.result, Err(Problem::File(error)) if matches!(error.cause, Cause::Stale))
     }
 
-    fn plan_again(&mut self, record: &Record) {
-        self.result = plan_changes(record, &self.installation, self.goal);
+    fn plan_again(&mut self, record: &Record, goal: Goal) {
+        self.result = plan(record, &self.installation, goal);
         // The new plan finds some changes already made, but the report must still list them.
         if let Ok(Changes { files, .. }) = &mut self.result {
             for change in self.partial_changes.drain(..) {

@@ -15,7 +15,7 @@ use acc_platform::record::{self, Format};
 use serde::{Deserialize, Serialize};
 
 use crate::consent::Consent;
-use crate::detect::{DetectedClient, detect};
+use crate::detect::DetectedClient;
 use crate::installation::{Installation, Problem};
 use crate::{Home, Layout, Machine};
 
@@ -76,6 +76,10 @@ impl<'a> Record<'a> {
         })
     }
 
+    pub(crate) fn is_locked(&self) -> bool {
+        self.lock.is_some()
+    }
+
     /// Releases the lock early. The record must not be saved afterwards.
     pub(crate) fn unlock(&mut self) {
         self.lock = None;
@@ -90,23 +94,15 @@ impl<'a> Record<'a> {
         let installations = &mut contents.installations;
         installations.retain(|each| !each.owned.is_empty());
         installations.sort_by_key(|each| each.adapter_id.clone());
-        let consents = &mut contents.consents;
-        consents.retain(|id, _| installations.iter().any(|each| each.adapter_id == *id));
+        let by_adapter = &mut contents.consents;
+        by_adapter.retain(|id, _| installations.iter().any(|each| each.adapter_id == *id));
 
         let path = layout.record();
-        self.write_if_changed(&path, &contents).map_err(|cause| {
-            let path = path.display();
-            Error::data(format!(
-                "the install record `{path}` cannot be written: {cause}"
-            ))
-            .hint("check the data home's owner, mode and free space, then run this again")
-        })
-    }
-
-    fn write_if_changed(&mut self, path: &Path, contents: &Contents) -> io::Result<()> {
-        let bytes = FORMAT.encode(contents)?;
+        let bytes = FORMAT
+            .encode(&contents)
+            .map_err(|error| write_error(&path, &error))?;
         if bytes != self.saved {
-            files::replace(path, &bytes)?;
+            files::replace(&path, &bytes).map_err(|error| write_error(&path, &error))?;
             self.saved = bytes;
         }
         Ok(())
@@ -153,14 +149,10 @@ impl<'a> Record<'a> {
         installation.site(self.consent(&installation.adapter_id), self.machine.layout)
     }
 
-    /// Looks for the adapters' clients, reusing the recorded version of any unchanged program.
-    pub(crate) fn detect_clients(
-        &self,
-        adapters: &[&'static Adapter],
-    ) -> Vec<(&'static Adapter, DetectedClient)> {
+    /// Lists what earlier commands found out about the clients' programs.
+    pub(crate) fn known_clients(&self) -> Vec<&DetectedClient> {
         let installations = &self.contents.installations;
-        let earlier: Vec<_> = installations.iter().map(|each| &each.client).collect();
-        detect(adapters, &earlier, self.machine.environment)
+        installations.iter().map(|each| &each.client).collect()
     }
 }
 
@@ -223,6 +215,13 @@ fn lock_error(error: &io::Error) -> Error {
         return Error::new(ErrorKind::Timeout, message).hint("try again when it has finished");
     }
     Error::caused_by(error).hint("check the data home's owner, mode and free space")
+}
+
+fn write_error(path: &Path, cause: &io::Error) -> Error {
+    let path = path.display();
+    let message = format!("the install record `{path}` cannot be written: {cause}");
+    Error::data(message)
+        .hint("check the data home's owner, mode and free space, then run this again")
 }
 
 fn read_error(error: record::Error) -> Error {

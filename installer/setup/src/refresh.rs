@@ -4,36 +4,21 @@ use acc_core::Error;
 
 use crate::Machine;
 use crate::installation::Installation;
-use crate::reconcile::{self, AdapterFailure, Goal, Reconciliation};
+use crate::reconcile::{AdapterFailure, Goal, reconcile};
 use crate::record::Record;
 
-/// Brings every installation up to date, or on a dry run proves that it could. It works from the
-/// install record alone, starts no process, and can be repeated after a kill or a failure.
-pub fn refresh(dry_run: bool, machine: Machine) -> Result<(), Vec<AdapterFailure>> {
-    let record_path = machine.layout.record();
-    if !record_path.exists() {
-        return Ok(());
+/// Brings every installation up to date, or on a dry run proves that it could, and returns what
+/// failed. It works from the install record alone, starts no process, and can be repeated.
+pub fn refresh(dry_run: bool, machine: Machine) -> Vec<AdapterFailure> {
+    let path = machine.layout.record();
+    if !path.exists() {
+        return Vec::new();
     }
-    let reconciliations = reconcile_all(dry_run, machine).map_err(|error| {
-        vec![AdapterFailure {
-            adapter_id: "all".to_owned(),
-            error: error.message,
-            paths: vec![record_path.display().to_string()],
-        }]
-    })?;
-    let mut failures = Vec::new();
-    for each in &reconciliations {
-        if let Err(problem) = &each.result {
-            failures.push(each.failure(problem));
-        }
-    }
-    if !failures.is_empty() {
-        return Err(failures);
-    }
-    Ok(())
+    refresh_all(dry_run, machine)
+        .unwrap_or_else(|error| vec![AdapterFailure::new("all", error.message, &path)])
 }
 
-fn reconcile_all(dry_run: bool, machine: Machine) -> Result<Vec<Reconciliation>, Error> {
+fn refresh_all(dry_run: bool, machine: Machine) -> Result<Vec<AdapterFailure>, Error> {
     let mut record = Record::open(dry_run, machine)?;
     for installation in &mut record.contents.installations {
         if let Some(adapter) = installation.adapter() {
@@ -41,9 +26,12 @@ fn reconcile_all(dry_run: bool, machine: Machine) -> Result<Vec<Reconciliation>,
         }
     }
     let installations = record.select(Installation::is_maintained);
-    let mut reconciliations = reconcile::plan(&record, installations, Goal::Refresh);
-    if !dry_run {
-        reconcile::apply(&mut record, &mut reconciliations)?;
+    let mut failures = Vec::new();
+    for each in reconcile(&mut record, installations, Goal::Refresh)? {
+        if let Err(problem) = &each.result {
+            let id = &each.installation.adapter_id;
+            failures.push(AdapterFailure::new(id, problem.to_string(), problem.path()));
+        }
     }
-    Ok(reconciliations)
+    Ok(failures)
 }

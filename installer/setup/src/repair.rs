@@ -6,9 +6,9 @@ use acc_installer::Note;
 use crate::inspect::command_runs_acc;
 use crate::installation::Installation;
 use crate::link::CommandLink;
-use crate::reconcile::{self, Goal, Reconciliation};
+use crate::reconcile::{Goal, Reconciliation, reconcile};
 use crate::record::Record;
-use crate::{Home, Machine, check_owner};
+use crate::{Home, check_owner};
 
 /// Restores our files, and undoes the edits that `findings` name if `confirm` agrees. It returns a
 /// line for each repair. Even without findings, it tidies up after an install that was killed.
@@ -16,8 +16,8 @@ pub fn repair(
     findings: &[Finding],
     confirm: &dyn Fn(&str) -> bool,
     home: &Home,
-    machine: Machine,
 ) -> Result<Vec<String>, Error> {
+    let machine = home.machine;
     if repairable(&Record::read(machine)?, home).is_empty() {
         return Ok(Vec::new());
     }
@@ -44,8 +44,7 @@ pub fn repair(
             Err(error) => log::debug!("cannot restore the link: {error}"),
         }
     }
-    let mut reconciliations = reconcile::plan(&record, installations, goal);
-    reconcile::apply(&mut record, &mut reconciliations)?;
+    let reconciliations = reconcile(&mut record, installations, goal)?;
 
     let files = reconciliations.iter().flat_map(Reconciliation::files);
     for file in links.iter().chain(files).filter(|file| file.is_needed()) {

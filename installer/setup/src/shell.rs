@@ -29,18 +29,18 @@ impl Shell {
     }
 
     /// Lists the files that a new interactive shell reads last.
-    pub(crate) fn start_up_files(&self, home: &Home, machine: Machine) -> Vec<PathBuf> {
+    pub(crate) fn start_up_files(&self, home: &Home) -> Vec<PathBuf> {
         match self {
-            Self::Zsh(program) => vec![zsh_directory(program, home, machine).join(".zshrc")],
+            Self::Zsh(program) => vec![zsh_directory(program, home).join(".zshrc")],
             Self::Bash => bash_files(&home.path),
         }
     }
 }
 
 /// Asks zsh itself for `ZDOTDIR`, because `.zshenv` or `.zprofile` may set it without exporting it.
-fn zsh_directory(zsh: &Path, home: &Home, machine: Machine) -> PathBuf {
+fn zsh_directory(zsh: &Path, home: &Home) -> PathBuf {
     let exported = home.variables.absolute_path("ZDOTDIR");
-    let mut variables: Vec<_> = machine.environment.iter().collect();
+    let mut variables: Vec<_> = home.machine.environment.iter().collect();
     variables.retain(|(name, _)| *name != "HOME" && *name != "ZDOTDIR");
     variables.push(("HOME".as_ref(), home.path.as_os_str()));
     if let Some(directory) = &exported {

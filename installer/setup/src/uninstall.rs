@@ -12,10 +12,10 @@ use fs_err as fs;
 
 use crate::installation::Installation;
 use crate::link::CommandLink;
-use crate::reconcile::{self, Goal};
+use crate::reconcile::{Goal, reconcile};
 use crate::record::Record;
 use crate::report::{Action, Reporter, SetupReport, path_texts};
-use crate::{Home, Machine, check_owner};
+use crate::{Home, check_owner};
 
 /// What `acc uninstall` was asked to do.
 pub struct UninstallOptions<'a> {
@@ -30,12 +30,8 @@ pub struct UninstallOptions<'a> {
 }
 
 /// Uninstalls from the chosen clients. A problem with one client's files is part of the report.
-pub fn uninstall(
-    options: &UninstallOptions,
-    home: &Home,
-    machine: Machine,
-) -> Result<SetupReport, Error> {
-    let layout = machine.layout;
+pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport, Error> {
+    let (machine, layout) = (home.machine, home.machine.layout);
     // With no data home and no named client there is nothing to do, so not even a lock is created.
     let dry_run = options.dry_run || (options.adapters.is_empty() && !layout.root.exists());
     let mut record = Record::open(dry_run, machine)?;
@@ -58,10 +54,7 @@ pub fn uninstall(
             installation.owned.cede_to(&other.owned);
         }
     }
-    let mut reconciliations = reconcile::plan(&record, leaving, Goal::Uninstall);
-    if !dry_run {
-        reconcile::apply(&mut record, &mut reconciliations)?;
-    }
+    let reconciliations = reconcile(&mut record, leaving, Goal::Uninstall)?;
 
     // An updater takes its own lock before the record's, so holding ours here could deadlock.
     record.unlock();
@@ -79,21 +72,19 @@ pub fn uninstall(
         home,
         record: &record,
     };
+    let mut report = reporter.report(&reconciliations, Vec::new());
     let mut purged = Vec::new();
-    let mut own_changes = Vec::new();
     // The record must survive for as long as any client still has files of ours.
     if options.purge && reconciliations.iter().all(|each| each.result.is_ok()) {
         let unlinked = CommandLink::new(&home.path, layout).remove(dry_run);
-        own_changes.extend(reporter.link_line(&unlinked));
+        report.own_changes.extend(reporter.link_line(&unlinked));
         purged = purge(&record, dry_run)?;
-        own_changes.extend(purged.iter().map(|path| reporter.removal_line(path)));
+        let lines = purged.iter().map(|path| reporter.removal_line(path));
+        report.own_changes.extend(lines);
     }
-    Ok(SetupReport {
-        own_changes,
-        purged: Some(path_texts(&purged)),
-        leaves_only_the_runtime: is_none_left && !options.purge,
-        ..reporter.report(&reconciliations, Vec::new())
-    })
+    report.purged = Some(path_texts(&purged));
+    report.leaves_only_the_runtime = is_none_left && !options.purge;
+    Ok(report)
 }
 
 impl UninstallOptions<'_> {
@@ -125,10 +116,7 @@ fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
     let removing = Plan::new(&installation.owned, &[], &Options::default());
     let is_clean = removing.is_ok_and(|plan| !plan.files().iter().any(FileChange::is_needed));
     if !is_clean {
-        log::debug!(
-            "found unrecorded files in `{}`",
-            installation.root.display()
-        );
+        log::debug!("unrecorded files in `{}`", installation.root.display());
         record.put(installation);
     }
 }

@@ -1,15 +1,14 @@
-//! Defines doctor's report. These structs are its JSON output, and its text is rendered from them.
+//! Puts the parts of doctor's report together, and renders it as text.
 
-use std::collections::BTreeMap;
-
-use acc_core::delivery::DeliveryBinding;
-use acc_core::id::WorkspaceId;
-use acc_core::rules::SessionRow;
-use acc_core::vocabulary::{Protection, Source};
-use acc_core::{Finding, Health};
-use acc_setup::{ClientReport, OtherCopy};
-use acc_updater::{Holder, LastCheck, UpdatePolicy, Version};
+use acc_adapters::{Capability, Standing};
+use acc_core::{Finding, escape, text};
+use acc_setup::{ClientReport, Home, OtherCopy};
 use serde::Serialize;
+
+use super::runtime::{Phase, RuntimeReport};
+use super::workspace::WorkspaceReport;
+use crate::managed::{holder_line, policy_line};
+use crate::printer::style::{BAD, FAINT, GOOD, NAME, STRONG, WARNING};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,90 +27,139 @@ pub(super) struct DoctorReport {
     pub(super) findings: Vec<Finding>,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct WorkspaceReport {
-    pub(super) workspace_id: WorkspaceId,
-    pub(super) source: Source,
-    pub(super) store: StoreReport,
-    /// This is `None` if the store cannot be read, or if coordination is off.
-    #[serde(flatten)]
-    pub(super) activity: Option<Activity>,
-    #[serde(skip)]
-    pub(super) is_coordination_off: bool,
-    #[serde(skip)]
-    pub(super) required_adapters: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub(super) struct StoreReport {
-    #[serde(flatten)]
-    pub(super) health: Health,
-    /// This list is always empty, because doctor never changes a store.
-    pub(super) repaired: [String; 0],
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Activity {
-    #[serde(skip)]
-    pub(super) headline: String,
-    pub(super) materialised: bool,
-    pub(super) protection: Protection,
-    pub(super) sessions: Vec<SessionRow>,
-    pub(super) delivery_bindings: Vec<DeliveryBinding>,
-}
-
-#[derive(Serialize)]
-pub(super) struct RuntimeReport {
-    pub(super) running: String,
-    #[serde(flatten)]
-    pub(super) phase: Phase,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "phase", rename_all = "snake_case")]
-pub(super) enum Phase {
-    Unknown,
-    NotInstalled,
-    Activating(Installed),
-    Ready(Installed),
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Installed {
-    pub(super) active: Option<String>,
-    pub(super) previous: Option<String>,
-    /// The version that is waiting to be activated, or else the one that is being activated.
-    pub(super) pending: Option<String>,
-    pub(super) package: Option<String>,
-    pub(super) auto: bool,
-    pub(super) pin: Option<Version>,
-    pub(super) wait_for_idle: bool,
-    pub(super) latest: Option<Version>,
-    pub(super) last_check: Option<LastCheck>,
-    pub(super) holders: Vec<Holder>,
-    pub(super) generations: Vec<GenerationReport>,
-    #[serde(skip)]
-    pub(super) waiting: Option<String>,
-    #[serde(skip)]
-    pub(super) policy: UpdatePolicy,
-}
-
-#[derive(Serialize)]
-pub(super) struct GenerationReport {
-    pub(super) id: String,
-    pub(super) intact: bool,
-    /// The SHA-256 that each file had when it was installed.
-    pub(super) files: Option<BTreeMap<String, String>>,
-}
-
-impl WorkspaceReport {
-    /// Lists the adapters that have a session which can be woken now.
-    pub(super) fn reachable_adapters(&self) -> Vec<&str> {
-        let bindings = self.activity.iter().flat_map(|all| &all.delivery_bindings);
-        let reachable = bindings.filter(|binding| binding.reachable);
-        reachable.map(|each| each.adapter_id.as_str()).collect()
+pub(super) fn render(report: &DoctorReport, has_error: bool, home: &Home) -> String {
+    let (copies, clients) = (report.other_copies.iter(), report.adapters.iter().flatten());
+    let mut repairs = Vec::new();
+    for line in &report.repaired {
+        repairs.push(format!("{GOOD}repaired:{GOOD:#} {}", home.shorten(line)));
     }
+    let mut paragraphs = vec![
+        workspace(report),
+        runtime(&report.update.phase),
+        copies.map(|each| other_copy(each, home)).collect(),
+        clients.flat_map(|each| client(each, home)).collect(),
+        repairs,
+    ];
+    if !report.findings.is_empty() {
+        paragraphs.push(findings(&report.findings, home));
+    } else if !has_error {
+        paragraphs.push(vec![format!("{GOOD}Nothing is wrong{GOOD:#}")]);
+    }
+    paragraphs.retain(|lines| !lines.is_empty());
+    let paragraphs: Vec<_> = paragraphs.iter().map(|lines| lines.join("\n")).collect();
+    paragraphs.join("\n\n")
+}
+
+fn workspace(report: &DoctorReport) -> Vec<String> {
+    let Some(workspace) = &report.workspace else {
+        return Vec::new();
+    };
+    let mut headline = match &workspace.activity {
+        Some(activity) => format!("store healthy; {}", activity.headline),
+        None if !workspace.store.health.healthy => format!("store {BAD}unusable{BAD:#}"),
+        None if workspace.is_coordination_off => "store healthy; coordination is off".to_owned(),
+        None => return Vec::new(),
+    };
+    if let Some(clients) = &report.adapters {
+        let installed = clients.iter().filter(|client| client.installed).count();
+        let total = clients.len();
+        headline = format!("{headline}; {installed} of {total} adapters installed");
+    }
+    let mut lines = vec![headline];
+    for session in workspace.activity.iter().flat_map(|all| &all.sessions) {
+        let (name, harness) = (&session.participant_id, escape::inline(&session.harness));
+        let (route, reason) = (session.mail.route.describe(), session.mail.reason);
+        lines.push(format!(
+            "  {NAME}{name}{NAME:#} ({harness}, {}) gets mail: {route}, {reason}",
+            session.enforcement
+        ));
+    }
+    lines
+}
+
+fn runtime(phase: &Phase) -> Vec<String> {
+    let (state, runtime) = match phase {
+        Phase::Unknown => return Vec::new(),
+        Phase::NotInstalled => {
+            return vec!["The runtime is not installed; `acc install` does that".to_owned()];
+        }
+        Phase::Activating(runtime) => ("activating", runtime),
+        Phase::Ready(runtime) => ("ready", runtime),
+    };
+    let mut versions = Vec::new();
+    versions.extend(runtime.active.iter().map(|it| format!("active {it}, ")));
+    versions.extend(runtime.previous.iter().map(|it| format!("previous {it}, ")));
+    versions.extend(runtime.waiting.iter().map(|it| format!("pending {it}, ")));
+    let mut lines = vec![format!("Runtime: {}{state}", versions.concat())];
+    if let Some(package) = &runtime.package {
+        lines.push(format!("Updates come from `{}`", text::one_line(package)));
+        lines.push(policy_line(&runtime.policy));
+    } else {
+        lines.push("Built from source, so it looks for no updates".to_owned());
+    }
+    if let Some(check) = &runtime.last_check {
+        let time = text::one_line(&check.at);
+        lines.push(match &check.latest {
+            Some(latest) => format!("Last check: {time}; latest {latest}"),
+            None => format!("Last check: {time}"),
+        });
+    }
+    for holder in &runtime.holders {
+        lines.push(format!("In use by {}", holder_line(holder)));
+    }
+    lines
+}
+
+fn other_copy(copy: &OtherCopy, home: &Home) -> String {
+    let path = home.shorten(&copy.path);
+    if copy.is_launcher {
+        format!("another acc on PATH: {path}, which starts the active runtime")
+    } else {
+        format!("another acc on PATH: {path}, which is not this installation's")
+    }
+}
+
+fn client(client: &ClientReport, home: &Home) -> Vec<String> {
+    let (name, command) = (client.display_name, client.command);
+    let roots: Vec<_> = client.roots.iter().map(|root| home.show(root)).collect();
+    let roots = roots.join(", ");
+    let state = match (client.installed, client.present) {
+        (false, false) => return vec![format!("{FAINT}{name}: not found{FAINT:#}")],
+        (false, true) => "not installed".to_owned(),
+        (true, true) => format!("installed in {roots}"),
+        (true, false) => format!("installed in {roots}; `{command}` is not on PATH"),
+    };
+    let version = match &client.version {
+        Some(version) => format!(" {version}"),
+        None if client.present => " (version unknown)".to_owned(),
+        None => String::new(),
+    };
+    let mail = standing(client, Capability::NextTurn, "sessions poll `acc inbox`");
+    let guard = standing(client, Capability::BeforeWrite, "sessions are advisory");
+    vec![
+        format!("{STRONG}{name}{STRONG:#}{version}: {state}"),
+        format!("  mail in the next turn: {mail}; guard: {guard}"),
+        format!("  live delivery: {}", client.delivery_diagnostic),
+    ]
+}
+
+/// Says how well a capability is proven for the client, or else what happens without it.
+fn standing(client: &ClientReport, capability: Capability, without_it: &str) -> String {
+    match client.capabilities.standing(capability) {
+        Standing::Certified => "certified".to_owned(),
+        Standing::Inherited => "inherited".to_owned(),
+        Standing::None => format!("none ({without_it})"),
+    }
+}
+
+fn findings(findings: &[Finding], home: &Home) -> Vec<String> {
+    let count = text::count(findings.len(), "finding", "findings");
+    let mut lines = vec![format!("{STRONG}{count}{STRONG:#}")];
+    for finding in findings {
+        let problem = home.shorten(&finding.problem);
+        let next_step = home.shorten(&finding.next_step);
+        lines.push(format!("{WARNING}-{WARNING:#} {problem}"));
+        lines.push(format!("  {NAME}next:{NAME:#} {next_step}"));
+    }
+    lines
 }

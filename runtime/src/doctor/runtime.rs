@@ -1,12 +1,59 @@
-//! Inspects and repairs the installed runtime for doctor, by way of the updater.
+//! Inspects the installed runtime for doctor, and defines that part of its report.
+
+use std::collections::BTreeMap;
 
 use acc_core::{Error, Finding, Fix, text};
 use acc_platform::files;
-use acc_updater::{Damage, Outcome, Status};
+use acc_updater::{Damage, Holder, LastCheck, Status, UpdatePolicy, Version};
+use serde::Serialize;
 
-use super::report::{GenerationReport, Installed, Phase, RuntimeReport};
 use crate::context::Context;
 use crate::managed::{self, explain, version_of};
+
+#[derive(Serialize)]
+pub(super) struct RuntimeReport {
+    pub(super) running: String,
+    #[serde(flatten)]
+    pub(super) phase: Phase,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "phase", rename_all = "snake_case")]
+pub(super) enum Phase {
+    Unknown,
+    NotInstalled,
+    Activating(Installed),
+    Ready(Installed),
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Installed {
+    pub(super) active: Option<String>,
+    pub(super) previous: Option<String>,
+    /// The version that is waiting to be activated, or else the one that is being activated.
+    pub(super) pending: Option<String>,
+    pub(super) package: Option<String>,
+    pub(super) auto: bool,
+    pub(super) pin: Option<Version>,
+    pub(super) wait_for_idle: bool,
+    pub(super) latest: Option<Version>,
+    pub(super) last_check: Option<LastCheck>,
+    pub(super) holders: Vec<Holder>,
+    pub(super) generations: Vec<GenerationReport>,
+    #[serde(skip)]
+    pub(super) waiting: Option<String>,
+    #[serde(skip)]
+    pub(super) policy: UpdatePolicy,
+}
+
+#[derive(Serialize)]
+pub(super) struct GenerationReport {
+    pub(super) id: String,
+    pub(super) intact: bool,
+    /// The SHA-256 that each file had when it was installed.
+    pub(super) files: Option<BTreeMap<String, String>>,
+}
 
 pub(super) fn inspect(context: &Context) -> (RuntimeReport, Vec<Finding>) {
     let mut findings = Vec::new();
@@ -24,12 +71,10 @@ fn check(context: &Context, findings: &mut Vec<Finding>) -> Result<Phase, Error>
     if let Ok(metadata) = context.layout.root.metadata()
         && files::mode(&metadata) & 0o077 != 0
     {
-        let problem = format!("other users can open `{}`", root_name(context));
-        findings.push(Finding::repairable(
-            "not_private",
-            problem,
-            Fix::MakePrivate,
-        ));
+        let root = context.layout.root.to_string_lossy();
+        let problem = format!("other users can open `{}`", text::one_line(&root));
+        let finding = Finding::repairable("not_private", problem, Fix::MakePrivate);
+        findings.push(finding);
     }
     let (updater, active) = (context.updater(), context.pointer().active);
     let damage = updater.audit().map_err(|error| explain(&error, context))?;
@@ -92,86 +137,4 @@ fn describe(status: Status, damage: &[Damage], context: &Context) -> Installed {
         waiting: version_of(pointer.pending.as_ref()),
         policy,
     }
-}
-
-/// Applies the fixes that `findings` name, and adds a line to `repaired` for each. It returns
-/// findings for what failed, and for what the user did not agree to.
-pub(super) fn repair(
-    findings: &[Finding],
-    confirm: &dyn Fn(&str) -> bool,
-    context: &Context,
-    repaired: &mut Vec<String>,
-) -> Vec<Finding> {
-    let fixes: Vec<_> = findings.iter().flat_map(|each| &each.fix).collect();
-    if fixes.contains(&&Fix::MakePrivate) {
-        if let Err(error) = files::set_mode(&context.layout.root, files::PRIVATE_EXECUTABLE) {
-            return vec![Error::caused_by(&error).into()];
-        }
-        repaired.push(format!("closed `{}` to other users", root_name(context)));
-    }
-    if let Err(error) = context.check_owner() {
-        return vec![error.into()];
-    }
-    let mut unrepaired = Vec::new();
-    if fixes.contains(&&Fix::RepairRuntime)
-        && let Err(error) = repair_files(context, repaired)
-    {
-        unrepaired.push(explain(&error, context).into());
-    }
-    match clear_unidentified_sessions(confirm, context, repaired) {
-        Ok(declined) => unrepaired.extend(declined),
-        Err(error) => unrepaired.push(error.into()),
-    }
-    unrepaired
-}
-
-fn repair_files(context: &Context, repaired: &mut Vec<String>) -> Result<(), acc_updater::Error> {
-    Context::release_lease();
-    let updater = context.updater();
-    let before = updater.audit()?;
-    let result = updater.repair(context.origin.as_deref());
-    if let Ok(Outcome::Activated { version, .. }) = &result {
-        repaired.push(format!("finished the activation of {version}"));
-    }
-    // Even a repair that failed may have restored some of the files.
-    let after = updater.audit()?;
-    for damage in before.iter().filter(|damage| !after.contains(damage)) {
-        repaired.push(format!("mended: {damage}"));
-    }
-    result.map(drop)
-}
-
-/// Offers to forget the sessions whose process cannot be seen, which make updates wait. They may be
-/// running on another machine, so they become a finding only if the user declines.
-fn clear_unidentified_sessions(
-    confirm: &dyn Fn(&str) -> bool,
-    context: &Context,
-    repaired: &mut Vec<String>,
-) -> Result<Option<Finding>, Error> {
-    let mut lines = Vec::new();
-    for session in context.bindings().holds()? {
-        if !session.is_identified {
-            lines.push(text::one_line(&managed::describe_session(&session)).into_owned());
-        }
-    }
-    if lines.is_empty() {
-        return Ok(None);
-    }
-    let (count, list) = (count_holds(lines.len()), lines.join("\n  "));
-    let problem = format!("{count} on the runtime:\n  {list}");
-    if !confirm(&format!("{problem}\nHave these sessions ended?")) {
-        let next_step = "if these sessions have ended, run `acc doctor --repair --yes`";
-        return Ok(Some(Finding::new("unidentified", problem, next_step)));
-    }
-    let cleared = context.bindings().clear_unidentified()?;
-    repaired.push(format!("cleared {}", count_holds(cleared)));
-    Ok(None)
-}
-
-fn count_holds(number: usize) -> String {
-    text::count(number, "unidentified hold", "unidentified holds")
-}
-
-fn root_name(context: &Context) -> String {
-    text::one_line(&context.layout.root.to_string_lossy()).into_owned()
 }

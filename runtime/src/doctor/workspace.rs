@@ -1,27 +1,67 @@
 //! Inspects the workspace for doctor: its store, its sessions, and the stores of other workspaces.
 
+use acc_core::delivery::DeliveryBinding;
+use acc_core::id::WorkspaceId;
 use acc_core::operations::Viewer;
+use acc_core::rules::SessionRow;
+use acc_core::vocabulary::{Protection, Source};
 use acc_core::{Error, Finding, Health, Host, Workspace};
 use acc_launcher::Admission;
+use serde::Serialize;
 
-use super::report::{Activity, StoreReport, WorkspaceReport};
 use crate::context::Context;
 
-/// Returns the report, the findings, and an error if this workspace's store cannot be used.
-pub(super) fn inspect(
-    workspace: Workspace,
-    context: &Context,
-) -> (Option<WorkspaceReport>, Vec<Finding>, Option<Error>) {
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct WorkspaceReport {
+    pub(super) workspace_id: WorkspaceId,
+    pub(super) source: Source,
+    pub(super) store: StoreReport,
+    /// This is `None` if the store cannot be read, or if coordination is off.
+    #[serde(flatten)]
+    pub(super) activity: Option<Activity>,
+    #[serde(skip)]
+    pub(super) is_coordination_off: bool,
+    #[serde(skip)]
+    pub(super) required_adapters: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct StoreReport {
+    #[serde(flatten)]
+    pub(super) health: Health,
+    /// This list is always empty, because doctor never changes a store.
+    pub(super) repaired: [String; 0],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Activity {
+    #[serde(skip)]
+    pub(super) headline: String,
+    pub(super) materialised: bool,
+    pub(super) protection: Protection,
+    pub(super) sessions: Vec<SessionRow>,
+    pub(super) delivery_bindings: Vec<DeliveryBinding>,
+}
+
+impl WorkspaceReport {
+    /// Lists the adapters that have a session which can be woken now.
+    pub(super) fn reachable_adapters(&self) -> Vec<&str> {
+        let bindings = self.activity.iter().flat_map(|all| &all.delivery_bindings);
+        let reachable = bindings.filter(|binding| binding.reachable);
+        reachable.map(|each| each.adapter_id.as_str()).collect()
+    }
+}
+
+/// Returns the report, and an error if the workspace's store cannot be used.
+pub(super) fn inspect(workspace: Workspace, context: &Context) -> (WorkspaceReport, Option<Error>) {
     let host = context.host();
-    let health = host.health(&workspace.id);
-    let findings = check_other_stores(&host, &workspace);
+    let (health, repaired) = (host.health(&workspace.id), []);
     let mut report = WorkspaceReport {
         workspace_id: workspace.id.clone(),
         source: workspace.source,
-        store: StoreReport {
-            health,
-            repaired: [],
-        },
+        store: StoreReport { health, repaired },
         activity: None,
         is_coordination_off: context.admission != Admission::Open,
         required_adapters: workspace.required_adapters().to_owned(),
@@ -30,12 +70,12 @@ pub(super) fn inspect(
     if !health.healthy {
         let mut error = Error::data(causes(health));
         error.hint.clone_from(&health.next_step);
-        return (Some(report), findings, Some(error));
+        return (report, Some(error));
     }
     if !report.is_coordination_off {
         let status = match host.open(workspace).status(&Viewer::Public, false) {
             Ok(status) => status,
-            Err(error) => return (Some(report), findings, Some(error)),
+            Err(error) => return (report, Some(error)),
         };
         report.activity = Some(Activity {
             headline: status.headline(),
@@ -45,10 +85,10 @@ pub(super) fn inspect(
             delivery_bindings: status.delivery_bindings,
         });
     }
-    (Some(report), findings, None)
+    (report, None)
 }
 
-fn check_other_stores(host: &Host<'_>, current: &Workspace) -> Vec<Finding> {
+pub(super) fn check_other_stores(host: &Host<'_>, current: &Workspace) -> Vec<Finding> {
     // If the stores cannot be listed, the current one cannot be read either, and that is reported.
     let ids = host.workspace_ids().unwrap_or_default();
     let mut findings = Vec::new();

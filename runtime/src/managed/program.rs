@@ -37,14 +37,19 @@ impl Context {
     }
 
     fn refresh_clients(&self, dry_run: bool) -> Result<(), Vec<IntegrationFailure>> {
-        acc_setup::refresh(dry_run, self.machine()).map_err(|failures| {
-            let converted = failures.into_iter().map(|failure| IntegrationFailure {
+        let mut failures = Vec::new();
+        for failure in acc_setup::refresh(dry_run, self.machine()) {
+            failures.push(IntegrationFailure {
                 integration: failure.adapter_id,
                 error: failure.error,
                 paths: failure.paths,
             });
-            converted.collect()
-        })
+        }
+        if failures.is_empty() {
+            Ok(())
+        } else {
+            Err(failures)
+        }
     }
 }
 

@@ -7,46 +7,35 @@ use serde::Serialize;
 use super::program::{version, version_of};
 use crate::context::Context;
 
-#[derive(Serialize)]
+/// What happened. A field that does not apply to it is left out of the JSON output.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Summary {
     pub(super) notice: String,
+    #[serde(skip)]
+    pub(super) is_activation: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<Version>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checked: Option<bool>,
     #[serde(flatten)]
-    details: Details,
+    offer: Option<Offer>,
+    /// Why nothing was activated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holders: Option<Vec<Holder>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    in_progress: bool,
     #[serde(flatten)]
     registry: Option<RegistryDetails>,
 }
 
-/// The JSON fields that depend on what happened. A `reason` says why nothing was activated.
+/// The version that the registry offers, when nothing was fetched.
 #[derive(Serialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-enum Details {
-    Settings {},
-    Activated {
-        version: Version,
-    },
-    Waiting {
-        version: Version,
-        reason: &'static str,
-        holders: Vec<Holder>,
-    },
-    Unchanged {
-        reason: &'static str,
-    },
-    Busy {
-        reason: &'static str,
-        in_progress: bool,
-    },
-    NotChecked {
-        checked: bool,
-        reason: &'static str,
-    },
-    Checked {
-        checked: bool,
-        latest: Version,
-        newer: bool,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        reason: Option<&'static str>,
-    },
+struct Offer {
+    latest: Version,
+    newer: bool,
 }
 
 /// What the registry said during an update that went on to fetch a release.
@@ -58,50 +47,51 @@ struct RegistryDetails {
 }
 
 impl Summary {
-    fn new(details: Details, notice: String) -> Self {
-        Self {
-            notice,
-            details,
-            registry: None,
-        }
-    }
-
     pub(super) fn of_outcome(outcome: Outcome, context: &Context) -> Self {
         let pointer = context.pointer();
         let active = pointer.active.as_ref().map_or("", |id| id.version());
-        let (reason, notice) = match outcome {
-            Outcome::Activated { version, previous } => return Self::activated(version, previous),
-            Outcome::Held { version, holders } => return Self::waiting(version, holders, context),
-            Outcome::Checked(check) => return Self::of_check(check, context),
-            Outcome::AtWork => {
-                let (reason, in_progress) = ("in_progress", true);
-                let notice = "Another updater is at work".to_owned();
-                return Self::new(
-                    Details::Busy {
-                        reason,
-                        in_progress,
-                    },
-                    notice,
-                );
+        let mut summary = Self::default();
+        match outcome {
+            Outcome::Activated { version, previous } => {
+                summary.notice = match previous {
+                    Some(old) if old < version => format!("Updated acc from {old} to {version}"),
+                    Some(old) if old > version => format!("Went back from acc {old} to {version}"),
+                    _ => format!("Installed acc {version}"),
+                };
+                summary.is_activation = true;
+                summary.version = Some(version);
             }
-            Outcome::Dropped(version) => (
+            Outcome::Held { version, holders } => {
+                summary.set_reason("processes_active", held_notice(&version, &holders, context));
+                summary.version = Some(version);
+                summary.holders = Some(holders);
+            }
+            Outcome::Checked(check) => summary.describe_check(check, context),
+            Outcome::AtWork => {
+                summary.set_reason("in_progress", "Another updater is at work");
+                summary.in_progress = true;
+            }
+            Outcome::Dropped(version) => summary.set_reason(
                 "pending_dropped",
                 format!("Dropped the pending update to {version}; acc {active} stays active"),
             ),
-            Outcome::Unchanged => ("already_active", format!("acc {active} is already active")),
-            Outcome::Superseded => (
+            Outcome::Unchanged => {
+                summary.set_reason("already_active", format!("acc {active} is already active"));
+            }
+            Outcome::Superseded => summary.set_reason(
                 "state_changed",
                 format!("The update settings changed meanwhile, so acc {active} stays active"),
             ),
-        };
-        Self::new(Details::Unchanged { reason }, notice)
+        }
+        summary
     }
 
     /// Describes an update from the registry, adding what its check for a new version found.
     pub(super) fn of_registry_update(outcome: Outcome, context: &Context) -> Self {
-        let has_release = matches!(outcome, Outcome::Activated { .. } | Outcome::Held { .. });
         let mut summary = Self::of_outcome(outcome, context);
-        if has_release && let Some(check) = context.updater().last_check() {
+        if summary.version.is_some()
+            && let Some(check) = context.updater().last_check()
+        {
             let (latest, warning) = (check.latest, check.error);
             if let Some(cause) = &warning {
                 summary.add_note(&format!("another part of the update failed: {cause}"));
@@ -112,7 +102,10 @@ impl Summary {
     }
 
     pub(super) fn of_policy(policy: &UpdatePolicy, context: &Context) -> Self {
-        let mut summary = Self::new(Details::Settings {}, policy_line(policy));
+        let mut summary = Self {
+            notice: policy_line(policy),
+            ..Self::default()
+        };
         if let Some(pin) = &policy.pin
             && let Some(active) = version_of(context.pointer().active.as_ref())
             && pin.to_string() != active
@@ -124,87 +117,40 @@ impl Summary {
         summary
     }
 
-    pub(super) fn is_activation(&self) -> bool {
-        matches!(self.details, Details::Activated { .. })
-    }
-
     pub(super) fn add_note(&mut self, note: &str) {
         self.notice.extend(["\nNote: ", &text::one_line(note)]);
     }
 
-    fn activated(version: Version, previous: Option<Version>) -> Self {
-        let notice = match previous {
-            Some(old) if old < version => format!("Updated acc from {old} to {version}"),
-            Some(old) if old > version => format!("Went back from acc {old} to {version}"),
-            _ => format!("Installed acc {version}"),
-        };
-        Self::new(Details::Activated { version }, notice)
+    fn set_reason(&mut self, reason: &'static str, notice: impl Into<String>) {
+        self.reason = Some(reason);
+        self.notice = notice.into();
     }
 
-    fn waiting(version: Version, holders: Vec<Holder>, context: &Context) -> Self {
-        let mut lines = vec![format!("acc {version} is pending, and waits for:")];
-        for holder in &holders {
-            lines.push(format!("  {}", holder_line(holder)));
-        }
-        lines.push(if context.updater().is_automatic() {
-            "It activates by itself when they have ended".to_owned()
-        } else {
-            "Run `acc update` again when they have ended".to_owned()
-        });
-        let reason = "processes_active";
-        Self::new(
-            Details::Waiting {
-                version,
-                reason,
-                holders,
-            },
-            lines.join("\n"),
-        )
-    }
-
-    fn of_check(check: Check, context: &Context) -> Self {
+    fn describe_check(&mut self, check: Check, context: &Context) {
         let pointer = context.pointer();
-        let mut summary = match (check, version_of(pointer.active.as_ref())) {
-            (Check::Found { latest, standing }, active) => {
-                let active = active.unwrap_or_else(|| version(context));
-                Self::checked(latest, standing, &active, context)
-            }
-            (Check::NetworkDisabled, _) => Self::not_checked(
+        self.checked = Some(matches!(check, Check::Found { .. }));
+        let active = version_of(pointer.active.as_ref());
+        match check {
+            Check::Found { latest, standing } => self.describe_offer(latest, standing, context),
+            Check::NetworkDisabled => self.set_reason(
                 "network_disabled",
                 "Did not look for an update, because `ACC_NO_UPDATE_CHECK` is set",
             ),
-            (Check::NoChannel, Some(active)) => Self::not_checked(
-                "no_channel",
-                &format!(
-                    "acc {active} was built from source, so it has no release channel to update from\n\
-                     Install a release with `acc update --from FILE.tgz`, or build again"
-                ),
-            ),
-            (Check::NoChannel, None) => Self::not_checked(
-                "no_channel",
-                "acc is not installed, so it has no release channel to update from\n\
-                 Run `acc install`, or install a release with `acc update --from FILE.tgz`",
-            ),
-        };
-        if let Some(unfinished) = context.unfinished_activation() {
-            summary.add_note(&format!("{unfinished}; `acc update` finishes that"));
-        } else if let Some(pending) = version_of(pointer.pending.as_ref()) {
-            summary.add_note(&format!(
-                "{pending} is downloaded and pending; `acc update` finishes that"
-            ));
+            Check::NoChannel => self.set_reason("no_channel", no_source_notice(active)),
         }
-        summary
+        if let Some(unfinished) = context.unfinished_activation() {
+            self.add_note(&format!("{unfinished}; `acc update` finishes that"));
+        } else if let Some(pending) = version_of(pointer.pending.as_ref()) {
+            let note = format!("{pending} is downloaded and pending; `acc update` finishes that");
+            self.add_note(&note);
+        }
     }
 
-    fn not_checked(reason: &'static str, notice: &str) -> Self {
-        let checked = false;
-        Self::new(Details::NotChecked { checked, reason }, notice.to_owned())
-    }
-
-    fn checked(latest: Version, offer: OfferStatus, active: &str, context: &Context) -> Self {
+    fn describe_offer(&mut self, latest: Version, status: OfferStatus, context: &Context) {
+        let active = version_of(context.pointer().active.as_ref());
+        let active = active.unwrap_or_else(|| version(context));
         let policy = context.updater().policy();
-        let mut reason = None;
-        let notice = match offer {
+        self.notice = match status {
             OfferStatus::Active if policy.is_ok_and(|policy| policy.pin.is_some()) => {
                 format!("acc {active} is pinned; `acc update --pin none` follows the latest again")
             }
@@ -213,22 +159,39 @@ impl Summary {
                 format!("acc {latest} is available, and {active} is active; run `acc update`")
             }
             OfferStatus::Skipped(skipped) => {
-                let (code, why) = describe_skip(skipped);
-                reason = Some(code);
+                let (reason, why) = describe_skip(skipped);
+                self.reason = Some(reason);
                 format!("acc {active} stays active: the registry offers {latest}, which {why}")
             }
         };
-        let newer = offer == OfferStatus::Newer;
-        Self::new(
-            Details::Checked {
-                checked: true,
-                latest,
-                newer,
-                reason,
-            },
-            notice,
-        )
+        let newer = status == OfferStatus::Newer;
+        self.offer = Some(Offer { latest, newer });
     }
+}
+
+fn no_source_notice(active: Option<String>) -> String {
+    match active {
+        Some(active) => format!(
+            "acc {active} was built from source, so it has no release channel to update from\n\
+             Install a release with `acc update --from FILE.tgz`, or build again"
+        ),
+        None => "acc is not installed, so it has no release channel to update from\n\
+             Run `acc install`, or install a release with `acc update --from FILE.tgz`"
+            .to_owned(),
+    }
+}
+
+fn held_notice(version: &Version, holders: &[Holder], context: &Context) -> String {
+    let mut notice = format!("acc {version} is pending, and waits for:\n");
+    for holder in holders {
+        notice.extend(["  ", &holder_line(holder), "\n"]);
+    }
+    let then = if context.updater().is_automatic() {
+        "It activates by itself when they have ended"
+    } else {
+        "Run `acc update` again when they have ended"
+    };
+    notice + then
 }
 
 /// Returns the `reason` for the JSON output, and the words for the notice.
@@ -248,10 +211,10 @@ pub(crate) fn policy_line(policy: &UpdatePolicy) -> String {
         (true, true) => "paused until the next `acc install`",
         (true, false) => "on",
     };
-    let pin = policy
-        .pin
-        .as_ref()
-        .map_or("none".to_owned(), Version::to_string);
+    let pin = match &policy.pin {
+        Some(version) => version.to_string(),
+        None => "none".to_owned(),
+    };
     let wait = if policy.wait_for_idle { "on" } else { "off" };
     format!("Automatic updates: {auto}; pin: {pin}; wait for idle: {wait}")
 }

@@ -119,7 +119,7 @@ fn run_updater(
     let policy = updater.policy()?;
     Ok(UpdateReport {
         running: version(context),
-        activated: summary.is_activation(),
+        activated: summary.is_activation,
         pending: version_of(context.pointer().pending.as_ref()),
         auto: policy.is_automatic(),
         pin: policy.pin,

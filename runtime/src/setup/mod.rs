@@ -64,10 +64,10 @@ pub(crate) struct UninstallArgs {
 }
 
 #[derive(Serialize)]
-struct InstallReport<'a> {
+struct InstallReport {
     #[serde(flatten)]
-    clients: &'a SetupReport,
-    runtime: &'a InstalledRuntime,
+    clients: SetupReport,
+    runtime: InstalledRuntime,
 }
 
 pub(crate) fn install(
@@ -77,34 +77,22 @@ pub(crate) fn install(
 ) -> Result<Report, Error> {
     let home = Home::new(args.home.as_deref(), context.machine())?;
     acc_setup::check_owner(Some(&home.path), &context.layout)?;
+    let confirm: &dyn Fn(&str) -> bool = &|question| printer.confirm(question);
     let options = InstallOptions {
         adapters: &args.adapter,
         delivery: args.delivery,
         route: args.route,
         allow_rules: (args.allow_rules || args.no_allow_rules).then_some(args.allow_rules),
         dry_run: args.dry_run,
-        new_directories: acc_setup::directories_to_create(&home, &context.layout),
-        confirm: if printer.can_ask() {
-            Some(&|question| printer.confirm(question))
-        } else {
-            None
-        },
+        new_directories: acc_setup::directories_to_create(&home),
+        confirm: printer.can_ask().then_some(confirm),
     };
-    let runtime = managed::install_runtime(args.downgrade, args.dry_run, context)?;
-    let clients = acc_setup::install(&options, &home, context.machine())?;
+    let mut runtime = managed::install_runtime(args.downgrade, args.dry_run, context)?;
+    let clients = acc_setup::install(&options, &home)?;
 
-    let text = render::report(&clients, Some(&runtime.notice), &home, &context.layout);
-    let report = Report::new(
-        InstallReport {
-            clients: &clients,
-            runtime: &runtime,
-        },
-        text,
-    );
-    match clients.error(&home).or(runtime.activation_error) {
-        Some(error) => Ok(report.failing_with(error)),
-        None => Ok(report),
-    }
+    let text = render::report(&clients, Some(&runtime.notice), &home);
+    let error = clients.error(&home).or(runtime.activation_error.take());
+    Ok(finish(InstallReport { clients, runtime }, text, error))
 }
 
 pub(crate) fn uninstall(
@@ -131,13 +119,16 @@ pub(crate) fn uninstall(
             paused.map_err(|error| managed::explain(&error, context))
         },
     };
-    let clients = acc_setup::uninstall(&options, &home, context.machine())?;
+    let clients = acc_setup::uninstall(&options, &home)?;
 
-    let text = render::report(&clients, None, &home, &context.layout);
-    let report = Report::new(&clients, text);
-    match clients.error(&home) {
-        Some(error) => Ok(report.failing_with(error)),
-        None => Ok(report),
+    let text = render::report(&clients, None, &home);
+    Ok(finish(&clients, text, clients.error(&home)))
+}
+
+fn finish(data: impl Serialize, text: String, error: Option<Error>) -> Report {
+    match error {
+        Some(error) => Report::new(data, text).failing_with(error),
+        None => Report::new(data, text),
     }
 }
 

@@ -1,19 +1,14 @@
 //! Renders the report of `acc install` or `acc uninstall` as text.
 
 use acc_core::text;
-use acc_setup::{Action, Home, Layout, Line, Operation, SetupReport};
+use acc_setup::{Action, Home, Line, Operation, SetupReport};
 
 use crate::printer::style::{BAD, FAINT, GOOD, STRONG, WARNING};
 use crate::product;
 
 /// Renders the whole report. `runtime_notice` says what an install did about the runtime.
-pub(super) fn report(
-    report: &SetupReport,
-    runtime_notice: Option<&str>,
-    home: &Home,
-    layout: &Layout,
-) -> String {
-    let is_install = report.action == Action::Install;
+pub(super) fn report(report: &SetupReport, runtime_notice: Option<&str>, home: &Home) -> String {
+    let layout = home.machine.layout;
     let has_clients = !report.operations.is_empty() || !report.failed.is_empty();
     let mut paragraphs = Vec::new();
     if has_clients || report.purged.as_ref().is_some_and(Vec::is_empty) {
@@ -48,7 +43,7 @@ pub(super) fn report(
         skips.push(format!("{FAINT}skip {id}: {reason}{FAINT:#}"));
     }
     paragraphs.push(skips.join("\n"));
-    if is_install && !has_clients {
+    if report.action == Action::Install && !has_clients {
         let server = layout.entry_point(product::MCP).display().to_string();
         let command = serde_json::to_string(&server).expect("JSON can hold every string");
         let settings = format!(r#"{{"mcpServers":{{"acc":{{"command":{command}}}}}}}"#);

@@ -21,10 +21,7 @@ use crate::report::paths_where;
 /// One client's entry in doctor's report.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(
-    missing_docs,
-    reason = "most fields are JSON keys that say what they hold"
-)]
+#[expect(missing_docs, reason = "the JSON keys explain themselves")]
 pub struct ClientReport {
     pub adapter_id: &'static str,
     pub display_name: &'static str,
@@ -120,7 +117,8 @@ impl<'a> Client<'a> {
                 let mut in_settings = self.adapter.findings(&site);
                 if let Err(problem) = &plan.result {
                     // The file that made the plan fail has been reported too, and once is enough.
-                    in_settings.retain(|finding| !finding.problem.contains(&problem.path()));
+                    let path = problem.path().display().to_string();
+                    in_settings.retain(|finding| !finding.problem.contains(&path));
                 }
                 findings.extend(in_settings);
             }

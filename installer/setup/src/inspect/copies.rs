@@ -9,7 +9,7 @@ use fs_err as fs;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Home, Layout, Machine};
+use crate::Home;
 
 /// An `acc` on `PATH` that is not this data home's launcher. In JSON it is just its path.
 #[derive(Debug, Serialize)]
@@ -23,10 +23,10 @@ pub struct OtherCopy {
 }
 
 /// Returns the other copies on `PATH`, and a finding for each copy that would run in place of ours.
-pub fn inspect_copies(home: &Home, machine: Machine) -> (Vec<OtherCopy>, Vec<Finding>) {
-    let layout = machine.layout;
+pub fn inspect_copies(home: &Home) -> (Vec<OtherCopy>, Vec<Finding>) {
+    let layout = home.machine.layout;
     let (mut seen, mut copies, mut findings) = (Vec::new(), Vec::new(), Vec::new());
-    for program in programs_on_path("acc", machine.environment) {
+    for program in programs_on_path("acc", home.machine.environment) {
         let file = match fs::canonicalize(&program) {
             Ok(file) if !seen.contains(&file) => file,
             // The program has just vanished, or is another name for one that was seen already.
@@ -46,12 +46,13 @@ pub fn inspect_copies(home: &Home, machine: Machine) -> (Vec<OtherCopy>, Vec<Fin
         }
         seen.push(file);
     }
-    findings.extend(check_mcp_servers(home, layout));
+    findings.extend(check_mcp_servers(home));
     (copies, findings)
 }
 
 /// Finds the MCP entries that bypass the launcher, and so would run old code or none at all.
-fn check_mcp_servers(home: &Home, layout: &Layout) -> Vec<Finding> {
+fn check_mcp_servers(home: &Home) -> Vec<Finding> {
+    let layout = home.machine.layout;
     let ours = layout.entry_point("acc-mcp");
     let mut findings = Vec::new();
     for adapter in acc_adapters::ALL {

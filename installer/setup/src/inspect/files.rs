@@ -56,11 +56,8 @@ pub(super) fn check_installation(plan: &Reconciliation, layout: &Layout) -> Vec<
     if !command_runs_acc(installation, layout) {
         let command = installation.command.display();
         let problem = format!("the skill and the allow rules name `{command}`, which is not acc");
-        findings.push(Finding::repairable(
-            "wrong_command",
-            problem,
-            Fix::RestoreFiles,
-        ));
+        let finding = Finding::repairable("wrong_command", problem, Fix::RestoreFiles);
+        findings.push(finding);
     }
     findings
 }

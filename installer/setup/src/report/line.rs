@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use acc_installer::{Content, FileChange, Kind, Note};
+use acc_installer::{Content, Error, FileChange, Kind, Note};
 use serde::{Serialize, Serializer};
 use similar::TextDiff;
 
@@ -36,11 +36,9 @@ impl Line {
         }
     }
 
-    pub(super) fn warning(label: &'static str, text: String) -> Self {
-        Self {
-            is_warning: true,
-            ..Self::new(label, text)
-        }
+    pub(super) fn warning(mut self) -> Self {
+        self.is_warning = true;
+        self
     }
 }
 
@@ -54,21 +52,17 @@ impl Serialize for Line {
 pub(crate) struct Reporter<'a> {
     pub(crate) action: Action,
     pub(crate) dry_run: bool,
-    pub(crate) home: &'a Home,
+    pub(crate) home: &'a Home<'a>,
     pub(crate) record: &'a Record<'a>,
 }
 
 impl Reporter<'_> {
-    pub(crate) fn link_line(
-        &self,
-        link: &Result<FileChange, acc_installer::Error>,
-    ) -> Option<Line> {
+    pub(crate) fn link_line(&self, link: &Result<FileChange, Error>) -> Option<Line> {
         match link {
             Ok(change) => self.file_line(change),
-            Err(error) => Some(Line::warning(
-                "no link",
-                self.home.shorten(&error.to_string()),
-            )),
+            Err(error) => {
+                Some(Line::new("no link", self.home.shorten(&error.to_string())).warning())
+            }
         }
     }
 
@@ -93,7 +87,7 @@ impl Reporter<'_> {
             }
         };
         if !file.is_needed() {
-            return Some(Line::warning(self.tense("keep", "kept"), text));
+            return Some(Line::new(self.tense("keep", "kept"), text).warning());
         }
         let label = match (&file.before, &file.after) {
             (Content::Absent, _) => self.tense("create", "created"),

@@ -9,7 +9,7 @@ use acc_installer::{Content, FileChange, Kind, Note};
 use semver::Version;
 use serde::{Serialize, Serializer};
 
-use super::{Action, Line, Reporter, path_texts, paths_where};
+use super::line::{Action, Line, Reporter, path_texts, paths_where};
 use crate::consent::Eligibility;
 use crate::installation::Installation;
 use crate::reconcile::{Changes, Reconciliation};
@@ -110,7 +110,9 @@ impl Reporter<'_> {
             if is_innermost {
                 let (path, names) = (self.home.show(directory), first_names_in(directory));
                 let text = format!("{path} (it holds {names})");
-                operation.diagnostics.push(Line::warning("kept", text));
+                operation
+                    .diagnostics
+                    .push(Line::new("kept", text).warning());
             }
         }
         match self.action {
@@ -148,8 +150,8 @@ impl Reporter<'_> {
         lines.push(Line::new("delivery", eligibility.explain(id, &consent)));
         operation.effective_live_policy = eligibility.effective_policy(&consent);
 
-        let mut changed = changes.files.iter().filter(|file| file.is_needed());
-        if changed.any(|file| consent.shell_files.contains(&file.path)) {
+        let mut written = changes.files.iter().filter(|file| file.is_needed());
+        if written.any(|file| consent.shell_files.contains(&file.path)) {
             next_steps.push("open a new terminal, so that its PATH has the shim".to_owned());
         }
         if !operation.changes.is_empty() {
@@ -163,7 +165,9 @@ impl Reporter<'_> {
             let (path, at) = (self.home.show(&placeholder.path), placeholder.at.join("."));
             let text =
                 format!("{path} (an empty group in `{at}` keeps your hooks after it trusted)");
-            operation.diagnostics.push(Line::warning("kept", text));
+            operation
+                .diagnostics
+                .push(Line::new("kept", text).warning());
         }
         operation.removals = Some(Removals {
             removed: paths_where(&changes.files, |file| {
