@@ -1,4 +1,4 @@
-//! Codex's hook trust and its sandbox.
+//! Tests that installing keeps Codex's trust in hooks, and opens its sandbox no more than needed.
 
 use std::fmt::Write;
 

@@ -1,4 +1,4 @@
-//! Users' files as they really are.
+//! Tests installing into settings files with comments, links, odd formats and errors.
 
 use std::os::unix::fs::{MetadataExt, symlink};
 
@@ -12,7 +12,7 @@ use crate::machine::{Machine, shown};
 const SETTINGS: &str = ".claude/settings.json";
 const CONFIG: &str = ".codex/config.toml";
 
-/// Installs over `text`, checks that an uninstall gives it back, and returns it as installed.
+/// Installs over `text`, checks that an uninstall restores it, and returns it as installed.
 fn round_trip(context: &TestContext, file: &str, text: &str) -> String {
     context.write(file, text);
     let before = context.users_files();
@@ -42,7 +42,7 @@ fn a_linked_config_keeps_its_link_and_its_mode() {
     context.run("uninstall").success();
     assert_eq!(context.users_files(), before);
 
-    // The same for a link whose file does not exist yet.
+    // This also holds for a link whose file does not exist yet.
     fs::remove_dir_all(context.path("dotfiles")).unwrap();
     let before = context.users_files();
     context.run("install").success();
@@ -194,7 +194,7 @@ fn a_file_nested_up_to_the_limit_is_edited() {
     round_trip(&context, CONFIG, &format!("a = {}\n", nested(80)));
 }
 
-/// Every hook's shell line, with its adapter.
+/// Lists every hook's shell line, with its adapter.
 fn hook_lines(context: &TestContext) -> [(&'static str, String); 4] {
     let line = |file| {
         context.json(file)["hooks"]["SessionStart"][0]["hooks"][0]["command"]

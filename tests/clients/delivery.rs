@@ -1,4 +1,4 @@
-//! Consent to live delivery, and whether a client can use it.
+//! Tests the user's consent to live delivery, and whether a client can use it.
 
 use std::io::Write;
 use std::process::Stdio;

@@ -1,4 +1,4 @@
-//! For each way to break an install, doctor names it, and `--repair` mends it or says why not.
+//! Tests that doctor names each way to break an install, and that `--repair` fixes it or says why not.
 
 use std::os::unix::net::UnixListener;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! Every command that the skill or these pages of the manual show is run.
+//! Runs every command that the skill and the main pages of the manual show.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use fs_err as fs;
 
 use crate::machine::Machine;
 
-/// The commands in the `sh` blocks of a page.
+/// Lists the commands in the `sh` blocks of a page.
 fn commands(page: &str) -> Vec<&str> {
     let blocks = page.split("```sh\n").skip(1);
     let lines = blocks.flat_map(|block| block.split("```").next().unwrap().lines());

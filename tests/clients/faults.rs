@@ -1,4 +1,4 @@
-//! Kills, a full disk, other writers and permissions.
+//! Tests that installing survives a kill, a full disk, other writers and missing permissions.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -18,7 +18,7 @@ fn with_a_runtime() -> TestContext {
     context.with_clients(&["kimi"])
 }
 
-/// `acc` with a fault, such as `kill:3` at its third durable step, and the file that lists its steps.
+/// Returns a command with a fault, such as `kill:3` at its third write, and the file that lists them.
 fn with_fault(context: &TestContext, fault: &str) -> (Command, PathBuf) {
     let trace = context.write(context.root().join("trace"), "");
     let mut acc = context.entry_point("acc");
@@ -34,7 +34,7 @@ fn run_with_fault(context: &TestContext, command: &str, fault: &str) -> (Output,
     (output, steps.lines().map(str::to_owned).collect())
 }
 
-/// Strikes at each step of `command`. Whether the user then installs or uninstalls, nothing is lost.
+/// Causes the fault at each step of `command`, and checks that a later install or uninstall recovers.
 fn survives(command: &str, fault: &str) {
     let context = with_a_runtime();
     let (original, config) = (context.users_files(), context.read(CONFIG));
@@ -196,7 +196,7 @@ fn a_damaged_or_newer_record_is_never_taken_for_an_empty_one() {
         assert_eq!(fs::read_to_string(&record).unwrap(), text);
     }
 
-    // The way out that the error names.
+    // This is the next step that the error suggests.
     fs::remove_file(record).unwrap();
     context.run("install").success();
     assert_eq!(context.users_files(), before);

@@ -1,4 +1,4 @@
-//! Grok's hooks, on payloads of the shape that it is reported to send.
+//! Tests Grok's hooks on payloads of the shape that it is reported to send.
 
 use acc_tests::{Run, TestContext};
 use fs_err as fs;

@@ -1,4 +1,4 @@
-//! `acc install` on an ordinary machine.
+//! Tests `acc install` on an ordinary machine.
 
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;

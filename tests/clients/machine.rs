@@ -1,4 +1,4 @@
-//! A scratch home with stand-ins for the clients, and ways to look at what is in it.
+//! Provides a scratch home with stand-ins for the clients, and ways to look at what is in it.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::{MetadataExt, symlink};
@@ -32,14 +32,14 @@ pub(crate) trait Machine {
     fn with_all_clients(self) -> Self;
     /// Runs `acc` with the words of `line`.
     fn run(&self, line: &str) -> Output;
-    /// The same, as a user to whom permission bits apply and who owns the whole home.
+    /// Runs `acc` as a user to whom permission bits apply and who owns the whole home.
     fn run_as_user(&self, line: &str) -> Output;
     fn path(&self, relative: &str) -> PathBuf;
     fn read(&self, relative: &str) -> String;
     fn json(&self, relative: &str) -> Value;
     fn edit(&self, relative: &str, change: impl FnOnce(String) -> String);
     fn program(&self, path: &Path, script: &str);
-    /// The home without acc's own directories.
+    /// Returns the home's files without acc's own directories.
     fn users_files(&self) -> Tree;
 }
 
@@ -98,7 +98,7 @@ impl Machine for TestContext {
     }
 
     fn program(&self, path: &Path, script: &str) {
-        // Written by a child: a descriptor of ours could leak into another test's fork, and a
+        // A child writes it, because a descriptor of ours could leak into another test's fork, and a
         // file that is open for writing cannot be run.
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         let mut writer = self.command("sh");
@@ -135,7 +135,7 @@ pub(crate) fn tree(root: &Path, skipped: Option<&Path>) -> Tree {
         .collect()
 }
 
-/// Which file each path is and when it was written, which any write changes.
+/// Returns each file's identity and modification time, so that any write can be noticed.
 pub(crate) fn stamps(root: &Path) -> BTreeMap<PathBuf, (u64, i64, i64)> {
     let files = paths(root).into_iter().filter(|path| !path.is_dir());
     let stamp = |path: PathBuf| {
@@ -145,7 +145,7 @@ pub(crate) fn stamps(root: &Path) -> BTreeMap<PathBuf, (u64, i64, i64)> {
     files.map(stamp).collect()
 }
 
-/// `output` for a snapshot, without what differs between builds and systems.
+/// Formats `output` for a snapshot, without what differs between builds and systems.
 pub(crate) fn shown(context: &TestContext, output: &Output) -> String {
     let text = context
         .scrub(&output.to_string())

@@ -1,4 +1,4 @@
-//! The installer, the adapters and doctor, through the real binaries.
+//! Tests the installer, the adapters and doctor, through the real binaries.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod codex;

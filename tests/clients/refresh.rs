@@ -1,4 +1,4 @@
-//! What an update does to the installed clients.
+//! Tests what an update does to the installed clients.
 
 use acc_tests::release::{Publisher, Runtime};
 use acc_tests::{Output, Run, TestContext};

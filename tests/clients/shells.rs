@@ -1,4 +1,4 @@
-//! The channel route's shell block and shim, on real bash. The real-client suite adds zsh.
+//! Tests the channel route's shell block and shim, on real bash. The real-client suite adds zsh.
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::{MetadataExt, symlink};
@@ -175,7 +175,7 @@ fn the_shim_never_finds_itself() {
         .exits(127)
         .warns("command not found");
 
-    // Nor through another wrapper that starts `claude` by name.
+    // It must not loop through another wrapper either, if that starts `claude` by name.
     context.program(&bin.join("claude"), "exec claude");
     context.command(&shim).env("PATH", &path).run().exits(127);
 }

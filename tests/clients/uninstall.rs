@@ -1,4 +1,4 @@
-//! `acc uninstall` removes what is ours, and nothing else.
+//! Tests that `acc uninstall` removes what is ours, and nothing else.
 
 use std::os::unix::fs::symlink;
 
