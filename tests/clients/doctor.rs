@@ -55,6 +55,16 @@ fn a_data_home_that_others_can_open_is_closed_again() {
 }
 
 #[test]
+fn the_runtimes_repairs_are_listed_before_the_clients() {
+    let context = healthy();
+    set_mode(&context.data(), 0o755);
+    fs::remove_file(context.path(HOOKS)).unwrap();
+    let repaired = context.run("doctor --repair --json").data()["repaired"].take();
+    assert!(repaired[0].as_str().unwrap().starts_with("closed"));
+    assert!(repaired[1].as_str().unwrap().starts_with("restored"));
+}
+
+#[test]
 fn repair_restores_what_is_ours_and_missing_or_damaged() {
     let context = healthy();
     let wired = context.users_files();

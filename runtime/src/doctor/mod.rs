@@ -64,6 +64,7 @@ pub(crate) fn run(
             None => (None, Vec::new()),
         },
     };
+    let client_repairs = std::mem::take(&mut repairer.repaired);
     // The runtime comes after the clients, because its repair can activate a newer version, and this
     // process must not overwrite the files that the newer version has written for them.
     let (mut update, mut runtime_findings) = runtime::inspect(context);
@@ -84,7 +85,7 @@ pub(crate) fn run(
         adapters,
         update,
         other_copies,
-        repaired: repairer.repaired,
+        repaired: [repairer.repaired, client_repairs].concat(),
         remediation: findings.iter().map(ToString::to_string).collect(),
         findings,
     };
