@@ -21,11 +21,12 @@ use crate::product::{self, PRODUCT};
 
 /// Runs `acc-runtime`.
 pub fn main() -> ExitCode {
-    crate::logger::start();
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     if let Some(step) = Step::parse(&arguments) {
         return managed::run_updater_step(&step);
     }
+    // An updater reports the first line of a step's standard error as its cause, so a step logs nothing.
+    crate::logger::start();
     let Some(ticket) = Ticket::receive(&PRODUCT) else {
         // A runtime that was started directly may be outdated and holds no lease.
         log::debug!("no launcher started this process, so it launches the active runtime");

@@ -1,15 +1,16 @@
-//! All that a command prints. Results go to stdout; failures, notes and questions go to stderr.
-//! With `--json`, stdout gets exactly one line, on success and on failure.
+//! Prints everything that a command prints.
+//!
+//! Results go to standard output. Errors, notes and questions go to standard error. With `--json`,
+//! standard output gets exactly one line, on success and on failure.
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use acc_core::Error;
-use acc_core::escape;
 use acc_core::id::SessionToken;
-use acc_core::text;
+use acc_core::{Error, ReasonCode, Result, escape, text};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Map;
+use serde_json::value::{RawValue, to_raw_value};
 
 /// The styles of text output. They are dropped unless the stream is a terminal that wants colour.
 pub(crate) mod style {
@@ -24,19 +25,20 @@ pub(crate) mod style {
     pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
 }
 
-/// A command's result in both forms. Whatever `text` quotes of a file, a path or a peer must
-/// have been through [`text::visible`] or [`text::one_line`].
+/// A command's result, as JSON and as text.
 #[derive(Debug)]
 pub(crate) struct Report {
-    pub(crate) data: Value,
-    pub(crate) text: String,
+    data: Box<RawValue>,
+    text: String,
     error: Option<Error>,
 }
 
 impl Report {
+    /// Makes a report. Whatever `text` quotes of a file, a path or a peer must be escaped already.
+    /// A path in `data` must be a string, since JSON cannot hold every path.
     pub(crate) fn new(data: impl Serialize, text: impl Into<String>) -> Self {
         Self {
-            data: json(data),
+            data: to_raw_value(&data).expect("reports hold only what JSON can"),
             text: text.into(),
             error: None,
         }
@@ -48,11 +50,6 @@ impl Report {
         self.error.get_or_insert(error);
         self
     }
-}
-
-/// `value` as JSON. Paths must be given as text, since JSON cannot hold every path.
-pub(crate) fn json(value: impl Serialize) -> Value {
-    serde_json::to_value(value).expect("reports hold only what JSON can")
 }
 
 /// The two forms of output.
@@ -71,33 +68,29 @@ impl Printer {
         }
     }
 
-    /// Prints how a command ended and gives its exit code.
-    pub(crate) fn finish(self, outcome: Result<Report, Error>) -> ExitCode {
-        let report = outcome.unwrap_or_else(|error| Report::new((), "").failing_with(error));
-        let exit = report.error.as_ref().map(|error| error.kind);
+    /// Prints how a command ended, and returns its exit code.
+    pub(crate) fn finish(self, result: Result<Report>) -> ExitCode {
+        let report = result.unwrap_or_else(|error| Report::new((), "").failing_with(error));
         let written = match self {
             Self::Json => Self::verbatim(&envelope(&report)),
-            Self::Text => {
-                let written = result(&report.text);
-                if let Some(error) = &report.error {
-                    Self::complain(error);
-                }
-                written
-            }
+            Self::Text => print_text(&report.text),
         };
-        match (exit, written) {
-            (Some(exit), _) => ExitCode::from(exit as u8),
-            (None, Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-                let message =
-                    format!("the command succeeded but stdout refused its result: {error}");
-                Self::complain(&Error::data(message));
-                ExitCode::from(acc_core::ErrorKind::Data as u8)
-            }
-            (None, _) => ExitCode::SUCCESS,
+        let error = match (report.error, written) {
+            (Some(error), _) if self == Self::Json => return ExitCode::from(error.kind as u8),
+            (Some(error), _) => error,
+            (None, Err(cause)) if cause.kind() != io::ErrorKind::BrokenPipe => Error::data(
+                format!("the command succeeded but stdout refused its result: {cause}"),
+            ),
+            (None, _) => return ExitCode::SUCCESS,
+        };
+        print_error_line(style::BAD, "error:", &error.message);
+        if let Some(hint) = &error.hint {
+            print_error_line(style::NAME, "hint:", hint);
         }
+        ExitCode::from(error.kind as u8)
     }
 
-    /// Writes bytes meant for a program to stdout, in one piece.
+    /// Writes output that is meant for a program, unchanged and in one piece.
     pub(crate) fn verbatim(output: &str) -> io::Result<()> {
         let mut stdout = io::stdout().lock();
         stdout.write_all(output.as_bytes())?;
@@ -110,12 +103,12 @@ impl Printer {
         drop(anstream::stderr().write_all(format!("{line}\n").as_bytes()));
     }
 
-    /// Whether a person is there to answer a question.
+    /// Returns whether a person is there to answer a question.
     pub(crate) fn can_ask(self) -> bool {
         self == Self::Text && io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
-    /// Asks a question whose default, also with nobody to ask, is no.
+    /// Asks a yes-or-no question. The answer is no by default, and when there is nobody to ask.
     pub(crate) fn confirm(self, question: &str) -> bool {
         let mut answer = String::new();
         self.can_ask()
@@ -123,23 +116,15 @@ impl Printer {
             && io::stdin().read_line(&mut answer).is_ok()
             && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
-
-    fn complain(failure: &Error) {
-        let (bad, name) = (style::BAD, style::NAME);
-        Self::note(&format!(
-            "{bad}error:{bad:#} {}",
-            SessionToken::redact(&text::visible(&failure.message))
-        ));
-        if let Some(hint) = &failure.hint {
-            Self::note(&format!(
-                "{name}hint:{name:#} {}",
-                SessionToken::redact(&text::visible(hint))
-            ));
-        }
-    }
 }
 
-fn result(text: &str) -> io::Result<()> {
+/// An error may quote an argument, and a session's token may have been put in any of them by mistake.
+fn print_error_line(style: anstyle::Style, label: &str, message: &str) {
+    let message = SessionToken::redact(&text::visible(message));
+    Printer::note(&format!("{style}{label}{style:#} {message}"));
+}
+
+fn print_text(text: &str) -> io::Result<()> {
     if text.is_empty() {
         return Ok(());
     }
@@ -149,32 +134,80 @@ fn result(text: &str) -> io::Result<()> {
     Printer::verbatim(&String::from_utf8_lossy(&output.into_inner()))
 }
 
-fn envelope(report: &Report) -> String {
-    let Some(error) = &report.error else {
-        return json_line(
-            &json!({"envelope_version": 1, "ok": true, "data": report.data, "meta": {}}),
-        );
-    };
-    let mut details = serde_json::Map::new();
-    details.extend(
-        error
-            .reason_code
-            .map(|code| ("reasonCode".to_owned(), json(code))),
-    );
-    details.extend(
-        error
-            .details
-            .iter()
-            .map(|(key, value)| ((*key).to_owned(), json(value))),
-    );
-    details.extend(report.data.as_object().cloned().unwrap_or_default());
-    let error = json!({"code": error.kind as u8, "message": error.sentence(), "details": details});
-    SessionToken::redact(&json_line(
-        &json!({"envelope_version": 1, "ok": false, "error": error}),
-    ))
+/// The line that `--json` prints. `docs/protocol.md` describes it.
+#[derive(Serialize)]
+struct Envelope<'a> {
+    envelope_version: u8,
+    ok: bool,
+    #[serde(flatten)]
+    contents: Contents<'a>,
 }
 
-/// One line of JSON, which may reach a terminal or a model with a peer's words in it.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Contents<'a> {
+    Error {
+        code: u8,
+        message: String,
+        details: Details,
+    },
+    #[serde(untagged)]
+    Success { data: &'a RawValue, meta: Meta },
+}
+
+#[derive(Serialize)]
+struct Meta {}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Details {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason_code: Option<ReasonCode>,
+    /// These are the error's own details, followed by the fields of the report on what was done.
+    #[serde(flatten)]
+    fields: Map<String, serde_json::Value>,
+}
+
+fn envelope(report: &Report) -> String {
+    let contents = match &report.error {
+        None => Contents::Success {
+            data: &report.data,
+            meta: Meta {},
+        },
+        Some(error) => {
+            let mut fields = Map::new();
+            for (key, value) in &error.details {
+                fields.insert((*key).to_owned(), decode(value));
+            }
+            fields.extend(decode::<Option<Map<_, _>>>(&report.data).unwrap_or_default());
+            Contents::Error {
+                code: error.kind as u8,
+                message: error.sentence(),
+                details: Details {
+                    reason_code: error.reason_code,
+                    fields,
+                },
+            }
+        }
+    };
+    let ok = report.error.is_none();
+    let line = json_line(&Envelope {
+        envelope_version: 1,
+        ok,
+        contents,
+    });
+    if ok {
+        line
+    } else {
+        SessionToken::redact(&line)
+    }
+}
+
+fn decode<T: serde::de::DeserializeOwned>(json: &RawValue) -> T {
+    serde_json::from_str(json.get()).expect("this process has just encoded it")
+}
+
+/// Returns one line of JSON. It is escaped, because it may carry a peer's words to a terminal or a model.
 pub(crate) fn json_line(value: &impl Serialize) -> String {
     let plain = serde_json::to_string(value).expect("reports hold only what JSON can");
     escape::json(&plain) + "\n"

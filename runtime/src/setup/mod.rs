@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use acc_core::Error;
 use acc_core::delivery::WakePolicy;
-use acc_core::vocabulary::Word;
+
 use acc_setup::{Home, InstallOptions, SetupReport, UninstallOptions, WakeRoute};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
@@ -25,7 +25,7 @@ pub(crate) struct InstallArgs {
     #[arg(long, value_name = "DIR")]
     home: Option<PathBuf>,
     /// Which messages may wake an idle session, which spends its tokens
-    #[arg(long, value_name = "POLICY", value_parser = policies())]
+    #[arg(long, value_name = "POLICY")]
     delivery: Option<WakePolicy>,
     /// How Claude Code is woken
     #[arg(long, value_parser = routes())]
@@ -134,11 +134,6 @@ fn finish(data: impl Serialize, text: String, error: Option<Error>) -> Report {
 
 fn adapter_ids() -> impl TypedValueParser<Value = String> {
     PossibleValuesParser::new(acc_adapters::ALL.iter().map(|adapter| adapter.profile().id))
-}
-
-fn policies() -> impl TypedValueParser<Value = WakePolicy> {
-    PossibleValuesParser::new(WakePolicy::spellings())
-        .map(|word| WakePolicy::parse(&word).expect("clap accepts only these spellings"))
 }
 
 fn routes() -> impl TypedValueParser<Value = WakeRoute> {
