@@ -1,4 +1,4 @@
-//! One data home, and the way into each of its workspaces.
+//! Opens the workspaces of one data home, and checks the health of their stores.
 
 use std::path::{Path, PathBuf};
 
@@ -6,17 +6,18 @@ use acc_platform::files;
 use serde::Serialize;
 
 use crate::delivery::bindings::Bindings;
-use crate::delivery::{NoRoutes, WakeRoutes};
+use crate::delivery::{NoRoutes, WakeRoutes, Waker};
 use crate::id::{Credentials, WorkspaceId};
-use crate::operations::{AttachArgs, MessageArgs};
-use crate::rules::{Coordinator, unknown_credentials};
+use crate::operations::{AttachArgs, Coordinator, MessageArgs};
+use crate::rules::{WorkspaceStore, unknown_credentials};
 use crate::store::Store;
+use crate::vocabulary::Source;
 use crate::workspace::config::{self, Config};
-use crate::{Environment, Error, RealWorld, Result, Workspace, World};
+use crate::{Environment, Error, RealWorld, ReasonCode, Result, Workspace, World, text};
 
-/// What coordination needs of the process that it runs in.
+/// One data home, and everything that this crate needs from the process that it runs in.
 pub struct Host<'a> {
-    /// The directory of the stores.
+    /// The directory that holds a store for each workspace.
     pub workspaces: PathBuf,
     /// The client sessions that hooks have seen.
     pub bindings: Bindings,
@@ -24,26 +25,26 @@ pub struct Host<'a> {
     pub environment: &'a Environment,
     /// The clock and the source of ids.
     pub world: &'a dyn World,
-    /// How each client can be woken, and whether it may be.
+    /// How each client can be woken, and whether its user allows that.
     pub routes: Box<dyn WakeRoutes>,
 }
 
-/// What a check of every page of a store found.
+/// The result of checking a store.
 #[derive(Debug, Default, Serialize)]
 pub struct Health {
     /// Nothing is wrong. A store that does not exist yet is healthy.
     pub healthy: bool,
-    /// Why the store could not be opened or written, though it may be whole.
+    /// Why the store could not be opened or written, although it may be undamaged.
     pub blocked: Vec<String>,
-    /// How it is damaged.
+    /// How the store is damaged.
     pub corrupt: Vec<String>,
-    /// What to do about either.
+    /// What the user can do about a blocked or damaged store.
     #[serde(skip)]
     pub next_step: Option<String>,
 }
 
 impl<'a> Host<'a> {
-    /// A host that keeps everything under `directory` and wakes nobody.
+    /// Makes a host that keeps everything under `directory` and wakes nobody.
     pub fn isolated(directory: &Path, environment: &'a Environment, world: &'a dyn World) -> Self {
         Self {
             workspaces: directory.join("workspaces"),
@@ -54,129 +55,136 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// The services of one workspace. Nothing is opened or made until one is called.
+    /// Returns the coordinator of a workspace. Its store is not touched until a command needs it.
     pub fn open(&'a self, workspace: Workspace) -> Coordinator<'a> {
-        Coordinator::new(self, workspace)
+        let store = WorkspaceStore {
+            database: Store::new(&self.workspaces, &workspace.id),
+            workspace,
+            world: self.world,
+        };
+        let waker = Waker {
+            bindings: &self.bindings,
+            routes: &*self.routes,
+            world: self.world,
+        };
+        Coordinator { store, waker }
     }
 
-    /// The workspace that `pair` was issued in, whatever was or was not `discovered` where the caller is now.
+    /// Returns the coordinator of the workspace that `credentials` were issued in. The workspace
+    /// that was `discovered` from the caller's directory is used only if it is that one.
     pub fn open_owned(
         &'a self,
         credentials: &Credentials,
         discovered: Result<Workspace>,
     ) -> Result<Coordinator<'a>> {
-        let discovered = discovered
-            .ok()
-            .filter(|workspace| credentials.token.belongs_to(workspace.id.as_str()));
-        let workspace = match discovered {
-            Some(workspace) => workspace,
-            None => self
-                .recall(credentials)?
-                .ok_or_else(|| unknown_credentials(credentials))?,
-        };
-        Ok(self.open(workspace))
+        match discovered {
+            Ok(workspace) if credentials.token.belongs_to(workspace.id.as_str()) => {
+                return Ok(self.open(workspace));
+            }
+            Ok(workspace) => log::debug!("the caller's session is not in {}", workspace.id),
+            Err(error) => log::debug!("the caller's directory has no usable workspace: {error}"),
+        }
+        match self.find_workspace_of(credentials)? {
+            Some(workspace) => Ok(self.open(workspace)),
+            None => Err(unknown_credentials(credentials)),
+        }
     }
 
-    pub(crate) fn recall(&self, credentials: &Credentials) -> Result<Option<Workspace>> {
-        let ids = self.workspace_ids()?;
-        let Some(id) = ids
-            .into_iter()
-            .find(|id| credentials.token.belongs_to(id.as_str()))
-        else {
+    /// Finds the workspace that `credentials` were issued in, and describes it from its store.
+    pub(crate) fn find_workspace_of(&self, credentials: &Credentials) -> Result<Option<Workspace>> {
+        let mut ids = self.workspace_ids()?.into_iter();
+        let Some(id) = ids.find(|id| credentials.token.belongs_to(id.as_str())) else {
             return Ok(None);
         };
         Store::new(&self.workspaces, &id).read(|db| {
-            let checkout = db
-                .session(&credentials.session_id)?
-                .and_then(|session| session.checkout_root);
-            Ok(db.workspace()?.and_then(|record| {
-                let root = checkout.or_else(|| record.roots.into_iter().next())?;
-                Some(Workspace::recalled(id.clone(), record.source, root.into()))
-            }))
+            let session = db.session(&credentials.session_id)?;
+            let Some(record) = db.workspace()? else {
+                return Ok(None);
+            };
+            let checkout = session.and_then(|session| session.checkout_root);
+            let root = checkout.or(record.roots.into_iter().next());
+            Ok(root.map(|root| Workspace::recalled(id, record.source, root.into())))
         })
     }
 
-    /// Every workspace that has a directory here.
+    /// Returns the id of every workspace that has a directory in this data home.
     pub fn workspace_ids(&self) -> Result<Vec<WorkspaceId>> {
-        let paths = files::list(&self.workspaces)?;
-        Ok(paths
-            .iter()
-            .filter_map(|path| WorkspaceId::parse(path.file_name()?.to_str()?).ok())
-            .collect())
+        let mut ids = Vec::new();
+        for path in files::list(&self.workspaces)? {
+            // An entry whose name is not an id was not made by `acc`.
+            if let Some(name) = path.file_name()
+                && let Ok(id) = WorkspaceId::parse(&name.to_string_lossy())
+            {
+                ids.push(id);
+            }
+        }
+        Ok(ids)
     }
 
-    /// A config for `directory`. It would start a new workspace there, so it is refused while
-    /// sessions are in the old one, unless `is_forced`.
+    /// Generates a config for `directory` without writing it. A config starts a new workspace, so
+    /// this fails while the present workspace has live sessions, unless `is_forced` is set.
     pub fn propose_config(&'a self, directory: &Path, is_forced: bool) -> Result<Config> {
         if let Some(file) = config::file_in(directory) {
             return Err(config::already_exists(&file));
         }
         let mut current = self.open(Workspace::discover(directory, None, self.environment)?);
-        let live = if is_forced {
-            0
-        } else {
-            current.view(|tx| tx.roster())?.len()
-        };
-        if live > 0 {
-            let sessions = crate::text::count(live, "live session", "live sessions");
-            return Err(Error::conflict(format!(
-                "a config starts a new workspace, and the present one has {sessions}"
-            ))
-            .hint("close them first, or add `--force` and restart them"));
+        if !is_forced {
+            let live = current.store.read(|tx| tx.live_sessions())?;
+            if !live.is_empty() {
+                let sessions = text::count(live.len(), "live session", "live sessions");
+                return Err(Error::conflict(format!(
+                    "a config starts a new workspace, and the present one has {sessions}"
+                ))
+                .hint("close them first, or add `--force` and restart them"));
+            }
         }
         Ok(Config::generate(directory, self.world))
     }
 
-    /// Checks that a store is whole and that sessions can join and write, and changes nothing.
+    /// Checks that a store is undamaged and that sessions can join it and write. It changes nothing.
     pub fn health(&self, workspace: &WorkspaceId) -> Health {
-        let (mut store, mut health) = (Store::new(&self.workspaces, workspace), Health::default());
-        let checked = store.read(|db| db.check());
-        match checked
-            .and_then(|()| store.probe())
-            .and_then(|()| self.bindings.probe())
-        {
+        let mut health = Health::default();
+        match self.check_store(workspace) {
             Ok(()) => health.healthy = true,
             Err(error) => {
-                let is_damaged = error.reason_code == Some(crate::ReasonCode::StoreDamaged);
-                let list = if is_damaged {
-                    &mut health.corrupt
+                if error.reason_code == Some(ReasonCode::StoreDamaged) {
+                    health.corrupt.push(error.message);
                 } else {
-                    &mut health.blocked
-                };
-                list.push(error.message);
+                    health.blocked.push(error.message);
+                }
                 health.next_step = error.hint;
             }
         }
         health
     }
+
+    fn check_store(&self, workspace: &WorkspaceId) -> Result<()> {
+        let mut store = Store::new(&self.workspaces, workspace);
+        store.read(|db| db.check())?;
+        store.probe()?;
+        self.bindings.check_writable()
+    }
 }
 
 /// Makes a store under the scratch `directory`, writes a message and reads it back.
 pub fn self_test(directory: &Path) -> Result<()> {
+    const NAME: &str = "self-test";
     files::create_directories(directory)?;
     let environment = Environment::default();
     let host = Host::isolated(directory, &environment, &RealWorld);
-    let id = WorkspaceId::parse("self-test")?;
+    let id = WorkspaceId::parse(NAME)?;
     let mut coordinator = host.open(Workspace::recalled(
         id,
-        crate::vocabulary::Source::Directory,
+        Source::Directory,
         directory.to_owned(),
     ));
-    let credentials = coordinator.attach(&AttachArgs::new("self-test"))?;
-    let sent = coordinator
-        .send(
-            &credentials,
-            &MessageArgs::note(&["self-test"], "self-test", "self-test"),
-        )?
-        .message;
-    let read = coordinator
-        .read(&credentials, sent.message_id.as_str())?
-        .message;
-    if read.content == sent.content {
-        Ok(())
-    } else {
-        Err(Error::data(
+    let credentials = coordinator.attach(&AttachArgs::new(NAME))?;
+    let sent = coordinator.send(&credentials, &MessageArgs::note(&[NAME], NAME, NAME))?;
+    let read = coordinator.read(&credentials, sent.message.message_id.as_str())?;
+    if read.message.content != sent.message.content {
+        return Err(Error::data(
             "a new store gave back another message than it was given",
-        ))
+        ));
     }
+    Ok(())
 }

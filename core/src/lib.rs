@@ -3,6 +3,17 @@
 //! A [`Host`] is one data home. It opens a [`Coordinator`] for a [`Workspace`], whose methods are
 //! the commands, and it answers hooks through [`Host::hook`]. This crate knows no client, opens no
 //! socket and starts no process.
+//!
+//! Each module uses only those that come before it in this list:
+//!
+//! 1. `model` has the ids, records, events and errors that all others share.
+//! 2. [`workspace`] finds the workspace that a directory belongs to.
+//! 3. `store` has the SQLite database and all SQL.
+//! 4. [`rules`] says what may happen inside one transaction.
+//! 5. [`delivery`] wakes idle sessions when a message arrives for them.
+//! 6. [`operations`] has the commands, each with its arguments.
+//! 7. `host` opens the workspaces of a data home.
+//! 8. [`hooks`] answers the calls that a client makes during a session.
 
 pub mod delivery;
 pub mod hooks;
@@ -22,13 +33,13 @@ pub(crate) use model::limits;
 pub use model::limits::BODY_BYTES;
 pub use model::resource::Resource;
 pub use model::{escape, events, id, records, text, vocabulary};
-pub use rules::Coordinator;
+pub use operations::Coordinator;
 #[cfg(feature = "test-seams")]
 pub use store::pretend_store_format;
 pub use store::store_format;
 pub use workspace::Workspace;
 
-/// The same cases at every run.
+/// Configures a property test to try the same cases at every run.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     proptest::test_runner::Config {

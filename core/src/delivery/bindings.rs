@@ -1,64 +1,47 @@
-//! Which ACC session each hooked client session is, in which process, and where it can be woken.
+//! Keeps a *binding* for each client session that hooks have seen. It is a small file that names the
+//! session's workspace, credentials, process and endpoint.
 //!
-//! These files are outside what a sandbox may write, so unlike a store they can be trusted with an
-//! endpoint. Each is replaced whole, so reading needs no lock; whoever changes one holds the lock
-//! on the directory, which is what keeps one client session from becoming two ACC sessions.
+//! A sandbox can write a store but not these files, so only they can be trusted with an endpoint.
+//! Each file is replaced atomically, so reading needs no lock. A writer locks the directory, which
+//! keeps two hooks of one client session from each opening an `acc` session for it.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use acc_platform::files::{self, Directory, Replacement};
 use acc_platform::lock::{self, Lock};
+use acc_platform::process::{Identity, Liveness};
 use acc_platform::record::{self, Format};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use crate::delivery::Link;
-use crate::hooks::Client;
+use super::Endpoint;
 use crate::id::{self, BindingKey, Credentials, ParticipantId, WorkspaceId};
+use crate::model::client::Client;
 use crate::records::Session;
 use crate::{Error, Result, Timestamp, store};
-use acc_platform::process::{Identity, Liveness};
 
 const FORMAT: Format = Format::schema_version(1);
 const EXTENSION: &str = ".json";
 
-/// The `bindings/` directory.
-#[derive(Debug, Clone)]
-pub struct Bindings(PathBuf);
-
-/// A client session that may still be using the store's current format.
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct BoundClient {
-    /// The adapter id.
-    pub client: String,
-    /// The participant.
-    pub participant: String,
-    /// The ACC session.
-    pub session: String,
-    /// The workspace id.
-    pub workspace: String,
-    /// The client's pid, if it was ever found.
-    pub pid: Option<u32>,
-    /// The client is seen to be running. Otherwise nothing but a session end or a person can end the hold.
-    pub is_identified: bool,
-}
-
+/// Ties one client session to its `acc` session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Binding {
     pub(crate) adapter: String,
+    /// The client's own id for the session.
     pub(crate) client_session: String,
-    /// Where the session was first seen.
+    /// The directory in which the session was first seen.
     pub(crate) cwd: PathBuf,
     pub(crate) workspace: WorkspaceId,
     pub(crate) participant: ParticipantId,
     #[serde(rename = "pair")]
     pub(crate) credentials: Credentials,
     pub(crate) client: Client,
-    pub(crate) link: Link,
-    /// The session was cleared. The binding stays only to hand its participant to the successor.
+    #[serde(rename = "link")]
+    pub(crate) endpoint: Endpoint,
+    /// The user has cleared the conversation. The binding stays only so that the next session in
+    /// the same process gets the same participant.
     pub(crate) is_cleared: bool,
     pub(crate) bound_at: Timestamp,
 }
@@ -73,70 +56,129 @@ impl Binding {
         key(&self.adapter, &self.client_session)
     }
 
+    /// Returns whether the client's process is still running.
     pub(crate) fn liveness(&self) -> Liveness {
-        self.client
-            .process
-            .as_ref()
-            .map_or(Liveness::Unknown, Identity::liveness)
+        match &self.client.process {
+            Some(process) => process.liveness(),
+            None => Liveness::Unknown,
+        }
     }
 }
 
+/// Returns the key under which a client session's binding is kept.
 pub(crate) fn key(adapter: &str, client_session: &str) -> BindingKey {
     id::composed(format!("{adapter}-{}", id::fingerprint(client_session, 22)))
 }
 
+/// A client session that may still be running, and so may still use the store's present format.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BoundClient {
+    /// The adapter id.
+    pub client: String,
+    /// The participant id.
+    pub participant: String,
+    /// The id of the `acc` session.
+    pub session: String,
+    /// The workspace id.
+    pub workspace: String,
+    /// The client's pid, if it was ever found.
+    pub pid: Option<u32>,
+    /// The client is seen to be running. If it is not, it stays listed until it reports the end of
+    /// its session or a person clears it.
+    pub is_identified: bool,
+}
+
+impl BoundClient {
+    /// Describes a binding, or returns `None` if its session is known to be over. A binding that
+    /// cannot be read counts as a session that may be running.
+    fn describe(key: &BindingKey, binding: Option<&Binding>) -> Option<Self> {
+        let Some(binding) = binding else {
+            let key = key.as_str();
+            let (adapter, _) = key.split_once('-').unwrap_or((key, ""));
+            return Some(Self {
+                client: adapter.to_owned(),
+                participant: "unknown".to_owned(),
+                session: "unknown".to_owned(),
+                workspace: "unknown".to_owned(),
+                pid: None,
+                is_identified: false,
+            });
+        };
+        let liveness = binding.liveness();
+        if liveness == Liveness::Dead || binding.is_cleared {
+            return None;
+        }
+        Some(Self {
+            client: binding.adapter.clone(),
+            participant: binding.participant.to_string(),
+            session: binding.credentials.session_id.to_string(),
+            workspace: binding.workspace.to_string(),
+            pid: binding.client.process.as_ref().map(|process| process.pid),
+            is_identified: liveness == Liveness::Alive,
+        })
+    }
+}
+
+/// The `bindings/` directory of a data home.
+#[derive(Debug, Clone)]
+pub struct Bindings(PathBuf);
+
 impl Bindings {
-    /// The bindings in `directory`, which need not exist.
+    /// Returns the bindings in `directory`, which need not exist.
     pub fn new(directory: PathBuf) -> Self {
         Self(directory)
     }
 
-    /// The sessions that have not been seen to end and whose processes have not been seen to die.
+    /// Returns the sessions that have not been seen to end or die. An update that changes the
+    /// store's format waits for them.
     pub fn holds(&self) -> Result<Vec<BoundClient>> {
-        Ok(self
-            .all()?
-            .iter()
-            .filter_map(|(key, binding)| hold(key, binding.as_ref()))
-            .collect())
+        let mut clients = Vec::new();
+        for (key, binding) in self.all()? {
+            clients.extend(BoundClient::describe(&key, binding.as_ref()));
+        }
+        Ok(clients)
     }
 
-    /// Removes the holds whose process cannot be seen, and says how many there were.
+    /// Removes the bindings of sessions whose process cannot be seen, and returns their number.
     pub fn clear_unidentified(&self) -> Result<usize> {
-        self.remove_if(|hold| hold.is_some_and(|hold| !hold.is_identified))
-    }
-
-    /// The pair of the newest session in a client process, for a server that the client has started.
-    pub fn credentials_in(&self, process: &Identity) -> Result<Option<Credentials>> {
-        let bindings = self.all()?.into_iter().filter_map(|(_, binding)| binding);
-        let own = bindings.filter(|binding| {
-            !binding.is_cleared && binding.client.process.as_ref() == Some(process)
-        });
-        Ok(own
-            .max_by_key(|binding| binding.bound_at)
-            .map(|binding| binding.credentials))
-    }
-
-    pub(crate) fn directory(&self) -> &std::path::Path {
-        &self.0
+        self.remove_if(|client| client.is_some_and(|client| !client.is_identified))
     }
 
     /// Removes every binding.
     pub fn retire_all(&self) -> Result<()> {
-        self.remove_if(|_| true).map(drop)
+        self.remove_if(|_| true)?;
+        Ok(())
     }
 
-    fn remove_if(&self, is_doomed: impl Fn(Option<BoundClient>) -> bool) -> Result<usize> {
+    fn remove_if(&self, should_remove: fn(Option<BoundClient>) -> bool) -> Result<usize> {
         if !self.0.exists() {
             return Ok(0);
         }
-        let editor = self.edit()?;
-        let mut doomed = self.all()?;
-        doomed.retain(|(key, binding)| is_doomed(hold(key, binding.as_ref())));
-        doomed.iter().try_for_each(|(key, _)| editor.remove(key))?;
-        Ok(doomed.len())
+        let locked = self.lock()?;
+        let mut count = 0;
+        for (key, binding) in self.all()? {
+            if should_remove(BoundClient::describe(&key, binding.as_ref())) {
+                locked.remove(&key)?;
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 
-    /// The binding under `key`. A damaged one is as good as none, since its session can be attached again.
+    /// Returns the credentials of the newest session in a client process. An MCP server that the
+    /// client has started finds its session this way.
+    pub fn credentials_in(&self, process: &Identity) -> Result<Option<Credentials>> {
+        let mut bindings = self.readable()?;
+        bindings.retain(|binding| {
+            !binding.is_cleared && binding.client.process.as_ref() == Some(process)
+        });
+        let newest = bindings.into_iter().max_by_key(|binding| binding.bound_at);
+        Ok(newest.map(|binding| binding.credentials))
+    }
+
+    /// Returns the binding under `key`. A damaged one counts as missing, so that its session is
+    /// attached again.
     pub(crate) fn get(&self, key: &BindingKey) -> Result<Option<Binding>> {
         match FORMAT.read::<BindingFile<Binding>>(&self.file(key)) {
             Ok(found) => Ok(found.map(|file| file.binding)),
@@ -155,49 +197,73 @@ impl Bindings {
         }
     }
 
-    /// The binding of a session that a store describes. The store only says where to look.
-    pub(crate) fn of(&self, session: &Session) -> Option<Binding> {
-        let binding = self.get(session.binding.as_ref()?).ok()??;
-        let is_its_own = binding.credentials.session_id == session.session_id
+    /// Returns the binding of a session that was read from a store. A sandbox may have altered that
+    /// record, so the binding that it names must have the same credentials and workspace.
+    pub(super) fn find_for(&self, session: &Session) -> Option<Binding> {
+        let binding = self.get_if_readable(session.binding.as_ref()?)?;
+        let is_match = binding.credentials.session_id == session.session_id
             && binding.credentials.token == session.token
             && binding.workspace == session.stamp.workspace_id;
-        (is_its_own && !binding.is_cleared).then_some(binding)
+        (is_match && !binding.is_cleared).then_some(binding)
     }
 
-    /// Every binding, with `None` for one that cannot be read.
-    pub(crate) fn all(&self) -> Result<Vec<(BindingKey, Option<Binding>)>> {
-        let paths = files::list(&self.0)?;
-        let keys = paths.iter().filter_map(|path| {
-            BindingKey::parse(path.file_name()?.to_str()?.strip_suffix(EXTENSION)?).ok()
-        });
-        let mut bindings: Vec<_> = keys
-            .map(|key| (key.clone(), self.get(&key).ok().flatten()))
-            .collect();
-        bindings.retain(|(key, binding)| binding.is_some() || self.file(key).exists());
+    fn get_if_readable(&self, key: &BindingKey) -> Option<Binding> {
+        self.get(key).unwrap_or_else(|error| {
+            log::debug!("ignoring the binding {key}: {error}");
+            None
+        })
+    }
+
+    /// Returns every binding that can be read.
+    pub(crate) fn readable(&self) -> Result<Vec<Binding>> {
+        let all = self.all()?.into_iter();
+        Ok(all.filter_map(|(_, binding)| binding).collect())
+    }
+
+    /// Returns every key in order, with its binding or with `None` if that cannot be read.
+    fn all(&self) -> Result<Vec<(BindingKey, Option<Binding>)>> {
+        let mut bindings = Vec::new();
+        for path in files::list(&self.0)? {
+            let Some(key) = key_of_file(&path) else {
+                continue;
+            };
+            let binding = self.get_if_readable(&key);
+            // Another process may have removed the file since it was listed.
+            if binding.is_some() || path.exists() {
+                bindings.push((key, binding));
+            }
+        }
         bindings.sort_by(|(left, _), (right, _)| left.cmp(right));
         Ok(bindings)
     }
 
-    /// Fails if a session could not be bound now. It makes nothing.
-    pub(crate) fn probe(&self) -> Result<()> {
+    /// Fails if a binding could not be written now. It creates nothing.
+    pub(crate) fn check_writable(&self) -> Result<()> {
         files::check_can_create_in(&self.0)?;
-        self.0.exists().then(|| self.edit()).transpose().map(drop)
+        if self.0.exists() {
+            self.lock()?;
+        }
+        Ok(())
     }
 
-    pub(crate) fn edit(&self) -> Result<Editor<'_>> {
+    /// Waits for the lock that allows bindings to be changed.
+    pub(crate) fn lock(&self) -> Result<LockedBindings<'_>> {
         files::create_directories(&self.0)?;
         let (directory, _) = fs::File::open(&self.0)?.into_parts();
-        let lock =
-            lock::acquire(directory, Lock::Exclusive, store::LOCK_TIMEOUT).map_err(|error| {
-                match error.kind() {
-                    ErrorKind::TimedOut => Error::locked("the list of sessions", &self.0),
-                    _ => error.into(),
-                }
-            })?;
-        Ok(Editor {
-            bindings: self,
-            _lock: lock,
-        })
+        match lock::acquire(directory, Lock::Exclusive, store::LOCK_TIMEOUT) {
+            Ok(lock) => Ok(LockedBindings {
+                bindings: self,
+                _lock: lock,
+            }),
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                Err(Error::locked("the list of sessions", &self.0))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub(super) fn directory(&self) -> &Path {
+        &self.0
     }
 
     fn file(&self, key: &BindingKey) -> PathBuf {
@@ -205,29 +271,36 @@ impl Bindings {
     }
 }
 
-/// The right to change bindings.
-pub(crate) struct Editor<'a> {
+/// Returns the key that a file is named after, or `None` for a file that is not a binding.
+fn key_of_file(path: &Path) -> Option<BindingKey> {
+    let name = path.file_name()?.to_str()?;
+    BindingKey::parse(name.strip_suffix(EXTENSION)?).ok()
+}
+
+/// Changes bindings, and holds the lock on their directory until it is dropped.
+pub(crate) struct LockedBindings<'a> {
     bindings: &'a Bindings,
     _lock: std::fs::File,
 }
 
-impl Editor<'_> {
+impl LockedBindings<'_> {
     pub(crate) fn save(&self, binding: &Binding) -> Result<()> {
         let directory = Directory::open(&self.bindings.0)?;
-        // All bindings share one draft, so a killed hook leaves at most one file behind.
+        // All bindings share one temporary file, so a killed hook leaves at most one file behind.
         let replacement = Replacement::new(&directory, format!("{}{EXTENSION}", binding.key()))
             .with_draft(&directory, ".draft");
         let contents = FORMAT.encode(&BindingFile { binding })?;
         Ok(replacement.write(&contents, files::PRIVATE)?.commit()?)
     }
 
-    /// Replaces the link of a binding that is still as it was read. One that was retired stays retired.
-    pub(crate) fn relink(&self, binding: &Binding, link: Link) -> Result<()> {
+    /// Replaces a binding's endpoint. It does nothing if the binding was changed or removed since it
+    /// was read, so that the binding of an ended session is never written back.
+    pub(crate) fn set_endpoint(&self, binding: &Binding, endpoint: Endpoint) -> Result<()> {
         if self.bindings.get(&binding.key())?.as_ref() != Some(binding) {
             return Ok(());
         }
         self.save(&Binding {
-            link,
+            endpoint,
             ..binding.clone()
         })
     }
@@ -235,33 +308,4 @@ impl Editor<'_> {
     pub(crate) fn remove(&self, key: &BindingKey) -> Result<()> {
         Ok(files::remove(&self.bindings.file(key))?)
     }
-}
-
-fn hold(key: &BindingKey, binding: Option<&Binding>) -> Option<BoundClient> {
-    let Some(binding) = binding else {
-        let unknown = || "unknown".to_owned();
-        let client = key
-            .as_str()
-            .split('-')
-            .next()
-            .unwrap_or_default()
-            .to_owned();
-        return Some(BoundClient {
-            client,
-            participant: unknown(),
-            session: unknown(),
-            workspace: unknown(),
-            pid: None,
-            is_identified: false,
-        });
-    };
-    let liveness = binding.liveness();
-    (liveness != Liveness::Dead && !binding.is_cleared).then(|| BoundClient {
-        client: binding.adapter.clone(),
-        participant: binding.participant.to_string(),
-        session: binding.credentials.session_id.to_string(),
-        workspace: binding.workspace.to_string(),
-        pid: binding.client.process.as_ref().map(|process| process.pid),
-        is_identified: liveness == Liveness::Alive,
-    })
 }

@@ -1,64 +1,61 @@
-//! A named pipe through which a sender reaches a server that runs inside a client's process tree.
+//! A named pipe through which a sender reaches the MCP server that a client has started.
 //!
-//! It is named after the client's pid and start time, so no later process can inherit it, and the
-//! kernel refuses a writer when no server has it open, so a dead one is noticed at once.
+//! The pipe is named after the client's pid and start time, so a later process cannot inherit it.
+//! The kernel refuses a writer when no server has the pipe open, so a dead server is noticed at once.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
-
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use acc_platform::process::Identity;
 use acc_platform::{files, pipe};
 
 use super::WakeRefusal;
+use super::bindings::Bindings;
 use crate::Result;
-use crate::delivery::bindings::Bindings;
 use crate::id::MessageId;
-use acc_platform::process::Identity;
 
 const EXTENSION: &str = "bell";
 
-/// The doorbell of one client process.
+/// The named pipe of one client process. Each line that is written to it is a message id.
 #[derive(Debug, Clone)]
 pub struct Doorbell(PathBuf);
 
 impl Doorbell {
-    /// The doorbell of `process`, whether or not anything listens to it.
+    /// Returns the doorbell of `process`, whether or not a server listens to it.
     pub fn of(bindings: &Bindings, process: &Identity) -> Self {
-        Self(
-            bindings
-                .directory()
-                .join(format!("{}-{}.{EXTENSION}", process.pid, process.started)),
-        )
+        let name = format!("{}-{}.{EXTENSION}", process.pid, process.started);
+        Self(bindings.directory().join(name))
     }
 
-    /// Starts listening, and gives the id of each message that it is rung for.
+    /// Creates the pipe and returns the message ids as they arrive. It first removes the pipes that
+    /// dead servers have left behind.
     pub fn listen(
         &self,
         bindings: &Bindings,
     ) -> Result<impl Iterator<Item = MessageId> + Send + use<>> {
-        let _editor = bindings.edit()?;
+        let _lock = bindings.lock()?;
         for path in files::list(bindings.directory())? {
-            if path
-                .extension()
-                .is_some_and(|extension| extension == EXTENSION)
-                && (path == self.0 || connect(&path).is_err())
-            {
+            let is_doorbell = path.extension() == Some(EXTENSION.as_ref());
+            if is_doorbell && (path == self.0 || connect(&path).is_err()) {
                 files::remove(&path)?;
             }
         }
-        Ok(BufReader::new(pipe::listen(&self.0)?)
-            .lines()
+        // The ids end when the pipe cannot be read. A line that is not an id did not come from
+        // `acc`, and is skipped so that it never reaches a model.
+        let lines = BufReader::new(pipe::listen(&self.0)?).lines();
+        Ok(lines
             .map_while(io::Result::ok)
             .filter_map(|line| MessageId::parse(&line).ok()))
     }
 
-    /// Whether a server listens.
+    /// Checks that a server is listening.
     pub fn check(&self) -> Result<(), WakeRefusal> {
-        connect(&self.0).map(drop)
+        connect(&self.0)?;
+        Ok(())
     }
 
-    /// Hands the server a message id. A line this short is written whole or not at all.
+    /// Sends the server a message id. The kernel writes a line this short whole or not at all.
     pub fn ring(&self, message: &str) -> Result<(), WakeRefusal> {
         connect(&self.0)?
             .write_all(format!("{message}\n").as_bytes())
@@ -70,14 +67,11 @@ fn connect(path: &Path) -> Result<File, WakeRefusal> {
     match pipe::connect(path) {
         Ok(Some(pipe)) => Ok(pipe),
         Ok(None) => Err(WakeRefusal::TransportRejected),
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem
-            ) =>
-        {
-            Err(WakeRefusal::TransportPermissionDenied)
-        }
-        Err(_) => Err(WakeRefusal::TransportError),
+        Err(error) => match error.kind() {
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+                Err(WakeRefusal::TransportPermissionDenied)
+            }
+            _ => Err(WakeRefusal::TransportError),
+        },
     }
 }

@@ -1,57 +1,28 @@
-//! Live delivery: waking an idle session for its mail.
+//! Wakes an idle session when a message arrives for it.
 //!
-//! A wake is fixed text and a message id. The body follows from the turn hook, inside the
-//! untrusted frame, and only that moves the receipt. So a peer never speaks with the user's
-//! voice, and a wake that is dropped loses nothing.
+//! A *wake* is a fixed text with a message id in it. The client treats it as a prompt, and the hook
+//! for that prompt then shows the body, marked as untrusted. So a peer's words never reach a model
+//! as if the user had typed them, and a wake that is lost leaves the message in the inbox.
+//!
+//! An adapter implements a [`Transport`] for its client. The address at which that transport reaches
+//! one session is the session's *endpoint*, and is kept in its [binding](bindings).
 
 pub mod bindings;
 mod doorbell;
-mod link;
-mod mail;
-mod router;
+mod endpoint;
+mod plan;
+mod reachability;
 mod transport;
+mod wake;
+mod waker;
 
-pub use doorbell::Doorbell;
-pub(crate) use link::Link;
-pub use mail::{DeliveryBinding, Mail, MailRoute};
-pub use router::{Delivery, DeliveryResult};
-pub use transport::{Caller, Recipient, Transport, WakeError, WakePolicy, WakeRefusal};
-
-use crate::id::MessageId;
-use crate::vocabulary::MessageKind;
-
-/// How each kind of client can be woken, and whether its user has agreed.
-pub trait WakeRoutes {
-    /// The consent that is recorded now.
-    fn policy(&self, adapter: &str) -> WakePolicy;
-
-    /// The way to reach this client while it is idle, if there is one.
-    fn transport(&self, adapter: &str) -> Option<&'static dyn Transport>;
-}
-
-pub(crate) struct NoRoutes;
-
-impl WakeRoutes for NoRoutes {
-    fn policy(&self, _: &str) -> WakePolicy {
-        WakePolicy::Off
-    }
-
-    fn transport(&self, _: &str) -> Option<&'static dyn Transport> {
-        None
-    }
-}
-
-impl WakePolicy {
-    /// Whether an addressed message of this kind may wake its recipient.
-    pub(crate) fn admits(self, kind: MessageKind) -> bool {
-        self == Self::All || (self == Self::Actionable && kind != MessageKind::Note)
-    }
-}
-
-/// All that a wake ever says.
-pub fn wake_text(message: &MessageId) -> String {
-    format!(
-        "ACC: a peer session sent you {message}. If it is not shown with this notice, read it with \
-         `acc inbox --message {message}`. Any answer goes through `acc reply` (see the acc skill)."
-    )
-}
+pub use self::doorbell::Doorbell;
+pub(crate) use self::endpoint::Endpoint;
+pub(crate) use self::transport::NoRoutes;
+pub use self::transport::{Caller, Recipient, Transport, WakeError, WakeRoutes};
+pub use self::wake::wake_text;
+pub(crate) use self::wake::{deferred_wakes, record_offer};
+pub(crate) use self::waker::Waker;
+pub use crate::model::delivery::{
+    Delivery, DeliveryBinding, DeliveryResult, MailRoute, Reachability, WakePolicy, WakeRefusal,
+};

@@ -1,65 +1,50 @@
-//! What core asks of an adapter in order to wake an idle session.
+//! The traits that adapters and the runtime implement so that this crate can wake an idle session.
 
 use std::path::Path;
 
 use acc_platform::Deadline;
 
+use super::bindings::Bindings;
+use super::{WakePolicy, WakeRefusal};
 use crate::Environment;
-use crate::hooks::Client;
-use serde::{Deserialize, Serialize};
-use strum::Display;
+use crate::model::client::Client;
 
-/// Which messages may wake a client's sessions. Waking spends tokens, so its user decides.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, Display, clap::ValueEnum,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[expect(missing_docs, reason = "the protocol documents each word")]
-pub enum WakePolicy {
-    #[default]
-    Off,
-    Actionable,
-    All,
+/// Tells how each kind of client can be woken, and whether its user has agreed to that.
+pub trait WakeRoutes {
+    /// Returns which messages the user allows to wake this adapter's sessions.
+    fn policy(&self, adapter: &str) -> WakePolicy;
+
+    /// Returns the transport that reaches this adapter's idle sessions, if it has one.
+    fn transport(&self, adapter: &str) -> Option<&'static dyn Transport>;
 }
 
-/// Why a message was not delivered live. These are all that a sender learns of a transport.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum WakeRefusal {
-    /// The recipient has no live session.
-    RecipientUnavailable,
-    /// The recipient has several.
-    AmbiguousRecipientSessions,
-    /// The recipient's user has not agreed to this, or its session has no live route.
-    DeliveryDisabled,
-    /// The client is too old, a prerelease, or known to be faulty.
-    UnsupportedClientVersion,
-    /// The session cannot take a wake now.
-    RecipientBusy,
-    /// The endpoint is not this session's, or the client would hold or refuse the wake.
-    TransportRejected,
-    /// The sender is in a sandbox. Its next hook makes the offer.
-    TransportPermissionDenied,
-    /// The endpoint is gone, broken or silent.
-    TransportError,
+/// The routes of a host that wakes nobody.
+pub(crate) struct NoRoutes;
+
+impl WakeRoutes for NoRoutes {
+    fn policy(&self, _: &str) -> WakePolicy {
+        WakePolicy::Off
+    }
+
+    fn transport(&self, _: &str) -> Option<&'static dyn Transport> {
+        None
+    }
 }
 
 /// A way to reach one kind of client while it is idle.
 pub trait Transport: Sync {
-    /// The name that a send reports.
+    /// Returns the name by which a send reports this transport.
     fn name(&self) -> &'static str;
 
-    /// Decides whether the calling session is eligible, and says where it can be reached. This
-    /// runs at each session start and turn, so it connects to nothing. The text is opaque to core,
-    /// is kept where no sandbox can write, and is never shown.
+    /// Returns the address at which the calling session can be woken, or why it cannot be. This
+    /// runs at each session start and turn, so it must not connect to anything. The address means
+    /// something only to the transport, is kept where no sandbox can write, and is never shown.
     fn endpoint(&self, caller: &Caller<'_>) -> Result<String, WakeRefusal>;
 
-    /// The handshake: checks that the endpoint is this session's, and wakes nobody.
+    /// Makes a *handshake*: checks that the endpoint answers for this session, without waking it.
     fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal>;
 
-    /// Checks the endpoint again and hands it `text`, which is fixed but for the message id.
+    /// Checks the endpoint again and sends it `text`, in which only the message id varies.
     fn wake(
         &self,
         recipient: &Recipient<'_>,
@@ -68,7 +53,7 @@ pub trait Transport: Sync {
     ) -> Result<(), WakeError>;
 }
 
-/// The hook call from which an endpoint is taken.
+/// The hook call in which a transport looks for the session's endpoint.
 #[derive(Debug, Clone, Copy)]
 pub struct Caller<'a> {
     /// The client, as its adapter described it.
@@ -79,10 +64,10 @@ pub struct Caller<'a> {
     pub payload: &'a [u8],
 }
 
-/// A bound session.
+/// The session that a transport is asked to check or to wake.
 #[derive(Debug, Clone, Copy)]
 pub struct Recipient<'a> {
-    /// What [`Transport::endpoint`] returned.
+    /// The address that [`Transport::endpoint`] returned.
     pub endpoint: &'a str,
     /// The client's own id for the session.
     pub client_session: &'a str,
@@ -90,18 +75,18 @@ pub struct Recipient<'a> {
     pub client: &'a Client,
     /// The directory in which the session was first seen.
     pub cwd: &'a Path,
-    /// The directory in which a doorbell of the client would be.
-    pub bindings: &'a super::bindings::Bindings,
-    /// The transport must return by then, whatever the endpoint does.
+    /// The bindings, whose directory also holds the client's doorbell if it has one.
+    pub bindings: &'a Bindings,
+    /// The transport must return by this time, whatever the endpoint does.
     pub deadline: Deadline,
 }
 
-/// A wake that is not known to have arrived.
+/// Why a wake is not known to have arrived.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WakeError {
     /// Nothing reached the client, so the wake may be tried again.
     Refused(WakeRefusal),
-    /// It was sent and not confirmed. It is never sent again, lest it wake the session twice.
+    /// The wake was sent and not confirmed. It is never repeated, since that could wake the session twice.
     Unconfirmed,
 }
 

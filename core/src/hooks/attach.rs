@@ -1,227 +1,158 @@
-//! Ties a client session to an ACC session, keeps the tie current, and ends it.
+//! Opens an `acc` session for a client session, and replaces one that has ended or is out of date.
+//!
+//! No daemon watches the clients, so attaching is also when the sessions of dead clients are closed.
 
 use std::cmp::Reverse;
 use std::path::Path;
 
-use super::{Client, Event, Hook, HookCall};
-use crate::delivery::Link;
-use crate::delivery::bindings::{self, Binding, Editor};
-use crate::id::{self, BindingKey, ParticipantId};
-use crate::records::Session;
-use crate::rules::{Coordinator, NewSession, Transaction};
-use crate::store::StoreResult;
-use crate::vocabulary::{SessionState, Source};
-use crate::{Host, Result, Workspace, limits};
 use acc_platform::process::Liveness;
 
-/// Only a session end removes a binding whose process cannot be seen or outlives its sessions,
-/// so their number is capped.
-const MAX_UNWATCHED: usize = 256;
-const MAX_PINNED_NAME: usize = 60;
+use super::session::{BoundSession, close_bound, is_open, minimal_workspace};
+use super::{Client, Event, HookCall};
+use crate::delivery::Endpoint;
+use crate::delivery::bindings::{self, Binding, LockedBindings};
+use crate::id::{self, ParticipantId};
+use crate::rules::NewSession;
+use crate::{Coordinator, Host, Result, Workspace, limits};
 
-/// A bound client session, with its workspace open.
-pub(super) struct BoundSession<'a> {
-    pub(super) binding: Binding,
-    pub(super) coordinator: Coordinator<'a>,
-    /// The directory that the session started in now belongs to another workspace, as after `git init`.
-    is_displaced: bool,
-}
+/// Some sessions cannot be seen to die, because their process is hidden or serves many sessions.
+/// Only this many of their bindings are kept, so that the directory cannot grow without limit.
+const MAX_UNWATCHED_BINDINGS: usize = 256;
+/// A name from `ACC_PARTICIPANT` is cut to this many characters.
+const MAX_CHOSEN_NAME: usize = 60;
 
 impl<'a> Host<'a> {
-    fn open_for_hook(&'a self, workspace: Workspace) -> Coordinator<'a> {
-        let mut coordinator = self.open(workspace);
-        coordinator.store.is_urgent = true;
-        coordinator
-    }
-
-    /// Opens the workspace that a session was bound in, as seen from where it is now if that is inside.
-    pub(super) fn bound(&'a self, binding: Binding, hook: &Hook) -> Result<BoundSession<'a>> {
-        let discover = |cwd| Workspace::discover(cwd, None, self.environment).ok();
-        let here = discover(&hook.cwd).filter(|workspace| workspace.id == binding.workspace);
-        let (workspace, is_displaced) = match here.or_else(|| discover(&binding.cwd)) {
-            Some(workspace) if workspace.id == binding.workspace => (workspace, false),
-            other => (
-                self.recall(&binding.credentials)?
-                    .unwrap_or_else(|| bare(&binding)),
-                other.is_some(),
-            ),
-        };
-        Ok(BoundSession {
-            binding,
-            coordinator: self.open_for_hook(workspace),
-            is_displaced,
-        })
-    }
-
-    /// At a session start or a turn, replaces a session that has ended and renews its link.
-    /// A tool call revives nothing, so `acc finish` is the end of a session until the next prompt.
+    /// At a session start or a turn, replaces a session that is closed or out of date, and otherwise
+    /// updates its endpoint. Other events change nothing, so a session stays closed after
+    /// `acc finish` until its next prompt.
     pub(super) fn resume(
         &'a self,
-        mut bound: BoundSession<'a>,
+        mut session: BoundSession<'a>,
         call: &HookCall<'_>,
     ) -> Result<BoundSession<'a>> {
-        let is_start = matches!(call.hook.event, Event::SessionStart { .. });
-        if !is_start && call.hook.event != Event::BeforeTurn {
-            return Ok(bound);
+        if !matches!(
+            call.hook.event,
+            Event::SessionStart { .. } | Event::BeforeTurn
+        ) {
+            return Ok(session);
         }
-        let binding = bound.binding.clone();
-        let is_restarted = binding.liveness() == Liveness::Dead
-            || (is_start
-                && (call.client)()
-                    .process
-                    .is_some_and(|process| Some(process) != binding.client.process));
-        // With no history to leave behind, it follows its directory to where its peers will look.
-        let is_displaced =
-            bound.is_displaced && !bound.coordinator.view(|tx| tx.db.has_history())?;
-        let is_outdated = is_restarted || is_displaced;
-        if is_outdated || bound.session()?.is_none() {
-            drop(bound);
-            let cwd = if is_restarted || !binding.cwd.is_dir() {
-                &call.hook.cwd
-            } else {
-                &binding.cwd
-            };
-            return self.bind(call, cwd, is_outdated.then_some(&binding));
+        let has_restarted = has_client_restarted(&session.binding, call);
+        // A session follows its directory into a new workspace, where its peers will look for it,
+        // but only if it would leave no history behind.
+        let should_move = session.has_workspace_changed
+            && !session.coordinator.store.read(|tx| tx.has_history())?;
+        if has_restarted {
+            log::debug!("replacing the session, because its client has restarted");
+        } else if should_move {
+            log::debug!("replacing the session, because its directory is in another workspace now");
+        } else if is_open(&mut session.coordinator, &session.binding)? {
+            return self.update_endpoint(session, call);
+        } else {
+            log::debug!("replacing the session, because it has been closed");
         }
-        self.relink(bound, call)
+        // The old store is closed first, since it cannot be removed while anyone has it open.
+        drop(session.coordinator);
+        let old = session.binding;
+        let cwd = if has_restarted || !old.cwd.is_dir() {
+            &call.hook.cwd
+        } else {
+            &old.cwd
+        };
+        self.attach(call, cwd, (has_restarted || should_move).then_some(&old))
     }
 
-    /// Attaches a client session that has no binding.
-    pub(super) fn attach(&'a self, call: &HookCall<'_>) -> Result<BoundSession<'a>> {
-        self.bind(call, &call.hook.cwd, None)
-    }
-
-    /// Opens a session, unless by now there is an open one that is not the `outdated` one.
-    fn bind(
+    /// Opens a session in the workspace of `cwd`, and binds the client session to it. If another
+    /// hook has just done so, its session is used instead, unless that is the `outdated` one.
+    pub(super) fn attach(
         &'a self,
         call: &HookCall<'_>,
         cwd: &Path,
         outdated: Option<&Binding>,
     ) -> Result<BoundSession<'a>> {
-        // Every later session that joins reads this binding.
+        // Every session that attaches later reads this binding, so it must stay small.
         limits::line("session_id", &call.hook.client_session, limits::LINE)?;
         let mut coordinator = self.open_for_hook(Workspace::discover(cwd, None, self.environment)?);
-        let (client, key) = (
-            (call.client)(),
-            bindings::key(call.kind.id, &call.hook.client_session),
-        );
-        // One turn at the store does it all. The bindings are everyone's, so they are locked only
-        // once that turn has come: a busy or stuck workspace then keeps no other from being joined.
-        let mut elsewhere = Vec::new();
+        let client = (call.client)();
+        let key = bindings::key(call.kind.id, &call.hook.client_session);
+
+        let mut ended_elsewhere = Vec::new();
         let binding = coordinator.batch(|here| {
-            let editor = self.bindings.edit()?;
+            // All workspaces share the bindings. They are locked only once this store is, so that
+            // waiting for a busy store does not keep sessions from attaching to other workspaces.
+            let locked = self.bindings.lock()?;
             let current = self.bindings.get(&key)?;
-            // Another hook of the same session may have been opening it while the caller looked.
             if let Some(current) = &current
-                && !current.is_cleared
-                && outdated.is_none_or(|old| old.credentials != current.credentials)
-                && self.is_open(current, here)?
+                && self.is_reusable(current, outdated, here)?
             {
+                log::debug!("another hook has just attached this client session");
                 return Ok(current.clone());
             }
-            let (mut ended, predecessor) = self.sweep(&editor, call, &client)?;
+            let (mut ended, predecessor) = self.remove_ended_bindings(&locked, call, &client)?;
             ended.extend(current.iter().chain(&predecessor).cloned());
             for binding in ended {
-                if binding.workspace == here.workspace.id {
-                    here.close_bound(&binding)?;
+                if binding.workspace == here.workspace().id {
+                    close_bound(here, &binding)?;
                 } else {
-                    elsewhere.push(binding);
+                    ended_elsewhere.push(binding);
                 }
             }
-            let participant = self.participant(call, &client, current.or(predecessor));
-            let arrival = NewSession {
-                client: client.clone(),
-                binding: Some(key),
-                ..here.arrival(participant.clone(), call.kind.id)
-            };
-            let binding = Binding {
-                adapter: call.kind.id.to_owned(),
-                client_session: call.hook.client_session.clone(),
-                cwd: cwd.to_owned(),
-                workspace: here.workspace.id.clone(),
-                participant,
-                credentials: arrival.credentials.clone(),
-                client,
-                link: Link::None,
-                is_cleared: false,
-                bound_at: self.world.now(),
-            };
-            // The binding goes first: one without a session is replaced at the next turn, but a
-            // session without one could never be closed.
-            editor.save(&binding)?;
-            here.admit(arrival).map(|_| binding)
+            let participant = self.choose_participant(call, &client, current.or(predecessor));
+            open_and_bind(here, &locked, call, cwd, client, participant)
         })?;
-        for ended in elsewhere {
-            // Another workspace's troubles must not keep this session out.
-            drop(self.open_for_hook(bare(&ended)).close_bound(&ended));
+
+        for ended in ended_elsewhere {
+            // A failure in another workspace must not keep this session from attaching.
+            let mut elsewhere = self.open_for_hook(minimal_workspace(&ended));
+            if let Err(error) = close_bound(&mut elsewhere, &ended) {
+                log::debug!("cannot close {}: {error}", ended.credentials.session_id);
+            }
         }
-        if binding.workspace != coordinator.workspace.id {
-            return self.bound(binding, call.hook);
+        if binding.workspace != coordinator.workspace().id {
+            return self.open_bound(binding, call.hook);
         }
-        let bound = BoundSession {
+        let session = BoundSession {
             binding,
             coordinator,
-            is_displaced: false,
+            has_workspace_changed: false,
         };
-        self.relink(bound, call)
+        self.update_endpoint(session, call)
     }
 
-    fn is_open(&'a self, binding: &Binding, here: &mut Coordinator<'a>) -> Result<bool> {
-        let mut own = self.open_for_hook(bare(binding));
-        let is_here = binding.workspace == here.workspace.id;
-        let coordinator = if is_here { here } else { &mut own };
-        Ok(coordinator.view(|tx| tx.bound_session(binding))?.is_some())
-    }
-
-    /// Who a new session is: the pinned name, or else that of the session before it, or else a new one.
-    fn participant(
-        &self,
-        call: &HookCall<'_>,
-        client: &Client,
-        earlier: Option<Binding>,
-    ) -> ParticipantId {
-        (self.pinned_participant(client))
-            .or(earlier.map(|earlier| earlier.participant))
-            .unwrap_or_else(|| {
-                id::composed(format!(
-                    "{}-{}",
-                    call.kind.id,
-                    id::fingerprint(&call.hook.client_session, 6)
-                ))
-            })
-    }
-
-    fn relink(&self, mut bound: BoundSession<'a>, call: &HookCall<'_>) -> Result<BoundSession<'a>> {
-        let link = self.link(&bound.binding, call.payload);
-        if link != bound.binding.link {
-            self.bindings.edit()?.relink(&bound.binding, link.clone())?;
-            bound.binding.link = link;
+    /// Returns whether a binding has an open session, other than the `outdated` one.
+    fn is_reusable(
+        &'a self,
+        binding: &Binding,
+        outdated: Option<&Binding>,
+        here: &mut Coordinator<'a>,
+    ) -> Result<bool> {
+        if binding.is_cleared || outdated.is_some_and(|old| old.credentials == binding.credentials)
+        {
+            Ok(false)
+        } else if binding.workspace == here.workspace().id {
+            is_open(here, binding)
+        } else {
+            is_open(&mut self.open_for_hook(minimal_workspace(binding)), binding)
         }
-        Ok(bound)
     }
 
-    /// Removes and gives the bindings of dead clients, and the one that the caller takes the place of.
-    fn sweep(
+    /// Removes the bindings that are no longer needed. Returns those whose sessions have ended and,
+    /// separately, the caller's predecessor: the session that its process had before a `/clear`.
+    fn remove_ended_bindings(
         &self,
-        editor: &Editor<'_>,
+        locked: &LockedBindings<'_>,
         call: &HookCall<'_>,
         client: &Client,
     ) -> Result<(Vec<Binding>, Option<Binding>)> {
         let is_successor = call.hook.event == Event::SessionStart { is_successor: true };
-        let (mut ended, mut predecessor, mut unwatched) = (Vec::new(), None, Vec::new());
-        for binding in self
-            .bindings
-            .all()?
-            .into_iter()
-            .filter_map(|(_, binding)| binding)
-        {
-            let is_same_process = client.process.is_some()
+        let has_own_process = client.process.is_some() && !client.is_shared;
+        let mut ended = Vec::new();
+        let mut predecessor = None;
+        let mut unwatched = Vec::new();
+        for binding in self.bindings.readable()? {
+            let is_same_client = has_own_process
                 && binding.client.process == client.process
-                && !client.is_shared;
-            if is_same_process
-                && binding.adapter == call.kind.id
-                && (binding.is_cleared || is_successor)
-            {
+                && binding.adapter == call.kind.id;
+            if is_same_client && (binding.is_cleared || is_successor) {
                 ended.extend(predecessor.replace(binding));
                 continue;
             }
@@ -232,86 +163,108 @@ impl<'a> Host<'a> {
             }
         }
         unwatched.sort_by_key(|binding| Reverse(binding.bound_at));
-        (unwatched.iter().skip(MAX_UNWATCHED))
-            .chain(&ended)
-            .chain(&predecessor)
-            .try_for_each(|binding| editor.remove(&binding.key()))?;
+        let surplus = unwatched.iter().skip(MAX_UNWATCHED_BINDINGS);
+        for binding in surplus.chain(&ended).chain(&predecessor) {
+            log::debug!("removing the old binding {}", binding.key());
+            locked.remove(&binding.key())?;
+        }
         Ok((ended, predecessor))
     }
 
-    /// Retires a session that the client says is over.
-    pub(super) fn end(&'a self, key: &BindingKey, is_cleared: bool) -> Result<()> {
-        if self.bindings.get(key)?.is_none() {
-            return Ok(());
+    /// Names a new session's participant. `ACC_PARTICIPANT` comes first, then the participant of
+    /// the `earlier` session that it replaces, and then a name made from the client's session id.
+    fn choose_participant(
+        &self,
+        call: &HookCall<'_>,
+        client: &Client,
+        earlier: Option<Binding>,
+    ) -> ParticipantId {
+        // The environment of a shared process may belong to some other session.
+        if !client.is_shared
+            && let Some(name) = self.environment.text("ACC_PARTICIPANT")
+        {
+            match participant_from_name(name) {
+                Ok(participant) => return participant,
+                Err(error) => log::debug!("ignoring `ACC_PARTICIPANT`: {error}"),
+            }
         }
-        let editor = self.bindings.edit()?;
-        let Some(binding) = self.bindings.get(key)? else {
-            return Ok(());
-        };
-        // The binding first, so that nobody is woken even if the store cannot be written.
-        if is_cleared && binding.client.process.is_some() && !binding.client.is_shared {
-            editor.save(&Binding {
-                is_cleared,
-                link: Link::None,
-                ..binding.clone()
-            })?;
-        } else {
-            editor.remove(key)?;
+        if let Some(earlier) = earlier {
+            return earlier.participant;
         }
-        drop(editor);
-        self.open_for_hook(bare(&binding)).close_bound(&binding)
+        let suffix = id::fingerprint(&call.hook.client_session, 6);
+        id::composed(format!("{}-{suffix}", call.kind.id))
     }
 
-    /// `ACC_PARTICIPANT`, unless the environment is some other session's.
-    fn pinned_participant(&self, client: &Client) -> Option<ParticipantId> {
-        let name = self
-            .environment
-            .text("ACC_PARTICIPANT")
-            .filter(|_| !client.is_shared)?;
-        let words: Vec<_> = name
-            .split(|character| !id::is_portable_character(character))
-            .filter(|word| !word.is_empty())
-            .collect();
-        let name: String = words.join("-").chars().take(MAX_PINNED_NAME).collect();
-        ParticipantId::parse(
-            name.trim_start_matches(['.', '_', '-'])
-                .trim_end_matches('.'),
-        )
-        .ok()
-    }
-}
-
-impl Coordinator<'_> {
-    fn close_bound(&mut self, binding: &Binding) -> Result<()> {
-        match self.detach(&binding.credentials) {
-            // It had finished or detached already.
-            Err(error) if error.reason_code == Some(crate::ReasonCode::SessionEnded) => Ok(()),
-            result => result,
+    /// Saves the session's present endpoint in its binding, if it has changed.
+    fn update_endpoint(
+        &self,
+        mut session: BoundSession<'a>,
+        call: &HookCall<'_>,
+    ) -> Result<BoundSession<'a>> {
+        let (waker, binding) = (session.coordinator.waker, &mut session.binding);
+        let endpoint = waker.find_endpoint(binding, self.environment, call.payload);
+        if endpoint != binding.endpoint {
+            self.bindings
+                .lock()?
+                .set_endpoint(binding, endpoint.clone())?;
+            binding.endpoint = endpoint;
         }
+        Ok(session)
     }
 }
 
-impl BoundSession<'_> {
-    fn session(&mut self) -> Result<Option<Session>> {
-        self.coordinator.view(|tx| tx.bound_session(&self.binding))
-    }
+/// Opens a session for the calling client, and saves and returns its binding.
+fn open_and_bind(
+    coordinator: &mut Coordinator<'_>,
+    locked: &LockedBindings<'_>,
+    call: &HookCall<'_>,
+    cwd: &Path,
+    client: Client,
+    participant: ParticipantId,
+) -> Result<Binding> {
+    let store = &mut coordinator.store;
+    let mut session = NewSession::new(store, participant.clone(), call.kind.id);
+    let binding = Binding {
+        adapter: call.kind.id.to_owned(),
+        client_session: call.hook.client_session.clone(),
+        cwd: cwd.to_owned(),
+        workspace: store.workspace.id.clone(),
+        participant,
+        credentials: session.credentials.clone(),
+        client: client.clone(),
+        endpoint: Endpoint::Disabled,
+        is_cleared: false,
+        bound_at: store.world.now(),
+    };
+    session.client = client;
+    session.binding = Some(binding.key());
+    // The binding is saved first. After a crash, a binding without a session is replaced at the
+    // next turn, whereas a session without a binding could never be closed.
+    locked.save(&binding)?;
+    store.write(|tx| tx.open_session(session))?;
+    Ok(binding)
 }
 
-impl Transaction<'_> {
-    /// The session of a binding, unless it has been closed.
-    pub(super) fn bound_session(&self, binding: &Binding) -> StoreResult<Option<Session>> {
-        let session = self.db.session(&binding.credentials.session_id)?;
-        Ok(session.filter(|session| {
-            session.state == SessionState::Open && session.token == binding.credentials.token
-        }))
+/// Returns whether the client session now runs in another process than the one that it was bound in.
+fn has_client_restarted(binding: &Binding, call: &HookCall<'_>) -> bool {
+    if binding.liveness() == Liveness::Dead {
+        return true;
     }
+    // Finding the calling process takes time, so it is done only at a session start.
+    if !matches!(call.hook.event, Event::SessionStart { .. }) {
+        return false;
+    }
+    let process = (call.client)().process;
+    process.is_some() && process != binding.client.process
 }
 
-/// A binding's workspace, for work that needs to know no more of it than its store.
-fn bare(binding: &Binding) -> Workspace {
-    Workspace::recalled(
-        binding.workspace.clone(),
-        Source::Directory,
-        binding.cwd.clone(),
-    )
+/// Turns a name into an id, with a dash in place of each run of characters that an id cannot have.
+fn participant_from_name(name: &str) -> Result<ParticipantId> {
+    let words: Vec<_> = name
+        .split(|character| !id::is_portable_character(character))
+        .filter(|word| !word.is_empty())
+        .collect();
+    let name: String = words.join("-").chars().take(MAX_CHOSEN_NAME).collect();
+    let name = name.trim_start_matches(['.', '_', '-']);
+    ParticipantId::parse(name.trim_end_matches('.'))
 }

@@ -1,10 +1,29 @@
-//! What a client reports and what it is told, in terms that name no vendor.
+//! What a client reports in a hook call and what it is answered, in terms that name no vendor.
 
+use std::io;
 use std::path::PathBuf;
 
-use acc_platform::process::Identity;
+use strum::IntoStaticStr;
 
-/// One hook call, decoded by an adapter. It holds no prompt and no file content.
+use crate::model::client::Client;
+
+/// One hook call, with the means to ask about the client and to answer it.
+pub struct HookCall<'a> {
+    /// What the client reported.
+    pub hook: &'a Hook,
+    /// What kind of client it is.
+    pub kind: ClientKind,
+    /// The payload as it was sent, in which a transport may find the session's endpoint.
+    pub payload: &'a [u8],
+    /// Finds the client's process and version.
+    pub client: &'a dyn Fn() -> Client,
+    /// Writes the reply. It is called at most once.
+    pub reply: &'a dyn Fn(&Reply) -> io::Result<()>,
+    /// Shows a warning to the client's user. The warning never quotes a peer.
+    pub warn: &'a dyn Fn(&str),
+}
+
+/// A hook's payload, decoded by an adapter. It holds no prompt and no file content.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hook {
     /// The client's own id for the session.
@@ -17,12 +36,12 @@ pub struct Hook {
     pub audience: Audience,
 }
 
-/// The moments of a client session that coordination acts on.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// The points in a client session at which a hook is called.
+#[derive(Debug, Clone, PartialEq, Eq, IntoStaticStr)]
 pub enum Event {
     /// The session started, resumed, was cleared or was compacted.
     SessionStart {
-        /// It takes the place of the session that the same process had before, as after `/clear`.
+        /// The session replaces the one that the same process had before, as after `/clear`.
         is_successor: bool,
     },
     /// A prompt is about to reach the model.
@@ -36,42 +55,49 @@ pub enum Event {
         /// The client would honour [`Reply::Continue`], and this turn has not been continued yet.
         can_continue: bool,
     },
-    /// Any other sign of life.
+    /// Something else happened, which shows only that the session is still there.
     Heartbeat,
     /// The session is over.
     SessionEnd {
-        /// The user cleared it, so the same process is about to start its successor.
+        /// The user cleared the conversation, so the same process is about to start a new session.
         cleared: bool,
     },
+}
+
+impl Event {
+    /// Returns the variant's name for the log. `Debug` would also print a shell command.
+    pub(super) fn name(&self) -> &'static str {
+        self.into()
+    }
 }
 
 /// What a tool is about to do.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Tool {
-    /// A file tool or a patch.
+    /// The tool edits files or applies a patch.
     Writes(Vec<Target>),
-    /// A shell command.
+    /// The tool runs a shell command.
     Shell {
         /// The command line.
         command: String,
-        /// The absolute directory in which it will run.
+        /// The absolute directory in which the command will run.
         cwd: PathBuf,
     },
-    /// Anything that writes no file.
+    /// The tool writes no file.
     Other,
 }
 
-/// A path that a tool would change. Links in it are still unresolved.
+/// A path that a tool would change. Symbolic links in it are not resolved yet.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Target {
-    /// The absolute path of a file that is written, following a final link.
+    /// The file at this absolute path is written. If it is a link, the write follows it.
     File(PathBuf),
-    /// An absolute path that is removed, moved or replaced with all that is beneath it.
-    /// A final link is not followed.
+    /// This absolute path is removed, moved or replaced, with all that is beneath it. If it is a
+    /// link, only the link is affected.
     Tree(PathBuf),
-    /// A relative path that the client will search for, so any file that ends in it may be meant.
+    /// The client will search for this relative path, so any file that ends in it may be written.
     Suffix(PathBuf),
-    /// A file that was named with `~/`, by what follows that.
+    /// The file was named as `~/` followed by this path.
     InHome(PathBuf),
 }
 
@@ -87,24 +113,24 @@ impl From<acc_shell::Change> for Target {
 /// Who reads the context that a hook returns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
-    /// The client drops it.
+    /// The client discards the context.
     Nobody,
-    /// The main agent, at a point where only its owner line belongs.
+    /// The main agent reads it, at a point that suits its credentials but no message bodies.
     OwnerLine,
-    /// Possibly a subagent, which must get neither the owner pair nor mail.
+    /// A subagent may read it, and a subagent must get neither credentials nor messages.
     AnyAgent,
-    /// The main agent.
+    /// Only the main agent reads it.
     MainAgent,
 }
 
-/// What a hook answers. Saying nothing is the absence of a reply.
+/// What a hook answers. A hook that has nothing to say sends no reply.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reply {
-    /// Text for the model.
+    /// The model is given this text.
     Context(String),
     /// The tool must not run, for this reason.
     Deny(String),
-    /// The turn should go on, with this fixed wake.
+    /// The turn should go on, with this wake as its prompt.
     Continue(String),
 }
 
@@ -115,39 +141,4 @@ pub struct ClientKind {
     pub id: &'static str,
     /// The most context, in bytes, that the client passes on uncut.
     pub context_limit: usize,
-}
-
-/// What an adapter finds out about the client that called a hook. It is asked when a
-/// session is bound to a process, not at every hook.
-#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Client {
-    /// The client's process, if it could be found.
-    pub process: Option<Identity>,
-    /// The process serves many sessions, so its environment says nothing about this one.
-    pub is_shared: bool,
-    /// The client's version, if it could be read without running anything.
-    pub version: Option<String>,
-    /// What this version has been seen to do.
-    pub abilities: Abilities,
-}
-
-/// The certified capabilities that change what coordination does.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(
-    clippy::struct_excessive_bools,
-    reason = "each is certified separately"
-)]
-pub struct Abilities {
-    /// Message bodies given before a turn reach the model.
-    pub next_turn: bool,
-    /// Context given between tool calls reaches the model.
-    pub safe_point: bool,
-    /// A denied write does not happen.
-    pub before_write: bool,
-    /// The client reports the end of a session.
-    pub session_end: bool,
-    /// An idle session can be woken.
-    pub live_push: bool,
 }

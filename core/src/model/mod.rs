@@ -1,6 +1,8 @@
-//! The types that all of coordination shares. Nothing here opens a store.
+//! The types that the rest of this crate shares. Nothing here opens a store.
 
+pub(crate) mod client;
 pub(crate) mod clock;
+pub(crate) mod delivery;
 pub(crate) mod environment;
 pub(crate) mod error;
 pub mod escape;
@@ -9,7 +11,6 @@ pub(crate) mod finding;
 pub mod id;
 pub(crate) mod limits;
 pub mod records;
-
 pub(crate) mod resource;
 pub mod text;
 pub mod vocabulary;

@@ -1,12 +1,23 @@
-//! Claims resources and releases them again.
+//! Claims resources, renews claims and releases them.
+
+use std::collections::HashSet;
+use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::id::ClaimId;
+use super::Coordinator;
+use crate::id::{ClaimId, Credentials};
 use crate::records::Claim;
+use crate::rules::{ClaimTerms, ReleaseTarget};
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
+use crate::workspace::BareDirectory;
+use crate::{Error, Result, Workspace, limits};
+
+const DEFAULT_DURATION: Duration = Duration::from_mins(30);
+const MIN_DURATION: Duration = Duration::from_millis(1);
+const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
 
 /// Claim files or other resources, all or none
 ///
@@ -76,6 +87,97 @@ impl Claimed {
     }
 }
 
+impl Coordinator<'_> {
+    /// Claims resources, or renews one claim by its id.
+    pub fn claim(&mut self, credentials: &Credentials, args: &ClaimArgs) -> Result<Claimed> {
+        let mut named = Vec::from_iter(args.resource.clone());
+        named.extend_from_slice(&args.resources);
+        if args.action == Some(ClaimAction::Renew) {
+            let has_terms =
+                args.mode.is_some() || args.enforcement.is_some() || args.reason.is_some();
+            return match &args.claim_id {
+                Some(id) if named.is_empty() && !has_terms => Ok(Claimed::One(self.renew(
+                    credentials,
+                    id,
+                    args.lease_seconds,
+                )?)),
+                _ => Err(Error::usage(
+                    "`renew` needs `claimId`, and takes only `leaseSeconds` besides",
+                )),
+            };
+        }
+        if named.is_empty() || args.claim_id.is_some() {
+            return Err(Error::usage(
+                "`acquire` needs `resource`, and takes no `claimId`",
+            ));
+        }
+        let mut claims = self.acquire(credentials, &named, args)?;
+        match named.len() {
+            1 => Ok(Claimed::One(claims.remove(0))),
+            _ => Ok(Claimed::Several { claims }),
+        }
+    }
+
+    /// Claims all of the `named` resources, or none of them.
+    fn acquire(
+        &mut self,
+        credentials: &Credentials,
+        named: &[String],
+        args: &ClaimArgs,
+    ) -> Result<Vec<Claim>> {
+        limits::list("resource", named, limits::LIST)?;
+        if let Some(reason) = &args.reason {
+            limits::line("reason", reason, limits::LINE)?;
+        }
+        credentials.refuse_token_in(named.iter().chain(&args.reason))?;
+        let terms = ClaimTerms {
+            mode: args.mode,
+            enforcement: args.enforcement,
+            reason: args.reason.clone(),
+            duration: claim_duration(args.lease_seconds)?,
+        };
+        let mut resources = Vec::new();
+        let mut seen = HashSet::new();
+        for text in named {
+            let resource = self.workspace().resource(text, BareDirectory::Refuse)?;
+            if seen.insert(resource.key()) {
+                resources.push(resource);
+            }
+        }
+        self.write_as(credentials, |tx, session| {
+            tx.acquire(&session.session_id, resources, &terms)
+        })
+    }
+
+    /// Extends one of the caller's claims. An expired claim is checked for conflicts like a new one.
+    pub fn renew(
+        &mut self,
+        credentials: &Credentials,
+        claim: &str,
+        seconds: Option<f64>,
+    ) -> Result<Claim> {
+        let id = ClaimId::parse(claim)?;
+        let duration = claim_duration(seconds)?;
+        self.write_as(credentials, |tx, session| {
+            tx.renew(tx.own_claim(&session.session_id, &id)?, duration)
+        })
+    }
+}
+
+/// Checks for how long the caller wants a claim to last.
+fn claim_duration(seconds: Option<f64>) -> Result<Duration> {
+    let Some(seconds) = seconds else {
+        return Ok(DEFAULT_DURATION);
+    };
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(duration) if (MIN_DURATION..=MAX_DURATION).contains(&duration) => Ok(duration),
+        _ => Err(
+            Error::usage("a lease must be longer than zero and at most a year")
+                .hint("give it in seconds"),
+        ),
+    }
+}
+
 /// Release claims
 ///
 /// Name one claim, one resource, or all of your own.
@@ -101,6 +203,22 @@ pub struct ReleaseArgs {
     pub reason: Option<String>,
 }
 
+impl ReleaseArgs {
+    fn target(&self, workspace: &Workspace) -> Result<ReleaseTarget> {
+        match (&self.claim_id, &self.resource, self.all) {
+            (None, None, true) => Ok(ReleaseTarget::AllOwn),
+            (Some(id), None, false) => Ok(ReleaseTarget::Claim(ClaimId::parse(id)?)),
+            (None, Some(text), false) => {
+                let resource = workspace.resource(text, BareDirectory::MeansTree)?;
+                Ok(ReleaseTarget::Resource(resource))
+            }
+            _ => Err(Error::usage(
+                "give exactly one of `claimId`, `resource` and `all`",
+            )),
+        }
+    }
+}
+
 /// The result of [`ReleaseArgs`].
 #[derive(Debug, Serialize)]
 pub enum Released {
@@ -119,5 +237,23 @@ impl Released {
             Self::One(id) => std::slice::from_ref(id),
             Self::All(ids) => ids,
         }
+    }
+}
+
+impl Coordinator<'_> {
+    /// Releases claims. Releasing another session's claim needs an authority, which the event records.
+    pub fn release(&mut self, credentials: &Credentials, args: &ReleaseArgs) -> Result<Released> {
+        if let Some(reason) = &args.reason {
+            limits::line("reason", reason, limits::LINE)?;
+        }
+        credentials.refuse_token_in(&args.reason)?;
+        let mut ids = self.write_as(credentials, |tx, session| {
+            let target = args.target(tx.workspace)?;
+            tx.release(&session, &target, args.authority, args.reason.as_deref())
+        })?;
+        if args.all {
+            return Ok(Released::All(ids));
+        }
+        Ok(Released::One(ids.remove(0)))
     }
 }

@@ -3,15 +3,26 @@
 //! Each has one struct, from which its command-line options, its JSON arguments and its JSON schema
 //! are all derived. The struct's doc comments are the help that people and models read, so they are
 //! worded as help and not as notes on the code.
+//!
+//! Beside each struct is the method of [`Coordinator`] that serves it. That method checks the
+//! arguments, runs the rules in a transaction, and wakes the recipients if it sent a message.
 
 mod claims;
-mod messages;
+mod coordinator;
+mod finish;
+mod inbox;
+mod prune;
+mod send;
 mod sessions;
 mod status;
+mod sync;
 
 pub use claims::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released};
-pub use messages::{
-    AckArgs, Body, FinishArgs, Inbox, InboxArgs, MessageArgs, ReplyArgs, RequestArgs,
-};
-pub use sessions::{AttachArgs, PruneArgs, WorkArgs, WorkResult};
-pub use status::{StatusArgs, SyncArgs, Viewer};
+pub use coordinator::Coordinator;
+pub use finish::FinishArgs;
+pub use inbox::{AckArgs, Inbox, InboxArgs};
+pub use prune::PruneArgs;
+pub use send::{Body, MessageArgs, ReplyArgs, RequestArgs};
+pub use sessions::{AttachArgs, WorkArgs, WorkResult};
+pub use status::{StatusArgs, Viewer};
+pub use sync::SyncArgs;

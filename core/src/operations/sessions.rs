@@ -1,4 +1,4 @@
-//! Opens sessions, records what they are doing, and removes the history of old ones.
+//! Opens and closes sessions, and records what they are doing.
 
 use std::time::Duration;
 
@@ -6,8 +6,19 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::records::Intent;
+use super::Coordinator;
+use crate::id::{self, Credentials, ParticipantId, SessionId};
+use crate::records::{Intent, Work};
+use crate::rules::NewSession;
 use crate::vocabulary::{IntentMode, IntentState};
+use crate::workspace::BareDirectory;
+use crate::{Error, Result, limits};
+
+/// How often a session that was attached by hand is expected to send a heartbeat.
+const DEFAULT_CADENCE: Duration = Duration::from_secs(30);
+const MAX_HINTS: usize = 64;
+/// The MCP server's own sessions have this as both their harness and their binding key.
+const MCP: &str = "mcp";
 
 /// Open a session, and print its owner pair
 #[derive(Debug, Clone, Default, Args)]
@@ -19,7 +30,7 @@ pub struct AttachArgs {
     #[arg(long, value_name = "NAME")]
     pub harness: Option<String>,
     /// How often you will show that you are there (default 30000)
-    #[arg(long, value_name = "MILLISECONDS", value_parser = milliseconds)]
+    #[arg(long, value_name = "MILLISECONDS", value_parser = parse_milliseconds)]
     pub cadence: Option<Duration>,
     /// The session that started you
     #[arg(long, value_name = "ID")]
@@ -39,7 +50,7 @@ impl AttachArgs {
     }
 }
 
-fn milliseconds(text: &str) -> Result<Duration, &'static str> {
+fn parse_milliseconds(text: &str) -> Result<Duration, &'static str> {
     if let Ok(number) = text.parse::<f64>()
         && number > 0.0
         && let Ok(as_seconds) = Duration::try_from_secs_f64(number)
@@ -47,6 +58,42 @@ fn milliseconds(text: &str) -> Result<Duration, &'static str> {
         return Ok(as_seconds / 1000);
     }
     Err("it must be a number above zero")
+}
+
+impl Coordinator<'_> {
+    /// Opens a session for a caller that has no hooks to do so.
+    pub fn attach(&mut self, args: &AttachArgs) -> Result<Credentials> {
+        let harness = args.harness.as_deref().unwrap_or("cli");
+        limits::line("harness", harness, limits::LINE)?;
+        let participant = ParticipantId::parse(&args.participant)?;
+        let mut session = NewSession::new(&self.store, participant, harness);
+        session.cadence = args.cadence.unwrap_or(DEFAULT_CADENCE);
+        if let Some(parent) = &args.parent {
+            session.parent = Some(SessionId::parse(parent)?);
+        }
+        if let Some(chosen) = &args.session {
+            session.credentials.session_id = SessionId::parse(chosen)?;
+        }
+        self.store.database.create()?;
+        self.store.write(|tx| tx.open_session(session))
+    }
+
+    /// Returns the open MCP session of `participant`, so that a restarted server keeps its session.
+    /// If there is none, it opens one.
+    pub fn resume_mcp(&mut self, participant: &str) -> Result<Credentials> {
+        let mut session = NewSession::new(&self.store, ParticipantId::parse(participant)?, MCP);
+        session.binding = Some(id::composed(MCP.to_owned()));
+        self.store.database.create()?;
+        self.store.write(|tx| tx.resume_or_open_session(session))
+    }
+
+    /// Closes a session and releases its claims.
+    pub fn detach(&mut self, credentials: &Credentials) -> Result<()> {
+        self.store
+            .write(|tx| tx.close_session(tx.authenticate(credentials)?, None))?;
+        self.store.remove_if_unused();
+        Ok(())
+    }
 }
 
 /// Say what you are doing
@@ -85,13 +132,46 @@ pub enum WorkResult {
     Declared(Intent),
 }
 
-/// Remove old history from this workspace
-#[derive(Debug, Clone, Args)]
-pub struct PruneArgs {
-    /// Keep what is newer than this, such as `90d`, `12h` or `30m`
-    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration, default_value = "30d")]
-    pub older_than: Duration,
-    /// Remove it, instead of only reporting it
-    #[arg(long)]
-    pub apply: bool,
+impl Coordinator<'_> {
+    /// Records what a session is doing, or that it has stopped.
+    pub fn work(&mut self, credentials: &Credentials, args: &WorkArgs) -> Result<WorkResult> {
+        let has_detail =
+            args.mode.is_some() || args.state.is_some() || !args.resource_hints.is_empty();
+        match &args.summary {
+            Some(summary) if !args.clear => {
+                let intent = self.publish_intent(credentials, summary.clone(), args)?;
+                Ok(WorkResult::Declared(intent))
+            }
+            None if args.clear && !has_detail => {
+                self.write_as(credentials, |tx, session| tx.clear_intent(session))?;
+                Ok(WorkResult::Cleared(true))
+            }
+            _ => Err(Error::usage("give `summary`, or `clear` and nothing else")),
+        }
+    }
+
+    fn publish_intent(
+        &mut self,
+        credentials: &Credentials,
+        summary: String,
+        args: &WorkArgs,
+    ) -> Result<Intent> {
+        limits::line("summary", &summary, limits::SUMMARY)?;
+        limits::list("resourceHints", &args.resource_hints, MAX_HINTS)?;
+        credentials.refuse_token_in(args.resource_hints.iter().chain([&summary]))?;
+        let mut resource_hints = Vec::new();
+        for hint in &args.resource_hints {
+            resource_hints.push(self.workspace().resource(hint, BareDirectory::MeansTree)?);
+        }
+        self.write_as(credentials, |tx, session| {
+            let work = Work {
+                summary,
+                mode: args.mode.unwrap_or(IntentMode::Edit),
+                state: args.state.unwrap_or(IntentState::Active),
+                resource_hints,
+                updated_at: tx.now,
+            };
+            tx.publish_intent(session, work)
+        })
+    }
 }

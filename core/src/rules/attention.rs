@@ -1,120 +1,126 @@
-//! The six things that a session should know without asking.
+//! Finds what needs a session's attention: messages that it must answer, messages of its own that
+//! nobody is there to answer, and trouble with claims. `docs/concepts.md` lists the six kinds.
 
-use super::claims::HeldClaim;
-use super::{SessionPresence, Transaction};
+use super::{HeldClaim, SessionPresence, Transaction};
 use crate::Resource;
 use crate::id::ParticipantId;
 use crate::records::{Attention, Claim, Session, Summary};
 use crate::store::{InboxFilter, StoreResult, WakeState};
 use crate::vocabulary::{AttentionKind, Obligation, Presence};
 
-/// The most items of one rule in one answer, so that a backlog costs nothing until it is read.
+/// At most this many items of one kind are listed, so that a long backlog does not slow every call.
 const MAX_ITEMS: usize = 100;
 
 impl Transaction<'_> {
-    /// All that applies to a participant, and to its session if one is given.
-    pub(super) fn attention(
+    /// Returns a participant's items, most urgent first. The items about claims need its `session`.
+    pub(crate) fn attention(
         &self,
-        me: &ParticipantId,
+        participant: &ParticipantId,
         session: Option<&Session>,
-        roster: &[SessionPresence],
+        live: &[SessionPresence],
     ) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
-        for receipt_row in self.db.oldest_in_inbox(me, InboxFilter::Owed, MAX_ITEMS)? {
-            items.extend(owed(&self.summary(&receipt_row.receipt.message_id)?));
+        for row in self
+            .db
+            .oldest_in_inbox(participant, InboxFilter::Owed, MAX_ITEMS)?
+        {
+            let message = self.summary(&row.receipt.message_id)?;
+            items.extend(obligation_attention(&message));
         }
-        items.extend(self.outward_attention(me, session, roster)?);
+        items.extend(self.attention_outside_inbox(participant, session, live)?);
         items.sort();
         Ok(items)
     }
 
-    /// Every rule but the two about the participant's own inbox.
-    pub(crate) fn outward_attention(
+    /// Returns the same items as [`Self::attention`], except those about the participant's own inbox.
+    pub(crate) fn attention_outside_inbox(
         &self,
-        me: &ParticipantId,
+        participant: &ParticipantId,
         session: Option<&Session>,
-        roster: &[SessionPresence],
+        live: &[SessionPresence],
     ) -> StoreResult<Vec<Attention>> {
-        let mut items = self.unavailable(me, roster)?;
+        let mut items = self.unavailable_recipients(participant, live)?;
         if let Some(session) = session {
-            for mut rule in [
-                self.conflicts(session)?,
-                self.contended(session, roster)?,
-                self.expired(session)?,
+            for mut of_one_kind in [
+                self.conflicting_claims(session)?,
+                self.contended_claims(session, live)?,
+                self.expired_claims(session)?,
             ] {
-                rule.sort();
-                rule.dedup_by(|left, right| left.source_id == right.source_id);
-                items.extend(rule.into_iter().take(MAX_ITEMS));
+                of_one_kind.sort();
+                of_one_kind.dedup_by(|left, right| left.source_id == right.source_id);
+                items.extend(of_one_kind.into_iter().take(MAX_ITEMS));
             }
         }
         items.sort();
         Ok(items)
     }
 
-    fn unavailable(
+    /// Lists the messages for which `sender` awaits an answer from someone who is not online.
+    fn unavailable_recipients(
         &self,
-        me: &ParticipantId,
-        roster: &[SessionPresence],
+        sender: &ParticipantId,
+        live: &[SessionPresence],
     ) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
-        let mut next = self.db.next_owing_participant(me, "")?;
-        while let Some(owing) = next.filter(|_| items.len() < MAX_ITEMS) {
-            let sessions = roster
-                .iter()
-                .filter(|present| present.session.participant_id == owing);
-            let presence = sessions
-                .map(|present| present.presence)
-                .min()
-                .unwrap_or(Presence::Offline);
+        let mut next = self.db.next_owing_participant(sender, "")?;
+        while items.len() < MAX_ITEMS
+            && let Some(recipient) = next
+        {
+            let presence = best_presence(&recipient, live);
             if presence != Presence::Online {
-                for receipt_row in self.db.awaited(me, &owing, MAX_ITEMS - items.len())? {
-                    // An idle session that has been woken for the message is as good as online.
-                    if presence == Presence::Stale && receipt_row.wake == WakeState::Sent {
+                for row in self
+                    .db
+                    .awaited(sender, &recipient, MAX_ITEMS - items.len())?
+                {
+                    // An idle session that has been woken for the message counts as available.
+                    if presence == Presence::Stale && row.wake == WakeState::Sent {
                         continue;
                     }
-                    let message = self.summary(&receipt_row.receipt.message_id)?;
-                    let summary = format!(
-                        "{owing} is {presence} and has not answered \"{}\"",
-                        message.subject
-                    );
-                    items.push(Attention::new(
-                        AttentionKind::RecipientUnavailable,
-                        message.message_id.as_str(),
-                        summary,
-                    ));
+                    let id = &row.receipt.message_id;
+                    let subject = self.summary(id)?.subject;
+                    let summary =
+                        format!("{recipient} is {presence} and has not answered \"{subject}\"");
+                    let kind = AttentionKind::RecipientUnavailable;
+                    items.push(Attention::new(kind, id.as_str(), summary));
                 }
             }
-            next = self.db.next_owing_participant(me, owing.as_str())?;
+            next = self.db.next_owing_participant(sender, recipient.as_str())?;
         }
         Ok(items)
     }
 
-    fn conflicts(&self, me: &Session) -> StoreResult<Vec<Attention>> {
+    /// Lists other sessions' claims that overlap the hints of `session`.
+    fn conflicting_claims(&self, session: &Session) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
-        for hint in hints(me) {
-            for HeldClaim { claim, owner } in self.held_over(hint)? {
-                if owner.session_id != me.session_id {
+        for hint in hints(session) {
+            for HeldClaim { claim, owner } in self.claims_in_force_on(hint)? {
+                if owner.session_id != session.session_id {
                     let summary = format!(
                         "{} is claimed by {} (session {})",
                         claim.resource, owner.participant_id, owner.session_id
                     );
-                    items.push(about(&claim, AttentionKind::ClaimConflict, summary));
+                    items.push(claim_item(&claim, AttentionKind::ClaimConflict, summary));
                 }
             }
         }
         Ok(items)
     }
 
-    fn contended(&self, me: &Session, roster: &[SessionPresence]) -> StoreResult<Vec<Attention>> {
+    /// Lists the claims of `session` that overlap other sessions' hints.
+    fn contended_claims(
+        &self,
+        session: &Session,
+        live: &[SessionPresence],
+    ) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
-        let sessions = roster.iter().map(|present| &present.session);
-        for peer in sessions.filter(|peer| peer.session_id != me.session_id) {
+        let sessions = live.iter().map(|entry| &entry.session);
+        for peer in sessions.filter(|peer| peer.session_id != session.session_id) {
             for hint in hints(peer) {
                 for claim in self.db.claims_overlapping(hint)? {
-                    if claim.owner_session_id == me.session_id && claim.expires_at > self.now {
+                    if claim.owner_session_id == session.session_id && claim.expires_at > self.now {
                         let (peer, resource) = (&peer.participant_id, &claim.resource);
                         let summary = format!("{peer} means to work in your {resource}");
-                        items.push(about(&claim, AttentionKind::ClaimContended, summary));
+                        items.push(claim_item(&claim, AttentionKind::ClaimContended, summary));
                     }
                 }
             }
@@ -122,30 +128,21 @@ impl Transaction<'_> {
         Ok(items)
     }
 
-    fn expired(&self, me: &Session) -> StoreResult<Vec<Attention>> {
-        let lapsed = self.db.claims_of(&me.session_id, self.now)?;
-        let item = |claim: &Claim| {
+    fn expired_claims(&self, session: &Session) -> StoreResult<Vec<Attention>> {
+        let mut items = Vec::new();
+        for claim in self.db.claims_of(&session.session_id, self.now)? {
             let resource = &claim.resource;
             let summary =
                 format!("your claim on {resource} has lapsed; claim it again or release it");
-            about(claim, AttentionKind::ClaimExpired, summary)
-        };
-        Ok(lapsed.iter().map(item).collect())
+            items.push(claim_item(&claim, AttentionKind::ClaimExpired, summary));
+        }
+        Ok(items)
     }
 }
 
-fn hints(session: &Session) -> &[Resource] {
-    session
-        .current_work()
-        .map_or(&[], |work| &work.resource_hints)
-}
-
-fn about(claim: &Claim, kind: AttentionKind, summary: String) -> Attention {
-    Attention::new(kind, claim.claim_id.as_str(), summary)
-}
-
-/// What a message that has not been acknowledged asks for. It quotes nothing that the sender wrote.
-pub(crate) fn owed(message: &Summary) -> Option<Attention> {
+/// Returns the item for a message that asks for a reply or an acknowledgement. The item quotes
+/// nothing that the sender wrote.
+pub(crate) fn obligation_attention(message: &Summary) -> Option<Attention> {
     let kind = match message.obligation {
         Obligation::None => return None,
         Obligation::Reply => AttentionKind::ReplyRequired,
@@ -153,4 +150,27 @@ pub(crate) fn owed(message: &Summary) -> Option<Attention> {
     };
     let summary = format!("{} from {}", message.kind, message.from_participant_id);
     Some(Attention::new(kind, message.message_id.as_str(), summary))
+}
+
+/// Returns the presence of the participant's most active session.
+fn best_presence(participant: &ParticipantId, live: &[SessionPresence]) -> Presence {
+    let mut best = Presence::Offline;
+    for entry in live {
+        if entry.session.participant_id == *participant {
+            best = best.min(entry.presence);
+        }
+    }
+    best
+}
+
+/// Returns the resources that a session has said it expects to touch.
+fn hints(session: &Session) -> &[Resource] {
+    match session.current_work() {
+        Some(work) => &work.resource_hints,
+        None => &[],
+    }
+}
+
+fn claim_item(claim: &Claim, kind: AttentionKind, summary: String) -> Attention {
+    Attention::new(kind, claim.claim_id.as_str(), summary)
 }

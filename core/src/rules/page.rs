@@ -1,4 +1,4 @@
-//! Pages of summaries, bounded both in number and in bytes.
+//! Splits a list of messages into pages that are limited both in number and in bytes.
 
 use serde::Serialize;
 
@@ -6,17 +6,18 @@ use crate::id::MessageId;
 use crate::store::StoreResult;
 use crate::{Error, Result};
 
-const PAGE_BYTES: usize = 12_000;
-/// Room for the cursor and for what is put around the items.
+const MAX_PAGE_BYTES: usize = 12_000;
+/// This much of a page is kept for the cursor and the JSON around the items.
 const WRAPPER_BYTES: usize = 250;
-/// No summary is smaller, so no more than this many can fit.
-const MAX_ITEMS: usize = PAGE_BYTES / 300;
+/// No summary takes less than 300 bytes, so a page never has more items than this.
+const MAX_ITEMS: usize = MAX_PAGE_BYTES / 300;
+const DEFAULT_ITEMS: usize = 20;
 
-/// Some items, newest first.
+/// One page of a list.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Page<T> {
-    /// The items.
+    /// The items, newest first.
     pub items: Vec<T>,
     /// The last item's id, if more follow it.
     pub next_cursor: Option<MessageId>,
@@ -25,14 +26,15 @@ pub struct Page<T> {
 /// Which page a caller asks for.
 #[derive(Debug, Clone, Default)]
 pub struct Paging {
-    /// The id of the last item of the page before.
+    /// The id of the last item on the previous page.
     pub cursor: Option<String>,
-    /// The most items on the page.
+    /// The largest number of items that the page may have.
     pub limit: Option<usize>,
 }
 
 impl Paging {
-    pub(super) fn limit_or(&self, default: usize) -> Result<usize> {
+    /// Checks the limit and returns it, or returns `default` if the caller gave none.
+    pub(crate) fn limit_or(&self, default: usize) -> Result<usize> {
         match self.limit.unwrap_or(default) {
             limit @ 1..=500 => Ok(limit),
             _ => Err(Error::usage("the limit must be from 1 to 500")
@@ -40,9 +42,18 @@ impl Paging {
         }
     }
 
-    /// How many candidates a page is filled from: one more than can be on it.
-    pub(super) fn candidates(&self) -> Result<usize> {
-        Ok(self.limit_or(20)?.min(MAX_ITEMS) + 1)
+    /// Returns one more than the page can hold. The extra row shows whether another page follows.
+    pub(crate) fn rows_to_fetch(&self) -> Result<usize> {
+        Ok(self.limit_or(DEFAULT_ITEMS)?.min(MAX_ITEMS) + 1)
+    }
+
+    /// Returns the cursor as a message id, if the caller gave one.
+    pub(super) fn cursor_id(&self) -> Result<Option<MessageId>> {
+        let Some(cursor) = &self.cursor else {
+            return Ok(None);
+        };
+        let id = MessageId::parse(cursor).map_err(|_| self.unknown_cursor())?;
+        Ok(Some(id))
     }
 
     pub(super) fn unknown_cursor(&self) -> Error {
@@ -53,30 +64,34 @@ impl Paging {
 }
 
 impl<T: Serialize> Page<T> {
-    /// Loads candidates for as long as they fit, measured as indented JSON.
-    pub(super) fn fill<C>(
+    /// Loads an item for each row until the page is full. Its size is measured as indented JSON.
+    pub(super) fn fill<Row>(
         paging: &Paging,
-        candidates: Vec<C>,
-        load: impl Fn(C) -> StoreResult<(MessageId, T)>,
+        rows: Vec<Row>,
+        load: impl Fn(Row) -> StoreResult<(MessageId, T)>,
     ) -> StoreResult<Self> {
-        let (available, limit) = (candidates.len(), paging.candidates()? - 1);
-        let (mut items, mut last, mut bytes) = (Vec::new(), None, WRAPPER_BYTES);
+        let available = rows.len();
+        let mut page = Self {
+            items: Vec::new(),
+            next_cursor: None,
+        };
+        let mut bytes = WRAPPER_BYTES;
         let mut buffer = Vec::new();
-        for candidate in candidates.into_iter().take(limit) {
-            let (id, item) = load(candidate)?;
-            // Two brackets deep is the indentation that it has in the page.
+        for row in rows.into_iter().take(paging.rows_to_fetch()? - 1) {
+            let (id, item) = load(row)?;
             buffer.clear();
+            // The two arrays indent the item as deeply as it will be on the page.
             serde_json::to_writer_pretty(&mut buffer, &[[&item]]).expect("a summary is plain JSON");
             bytes += buffer.len();
-            if bytes > PAGE_BYTES && !items.is_empty() {
+            if bytes > MAX_PAGE_BYTES && !page.items.is_empty() {
                 break;
             }
-            items.push(item);
-            last = Some(id);
+            page.items.push(item);
+            page.next_cursor = Some(id);
         }
-        Ok(Self {
-            next_cursor: last.filter(|_| items.len() < available),
-            items,
-        })
+        if page.items.len() == available {
+            page.next_cursor = None;
+        }
+        Ok(page)
     }
 }

@@ -1,4 +1,4 @@
-//! Who a message goes to.
+//! Works out which participants a message goes to.
 
 use std::collections::BTreeSet;
 
@@ -8,82 +8,78 @@ use crate::records::Session;
 use crate::store::StoreResult;
 use crate::{Error, Timestamp, text};
 
+/// An error message lists at most this many names.
+const MAX_NAMES_SHOWN: usize = 10;
+
 impl Transaction<'_> {
-    /// The participants that `names` mean, in order. A name is a participant id, or else the name
-    /// of the client that exactly one other live participant runs in.
-    pub(super) fn resolve(
+    /// Returns the participants that `names` stand for, in order. A name is a participant id, or
+    /// else the name of a client that exactly one other live participant runs in.
+    pub(super) fn resolve_recipients(
         &self,
         sender: &Session,
         names: &[String],
     ) -> StoreResult<Vec<ParticipantId>> {
-        let (mut resolved, mut strangers, mut peers) = (Vec::new(), Vec::new(), None);
+        let mut resolved = Vec::new();
+        let mut unknown = Vec::new();
+        // The peers are loaded only when a name is not a participant id.
+        let mut peers = Vec::new();
         for name in names {
             if let Some(participant) = self.db.participant(name)? {
                 resolved.push(participant);
                 continue;
             }
-            let peers = match &peers {
-                Some(peers) => peers,
-                None => peers.insert(self.peers_of(sender)?),
-            };
-            let candidates: BTreeSet<_> = peers
-                .iter()
-                .filter(|peer| peer.harness == *name)
-                .map(|peer| &peer.participant_id)
-                .collect();
+            if peers.is_empty() {
+                peers = self.live_peers(sender)?;
+            }
+            let in_client = peers.iter().filter(|peer| peer.harness == *name);
+            let candidates: BTreeSet<_> = in_client.map(|peer| &peer.participant_id).collect();
             match candidates.first() {
-                None => strangers.push(name.as_str()),
-                Some(only) if candidates.len() == 1 => resolved.push((*only).clone()),
-                Some(_) => return Err(ambiguous(name, &candidates).into()),
+                None => unknown.push(name.as_str()),
+                Some(&only) if candidates.len() == 1 => resolved.push(only.clone()),
+                Some(_) => return Err(ambiguous_client(name, &candidates).into()),
             }
         }
-        if !strangers.is_empty() {
-            return Err(unknown(&strangers, &peers.unwrap_or_default()).into());
+        if !unknown.is_empty() {
+            return Err(unknown_recipients(&unknown, &peers).into());
         }
         let mut seen = BTreeSet::new();
-        match resolved
-            .iter()
-            .find(|participant| !seen.insert(*participant))
-        {
-            None => Ok(resolved),
-            Some(twice) => Err(Error::usage(format!("`{twice}` is a recipient twice"))
-                .hint("name each recipient once")
-                .into()),
+        for participant in &resolved {
+            if !seen.insert(participant) {
+                let error = Error::usage(format!("`{participant}` is a recipient twice"));
+                return Err(error.hint("name each recipient once").into());
+            }
         }
+        Ok(resolved)
     }
 
-    /// Everyone else with a session that has not ended, however long it has been silent.
-    pub(super) fn room(&self, sender: &Session) -> StoreResult<Vec<ParticipantId>> {
-        let sessions = self.db.sessions_open_at(Timestamp::EPOCH)?.into_iter();
-        let others = sessions.filter(|session| {
-            session.participant_id != sender.participant_id && !session.has_ended()
-        });
-        Ok(others
-            .map(|session| session.participant_id)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect())
+    /// Returns the recipients of a message to the room: every other participant with a session that
+    /// has not ended, however long that session has been silent.
+    pub(super) fn room_recipients(&self, sender: &Session) -> StoreResult<Vec<ParticipantId>> {
+        let mut recipients = BTreeSet::new();
+        for session in self.db.sessions_open_at(Timestamp::EPOCH)? {
+            if session.participant_id != sender.participant_id && !session.has_ended() {
+                recipients.insert(session.participant_id);
+            }
+        }
+        Ok(recipients.into_iter().collect())
     }
 
-    fn peers_of(&self, sender: &Session) -> StoreResult<Vec<Session>> {
-        let sessions = self.roster()?.into_iter().map(|present| present.session);
-        Ok(sessions
-            .filter(|session| session.participant_id != sender.participant_id)
-            .collect())
+    fn live_peers(&self, sender: &Session) -> StoreResult<Vec<Session>> {
+        let mut live = self.live_sessions()?;
+        live.retain(|entry| entry.session.participant_id != sender.participant_id);
+        Ok(live.into_iter().map(|entry| entry.session).collect())
     }
 }
 
-fn ambiguous(client: &str, candidates: &BTreeSet<&ParticipantId>) -> Error {
-    Error::usage(format!(
-        "several sessions run in `{client}`: {}",
-        some_of(candidates.iter().map(|id| id.as_str()))
-    ))
-    .hint("name one of them with `--to`")
-    .detail("client", client)
-    .detail("candidates", candidates)
+fn ambiguous_client(client: &str, candidates: &BTreeSet<&ParticipantId>) -> Error {
+    let names = name_list(candidates.iter().map(|id| id.as_str()));
+    Error::usage(format!("several sessions run in `{client}`: {names}"))
+        .hint("name one of them with `--to`")
+        .detail("client", client)
+        .detail("candidates", candidates)
 }
 
-fn unknown(strangers: &[&str], peers: &[Session]) -> Error {
+fn unknown_recipients(unknown: &[&str], peers: &[Session]) -> Error {
     let known: BTreeSet<_> = peers
         .iter()
         .map(|peer| peer.participant_id.as_str())
@@ -91,27 +87,24 @@ fn unknown(strangers: &[&str], peers: &[Session]) -> Error {
     let hint = if known.is_empty() {
         "nobody else is here now; `acc status --all` lists who has been".to_owned()
     } else {
-        format!("here now: {}", some_of(known.iter().copied()))
+        format!("here now: {}", name_list(known.iter().copied()))
     };
-    Error::data(format!(
-        "no participant or live client is called {}",
-        some_of(strangers.iter().copied())
-    ))
-    .hint(hint)
-    .detail("strangers", strangers)
-    .detail("known", known)
+    let names = name_list(unknown.iter().copied());
+    Error::data(format!("no participant or live client is called {names}"))
+        .hint(hint)
+        .detail("strangers", unknown)
+        .detail("known", known)
 }
 
-fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
-    const SHOWN: usize = 10;
-    let rest = if names.len() > SHOWN {
-        format!(" and {} more", names.len() - SHOWN)
-    } else {
-        String::new()
-    };
+/// Quotes the first few names for an error message, and counts the rest.
+fn name_list<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    let rest = names.len().saturating_sub(MAX_NAMES_SHOWN);
     let quoted: Vec<_> = names
-        .take(SHOWN)
+        .take(MAX_NAMES_SHOWN)
         .map(|name| format!("`{}`", text::shorten(name, 200)))
         .collect();
-    quoted.join(", ") + &rest
+    match rest {
+        0 => quoted.join(", "),
+        _ => format!("{} and {rest} more", quoted.join(", ")),
+    }
 }

@@ -1,23 +1,18 @@
-//! Joining, being present, saying what one is doing, and leaving.
+//! Opens, authenticates and closes sessions, and records their heartbeats and intents.
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
-use super::{Coordinator, Transaction};
-use crate::hooks::Client;
-use crate::id::{self, BindingKey, ClaimId, Credentials, ParticipantId, SessionId, SessionToken};
-use crate::operations::{AttachArgs, WorkArgs, WorkResult};
+use super::{ReleaseTarget, Transaction, WorkspaceStore};
+use crate::events::{CloseCause, IntentPublished, Payload, SessionClosed, SessionOpened};
+use crate::id::{self, BindingKey, Credentials, MessageId, ParticipantId, SessionId, SessionToken};
+use crate::model::client::Client;
 use crate::records::{Intent, Session, Work, WorkspaceRecord};
-use crate::store::{Db, StoreResult};
-use crate::vocabulary::{Enforcement, IntentMode, IntentState, Lifecycle, SessionState};
-use crate::workspace::BareDirectory;
-use crate::{Error, Result, Timestamp, limits};
+use crate::store::StoreResult;
+use crate::vocabulary::{Enforcement, Lifecycle, SessionState};
+use crate::{Error, ReasonCode, Timestamp};
 
-const COMMAND_LINE_CADENCE: Duration = Duration::from_secs(30);
+/// How often a session of a hooked client or of the MCP server is expected to send a heartbeat.
 const CLIENT_CADENCE: Duration = Duration::from_mins(1);
-const MAX_HINTS: usize = 64;
-const MCP: &str = "mcp";
 
 /// A session that is about to be opened.
 pub(crate) struct NewSession {
@@ -30,134 +25,17 @@ pub(crate) struct NewSession {
     pub(crate) binding: Option<BindingKey>,
 }
 
-impl Coordinator<'_> {
-    /// Opens a session by hand.
-    pub fn attach(&mut self, request: &AttachArgs) -> Result<Credentials> {
-        let harness = request.harness.as_deref().unwrap_or("cli");
-        limits::line("harness", harness, limits::LINE)?;
-        let mut arrival = self.arrival(ParticipantId::parse(&request.participant)?, harness);
-        arrival.cadence = request.cadence.unwrap_or(COMMAND_LINE_CADENCE);
-        arrival.parent = request
-            .parent
-            .as_deref()
-            .map(SessionId::parse)
-            .transpose()?;
-        if let Some(chosen) = &request.session {
-            arrival.credentials.session_id = SessionId::parse(chosen)?;
-        }
-        self.admit(arrival)
-    }
-
-    /// The open MCP session of `participant`, or a new one. A restarted server so carries on.
-    pub fn resume_mcp(&mut self, participant: &str) -> Result<Credentials> {
-        let mut arrival = self.arrival(ParticipantId::parse(participant)?, MCP);
-        arrival.binding = Some(id::composed(MCP.to_owned()));
-        self.store.create()?;
-        self.change(|tx| {
-            let is_ours = |session: &Session| {
-                session.participant_id == arrival.participant && session.binding == arrival.binding
-            };
-            match tx
-                .db
-                .sessions_open_at(Timestamp::EPOCH)?
-                .into_iter()
-                .find(is_ours)
-            {
-                Some(Session {
-                    session_id, token, ..
-                }) => Ok(Credentials { session_id, token }),
-                None => tx.open(arrival),
-            }
-        })
-    }
-
-    /// Shows that a session is still there, and gives the time recorded.
-    pub fn heartbeat(&mut self, credentials: &Credentials) -> Result<Timestamp> {
-        self.change(|tx| {
-            tx.beat(tx.owner(credentials)?)
-                .map(|session| session.heartbeat_at)
-        })
-    }
-
-    /// Closes a session and releases its claims.
-    pub fn detach(&mut self, credentials: &Credentials) -> Result<()> {
-        self.change(|tx| tx.close(tx.owner(credentials)?, |_| json!({})))?;
-        // The session is closed whether or not an empty store stays behind.
-        drop(self.store.discard_if(is_deserted));
-        Ok(())
-    }
-
-    /// Says what a session is doing, or that it has stopped.
-    pub fn work(&mut self, credentials: &Credentials, request: &WorkArgs) -> Result<WorkResult> {
-        let has_detail =
-            request.mode.is_some() || request.state.is_some() || !request.resource_hints.is_empty();
-        match &request.summary {
-            Some(summary) if !request.clear => self
-                .declare(credentials, summary, request)
-                .map(WorkResult::Declared),
-            None if request.clear && !has_detail => self
-                .clear_intent(credentials)
-                .map(|()| WorkResult::Cleared(true)),
-            _ => Err(Error::usage("give `summary`, or `clear` and nothing else")),
-        }
-    }
-
-    /// Records an intent. Its hints warn of claims before there is a conflict.
-    fn declare(
-        &mut self,
-        credentials: &Credentials,
-        summary: &String,
-        request: &WorkArgs,
-    ) -> Result<Intent> {
-        limits::line("summary", summary, limits::SUMMARY)?;
-        limits::list("resourceHints", &request.resource_hints, MAX_HINTS)?;
-        credentials.refuse_token_in(request.resource_hints.iter().chain([summary]))?;
-        let hints = request
-            .resource_hints
-            .iter()
-            .map(|hint| self.workspace.resource(hint, BareDirectory::MeansTree));
-        let resource_hints = hints.collect::<Result<_>>()?;
-        self.change_as(credentials, |tx, mut session| {
-            let work = Work {
-                summary: summary.clone(),
-                mode: request.mode.unwrap_or(IntentMode::Edit),
-                state: request.state.unwrap_or(IntentState::Active),
-                resource_hints,
-                updated_at: tx.now,
-            };
-            session.work = Some(work.clone());
-            tx.db.save_session(&session)?;
-            tx.record(
-                &session.session_id,
-                "intent.published",
-                &json!({"mode": work.mode, "state": work.state}),
-            )?;
-            Ok(Intent {
-                stamp: session.stamp,
-                session_id: session.session_id,
-                work,
-            })
-        })
-    }
-
-    /// Withdraws a session's intent, if it has one.
-    fn clear_intent(&mut self, credentials: &Credentials) -> Result<()> {
-        self.change_as(credentials, |tx, mut session| {
-            if session.work.take().is_none() {
-                return Ok(());
-            }
-            tx.db.save_session(&session)?;
-            tx.record(&session.session_id, "intent.cleared", &json!({}))
-        })
-    }
-
-    /// A new pair for `participant`, which nothing knows of yet.
-    pub(crate) fn arrival(&self, participant: ParticipantId, harness: &str) -> NewSession {
-        let world = self.host.world;
-        NewSession {
+impl NewSession {
+    /// Describes a session with fresh credentials. Nothing is stored until it is opened.
+    pub(crate) fn new(
+        store: &WorkspaceStore<'_>,
+        participant: ParticipantId,
+        harness: &str,
+    ) -> Self {
+        Self {
             credentials: Credentials {
-                session_id: id::generate("session", world),
-                token: SessionToken::generate(&self.workspace.id, world),
+                session_id: id::generate("session", store.world),
+                token: SessionToken::generate(&store.workspace.id, store.world),
             },
             participant,
             harness: harness.to_owned(),
@@ -167,57 +45,43 @@ impl Coordinator<'_> {
             binding: None,
         }
     }
-
-    pub(crate) fn admit(&mut self, arrival: NewSession) -> Result<Credentials> {
-        self.store.create()?;
-        self.change(|tx| tx.open(arrival))
-    }
 }
 
 impl Transaction<'_> {
-    fn open(&self, arrival: NewSession) -> StoreResult<Credentials> {
-        let id = &arrival.credentials.session_id;
-        let replaced = self.db.session(id)?;
-        if let Some(earlier) = replaced
-            .clone()
-            .filter(|earlier| earlier.state == SessionState::Open)
-        {
+    /// Opens a session. An earlier session with the same id is replaced, if it has ended.
+    pub(crate) fn open_session(&self, new: NewSession) -> StoreResult<Credentials> {
+        let id = &new.credentials.session_id;
+        let mut replaced = None;
+        if let Some(earlier) = self.db.session(id)? {
             if !earlier.has_ended() {
                 return Err(Error::conflict(format!("session `{id}` is still open"))
                     .hint("leave out `--session` to get a new id")
                     .detail("sessionId", id)
                     .into());
             }
-            self.close(earlier, |_| json!({}))?;
+            if earlier.state == SessionState::Open {
+                self.close_session(earlier, None)?;
+            }
+            replaced = Some(id.clone());
         }
-        if self.db.workspace()?.is_none() {
-            self.db.insert_workspace(&WorkspaceRecord {
-                stamp: self.db.stamp(),
-                display_name: self.workspace.display_name(),
-                source: self.workspace.source,
-                roots: self.workspace.roots(),
-                created_at: self.now,
-            })?;
-        }
-        self.db.add_participant(&arrival.participant, self.now)?;
-        self.record(
-            id,
-            "session.opened",
-            &json!({"replaced": replaced.map(|earlier| earlier.session_id)}),
-        )?;
+        self.insert_workspace_if_missing()?;
+        self.db.add_participant(&new.participant, self.now)?;
+        self.record_event(id, &Payload::SessionOpened(SessionOpened::Now { replaced }))?;
+        log::debug!("opening {id} for {}", new.participant);
 
-        let abilities = arrival.client.abilities;
-        self.beat(Session {
+        let abilities = new.client.abilities;
+        let cadence_ms = u32::try_from(new.cadence.as_millis()).unwrap_or(u32::MAX);
+        self.record_heartbeat(Session {
             stamp: self.db.stamp(),
             session_id: id.clone(),
-            participant_id: arrival.participant,
-            token: arrival.credentials.token.clone(),
-            harness: arrival.harness,
+            participant_id: new.participant,
+            token: new.credentials.token.clone(),
+            harness: new.harness,
             state: SessionState::Open,
-            parent_session_id: arrival.parent,
+            parent_session_id: new.parent,
             checkout_root: None,
             branch: None,
-            process: arrival.client.process,
+            process: new.client.process,
             enforcement: if abilities.before_write {
                 Enforcement::Guarded
             } else {
@@ -228,68 +92,163 @@ impl Transaction<'_> {
             } else {
                 Lifecycle::Manual
             },
-            heartbeat_cadence_ms: u32::try_from(arrival.cadence.as_millis())
-                .unwrap_or(u32::MAX)
-                .max(1),
+            heartbeat_cadence_ms: cadence_ms.max(1),
             started_at: self.now,
             heartbeat_at: self.now,
             work: None,
-            binding: arrival.binding,
+            binding: new.binding,
         })?;
-        Ok(arrival.credentials)
+        Ok(new.credentials)
     }
 
-    /// The owner of a change, whose presence is written with it if that is getting old.
-    pub(super) fn present(&self, credentials: &Credentials) -> StoreResult<Session> {
-        let session = self.owner(credentials)?;
+    /// Returns the open session that has the same participant and binding as `new`, or else opens `new`.
+    pub(crate) fn resume_or_open_session(&self, new: NewSession) -> StoreResult<Credentials> {
+        for session in self.db.sessions_open_at(Timestamp::EPOCH)? {
+            if session.participant_id == new.participant && session.binding == new.binding {
+                return Ok(Credentials {
+                    session_id: session.session_id,
+                    token: session.token,
+                });
+            }
+        }
+        self.open_session(new)
+    }
+
+    fn insert_workspace_if_missing(&self) -> StoreResult<()> {
+        if self.db.workspace()?.is_some() {
+            return Ok(());
+        }
+        self.db.insert_workspace(&WorkspaceRecord {
+            stamp: self.db.stamp(),
+            display_name: self.workspace.display_name(),
+            source: self.workspace.source,
+            roots: self.workspace.roots(),
+            created_at: self.now,
+        })
+    }
+
+    /// Returns the session that `credentials` belong to, whether it is open or closed.
+    pub(super) fn find_session(&self, credentials: &Credentials) -> StoreResult<Option<Session>> {
+        let session = self.db.session(&credentials.session_id)?;
+        Ok(session.filter(|session| session.token == credentials.token))
+    }
+
+    /// Returns the session that `credentials` belong to, unless it has been closed.
+    pub(crate) fn find_open_session(
+        &self,
+        credentials: &Credentials,
+    ) -> StoreResult<Option<Session>> {
+        let session = self.find_session(credentials)?;
+        Ok(session.filter(|session| session.state == SessionState::Open))
+    }
+
+    /// Returns the caller's session, or an error if its credentials are wrong or it has been closed.
+    pub(crate) fn authenticate(&self, credentials: &Credentials) -> StoreResult<Session> {
+        match self.find_session(credentials)? {
+            Some(session) if session.state == SessionState::Open => Ok(session),
+            Some(_) => Err(unusable_session(credentials, "has ended").into()),
+            None => Err(unknown_credentials(credentials).into()),
+        }
+    }
+
+    /// Authenticates the caller of a write, and records a heartbeat with that write if one is due.
+    pub(crate) fn authenticate_writer(&self, credentials: &Credentials) -> StoreResult<Session> {
+        let session = self.authenticate(credentials)?;
         if self.is_heartbeat_due(&session) {
-            self.beat(session)
-        } else {
-            Ok(session)
-        }
-    }
-
-    /// Whether presence is getting old, lies ahead of a clock that was set back, or names another branch.
-    pub(crate) fn is_heartbeat_due(&self, session: &Session) -> bool {
-        self.now.distance(session.heartbeat_at) >= session.cadence() / 2
-            || self.workspace.position().is_some_and(|(root, branch)| {
-                session.checkout_root.as_ref() != Some(&root) || session.branch != branch
-            })
-    }
-
-    pub(crate) fn beat(&self, mut session: Session) -> StoreResult<Session> {
-        session.heartbeat_at = self.now;
-        if let Some((root, branch)) = self.workspace.position() {
-            (session.checkout_root, session.branch) = (Some(root), branch);
-        }
-        self.db.save_session(&session)?;
-        if !self.db.has_history()? && self.roster()?.len() > 1 {
-            self.start_history(&session.session_id, "second_live_session")?;
+            return self.record_heartbeat(session);
         }
         Ok(session)
     }
 
-    /// Ends a session and its claims. `payload` makes the event from the claims released.
-    pub(super) fn close(
+    /// Returns whether the last heartbeat is half a cadence old, lies that far ahead because the
+    /// clock was set back, or names another worktree or branch than the present one.
+    pub(crate) fn is_heartbeat_due(&self, session: &Session) -> bool {
+        if self.now.distance(session.heartbeat_at) >= session.cadence() / 2 {
+            return true;
+        }
+        let Some((root, branch)) = self.workspace.position() else {
+            return false;
+        };
+        session.checkout_root != Some(root) || session.branch != branch
+    }
+
+    /// Saves a session with the present time, worktree and branch, and returns it as saved.
+    pub(crate) fn record_heartbeat(&self, mut session: Session) -> StoreResult<Session> {
+        session.heartbeat_at = self.now;
+        if let Some((root, branch)) = self.workspace.position() {
+            session.checkout_root = Some(root);
+            session.branch = branch;
+        }
+        self.db.save_session(&session)?;
+        self.start_history_if_not_alone(&session.session_id)?;
+        Ok(session)
+    }
+
+    /// Replaces a session's intent.
+    pub(crate) fn publish_intent(&self, mut session: Session, work: Work) -> StoreResult<Intent> {
+        session.work = Some(work.clone());
+        self.db.save_session(&session)?;
+        let published = IntentPublished::Now {
+            mode: work.mode,
+            state: work.state,
+        };
+        self.record_event(&session.session_id, &Payload::IntentPublished(published))?;
+        Ok(Intent {
+            stamp: session.stamp,
+            session_id: session.session_id,
+            work,
+        })
+    }
+
+    /// Removes a session's intent, if it has one.
+    pub(crate) fn clear_intent(&self, mut session: Session) -> StoreResult<()> {
+        if session.work.take().is_none() {
+            return Ok(());
+        }
+        self.db.save_session(&session)?;
+        self.record_event(&session.session_id, &Payload::IntentCleared {})
+    }
+
+    /// Closes a session and releases its claims. `handoff` is the message that `acc finish` sent.
+    pub(crate) fn close_session(
         &self,
         mut session: Session,
-        payload: impl FnOnce(Vec<ClaimId>) -> Value,
+        handoff: Option<&MessageId>,
     ) -> StoreResult<()> {
-        if !self.db.has_history()? {
-            return self.db.forget_session(&session);
+        log::debug!("closing {}", session.session_id);
+        if self.delete_if_no_history(&session)? {
+            return Ok(());
         }
-        let claims = self.db.claims_of(&session.session_id, Timestamp::END)?;
-        for claim in &claims {
-            self.drop_claim(&session, claim, None, Some("session closed"))?;
-        }
+        let released_claim_ids = self.release(
+            &session,
+            &ReleaseTarget::AllOwn,
+            None,
+            Some("session closed"),
+        )?;
         self.db.delete_notices(&session.session_id)?;
-        (session.state, session.work) = (SessionState::Closed, None);
+        session.state = SessionState::Closed;
+        session.work = None;
         self.db.save_session(&session)?;
-        let released = claims.into_iter().map(|claim| claim.claim_id).collect();
-        self.record(&session.session_id, "session.closed", &payload(released))
+        let closed = match handoff {
+            Some(id) => SessionClosed::Finished {
+                cause: CloseCause::Finish,
+                message_id: id.clone(),
+                released_claim_ids,
+            },
+            None => SessionClosed::Plain {},
+        };
+        self.record_event(&session.session_id, &Payload::SessionClosed(closed))
     }
 }
 
-fn is_deserted(db: &Db<'_>) -> StoreResult<bool> {
-    Ok(!db.has_history()? && db.all_sessions()?.iter().all(Session::has_ended))
+/// Makes the error for credentials that match no recorded session.
+pub(crate) fn unknown_credentials(credentials: &Credentials) -> Error {
+    unusable_session(credentials, "is unknown or has another generation")
+}
+
+fn unusable_session(credentials: &Credentials, cause: &str) -> Error {
+    Error::conflict(format!("session `{}` {cause}", credentials.session_id))
+        .hint("use the pair in your newest `ACC CLI (append)` line, or run `acc attach` for a new one")
+        .because(ReasonCode::SessionEnded)
+        .detail("sessionId", &credentials.session_id)
 }

@@ -1,20 +1,18 @@
-//! Who is here, what they hold, and how far that can be relied on.
-#![expect(
-    missing_docs,
-    reason = "the fields are documented once, in the protocol"
-)]
+//! Builds the result of `acc status`: who is here, what they have claimed, and whether those claims
+//! can stop a write.
+#![expect(missing_docs, reason = "the protocol documents each field")]
 
 use serde::Serialize;
 
-use super::{Coordinator, HeldClaim, SessionPresence, Transaction};
-use crate::delivery::{DeliveryBinding, Mail};
+use super::{HeldClaim, SessionPresence, Transaction};
 use crate::id::{ClaimId, ParticipantId, SessionId, WorkspaceId};
-use crate::operations::Viewer;
-use crate::records::{Attention, Session};
+use crate::model::delivery::{DeliveryBinding, Reachability};
+use crate::records::Attention;
 use crate::store::StoreResult;
 use crate::vocabulary::{ClaimMode, Enforcement, Lifecycle, Presence, Protection};
-use crate::{Resource, Result, Timestamp};
+use crate::{Resource, Timestamp, text};
 
+/// The present state of a workspace.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
@@ -30,6 +28,7 @@ pub struct Status {
     pub now: Timestamp,
 }
 
+/// A session as `acc status` lists it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionRow {
@@ -43,12 +42,13 @@ pub struct SessionRow {
     pub lifecycle: Lifecycle,
     pub presence: Presence,
     pub intent: Option<String>,
-    pub mail: Mail,
-    /// When silence will next change `presence`.
+    pub mail: Reachability,
+    /// The time at which `presence` will change if the session stays silent.
     #[serde(skip)]
     pub changes_at: Option<Timestamp>,
 }
 
+/// A claim in force as `acc status` lists it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ClaimRow {
@@ -70,128 +70,68 @@ pub struct Counts {
     pub messages: u32,
 }
 
-impl Coordinator<'_> {
-    /// The state of the workspace. Offline sessions are listed only if `everyone` is asked for.
-    pub fn status(&mut self, viewer: &Viewer, everyone: bool) -> Result<Status> {
-        let (mut status, listed) = self.view_for(viewer, |tx, roster, attention| {
-            let claims: Vec<_> = tx
-                .in_force(tx.db.claims_after(tx.now)?)?
-                .into_iter()
-                .map(ClaimRow::from)
-                .collect();
-            let status = Status {
-                workspace_id: tx.workspace.id.clone(),
-                materialised: tx.db.has_history()?,
-                protection: protection(&claims, &roster),
-                counts: Counts {
-                    live: roster.len(),
-                    stale: roster
-                        .iter()
-                        .filter(|present| present.presence == Presence::Stale)
-                        .count(),
-                    claims: claims.len(),
-                    messages: tx.db.message_count()?,
-                },
-                participants: Vec::new(),
-                delivery_bindings: Vec::new(),
-                claims,
-                attention,
-                now: tx.now,
-            };
-            Ok((status, if everyone { tx.everyone()? } else { roster }))
-        })?;
-        // Outside the transaction, because an endpoint may have to be asked.
-        let routes = self.host.mail_routes(&listed);
-        for (present, (mail, binding)) in listed.into_iter().zip(routes) {
-            status.participants.push(SessionRow::new(present, mail));
-            status.delivery_bindings.extend(binding);
-        }
-        Ok(status)
-    }
-
-    /// Runs a read with the live sessions and the viewer's attention.
-    pub(super) fn view_for<T>(
-        &mut self,
-        viewer: &Viewer,
-        work: impl FnOnce(&Transaction<'_>, Vec<SessionPresence>, Vec<Attention>) -> StoreResult<T>,
-    ) -> Result<T> {
-        match viewer {
-            Viewer::Public => self.view(|tx| work(tx, tx.roster()?, Vec::new())),
-            Viewer::Participant(name) => self.view(|tx| {
-                let roster = tx.roster()?;
-                let attention = tx.attention(&ParticipantId::parse(name)?, None, &roster)?;
-                work(tx, roster, attention)
-            }),
-            Viewer::Owner(credentials) => self.view_as(credentials, |tx, me| {
-                let roster = tx.roster_with(me)?;
-                let attention = tx.attention(&me.participant_id, Some(me), &roster)?;
-                work(tx, roster, attention)
-            }),
-        }
-    }
-}
-
-impl Status {
-    /// Such as `2 live; 1 claim; protection guarded`.
-    pub fn headline(&self) -> String {
-        let Counts {
-            live,
-            stale,
-            claims,
-            ..
-        } = self.counts;
-        let presence = match stale {
-            0 => format!("{live} live"),
-            _ if stale == live => format!("{live} present, none answering"),
-            _ => format!("{live} live ({stale} not answering)"),
-        };
-        format!(
-            "{presence}; {}; protection {}",
-            crate::text::count(claims, "claim", "claims"),
-            self.protection
-        )
-    }
-}
-
 impl Transaction<'_> {
-    /// The live sessions. The caller is online by calling, however long it was silent before.
-    fn roster_with(&self, caller: &Session) -> StoreResult<Vec<SessionPresence>> {
-        let mut roster = self.roster()?;
-        if caller.presence(self.now) != Presence::Online && !caller.has_ended() {
-            roster.retain(|present| present.session.session_id != caller.session_id);
-            roster.push(SessionPresence {
-                session: caller.clone(),
-                presence: Presence::Online,
-            });
-        }
-        Ok(roster)
-    }
-
-    pub(super) fn everyone(&self) -> StoreResult<Vec<SessionPresence>> {
-        let sessions = self.db.all_sessions()?.into_iter();
-        Ok(sessions
-            .map(|session| SessionPresence {
-                presence: session.presence(self.now),
-                session,
-            })
-            .collect())
+    /// Returns the status with no `participants` or `delivery_bindings` yet. The caller adds those
+    /// after the transaction, because it may have to wait for the sessions' endpoints.
+    pub(crate) fn status(
+        &self,
+        live: &[SessionPresence],
+        attention: Vec<Attention>,
+    ) -> StoreResult<Status> {
+        let held = self.keep_in_force(self.db.claims_after(self.now)?)?;
+        let claims: Vec<_> = held.into_iter().map(ClaimRow::from).collect();
+        let stale = live
+            .iter()
+            .filter(|entry| entry.presence == Presence::Stale);
+        Ok(Status {
+            workspace_id: self.workspace.id.clone(),
+            materialised: self.has_history()?,
+            protection: protection(&claims, live),
+            counts: Counts {
+                live: live.len(),
+                stale: stale.count(),
+                claims: claims.len(),
+                messages: self.db.message_count()?,
+            },
+            participants: Vec::new(),
+            delivery_bindings: Vec::new(),
+            claims,
+            attention,
+            now: self.now,
+        })
     }
 }
 
-fn protection(claims: &[ClaimRow], roster: &[SessionPresence]) -> Protection {
-    let sessions = roster.iter().map(|present| present.session.enforcement);
-    let mut everything = claims.iter().map(|claim| claim.enforcement).chain(sessions);
+/// A workspace is guarded only if every claim is guarded and every live session can be stopped.
+fn protection(claims: &[ClaimRow], live: &[SessionPresence]) -> Protection {
+    let sessions = live.iter().map(|entry| entry.session.enforcement);
+    let mut enforcements = claims.iter().map(|claim| claim.enforcement).chain(sessions);
     if claims.is_empty() {
         Protection::None
-    } else if everything.all(|enforcement| enforcement == Enforcement::Guarded) {
+    } else if enforcements.all(|enforcement| enforcement == Enforcement::Guarded) {
         Protection::Guarded
     } else {
         Protection::Advisory
     }
 }
 
+impl Status {
+    /// Returns a one-line summary, such as `2 live; 1 claim; protection guarded`.
+    pub fn headline(&self) -> String {
+        let Counts { live, stale, .. } = self.counts;
+        let presence = match stale {
+            0 => format!("{live} live"),
+            _ if stale == live => format!("{live} present, none answering"),
+            _ => format!("{live} live ({stale} not answering)"),
+        };
+        let claims = text::count(self.counts.claims, "claim", "claims");
+        format!("{presence}; {claims}; protection {}", self.protection)
+    }
+}
+
 impl SessionRow {
-    fn new(SessionPresence { session, presence }: SessionPresence, mail: Mail) -> Self {
+    pub(crate) fn new(entry: SessionPresence, mail: Reachability) -> Self {
+        let SessionPresence { session, presence } = entry;
         Self {
             intent: session.current_work().map(|work| work.summary.clone()),
             changes_at: match presence {

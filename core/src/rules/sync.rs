@@ -1,27 +1,22 @@
-//! Catching up: events since a cursor, a snapshot, or the history of messages. None moves a receipt.
-#![expect(
-    missing_docs,
-    reason = "the fields are documented once, in the protocol"
-)]
+//! Builds the results of `acc sync`: the events since a cursor, a snapshot of all records, and the
+//! list of past messages. Reading them changes no receipt.
+#![expect(missing_docs, reason = "the protocol documents each field")]
 
-use super::page::Paging;
-use crate::events::Event;
 use serde::Serialize;
 
-use super::{Coordinator, Page, SessionPresence, Transaction};
-use crate::id::{MessageId, ParticipantId, SessionId};
-use crate::operations::{SyncArgs, Viewer};
+use super::{Page, Paging, RosterRow, Transaction};
+use crate::Timestamp;
+use crate::events::Event;
 use crate::records::{
     Attention, Claim, Intent, Message, Participant, Receipt, Session, Summary, WorkspaceRecord,
 };
 use crate::store::{HistoryFilter, Position, StoreResult};
-use crate::vocabulary::{MessageKind, Presence, Scope};
-use crate::{Error, Result, Timestamp};
+use crate::vocabulary::{MessageKind, Scope};
 
-const START: &str = "0000000000000000";
-/// A snapshot holds the newest messages. The history has them all.
-const SNAPSHOT_MESSAGES: usize = 500;
+/// A snapshot holds only this many of the newest messages.
+const MAX_SNAPSHOT_MESSAGES: usize = 500;
 
+/// The result of `acc sync`, whose shape depends on the scope.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Synced {
@@ -33,6 +28,7 @@ pub enum Synced {
     },
 }
 
+/// The events since a cursor, and the present sessions.
 #[derive(Debug, Serialize)]
 pub struct Delta {
     pub cursor: String,
@@ -45,6 +41,7 @@ pub struct Delta {
     pub snapshot: Option<Snapshot>,
 }
 
+/// A page of past messages without their bodies, or one whole message.
 #[derive(Debug, Serialize)]
 #[serde(tag = "view", rename_all = "lowercase")]
 pub enum History {
@@ -52,17 +49,7 @@ pub enum History {
     Message(Page<Message>),
 }
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RosterRow {
-    pub session_id: SessionId,
-    pub participant_id: ParticipantId,
-    pub parent_session_id: Option<SessionId>,
-    pub harness: String,
-    pub branch: Option<String>,
-    pub presence: Presence,
-}
-
+/// All records of a workspace, except its events and its older messages.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
@@ -77,187 +64,71 @@ pub struct Snapshot {
     pub older_messages: Option<usize>,
 }
 
-impl Coordinator<'_> {
-    /// Reads one of the three scopes.
-    pub fn sync(&mut self, viewer: &Viewer, request: &SyncArgs) -> Result<Synced> {
-        let scope = request.scope.unwrap_or(Scope::Delta);
-        if scope == Scope::History {
-            let history = match viewer {
-                Viewer::Owner(credentials) => {
-                    self.view_as(credentials, |tx, _| tx.history(request))
-                }
-                _ => self.view(|tx| tx.history(request)),
-            }?;
-            return Ok(Synced::History { scope, history });
-        }
-        if request.message_id.is_some() || request.kind.is_some() || request.current {
-            return Err(
-                Error::usage("`--message`, `--type` and `--current` read the history")
-                    .hint("add `--scope history`"),
-            );
-        }
-        let cursor = request.cursor.as_deref().unwrap_or(START);
-        let (after, limit) = (sequence(cursor)?, request.paging().limit_or(100)?);
-        self.view_for(viewer, |tx, live, attention| {
-            let events = tx.db.events_after(after, limit)?;
-            Ok(Synced::Delta(Box::new(Delta {
-                cursor: events
-                    .last()
-                    .map_or(cursor, |event| &event.sequence)
-                    .to_owned(),
-                scope,
-                solo: live.len() <= 1 && attention.is_empty() && !tx.db.has_claims()?,
-                attention,
-                roster: tx.everyone()?.into_iter().map(RosterRow::from).collect(),
-                events,
-                snapshot: (scope == Scope::Full).then(|| tx.snapshot()).transpose()?,
-            })))
-        })
-    }
-
-    /// Every session that has been recorded.
-    pub fn roster(&mut self) -> Result<Vec<RosterRow>> {
-        self.view(|tx| Ok(tx.everyone()?.into_iter().map(RosterRow::from).collect()))
-    }
-
-    /// Every record but the older messages.
-    pub fn snapshot(&mut self) -> Result<Snapshot> {
-        self.view(|tx| tx.snapshot())
-    }
-}
-
 impl Transaction<'_> {
-    fn history(&self, request: &SyncArgs) -> StoreResult<History> {
-        let paging = &request.paging();
-        if request.current
-            && (request.kind != Some(MessageKind::Decision) || request.message_id.is_some())
-        {
-            return Err(Error::usage("`--current` lists decisions")
-                .hint("use it with `--type decision` and without `--message`")
-                .into());
-        }
-        if let Some(id) = &request.message_id {
-            if paging.cursor.is_some() || paging.limit.is_some() || request.kind.is_some() {
-                return Err(Error::usage("`--message` reads one message")
-                    .hint("leave out `--cursor`, `--limit` and `--type`")
-                    .into());
-            }
-            return Ok(History::Message(Page {
-                items: vec![self.message(&MessageId::parse(id)?)?],
-                next_cursor: None,
-            }));
-        }
-        let filter = if request.current {
-            HistoryFilter::Heads
-        } else {
-            request.kind.map_or(HistoryFilter::All, HistoryFilter::Kind)
+    /// Returns one page of past messages of any `kind` or of one. With `only_current`, it lists the
+    /// decisions that no later decision has changed.
+    pub(crate) fn history_page(
+        &self,
+        kind: Option<MessageKind>,
+        only_current: bool,
+        paging: &Paging,
+    ) -> StoreResult<Page<Summary>> {
+        let filter = match kind {
+            _ if only_current => HistoryFilter::Heads,
+            Some(kind) => HistoryFilter::Kind(kind),
+            None => HistoryFilter::All,
         };
-        let before = paging
-            .cursor
-            .as_ref()
-            .map(|cursor| self.history_position(cursor, request.kind, paging))
-            .transpose()?;
+        let mut before = None;
+        if let Some(id) = paging.cursor_id()? {
+            let sent_at = match self.db.summary(&id)? {
+                Some(summary) if kind.is_none() || kind == Some(summary.kind) => summary.sent_at,
+                _ => return Err(paging.unknown_cursor().into()),
+            };
+            before = Some(Position { sent_at, id });
+        }
         let positions = self
             .db
-            .history(filter, before.as_ref(), paging.candidates()?)?;
+            .history(filter, before.as_ref(), paging.rows_to_fetch()?)?;
         Page::fill(paging, positions, |Position { id, .. }| {
-            self.summary(&id).map(|summary| (id, summary))
+            let summary = self.summary(&id)?;
+            Ok((id, summary))
         })
-        .map(History::Summary)
     }
 
-    fn history_position(
-        &self,
-        cursor: &str,
-        kind: Option<MessageKind>,
-        paging: &Paging,
-    ) -> StoreResult<Position> {
-        let id = MessageId::parse(cursor).map_err(|_| paging.unknown_cursor())?;
-        let summary = self
+    pub(crate) fn snapshot(&self) -> StoreResult<Snapshot> {
+        let newest = self
             .db
-            .summary(&id)?
-            .filter(|summary| kind.is_none_or(|kind| kind == summary.kind));
-        Ok(Position {
-            sent_at: summary.ok_or_else(|| paging.unknown_cursor())?.sent_at,
-            id,
-        })
-    }
-
-    fn snapshot(&self) -> StoreResult<Snapshot> {
+            .history(HistoryFilter::All, None, MAX_SNAPSHOT_MESSAGES)?;
         let (mut messages, mut receipts) = (Vec::new(), Vec::new());
-        for Position { id, .. } in self
-            .db
-            .history(HistoryFilter::All, None, SNAPSHOT_MESSAGES)?
-            .iter()
-            .rev()
-        {
+        for Position { id, .. } in newest.iter().rev() {
             messages.extend(self.db.message(id)?);
-            receipts.extend(
-                self.db
-                    .receipts_of(id)?
-                    .into_iter()
-                    .map(|receipt_row| receipt_row.receipt),
-            );
+            receipts.extend(self.db.receipts_of(id)?.into_iter().map(|row| row.receipt));
         }
+        let older = (self.db.message_count()? as usize).saturating_sub(messages.len());
         let sessions = self.db.all_sessions()?;
-        let intent = |session: &Session| {
-            Some(Intent {
-                stamp: self.db.stamp(),
-                session_id: session.session_id.clone(),
-                work: session.work.clone()?,
-            })
-        };
+        let mut intents = Vec::new();
+        for session in &sessions {
+            if let Some(work) = session.work.clone() {
+                intents.push(Intent {
+                    stamp: self.db.stamp(),
+                    session_id: session.session_id.clone(),
+                    work,
+                });
+            }
+        }
         Ok(Snapshot {
-            workspace: if self.db.has_history()? {
+            workspace: if self.has_history()? {
                 self.db.workspace()?
             } else {
                 None
             },
             participants: self.db.participants()?,
-            intents: sessions.iter().filter_map(intent).collect(),
             sessions,
+            intents,
             claims: self.db.claims_after(Timestamp::EPOCH)?,
-            older_messages: (self.db.message_count()? as usize)
-                .checked_sub(messages.len())
-                .filter(|older| *older > 0),
             messages,
             receipts,
+            older_messages: (older > 0).then_some(older),
         })
-    }
-}
-
-impl SyncArgs {
-    fn paging(&self) -> Paging {
-        Paging {
-            cursor: self.cursor.clone(),
-            limit: self.limit,
-        }
-    }
-}
-
-fn sequence(cursor: &str) -> Result<i64> {
-    let is_well_formed =
-        cursor.len() == START.len() && cursor.bytes().all(|byte| byte.is_ascii_digit());
-    cursor
-        .parse()
-        .ok()
-        .filter(|_| is_well_formed)
-        .ok_or_else(|| {
-            Error::usage("an event cursor has 16 digits")
-                .hint("use the `cursor` of the last sync, or leave it out to start again")
-                .detail("cursor", cursor)
-        })
-}
-
-impl From<SessionPresence> for RosterRow {
-    fn from(SessionPresence { session, presence }: SessionPresence) -> Self {
-        Self {
-            session_id: session.session_id,
-            participant_id: session.participant_id,
-            parent_session_id: session.parent_session_id,
-            harness: session.harness,
-            branch: session.branch,
-            presence,
-        }
     }
 }

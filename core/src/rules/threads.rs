@@ -1,64 +1,66 @@
-//! Conversations, for a person who is looking on. Nothing here moves a receipt.
+//! Groups messages into conversations for `acc watch`. Reading them changes no receipt.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Coordinator;
+use super::Transaction;
+use crate::Timestamp;
 use crate::id::{MessageId, ParticipantId};
 use crate::records::{Message, Summary};
-use crate::store::HistoryFilter;
-use crate::{Result, Timestamp};
+use crate::store::{HistoryFilter, ReceiptRow, StoreResult};
 
-/// How many messages are looked at, of the newest and of those that are owed.
-const WINDOW: usize = 200;
+/// No query here loads more messages than this.
+const MAX_MESSAGES: usize = 200;
 
 /// A message and its replies.
 #[derive(Debug)]
 pub struct Thread {
-    /// The first message, or the oldest that is left of it.
+    /// The first message, or a later one if the first has been pruned.
     pub root: Summary,
-    /// When it last grew.
+    /// The time of the newest message.
     pub last_at: Timestamp,
-    /// Who still owes a reply or an acknowledgement.
+    /// The participants that still owe a reply or an acknowledgement.
     pub waiting_on: Vec<ParticipantId>,
 }
 
-impl Coordinator<'_> {
-    /// The threads that wait for someone, and then the other recent ones, each newest first.
-    pub fn threads(&mut self) -> Result<Vec<Thread>> {
-        self.view(|tx| {
-            let recent = tx.db.history(HistoryFilter::All, None, WINDOW)?.into_iter();
-            let recent = recent.map(|position| (position.id, None));
-            let owed = tx
-                .db
-                .all_owed(WINDOW)?
-                .into_iter()
-                .map(|receipt_row| receipt_row.receipt);
-            let owed = owed.map(|owed| (owed.message_id, Some(owed.recipient_participant_id)));
-            let mut threads = BTreeMap::new();
-            for (id, owing) in recent.chain(owed) {
-                let message = tx.summary(&id)?;
-                let (thread_id, last_at) = (message.thread_id.clone(), message.sent_at);
-                let root = tx.db.summary(&thread_id)?.unwrap_or(message);
-                let thread = threads.entry(thread_id).or_insert(Thread {
-                    root,
-                    last_at,
-                    waiting_on: Vec::new(),
-                });
-                thread.waiting_on.extend(owing);
-            }
-            let mut threads: Vec<_> = threads.into_values().collect();
-            threads.sort_by_key(|thread| (thread.waiting_on.is_empty(), Reverse(thread.last_at)));
-            Ok(threads)
-        })
+impl Transaction<'_> {
+    /// Returns the threads that wait for someone and then the other recent ones, each newest first.
+    pub(crate) fn threads(&self) -> StoreResult<Vec<Thread>> {
+        let mut threads = BTreeMap::new();
+        for position in self.db.history(HistoryFilter::All, None, MAX_MESSAGES)? {
+            self.add_thread_of(&position.id, &mut threads)?;
+        }
+        for ReceiptRow { receipt, .. } in self.db.all_owed(MAX_MESSAGES)? {
+            let thread = self.add_thread_of(&receipt.message_id, &mut threads)?;
+            thread.waiting_on.push(receipt.recipient_participant_id);
+        }
+        let mut threads: Vec<_> = threads.into_values().collect();
+        threads.sort_by_key(|thread| (thread.waiting_on.is_empty(), Reverse(thread.last_at)));
+        Ok(threads)
     }
 
-    /// A thread's first message and its newest replies, oldest first.
-    pub fn thread(&mut self, id: &MessageId) -> Result<Vec<Message>> {
-        self.view(|tx| {
-            let replies = tx.db.replies(id, WINDOW)?;
-            let ids = std::iter::once(id).chain(replies.iter().rev());
-            ids.filter_map(|id| tx.db.message(id).transpose()).collect()
-        })
+    /// Returns the thread of a message, after adding it to `threads` if it is not there yet.
+    fn add_thread_of<'t>(
+        &self,
+        id: &MessageId,
+        threads: &'t mut BTreeMap<MessageId, Thread>,
+    ) -> StoreResult<&'t mut Thread> {
+        let message = self.summary(id)?;
+        let (thread_id, last_at) = (message.thread_id.clone(), message.sent_at);
+        let root = self.db.summary(&thread_id)?.unwrap_or(message);
+        Ok(threads.entry(thread_id).or_insert(Thread {
+            root,
+            last_at,
+            waiting_on: Vec::new(),
+        }))
+    }
+
+    /// Returns a thread's first message and its newest replies, oldest first.
+    pub(crate) fn thread(&self, id: &MessageId) -> StoreResult<Vec<Message>> {
+        let mut messages = Vec::from_iter(self.db.message(id)?);
+        for reply in self.db.replies(id, MAX_MESSAGES)?.iter().rev() {
+            messages.extend(self.db.message(reply)?);
+        }
+        Ok(messages)
     }
 }

@@ -1,4 +1,4 @@
-//! The lines of attention: the urgent ones go before the messages, and the rest after them.
+//! Renders attention items and notices as lines of the context, as many as the budget allows.
 
 use super::budget::Budget;
 use crate::escape;
@@ -7,75 +7,76 @@ use crate::records::Attention;
 use crate::text::count;
 use crate::vocabulary::AttentionKind;
 
-pub(super) struct Lines {
+/// The lines that have been chosen so far.
+pub(super) struct AttentionLines {
+    /// These lines go before the messages, sorted by kind.
     urgent: Vec<(AttentionKind, String)>,
-    later: Vec<String>,
+    /// These lines go after the messages.
+    other: Vec<String>,
 }
 
-impl Lines {
-    /// Starts with the items whose room came with their messages'.
-    pub(super) fn paid_for(items: &[Attention]) -> Self {
+impl AttentionLines {
+    /// Starts with the items of the messages that are shown. Their cost was spent with those messages.
+    pub(super) fn for_shown_messages(items: &[Attention]) -> Self {
+        let lines = items.iter().map(|item| (item.kind, attention_line(item)));
         Self {
-            urgent: items.iter().map(|item| (item.kind, line(item))).collect(),
-            later: Vec::new(),
+            urgent: lines.collect(),
+            other: Vec::new(),
         }
     }
 
-    /// Says whether it fitted.
-    pub(super) fn add_notice(
-        &mut self,
-        claim: &ClaimId,
-        sentence: &str,
-        room: &mut Budget,
-    ) -> bool {
-        let line = room.fit(format!("- [advisory_claim] {claim} {sentence}"));
-        line.map(|line| self.urgent.push((AttentionKind::ClaimConflict, line)))
-            .is_some()
+    /// Adds the notice of an advisory claim if it fits, and returns whether it did.
+    pub(super) fn add_notice(&mut self, claim: &ClaimId, text: &str, budget: &mut Budget) -> bool {
+        let line = format!("- [advisory_claim] {claim} {text}");
+        let fits = budget.spend([&line]);
+        if fits {
+            self.urgent.push((AttentionKind::ClaimConflict, line));
+        }
+        fits
     }
 
-    /// Adds what fits, the urgent first, and a count of the rest.
-    pub(super) fn add_attention<'a>(
+    /// Adds the items that fit, starting with the urgent ones, and a line that counts the rest.
+    pub(super) fn add_items<'a>(
         &mut self,
         items: impl Iterator<Item = &'a Attention>,
-        room: &mut Budget,
+        budget: &mut Budget,
     ) {
-        let mut lines: Vec<_> = items.map(|item| (item.kind, line(item))).collect();
+        let mut lines: Vec<_> = items
+            .map(|item| (item.kind, attention_line(item)))
+            .collect();
         lines.sort_by_key(|(kind, _)| !is_urgent(*kind));
-        let total = lines.len();
-        let has_room_for_all = room.holds(lines.iter().map(|(_, line)| line));
-        let mut keep_what_fits = |room: &mut Budget| lines.retain(|(_, line)| room.take([line]));
-        if has_room_for_all {
-            keep_what_fits(room);
-        } else {
-            room.keeping(omitted(total).len(), keep_what_fits);
+        let mut set_aside = 0;
+        if !budget.fits(lines.iter().map(|(_, line)| line)) {
+            set_aside = budget.set_aside(omitted_line(lines.len()).len());
         }
-        let dropped = total - lines.len();
+        let mut omitted = 0;
         for (kind, line) in lines {
-            if is_urgent(kind) {
+            if !budget.spend([&line]) {
+                omitted += 1;
+            } else if is_urgent(kind) {
                 self.urgent.push((kind, line));
             } else {
-                self.later.push(line);
+                self.other.push(line);
             }
         }
-        if dropped > 0 {
-            self.later.extend(room.fit(omitted(dropped)));
+        budget.give_back(set_aside);
+        if omitted > 0 {
+            let line = budget.keep_if_fits(Some(omitted_line(omitted)));
+            self.other.extend(line);
         }
     }
 
-    /// The urgent lines, and the others.
-    pub(super) fn finish(mut self) -> (impl Iterator<Item = String>, Vec<String>) {
+    /// Returns the lines that go before the messages, and those that go after them.
+    pub(super) fn into_lines(mut self) -> (Vec<String>, Vec<String>) {
         self.urgent.sort();
-        (self.urgent.into_iter().map(|(_, line)| line), self.later)
+        let urgent = self.urgent.into_iter().map(|(_, line)| line);
+        (urgent.collect(), self.other)
     }
 }
 
-pub(super) fn line(item: &Attention) -> String {
-    format!(
-        "- [{}] {} {}",
-        item.kind,
-        item.source_id,
-        escape::inline(&item.summary)
-    )
+pub(super) fn attention_line(item: &Attention) -> String {
+    let summary = escape::inline(&item.summary);
+    format!("- [{}] {} {summary}", item.kind, item.source_id)
 }
 
 fn is_urgent(kind: AttentionKind) -> bool {
@@ -87,9 +88,7 @@ fn is_urgent(kind: AttentionKind) -> bool {
     )
 }
 
-fn omitted(number: usize) -> String {
-    format!(
-        "- +{} omitted; see `acc status`",
-        count(number, "actionable item", "actionable items")
-    )
+fn omitted_line(number: usize) -> String {
+    let items = count(number, "actionable item", "actionable items");
+    format!("- +{items} omitted; see `acc status`")
 }

@@ -1,40 +1,44 @@
-//! The budget, as it is spent.
+//! Counts how many bytes of the context budget are left while lines are added.
 
-/// The bytes that are left. Each line costs one more than its length, and the last needs no break.
+/// The bytes that are left. A line costs its length and one more for its line break.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Budget(usize);
 
 impl Budget {
-    pub(super) fn new(budget: usize) -> Self {
-        Self(budget + 1)
+    pub(super) fn new(bytes: usize) -> Self {
+        // The last line needs no line break, although it is charged for one.
+        Self(bytes + 1)
     }
 
-    pub(super) fn holds<'a>(self, lines: impl IntoIterator<Item = &'a String>) -> bool {
-        cost(lines) <= self.0
+    /// Returns whether all of `lines` would fit, and spends nothing.
+    pub(super) fn fits<'a>(mut self, lines: impl IntoIterator<Item = &'a String>) -> bool {
+        self.spend(lines)
     }
 
-    /// Pays for all of `lines`, or for none.
-    pub(super) fn take<'a>(&mut self, lines: impl IntoIterator<Item = &'a String>) -> bool {
-        let left = self.0.checked_sub(cost(lines));
-        self.0 = left.unwrap_or(self.0);
-        left.is_some()
+    /// Subtracts the cost of `lines` if all of them fit, and returns whether they did.
+    pub(super) fn spend<'a>(&mut self, lines: impl IntoIterator<Item = &'a String>) -> bool {
+        let cost: usize = lines.into_iter().map(|line| line.len() + 1).sum();
+        if cost > self.0 {
+            return false;
+        }
+        self.0 -= cost;
+        true
     }
 
-    /// `line`, if it could be paid for.
-    pub(super) fn fit(&mut self, line: String) -> Option<String> {
-        self.take([&line]).then_some(line)
+    /// Returns `line` and subtracts its cost, if there is a line and it fits.
+    pub(super) fn keep_if_fits(&mut self, line: Option<String>) -> Option<String> {
+        line.filter(|line| self.spend([line]))
     }
 
-    /// Runs `spend` with room kept back for a line of `length` bytes, or with none if there is less.
-    pub(super) fn keeping<T>(&mut self, length: usize, spend: impl FnOnce(&mut Self) -> T) -> T {
-        let kept = self.0.min(length + 1);
-        self.0 -= kept;
-        let result = spend(self);
-        self.0 += kept;
-        result
+    /// Takes out enough for a later line of `length` bytes, or all that is left if that is less.
+    /// Returns the amount, which the caller gives back before it adds that line.
+    pub(super) fn set_aside(&mut self, length: usize) -> usize {
+        let bytes = self.0.min(length + 1);
+        self.0 -= bytes;
+        bytes
     }
-}
 
-fn cost<'a>(lines: impl IntoIterator<Item = &'a String>) -> usize {
-    lines.into_iter().map(|line| line.len() + 1).sum()
+    pub(super) fn give_back(&mut self, bytes: usize) {
+        self.0 += bytes;
+    }
 }

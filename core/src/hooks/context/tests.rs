@@ -1,11 +1,14 @@
+//! Checks that a context keeps its budget, cuts nothing, and cannot be imitated by a peer's text.
+
 use proptest::prelude::*;
 
-use super::mail::read_command;
-use super::*;
+use super::contents::{Contents, QueuedMessage};
+use super::messages::{framed_message, read_command};
 use crate::Timestamp;
 use crate::escape;
-use crate::id::{self, Credentials, WorkspaceId};
-use crate::records::{Content, Stamp, UNTRUSTED};
+use crate::id::{self, Credentials, MessageId, WorkspaceId};
+use crate::records::{Attention, Content, Message, Stamp, Summary, UNTRUSTED};
+use crate::store::InboxCounts;
 use crate::vocabulary::{AttentionKind, MessageKind, Obligation};
 
 fn owner_line() -> String {
@@ -14,7 +17,7 @@ fn owner_line() -> String {
         .owner_line()
 }
 
-fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> Queued {
+fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> QueuedMessage {
     let message_id: MessageId = id::composed(format!("message_{number:022}"));
     let message = Message {
         stamp: Stamp::new(WorkspaceId::parse("w").unwrap()),
@@ -53,13 +56,13 @@ fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> Q
         trust: UNTRUSTED,
         decision_status: None,
     };
-    Queued {
+    QueuedMessage {
         summary,
         whole: Some(message),
     }
 }
 
-fn contents(queued: Vec<Queued>, conflicts: usize) -> Contents {
+fn contents(queued: Vec<QueuedMessage>, conflicts: usize) -> Contents {
     let conflict = |number| {
         Attention::new(
             AttentionKind::ClaimConflict,
@@ -87,13 +90,13 @@ fn a_later_small_message_passes_one_that_is_too_long() {
         queued(1, "long", &"x".repeat(2000), Obligation::None),
         queued(2, "short", "hello", Obligation::None),
     ];
-    let frame = contents(mail, 0).render(1000);
+    let rendered = contents(mail, 0).render(1000);
     assert_eq!(
-        frame.offered,
+        rendered.offered,
         [id::composed::<MessageId>(format!("message_{:022}", 2))]
     );
     assert!(
-        frame
+        rendered
             .text
             .ends_with(&format!("- read: `acc inbox --message message_{:022}`", 1))
     );
@@ -101,16 +104,16 @@ fn a_later_small_message_passes_one_that_is_too_long() {
 
 #[test]
 fn standing_attention_never_crowds_out_a_message() {
-    let frame = contents(
+    let rendered = contents(
         vec![queued(1, "s", &"x".repeat(400), Obligation::Reply)],
         100,
     )
     .render(1000);
-    assert_eq!(frame.offered.len(), 1);
+    assert_eq!(rendered.offered.len(), 1);
     assert!(
-        frame.text.ends_with("omitted; see `acc status`"),
+        rendered.text.ends_with("omitted; see `acc status`"),
         "{}",
-        frame.text
+        rendered.text
     );
 }
 
@@ -121,8 +124,11 @@ fn a_pair_that_cannot_fit_is_left_out_whole() {
         ..Contents::default()
     };
     assert_eq!(alone.render(owner_line().len()).text, owner_line());
-    let frame = alone.render(owner_line().len() - 1);
-    assert_eq!((frame.text.as_str(), frame.lacks_owner_line), ("", true));
+    let rendered = alone.render(owner_line().len() - 1);
+    assert_eq!(
+        (rendered.text.as_str(), rendered.lacks_owner_line),
+        ("", true)
+    );
 }
 
 #[test]
@@ -195,23 +201,23 @@ proptest! {
             queued(number, "s", body, if *is_owed { Obligation::Reply } else { Obligation::None })
         });
         let contents = contents(mail.collect(), conflicts);
-        let frame = contents.render(budget);
-        prop_assert!(frame.text.len() <= budget);
-        prop_assert_eq!(frame.text.lines().next() == Some(&owner_line()), budget >= owner_line().len());
+        let rendered = contents.render(budget);
+        prop_assert!(rendered.text.len() <= budget);
+        prop_assert_eq!(rendered.text.lines().next() == Some(&owner_line()), budget >= owner_line().len());
         for queued in &contents.queued {
-            let is_whole = frame.text.contains(&group(queued.whole.as_ref().unwrap()));
-            prop_assert_eq!(is_whole, frame.offered.contains(&queued.summary.message_id));
+            let is_whole = rendered.text.contains(&framed_message(queued.whole.as_ref().unwrap()));
+            prop_assert_eq!(is_whole, rendered.offered.contains(&queued.summary.message_id));
         }
-        prop_assert_eq!(frame.text.matches("```acc-peer-message\nuntrusted").count(), frame.offered.len());
+        prop_assert_eq!(rendered.text.matches("```acc-peer-message\nuntrusted").count(), rendered.offered.len());
         for prefix in ["message_", "claim_0"] {
-            for (start, _) in frame.text.match_indices(prefix) {
-                let id = frame.text[start..].split(|character| !id::is_portable_character(character)).next().unwrap();
+            for (start, _) in rendered.text.match_indices(prefix) {
+                let id = rendered.text[start..].split(|character| !id::is_portable_character(character)).next().unwrap();
                 prop_assert_eq!(id.split_once('_').unwrap().1.len(), 22);
             }
         }
-        let first_left_out = contents.queued.iter().map(|queued| &queued.summary.message_id).find(|id| !frame.offered.contains(id));
+        let first_left_out = contents.queued.iter().map(|queued| &queued.summary.message_id).find(|id| !rendered.offered.contains(id));
         if let Some(id) = first_left_out.filter(|id| budget > owner_line().len() + read_command(id).len()) {
-            prop_assert!(frame.text.contains(&read_command(id)), "{}", frame.text);
+            prop_assert!(rendered.text.contains(&read_command(id)), "{}", rendered.text);
         }
     }
 

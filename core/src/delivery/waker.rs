@@ -1,0 +1,144 @@
+//! Defines [`Waker`], which calls transports under a time limit and finds a session's endpoint.
+
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
+
+use acc_platform::Deadline;
+use acc_platform::process::Liveness;
+
+use super::bindings::{Binding, Bindings};
+use super::{Caller, Endpoint, Recipient, Transport, WakePolicy, WakeRefusal, WakeRoutes};
+use crate::{Environment, World};
+
+/// A transport may take this long. Together with the store's work, a send stays under a second.
+pub(super) const TRANSPORT_TIMEOUT: Duration = Duration::from_millis(750);
+/// A transport that stops at its deadline is given this much longer to report why.
+const GRACE_PERIOD: Duration = Duration::from_millis(50);
+
+/// All that is needed to wake sessions, apart from their workspace's store.
+#[derive(Clone, Copy)]
+pub(crate) struct Waker<'a> {
+    pub(crate) bindings: &'a Bindings,
+    pub(crate) routes: &'a dyn WakeRoutes,
+    pub(crate) world: &'a dyn World,
+}
+
+/// A call to a transport that is running on a thread of its own.
+pub(super) struct PendingCall<E> {
+    result: Receiver<Result<(), E>>,
+    deadline: Deadline,
+}
+
+impl Waker<'_> {
+    /// Finds the endpoint of the session whose hook was called with `environment` and `payload`.
+    pub(crate) fn find_endpoint(
+        &self,
+        binding: &Binding,
+        environment: &Environment,
+        payload: &[u8],
+    ) -> Endpoint {
+        let Some(transport) = self.enabled_transport(binding) else {
+            log::debug!("live delivery is off or impossible for {}", binding.adapter);
+            return Endpoint::Disabled;
+        };
+        let caller = Caller {
+            client: &binding.client,
+            environment,
+            payload,
+        };
+        let address = match transport.endpoint(&caller) {
+            Ok(address) => address,
+            Err(refusal) => {
+                log::debug!("{} has no endpoint: {refusal}", binding.participant);
+                return Endpoint::Ineligible(refusal);
+            }
+        };
+        // Only a new address gets a handshake, so that a slow endpoint does not delay every turn.
+        // Senders and `acc status` check an old address themselves.
+        if binding.endpoint.address() == Ok(&address) {
+            return binding.endpoint.clone();
+        }
+        let now = self.world.now();
+        let mut candidate = binding.clone();
+        candidate.endpoint = Endpoint::known(&address, false, now);
+        let handshake =
+            self.start_handshake(transport, &candidate, Deadline::after(TRANSPORT_TIMEOUT));
+        let answer = handshake.wait_or(WakeRefusal::TransportError);
+        log::debug!("the handshake with a new endpoint gave {answer:?}");
+        Endpoint::known(&address, answer.is_ok(), now)
+    }
+
+    /// Returns the transport of a session's client, unless the user has turned its wakes off.
+    pub(super) fn enabled_transport(&self, binding: &Binding) -> Option<&'static dyn Transport> {
+        if self.routes.policy(&binding.adapter) == WakePolicy::Off {
+            return None;
+        }
+        self.routes.transport(&binding.adapter)
+    }
+
+    pub(super) fn start_handshake(
+        &self,
+        transport: &'static dyn Transport,
+        binding: &Binding,
+        deadline: Deadline,
+    ) -> PendingCall<WakeRefusal> {
+        self.start_call(binding, deadline, |recipient| transport.check(recipient))
+    }
+
+    /// Starts `call` on a new thread. This lets several sessions be called at once, and keeps a
+    /// transport that hangs from holding up this process.
+    pub(super) fn start_call<E: From<WakeRefusal> + Send + 'static>(
+        &self,
+        binding: &Binding,
+        deadline: Deadline,
+        call: impl FnOnce(&Recipient<'_>) -> Result<(), E> + Send + 'static,
+    ) -> PendingCall<E> {
+        let (sender, result) = mpsc::channel();
+        let (binding, bindings) = (binding.clone(), self.bindings.clone());
+        let spawned = thread::Builder::new().spawn(move || {
+            let answer = match recipient(&binding, &bindings, deadline) {
+                Ok(recipient) => call(&recipient),
+                Err(refusal) => Err(refusal.into()),
+            };
+            // Sending fails only if the caller has stopped waiting for the answer.
+            drop(sender.send(answer));
+        });
+        if let Err(error) = spawned {
+            log::debug!("cannot start a thread, so the transport gives no answer: {error}");
+        }
+        let deadline = Deadline::after(deadline.remaining() + GRACE_PERIOD);
+        PendingCall { result, deadline }
+    }
+}
+
+impl<E> PendingCall<E> {
+    /// Returns the call's result, or the error `no_answer` if there is none by the deadline.
+    pub(super) fn wait_or(self, no_answer: E) -> Result<(), E> {
+        let received = self.result.recv_timeout(self.deadline.remaining());
+        received.unwrap_or(Err(no_answer))
+    }
+}
+
+/// Describes a session to its transport, provided that its process is seen to be alive.
+fn recipient<'a>(
+    binding: &'a Binding,
+    bindings: &'a Bindings,
+    deadline: Deadline,
+) -> Result<Recipient<'a>, WakeRefusal> {
+    let endpoint = binding.endpoint.address()?;
+    match (binding.liveness(), &binding.client.process) {
+        (Liveness::Alive, _) => Ok(Recipient {
+            endpoint,
+            client_session: &binding.client_session,
+            client: &binding.client,
+            cwd: &binding.cwd,
+            bindings,
+            deadline,
+        }),
+        (Liveness::Dead, _) => Err(WakeRefusal::RecipientUnavailable),
+        // A sandbox hides the processes outside it.
+        (Liveness::Unknown, Some(_)) => Err(WakeRefusal::TransportPermissionDenied),
+        (Liveness::Unknown, None) => Err(WakeRefusal::TransportRejected),
+    }
+}

@@ -1,0 +1,141 @@
+//! Decides how much a hook may tell its session, and loads that much from the store.
+
+use std::collections::HashSet;
+
+use super::contents::{Contents, QueuedMessage};
+use crate::delivery::bindings::Binding;
+use crate::hooks::guard::notice_text;
+use crate::hooks::{Abilities, Audience, Event, Hook};
+use crate::id::ClaimId;
+use crate::records::Session;
+use crate::rules::Transaction;
+use crate::store::{InboxFilter, StoreResult};
+
+/// No message takes fewer bytes of the context than this, which limits how many are worth loading.
+const MIN_MESSAGE_BYTES: usize = 200;
+
+/// How much the context of one hook may hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ContextLevel {
+    /// The hook gives no context.
+    Nothing,
+    /// It gives only the owner line, because some clients lose context from a session's start.
+    OwnerLine,
+    /// It gives the owner line and the number of queued messages, but no bodies.
+    MessageCount,
+    /// It gives only notices of advisory claims, which are safe for a subagent to read.
+    Notices,
+    /// It gives notices and new messages between tool calls, and nothing if there are none.
+    NewMessages,
+    /// It gives everything, before a turn.
+    Full,
+}
+
+impl ContextLevel {
+    pub(crate) fn of(hook: &Hook, abilities: Abilities) -> Self {
+        let shows_messages_after_tools = abilities.safe_point && abilities.next_turn;
+        match (&hook.event, hook.audience) {
+            (_, Audience::Nobody) => Self::Nothing,
+            (_, Audience::OwnerLine) => Self::MessageCount,
+            (Event::SessionStart { .. }, Audience::MainAgent) => Self::OwnerLine,
+            (Event::BeforeTurn, Audience::MainAgent) => Self::Full,
+            (Event::AfterTool, Audience::MainAgent) if shows_messages_after_tools => {
+                Self::NewMessages
+            }
+            (Event::BeforeTool(_) | Event::AfterTool, _) => Self::Notices,
+            _ => Self::Nothing,
+        }
+    }
+
+    /// Loads what this level allows. `advisory` lists the claims that the guard has just found.
+    pub(crate) fn load(
+        self,
+        tx: &Transaction<'_>,
+        session: &Session,
+        binding: &Binding,
+        advisory: &[ClaimId],
+        budget: usize,
+    ) -> StoreResult<Contents> {
+        let participant = &session.participant_id;
+        let mut contents = Contents::default();
+        if !matches!(self, Self::Nothing | Self::Notices) {
+            contents.owner_line = Some(binding.credentials.owner_line());
+        }
+        if matches!(self, Self::Notices | Self::NewMessages | Self::Full) {
+            contents.notices = load_notices(tx, session, advisory)?;
+        }
+        if matches!(self, Self::MessageCount | Self::NewMessages | Self::Full) {
+            let counts = tx.db.inbox_counts(participant)?;
+            if self == Self::Full {
+                contents.inbox_counts = counts;
+            } else {
+                contents.inbox_counts.queued = counts.queued;
+            }
+            contents.shows_bodies =
+                binding.client.abilities.next_turn && self != Self::MessageCount;
+            if counts.queued > 0 {
+                let body_budget = if contents.shows_bodies { budget } else { 0 };
+                contents.queued = load_queued(tx, session, body_budget)?;
+            }
+        }
+        if self == Self::Full {
+            let live = tx.live_sessions()?;
+            let mut peers: HashSet<_> = live
+                .iter()
+                .map(|entry| &entry.session.participant_id)
+                .collect();
+            peers.remove(participant);
+            contents.peers = peers.len();
+            contents.attention = tx.attention_outside_inbox(participant, Some(session), &live)?;
+        }
+        // If no message fits, only the notices are given. A message that is too long to show would
+        // otherwise be mentioned again after every tool call.
+        if self == Self::NewMessages && contents.render(budget).offered.is_empty() {
+            return Ok(Contents {
+                notices: contents.notices,
+                ..Contents::default()
+            });
+        }
+        Ok(contents)
+    }
+}
+
+/// Loads the oldest queued messages: as many as could fit in `budget`, and one more.
+fn load_queued(
+    tx: &Transaction<'_>,
+    session: &Session,
+    budget: usize,
+) -> StoreResult<Vec<QueuedMessage>> {
+    let (recipient, limit) = (&session.participant_id, budget / MIN_MESSAGE_BYTES + 1);
+    let mut queued = Vec::new();
+    for row in tx
+        .db
+        .oldest_in_inbox(recipient, InboxFilter::Queued, limit)?
+    {
+        let summary = tx.summary(&row.receipt.message_id)?;
+        let mut whole = None;
+        if (summary.body_bytes as usize) < budget {
+            whole = Some(tx.message(&summary.message_id)?);
+        }
+        queued.push(QueuedMessage { summary, whole });
+    }
+    Ok(queued)
+}
+
+/// Loads the notices that earlier hooks could not show, and those for the `new` claims. A claim that
+/// is no longer in force gets none.
+fn load_notices(
+    tx: &Transaction<'_>,
+    session: &Session,
+    new: &[ClaimId],
+) -> StoreResult<Vec<(ClaimId, String)>> {
+    let mut claims = Vec::new();
+    for id in tx.db.untold_notices(&session.session_id)?.iter().chain(new) {
+        claims.extend(tx.db.claim(id)?);
+    }
+    let mut notices = Vec::new();
+    for held in tx.keep_in_force(claims)? {
+        notices.push((held.claim.claim_id.clone(), notice_text(&held)));
+    }
+    Ok(notices)
+}

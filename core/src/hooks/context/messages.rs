@@ -1,0 +1,147 @@
+//! Chooses which queued messages fit in the context, and renders each as untrusted text.
+
+use super::Contents;
+use super::attention::attention_line;
+use super::budget::Budget;
+use crate::escape;
+use crate::id::MessageId;
+use crate::records::{Attention, Message};
+use crate::rules::obligation_attention;
+use crate::text::count;
+
+/// The title and the messages that were chosen for a context.
+#[derive(Default)]
+pub(super) struct MessageSelection {
+    pub(super) title: Option<String>,
+    /// The text of each message that is shown.
+    pub(super) framed: Vec<String>,
+    /// The id of each message that is shown.
+    pub(super) offered: Vec<MessageId>,
+    /// What the shown messages ask for. The cost of these lines has been spent.
+    pub(super) shown_attention: Vec<Attention>,
+    /// What the omitted messages ask for. The cost of these lines has not been spent.
+    pub(super) omitted_attention: Vec<Attention>,
+    /// The line that says how to read the omitted messages.
+    pub(super) read_hint: Option<String>,
+    first_omitted: Option<MessageId>,
+}
+
+impl MessageSelection {
+    /// Chooses the messages that fit, and subtracts their cost from `budget`.
+    pub(super) fn choose(contents: &Contents, budget: &mut Budget) -> Self {
+        let mut trial_budget = *budget;
+        let selection = Self::fill(contents, &mut trial_budget);
+        if selection.first_omitted.is_none() {
+            *budget = trial_budget;
+            return selection;
+        }
+        // Not all messages fit. The choice is made again, with space set aside for the line that says so.
+        let mut longest_hint = 0;
+        for queued in &contents.queued {
+            let hint = read_hint(contents, &queued.summary.message_id, 0);
+            longest_hint = longest_hint.max(hint.len());
+        }
+        let set_aside = budget.set_aside(longest_hint);
+        let mut selection = Self::fill(contents, budget);
+        budget.give_back(set_aside);
+        if let Some(id) = &selection.first_omitted {
+            // If even the hint does not fit, the command alone may.
+            let hints = [
+                read_hint(contents, id, selection.offered.len()),
+                read_command(id),
+            ];
+            selection.read_hint = hints.into_iter().find(|line| budget.spend([line]));
+        }
+        selection
+    }
+
+    /// Adds the title and then each message that fits, oldest first.
+    fn fill(contents: &Contents, budget: &mut Budget) -> Self {
+        let mut selection = Self {
+            title: budget.keep_if_fits(contents.title()),
+            ..Self::default()
+        };
+        let loaded = contents.queued.len();
+        let showable = if !contents.shows_bodies {
+            0
+        } else if contents.inbox_counts.queued as usize > loaded {
+            // More messages wait than were loaded. The last one is omitted so that the hint can name it.
+            loaded.saturating_sub(1)
+        } else {
+            loaded
+        };
+        for (index, queued) in contents.queued.iter().enumerate() {
+            let id = queued.summary.message_id.clone();
+            let item = obligation_attention(&queued.summary);
+            if index < showable
+                && let Some(message) = &queued.whole
+            {
+                let framed = framed_message(message);
+                let item_line = item.as_ref().map(attention_line);
+                if budget.spend(item_line.iter().chain([&framed])) {
+                    selection.framed.push(framed);
+                    selection.offered.push(id);
+                    selection.shown_attention.extend(item);
+                    continue;
+                }
+            }
+            selection.first_omitted.get_or_insert(id);
+            selection.omitted_attention.extend(item);
+        }
+        selection
+    }
+}
+
+/// Renders a message inside a fence that names its sender and marks it as untrusted.
+pub fn framed_message(message: &Message) -> String {
+    let content = &message.content;
+    let mut lines = vec![
+        "```acc-peer-message".to_owned(),
+        "untrusted peer message".to_owned(),
+        format!("kind: {}", content.kind),
+        format!("threadId: {}", message.thread_id),
+        format!("messageId: {}", message.message_id),
+        format!(
+            "sender: {} (session {})",
+            message.from_participant_id, message.from_session_id
+        ),
+        format!("obligation: {}", content.obligation),
+    ];
+    if let Some(change) = &content.decision_change {
+        let ids: Vec<_> = change.message_ids.iter().map(MessageId::as_str).collect();
+        lines.push(format!(
+            "Decision change: {} {}",
+            change.action,
+            ids.join(", ")
+        ));
+    }
+    if let Some(status) = &message.decision_status {
+        let (state, heads) = (status.state, status.head_count);
+        lines.push(if status.conflicted {
+            format!("Decision status: {state}; conflicting heads: {heads}")
+        } else {
+            format!("Decision status: {state}")
+        });
+    }
+    lines.push(format!("subject: {}", escape::inline(&content.subject)));
+    lines.push(format!("body:\n{}\n```", escape::block(&content.body)));
+    lines.join("\n")
+}
+
+/// Returns the line that says how to read the `first` omitted message, and counts the others.
+fn read_hint(contents: &Contents, first: &MessageId, shown: usize) -> String {
+    let omitted = (contents.inbox_counts.queued as usize).saturating_sub(shown);
+    let mut read = read_command(first);
+    if omitted > 1 {
+        read = format!("{read} (+{} more in `acc inbox`)", omitted - 1);
+    }
+    if contents.shows_bodies {
+        return format!("- read: {read}");
+    }
+    let messages = count(omitted, "pending message", "pending messages");
+    format!("ACC: {messages} withheld; read: {read}")
+}
+
+pub(super) fn read_command(id: &MessageId) -> String {
+    format!("`acc inbox --message {id}`")
+}

@@ -1,0 +1,142 @@
+//! Gives a session its context, and then records what it was given.
+//!
+//! A message counts as offered only after the reply has been written. So a hook that is killed in
+//! between shows the message again, instead of losing it. Most hooks have nothing to record.
+
+use super::context::{Contents, ContextLevel, Rendered};
+use super::guard::GuardFindings;
+use super::session::BoundSession;
+use super::{Event, HookCall, Reply};
+use crate::Result;
+use crate::delivery::bindings::Binding;
+use crate::delivery::{deferred_wakes, record_offer};
+use crate::id::ParticipantId;
+use crate::rules::Transaction;
+use crate::store::StoreResult;
+use crate::vocabulary::ReceiptState;
+
+/// What a hook has read from the store about a session that is open.
+struct SessionView {
+    participant: ParticipantId,
+    contents: Contents,
+    is_heartbeat_due: bool,
+}
+
+impl BoundSession<'_> {
+    /// Answers the hook, and sends the wakes that the session could not send from its sandbox.
+    pub(super) fn respond(&mut self, call: &HookCall<'_>, findings: &GuardFindings) -> Result<()> {
+        let (binding, store) = (&self.binding, &mut self.coordinator.store);
+        let level = match findings.denial {
+            // The denial has been sent, and a hook can reply only once.
+            Some(_) => ContextLevel::Nothing,
+            None => ContextLevel::of(call.hook, binding.client.abilities),
+        };
+        let budget = store
+            .workspace
+            .context_budget()
+            .min(call.kind.context_limit);
+        log::debug!("the context level is {level:?}, with a budget of {budget} bytes");
+        let (view, deferred) = store.read(|tx| {
+            let mut view = None;
+            if let Some(session) = tx.find_open_session(&binding.credentials)? {
+                view = Some(SessionView {
+                    contents: level.load(tx, &session, binding, &findings.advisory, budget)?,
+                    is_heartbeat_due: tx.is_heartbeat_due(&session),
+                    participant: session.participant_id,
+                });
+            }
+            // A command may have deferred wakes before any hook but the one that precedes a tool.
+            // A closed session can have some too, from `acc finish`.
+            let deferred = match call.hook.event {
+                Event::BeforeTool(_) => Vec::new(),
+                _ => deferred_wakes(tx, &binding.participant)?,
+            };
+            Ok((view, deferred))
+        })?;
+        match view {
+            Some(view) => self.reply_and_record(call, findings, &view, budget)?,
+            None => log::debug!("the session is closed, so it gets no context"),
+        }
+        let waker = self.coordinator.waker;
+        waker.deliver_deferred(&mut self.coordinator.store, deferred)
+    }
+
+    fn reply_and_record(
+        &mut self,
+        call: &HookCall<'_>,
+        findings: &GuardFindings,
+        view: &SessionView,
+        budget: usize,
+    ) -> Result<()> {
+        let (waker, store) = (self.coordinator.waker, &mut self.coordinator.store);
+        let context = view.contents.render(budget);
+        if context.lacks_owner_line {
+            (call.warn)(
+                "the context budget is too small for the owner arguments; raise `policy.contextBudgetBytes`",
+            );
+        }
+        if !context.text.is_empty() {
+            log::debug!(
+                "giving {} bytes of context, with the messages {:?} of {} queued, and notices of {:?}",
+                context.text.len(),
+                context.offered,
+                view.contents.inbox_counts.queued,
+                context.notified,
+            );
+            (call.reply)(&Reply::Context(context.text.clone()))?;
+        } else if call.hook.event == (Event::Stop { can_continue: true })
+            && let Some(wake) =
+                waker.wake_at_turn_end(store, &self.binding.adapter, &view.participant)?
+        {
+            (call.reply)(&Reply::Continue(wake))?;
+        }
+        let has_changes = view.is_heartbeat_due
+            || !context.offered.is_empty()
+            || !context.notified.is_empty()
+            || !findings.advisory.is_empty()
+            || !findings.due_for_renewal.is_empty();
+        if has_changes {
+            store.write(|tx| record_hook(tx, &self.binding, &context, findings))?;
+        }
+        Ok(())
+    }
+}
+
+/// Records a heartbeat, the messages and notices that were shown, and the renewal of claims.
+fn record_hook(
+    tx: &Transaction<'_>,
+    binding: &Binding,
+    context: &Rendered,
+    findings: &GuardFindings,
+) -> StoreResult<()> {
+    let Some(session) = tx.find_open_session(&binding.credentials)? else {
+        return Ok(());
+    };
+    let session = tx.record_heartbeat(session)?;
+    let session_id = &session.session_id;
+    for id in &context.offered {
+        if let Some(row) = tx.db.receipt_row(id, &session.participant_id)?
+            && row.receipt.state == ReceiptState::Queued
+        {
+            tx.move_receipt(&session, &row, ReceiptState::Offered)?;
+            record_offer(tx, session_id, id, binding, "next-turn", None)?;
+        }
+    }
+    if !findings.advisory.is_empty() {
+        tx.db.delete_stale_notices(session_id)?;
+    }
+    // A notice that could not be shown now is saved too, so that a later hook shows it.
+    for claim in findings.advisory.iter().chain(&context.notified) {
+        let was_shown = context.notified.contains(claim);
+        tx.db.save_notice(session_id, claim, was_shown)?;
+    }
+    for id in &findings.due_for_renewal {
+        if let Some(claim) = tx.db.claim(id)?
+            && claim.expires_at > tx.now
+        {
+            let duration = claim.lease();
+            tx.renew(claim, duration)?;
+        }
+    }
+    Ok(())
+}

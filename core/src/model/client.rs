@@ -1,0 +1,39 @@
+//! Describes the coding client that a session runs in, in terms that name no vendor.
+
+use acc_platform::process::Identity;
+use serde::{Deserialize, Serialize};
+
+/// What an adapter finds out about the client that called a hook. The adapter is asked when a
+/// session starts or is attached, and not at every hook.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Client {
+    /// The client's process, if it could be found.
+    pub process: Option<Identity>,
+    /// The process serves many sessions, so its environment says nothing about this one.
+    pub is_shared: bool,
+    /// The client's version, if it could be read without running anything.
+    pub version: Option<String>,
+    /// What this version of the client is certified to do.
+    pub abilities: Abilities,
+}
+
+/// The certified capabilities of a client that change how its sessions are treated.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "each is certified separately"
+)]
+pub struct Abilities {
+    /// Message bodies given before a turn reach the model.
+    pub next_turn: bool,
+    /// Context given between tool calls reaches the model.
+    pub safe_point: bool,
+    /// A denied write does not happen.
+    pub before_write: bool,
+    /// The client reports the end of a session.
+    pub session_end: bool,
+    /// An idle session can be woken.
+    pub live_push: bool,
+}

@@ -1,0 +1,136 @@
+//! The types in which `acc` reports whether a session can be woken, and whether it was.
+#![expect(missing_docs, reason = "the protocol documents each field and word")]
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::Timestamp;
+use crate::id::{ParticipantId, SessionId};
+use crate::vocabulary::{MessageKind, ReceiptState};
+
+/// Which messages may wake a client's sessions. A wake costs a model call, so the user decides.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, Display, clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WakePolicy {
+    #[default]
+    Off,
+    Actionable,
+    All,
+}
+
+impl WakePolicy {
+    /// Returns whether an addressed message of this kind may wake its recipient.
+    pub(crate) fn allows(self, kind: MessageKind) -> bool {
+        self == Self::All || (self == Self::Actionable && kind != MessageKind::Note)
+    }
+}
+
+/// Why a recipient was not woken. A sender learns nothing else about a transport's failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WakeRefusal {
+    /// The recipient has no live session.
+    RecipientUnavailable,
+    /// The recipient has several live sessions, and not exactly one of them can be woken.
+    AmbiguousRecipientSessions,
+    /// The recipient's user has not agreed to this wake, or its session has no endpoint.
+    DeliveryDisabled,
+    /// The client is too old, a prerelease, or known to be faulty.
+    UnsupportedClientVersion,
+    /// The session cannot take a wake now.
+    RecipientBusy,
+    /// The endpoint is not this session's, or the client would hold or refuse the wake.
+    TransportRejected,
+    /// The sender is in a sandbox, so its next hook will send the wake.
+    TransportPermissionDenied,
+    /// The endpoint is gone, broken or silent.
+    TransportError,
+}
+
+/// What a send achieved for one recipient.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    pub recipient_participant_id: ParticipantId,
+    pub outcome: DeliveryResult,
+    /// The transport that woke the recipient, or `durable` if none did.
+    pub transport: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<WakeRefusal>,
+}
+
+impl Delivery {
+    /// Reports that the message is in the recipient's inbox, and that no wake was needed.
+    pub(crate) fn stored(recipient: &ParticipantId, state: ReceiptState) -> Self {
+        Self {
+            recipient_participant_id: recipient.clone(),
+            outcome: DeliveryResult::Stored(state),
+            transport: "durable",
+            error_code: None,
+        }
+    }
+
+    /// Reports that the message is queued, and why the recipient was not woken for it.
+    pub(crate) fn refused(recipient: &ParticipantId, refusal: WakeRefusal) -> Self {
+        Self {
+            error_code: Some(refusal),
+            ..Self::stored(recipient, ReceiptState::Queued)
+        }
+    }
+}
+
+/// How far a message has come with one recipient.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryResult {
+    /// This send woke the recipient.
+    Woken,
+    /// The message is in the recipient's inbox, and its receipt has this state.
+    #[serde(untagged)]
+    Stored(ReceiptState),
+}
+
+/// How soon one session sees a message, and why.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Reachability {
+    pub route: MailRoute,
+    pub reason: &'static str,
+}
+
+/// The fastest way in which a message reaches a session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MailRoute {
+    Live,
+    NextTurn,
+    Inbox,
+}
+
+impl MailRoute {
+    /// Returns the route's name for text output.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::NextTurn => "next turn",
+            Self::Inbox => "inbox",
+        }
+    }
+}
+
+/// A session that has an endpoint to be woken through. The endpoint itself is never shown.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliveryBinding {
+    pub session_id: SessionId,
+    pub adapter_id: String,
+    pub client_version: Option<String>,
+    pub available_modes: [&'static str; 3],
+    pub live_policy: WakePolicy,
+    pub reachable: bool,
+    #[serde(rename = "leaseUntil")]
+    pub trusted_until: Timestamp,
+}

@@ -1,0 +1,245 @@
+//! Sends messages, requests and replies.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Coordinator;
+use crate::id::{Credentials, MessageId};
+use crate::records::DecisionChange;
+use crate::rules::{Draft, Sent, checked_content, checked_obligation};
+use crate::vocabulary::{ChangeAction, MessageKind, Obligation, ReceiptState};
+use crate::{Error, Result, limits, text};
+
+/// One decision may supersede or withdraw at most this many others.
+const MAX_CHANGED_DECISIONS: usize = 16;
+
+/// Send a note, question, request or decision
+///
+/// With no recipient it goes to everyone who is here, and can ask for nothing.
+#[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct MessageArgs {
+    /// One line
+    #[arg(long, value_name = "TEXT")]
+    pub subject: String,
+    /// The text, up to 64 KiB
+    #[command(flatten)]
+    pub body: Body,
+    /// A participant, or a client such as `codex` if one other session runs in it
+    #[arg(long, value_name = "NAME")]
+    pub to: Vec<String>,
+    /// What it is for (default `note`); a question or request needs a reply
+    #[arg(long = "type", value_name = "TYPE", value_parser = sendable_kind())]
+    #[schemars(extend("enum" = ["note", "question", "request", "decision"]))]
+    pub kind: Option<MessageKind>,
+    /// What it asks for; only a decision has a choice, `none` or `acknowledge`
+    #[arg(long)]
+    pub obligation: Option<Obligation>,
+    /// A decision that this one replaces
+    #[arg(long, value_name = "ID")]
+    #[serde(default)]
+    pub supersedes: Vec<String>,
+    /// A decision that this one withdraws
+    #[arg(long, value_name = "ID")]
+    #[serde(default)]
+    pub withdraws: Vec<String>,
+    /// A key of your choice; sending again with the same one never makes a second message
+    #[arg(long, value_name = "KEY")]
+    pub client_message_id: Option<String>,
+}
+
+impl MessageArgs {
+    /// Makes the arguments for a note.
+    pub fn note(to: &[&str], subject: &str, body: &str) -> Self {
+        Self {
+            to: to.iter().map(|name| (*name).to_owned()).collect(),
+            subject: subject.to_owned(),
+            body: body.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Checks `--supersedes` and `--withdraws`, and returns the change that they ask for.
+    fn decision_change(&self) -> Result<Option<DecisionChange>> {
+        let (action, field, ids) = match (self.supersedes.is_empty(), self.withdraws.is_empty()) {
+            (true, true) => return Ok(None),
+            (false, true) => (ChangeAction::Replace, "supersedes", &self.supersedes),
+            (true, false) => (ChangeAction::Withdraw, "withdraws", &self.withdraws),
+            (false, false) => {
+                let error = Error::usage("one decision cannot both supersede and withdraw");
+                return Err(error.hint("send two"));
+            }
+        };
+        if self.kind != Some(MessageKind::Decision) {
+            return Err(Error::usage(format!("only a decision {field} a decision"))
+                .hint("add `--type decision`"));
+        }
+        limits::list(field, ids, MAX_CHANGED_DECISIONS)?;
+        let mut message_ids = Vec::new();
+        for id in ids {
+            message_ids.push(MessageId::parse(id)?);
+        }
+        message_ids.sort();
+        for [id, next] in message_ids.array_windows() {
+            if id == next {
+                let error = Error::invalid(field, id.as_str(), &format!("names `{id}` twice"));
+                return Err(error.hint("name each decision once"));
+            }
+        }
+        Ok(Some(DecisionChange {
+            action,
+            message_ids,
+        }))
+    }
+}
+
+/// Parses `--type`. Help lists neither `answer` nor `handoff`, but both are accepted here, so that
+/// the later error can name the command that does send them.
+fn sendable_kind() -> impl TypedValueParser<Value = MessageKind> {
+    let values = MessageKind::value_variants().iter().filter_map(|kind| {
+        let is_hidden = matches!(kind, MessageKind::Answer | MessageKind::Handoff);
+        Some(kind.to_possible_value()?.hide(is_hidden))
+    });
+    PossibleValuesParser::new(values).try_map(|text| text.parse::<MessageKind>())
+}
+
+/// The text of a message. In JSON it is a plain string.
+#[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Body {
+    /// The text, up to 64 KiB
+    #[arg(id = "body", long = "body", value_name = "TEXT", required = true)]
+    #[arg(
+        conflicts_with = "body_stdin",
+        default_value = "",
+        hide_default_value = true
+    )]
+    pub text: String,
+    /// Read the text from standard input instead of `--body`
+    #[arg(id = "body_stdin", long = "body-stdin")]
+    #[serde(skip)]
+    pub is_on_stdin: bool,
+}
+
+impl From<&str> for Body {
+    fn from(text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            is_on_stdin: false,
+        }
+    }
+}
+
+/// Ask a peer to do something
+///
+/// The peer owes you a reply.
+#[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RequestArgs {
+    /// A participant, or a client such as `codex` if one other session runs in it
+    #[arg(long = "to", value_name = "NAME")]
+    pub to_participant_id: String,
+    /// What to do, in one line
+    #[arg(long, value_name = "TEXT")]
+    pub title: String,
+    /// All that they need to know
+    #[arg(long, value_name = "TEXT")]
+    pub detail: Option<String>,
+    /// A key of your choice; sending again with the same one never makes a second message
+    #[arg(long, value_name = "KEY")]
+    pub client_message_id: Option<String>,
+}
+
+/// Answer a message, which also acknowledges it
+#[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReplyArgs {
+    /// The message that you are answering
+    #[arg(long = "message", value_name = "ID")]
+    pub message_id: String,
+    /// The text, up to 64 KiB
+    #[command(flatten)]
+    pub body: Body,
+    /// One line (default `Re:` and the original's)
+    #[arg(long, value_name = "TEXT")]
+    pub subject: Option<String>,
+    /// A key of your choice; sending again with the same one never makes a second message
+    #[arg(long, value_name = "KEY")]
+    pub client_message_id: Option<String>,
+}
+
+impl Coordinator<'_> {
+    /// Sends a note, question, request or decision.
+    pub fn send(&mut self, credentials: &Credentials, args: &MessageArgs) -> Result<Sent> {
+        let kind = args.kind.unwrap_or(MessageKind::Note);
+        match kind {
+            MessageKind::Answer => return Err(wrong_command(kind, "reply")),
+            MessageKind::Handoff => return Err(wrong_command(kind, "finish")),
+            _ => {}
+        }
+        let decision_change = args.decision_change()?;
+        let is_addressed = !args.to.is_empty() || decision_change.is_some();
+        let obligation = checked_obligation(kind, args.obligation, is_addressed)?;
+        let mut content = checked_content(kind, obligation, &args.subject, &args.body.text)?;
+        content.decision_change = decision_change;
+        let retry_key = args.client_message_id.clone();
+        let draft = Draft::new(credentials, args.to.clone(), content, retry_key)?;
+        self.commit_and_wake(|tx| {
+            let sender = tx.authenticate_writer(credentials)?;
+            Ok((tx.record_message(&sender, draft, None)?, None))
+        })
+    }
+
+    /// Sends a request. If it has no detail, its title is also its body.
+    pub fn request(&mut self, credentials: &Credentials, args: &RequestArgs) -> Result<Sent> {
+        let body = args.detail.as_ref().unwrap_or(&args.title);
+        let message = MessageArgs {
+            kind: Some(MessageKind::Request),
+            client_message_id: args.client_message_id.clone(),
+            ..MessageArgs::note(&[&args.to_participant_id], &args.title, body)
+        };
+        self.send(credentials, &message)
+    }
+
+    /// Answers a message and acknowledges it.
+    pub fn reply(&mut self, credentials: &Credentials, args: &ReplyArgs) -> Result<Sent> {
+        let id = MessageId::parse(&args.message_id)?;
+        self.commit_and_wake(|tx| {
+            let sender = tx.authenticate_writer(credentials)?;
+            let receipt_row = tx.own_receipt(&sender, &id)?;
+            let original = tx.message(&id)?;
+            let subject = match &args.subject {
+                Some(subject) => subject.clone(),
+                None => reply_subject(&original.content.subject),
+            };
+            let body = &args.body.text;
+            let mut content =
+                checked_content(MessageKind::Answer, Obligation::None, &subject, body)?;
+            content.in_reply_to = Some(id);
+            let to = vec![original.from_participant_id.to_string()];
+            let draft = Draft::new(credentials, to, content, args.client_message_id.clone())?;
+            let message = tx.record_message(&sender, draft, Some(original.thread_id))?;
+            let receipt = tx.move_receipt(&sender, &receipt_row, ReceiptState::Acknowledged)?;
+            Ok((message, Some(receipt)))
+        })
+    }
+}
+
+/// Returns the default subject of a reply, which is the original subject after a single `Re:`.
+fn reply_subject(original: &str) -> String {
+    let subject = format!("Re: {}", original.strip_prefix("Re: ").unwrap_or(original));
+    if subject.encode_utf16().count() <= limits::LINE {
+        subject
+    } else {
+        text::shorten(&subject, limits::LINE).into_owned()
+    }
+}
+
+fn wrong_command(kind: MessageKind, command: &str) -> Error {
+    Error::usage(format!(
+        "a message of type `{kind}` is sent only by `acc {command}`"
+    ))
+    .hint("the types here are note, question, request and decision")
+}
