@@ -4,16 +4,9 @@
 //! the commands, and it answers hooks through [`Host::hook`]. This crate knows no client, opens no
 //! socket and starts no process.
 //!
-//! Each module uses only those that come before it in this list:
-//!
-//! 1. `model` has the ids, records, events and errors that all others share.
-//! 2. [`workspace`] finds the workspace that a directory belongs to.
-//! 3. `store` has the SQLite database and all SQL.
-//! 4. [`rules`] says what may happen inside one transaction.
-//! 5. [`delivery`] wakes idle sessions when a message arrives for them.
-//! 6. [`operations`] has the commands, each with its arguments.
-//! 7. `host` opens the workspaces of a data home.
-//! 8. [`hooks`] answers the calls that a client makes during a session.
+//! Each module uses only those before it in this list: `model` (shared types), [`workspace`]
+//! (discovery), `store` (SQL), [`rules`] (what happens in one transaction), [`delivery`] (waking idle
+//! sessions), [`operations`] (the commands), `host` and [`hooks`].
 
 pub mod delivery;
 pub mod hooks;

@@ -147,8 +147,7 @@ impl Bindings {
 
     /// Removes every binding.
     pub fn retire_all(&self) -> Result<()> {
-        self.remove_if(|_| true)?;
-        Ok(())
+        self.remove_if(|_| true).map(drop)
     }
 
     fn remove_if(&self, should_remove: fn(Option<BoundClient>) -> bool) -> Result<usize> {

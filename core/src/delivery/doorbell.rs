@@ -51,8 +51,7 @@ impl Doorbell {
 
     /// Checks that a server is listening.
     pub fn check(&self) -> Result<(), WakeRefusal> {
-        connect(&self.0)?;
-        Ok(())
+        connect(&self.0).map(drop)
     }
 
     /// Sends the server a message id. The kernel writes a line this short whole or not at all.

@@ -20,8 +20,8 @@ pub use self::doorbell::Doorbell;
 pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::transport::NoRoutes;
 pub use self::transport::{Caller, Recipient, Transport, WakeError, WakeRoutes};
+pub(crate) use self::wake::record_offer;
 pub use self::wake::wake_text;
-pub(crate) use self::wake::{deferred_wakes, record_offer};
 pub(crate) use self::waker::Waker;
 pub use crate::model::delivery::{
     Delivery, DeliveryBinding, DeliveryResult, MailRoute, Reachability, WakePolicy, WakeRefusal,

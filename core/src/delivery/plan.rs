@@ -42,18 +42,14 @@ pub(super) struct WakeTarget {
 
 impl Waker<'_> {
     /// Plans the wakes for a message that `tx` has just recorded.
-    pub(crate) fn plan_for_send(
-        &self,
-        tx: &Transaction<'_>,
-        message: &Message,
-    ) -> StoreResult<WakePlan> {
+    pub(crate) fn plan_send(&self, tx: &Transaction<'_>, sent: &Message) -> StoreResult<WakePlan> {
         let request = WakeRequest {
-            message: message.message_id.clone(),
-            kind: message.content.kind,
-            sender: message.from_session_id.clone(),
+            message: sent.message_id.clone(),
+            kind: sent.content.kind,
+            sender: sent.from_session_id.clone(),
             can_defer: true,
         };
-        self.plan(tx, request, &message.to_participant_ids)
+        self.plan(tx, request, &sent.to_participant_ids)
     }
 
     pub(super) fn plan(
@@ -82,15 +78,14 @@ impl Waker<'_> {
         live: &[Session],
     ) -> StoreResult<Action> {
         let message = &request.message;
-        let Some(row) = tx.db.receipt_row(message, recipient)? else {
-            let delivery = Delivery::stored(recipient, ReceiptState::Queued);
-            return Ok(Action::Report(delivery));
+        let row = match tx.db.receipt_row(message, recipient)? {
+            Some(row) if row.is_queued() && row.wake != WakeState::Sent => row,
+            other => {
+                log::debug!("not waking {recipient}: it was already shown or woken for {message}");
+                let state = other.map_or(ReceiptState::Queued, |row| row.receipt.state);
+                return Ok(Action::Report(Delivery::stored(recipient, state)));
+            }
         };
-        if !row.is_queued() || row.wake == WakeState::Sent {
-            log::debug!("not waking {recipient}: it was already shown or woken for {message}");
-            let delivery = Delivery::stored(recipient, row.receipt.state);
-            return Ok(Action::Report(delivery));
-        }
         match self.choose_session(recipient, live, request.kind) {
             Ok(target) => {
                 tx.change_wake_state(message, recipient, row.wake, WakeState::Sent)?;
@@ -116,15 +111,15 @@ impl Waker<'_> {
                 candidates.push(self.wake_target(session, kind));
             }
         }
-        if candidates.len() > 1 {
-            candidates.retain(Result::is_ok);
-            if candidates.len() != 1 {
-                return Err(WakeRefusal::AmbiguousRecipientSessions);
-            }
+        match candidates.len() {
+            0 => return Err(WakeRefusal::RecipientUnavailable),
+            1 => {}
+            _ => candidates.retain(Result::is_ok),
         }
-        candidates
-            .pop()
-            .unwrap_or(Err(WakeRefusal::RecipientUnavailable))
+        match candidates.len() {
+            1 => candidates.remove(0),
+            _ => Err(WakeRefusal::AmbiguousRecipientSessions),
+        }
     }
 
     /// Returns how to wake `session` for a message of this kind, or why that is not possible.
@@ -140,9 +135,8 @@ impl Waker<'_> {
             return Err(WakeRefusal::DeliveryDisabled);
         }
         binding.endpoint.address()?;
-        let Some(transport) = self.routes.transport(&binding.adapter) else {
-            return Err(WakeRefusal::DeliveryDisabled);
-        };
+        let transport = self.routes.transport(&binding.adapter);
+        let transport = transport.ok_or(WakeRefusal::DeliveryDisabled)?;
         let binding = Box::new(binding);
         Ok(WakeTarget { transport, binding })
     }

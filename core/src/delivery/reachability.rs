@@ -55,7 +55,8 @@ impl Waker<'_> {
             && !binding.endpoint.is_trusted(self.world.now())
             && let Some(transport) = self.enabled_transport(&binding)
         {
-            handshake = Some(self.start_handshake(transport, &binding, deadline));
+            handshake =
+                Some(self.start_call(&binding, deadline, |session| transport.check(session)));
         }
         Check::Bound(Box::new(binding), handshake)
     }
@@ -71,7 +72,7 @@ impl Waker<'_> {
         } else if policy == WakePolicy::Off {
             Some("live delivery is off")
         } else {
-            endpoint_obstacle(&binding.endpoint, handshake)
+            wake_obstacle(&binding.endpoint, handshake)
         };
         let (route, reason) = match obstacle {
             None if policy == WakePolicy::All => {
@@ -105,10 +106,7 @@ impl Waker<'_> {
 }
 
 /// Explains why a session cannot be woken through its endpoint, or returns `None` if it can.
-fn endpoint_obstacle(
-    endpoint: &Endpoint,
-    handshake: Result<(), WakeRefusal>,
-) -> Option<&'static str> {
+fn wake_obstacle(endpoint: &Endpoint, handshake: Result<(), WakeRefusal>) -> Option<&'static str> {
     let obstacle = match endpoint {
         Endpoint::Disabled => "live delivery starts at the session's next turn",
         Endpoint::Ineligible(WakeRefusal::UnsupportedClientVersion) => {

@@ -44,13 +44,8 @@ pub trait Transport: Sync {
     /// Makes a *handshake*: checks that the endpoint answers for this session, without waking it.
     fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal>;
 
-    /// Checks the endpoint again and sends it `text`, in which only the message id varies.
-    fn wake(
-        &self,
-        recipient: &Recipient<'_>,
-        message_id: &str,
-        text: &str,
-    ) -> Result<(), WakeError>;
+    /// Checks the endpoint again and sends it `text`, in which only the id of `message` varies.
+    fn wake(&self, recipient: &Recipient<'_>, message: &str, text: &str) -> Result<(), WakeError>;
 }
 
 /// The hook call in which a transport looks for the session's endpoint.

@@ -8,7 +8,7 @@ use acc_platform::Deadline;
 
 use super::bindings::Binding;
 use super::plan::{Action, WakePlan, WakeRequest, WakeTarget};
-use super::waker::{PendingCall, TRANSPORT_TIMEOUT};
+use super::waker::TRANSPORT_TIMEOUT;
 use super::{Delivery, DeliveryResult, Endpoint, WakeError, WakePolicy, WakeRefusal, Waker};
 use crate::Result;
 use crate::events::{Offer, Payload};
@@ -16,7 +16,7 @@ use crate::id::{MessageId, ParticipantId, SessionId};
 use crate::rules::{Transaction, WorkspaceStore};
 use crate::store::{InboxFilter, ReceiptRow, StoreResult, WakeState};
 
-/// One hook looks at no more than this many receipts for wakes that are still to be sent.
+/// At the end of a turn, at most this many queued messages are checked for one that may wake.
 const MAX_RECEIPTS: usize = 32;
 
 /// Returns the text of a wake.
@@ -34,37 +34,27 @@ impl Waker<'_> {
         let mut calls = Vec::new();
         for action in &plan.actions {
             if let Action::Wake(target) = action {
-                calls.push(self.start_wake(target, plan.request.message.clone(), deadline));
+                let (transport, message) = (target.transport, plan.request.message.clone());
+                log::debug!("waking {} for {message}", target.binding.participant);
+                calls.push(
+                    self.start_call(&target.binding, deadline, move |recipient| {
+                        transport.wake(recipient, message.as_str(), &wake_text(&message))
+                    }),
+                );
             }
         }
-        let mut results = Vec::new();
-        for call in calls {
-            results.push(call.wait_or(WakeError::Unconfirmed));
-        }
+
         let mut deliveries = Vec::new();
         for action in plan.actions {
             deliveries.push(match action {
                 Action::Report(delivery) => delivery,
                 Action::Wake(target) => {
-                    self.record_wake(store, &plan.request, &target, results.remove(0))
+                    let result = calls.remove(0).wait_or(WakeError::Unconfirmed);
+                    self.record_wake(store, &plan.request, &target, result)
                 }
             });
         }
         deliveries
-    }
-
-    fn start_wake(
-        &self,
-        target: &WakeTarget,
-        message: MessageId,
-        deadline: Deadline,
-    ) -> PendingCall<WakeError> {
-        let transport = target.transport;
-        let session = &target.binding.credentials.session_id;
-        log::debug!("waking {session} for {message} by {}", transport.name());
-        self.start_call(&target.binding, deadline, move |recipient| {
-            transport.wake(recipient, message.as_str(), &wake_text(&message))
-        })
     }
 
     /// Records a transport's result in the store and in the binding, and reports it. The sender is
@@ -125,7 +115,7 @@ impl Waker<'_> {
         Ok(())
     }
 
-    /// Sends the wakes that [`deferred_wakes`] returned. None of them is deferred a second time.
+    /// Sends the wakes that a sandbox blocked earlier. None of them is deferred a second time.
     pub(crate) fn deliver_deferred(
         &self,
         store: &mut WorkspaceStore<'_>,
@@ -133,7 +123,7 @@ impl Waker<'_> {
     ) -> Result<()> {
         for ReceiptRow { receipt, .. } in deferred {
             let (id, recipient) = (receipt.message_id, receipt.recipient_participant_id);
-            log::debug!("taking up the deferred wake of {recipient} for {id}");
+            log::debug!("sending the deferred wake of {recipient} for {id}");
             let plan = store.write(|tx| {
                 tx.change_wake_state(&id, &recipient, WakeState::Deferred, WakeState::Unsent)?;
                 let message = tx.summary(&id)?;
@@ -155,10 +145,9 @@ impl Waker<'_> {
     pub(crate) fn wake_at_turn_end(
         &self,
         store: &mut WorkspaceStore<'_>,
-        adapter: &str,
-        recipient: &ParticipantId,
+        binding: &Binding,
     ) -> Result<Option<String>> {
-        let policy = self.routes.policy(adapter);
+        let (recipient, policy) = (&binding.participant, self.routes.policy(&binding.adapter));
         if policy == WakePolicy::Off {
             return Ok(None);
         }
@@ -181,10 +170,8 @@ fn oldest_unsent_wake(
     recipient: &ParticipantId,
     policy: WakePolicy,
 ) -> StoreResult<Option<ReceiptRow>> {
-    for row in tx
-        .db
-        .oldest_in_inbox(recipient, InboxFilter::Queued, MAX_RECEIPTS)?
-    {
+    let filter = InboxFilter::Queued;
+    for row in tx.db.oldest_in_inbox(recipient, filter, MAX_RECEIPTS)? {
         let message = tx.message(&row.receipt.message_id)?;
         let is_addressed = !message.to_participant_ids.is_empty();
         if row.wake != WakeState::Sent && is_addressed && policy.allows(message.content.kind) {
@@ -192,14 +179,6 @@ fn oldest_unsent_wake(
         }
     }
     Ok(None)
-}
-
-/// Returns the receipts whose wakes `sender` could not send from inside its sandbox.
-pub(crate) fn deferred_wakes(
-    tx: &Transaction<'_>,
-    sender: &ParticipantId,
-) -> StoreResult<Vec<ReceiptRow>> {
-    tx.db.deferred(sender, MAX_RECEIPTS)
 }
 
 /// Records the event for an attempt to bring a message to the `target` session.

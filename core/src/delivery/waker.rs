@@ -62,8 +62,8 @@ impl Waker<'_> {
         let now = self.world.now();
         let mut candidate = binding.clone();
         candidate.endpoint = Endpoint::known(&address, false, now);
-        let handshake =
-            self.start_handshake(transport, &candidate, Deadline::after(TRANSPORT_TIMEOUT));
+        let deadline = Deadline::after(TRANSPORT_TIMEOUT);
+        let handshake = self.start_call(&candidate, deadline, |session| transport.check(session));
         let answer = handshake.wait_or(WakeRefusal::TransportError);
         log::debug!("the handshake with a new endpoint gave {answer:?}");
         Endpoint::known(&address, answer.is_ok(), now)
@@ -77,15 +77,6 @@ impl Waker<'_> {
         self.routes.transport(&binding.adapter)
     }
 
-    pub(super) fn start_handshake(
-        &self,
-        transport: &'static dyn Transport,
-        binding: &Binding,
-        deadline: Deadline,
-    ) -> PendingCall<WakeRefusal> {
-        self.start_call(binding, deadline, |recipient| transport.check(recipient))
-    }
-
     /// Starts `call` on a new thread. This lets several sessions be called at once, and keeps a
     /// transport that hangs from holding up this process.
     pub(super) fn start_call<E: From<WakeRefusal> + Send + 'static>(
@@ -97,8 +88,15 @@ impl Waker<'_> {
         let (sender, result) = mpsc::channel();
         let (binding, bindings) = (binding.clone(), self.bindings.clone());
         let spawned = thread::Builder::new().spawn(move || {
-            let answer = match recipient(&binding, &bindings, deadline) {
-                Ok(recipient) => call(&recipient),
+            let answer = match address_if_alive(&binding) {
+                Ok(endpoint) => call(&Recipient {
+                    endpoint,
+                    client_session: &binding.client_session,
+                    client: &binding.client,
+                    cwd: &binding.cwd,
+                    bindings: &bindings,
+                    deadline,
+                }),
                 Err(refusal) => Err(refusal.into()),
             };
             // Sending fails only if the caller has stopped waiting for the answer.
@@ -120,22 +118,11 @@ impl<E> PendingCall<E> {
     }
 }
 
-/// Describes a session to its transport, provided that its process is seen to be alive.
-fn recipient<'a>(
-    binding: &'a Binding,
-    bindings: &'a Bindings,
-    deadline: Deadline,
-) -> Result<Recipient<'a>, WakeRefusal> {
-    let endpoint = binding.endpoint.address()?;
+/// Returns a session's address, provided that its process is seen to be alive.
+fn address_if_alive(binding: &Binding) -> Result<&str, WakeRefusal> {
+    let address = binding.endpoint.address()?;
     match (binding.liveness(), &binding.client.process) {
-        (Liveness::Alive, _) => Ok(Recipient {
-            endpoint,
-            client_session: &binding.client_session,
-            client: &binding.client,
-            cwd: &binding.cwd,
-            bindings,
-            deadline,
-        }),
+        (Liveness::Alive, _) => Ok(address),
         (Liveness::Dead, _) => Err(WakeRefusal::RecipientUnavailable),
         // A sandbox hides the processes outside it.
         (Liveness::Unknown, Some(_)) => Err(WakeRefusal::TransportPermissionDenied),

@@ -30,10 +30,8 @@ impl<'a> Host<'a> {
         mut session: BoundSession<'a>,
         call: &HookCall<'_>,
     ) -> Result<BoundSession<'a>> {
-        if !matches!(
-            call.hook.event,
-            Event::SessionStart { .. } | Event::BeforeTurn
-        ) {
+        let event = &call.hook.event;
+        if !matches!(event, Event::SessionStart { .. } | Event::BeforeTurn) {
             return Ok(session);
         }
         let has_restarted = has_client_restarted(&session.binding, call);
@@ -204,9 +202,8 @@ impl<'a> Host<'a> {
         let (waker, binding) = (session.coordinator.waker, &mut session.binding);
         let endpoint = waker.find_endpoint(binding, self.environment, call.payload);
         if endpoint != binding.endpoint {
-            self.bindings
-                .lock()?
-                .set_endpoint(binding, endpoint.clone())?;
+            let locked = self.bindings.lock()?;
+            locked.set_endpoint(binding, endpoint.clone())?;
             binding.endpoint = endpoint;
         }
         Ok(session)

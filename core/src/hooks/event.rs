@@ -64,13 +64,6 @@ pub enum Event {
     },
 }
 
-impl Event {
-    /// Returns the variant's name for the log. `Debug` would also print a shell command.
-    pub(super) fn name(&self) -> &'static str {
-        self.into()
-    }
-}
-
 /// What a tool is about to do.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Tool {

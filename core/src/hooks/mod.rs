@@ -1,15 +1,15 @@
 //! Answers the hooks that a client calls when a session starts, before each turn, around each tool
 //! call, and when the session ends.
 //!
-//! [`Host::hook`](crate::Host::hook), in `handle.rs`, is the entry point. It looks up the session's
-//! binding (`session.rs`), checks any write against the claims (`guard.rs`), opens a session if one
-//! is needed (`attach.rs`), and tells the model what it should know (`respond.rs`).
+//! [`Host::hook`] looks up the session's binding (`session.rs`), checks any write against the claims
+//! (`guard.rs`), opens a session if one is needed (`attach.rs`), and tells the model what it should
+//! know (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
+//! attached or the store cannot be written.
 
 mod attach;
 mod context;
 mod event;
 mod guard;
-mod handle;
 mod respond;
 mod session;
 mod targets;
@@ -17,3 +17,42 @@ mod targets;
 pub use self::context::framed_message;
 pub use self::event::{Audience, ClientKind, Event, Hook, HookCall, Reply, Target, Tool};
 pub use crate::model::client::{Abilities, Client};
+
+use crate::delivery::bindings;
+use crate::{Host, Result};
+
+impl<'a> Host<'a> {
+    /// Handles one hook call, and answers it through `call.reply` if there is anything to say.
+    pub fn hook(&'a self, call: &HookCall<'_>) -> Result<()> {
+        let hook = call.hook;
+        let key = bindings::key(call.kind.id, &hook.client_session);
+        // Only the event's name is logged, because the event may hold a shell command.
+        let event: &str = (&hook.event).into();
+        log::debug!("handling {event} for the binding {key}");
+        if let Event::SessionEnd { cleared } = hook.event {
+            return self.end_session(&key, cleared);
+        }
+
+        // A failure to find the session is reported only after the guard has run.
+        let mut found = self.find_bound_session(&key, hook);
+        let writer = match &mut found {
+            Ok(session) => session.as_mut(),
+            Err(_) => None,
+        };
+        let mut findings = self.check_writes(hook, writer);
+        if let Some(reason) = &findings.denial {
+            (call.reply)(&Reply::Deny(reason.clone()))?;
+        }
+
+        if let Some(session) = found? {
+            return self.resume(session, call)?.respond(call, &findings);
+        }
+        log::debug!("the client session has no binding, so it is attached");
+        let mut session = self.attach(call, &hook.cwd, None)?;
+        // The guard finds advisory claims only for a writer that has a session, so it runs again.
+        if findings.denial.is_none() {
+            findings.advisory = self.check_writes(hook, Some(&mut session)).advisory;
+        }
+        session.respond(call, &findings)
+    }
+}

@@ -9,15 +9,16 @@ use super::session::BoundSession;
 use super::{Event, HookCall, Reply};
 use crate::Result;
 use crate::delivery::bindings::Binding;
-use crate::delivery::{deferred_wakes, record_offer};
-use crate::id::ParticipantId;
+use crate::delivery::record_offer;
 use crate::rules::Transaction;
 use crate::store::StoreResult;
 use crate::vocabulary::ReceiptState;
 
+/// One hook sends at most this many of the wakes that a sandbox blocked.
+const MAX_DEFERRED_WAKES: usize = 32;
+
 /// What a hook has read from the store about a session that is open.
 struct SessionView {
-    participant: ParticipantId,
     contents: Contents,
     is_heartbeat_due: bool,
 }
@@ -26,15 +27,12 @@ impl BoundSession<'_> {
     /// Answers the hook, and sends the wakes that the session could not send from its sandbox.
     pub(super) fn respond(&mut self, call: &HookCall<'_>, findings: &GuardFindings) -> Result<()> {
         let (binding, store) = (&self.binding, &mut self.coordinator.store);
+        // A hook replies only once, so it gives no context after a denial.
         let level = match findings.denial {
-            // The denial has been sent, and a hook can reply only once.
             Some(_) => ContextLevel::Nothing,
             None => ContextLevel::of(call.hook, binding.client.abilities),
         };
-        let budget = store
-            .workspace
-            .context_budget()
-            .min(call.kind.context_limit);
+        let budget = usize::min(store.workspace.context_budget(), call.kind.context_limit);
         log::debug!("the context level is {level:?}, with a budget of {budget} bytes");
         let (view, deferred) = store.read(|tx| {
             let mut view = None;
@@ -42,14 +40,13 @@ impl BoundSession<'_> {
                 view = Some(SessionView {
                     contents: level.load(tx, &session, binding, &findings.advisory, budget)?,
                     is_heartbeat_due: tx.is_heartbeat_due(&session),
-                    participant: session.participant_id,
                 });
             }
-            // A command may have deferred wakes before any hook but the one that precedes a tool.
-            // A closed session can have some too, from `acc finish`.
+            // Wakes are deferred by commands that a tool runs, so there are no new ones before a tool.
+            // They are read even if the session is closed, because the command may have been `acc finish`.
             let deferred = match call.hook.event {
                 Event::BeforeTool(_) => Vec::new(),
-                _ => deferred_wakes(tx, &binding.participant)?,
+                _ => tx.db.deferred(&binding.participant, MAX_DEFERRED_WAKES)?,
             };
             Ok((view, deferred))
         })?;
@@ -85,8 +82,7 @@ impl BoundSession<'_> {
             );
             (call.reply)(&Reply::Context(context.text.clone()))?;
         } else if call.hook.event == (Event::Stop { can_continue: true })
-            && let Some(wake) =
-                waker.wake_at_turn_end(store, &self.binding.adapter, &view.participant)?
+            && let Some(wake) = waker.wake_at_turn_end(store, &self.binding)?
         {
             (call.reply)(&Reply::Continue(wake))?;
         }

@@ -106,10 +106,8 @@ impl<'a> Host<'a> {
 
 /// Returns whether a binding's session is still open in the workspace of `coordinator`.
 pub(super) fn is_open(coordinator: &mut Coordinator<'_>, binding: &Binding) -> Result<bool> {
-    let credentials = &binding.credentials;
-    let session = coordinator
-        .store
-        .read(|tx| tx.find_open_session(credentials))?;
+    let store = &mut coordinator.store;
+    let session = store.read(|tx| tx.find_open_session(&binding.credentials))?;
     Ok(session.is_some())
 }
 

@@ -89,18 +89,16 @@ impl Claimed {
 
 impl Coordinator<'_> {
     /// Claims resources, or renews one claim by its id.
-    pub fn claim(&mut self, credentials: &Credentials, args: &ClaimArgs) -> Result<Claimed> {
+    pub fn claim(&mut self, caller: &Credentials, args: &ClaimArgs) -> Result<Claimed> {
         let mut named = Vec::from_iter(args.resource.clone());
         named.extend_from_slice(&args.resources);
         if args.action == Some(ClaimAction::Renew) {
             let has_terms =
                 args.mode.is_some() || args.enforcement.is_some() || args.reason.is_some();
             return match &args.claim_id {
-                Some(id) if named.is_empty() && !has_terms => Ok(Claimed::One(self.renew(
-                    credentials,
-                    id,
-                    args.lease_seconds,
-                )?)),
+                Some(id) if named.is_empty() && !has_terms => {
+                    Ok(Claimed::One(self.renew(caller, id, args.lease_seconds)?))
+                }
                 _ => Err(Error::usage(
                     "`renew` needs `claimId`, and takes only `leaseSeconds` besides",
                 )),
@@ -111,7 +109,7 @@ impl Coordinator<'_> {
                 "`acquire` needs `resource`, and takes no `claimId`",
             ));
         }
-        let mut claims = self.acquire(credentials, &named, args)?;
+        let mut claims = self.acquire(caller, &named, args)?;
         match named.len() {
             1 => Ok(Claimed::One(claims.remove(0))),
             _ => Ok(Claimed::Several { claims }),
@@ -121,7 +119,7 @@ impl Coordinator<'_> {
     /// Claims all of the `named` resources, or none of them.
     fn acquire(
         &mut self,
-        credentials: &Credentials,
+        caller: &Credentials,
         named: &[String],
         args: &ClaimArgs,
     ) -> Result<Vec<Claim>> {
@@ -129,7 +127,7 @@ impl Coordinator<'_> {
         if let Some(reason) = &args.reason {
             limits::line("reason", reason, limits::LINE)?;
         }
-        credentials.refuse_token_in(named.iter().chain(&args.reason))?;
+        caller.refuse_token_in(named.iter().chain(&args.reason))?;
         let terms = ClaimTerms {
             mode: args.mode,
             enforcement: args.enforcement,
@@ -144,21 +142,16 @@ impl Coordinator<'_> {
                 resources.push(resource);
             }
         }
-        self.write_as(credentials, |tx, session| {
+        self.write_as(caller, |tx, session| {
             tx.acquire(&session.session_id, resources, &terms)
         })
     }
 
     /// Extends one of the caller's claims. An expired claim is checked for conflicts like a new one.
-    pub fn renew(
-        &mut self,
-        credentials: &Credentials,
-        claim: &str,
-        seconds: Option<f64>,
-    ) -> Result<Claim> {
-        let id = ClaimId::parse(claim)?;
+    pub fn renew(&mut self, caller: &Credentials, id: &str, seconds: Option<f64>) -> Result<Claim> {
+        let id = ClaimId::parse(id)?;
         let duration = claim_duration(seconds)?;
-        self.write_as(credentials, |tx, session| {
+        self.write_as(caller, |tx, session| {
             tx.renew(tx.own_claim(&session.session_id, &id)?, duration)
         })
     }
@@ -242,14 +235,15 @@ impl Released {
 
 impl Coordinator<'_> {
     /// Releases claims. Releasing another session's claim needs an authority, which the event records.
-    pub fn release(&mut self, credentials: &Credentials, args: &ReleaseArgs) -> Result<Released> {
+    pub fn release(&mut self, caller: &Credentials, args: &ReleaseArgs) -> Result<Released> {
         if let Some(reason) = &args.reason {
             limits::line("reason", reason, limits::LINE)?;
         }
-        credentials.refuse_token_in(&args.reason)?;
-        let mut ids = self.write_as(credentials, |tx, session| {
+        caller.refuse_token_in(&args.reason)?;
+        let mut ids = self.write_as(caller, |tx, session| {
             let target = args.target(tx.workspace)?;
-            tx.release(&session, &target, args.authority, args.reason.as_deref())
+            let reason = args.reason.as_deref();
+            tx.release(&session.session_id, &target, args.authority, reason)
         })?;
         if args.all {
             return Ok(Released::All(ids));

@@ -28,9 +28,9 @@ impl Coordinator<'_> {
     }
 
     /// Records that a session is still there, and returns the time that was recorded.
-    pub fn heartbeat(&mut self, credentials: &Credentials) -> Result<Timestamp> {
+    pub fn heartbeat(&mut self, caller: &Credentials) -> Result<Timestamp> {
         self.store.write(|tx| {
-            let session = tx.record_heartbeat(tx.authenticate(credentials)?)?;
+            let session = tx.record_heartbeat(tx.authenticate(caller)?)?;
             Ok(session.heartbeat_at)
         })
     }
@@ -38,26 +38,26 @@ impl Coordinator<'_> {
     /// Authenticates the caller and runs `work` in a transaction that may write.
     pub(super) fn write_as<T>(
         &mut self,
-        credentials: &Credentials,
+        caller: &Credentials,
         work: impl FnOnce(&Transaction<'_>, Session) -> StoreResult<T>,
     ) -> Result<T> {
         self.store
-            .write(|tx| work(tx, tx.authenticate_writer(credentials)?))
+            .write(|tx| work(tx, tx.authenticate_writer(caller)?))
     }
 
     /// Authenticates the caller and runs `work` in a transaction that only reads. If the caller's
     /// heartbeat is due, it is recorded afterwards.
     pub(super) fn read_as<T>(
         &mut self,
-        credentials: &Credentials,
+        caller: &Credentials,
         work: impl FnOnce(&Transaction<'_>, &Session) -> StoreResult<T>,
     ) -> Result<T> {
         let (result, is_heartbeat_due) = self.store.read(|tx| {
-            let session = tx.authenticate(credentials)?;
+            let session = tx.authenticate(caller)?;
             Ok((work(tx, &session)?, tx.is_heartbeat_due(&session)))
         })?;
         // A read must still succeed where nothing can be written, as in a read-only sandbox.
-        if is_heartbeat_due && let Err(error) = self.heartbeat(credentials) {
+        if is_heartbeat_due && let Err(error) = self.heartbeat(caller) {
             log::debug!("the heartbeat was not recorded: {error}");
         }
         Ok(result)
@@ -71,7 +71,7 @@ impl Coordinator<'_> {
     ) -> Result<Sent> {
         let (plan, message, receipt) = self.store.write(|tx| {
             let (message, receipt) = record(tx)?;
-            Ok((self.waker.plan_for_send(tx, &message)?, message, receipt))
+            Ok((self.waker.plan_send(tx, &message)?, message, receipt))
         })?;
         let delivery = self.waker.deliver(&mut self.store, plan);
         Ok(Sent {

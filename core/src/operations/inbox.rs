@@ -61,14 +61,14 @@ pub struct AckArgs {
 
 impl Coordinator<'_> {
     /// Lists the inbox, reads one message of it, or waits for a new one.
-    pub fn inbox(&mut self, credentials: &Credentials, args: &InboxArgs) -> Result<Inbox> {
+    pub fn inbox(&mut self, caller: &Credentials, args: &InboxArgs) -> Result<Inbox> {
         if let Some(id) = &args.message_id {
             if args.cursor.is_some() || args.limit.is_some() || args.wait_seconds.is_some() {
                 return Err(Error::usage(
                     "`messageId` takes no `cursor`, `limit` or `waitSeconds`",
                 ));
             }
-            return Ok(Inbox::Message(Box::new([self.read(credentials, id)?])));
+            return Ok(Inbox::Message(Box::new([self.read(caller, id)?])));
         }
         let paging = Paging {
             cursor: args.cursor.clone(),
@@ -80,32 +80,32 @@ impl Coordinator<'_> {
             }
             // A bad limit is reported now, and not after the wait.
             paging.rows_to_fetch()?;
-            self.wait_for_message(credentials, seconds)?;
+            self.wait_for_message(caller, seconds)?;
         }
-        Ok(Inbox::Page(self.list_inbox(credentials, &paging)?))
+        Ok(Inbox::Page(self.list_inbox(caller, &paging)?))
     }
 
     /// Lists what the caller has not read or not answered. It shows no body and moves no receipt.
-    pub fn list_inbox(
-        &mut self,
-        credentials: &Credentials,
-        paging: &Paging,
-    ) -> Result<Page<Entry>> {
-        self.read_as(credentials, |tx, session| {
+    pub fn list_inbox(&mut self, caller: &Credentials, paging: &Paging) -> Result<Page<Entry>> {
+        self.read_as(caller, |tx, session| {
             tx.inbox_page(&session.participant_id, paging)
         })
     }
 
     /// Returns one whole message, and marks it as retrieved.
-    pub fn read(&mut self, credentials: &Credentials, message: &str) -> Result<InboxMessage> {
+    pub fn read(&mut self, caller: &Credentials, message: &str) -> Result<InboxMessage> {
         let id = MessageId::parse(message)?;
-        let mut found = self.read_as(credentials, |tx, session| {
+        let mut found = self.read_as(caller, |tx, session| {
             let receipt = tx.own_receipt(session, &id)?.receipt;
             let message = tx.message(&id)?;
             Ok(InboxMessage { message, receipt })
         })?;
         if found.receipt.state < ReceiptState::Retrieved {
-            match self.move_receipt(credentials, &id, ReceiptState::Retrieved) {
+            let moved = self.write_as(caller, |tx, session| {
+                let row = tx.own_receipt(&session, &id)?;
+                tx.move_receipt(&session, &row, ReceiptState::Retrieved)
+            });
+            match moved {
                 Ok(receipt) => found.receipt = receipt,
                 // The caller still gets the message when the disk is full or read-only.
                 Err(error) if error.is_unwritable() => log::debug!("{id} stays unread: {error}"),
@@ -116,31 +116,27 @@ impl Coordinator<'_> {
     }
 
     /// Acknowledges a message without answering it.
-    pub fn acknowledge(&mut self, credentials: &Credentials, message: &str) -> Result<Receipt> {
+    pub fn acknowledge(&mut self, caller: &Credentials, message: &str) -> Result<Receipt> {
         let id = MessageId::parse(message)?;
-        self.move_receipt(credentials, &id, ReceiptState::Acknowledged)
-    }
-
-    fn move_receipt(
-        &mut self,
-        credentials: &Credentials,
-        id: &MessageId,
-        state: ReceiptState,
-    ) -> Result<Receipt> {
-        self.write_as(credentials, |tx, session| {
-            tx.move_receipt(&session, &tx.own_receipt(&session, id)?, state)
+        self.write_as(caller, |tx, session| {
+            let row = tx.own_receipt(&session, &id)?;
+            tx.move_receipt(&session, &row, ReceiptState::Acknowledged)
         })
     }
 
     /// Sleeps until the caller has a message that it has not been shown. It holds no lock meanwhile.
-    fn wait_for_message(&mut self, credentials: &Credentials, seconds: u64) -> Result<()> {
+    fn wait_for_message(&mut self, caller: &Credentials, seconds: u64) -> Result<()> {
         if !(1..=MAX_WAIT_SECONDS).contains(&seconds) {
             return Err(Error::usage("the wait must be from 1 to 600 seconds")
                 .hint("wait again if that is too short"));
         }
         let deadline = Deadline::after(Duration::from_secs(seconds));
         let mut watcher: Option<FileWatcher> = None;
-        while !self.has_queued_message(credentials)? {
+        loop {
+            let counts = self.read_as(caller, |tx, me| tx.db.inbox_counts(&me.participant_id))?;
+            if counts.queued > 0 {
+                return Ok(());
+            }
             self.rest();
             let Some(watcher) = &mut watcher else {
                 // The inbox is read once more, in case a message came just before the watch began.
@@ -153,13 +149,6 @@ impl Coordinator<'_> {
             let timeout = deadline.remaining().min(HEARTBEAT_INTERVAL);
             watcher.wait(Some(timeout), None).map_err(cannot_watch)?;
         }
-        Ok(())
-    }
-
-    fn has_queued_message(&mut self, credentials: &Credentials) -> Result<bool> {
-        self.read_as(credentials, |tx, session| {
-            Ok(tx.db.inbox_counts(&session.participant_id)?.queued > 0)
-        })
     }
 
     /// Starts to watch the store. The watcher reports every change that is made after this call.

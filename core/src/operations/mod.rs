@@ -9,7 +9,6 @@
 
 mod claims;
 mod coordinator;
-mod finish;
 mod inbox;
 mod prune;
 mod send;
@@ -19,10 +18,9 @@ mod sync;
 
 pub use claims::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released};
 pub use coordinator::Coordinator;
-pub use finish::FinishArgs;
 pub use inbox::{AckArgs, Inbox, InboxArgs};
 pub use prune::PruneArgs;
-pub use send::{Body, MessageArgs, ReplyArgs, RequestArgs};
+pub use send::{Body, FinishArgs, MessageArgs, ReplyArgs, RequestArgs};
 pub use sessions::{AttachArgs, WorkArgs, WorkResult};
 pub use status::{StatusArgs, Viewer};
 pub use sync::SyncArgs;

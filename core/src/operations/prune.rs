@@ -46,8 +46,7 @@ impl Coordinator<'_> {
             |tx, after| tx.db.settled_messages(after, cutoff),
             |tx, old| tx.db.delete_messages(old),
         )?;
-        let ended =
-            self.prune_transaction(apply, |tx| tx.prune_sessions_and_claims(cutoff, apply))?;
+        let ended = self.prune_transaction(apply, |tx| tx.prune_ended(cutoff, apply))?;
         // The freed pages go back to the file system, a batch at a time.
         while apply && self.prune_transaction(apply, |tx| tx.db.release_pages())? {}
         Ok(Pruned {

@@ -1,4 +1,4 @@
-//! Sends messages, requests and replies.
+//! Sends messages, requests, replies and handoffs.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::Coordinator;
 use crate::id::{Credentials, MessageId};
-use crate::records::DecisionChange;
+use crate::records::{DecisionChange, Handoff};
 use crate::rules::{Draft, Sent, checked_content, checked_obligation};
-use crate::vocabulary::{ChangeAction, MessageKind, Obligation, ReceiptState};
+use crate::vocabulary::{ChangeAction, HandoffStatus, MessageKind, Obligation, ReceiptState};
 use crate::{Error, Result, limits, text};
 
 /// One decision may supersede or withdraw at most this many others.
@@ -170,9 +170,39 @@ pub struct ReplyArgs {
     pub client_message_id: Option<String>,
 }
 
+/// Hand your work over, release your claims and close your acc session
+#[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct FinishArgs {
+    /// What the work was for, in one line
+    #[arg(long, value_name = "TEXT")]
+    pub goal: String,
+    /// How it stands (default `partial`)
+    #[arg(long)]
+    pub status: Option<HandoffStatus>,
+    /// Who takes over; without it, everyone here is told
+    #[arg(long = "to", value_name = "NAME")]
+    pub to_participant_id: Option<String>,
+    /// Something that is done
+    #[arg(long, value_name = "TEXT")]
+    #[serde(default)]
+    pub completed: Vec<String>,
+    /// Something that is left
+    #[arg(long, value_name = "TEXT")]
+    #[serde(default)]
+    pub remaining: Vec<String>,
+    /// Something that is in the way
+    #[arg(long = "blocker", value_name = "TEXT")]
+    #[serde(default)]
+    pub blockers: Vec<String>,
+    /// A key of your choice; sending again with the same one never makes a second message
+    #[arg(long, value_name = "KEY")]
+    pub client_message_id: Option<String>,
+}
+
 impl Coordinator<'_> {
     /// Sends a note, question, request or decision.
-    pub fn send(&mut self, credentials: &Credentials, args: &MessageArgs) -> Result<Sent> {
+    pub fn send(&mut self, caller: &Credentials, args: &MessageArgs) -> Result<Sent> {
         let kind = args.kind.unwrap_or(MessageKind::Note);
         match kind {
             MessageKind::Answer => return Err(wrong_command(kind, "reply")),
@@ -185,29 +215,29 @@ impl Coordinator<'_> {
         let mut content = checked_content(kind, obligation, &args.subject, &args.body.text)?;
         content.decision_change = decision_change;
         let retry_key = args.client_message_id.clone();
-        let draft = Draft::new(credentials, args.to.clone(), content, retry_key)?;
+        let draft = Draft::new(caller, args.to.clone(), content, retry_key)?;
         self.commit_and_wake(|tx| {
-            let sender = tx.authenticate_writer(credentials)?;
+            let sender = tx.authenticate_writer(caller)?;
             Ok((tx.record_message(&sender, draft, None)?, None))
         })
     }
 
     /// Sends a request. If it has no detail, its title is also its body.
-    pub fn request(&mut self, credentials: &Credentials, args: &RequestArgs) -> Result<Sent> {
+    pub fn request(&mut self, caller: &Credentials, args: &RequestArgs) -> Result<Sent> {
         let body = args.detail.as_ref().unwrap_or(&args.title);
         let message = MessageArgs {
             kind: Some(MessageKind::Request),
             client_message_id: args.client_message_id.clone(),
             ..MessageArgs::note(&[&args.to_participant_id], &args.title, body)
         };
-        self.send(credentials, &message)
+        self.send(caller, &message)
     }
 
     /// Answers a message and acknowledges it.
-    pub fn reply(&mut self, credentials: &Credentials, args: &ReplyArgs) -> Result<Sent> {
+    pub fn reply(&mut self, caller: &Credentials, args: &ReplyArgs) -> Result<Sent> {
         let id = MessageId::parse(&args.message_id)?;
         self.commit_and_wake(|tx| {
-            let sender = tx.authenticate_writer(credentials)?;
+            let sender = tx.authenticate_writer(caller)?;
             let receipt_row = tx.own_receipt(&sender, &id)?;
             let original = tx.message(&id)?;
             let subject = match &args.subject {
@@ -219,12 +249,54 @@ impl Coordinator<'_> {
                 checked_content(MessageKind::Answer, Obligation::None, &subject, body)?;
             content.in_reply_to = Some(id);
             let to = vec![original.from_participant_id.to_string()];
-            let draft = Draft::new(credentials, to, content, args.client_message_id.clone())?;
+            let draft = Draft::new(caller, to, content, args.client_message_id.clone())?;
             let message = tx.record_message(&sender, draft, Some(original.thread_id))?;
             let receipt = tx.move_receipt(&sender, &receipt_row, ReceiptState::Acknowledged)?;
             Ok((message, Some(receipt)))
         })
     }
+
+    /// Records a handoff, releases the caller's claims and closes its session.
+    pub fn finish(&mut self, caller: &Credentials, args: &FinishArgs) -> Result<Sent> {
+        let to = Vec::from_iter(args.to_participant_id.clone());
+        let obligation = checked_obligation(MessageKind::Handoff, None, !to.is_empty())?;
+        let handoff = Handoff {
+            status: args.status.unwrap_or(HandoffStatus::Partial),
+            completed: args.completed.clone(),
+            remaining: args.remaining.clone(),
+            blockers: args.blockers.clone(),
+            verification: [],
+        };
+        let body = handoff_body(&args.goal, &handoff)?;
+        for items in [&args.completed, &args.remaining, &args.blockers] {
+            caller.refuse_token_in(items)?;
+        }
+        let mut content = checked_content(MessageKind::Handoff, obligation, &args.goal, &body)?;
+        content.handoff = Some(handoff);
+        let draft = Draft::new(caller, to, content, args.client_message_id.clone())?;
+        self.commit_and_wake(|tx| Ok((tx.record_handoff(caller, draft)?, None)))
+    }
+}
+
+/// Checks a handoff's lists and writes them out as a message body. A body that would be too long is
+/// cut, which loses nothing because the message also carries the handoff itself.
+fn handoff_body(goal: &str, handoff: &Handoff) -> Result<String> {
+    let mut lines = vec![goal.to_owned(), format!("status: {}", handoff.status)];
+    for (name, items) in [
+        ("completed", &handoff.completed),
+        ("remaining", &handoff.remaining),
+        ("blockers", &handoff.blockers),
+    ] {
+        limits::list(name, items, limits::LIST)?;
+        if !items.is_empty() {
+            lines.push(format!("{name}:"));
+        }
+        for item in items {
+            limits::line(name, item, limits::LINE)?;
+            lines.push(format!("- {item}"));
+        }
+    }
+    Ok(text::shorten(&lines.join("\n"), limits::BODY_BYTES).into_owned())
 }
 
 /// Returns the default subject of a reply, which is the original subject after a single `Re:`.

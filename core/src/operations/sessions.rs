@@ -88,9 +88,9 @@ impl Coordinator<'_> {
     }
 
     /// Closes a session and releases its claims.
-    pub fn detach(&mut self, credentials: &Credentials) -> Result<()> {
+    pub fn detach(&mut self, caller: &Credentials) -> Result<()> {
         self.store
-            .write(|tx| tx.close_session(tx.authenticate(credentials)?, None))?;
+            .write(|tx| tx.close_session(tx.authenticate(caller)?, None))?;
         self.store.remove_if_unused();
         Ok(())
     }
@@ -134,16 +134,16 @@ pub enum WorkResult {
 
 impl Coordinator<'_> {
     /// Records what a session is doing, or that it has stopped.
-    pub fn work(&mut self, credentials: &Credentials, args: &WorkArgs) -> Result<WorkResult> {
+    pub fn work(&mut self, caller: &Credentials, args: &WorkArgs) -> Result<WorkResult> {
         let has_detail =
             args.mode.is_some() || args.state.is_some() || !args.resource_hints.is_empty();
         match &args.summary {
             Some(summary) if !args.clear => {
-                let intent = self.publish_intent(credentials, summary.clone(), args)?;
+                let intent = self.publish_intent(caller, summary.clone(), args)?;
                 Ok(WorkResult::Declared(intent))
             }
             None if args.clear && !has_detail => {
-                self.write_as(credentials, |tx, session| tx.clear_intent(session))?;
+                self.write_as(caller, |tx, session| tx.clear_intent(session))?;
                 Ok(WorkResult::Cleared(true))
             }
             _ => Err(Error::usage("give `summary`, or `clear` and nothing else")),
@@ -152,18 +152,18 @@ impl Coordinator<'_> {
 
     fn publish_intent(
         &mut self,
-        credentials: &Credentials,
+        caller: &Credentials,
         summary: String,
         args: &WorkArgs,
     ) -> Result<Intent> {
         limits::line("summary", &summary, limits::SUMMARY)?;
         limits::list("resourceHints", &args.resource_hints, MAX_HINTS)?;
-        credentials.refuse_token_in(args.resource_hints.iter().chain([&summary]))?;
+        caller.refuse_token_in(args.resource_hints.iter().chain([&summary]))?;
         let mut resource_hints = Vec::new();
         for hint in &args.resource_hints {
             resource_hints.push(self.workspace().resource(hint, BareDirectory::MeansTree)?);
         }
-        self.write_as(credentials, |tx, session| {
+        self.write_as(caller, |tx, session| {
             let work = Work {
                 summary,
                 mode: args.mode.unwrap_or(IntentMode::Edit),

@@ -61,9 +61,8 @@ impl Coordinator<'_> {
         // This comes after the transaction, because it may have to wait for an endpoint.
         let reports = self.waker.reachability(&listed);
         for (entry, (reachability, binding)) in listed.into_iter().zip(reports) {
-            status
-                .participants
-                .push(SessionRow::new(entry, reachability));
+            let row = SessionRow::new(entry, reachability);
+            status.participants.push(row);
             status.delivery_bindings.extend(binding);
         }
         Ok(status)

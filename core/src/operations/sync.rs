@@ -42,23 +42,18 @@ pub struct SyncArgs {
     pub current: bool,
 }
 
-impl SyncArgs {
-    fn paging(&self) -> Paging {
-        Paging {
-            cursor: self.cursor.clone(),
-            limit: self.limit,
-        }
-    }
-}
-
 impl Coordinator<'_> {
     /// Reads the events, the snapshot or the past messages that `args` asks for.
     pub fn sync(&mut self, viewer: &Viewer, args: &SyncArgs) -> Result<Synced> {
         let scope = args.scope.unwrap_or(Scope::Delta);
+        let (cursor, limit) = (args.cursor.clone(), args.limit);
+        let paging = &Paging { cursor, limit };
         if scope == Scope::History {
             let history = match viewer {
-                Viewer::Owner(owner) => self.read_as(owner, |tx, _| read_history(tx, args))?,
-                _ => self.store.read(|tx| read_history(tx, args))?,
+                Viewer::Owner(caller) => {
+                    self.read_as(caller, |tx, _| read_history(tx, args, paging))?
+                }
+                _ => self.store.read(|tx| read_history(tx, args, paging))?,
             };
             return Ok(Synced::History { scope, history });
         }
@@ -68,7 +63,7 @@ impl Coordinator<'_> {
         }
         let cursor = args.cursor.as_deref().unwrap_or(FIRST_CURSOR);
         let after = parse_event_cursor(cursor)?;
-        let limit = args.paging().limit_or(DEFAULT_EVENTS)?;
+        let limit = paging.limit_or(DEFAULT_EVENTS)?;
         self.read_for(viewer, |tx, live, attention| {
             let events = tx.db.events_after(after, limit)?;
             Ok(Synced::Delta(Box::new(Delta {
@@ -101,14 +96,14 @@ impl Coordinator<'_> {
 }
 
 /// Checks the arguments of `--scope history`, and reads a page of messages or one whole message.
-fn read_history(tx: &Transaction<'_>, args: &SyncArgs) -> StoreResult<History> {
+fn read_history(tx: &Transaction<'_>, args: &SyncArgs, paging: &Paging) -> StoreResult<History> {
     if args.current && (args.kind != Some(MessageKind::Decision) || args.message_id.is_some()) {
         return Err(Error::usage("`--current` lists decisions")
             .hint("use it with `--type decision` and without `--message`")
             .into());
     }
     let Some(id) = &args.message_id else {
-        let page = tx.history_page(args.kind, args.current, &args.paging())?;
+        let page = tx.history_page(args.kind, args.current, paging)?;
         return Ok(History::Summary(page));
     };
     if args.cursor.is_some() || args.limit.is_some() || args.kind.is_some() {

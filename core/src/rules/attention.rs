@@ -20,10 +20,8 @@ impl Transaction<'_> {
         live: &[SessionPresence],
     ) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
-        for row in self
-            .db
-            .oldest_in_inbox(participant, InboxFilter::Owed, MAX_ITEMS)?
-        {
+        let filter = InboxFilter::Owed;
+        for row in self.db.oldest_in_inbox(participant, filter, MAX_ITEMS)? {
             let message = self.summary(&row.receipt.message_id)?;
             items.extend(obligation_attention(&message));
         }
@@ -68,10 +66,8 @@ impl Transaction<'_> {
         {
             let presence = best_presence(&recipient, live);
             if presence != Presence::Online {
-                for row in self
-                    .db
-                    .awaited(sender, &recipient, MAX_ITEMS - items.len())?
-                {
+                let limit = MAX_ITEMS - items.len();
+                for row in self.db.awaited(sender, &recipient, limit)? {
                     // An idle session that has been woken for the message counts as available.
                     if presence == Presence::Stale && row.wake == WakeState::Sent {
                         continue;

@@ -55,12 +55,9 @@ impl Transaction<'_> {
         for resource in resources {
             let mut existing = self.db.claims_on(&resource)?.into_iter();
             let earlier = existing.find(|claim| claim.owner_session_id == *owner);
-            granted.push(if let Some(earlier) = earlier {
-                let claim = terms.apply_to(Claim {
-                    resource,
-                    ..earlier
-                });
-                self.renew(claim, terms.duration)?
+            granted.push(if let Some(mut earlier) = earlier {
+                earlier.resource = resource;
+                self.renew(terms.apply_to(earlier), terms.duration)?
             } else {
                 let claim = terms.apply_to(self.default_claim(owner, resource));
                 self.grant(claim, terms.duration, Payload::ClaimAcquired)?
@@ -169,12 +166,11 @@ impl Transaction<'_> {
     /// Releases claims and returns their ids. Another session's claim needs an `authority`.
     pub(crate) fn release(
         &self,
-        caller: &Session,
+        caller: &SessionId,
         target: &ReleaseTarget,
         authority: Option<Authority>,
         reason: Option<&str>,
     ) -> StoreResult<Vec<ClaimId>> {
-        let caller = &caller.session_id;
         let claims = match target {
             ReleaseTarget::AllOwn => self.db.claims_of(caller, Timestamp::END)?,
             ReleaseTarget::Claim(id) => vec![self.db.claim(id)?.ok_or_else(|| unknown_claim(id))?],

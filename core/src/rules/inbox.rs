@@ -13,23 +13,16 @@ use crate::records::{Message, Receipt, Session, Summary};
 use crate::store::{Position, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{Obligation, ReceiptState};
 
-/// A line of the inbox.
+/// A message in the caller's inbox, with the caller's receipt for it.
 #[derive(Debug, Serialize)]
-pub struct Entry {
-    /// The message, without its body.
-    pub message: Summary,
-    /// The caller's receipt.
+#[expect(missing_docs, reason = "the protocol documents each field")]
+pub struct InboxMessage<M = Message> {
+    pub message: M,
     pub receipt: Receipt,
 }
 
-/// A whole message from the inbox.
-#[derive(Debug, Serialize)]
-pub struct InboxMessage {
-    /// The message.
-    pub message: Message,
-    /// The caller's receipt.
-    pub receipt: Receipt,
-}
+/// A line in the listing of an inbox, which has no message body.
+pub type Entry = InboxMessage<Summary>;
 
 impl Transaction<'_> {
     /// Returns one page of the messages that `recipient` has not read or still owes something for.
@@ -45,9 +38,8 @@ impl Transaction<'_> {
             };
             before = Some(Position { sent_at, id });
         }
-        let rows = self
-            .db
-            .inbox(recipient, before.as_ref(), paging.rows_to_fetch()?)?;
+        let limit = paging.rows_to_fetch()?;
+        let rows = self.db.inbox(recipient, before.as_ref(), limit)?;
         Page::fill(paging, rows, |ReceiptRow { receipt, .. }| {
             let message = self.summary(&receipt.message_id)?;
             Ok((receipt.message_id.clone(), Entry { message, receipt }))

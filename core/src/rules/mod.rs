@@ -6,7 +6,6 @@
 mod attention;
 mod claims;
 mod decisions;
-mod draft;
 mod history;
 mod inbox;
 mod page;
@@ -22,13 +21,13 @@ mod transaction;
 
 pub(crate) use self::attention::obligation_attention;
 pub(crate) use self::claims::{ClaimTerms, HeldClaim, ReleaseTarget};
-pub(crate) use self::draft::{Draft, checked_content, checked_obligation};
 pub use self::inbox::{Entry, InboxMessage};
 pub use self::page::{Page, Paging};
 pub use self::prune::Pruned;
 pub use self::roster::RosterRow;
 pub(crate) use self::roster::SessionPresence;
 pub use self::send::Sent;
+pub(crate) use self::send::{Draft, checked_content, checked_obligation};
 pub(crate) use self::sessions::{NewSession, unknown_credentials};
 pub use self::status::{ClaimRow, Counts, SessionRow, Status};
 pub use self::sync::{Delta, History, Snapshot, Synced};

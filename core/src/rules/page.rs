@@ -49,11 +49,8 @@ impl Paging {
 
     /// Returns the cursor as a message id, if the caller gave one.
     pub(super) fn cursor_id(&self) -> Result<Option<MessageId>> {
-        let Some(cursor) = &self.cursor else {
-            return Ok(None);
-        };
-        let id = MessageId::parse(cursor).map_err(|_| self.unknown_cursor())?;
-        Ok(Some(id))
+        let parsed = self.cursor.as_deref().map(MessageId::parse);
+        parsed.transpose().map_err(|_| self.unknown_cursor())
     }
 
     pub(super) fn unknown_cursor(&self) -> Error {

@@ -26,11 +26,7 @@ pub struct Pruned {
 
 impl Transaction<'_> {
     /// Counts the sessions and claims that ended before `cutoff`, and removes them if `apply` is set.
-    pub(crate) fn prune_sessions_and_claims(
-        &self,
-        cutoff: Timestamp,
-        apply: bool,
-    ) -> StoreResult<Pruned> {
+    pub(crate) fn prune_ended(&self, cutoff: Timestamp, apply: bool) -> StoreResult<Pruned> {
         let mut claims = self.db.claims_after(Timestamp::EPOCH)?;
         claims.retain(|claim| claim.expires_at.max(claim.renewed_at) < cutoff);
         let mut sessions = Vec::new();

@@ -80,10 +80,8 @@ fn ambiguous_client(client: &str, candidates: &BTreeSet<&ParticipantId>) -> Erro
 }
 
 fn unknown_recipients(unknown: &[&str], peers: &[Session]) -> Error {
-    let known: BTreeSet<_> = peers
-        .iter()
-        .map(|peer| peer.participant_id.as_str())
-        .collect();
+    let ids = peers.iter().map(|peer| peer.participant_id.as_str());
+    let known: BTreeSet<_> = ids.collect();
     let hint = if known.is_empty() {
         "nobody else is here now; `acc status --all` lists who has been".to_owned()
     } else {

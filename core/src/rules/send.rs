@@ -1,18 +1,18 @@
-//! Records a message, and queues a receipt for each of its recipients.
+//! Checks and records a message, and queues a receipt for each of its recipients.
 //!
 //! A sender may repeat a send under the same retry key. It then gets the first message back, and
 //! nothing new is recorded.
 
 use serde::Serialize;
 
-use super::{Draft, Transaction, checked_obligation, unknown_credentials};
-use crate::Error;
+use super::{Transaction, unknown_credentials};
 use crate::events::{HistoryStart, MessageRecorded, Payload};
-use crate::id::{self, Credentials, MessageId, ParticipantId};
+use crate::id::{self, Credentials, MessageId, ParticipantId, RetryKey};
 use crate::model::delivery::Delivery;
-use crate::records::{Message, Receipt, Session};
+use crate::records::{Content, Message, Receipt, Session};
 use crate::store::{ReceiptRow, StoreResult, WakeState};
-use crate::vocabulary::{MessageKind, ReceiptState, SessionState};
+use crate::vocabulary::{MessageKind, Obligation, ReceiptState, SessionState};
+use crate::{Error, Result, limits};
 
 /// The result of sending a message.
 #[derive(Debug, Serialize)]
@@ -24,6 +24,33 @@ pub struct Sent {
     pub receipt: Option<Receipt>,
     /// What the send achieved for each named recipient. It is empty for a message to the room.
     pub delivery: Vec<Delivery>,
+}
+
+/// A message that has been checked and is not recorded yet.
+pub(crate) struct Draft {
+    /// The recipients as the sender named them.
+    to: Vec<String>,
+    content: Content,
+    retry_key: Option<RetryKey>,
+}
+
+impl Draft {
+    /// Checks the number of recipients and the retry key, and that no text leaks the sender's token.
+    pub(crate) fn new(
+        sender: &Credentials,
+        to: Vec<String>,
+        content: Content,
+        retry_key: Option<String>,
+    ) -> Result<Self> {
+        limits::list("to", &to, limits::LIST)?;
+        sender.refuse_token_in([&content.subject, &content.body])?;
+        sender.refuse_token_in(&retry_key)?;
+        Ok(Self {
+            to,
+            content,
+            retry_key: retry_key.map(RetryKey::try_from).transpose()?,
+        })
+    }
 }
 
 impl Transaction<'_> {
@@ -71,12 +98,12 @@ impl Transaction<'_> {
     /// Records a handoff and closes the sender's session.
     pub(crate) fn record_handoff(
         &self,
-        credentials: &Credentials,
+        caller: &Credentials,
         draft: Draft,
     ) -> StoreResult<Message> {
         // The first try has closed the session, so a retry must be recognised before authentication.
-        let Some(session) = self.find_session(credentials)? else {
-            return Err(unknown_credentials(credentials).into());
+        let Some(session) = self.find_session(caller)? else {
+            return Err(unknown_credentials(caller).into());
         };
         if let Some(first) = self.first_try(&session, &draft)? {
             if first.from_session_id != session.session_id {
@@ -86,7 +113,7 @@ impl Transaction<'_> {
                 return Ok(first);
             }
         }
-        let session = self.authenticate_writer(credentials)?;
+        let session = self.authenticate_writer(caller)?;
         let message = self.record_message(&session, draft, None)?;
         self.close_session(session, Some(&message.message_id))?;
         Ok(message)
@@ -159,4 +186,60 @@ fn key_reused(first: &Message) -> Error {
     .hint("repeat that message exactly, or use a new `--client-message-id`")
     .detail("clientMessageId", &first.client_message_id)
     .detail("messageId", &first.message_id)
+}
+
+/// Returns the obligation that the sender chose, or else the default for this kind of message.
+/// It fails if the kind does not allow it, or if it needs a recipient and there is none.
+pub(crate) fn checked_obligation(
+    kind: MessageKind,
+    chosen: Option<Obligation>,
+    is_addressed: bool,
+) -> Result<Obligation> {
+    // The first obligation in each list is the default.
+    let allowed: &[Obligation] = match kind {
+        MessageKind::Question | MessageKind::Request => &[Obligation::Reply],
+        MessageKind::Decision => &[Obligation::None, Obligation::Acknowledge],
+        MessageKind::Handoff if is_addressed => &[Obligation::Acknowledge],
+        MessageKind::Note | MessageKind::Answer | MessageKind::Handoff => &[Obligation::None],
+    };
+    let obligation = chosen.unwrap_or(allowed[0]);
+    if !allowed.contains(&obligation) {
+        let allowed: Vec<_> = allowed.iter().map(|word| word.as_ref()).collect();
+        return Err(Error::usage(format!(
+            "a {kind} cannot have the obligation `{obligation}`"
+        ))
+        .hint(format!("it takes {}", allowed.join(" or "))));
+    }
+    if obligation != Obligation::None && !is_addressed {
+        return Err(Error::usage(format!(
+            "a {kind} that asks its readers to {obligation} needs a recipient"
+        ))
+        .hint("name one with `--to`; `acc status` lists who is here"));
+    }
+    Ok(obligation)
+}
+
+/// Checks a subject and a body against their limits, and makes a message's content from them.
+pub(crate) fn checked_content(
+    kind: MessageKind,
+    obligation: Obligation,
+    subject: &str,
+    body: &str,
+) -> Result<Content> {
+    let subject_field = match kind {
+        MessageKind::Handoff => "goal",
+        _ => "subject",
+    };
+    limits::line(subject_field, subject, limits::LINE)?;
+    limits::body(body)?;
+    Ok(Content {
+        kind,
+        obligation,
+        subject: subject.to_owned(),
+        body: body.to_owned(),
+        in_reply_to: None,
+        artifacts: [],
+        handoff: None,
+        decision_change: None,
+    })
 }

@@ -133,12 +133,9 @@ impl Transaction<'_> {
         Ok(session.filter(|session| session.token == credentials.token))
     }
 
-    /// Returns the session that `credentials` belong to, unless it has been closed.
-    pub(crate) fn find_open_session(
-        &self,
-        credentials: &Credentials,
-    ) -> StoreResult<Option<Session>> {
-        let session = self.find_session(credentials)?;
+    /// Returns the caller's session, unless its credentials are wrong or it has been closed.
+    pub(crate) fn find_open_session(&self, caller: &Credentials) -> StoreResult<Option<Session>> {
+        let session = self.find_session(caller)?;
         Ok(session.filter(|session| session.state == SessionState::Open))
     }
 
@@ -219,25 +216,21 @@ impl Transaction<'_> {
         if self.delete_if_no_history(&session)? {
             return Ok(());
         }
-        let released_claim_ids = self.release(
-            &session,
-            &ReleaseTarget::AllOwn,
-            None,
-            Some("session closed"),
-        )?;
-        self.db.delete_notices(&session.session_id)?;
+        let (id, reason) = (&session.session_id, Some("session closed"));
+        let released_claim_ids = self.release(id, &ReleaseTarget::AllOwn, None, reason)?;
+        self.db.delete_notices(id)?;
         session.state = SessionState::Closed;
         session.work = None;
         self.db.save_session(&session)?;
         let closed = match handoff {
-            Some(id) => SessionClosed::Finished {
+            Some(handoff) => SessionClosed::Finished {
                 cause: CloseCause::Finish,
-                message_id: id.clone(),
+                message_id: handoff.clone(),
                 released_claim_ids,
             },
             None => SessionClosed::Plain {},
         };
-        self.record_event(&session.session_id, &Payload::SessionClosed(closed))
+        self.record_event(id, &Payload::SessionClosed(closed))
     }
 }
 

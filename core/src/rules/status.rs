@@ -80,9 +80,8 @@ impl Transaction<'_> {
     ) -> StoreResult<Status> {
         let held = self.keep_in_force(self.db.claims_after(self.now)?)?;
         let claims: Vec<_> = held.into_iter().map(ClaimRow::from).collect();
-        let stale = live
-            .iter()
-            .filter(|entry| entry.presence == Presence::Stale);
+        let presences = live.iter().map(|entry| entry.presence);
+        let stale = presences.filter(|presence| *presence == Presence::Stale);
         Ok(Status {
             workspace_id: self.workspace.id.clone(),
             materialised: self.has_history()?,

@@ -14,7 +14,7 @@ use crate::store::{HistoryFilter, Position, StoreResult};
 use crate::vocabulary::{MessageKind, Scope};
 
 /// A snapshot holds only this many of the newest messages.
-const MAX_SNAPSHOT_MESSAGES: usize = 500;
+const MAX_MESSAGES: usize = 500;
 
 /// The result of `acc sync`, whose shape depends on the scope.
 #[derive(Debug, Serialize)]
@@ -86,9 +86,8 @@ impl Transaction<'_> {
             };
             before = Some(Position { sent_at, id });
         }
-        let positions = self
-            .db
-            .history(filter, before.as_ref(), paging.rows_to_fetch()?)?;
+        let limit = paging.rows_to_fetch()?;
+        let positions = self.db.history(filter, before.as_ref(), limit)?;
         Page::fill(paging, positions, |Position { id, .. }| {
             let summary = self.summary(&id)?;
             Ok((id, summary))
@@ -96,9 +95,7 @@ impl Transaction<'_> {
     }
 
     pub(crate) fn snapshot(&self) -> StoreResult<Snapshot> {
-        let newest = self
-            .db
-            .history(HistoryFilter::All, None, MAX_SNAPSHOT_MESSAGES)?;
+        let newest = self.db.history(HistoryFilter::All, None, MAX_MESSAGES)?;
         let (mut messages, mut receipts) = (Vec::new(), Vec::new());
         for Position { id, .. } in newest.iter().rev() {
             messages.extend(self.db.message(id)?);

@@ -1,4 +1,4 @@
-//! What piles up with use, and what removes it.
+//! Tests that old sessions and bindings do not pile up.
 
 use std::time::Duration;
 

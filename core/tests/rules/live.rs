@@ -1,4 +1,4 @@
-//! The router, with a transport that does what each test says.
+//! Tests who is woken for a message, with a transport whose answers each test chooses.
 
 use std::cell::Cell;
 use std::sync::Mutex;
@@ -94,7 +94,7 @@ fn scene(play: impl FnOnce(Scene<'_>)) {
 }
 
 impl Scene<'_> {
-    /// The outcome or error code of a send.
+    /// Sends a message, and returns its delivery result or the reason why it woke nobody.
     fn send(&mut self, kind: MessageKind, key: &str) -> String {
         let draft = MessageArgs {
             kind: Some(kind),

@@ -1,4 +1,4 @@
-//! The rules, through core's own API, with a clock and ids that the tests control.
+//! Tests the rules through core's own API, with a clock and ids that the tests control.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod growth;

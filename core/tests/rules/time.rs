@@ -1,4 +1,4 @@
-//! The rules that depend on the clock.
+//! Tests the rules that depend on the clock.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! A workspace in a scratch directory, in a world whose time stands still until it is moved.
+//! Provides a workspace in a scratch directory, with a clock that only the test moves.
 
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
@@ -52,7 +52,7 @@ impl Scratch {
             .set(self.milliseconds.get().strict_add_signed(seconds * 1000));
     }
 
-    /// A number below `bound`, from the `SplitMix64` generator.
+    /// Returns a number below `bound`, from the `SplitMix64` generator.
     pub(crate) fn below(&self, bound: usize) -> usize {
         self.state
             .set(self.state.get().wrapping_add(0x9e37_79b9_7f4a_7c15));
@@ -74,7 +74,7 @@ impl Scratch {
         &items[self.below(items.len())]
     }
 
-    /// One hook of a fully certified client that runs in this process.
+    /// Calls one hook as a fully certified client that runs in this process.
     pub(crate) fn hook(&self, host: &Host<'_>, session: &str, event: Event) -> Option<Reply> {
         let replied = RefCell::new(None);
         let abilities = Abilities {
@@ -118,7 +118,7 @@ impl Scratch {
         replied.into_inner()
     }
 
-    /// The context of a turn, and the pair in its owner line.
+    /// Returns the context of a turn, and the credentials in its owner line.
     pub(crate) fn turn(&self, host: &Host<'_>, session: &str) -> (String, Credentials) {
         let Some(Reply::Context(text)) = self.hook(host, session, Event::BeforeTurn) else {
             panic!("a turn always has context");

@@ -6,7 +6,7 @@ use super::contents::{Contents, QueuedMessage};
 use crate::delivery::bindings::Binding;
 use crate::hooks::guard::notice_text;
 use crate::hooks::{Abilities, Audience, Event, Hook};
-use crate::id::ClaimId;
+use crate::id::{ClaimId, ParticipantId};
 use crate::records::Session;
 use crate::rules::Transaction;
 use crate::store::{InboxFilter, StoreResult};
@@ -75,15 +75,13 @@ impl ContextLevel {
                 binding.client.abilities.next_turn && self != Self::MessageCount;
             if counts.queued > 0 {
                 let body_budget = if contents.shows_bodies { budget } else { 0 };
-                contents.queued = load_queued(tx, session, body_budget)?;
+                contents.queued = load_queued(tx, participant, body_budget)?;
             }
         }
         if self == Self::Full {
             let live = tx.live_sessions()?;
-            let mut peers: HashSet<_> = live
-                .iter()
-                .map(|entry| &entry.session.participant_id)
-                .collect();
+            let participants = live.iter().map(|entry| &entry.session.participant_id);
+            let mut peers: HashSet<_> = participants.collect();
             peers.remove(participant);
             contents.peers = peers.len();
             contents.attention = tx.attention_outside_inbox(participant, Some(session), &live)?;
@@ -103,15 +101,12 @@ impl ContextLevel {
 /// Loads the oldest queued messages: as many as could fit in `budget`, and one more.
 fn load_queued(
     tx: &Transaction<'_>,
-    session: &Session,
+    to: &ParticipantId,
     budget: usize,
 ) -> StoreResult<Vec<QueuedMessage>> {
-    let (recipient, limit) = (&session.participant_id, budget / MIN_MESSAGE_BYTES + 1);
+    let limit = budget / MIN_MESSAGE_BYTES + 1;
     let mut queued = Vec::new();
-    for row in tx
-        .db
-        .oldest_in_inbox(recipient, InboxFilter::Queued, limit)?
-    {
+    for row in tx.db.oldest_in_inbox(to, InboxFilter::Queued, limit)? {
         let summary = tx.summary(&row.receipt.message_id)?;
         let mut whole = None;
         if (summary.body_bytes as usize) < budget {

@@ -1,18 +1,69 @@
-//! Builds the *context*: the text that a hook adds to the model's prompt.
+//! Builds the *context*: the text that a hook adds to the model's prompt. `level.rs` loads what a
+//! hook may say, and this file renders as much of that as fits the context budget.
 //!
-//! `level.rs` decides what a hook may say, and loads it from the store as `Contents`. `render.rs`
-//! turns that into text which fits the context budget.
+//! The budget is spent in this order: the owner line, the line that says how to read messages that
+//! were left out, whole messages from the oldest on, notices, and then reminders. So a reminder that
+//! repeats at every turn cannot keep a message from being shown. Nothing is ever cut short.
 
 mod attention;
 mod budget;
 mod contents;
 mod level;
 mod messages;
-mod render;
 #[cfg(test)]
 mod tests;
 
+use self::attention::AttentionLines;
+use self::budget::Budget;
 pub(super) use self::contents::Contents;
 pub(super) use self::level::ContextLevel;
+use self::messages::MessageSelection;
 pub use self::messages::framed_message;
-pub(super) use self::render::Rendered;
+use crate::id::{ClaimId, MessageId};
+
+/// The text that a session is given, and what it contains.
+#[derive(Debug)]
+pub(crate) struct Rendered {
+    pub(crate) text: String,
+    /// The messages that are in the text with their bodies.
+    pub(crate) offered: Vec<MessageId>,
+    /// The advisory claims whose notices are in the text.
+    pub(crate) notified: Vec<ClaimId>,
+    /// The owner line should have been given, and did not fit.
+    pub(crate) lacks_owner_line: bool,
+}
+
+impl Contents {
+    pub(crate) fn render(&self, budget_bytes: usize) -> Rendered {
+        let mut budget = Budget::new(budget_bytes);
+        let owner_line = budget.keep_if_fits(self.owner_line.clone());
+        let lacks_owner_line = owner_line != self.owner_line;
+        let messages = MessageSelection::choose(self, &mut budget);
+
+        let mut attention = AttentionLines::for_shown_messages(&messages.shown_attention);
+        let mut notified = Vec::new();
+        for (claim, text) in &self.notices {
+            if attention.add_notice(claim, text, &mut budget) {
+                notified.push(claim.clone());
+            }
+        }
+        let reminder = budget.keep_if_fits(self.reminder());
+        let items = messages.omitted_attention.iter().chain(&self.attention);
+        attention.add_items(items, &mut budget);
+
+        let (urgent, other) = attention.into_lines();
+        let mut lines = Vec::from_iter(owner_line);
+        lines.extend(messages.title);
+        lines.extend(urgent);
+        lines.extend(messages.framed);
+        lines.extend(reminder);
+        lines.extend(other);
+        lines.extend(messages.read_hint);
+        Rendered {
+            text: lines.join("\n"),
+            offered: messages.offered,
+            notified,
+            lacks_owner_line,
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! The model's operations on claims.
+//! Takes, renews and releases claims at random, and checks each result against the model.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use acc_core::vocabulary::{ClaimMode, Enforcement};
 use super::{Claim, Run};
 
 const FILES: [&str; 4] = ["a/x", "a/y", "a/b/z", "c"];
-/// Each resource with the files that it covers, as a mask.
+/// Each resource is listed with a bit mask of the files that it covers.
 const RESOURCES: [(&str, u8); 7] = [
     ("file:a/x", 1),
     ("file:a/y", 2),

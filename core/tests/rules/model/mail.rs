@@ -1,4 +1,4 @@
-//! The model's operations on messages.
+//! Sends, reads and answers messages at random, and checks each result against the model.
 
 use acc_core::operations::{MessageArgs, ReplyArgs, SyncArgs, Viewer};
 use acc_core::rules::Paging;
@@ -194,7 +194,7 @@ impl Run<'_> {
         self.pairs[agent] = pair;
     }
 
-    /// Pages through the inbox, acknowledging on the way, and through the history.
+    /// Pages through the inbox, while acknowledging messages, and then through the history.
     pub(super) fn page(&mut self, agent: usize) {
         let newest_first = |is_wanted: &dyn Fn(&Message) -> bool| {
             let mut wanted: Vec<_> = self

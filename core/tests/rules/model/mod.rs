@@ -1,4 +1,4 @@
-//! Thousands of random operations, each checked against a model that is too simple to be wrong.
+//! Runs thousands of random operations, and checks each against a simple in-memory model.
 
 mod claims;
 mod mail;
@@ -38,7 +38,7 @@ struct Run<'a> {
     core: Coordinator<'a>,
     pairs: Vec<Credentials>,
     names: Vec<String>,
-    /// By agent and resource.
+    /// The key is the agent's index and the resource's index.
     claims: BTreeMap<(usize, usize), Claim>,
     messages: Vec<Message>,
 }
