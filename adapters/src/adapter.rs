@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use acc_core::delivery::Transport;
-use acc_core::hooks::{Client, ClientKind, Reply};
+use acc_core::hooks::{Client, ClientLimits, Reply};
 use acc_core::{Environment, Finding};
 use acc_installer::{Artifact, Entry, Format, Placeholder};
 use serde_json::json;
@@ -23,8 +23,8 @@ pub struct Adapter {
     pub find_running: fn(&Profile, &Environment) -> RunningClient,
     /// Implements [`Adapter::findings`].
     pub findings: fn(&Site) -> Vec<Finding>,
-    /// Implements [`Adapter::removal_check`].
-    pub removal_check: fn(&Site) -> Vec<Placeholder>,
+    /// Implements [`Adapter::placeholders`].
+    pub placeholders: fn(&Site) -> Vec<Placeholder>,
     /// Implements [`Adapter::mcp_config`].
     pub mcp_config: fn(&Path, &Path) -> Option<(PathBuf, Format)>,
     /// The transport wakes an idle session.
@@ -78,7 +78,7 @@ impl Adapter {
             integration,
             find_running: Profile::find_among_ancestors,
             findings: |_| Vec::new(),
-            removal_check: |_| Vec::new(),
+            placeholders: |_| Vec::new(),
             mcp_config: |_, _| None,
             transport: None,
             channel_route: None,
@@ -100,8 +100,8 @@ impl Adapter {
     }
 
     /// Returns the client's id and the most context that a hook may give it.
-    pub fn kind(&self) -> ClientKind {
-        ClientKind {
+    pub fn limits(&self) -> ClientLimits {
+        ClientLimits {
             id: self.profile.id,
             context_limit: self.dialect().map_or(0, |hooks| hooks.max_context_bytes),
         }
@@ -137,8 +137,8 @@ impl Adapter {
 
     /// Returns the placeholders that must replace our entries when those are removed, because an
     /// entry of the user's would stop working if it moved up in its array.
-    pub fn removal_check(&self, site: &Site) -> Vec<Placeholder> {
-        (self.removal_check)(site)
+    pub fn placeholders(&self, site: &Site) -> Vec<Placeholder> {
+        (self.placeholders)(site)
     }
 
     /// Returns the file that lists the user's MCP servers. `root` is the configuration directory.

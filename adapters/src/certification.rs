@@ -17,7 +17,7 @@ use crate::{Capability, Profile};
 /// A standing says how good the evidence is for one capability of one version on one platform.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Standing {
+pub enum EvidenceLevel {
     /// This version passed on this platform.
     Certified,
     /// An older version or another platform passed, and no later failure is recorded.
@@ -28,7 +28,7 @@ pub enum Standing {
 
 /// This map gives the standing of every capability of one client version on this platform.
 #[derive(Debug, Clone, Serialize)]
-pub struct Capabilities(BTreeMap<Capability, Standing>);
+pub struct Capabilities(BTreeMap<Capability, EvidenceLevel>);
 
 impl Capabilities {
     /// Looks up the evidence for `version`, which is `None` if the version is unknown.
@@ -40,9 +40,9 @@ impl Capabilities {
         let mut standings = BTreeMap::new();
         for capability in Capability::iter() {
             let standing = if !profile.implements.contains(&capability) {
-                Standing::None
+                EvidenceLevel::None
             } else if is_certifying {
-                Standing::Inherited
+                EvidenceLevel::Inherited
             } else {
                 certification.standing(capability, version, &platform)
             };
@@ -52,13 +52,13 @@ impl Capabilities {
     }
 
     /// Returns the standing of one capability.
-    pub fn standing(&self, capability: Capability) -> Standing {
+    pub fn standing(&self, capability: Capability) -> EvidenceLevel {
         self.0[&capability]
     }
 
     /// Returns whether a capability is in effect.
     pub fn has(&self, capability: Capability) -> bool {
-        self.standing(capability) != Standing::None
+        self.standing(capability) != EvidenceLevel::None
     }
 
     /// Returns the capabilities that the coordination rules depend on.
@@ -128,17 +128,17 @@ impl Certification {
         capability: Capability,
         version: Option<&Version>,
         platform: &str,
-    ) -> Standing {
+    ) -> EvidenceLevel {
         let decisive = self
             .results(capability)
             .filter(|(run, _)| version.is_none_or(|version| run.version <= *version))
             .max_by_key(|(run, result)| (&run.version, run.platform == platform, *result));
         match decisive {
-            None | Some((_, TestResult::Fail)) => Standing::None,
+            None | Some((_, TestResult::Fail)) => EvidenceLevel::None,
             Some((run, _)) if Some(&run.version) == version && run.platform == platform => {
-                Standing::Certified
+                EvidenceLevel::Certified
             }
-            Some(_) => Standing::Inherited,
+            Some(_) => EvidenceLevel::Inherited,
         }
     }
 
@@ -168,15 +168,15 @@ mod tests {
         });
         let evidence: Certification = serde_json::from_value(json!({"runs": runs})).unwrap();
         for (version, platform, expected) in [
-            ("1.1.9", "linux-x64", Standing::None),
-            ("1.2.0", "linux-x64", Standing::Certified),
-            ("1.2.0", "darwin-arm64", Standing::Inherited),
-            ("1.4.0", "linux-x64", Standing::Inherited),
-            ("1.5.0", "linux-x64", Standing::None),
-            ("1.6.0", "linux-x64", Standing::None),
-            ("1.10.0", "linux-x64", Standing::Inherited),
-            ("1.10.0", "darwin-arm64", Standing::None),
-            ("unreadable", "linux-x64", Standing::Inherited),
+            ("1.1.9", "linux-x64", EvidenceLevel::None),
+            ("1.2.0", "linux-x64", EvidenceLevel::Certified),
+            ("1.2.0", "darwin-arm64", EvidenceLevel::Inherited),
+            ("1.4.0", "linux-x64", EvidenceLevel::Inherited),
+            ("1.5.0", "linux-x64", EvidenceLevel::None),
+            ("1.6.0", "linux-x64", EvidenceLevel::None),
+            ("1.10.0", "linux-x64", EvidenceLevel::Inherited),
+            ("1.10.0", "darwin-arm64", EvidenceLevel::None),
+            ("unreadable", "linux-x64", EvidenceLevel::Inherited),
         ] {
             let parsed = version.parse().ok();
             let standing = |capability| evidence.standing(capability, parsed.as_ref(), platform);
@@ -185,7 +185,7 @@ mod tests {
                 expected,
                 "{version} {platform}"
             );
-            assert_eq!(standing(Capability::LivePush), Standing::None);
+            assert_eq!(standing(Capability::LivePush), EvidenceLevel::None);
         }
     }
 }

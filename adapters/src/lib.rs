@@ -20,9 +20,9 @@ mod kimi;
 
 pub use adapter::{Adapter, Integration, McpServerList, Plugin};
 pub use capability::Capability;
-pub use certification::{Capabilities, Certification, Standing, platform};
+pub use certification::{Capabilities, Certification, EvidenceLevel, platform};
 pub use dialect::{
-    DecodeError, DecodedHook, Dialect, EventKind, PAYLOAD_LIMIT, PayloadNames, ReplyTemplate,
+    DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, PayloadNames, ReplyTemplate,
     ToolInput,
 };
 pub use profile::{ConfigDirectory, Profile, RunningClient, programs_on_path};

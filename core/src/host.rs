@@ -72,7 +72,7 @@ impl<'a> Host<'a> {
 
     /// Returns the coordinator of the workspace that `credentials` were issued in. The workspace
     /// that was `discovered` from the caller's directory is used only if it is that one.
-    pub fn open_owned(
+    pub fn open_for(
         &'a self,
         credentials: &Credentials,
         discovered: Result<Workspace>,
@@ -103,7 +103,7 @@ impl<'a> Host<'a> {
             };
             let checkout = session.and_then(|session| session.checkout_root);
             let root = checkout.or(record.roots.into_iter().next());
-            Ok(root.map(|root| Workspace::recalled(id, record.source, root.into())))
+            Ok(root.map(|root| Workspace::from_record(id, record.source, root.into())))
         })
     }
 
@@ -161,7 +161,7 @@ impl<'a> Host<'a> {
     fn check_store(&self, workspace: &WorkspaceId) -> Result<()> {
         let mut store = Store::new(&self.workspaces, workspace);
         store.read(|db| db.check())?;
-        store.probe()?;
+        store.check_writable()?;
         self.bindings.check_writable()
     }
 }
@@ -173,7 +173,7 @@ pub fn self_test(directory: &Path) -> Result<()> {
     let environment = Environment::default();
     let host = Host::isolated(directory, &environment, &RealWorld);
     let id = WorkspaceId::parse(NAME)?;
-    let mut coordinator = host.open(Workspace::recalled(
+    let mut coordinator = host.open(Workspace::from_record(
         id,
         Source::Directory,
         directory.to_owned(),

@@ -23,12 +23,12 @@ pub use model::environment::Environment;
 pub use model::error::{Error, ErrorKind, ReasonCode, Result};
 pub use model::finding::{Finding, Fix};
 pub(crate) use model::limits;
-pub use model::limits::BODY_BYTES;
+pub use model::limits::MAX_BODY_BYTES;
 pub use model::resource::Resource;
 pub use model::{escape, events, id, records, text, vocabulary};
 pub use operations::Coordinator;
 #[cfg(feature = "test-seams")]
-pub use store::pretend_store_format;
+pub use store::simulate_store_format;
 pub use store::store_format;
 pub use workspace::Workspace;
 

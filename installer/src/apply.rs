@@ -26,7 +26,7 @@ impl Plan {
     pub fn apply(&self, owned: &mut Ownership) -> Result<Directories, Error> {
         owned.directories.clone_from(&self.intent().directories);
         owned.is_unfinished = self.intent().is_unfinished;
-        for change in self.files() {
+        for change in self.changes() {
             if let Err(cause) = apply_change(change) {
                 // A stale file was not touched. After any other failure it may have been replaced.
                 if !matches!(cause, Cause::Stale) {

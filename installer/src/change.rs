@@ -29,7 +29,7 @@ pub enum Note {
     /// The user edited the file, or one of our entries in it, and that edit is kept.
     Edited,
     /// Someone else's file has the name of an optional artifact, and is kept.
-    Taken,
+    NameTaken,
     /// The file was damaged or edited. It is restored, and a copy is saved at this path.
     Restored(PathBuf),
 }

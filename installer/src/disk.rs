@@ -9,7 +9,7 @@ use acc_platform::{files, paths};
 use fs_err as fs;
 use sha2::{Digest, Sha256};
 
-use crate::{Cause, Kind, SIZE_LIMIT};
+use crate::{Cause, Kind, MAX_FILE_BYTES};
 
 /// What a path holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub(crate) fn read(path: &Path, kind: Kind) -> Result<Content, Cause> {
         None => Ok(Content::Absent),
         Some(found) if found.is_symlink() => Ok(Content::Link(fs::read_link(path)?)),
         Some(found) if kind == Kind::Link || !found.is_file() => Err(Cause::NotAFile),
-        Some(found) if found.len() > SIZE_LIMIT => Err(Cause::TooLarge),
+        Some(found) if found.len() > MAX_FILE_BYTES => Err(Cause::TooLarge),
         Some(found) => Ok(Content::File {
             bytes: fs::read(path)?,
             mode: files::mode(&found),

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 /// A file is read only if it has at most this many bytes.
-pub const SIZE_LIMIT: u64 = 4 << 20;
+pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// A failure to plan or change one file. No message quotes the file, which may hold secrets.
 #[derive(Debug, thiserror::Error)]
@@ -31,8 +31,8 @@ pub enum Cause {
         /// This says what the parser expected.
         reason: String,
     },
-    /// It is larger than [`SIZE_LIMIT`].
-    #[error("is larger than {} MiB", SIZE_LIMIT >> 20)]
+    /// It is larger than [`MAX_FILE_BYTES`].
+    #[error("is larger than {} MiB", MAX_FILE_BYTES >> 20)]
     TooLarge,
     /// It is a directory, a device or a pipe.
     #[error("is not a regular file")]
@@ -53,7 +53,7 @@ pub enum Cause {
     HardLinked,
     /// It has the path of an artifact, but the installation has no record of writing it.
     #[error("is in the way, and is not this installation's")]
-    Foreign,
+    NotOwned,
     /// It changed between plan and apply, and must be planned again.
     #[error("keeps being changed by another program")]
     Stale,

@@ -38,7 +38,7 @@ pub use artifact::{Artifact, Entry, Format, Kind};
 pub use change::{FileChange, Note};
 pub use disk::Content;
 pub use edit::read;
-pub use error::{Cause, Error, SIZE_LIMIT};
+pub use error::{Cause, Error, MAX_FILE_BYTES};
 pub use options::{Options, Placeholder};
 pub use ownership::Ownership;
 pub use plan::Plan;

@@ -73,7 +73,7 @@ impl Ownership {
 
     /// Gives up the whole files that `other` owns too, which happens when two directories are links
     /// to the same one. Those files then stay until `other` is uninstalled.
-    pub fn cede_to(&mut self, other: &Self) {
+    pub fn release_shared_with(&mut self, other: &Self) {
         // A path that cannot be resolved leads to no file, so it is not shared.
         let theirs: Vec<_> = other.artifacts.keys().flat_map(canonicalize).collect();
         self.artifacts.retain(|path, owned| {

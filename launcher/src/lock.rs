@@ -85,7 +85,7 @@ pub(crate) fn lease(layout: &Layout, id: &GenerationId) -> io::Result<OwnedFd> {
 /// another container or on another machine.
 ///
 /// The call ends this process's own lease on that generation, if it has one.
-pub fn lessees(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Option<u32>>> {
+pub fn lease_holders(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Option<u32>>> {
     let file = match File::open(layout.lease(id)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         opened => opened?,

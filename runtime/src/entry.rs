@@ -49,7 +49,7 @@ pub fn main() -> ExitCode {
         && let Some(build) = context.updater().build_of(id)
     {
         // Tests pack this same build as a release with another store format.
-        acc_core::pretend_store_format(build.store_format);
+        acc_core::simulate_store_format(build.store_format);
     }
     run(&arguments, context)
 }

@@ -8,7 +8,7 @@ use std::io::Read;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use acc_adapters::PAYLOAD_LIMIT;
+use acc_adapters::MAX_PAYLOAD_BYTES;
 use acc_core::Error;
 use acc_core::hooks::HookCall;
 
@@ -33,7 +33,7 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
 fn answer(arguments: &[OsString], context: &Context) -> Result<(), Error> {
     // Read the input before anything can fail, because a client may report a closed pipe as an error.
     let mut payload = Vec::with_capacity(4096);
-    let mut input = std::io::stdin().take(PAYLOAD_LIMIT as u64 + 1);
+    let mut input = std::io::stdin().take(MAX_PAYLOAD_BYTES as u64 + 1);
     input.read_to_end(&mut payload)?;
 
     let id = arguments.first().and_then(|id| id.to_str());
@@ -44,7 +44,7 @@ fn answer(arguments: &[OsString], context: &Context) -> Result<(), Error> {
     let call = adapter
         .decode(&payload)
         .map_err(|error| Error::caused_by(&error))?;
-    let kind = adapter.kind();
+    let kind = adapter.limits();
     context.admitted_host()?.hook(&HookCall {
         hook: &call.hook,
         kind,

@@ -37,8 +37,9 @@ fn a_command_explains_itself_without_its_text_or_its_token() {
 fn a_hook_explains_itself_without_a_prompt_a_command_or_contents() {
     let stage = Stage::new();
     let (alice, client) = (stage.attach("alice"), stage.client("writer"));
+    client.turn();
     stage.guard(&alice, "file:a.rs");
-    stage.ask(&alice, "writer", PRIVATE);
+    stage.ask(&alice, "claude_code", PRIVATE);
     let shell =
         json!({"tool_name": "Bash", "tool_input": {"command": format!("echo {PRIVATE} > a.rs")}});
     let write =

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use acc_shell::Change;
-use acc_shell::writes;
+use acc_shell::predict_changes;
 use fs_err as fs;
 
 use crate::{READS, WRITES, commands};
@@ -70,7 +70,7 @@ impl Trial {
         if command.contains("git") {
             bash(REPOSITORY, &home)?;
         }
-        let targets = writes(&command, &project, Some(&home));
+        let targets = predict_changes(&command, &project, Some(&home));
         let targets: Vec<_> = targets.into_iter().map(resolve).collect();
         let before = snapshot(&home);
         bash(&command, &home)?;

@@ -12,7 +12,7 @@ use crate::{READS, WRITES, commands};
 
 fn predict(command: &str) -> HashSet<Change> {
     let home = Path::new("/nowhere");
-    HashSet::from_iter(acc_shell::writes(
+    HashSet::from_iter(acc_shell::predict_changes(
         command,
         &home.join("project"),
         Some(home),

@@ -5,7 +5,7 @@ use std::path::Path;
 use acc_shell::Change;
 
 fn predict(command: &str) -> Vec<Change> {
-    acc_shell::writes(command, Path::new("/nowhere"), None)
+    acc_shell::predict_changes(command, Path::new("/nowhere"), None)
 }
 
 fn file(name: &str) -> Change {

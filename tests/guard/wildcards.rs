@@ -67,7 +67,9 @@ fn directory_with(names: impl IntoIterator<Item = impl AsRef<Path>>) -> TempDir 
 
 fn predict(command: &str, directory: &Path) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for Change::Write(path) | Change::Replace(path) in acc_shell::writes(command, directory, None) {
+    for Change::Write(path) | Change::Replace(path) in
+        acc_shell::predict_changes(command, directory, None)
+    {
         names.insert(path.file_name().unwrap().display().to_string());
     }
     names

@@ -44,7 +44,7 @@ pub enum Error {
     Unhealthy { version: Version, cause: String },
 
     #[error("{version} cannot be activated: {}", list(failures))]
-    Unplanned {
+    PlanFailed {
         version: Version,
         failures: Vec<IntegrationFailure>,
     },
@@ -62,13 +62,13 @@ pub enum Error {
     Damaged(#[from] Damage),
 
     #[error("another updater is still at work")]
-    AtWork,
+    Busy,
 
     #[error("no runtime is installed")]
     NotInstalled,
 
     #[error("`{}` is missing, so updates have nowhere to come from", .0.display())]
-    ChannelLost(PathBuf),
+    SourceLost(PathBuf),
 
     #[error("there is no previous generation to return to")]
     NoPrevious,
@@ -84,7 +84,7 @@ pub enum Error {
     Older { offered: Version, active: Version },
 
     #[error("{pin} is older than {target}, whose activation has begun")]
-    Overtaken { pin: Version, target: Version },
+    PinTooOld { pin: Version, target: Version },
 
     #[error("{offered} is not the pinned version, {pin}")]
     Pinned { offered: Version, pin: Version },

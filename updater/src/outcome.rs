@@ -30,7 +30,7 @@ pub enum Outcome {
     /// The user changed the policy while the release was being downloaded.
     Superseded,
     /// Another updater is at work.
-    AtWork,
+    Busy,
 }
 
 /// Says what a check for a new version found.
@@ -46,7 +46,7 @@ pub enum Check {
     /// `<NAME>_NO_UPDATE_CHECK` forbids the network.
     NetworkDisabled,
     /// Updates have no source, because this is a build from source or nothing is installed.
-    NoChannel,
+    NoSource,
 }
 
 /// Says what an update does with the version that the registry offers.

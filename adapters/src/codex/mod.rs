@@ -15,7 +15,7 @@ use profile::{CONFIG_FILE, DIALECT, PROFILE};
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
     findings: wiring::findings,
-    removal_check: hooks::placeholders,
+    placeholders: hooks::placeholders,
     mcp_config: |root, _| Some((root.join(CONFIG_FILE), Format::Toml)),
     transport: Some(&daemon::DaemonQueue),
     ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring::wiring)

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use acc_core::hooks::{Audience, Event, Hook, Tool};
+use acc_core::hooks::{Audience, Hook, HookEvent, Tool};
 
 use super::fields::{DecodeError, Fields, is_same_name};
 use super::{Dialect, EventKind};
 
 /// A payload with more bytes than this is refused.
-pub const PAYLOAD_LIMIT: usize = 256 << 20;
+pub const MAX_PAYLOAD_BYTES: usize = 256 << 20;
 
 /// A decoded hook holds what was read from one payload.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub struct DecodedHook {
 
 impl Dialect {
     pub(crate) fn decode(&self, payload: &[u8]) -> Result<DecodedHook, DecodeError> {
-        if payload.len() > PAYLOAD_LIMIT {
+        if payload.len() > MAX_PAYLOAD_BYTES {
             return Err(DecodeError::TooLarge);
         }
         let names = &self.names;
@@ -49,20 +49,20 @@ impl Dialect {
         let is_subagent = agent.is_some_and(|agent| agent != names.main_agent_value);
 
         let event = match kind {
-            EventKind::BeforeTool => Event::BeforeTool(self.read_tool(&fields, &cwd)?),
-            EventKind::AfterTool => Event::AfterTool,
-            EventKind::Heartbeat => Event::Heartbeat,
+            EventKind::BeforeTool => HookEvent::BeforeTool(self.read_tool(&fields, &cwd)?),
+            EventKind::AfterTool => HookEvent::AfterTool,
+            EventKind::Heartbeat => HookEvent::Heartbeat,
             // A subagent sends its parent's session id, but must not start or end its turns.
-            _ if is_subagent => Event::Heartbeat,
-            EventKind::SessionStart => Event::SessionStart {
+            _ if is_subagent => HookEvent::Heartbeat,
+            EventKind::SessionStart => HookEvent::SessionStart {
                 is_successor: fields.equals(names.start_reason, names.cleared_value),
             },
-            EventKind::BeforeTurn => Event::BeforeTurn,
-            EventKind::Stop => Event::Stop {
+            EventKind::BeforeTurn => HookEvent::BeforeTurn,
+            EventKind::Stop => HookEvent::Stop {
                 can_continue: self.continue_reply.is_some()
                     && !fields.is_true(names.already_continued),
             },
-            EventKind::SessionEnd => Event::SessionEnd {
+            EventKind::SessionEnd => HookEvent::SessionEnd {
                 cleared: fields.equals(names.end_reason, names.cleared_value),
             },
         };
@@ -70,7 +70,7 @@ impl Dialect {
             (Audience::MainAgent, _) if is_subagent => Audience::AnyAgent,
             (Audience::OwnerLine, _) if is_subagent => Audience::Nobody,
             // An agent needs its owner line to run `acc`, so only a shell command repeats it.
-            (Audience::OwnerLine, Event::BeforeTool(Tool::Writes(_) | Tool::Other)) => {
+            (Audience::OwnerLine, HookEvent::BeforeTool(Tool::Writes(_) | Tool::Other)) => {
                 Audience::Nobody
             }
             _ => audience,

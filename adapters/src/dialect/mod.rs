@@ -9,7 +9,7 @@ mod tool;
 use acc_core::hooks::{Audience, Reply};
 use serde_json::json;
 
-pub use decode::{DecodedHook, PAYLOAD_LIMIT};
+pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
 pub use fields::DecodeError;
 pub use tool::ToolInput;
 

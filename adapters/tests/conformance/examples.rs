@@ -105,7 +105,7 @@ fn a_plugin_is_told_the_hook_command_whatever_is_in_its_path() {
     let artifacts = PLUGIN.wiring(&site).artifacts;
     assert_eq!(artifacts[0].path(), root.path().join("plugins/acc.js"));
     assert!(text(&PLUGIN, &site).contains(r#"= ["/a \"b\"/acc-hook","example"];"#));
-    assert_eq!(PLUGIN.kind().context_limit, 5_000);
+    assert_eq!(PLUGIN.limits().context_limit, 5_000);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! These tests check how each adapter reads hook payloads and writes replies.
 
-use acc_adapters::{DecodedHook, PAYLOAD_LIMIT};
-use acc_core::hooks::{Audience, Event, Reply, Target, Tool};
+use acc_adapters::{DecodedHook, MAX_PAYLOAD_BYTES};
+use acc_core::hooks::{Audience, HookEvent, Reply, Target, Tool};
 use acc_tests::clients::{ToolCall, fill};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -48,8 +48,8 @@ impl Sample {
     }
 }
 
-fn shell(command: &str, cwd: &str) -> Event {
-    Event::BeforeTool(Tool::Shell {
+fn shell(command: &str, cwd: &str) -> HookEvent {
+    HookEvent::BeforeTool(Tool::Shell {
         command: command.into(),
         cwd: cwd.into(),
     })
@@ -59,8 +59,8 @@ fn with_text(reply: &Value, text: &str) -> Value {
     fill(reply, &[("text", text)])
 }
 
-fn the_write() -> Event {
-    Event::BeforeTool(Tool::Writes(vec![Target::File("/p/src/a b.rs".into())]))
+fn the_write() -> HookEvent {
+    HookEvent::BeforeTool(Tool::Writes(vec![Target::File("/p/src/a b.rs".into())]))
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_session_is_followed_from_start_to_end() {
         assert_eq!((&*start.client_session, start.cwd), ("s1", "/p".into()));
         assert_eq!(
             start.event,
-            Event::SessionStart {
+            HookEvent::SessionStart {
                 is_successor: false
             }
         );
@@ -79,25 +79,25 @@ fn a_session_is_followed_from_start_to_end() {
             .call(&events.session_start, &json!({"source": clear}))
             .hook
             .event;
-        assert_eq!(cleared, Event::SessionStart { is_successor: true });
+        assert_eq!(cleared, HookEvent::SessionStart { is_successor: true });
         assert_eq!(
             sample
                 .call(&events.before_turn, &json!({"prompt": [{}]}))
                 .hook
                 .event,
-            Event::BeforeTurn
+            HookEvent::BeforeTurn
         );
         for (reason, cleared) in [(clear, true), ("other", false)] {
             let end = sample
                 .call(&events.session_end, &json!({"reason": reason}))
                 .hook
                 .event;
-            assert_eq!(end, Event::SessionEnd { cleared });
+            assert_eq!(end, HookEvent::SessionEnd { cleared });
         }
         let other = sample.call("Notification", &json!({})).hook;
         assert_eq!(
             (other.event, other.audience),
-            (Event::Heartbeat, Audience::Nobody)
+            (HookEvent::Heartbeat, Audience::Nobody)
         );
     }
 }
@@ -113,7 +113,7 @@ fn an_after_tool_event_that_a_user_hooked_is_answered_where_the_client_reads_it(
             let call = sample(id).call(name, &json!({}));
             assert_eq!(
                 (call.event_name, call.hook.event, call.hook.audience),
-                (name, Event::AfterTool, audience)
+                (name, HookEvent::AfterTool, audience)
             );
         }
     }
@@ -127,7 +127,7 @@ fn writes_and_shell_commands_are_seen_and_denied_in_the_clients_own_shape() {
         let command = sample.run(&sample.shell_call("rm \"x\""));
         assert_eq!(command.hook.event, shell("rm \"x\"", "/p"));
         let other = sample.tool("Read", &json!("any input"));
-        assert_eq!(other.hook.event, Event::BeforeTool(Tool::Other));
+        assert_eq!(other.hook.event, HookEvent::BeforeTool(Tool::Other));
 
         let denial = sample.reply(&write, &Reply::Deny("T".into()));
         assert_eq!(denial, Some(with_text(&sample.facts.deny_reply, "T")));
@@ -145,10 +145,10 @@ fn a_turn_is_continued_once_at_most() {
         };
         let expected = sample.facts.continue_reply.as_ref();
         let can_continue = expected.is_some();
-        assert_eq!(stop(false).hook.event, Event::Stop { can_continue });
+        assert_eq!(stop(false).hook.event, HookEvent::Stop { can_continue });
         assert_eq!(
             stop(true).hook.event,
-            Event::Stop {
+            HookEvent::Stop {
                 can_continue: false
             }
         );
@@ -174,7 +174,11 @@ fn a_subagent_gets_no_mail_and_ends_no_turn() {
                 .iter()
                 .all(|hook| matches!(hook.audience, Audience::AnyAgent | Audience::Nobody))
         );
-        let expected = [Event::Heartbeat, shell("ls", "/p"), Event::Heartbeat];
+        let expected = [
+            HookEvent::Heartbeat,
+            shell("ls", "/p"),
+            HookEvent::Heartbeat,
+        ];
         assert_eq!(calls.map(|hook| hook.event), expected);
 
         let main = sample.call(
@@ -216,7 +220,7 @@ fn a_commands_own_directory_and_a_searched_file_are_followed() {
     let searched = gemini.tool("replace", &json!({"file_path": "./a.rs"}));
     assert_eq!(
         searched.hook.event,
-        Event::BeforeTool(Tool::Writes(targets))
+        HookEvent::BeforeTool(Tool::Writes(targets))
     );
 }
 
@@ -243,7 +247,7 @@ fn deep_nesting_and_half_a_surrogate_pair_do_not_blind_the_guard() {
             .payload(&sample.facts.events.before_tool, &more)
             .replace("\"NESTED\"", &("[".repeat(100_000) + &"]".repeat(100_000)))
             .replace("HALF", r" # \ud83d");
-        let Event::BeforeTool(Tool::Shell { command, .. }) = sample.decode(&payload).hook.event
+        let HookEvent::BeforeTool(Tool::Shell { command, .. }) = sample.decode(&payload).hook.event
         else {
             panic!("not a shell command");
         };
@@ -260,7 +264,7 @@ fn a_write_of_100_megabytes_is_guarded_and_a_payload_past_the_limit_is_refused()
     let large = payload.replace('@', &"x".repeat(100 << 20));
     assert_eq!(sample.decode(&large).hook.event, the_write());
 
-    let mut too_large = vec![0; PAYLOAD_LIMIT + 1];
+    let mut too_large = vec![0; MAX_PAYLOAD_BYTES + 1];
     too_large[..payload.len()].copy_from_slice(payload.as_bytes());
     assert!(sample.adapter.decode(&too_large).is_err());
 }

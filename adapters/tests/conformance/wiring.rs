@@ -29,7 +29,7 @@ pub(crate) fn text(adapter: &Adapter, site: &Site) -> String {
     );
     let plan = Plan::new(&Ownership::default(), &artifacts, &Options::default()).unwrap();
     let files = plan
-        .files()
+        .changes()
         .iter()
         .map(|step| String::from_utf8_lossy(step.after.bytes()));
     files.collect()

@@ -24,7 +24,7 @@ use crate::interpreter::Shell;
 use crate::limits::WorkLimit;
 
 /// Returns the changes that `command` would make if it ran in `cwd`, as far as its text shows them.
-pub fn writes(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<Change> {
+pub fn predict_changes(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<Change> {
     let command = limits::truncate(command);
     let work = WorkLimit::for_command(command);
     Shell::new(cwd, home, &work).predict(&parse::script(command))

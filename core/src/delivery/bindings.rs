@@ -132,7 +132,7 @@ impl Bindings {
 
     /// Returns the sessions that have not been seen to end or die. An update that changes the
     /// store's format waits for them.
-    pub fn holds(&self) -> Result<Vec<BoundClient>> {
+    pub fn running_clients(&self) -> Result<Vec<BoundClient>> {
         let mut clients = Vec::new();
         for (key, binding) in self.all()? {
             clients.extend(BoundClient::describe(&key, binding.as_ref()));
@@ -146,7 +146,7 @@ impl Bindings {
     }
 
     /// Removes every binding.
-    pub fn retire_all(&self) -> Result<()> {
+    pub fn remove_all(&self) -> Result<()> {
         self.remove_if(|_| true).map(drop)
     }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 use acc_platform::process::Liveness;
 
 use super::session::{BoundSession, close_bound, is_open, minimal_workspace};
-use super::{Client, Event, HookCall};
+use super::{Client, HookCall, HookEvent};
 use crate::delivery::Endpoint;
 use crate::delivery::bindings::{self, Binding, LockedBindings};
 use crate::id::{self, ParticipantId};
@@ -31,7 +31,10 @@ impl<'a> Host<'a> {
         call: &HookCall<'_>,
     ) -> Result<BoundSession<'a>> {
         let event = &call.hook.event;
-        if !matches!(event, Event::SessionStart { .. } | Event::BeforeTurn) {
+        if !matches!(
+            event,
+            HookEvent::SessionStart { .. } | HookEvent::BeforeTurn
+        ) {
             return Ok(session);
         }
         let has_restarted = has_client_restarted(&session.binding, call);
@@ -68,7 +71,7 @@ impl<'a> Host<'a> {
         outdated: Option<&Binding>,
     ) -> Result<BoundSession<'a>> {
         // Every session that attaches later reads this binding, so it must stay small.
-        limits::line("session_id", &call.hook.client_session, limits::LINE)?;
+        limits::check_line("session_id", &call.hook.client_session, limits::MAX_LINE)?;
         let mut coordinator = self.open_for_hook(Workspace::discover(cwd, None, self.environment)?);
         let client = (call.client)();
         let key = bindings::key(call.kind.id, &call.hook.client_session);
@@ -141,7 +144,7 @@ impl<'a> Host<'a> {
         call: &HookCall<'_>,
         client: &Client,
     ) -> Result<(Vec<Binding>, Option<Binding>)> {
-        let is_successor = call.hook.event == Event::SessionStart { is_successor: true };
+        let is_successor = call.hook.event == HookEvent::SessionStart { is_successor: true };
         let has_own_process = client.process.is_some() && !client.is_shared;
         let mut ended = Vec::new();
         let mut predecessor = None;
@@ -248,7 +251,7 @@ fn has_client_restarted(binding: &Binding, call: &HookCall<'_>) -> bool {
         return true;
     }
     // Finding the calling process takes time, so it is done only at a session start.
-    if !matches!(call.hook.event, Event::SessionStart { .. }) {
+    if !matches!(call.hook.event, HookEvent::SessionStart { .. }) {
         return false;
     }
     let process = (call.client)().process;

@@ -12,7 +12,7 @@ pub struct HookCall<'a> {
     /// What the client reported.
     pub hook: &'a Hook,
     /// What kind of client it is.
-    pub kind: ClientKind,
+    pub kind: ClientLimits,
     /// The payload as it was sent, in which a transport may find the session's endpoint.
     pub payload: &'a [u8],
     /// Finds the client's process and version.
@@ -31,14 +31,14 @@ pub struct Hook {
     /// The directory that the client says it is in.
     pub cwd: PathBuf,
     /// What happened.
-    pub event: Event,
+    pub event: HookEvent,
     /// Who would read context given in reply.
     pub audience: Audience,
 }
 
 /// The points in a client session at which a hook is called.
 #[derive(Debug, Clone, PartialEq, Eq, IntoStaticStr)]
-pub enum Event {
+pub enum HookEvent {
     /// The session started, resumed, was cleared or was compacted.
     SessionStart {
         /// The session replaces the one that the same process had before, as after `/clear`.
@@ -129,7 +129,7 @@ pub enum Reply {
 
 /// The fixed facts about a kind of client.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct ClientKind {
+pub struct ClientLimits {
     /// The adapter id, which is also the `harness` of its sessions.
     pub id: &'static str,
     /// The most context, in bytes, that the client passes on uncut.

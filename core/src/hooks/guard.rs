@@ -116,7 +116,7 @@ fn check_claims(
             }
         }
         for HeldClaim { claim, .. } in own {
-            if claim.expires_at.since(tx.now) <= claim.lease() / 2 {
+            if claim.expires_at.since(tx.now) <= claim.duration() / 2 {
                 findings.due_for_renewal.push(claim.claim_id);
             }
         }

@@ -15,7 +15,7 @@ mod session;
 mod targets;
 
 pub use self::context::framed_message;
-pub use self::event::{Audience, ClientKind, Event, Hook, HookCall, Reply, Target, Tool};
+pub use self::event::{Audience, ClientLimits, Hook, HookCall, HookEvent, Reply, Target, Tool};
 pub use crate::model::client::{Abilities, Client};
 
 use crate::delivery::bindings;
@@ -29,7 +29,7 @@ impl<'a> Host<'a> {
         // Only the event's name is logged, because the event may hold a shell command.
         let event: &str = (&hook.event).into();
         log::debug!("handling {event} for the binding {key}");
-        if let Event::SessionEnd { cleared } = hook.event {
+        if let HookEvent::SessionEnd { cleared } = hook.event {
             return self.end_session(&key, cleared);
         }
 

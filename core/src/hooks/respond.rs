@@ -6,7 +6,7 @@
 use super::context::{Contents, ContextLevel, Rendered};
 use super::guard::GuardFindings;
 use super::session::BoundSession;
-use super::{Event, HookCall, Reply};
+use super::{HookCall, HookEvent, Reply};
 use crate::Result;
 use crate::delivery::bindings::Binding;
 use crate::delivery::record_offer;
@@ -45,7 +45,7 @@ impl BoundSession<'_> {
             // Wakes are deferred by commands that a tool runs, so there are no new ones before a tool.
             // They are read even if the session is closed, because the command may have been `acc finish`.
             let deferred = match call.hook.event {
-                Event::BeforeTool(_) => Vec::new(),
+                HookEvent::BeforeTool(_) => Vec::new(),
                 _ => tx.db.deferred(&binding.participant, MAX_DEFERRED_WAKES)?,
             };
             Ok((view, deferred))
@@ -81,7 +81,7 @@ impl BoundSession<'_> {
                 context.notified,
             );
             (call.reply)(&Reply::Context(context.text.clone()))?;
-        } else if call.hook.event == (Event::Stop { can_continue: true })
+        } else if call.hook.event == (HookEvent::Stop { can_continue: true })
             && let Some(wake) = waker.wake_at_turn_end(store, &self.binding)?
         {
             (call.reply)(&Reply::Continue(wake))?;
@@ -130,7 +130,7 @@ fn record_hook(
         if let Some(claim) = tx.db.claim(id)?
             && claim.expires_at > tx.now
         {
-            let duration = claim.lease();
+            let duration = claim.duration();
             tx.renew(claim, duration)?;
         }
     }

@@ -122,5 +122,5 @@ pub(super) fn close_bound(coordinator: &mut Coordinator<'_>, binding: &Binding) 
 /// Describes a binding's workspace just well enough to open its store, without reading any file.
 pub(super) fn minimal_workspace(binding: &Binding) -> Workspace {
     let (id, root) = (binding.workspace.clone(), binding.cwd.clone());
-    Workspace::recalled(id, Source::Directory, root)
+    Workspace::from_record(id, Source::Directory, root)
 }

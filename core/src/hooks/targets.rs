@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use acc_platform::paths::{resolve, resolve_parent};
 
-use super::{Event, Target, Tool};
+use super::{HookEvent, Target, Tool};
 use crate::id::WorkspaceId;
 use crate::rules::Transaction;
 use crate::store::StoreResult;
@@ -28,11 +28,11 @@ pub(super) struct WorkspaceChanges {
 }
 
 /// Returns the paths that the tool of `event` is about to change.
-pub(super) fn targets_of(event: &Event, user_home: Option<&Path>) -> Vec<Target> {
+pub(super) fn targets_of(event: &HookEvent, user_home: Option<&Path>) -> Vec<Target> {
     match event {
-        Event::BeforeTool(Tool::Writes(targets)) => targets.clone(),
-        Event::BeforeTool(Tool::Shell { command, cwd }) => {
-            let changes = acc_shell::writes(command, cwd, user_home);
+        HookEvent::BeforeTool(Tool::Writes(targets)) => targets.clone(),
+        HookEvent::BeforeTool(Tool::Shell { command, cwd }) => {
+            let changes = acc_shell::predict_changes(command, cwd, user_home);
             changes.into_iter().map(Target::from).collect()
         }
         _ => Vec::new(),
@@ -66,7 +66,7 @@ pub(super) fn group_by_workspace(
             .or_insert_with(|| Workspace::enclosing(directory));
         for workspace in own_workspace.into_iter().chain(&*workspaces) {
             let resources = &mut changes_in(&mut groups, workspace).resources;
-            resources.insert(workspace.name(&path, is_tree));
+            resources.insert(workspace.resource_for(&path, is_tree));
             // Removing a directory that contains the workspace changes every file in it.
             if is_tree && workspace.root.starts_with(&path) {
                 resources.insert(Resource::file("", true));
@@ -108,13 +108,13 @@ impl WorkspaceChanges {
     pub(super) fn resources(&self, tx: &Transaction<'_>) -> StoreResult<BTreeSet<Resource>> {
         let mut resources = self.resources.clone();
         for suffix in &self.suffixes {
-            for claim in tx.db.claims_after(tx.now)? {
+            for claim in tx.db.claims_expiring_from(tx.now)? {
                 let Some(path) = claim.resource.path().map(Path::new) else {
                     continue;
                 };
                 if claim.resource.is_tree() {
                     if let Some(file) = find_file(&tx.workspace.root.join(path), suffix) {
-                        resources.insert(tx.workspace.name(&file, false));
+                        resources.insert(tx.workspace.resource_for(&file, false));
                     }
                 } else if path.ends_with(suffix) {
                     resources.insert(claim.resource);

@@ -39,7 +39,7 @@ impl Timestamp {
     /// This is the start of 1970.
     pub const EPOCH: Self = Self(jiff::Timestamp::UNIX_EPOCH);
     /// This is the latest time that can be represented. An addition that would overflow stops here.
-    pub(crate) const END: Self = Self(jiff::Timestamp::MAX);
+    pub(crate) const MAX: Self = Self(jiff::Timestamp::MAX);
 
     /// Returns the time that has passed since `earlier`, or zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
@@ -74,7 +74,7 @@ impl Add<Duration> for Timestamp {
 
     fn add(self, duration: Duration) -> Self {
         let added = i64::try_from(duration.as_millis()).unwrap_or(i64::MAX);
-        Self::from_milliseconds(self.milliseconds().saturating_add(added)).unwrap_or(Self::END)
+        Self::from_milliseconds(self.milliseconds().saturating_add(added)).unwrap_or(Self::MAX)
     }
 }
 

@@ -3,16 +3,16 @@
 use crate::{Error, Result};
 
 /// Limits a subject, reason, goal or list item, in UTF-16 units.
-pub(crate) const LINE: usize = 500;
+pub(crate) const MAX_LINE: usize = 500;
 /// Limits an intent's summary, in UTF-16 units.
-pub(crate) const SUMMARY: usize = 280;
+pub(crate) const MAX_SUMMARY: usize = 280;
 /// Limits a message body, in bytes.
-pub const BODY_BYTES: usize = 64 * 1024;
+pub const MAX_BODY_BYTES: usize = 64 * 1024;
 /// Limits the number of recipients, resources or list items in one call.
-pub(crate) const LIST: usize = 1000;
+pub(crate) const MAX_LIST: usize = 1000;
 
 /// Checks that `value` is one printable line of at most `limit` UTF-16 units.
-pub(crate) fn line(field: &str, value: &str, limit: usize) -> Result<()> {
+pub(crate) fn check_line(field: &str, value: &str, limit: usize) -> Result<()> {
     if value.encode_utf16().nth(limit).is_some() {
         let rule = format!("is longer than {limit} characters");
         return Err(Error::invalid(field, value, &rule).hint("shorten it"));
@@ -21,8 +21,8 @@ pub(crate) fn line(field: &str, value: &str, limit: usize) -> Result<()> {
 }
 
 /// Checks that a message body is printable and not too long.
-pub(crate) fn body(value: &str) -> Result<()> {
-    if value.len() > BODY_BYTES {
+pub(crate) fn check_body(value: &str) -> Result<()> {
+    if value.len() > MAX_BODY_BYTES {
         return Err(Error::invalid("body", value, "is longer than 64 KiB")
             .hint("put the text in a file and send its path"));
     }
@@ -30,7 +30,7 @@ pub(crate) fn body(value: &str) -> Result<()> {
 }
 
 /// Checks that a list has at most `limit` entries.
-pub(crate) fn list<T>(field: &str, items: &[T], limit: usize) -> Result<()> {
+pub(crate) fn check_list<T>(field: &str, items: &[T], limit: usize) -> Result<()> {
     if items.len() <= limit {
         return Ok(());
     }

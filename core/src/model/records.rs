@@ -182,7 +182,7 @@ pub struct Claim {
 
 impl Claim {
     /// Returns how long the claim lasts from its latest renewal.
-    pub(crate) fn lease(&self) -> Duration {
+    pub(crate) fn duration(&self) -> Duration {
         self.expires_at.since(self.renewed_at)
     }
 }

@@ -18,7 +18,7 @@ const FILE_SCHEME: &str = "file:";
 impl Resource {
     /// Checks a URI's form. In a `file:` path, it resolves `.` and `..` without looking at the disk.
     pub fn parse(text: &str) -> Result<Self> {
-        limits::line("resource", text, MAX_LENGTH)?;
+        limits::check_line("resource", text, MAX_LENGTH)?;
         let name = match text.split_once(':') {
             Some((scheme, name)) if is_uri(scheme, name) => name,
             _ => {

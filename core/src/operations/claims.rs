@@ -123,9 +123,9 @@ impl Coordinator<'_> {
         named: &[String],
         args: &ClaimArgs,
     ) -> Result<Vec<Claim>> {
-        limits::list("resource", named, limits::LIST)?;
+        limits::check_list("resource", named, limits::MAX_LIST)?;
         if let Some(reason) = &args.reason {
-            limits::line("reason", reason, limits::LINE)?;
+            limits::check_line("reason", reason, limits::MAX_LINE)?;
         }
         caller.refuse_token_in(named.iter().chain(&args.reason))?;
         let terms = ClaimTerms {
@@ -237,7 +237,7 @@ impl Coordinator<'_> {
     /// Releases claims. Releasing another session's claim needs an authority, which the event records.
     pub fn release(&mut self, caller: &Credentials, args: &ReleaseArgs) -> Result<Released> {
         if let Some(reason) = &args.reason {
-            limits::line("reason", reason, limits::LINE)?;
+            limits::check_line("reason", reason, limits::MAX_LINE)?;
         }
         caller.refuse_token_in(&args.reason)?;
         let mut ids = self.write_as(caller, |tx, session| {

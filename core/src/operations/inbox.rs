@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Coordinator;
 use crate::id::{Credentials, MessageId};
 use crate::records::Receipt;
-use crate::rules::{Entry, InboxMessage, Page, Paging};
+use crate::rules::{InboxEntry, InboxMessage, Page, Paging};
 use crate::vocabulary::ReceiptState;
 use crate::{Error, ErrorKind, Result, text};
 
@@ -45,7 +45,7 @@ pub struct InboxArgs {
 #[serde(untagged)]
 pub enum Inbox {
     /// The caller listed the inbox.
-    Page(Page<Entry>),
+    Page(Page<InboxEntry>),
     /// The caller read one message. The protocol gives it as a list of one.
     Message(Box<[InboxMessage; 1]>),
 }
@@ -86,7 +86,11 @@ impl Coordinator<'_> {
     }
 
     /// Lists what the caller has not read or not answered. It shows no body and moves no receipt.
-    pub fn list_inbox(&mut self, caller: &Credentials, paging: &Paging) -> Result<Page<Entry>> {
+    pub fn list_inbox(
+        &mut self,
+        caller: &Credentials,
+        paging: &Paging,
+    ) -> Result<Page<InboxEntry>> {
         self.read_as(caller, |tx, session| {
             tx.inbox_page(&session.participant_id, paging)
         })
@@ -137,7 +141,7 @@ impl Coordinator<'_> {
             if counts.queued > 0 {
                 return Ok(());
             }
-            self.rest();
+            self.close_store();
             let Some(watcher) = &mut watcher else {
                 // The inbox is read once more, in case a message came just before the watch began.
                 watcher = Some(self.changes()?);
@@ -158,7 +162,7 @@ impl Coordinator<'_> {
 
     /// Closes the store, so that this process can sleep without blocking others. The next operation
     /// opens it again.
-    pub fn rest(&mut self) {
+    pub fn close_store(&mut self) {
         self.store.database.close();
     }
 }

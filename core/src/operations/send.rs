@@ -76,7 +76,7 @@ impl MessageArgs {
             return Err(Error::usage(format!("only a decision {field} a decision"))
                 .hint("add `--type decision`"));
         }
-        limits::list(field, ids, MAX_CHANGED_DECISIONS)?;
+        limits::check_list(field, ids, MAX_CHANGED_DECISIONS)?;
         let mut message_ids = Vec::new();
         for id in ids {
             message_ids.push(MessageId::parse(id)?);
@@ -287,25 +287,25 @@ fn handoff_body(goal: &str, handoff: &Handoff) -> Result<String> {
         ("remaining", &handoff.remaining),
         ("blockers", &handoff.blockers),
     ] {
-        limits::list(name, items, limits::LIST)?;
+        limits::check_list(name, items, limits::MAX_LIST)?;
         if !items.is_empty() {
             lines.push(format!("{name}:"));
         }
         for item in items {
-            limits::line(name, item, limits::LINE)?;
+            limits::check_line(name, item, limits::MAX_LINE)?;
             lines.push(format!("- {item}"));
         }
     }
-    Ok(text::shorten(&lines.join("\n"), limits::BODY_BYTES).into_owned())
+    Ok(text::shorten(&lines.join("\n"), limits::MAX_BODY_BYTES).into_owned())
 }
 
 /// Returns the default subject of a reply, which is the original subject after a single `Re:`.
 fn reply_subject(original: &str) -> String {
     let subject = format!("Re: {}", original.strip_prefix("Re: ").unwrap_or(original));
-    if subject.encode_utf16().count() <= limits::LINE {
+    if subject.encode_utf16().count() <= limits::MAX_LINE {
         subject
     } else {
-        text::shorten(&subject, limits::LINE).into_owned()
+        text::shorten(&subject, limits::MAX_LINE).into_owned()
     }
 }
 

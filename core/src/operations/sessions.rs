@@ -64,7 +64,7 @@ impl Coordinator<'_> {
     /// Opens a session for a caller that has no hooks to do so.
     pub fn attach(&mut self, args: &AttachArgs) -> Result<Credentials> {
         let harness = args.harness.as_deref().unwrap_or("cli");
-        limits::line("harness", harness, limits::LINE)?;
+        limits::check_line("harness", harness, limits::MAX_LINE)?;
         let participant = ParticipantId::parse(&args.participant)?;
         let mut session = NewSession::new(&self.store, participant, harness);
         session.cadence = args.cadence.unwrap_or(DEFAULT_CADENCE);
@@ -156,8 +156,8 @@ impl Coordinator<'_> {
         summary: String,
         args: &WorkArgs,
     ) -> Result<Intent> {
-        limits::line("summary", &summary, limits::SUMMARY)?;
-        limits::list("resourceHints", &args.resource_hints, MAX_HINTS)?;
+        limits::check_line("summary", &summary, limits::MAX_SUMMARY)?;
+        limits::check_list("resourceHints", &args.resource_hints, MAX_HINTS)?;
         caller.refuse_token_in(args.resource_hints.iter().chain([&summary]))?;
         let mut resource_hints = Vec::new();
         for hint in &args.resource_hints {

@@ -172,7 +172,7 @@ impl Transaction<'_> {
         reason: Option<&str>,
     ) -> StoreResult<Vec<ClaimId>> {
         let claims = match target {
-            ReleaseTarget::AllOwn => self.db.claims_of(caller, Timestamp::END)?,
+            ReleaseTarget::AllOwn => self.db.claims_of(caller, Timestamp::MAX)?,
             ReleaseTarget::Claim(id) => vec![self.db.claim(id)?.ok_or_else(|| unknown_claim(id))?],
             ReleaseTarget::Resource(resource) => {
                 vec![self.claim_to_release(caller, resource, authority)?]
@@ -228,7 +228,7 @@ impl Transaction<'_> {
         if let Some(claim) = candidates.pop() {
             return Ok(claim);
         }
-        let held = self.db.claims_of(caller, Timestamp::END)?;
+        let held = self.db.claims_of(caller, Timestamp::MAX)?;
         let held: Vec<_> = held.iter().map(|claim| &claim.resource).collect();
         Err(Error::data(format!("you have no claim on `{resource}`"))
             .hint(hint)

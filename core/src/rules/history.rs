@@ -66,7 +66,7 @@ impl Transaction<'_> {
         if self.has_history()? {
             return Ok(false);
         }
-        self.db.forget_session(session)?;
+        self.db.delete_lone_session(session)?;
         Ok(true)
     }
 }
@@ -74,7 +74,7 @@ impl Transaction<'_> {
 impl WorkspaceStore<'_> {
     /// Removes the store from the disk if it has no history and all of its sessions have ended.
     pub(crate) fn remove_if_unused(&mut self) {
-        if let Err(error) = self.database.discard_if(is_unused) {
+        if let Err(error) = self.database.remove_if(is_unused) {
             log::debug!("an unused store may stay behind: {error}");
         }
     }

@@ -22,7 +22,7 @@ pub struct InboxMessage<M = Message> {
 }
 
 /// A line in the listing of an inbox, which has no message body.
-pub type Entry = InboxMessage<Summary>;
+pub type InboxEntry = InboxMessage<Summary>;
 
 impl Transaction<'_> {
     /// Returns one page of the messages that `recipient` has not read or still owes something for.
@@ -30,7 +30,7 @@ impl Transaction<'_> {
         &self,
         recipient: &ParticipantId,
         paging: &Paging,
-    ) -> StoreResult<Page<Entry>> {
+    ) -> StoreResult<Page<InboxEntry>> {
         let mut before = None;
         if let Some(id) = paging.cursor_id()? {
             let Some(ReceiptRow { sent_at, .. }) = self.db.receipt_row(&id, recipient)? else {
@@ -42,7 +42,7 @@ impl Transaction<'_> {
         let rows = self.db.inbox(recipient, before.as_ref(), limit)?;
         Page::fill(paging, rows, |ReceiptRow { receipt, .. }| {
             let message = self.summary(&receipt.message_id)?;
-            Ok((receipt.message_id.clone(), Entry { message, receipt }))
+            Ok((receipt.message_id.clone(), InboxEntry { message, receipt }))
         })
     }
 

@@ -21,7 +21,7 @@ mod transaction;
 
 pub(crate) use self::attention::obligation_attention;
 pub(crate) use self::claims::{ClaimTerms, HeldClaim, ReleaseTarget};
-pub use self::inbox::{Entry, InboxMessage};
+pub use self::inbox::{InboxEntry, InboxMessage};
 pub use self::page::{Page, Paging};
 pub use self::prune::Pruned;
 pub use self::roster::RosterRow;

@@ -27,7 +27,7 @@ pub struct Pruned {
 impl Transaction<'_> {
     /// Counts the sessions and claims that ended before `cutoff`, and removes them if `apply` is set.
     pub(crate) fn prune_ended(&self, cutoff: Timestamp, apply: bool) -> StoreResult<Pruned> {
-        let mut claims = self.db.claims_after(Timestamp::EPOCH)?;
+        let mut claims = self.db.claims_expiring_from(Timestamp::EPOCH)?;
         claims.retain(|claim| claim.expires_at.max(claim.renewed_at) < cutoff);
         let mut sessions = Vec::new();
         for session in self.db.all_sessions()? {
@@ -66,7 +66,7 @@ impl Transaction<'_> {
         if is_running || session.presence(self.now) != Presence::Offline {
             return Ok(false);
         }
-        let claims = self.db.claims_of(&session.session_id, Timestamp::END)?;
+        let claims = self.db.claims_of(&session.session_id, Timestamp::MAX)?;
         Ok(claims.iter().all(|claim| claim.expires_at <= self.now))
     }
 }

@@ -42,7 +42,7 @@ impl Draft {
         content: Content,
         retry_key: Option<String>,
     ) -> Result<Self> {
-        limits::list("to", &to, limits::LIST)?;
+        limits::check_list("to", &to, limits::MAX_LIST)?;
         sender.refuse_token_in([&content.subject, &content.body])?;
         sender.refuse_token_in(&retry_key)?;
         Ok(Self {
@@ -230,8 +230,8 @@ pub(crate) fn checked_content(
         MessageKind::Handoff => "goal",
         _ => "subject",
     };
-    limits::line(subject_field, subject, limits::LINE)?;
-    limits::body(body)?;
+    limits::check_line(subject_field, subject, limits::MAX_LINE)?;
+    limits::check_body(body)?;
     Ok(Content {
         kind,
         obligation,

@@ -163,7 +163,7 @@ impl Transaction<'_> {
         if self.now.distance(session.heartbeat_at) >= session.cadence() / 2 {
             return true;
         }
-        let Some((root, branch)) = self.workspace.position() else {
+        let Some((root, branch)) = self.workspace.worktree_and_branch() else {
             return false;
         };
         session.checkout_root != Some(root) || session.branch != branch
@@ -172,7 +172,7 @@ impl Transaction<'_> {
     /// Saves a session with the present time, worktree and branch, and returns it as saved.
     pub(crate) fn record_heartbeat(&self, mut session: Session) -> StoreResult<Session> {
         session.heartbeat_at = self.now;
-        if let Some((root, branch)) = self.workspace.position() {
+        if let Some((root, branch)) = self.workspace.worktree_and_branch() {
             session.checkout_root = Some(root);
             session.branch = branch;
         }

@@ -78,7 +78,7 @@ impl Transaction<'_> {
         live: &[SessionPresence],
         attention: Vec<Attention>,
     ) -> StoreResult<Status> {
-        let held = self.keep_in_force(self.db.claims_after(self.now)?)?;
+        let held = self.keep_in_force(self.db.claims_expiring_from(self.now)?)?;
         let claims: Vec<_> = held.into_iter().map(ClaimRow::from).collect();
         let presences = live.iter().map(|entry| entry.presence);
         let stale = presences.filter(|presence| *presence == Presence::Stale);

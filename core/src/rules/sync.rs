@@ -122,7 +122,7 @@ impl Transaction<'_> {
             participants: self.db.participants()?,
             sessions,
             intents,
-            claims: self.db.claims_after(Timestamp::EPOCH)?,
+            claims: self.db.claims_expiring_from(Timestamp::EPOCH)?,
             messages,
             receipts,
             older_messages: (older > 0).then_some(older),

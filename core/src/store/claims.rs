@@ -52,7 +52,7 @@ impl Db<'_> {
     }
 
     /// Returns the claims that expire at or after `time`, sorted by resource.
-    pub(crate) fn claims_after(&self, time: Timestamp) -> StoreResult<Vec<Claim>> {
+    pub(crate) fn claims_expiring_from(&self, time: Timestamp) -> StoreResult<Vec<Claim>> {
         let sql = "SELECT * FROM claims INDEXED BY claims_by_expiry WHERE expires_at >= ?";
         let mut claims = self.query_claims(sql, [time])?;
         claims.sort_by(|left, right| {
@@ -110,7 +110,7 @@ impl Db<'_> {
     }
 
     /// Returns the claims for which the session has a notice that it has not been shown yet.
-    pub(crate) fn untold_notices(&self, session: &SessionId) -> StoreResult<Vec<ClaimId>> {
+    pub(crate) fn unshown_notices(&self, session: &SessionId) -> StoreResult<Vec<ClaimId>> {
         let sql = "SELECT claim FROM notices WHERE session = ? AND NOT is_told";
         self.all(sql, [session], |row| row.get(0))
     }

@@ -24,7 +24,7 @@ impl Position {
     pub(super) fn upper_bound(position: Option<&Self>) -> (Timestamp, &str) {
         match position {
             Some(position) => (position.sent_at, position.id.as_str()),
-            None => (Timestamp::END, ""),
+            None => (Timestamp::MAX, ""),
         }
     }
 

@@ -34,7 +34,7 @@ pub(crate) use self::messages::{HistoryFilter, Position};
 pub(crate) use self::prune::Batch;
 pub(crate) use self::receipts::{InboxCounts, InboxFilter, ReceiptRow, WakeState};
 #[cfg(feature = "test-seams")]
-pub use self::test_seams::pretend_store_format;
+pub use self::test_seams::simulate_store_format;
 use crate::Result;
 use crate::id::WorkspaceId;
 use crate::records::Stamp;
@@ -123,7 +123,7 @@ impl Store {
     }
 
     /// Fails if the store could not be written now. It changes no data.
-    pub(crate) fn probe(&mut self) -> Result<()> {
+    pub(crate) fn check_writable(&mut self) -> Result<()> {
         self.with_error_context(|store| {
             files::check_can_create_in(&store.path)?;
             if store.open_if_present()? {
@@ -134,7 +134,7 @@ impl Store {
     }
 
     /// Removes the store if `is_unused` returns true and no other process has the store open.
-    pub(crate) fn discard_if(
+    pub(crate) fn remove_if(
         &mut self,
         is_unused: impl Fn(&Db<'_>) -> StoreResult<bool>,
     ) -> Result<()> {

@@ -58,7 +58,7 @@ impl Db<'_> {
     }
 
     /// Deletes a session without leaving a trace: a participant with no other session goes too.
-    pub(crate) fn forget_session(&self, session: &Session) -> StoreResult<()> {
+    pub(crate) fn delete_lone_session(&self, session: &Session) -> StoreResult<()> {
         self.run("DELETE FROM sessions WHERE id = ?", [&session.session_id])?;
         let sql = "DELETE FROM participants WHERE id NOT IN (SELECT participant FROM sessions)";
         self.run(sql, [])

@@ -7,7 +7,7 @@ use rusqlite::Connection;
 static SIMULATED_FORMAT: AtomicU32 = AtomicU32::new(0);
 
 /// Makes this process write stores in `format`, if that is later than the real one.
-pub fn pretend_store_format(format: u32) {
+pub fn simulate_store_format(format: u32) {
     SIMULATED_FORMAT.store(format, Ordering::Relaxed);
 }
 

@@ -94,7 +94,7 @@ impl Workspace {
     }
 
     /// Builds a workspace from what its store has recorded, for a caller that is no longer inside it.
-    pub(crate) fn recalled(id: WorkspaceId, source: Source, root: PathBuf) -> Self {
+    pub(crate) fn from_record(id: WorkspaceId, source: Source, root: PathBuf) -> Self {
         Self {
             id,
             source,
@@ -186,7 +186,7 @@ impl Workspace {
     }
 
     /// Returns the current git worktree and its branch, or `None` outside a repository.
-    pub(crate) fn position(&self) -> Option<(String, Option<String>)> {
+    pub(crate) fn worktree_and_branch(&self) -> Option<(String, Option<String>)> {
         let checkout = self.checkout.as_ref()?;
         Some((checkout.root.display().to_string(), checkout.branch()))
     }

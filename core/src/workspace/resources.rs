@@ -38,11 +38,14 @@ impl Workspace {
         // The file may be in another worktree of this workspace, even one nested inside this one.
         let mut worktrees = Self::enclosing(&real).into_iter().rev();
         let nearest = worktrees.find(|other| other.id == self.id);
-        Ok(nearest.as_ref().unwrap_or(self).name(&real, is_tree))
+        Ok(nearest
+            .as_ref()
+            .unwrap_or(self)
+            .resource_for(&real, is_tree))
     }
 
     /// Returns the resource for a resolved path: relative inside the root, and absolute outside it.
-    pub(crate) fn name(&self, real: &Path, is_tree: bool) -> Resource {
+    pub(crate) fn resource_for(&self, real: &Path, is_tree: bool) -> Resource {
         let path = real.strip_prefix(&self.root).unwrap_or(real);
         Resource::file(&path.to_string_lossy(), is_tree)
     }

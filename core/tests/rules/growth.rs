@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use acc_core::hooks::Event;
+use acc_core::hooks::HookEvent;
 use acc_core::operations::{AttachArgs, ClaimArgs, MessageArgs, Viewer};
 use acc_core::vocabulary::MessageKind;
 
@@ -27,7 +27,7 @@ fn a_note_that_a_hook_showed_is_settled_and_a_question_is_not() {
         };
         core.send(&alice, &draft).unwrap();
     }
-    scratch.hook(&host, "reader", Event::BeforeTurn);
+    scratch.hook(&host, "reader", HookEvent::BeforeTurn);
     scratch.pass(2 * 86_400);
 
     assert_eq!(core.prune(DAY, true).unwrap().messages, 1);
@@ -65,8 +65,8 @@ fn a_process_that_serves_many_sessions_keeps_only_its_newest_bindings() {
     scratch.is_shared = true;
     let host = scratch.host();
     for number in 0..270 {
-        scratch.hook(&host, &number.to_string(), Event::Heartbeat);
+        scratch.hook(&host, &number.to_string(), HookEvent::Heartbeat);
         scratch.pass(1);
     }
-    assert_eq!(host.bindings.holds().unwrap().len(), 257);
+    assert_eq!(host.bindings.running_clients().unwrap().len(), 257);
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use acc_core::delivery::{
     Caller, MailRoute, Recipient, Transport, WakeError, WakePolicy, WakeRefusal, WakeRoutes,
 };
-use acc_core::hooks::{Event, Reply};
+use acc_core::hooks::{HookEvent, Reply};
 use acc_core::id::Credentials;
 use acc_core::operations::{AttachArgs, FinishArgs, MessageArgs, Viewer};
 use acc_core::rules::Paging;
@@ -161,7 +161,7 @@ fn a_wake_carries_no_peer_text_moves_no_receipt_and_is_sent_once() {
         assert_eq!(
             scene
                 .scratch
-                .hook(scene.host, "idle", Event::Stop { can_continue: true }),
+                .hook(scene.host, "idle", HookEvent::Stop { can_continue: true }),
             None
         );
 
@@ -277,7 +277,7 @@ fn a_sandboxed_senders_next_hook_makes_the_offer_even_after_it_has_finished() {
         for _ in 0..2 {
             scene
                 .scratch
-                .hook(scene.host, "sandboxed", Event::AfterTool);
+                .hook(scene.host, "sandboxed", HookEvent::AfterTool);
             assert_eq!(scene.wakes().len(), 1);
         }
     });
@@ -291,7 +291,7 @@ fn a_turn_is_continued_once_for_a_message_that_could_not_wake_it() {
         assert_eq!(
             scene
                 .scratch
-                .hook(scene.host, "idle", Event::Stop { can_continue: true }),
+                .hook(scene.host, "idle", HookEvent::Stop { can_continue: true }),
             None
         );
         scene.send(MessageKind::Question, "question");
@@ -299,7 +299,7 @@ fn a_turn_is_continued_once_for_a_message_that_could_not_wake_it() {
             scene.scratch.hook(
                 scene.host,
                 "idle",
-                Event::Stop {
+                HookEvent::Stop {
                     can_continue: false
                 }
             ),
@@ -307,14 +307,14 @@ fn a_turn_is_continued_once_for_a_message_that_could_not_wake_it() {
         );
         let reply = scene
             .scratch
-            .hook(scene.host, "idle", Event::Stop { can_continue: true });
+            .hook(scene.host, "idle", HookEvent::Stop { can_continue: true });
         assert!(
             matches!(reply, Some(Reply::Continue(text)) if text.contains("`acc inbox --message message_"))
         );
         assert_eq!(
             scene
                 .scratch
-                .hook(scene.host, "idle", Event::Stop { can_continue: true }),
+                .hook(scene.host, "idle", HookEvent::Stop { can_continue: true }),
             None
         );
         assert!(
@@ -341,7 +341,7 @@ fn a_session_that_has_ended_is_never_woken() {
             .participant_id;
         scene
             .scratch
-            .hook(scene.host, "idle", Event::SessionEnd { cleared: false });
+            .hook(scene.host, "idle", HookEvent::SessionEnd { cleared: false });
         let sent = scene
             .core
             .send(

@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use acc_core::hooks::{Abilities, Audience, Client, ClientKind, Event, Hook, HookCall, Reply};
+use acc_core::hooks::{
+    Abilities, Audience, Client, ClientLimits, Hook, HookCall, HookEvent, Reply,
+};
 use acc_core::id::Credentials;
 use acc_core::{Environment, Host, Timestamp, Workspace, World};
 use acc_platform::process::Process;
@@ -75,7 +77,7 @@ impl Scratch {
     }
 
     /// Calls one hook as a fully certified client that runs in this process.
-    pub(crate) fn hook(&self, host: &Host<'_>, session: &str, event: Event) -> Option<Reply> {
+    pub(crate) fn hook(&self, host: &Host<'_>, session: &str, event: HookEvent) -> Option<Reply> {
         let replied = RefCell::new(None);
         let abilities = Abilities {
             next_turn: true,
@@ -85,7 +87,7 @@ impl Scratch {
             live_push: true,
         };
         let process = Process::find(std::process::id()).unwrap().identity();
-        let audience = if matches!(event, Event::Stop { .. }) {
+        let audience = if matches!(event, HookEvent::Stop { .. }) {
             Audience::Nobody
         } else {
             Audience::MainAgent
@@ -97,7 +99,7 @@ impl Scratch {
                 event,
                 audience,
             },
-            kind: ClientKind {
+            kind: ClientLimits {
                 id: "client",
                 context_limit: CONTEXT_LIMIT,
             },
@@ -120,7 +122,7 @@ impl Scratch {
 
     /// Returns the context of a turn, and the credentials in its owner line.
     pub(crate) fn turn(&self, host: &Host<'_>, session: &str) -> (String, Credentials) {
-        let Some(Reply::Context(text)) = self.hook(host, session, Event::BeforeTurn) else {
+        let Some(Reply::Context(text)) = self.hook(host, session, HookEvent::BeforeTurn) else {
             panic!("a turn always has context");
         };
         let words: Vec<_> = text.split_whitespace().collect();

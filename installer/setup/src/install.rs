@@ -61,9 +61,9 @@ pub fn install(options: &InstallOptions, home: &Home) -> Result<SetupReport, Err
 
     let mut installations = Vec::new();
     for (adapter, client) in &choices.clients {
-        let mut chosen = maintained_installations(*adapter, home, &record);
+        let mut chosen = maintained_installations(adapter, home, &record);
         if options.is_explicit_or_found(client) {
-            let mut primary = record.get_or_new(*adapter, home);
+            let mut primary = record.get_or_new(adapter, home);
             primary.command.clone_from(&command);
             chosen.retain(|other| !other.has_same_key(&primary));
             chosen.insert(0, primary);

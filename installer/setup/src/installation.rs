@@ -99,7 +99,7 @@ impl Problem {
             Cause::TooLarge => "make the file smaller",
             Cause::ReadOnly { .. } => "make it writable, or make the change by hand",
             Cause::HardLinked => "use a symbolic link instead, or make the change by hand",
-            Cause::Foreign => "move it away, or uninstall the `acc` that wrote it",
+            Cause::NotOwned => "move it away, or uninstall the `acc` that wrote it",
             Cause::NotAFile => "move it away",
             Cause::NoDirectory(_) => "put a directory there",
             Cause::Stale => "close that program",

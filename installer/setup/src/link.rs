@@ -78,5 +78,5 @@ fn change(owned: &[Artifact], wanted: &[Artifact], dry_run: bool) -> Result<File
     if !dry_run {
         plan.apply(&mut owned)?;
     }
-    Ok(plan.files()[0].clone())
+    Ok(plan.changes()[0].clone())
 }

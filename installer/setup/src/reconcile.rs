@@ -116,7 +116,7 @@ fn plan(record: &Record, installation: &Installation, goal: Goal) -> Result<Chan
     let (mut wiring, mut placeholders) = (Wiring::default(), Vec::new());
     if let Some(adapter) = installation.adapter() {
         let site = record.site(installation)?;
-        placeholders = adapter.removal_check(&site);
+        placeholders = adapter.placeholders(&site);
         if goal != Goal::Uninstall {
             wiring = adapter.wiring(&site);
         }
@@ -129,7 +129,7 @@ fn plan(record: &Record, installation: &Installation, goal: Goal) -> Result<Chan
     };
     let plan = Plan::new(&installation.owned, &wiring.artifacts, &options)?;
     Ok(Changes {
-        files: plan.files().to_owned(),
+        files: plan.changes().to_owned(),
         pending: Some(plan),
         wiring,
         placeholders: options.placeholders,

@@ -51,7 +51,7 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     // A file that two installations share is left to the one that stays.
     for installation in &mut leaving {
         for other in &staying {
-            installation.owned.cede_to(&other.owned);
+            installation.owned.release_shared_with(&other.owned);
         }
     }
     let reconciliations = reconcile(&mut record, leaving, Goal::Uninstall)?;
@@ -62,7 +62,7 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     if is_none_left {
         log::debug!("no installation is left, so sessions are unbound and updates pause");
         check_owner(machine.user_home().as_deref(), layout)?;
-        Bindings::new(layout.bindings()).retire_all()?;
+        Bindings::new(layout.bindings()).remove_all()?;
         (options.pause_updates)()?;
     }
 
@@ -109,12 +109,12 @@ fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
     let artifacts = adapter.wiring(&site).artifacts;
     // If another data home is installed here, it still needs the files that are the same as ours.
     let installing = Plan::new(&Ownership::default(), &artifacts, &Options::default());
-    if installing.is_err_and(|error| matches!(error.cause, Cause::Foreign)) {
+    if installing.is_err_and(|error| matches!(error.cause, Cause::NotOwned)) {
         return;
     }
     installation.owned = Ownership::assume(&artifacts);
     let removing = Plan::new(&installation.owned, &[], &Options::default());
-    let is_clean = removing.is_ok_and(|plan| !plan.files().iter().any(FileChange::is_needed));
+    let is_clean = removing.is_ok_and(|plan| !plan.changes().iter().any(FileChange::is_needed));
     if !is_clean {
         log::debug!("unrecorded files in `{}`", installation.root.display());
         record.put(installation);

@@ -70,7 +70,7 @@ impl Plan {
     }
 
     /// Returns the changes, sorted by path.
-    pub fn files(&self) -> &[FileChange] {
+    pub fn changes(&self) -> &[FileChange] {
         &self.changes
     }
 
@@ -103,8 +103,8 @@ fn plan_artifact(
         }
     };
     match planned {
-        Err(Cause::Foreign | Cause::NotAFile) if artifact.is_optional => Ok(FileChange {
-            note: Some(Note::Taken),
+        Err(Cause::NotOwned | Cause::NotAFile) if artifact.is_optional => Ok(FileChange {
+            note: Some(Note::NameTaken),
             ..FileChange::keep(path, kind, Content::Absent, None)
         }),
         planned => planned,

@@ -25,7 +25,7 @@ pub(super) fn write(
         let old = change.before.bytes();
         match (owned, &options.backups) {
             _ if old == bytes => {}
-            (None, _) => return Err(Cause::Foreign),
+            (None, _) => return Err(Cause::NotOwned),
             (Some(owned), _) if owned.matches(&change.before) => _ = sha256.insert(digest(old)),
             (_, Some(backups)) if options.restores_edits || is_damaged(path, old) => {
                 let name = path.file_name().unwrap_or_default().display();
@@ -52,7 +52,7 @@ pub(super) fn link(path: &Path, target: &Path, owned: Option<&Owned>) -> Result<
     let mut change = FileChange::keep(path, Kind::Link, found, Some(&Owned::link(target)));
     change.after = Content::Link(target.to_owned());
     if change.is_needed() && !is_free {
-        return Err(Cause::Foreign);
+        return Err(Cause::NotOwned);
     }
     change.ensure_writable()
 }

@@ -133,11 +133,11 @@ fn a_grant_that_was_never_written_is_not_taken_for_one_that_the_user_deleted() {
 
     let mut after_a_kill = plan(&subject.owned).intent().clone();
     let resumed = plan(&after_a_kill);
-    assert!(resumed.files()[0].is_needed());
+    assert!(resumed.changes()[0].is_needed());
     resumed.apply(&mut after_a_kill).unwrap();
 
     subject.save("{}");
-    assert!(!plan(&after_a_kill).files()[0].is_needed());
+    assert!(!plan(&after_a_kill).changes()[0].is_needed());
 }
 
 #[test]

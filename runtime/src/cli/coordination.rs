@@ -8,7 +8,7 @@ use acc_core::operations::{
     ReleaseArgs, ReplyArgs, RequestArgs, StatusArgs, SyncArgs, Viewer, WorkArgs,
 };
 use acc_core::vocabulary::SessionState;
-use acc_core::{BODY_BYTES, Coordinator, Error, Host, ReasonCode, Result, Timestamp};
+use acc_core::{Coordinator, Error, Host, MAX_BODY_BYTES, ReasonCode, Result, Timestamp};
 use clap::Args;
 use serde::Serialize;
 
@@ -168,7 +168,7 @@ impl<'a> Invocation<'a> {
     /// Opens the workspace that a session was opened in, wherever its owner is now.
     fn open_for(&self, credentials: &Credentials) -> Result<Coordinator<'_>> {
         self.host
-            .open_owned(credentials, self.place.discover(self.context))
+            .open_for(credentials, self.place.discover(self.context))
     }
 
     /// Opens the workspace for a command that only a session may run.
@@ -208,13 +208,13 @@ fn read_from_stdin_if_asked(body: &mut Body) -> Result<()> {
     }
     // Reading stops just past the limit, so that core refuses an endless input as too long.
     let mut bytes = Vec::new();
-    let mut input = std::io::stdin().take(BODY_BYTES as u64 + 8);
+    let mut input = std::io::stdin().take(MAX_BODY_BYTES as u64 + 8);
     if let Err(error) = input.read_to_end(&mut bytes) {
         let cause = format!("cannot read the body from standard input: {error}");
         return Err(Error::data(cause).hint("use `--body`"));
     }
     // An input that was cut off may end in the middle of a character.
-    if bytes.len() <= BODY_BYTES && str::from_utf8(&bytes).is_err() {
+    if bytes.len() <= MAX_BODY_BYTES && str::from_utf8(&bytes).is_err() {
         let cause = "the body on standard input is not UTF-8 text";
         return Err(Error::data(cause).hint("convert it to UTF-8"));
     }

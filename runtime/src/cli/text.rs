@@ -9,7 +9,8 @@ use acc_core::hooks::framed_message;
 use acc_core::operations::{Claimed, Inbox, Released, WorkResult};
 use acc_core::records::{Attention, Summary};
 use acc_core::rules::{
-    ClaimRow, Delta, Entry, History, InboxMessage, Page, Pruned, Sent, SessionRow, Status, Synced,
+    ClaimRow, Delta, History, InboxEntry, InboxMessage, Page, Pruned, Sent, SessionRow, Status,
+    Synced,
 };
 use acc_core::text::{count, one_line, span};
 use acc_core::vocabulary::{Obligation, Presence, ReceiptState};
@@ -213,7 +214,7 @@ fn event_row(event: &Event) -> [Cell; 4] {
     ]
 }
 
-fn inbox_row(Entry { message, receipt }: &Entry, now: Timestamp) -> [Cell; 6] {
+fn inbox_row(InboxEntry { message, receipt }: &InboxEntry, now: Timestamp) -> [Cell; 6] {
     let (style, state) = match (message.obligation, receipt.state) {
         (Obligation::Reply, _) => (WARNING, "needs reply"),
         (Obligation::Acknowledge, _) => (WARNING, "needs ack"),

@@ -67,7 +67,7 @@ impl Repairer<'_> {
     /// running on another machine, so they become a finding only if the user declines.
     fn clear_unidentified_sessions(&mut self) -> Result<Option<Finding>, Error> {
         let mut lines = Vec::new();
-        for session in self.context.bindings().holds()? {
+        for session in self.context.bindings().running_clients()? {
             if !session.is_identified {
                 lines.push(text::one_line(&managed::describe_session(&session)).into_owned());
             }

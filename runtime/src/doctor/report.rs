@@ -1,6 +1,6 @@
 //! Puts the parts of doctor's report together, and renders it as text.
 
-use acc_adapters::{Capability, Standing};
+use acc_adapters::{Capability, EvidenceLevel};
 use acc_core::{Finding, escape, text};
 use acc_setup::{ClientReport, Home, OtherCopy};
 use serde::Serialize;
@@ -146,9 +146,9 @@ fn client(client: &ClientReport, home: &Home) -> Vec<String> {
 /// Says how well a capability is proven for the client, or else what happens without it.
 fn standing(client: &ClientReport, capability: Capability, without_it: &str) -> String {
     match client.capabilities.standing(capability) {
-        Standing::Certified => "certified".to_owned(),
-        Standing::Inherited => "inherited".to_owned(),
-        Standing::None => format!("none ({without_it})"),
+        EvidenceLevel::Certified => "certified".to_owned(),
+        EvidenceLevel::Inherited => "inherited".to_owned(),
+        EvidenceLevel::None => format!("none ({without_it})"),
     }
 }
 

@@ -29,7 +29,7 @@ pub(super) fn explain_for_tarball(error: &acc_updater::Error, context: &Context)
 }
 
 fn explain_with(error: &acc_updater::Error, next_step: &str, context: &Context) -> Error {
-    use acc_updater::Error::{Damaged, Unfinished, Unplanned};
+    use acc_updater::Error::{Damaged, PlanFailed, Unfinished};
     let pointer = context.pointer();
     let hint = match (&pointer.activating, &pointer.active) {
         (Some(_), None) => {
@@ -46,7 +46,7 @@ fn explain_with(error: &acc_updater::Error, next_step: &str, context: &Context) 
     };
     let (reason, _) = reason_and_next_step(error);
     let explained = Error::caused_by(error).hint(hint).detail("reason", reason);
-    let (Unplanned { failures, .. } | Unfinished { failures, .. }) = error else {
+    let (PlanFailed { failures, .. } | Unfinished { failures, .. }) = error else {
         return explained;
     };
     let mut failed = Vec::new();
@@ -83,12 +83,12 @@ fn reason_and_next_step(error: &acc_updater::Error) -> (&'static str, &'static s
             "mend that file, or delete it and run `acc install`",
         ),
         Error::NewerFormat { .. } => ("newer_format", "run `acc install` from the newest release"),
-        Error::Unplanned { .. } => ("plan_failed", "mend that, then run `acc update`"),
+        Error::PlanFailed { .. } => ("plan_failed", "mend that, then run `acc update`"),
         Error::Unfinished { .. } => ("refresh_failed", "mend that"),
         Error::Damaged(_) => ("damaged", REPLACE_GENERATION),
-        Error::AtWork => ("in_progress", "try again when it has finished"),
+        Error::Busy => ("in_progress", "try again when it has finished"),
         Error::NotInstalled => ("not_installed", "run `acc install` first"),
-        Error::ChannelLost(_) => (
+        Error::SourceLost(_) => (
             "channel_lost",
             "run `acc install` from the npm package, or `acc update --from` with its tarball",
         ),
@@ -101,7 +101,7 @@ fn reason_and_next_step(error: &acc_updater::Error) -> (&'static str, &'static s
             "older",
             "to go back, use `acc update --rollback` or `acc install --downgrade`",
         ),
-        Error::Overtaken { .. } => ("older", "pin it afterwards"),
+        Error::PinTooOld { .. } => ("older", "pin it afterwards"),
         Error::Pinned { .. } => ("pinned", "change the pin with `acc update --pin`"),
     }
 }

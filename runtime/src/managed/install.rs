@@ -57,7 +57,7 @@ pub(crate) fn install_runtime(
     let (installation, outcome) = match updater.install(install) {
         Ok(installed) => installed,
         Err(
-            ref error @ acc_updater::Error::Unplanned {
+            ref error @ acc_updater::Error::PlanFailed {
                 version: ref new, ..
             },
         ) if context.admission == Admission::Open && context.generation.is_some() => {
@@ -110,7 +110,7 @@ fn describe(installation: &Installation, context: &Context) -> String {
         Installation::Present => return format!("acc {active} is installed"),
         Installation::Stages(version) => return format!("Would install acc {version}"),
         Installation::Older(version) => (version, "add `--downgrade`"),
-        Installation::Unpinned(version) => (version, "run `acc update --pin none` first"),
+        Installation::OtherVersionPinned(version) => (version, "run `acc update --pin none` first"),
     };
     format!("Kept acc {active}; to use these binaries, which are {version}, {next_step}")
 }

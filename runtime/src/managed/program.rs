@@ -77,7 +77,7 @@ impl Program for Context {
     }
 
     fn holders(&self) -> Vec<Holder> {
-        match self.bindings().holds() {
+        match self.bindings().running_clients() {
             Ok(sessions) => sessions.iter().map(session_holder).collect(),
             // Sessions that cannot be read may still be running, so the update must wait for them.
             Err(error) => vec![Holder {
@@ -122,7 +122,7 @@ pub(crate) fn run_updater_step(step: &Step) -> ExitCode {
     context.generation = step.generation().map(|(id, _)| id);
     #[cfg(feature = "test-seams")]
     if let Some((_, build)) = step.generation() {
-        acc_core::pretend_store_format(build.store_format);
+        acc_core::simulate_store_format(build.store_format);
     }
     let served = context.updater().serve(step);
     if let Err(error) = served.and_then(|answer| Ok(Printer::verbatim(&answer)?)) {

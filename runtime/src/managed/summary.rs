@@ -67,7 +67,7 @@ impl Summary {
                 summary.holders = Some(holders);
             }
             Outcome::Checked(check) => summary.describe_check(check, context),
-            Outcome::AtWork => {
+            Outcome::Busy => {
                 summary.set_reason("in_progress", "Another updater is at work");
                 summary.in_progress = true;
             }
@@ -136,7 +136,7 @@ impl Summary {
                 "network_disabled",
                 "Did not look for an update, because `ACC_NO_UPDATE_CHECK` is set",
             ),
-            Check::NoChannel => self.set_reason("no_channel", no_source_notice(active)),
+            Check::NoSource => self.set_reason("no_channel", no_source_notice(active)),
         }
         if let Some(unfinished) = context.unfinished_activation() {
             self.add_note(&format!("{unfinished}; `acc update` finishes that"));

@@ -21,7 +21,7 @@ pub(super) trait Role: Send + Sync + 'static {
     fn credentials(&self, host: &Host<'_>) -> Result<Credentials>;
 
     /// Forgets a session that has ended, and returns whether this server can open another.
-    fn forget_session(&self) -> bool {
+    fn delete_lone_session(&self) -> bool {
         false
     }
 
@@ -39,13 +39,14 @@ pub(super) fn call_as<T>(
     let attempt = || {
         let credentials = role.credentials(host)?;
         call(
-            &mut host.open_owned(&credentials, workspace(host))?,
+            &mut host.open_for(&credentials, workspace(host))?,
             &credentials,
         )
     };
     match attempt() {
         Err(error)
-            if error.reason_code == Some(ReasonCode::SessionEnded) && role.forget_session() =>
+            if error.reason_code == Some(ReasonCode::SessionEnded)
+                && role.delete_lone_session() =>
         {
             attempt()
         }

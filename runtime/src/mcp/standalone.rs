@@ -55,7 +55,7 @@ impl Role for Standalone {
         Ok(session.insert(credentials).clone())
     }
 
-    fn forget_session(&self) -> bool {
+    fn delete_lone_session(&self) -> bool {
         self.session().take().is_some()
     }
 }

@@ -1,7 +1,7 @@
 //! This target checks that every adapter refuses or reads any payload, and replies with JSON.
 #![no_main]
 
-use acc_core::hooks::{Event, Reply, Tool};
+use acc_core::hooks::{HookEvent, Reply, Tool};
 
 libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
     for adapter in acc_adapters::ALL {
@@ -10,8 +10,8 @@ libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
         };
         assert!(call.hook.cwd.is_absolute());
         match &call.hook.event {
-            Event::BeforeTool(Tool::Writes(targets)) => acc_fuzz::assert_absolute(targets),
-            Event::BeforeTool(Tool::Shell { cwd, .. }) => assert!(cwd.is_absolute()),
+            HookEvent::BeforeTool(Tool::Writes(targets)) => acc_fuzz::assert_absolute(targets),
+            HookEvent::BeforeTool(Tool::Shell { cwd, .. }) => assert!(cwd.is_absolute()),
             _ => {}
         }
         let reply = adapter.encode(&call, &Reply::Deny(call.hook.client_session.clone()));

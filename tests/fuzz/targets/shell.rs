@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
         command.to_owned()
     };
     let directory = acc_fuzz::nowhere();
-    for change in acc_shell::writes(&command, directory, Some(directory)) {
+    for change in acc_shell::predict_changes(&command, directory, Some(directory)) {
         let (Change::Write(path) | Change::Replace(path)) = change;
         assert!(path.is_absolute(), "{}", path.display());
     }

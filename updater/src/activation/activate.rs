@@ -40,7 +40,7 @@ impl Updater<'_> {
                 }
                 return Ok(Outcome::Held { version, holders });
             }
-            SwitchResult::Unplanned { failures } => Error::Unplanned { version, failures },
+            SwitchResult::PlanFailed { failures } => Error::PlanFailed { version, failures },
             SwitchResult::Unfinished { failures } => Error::Unfinished { version, failures },
             SwitchResult::Failed {
                 cause,

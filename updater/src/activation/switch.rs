@@ -39,10 +39,20 @@ const LEASE_TIMEOUT: Duration = Duration::from_millis(15);
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub(crate) enum SwitchResult {
     Activated,
-    Held { holders: Vec<Holder> },
-    Unplanned { failures: Vec<IntegrationFailure> },
-    Unfinished { failures: Vec<IntegrationFailure> },
-    Failed { cause: String, is_disk_full: bool },
+    Held {
+        holders: Vec<Holder>,
+    },
+    #[serde(rename = "unplanned")]
+    PlanFailed {
+        failures: Vec<IntegrationFailure>,
+    },
+    Unfinished {
+        failures: Vec<IntegrationFailure>,
+    },
+    Failed {
+        cause: String,
+        is_disk_full: bool,
+    },
 }
 
 impl Updater<'_> {
@@ -59,7 +69,7 @@ impl Updater<'_> {
     fn try_switch(&self, target: &Generation) -> Result<SwitchResult> {
         let refresh = match self.program.plan() {
             Ok(refresh) => refresh,
-            Err(failures) => return Ok(SwitchResult::Unplanned { failures }),
+            Err(failures) => return Ok(SwitchResult::PlanFailed { failures }),
         };
         let pointer = self.pointer()?;
         let directories = self.open_launcher_directories()?;
@@ -142,4 +152,23 @@ fn next_pointers(before: &Pointer, target: &GenerationId, program: Fingerprint) 
             .filter(|_| !is_rollback(before, target));
     }
     [during, after]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SwitchResult;
+
+    #[test]
+    fn the_answers_of_a_switch_keep_their_released_spelling() {
+        for answer in [
+            r#"{"verdict":"activated"}"#,
+            r#"{"verdict":"held","holders":[{"kind":"lease","pid":7,"description":"a","until":"b"}]}"#,
+            r#"{"verdict":"unplanned","failures":[{"integration":"a","error":"b","paths":[]}]}"#,
+            r#"{"verdict":"unfinished","failures":[]}"#,
+            r#"{"verdict":"failed","cause":"a","is_disk_full":true}"#,
+        ] {
+            let result: SwitchResult = serde_json::from_str(answer).unwrap();
+            assert_eq!(serde_json::to_string(&result).unwrap(), answer);
+        }
+    }
 }

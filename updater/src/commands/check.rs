@@ -36,7 +36,7 @@ impl Updater<'_> {
     /// Looks up the `exact` version, or else the pinned one, or else the one tagged `latest`.
     pub(super) fn look_up(&self, exact: Option<&Version>, may_cache: bool) -> Result<Lookup> {
         let Some((package, published_at)) = self.followed_package()? else {
-            return Ok(Lookup::NotAsked(Check::NoChannel));
+            return Ok(Lookup::NotAsked(Check::NoSource));
         };
         if !self.may_check() {
             return Ok(Lookup::NotAsked(Check::NetworkDisabled));

@@ -31,7 +31,7 @@ impl Updater<'_> {
         ) {
             (Some(offered), _) if offered < active => return Err(Error::Older { offered, active }),
             (Some(pin), Some(target)) if pin < target => {
-                return Err(Error::Overtaken { pin, target });
+                return Err(Error::PinTooOld { pin, target });
             }
             _ => {}
         }
@@ -48,7 +48,7 @@ impl Updater<'_> {
         }
         match self.lock_updates(Duration::ZERO) {
             // The updater that has the lock reads the pin again before it activates anything.
-            Err(Error::AtWork) => Ok(()),
+            Err(Error::Busy) => Ok(()),
             lock => self.drop_unwanted_pending(&lock?),
         }
     }

@@ -30,7 +30,7 @@ pub enum Installation {
     /// They are ignored, because they are older than the active generation.
     Older(Version),
     /// They are ignored, because another version is pinned.
-    Unpinned(Version),
+    OtherVersionPinned(Version),
 }
 
 impl Updater<'_> {
@@ -91,7 +91,7 @@ impl Updater<'_> {
         } else if order.is_lt() && !downgrade {
             Installation::Older(version)
         } else if order.is_gt() && !downgrade && !self.policy()?.allows(&version) {
-            Installation::Unpinned(version)
+            Installation::OtherVersionPinned(version)
         } else {
             Installation::Stages(version)
         })

@@ -16,13 +16,13 @@ const SHORT_LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 pub(super) const LONG_LOCK_TIMEOUT: Duration = Duration::from_mins(2);
 
 impl Updater<'_> {
-    /// Runs `work`, or returns [`Outcome::AtWork`] if another updater is running.
+    /// Runs `work`, or returns [`Outcome::Busy`] if another updater is running.
     pub(super) fn run_unless_busy(
         &self,
         work: impl FnOnce(&UpdateLock) -> Result<Outcome>,
     ) -> Result<Outcome> {
         match self.run(SHORT_LOCK_TIMEOUT, work) {
-            Err(Error::AtWork) => Ok(Outcome::AtWork),
+            Err(Error::Busy) => Ok(Outcome::Busy),
             outcome => outcome,
         }
     }
@@ -95,7 +95,7 @@ impl Updater<'_> {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 if let Some(id) = GenerationId::parse(&name)
                     && (pointer.generations().any(|named| *named == id)
-                        || !lock::lessees(&self.layout, &id)?.is_empty())
+                        || !lock::lease_holders(&self.layout, &id)?.is_empty())
                 {
                     continue;
                 }

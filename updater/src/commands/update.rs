@@ -40,7 +40,7 @@ impl Updater<'_> {
             // A foreign package is installed by its first update.
             Package::Foreign { .. } => files::create_directories(self.layout.directory())?,
             Package::Own { .. } if self.layout.directory().exists() => {}
-            Package::Own { .. } => return Ok(Outcome::Checked(Check::NoChannel)),
+            Package::Own { .. } => return Ok(Outcome::Checked(Check::NoSource)),
         }
         let outcome = self.run_unless_busy(|lock| self.update_locked(lock, Trigger::User))?;
         self.postpone_check();
@@ -90,7 +90,7 @@ impl Updater<'_> {
             },
         };
         match &outcome {
-            Ok(Outcome::Checked(Check::NoChannel | Check::NetworkDisabled)) => {}
+            Ok(Outcome::Checked(Check::NoSource | Check::NetworkDisabled)) => {}
             Ok(_) => self.record_check(report.latest, report.error.as_ref()),
             Err(error) => self.record_check(report.latest, Some(error)),
         }

@@ -79,7 +79,7 @@ impl Updater<'_> {
         let (build, manifest) = match self.program.package() {
             Package::Own { .. } => {
                 let manifest = Manifest::read(&tree.directory)?;
-                match self.channel()? {
+                match self.release_source()? {
                     Some(trusted) => manifest.check_publisher(&trusted)?,
                     // Only a file that the user has chosen may supply the first key.
                     None if offered.is_none() => {}

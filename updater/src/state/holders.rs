@@ -13,7 +13,7 @@ impl Updater<'_> {
     pub(crate) fn holders(&self) -> io::Result<Vec<Holder>> {
         let mut holders = Vec::new();
         for id in self.generation_ids()? {
-            for pid in lock::lessees(&self.layout, &id)? {
+            for pid in lock::lease_holders(&self.layout, &id)? {
                 let (name, version) = (self.product.name, id.version());
                 let description = match pid {
                     Some(pid) => format!("{} {version}", self.program.name_of(pid)),

@@ -139,14 +139,14 @@ impl Updater<'_> {
     }
 
     /// Returns the recorded source of releases, if a release has ever been installed.
-    pub fn channel(&self) -> Result<Option<ReleaseSource>> {
+    pub fn release_source(&self) -> Result<Option<ReleaseSource>> {
         Ok(FORMAT.read(&self.layout.release_source)?)
     }
 
     /// Records the source of the first release. A later release can only move the key to a successor.
     pub(crate) fn record_source(&self, _: &UpdateLock, manifest: &Manifest) -> Result<()> {
         let key = manifest.source.key.clone();
-        let source = match self.channel()? {
+        let source = match self.release_source()? {
             None => manifest.source.clone(),
             Some(known) if known.key != key && manifest.check_publisher(&known).is_ok() => {
                 ReleaseSource { key, ..known }
@@ -167,9 +167,9 @@ impl Updater<'_> {
         if matches!(&active, Some(Ok(active)) if active.contents.is_from_source) {
             return Ok(None);
         }
-        match (self.channel()?, active) {
+        match (self.release_source()?, active) {
             (Some(source), _) => Ok(Some((source.package, Some(source.registry)))),
-            (None, Some(Ok(_))) => Err(Error::ChannelLost(self.layout.release_source.clone())),
+            (None, Some(Ok(_))) => Err(Error::SourceLost(self.layout.release_source.clone())),
             (None, _) => Ok(None),
         }
     }

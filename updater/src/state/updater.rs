@@ -36,13 +36,13 @@ impl<'a> Updater<'a> {
 
     pub(crate) fn lock_updates(&self, timeout: Duration) -> Result<UpdateLock> {
         let file = lock_file(&self.layout.update_lock, timeout)?;
-        Ok(UpdateLock(file.ok_or(Error::AtWork)?))
+        Ok(UpdateLock(file.ok_or(Error::Busy)?))
     }
 
     /// Locks the policy and the last check. They have their own lock, so that a change to them does
     /// not wait for a download.
     pub(super) fn lock_records(&self) -> Result<File> {
-        lock_file(&self.layout.records_lock, RECORDS_LOCK_TIMEOUT)?.ok_or(Error::AtWork)
+        lock_file(&self.layout.records_lock, RECORDS_LOCK_TIMEOUT)?.ok_or(Error::Busy)
     }
 
     /// Reads the pointer, which is empty before the first install.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::contents::{Contents, QueuedMessage};
 use crate::delivery::bindings::Binding;
 use crate::hooks::guard::notice_text;
-use crate::hooks::{Abilities, Audience, Event, Hook};
+use crate::hooks::{Abilities, Audience, Hook, HookEvent};
 use crate::id::{ClaimId, ParticipantId};
 use crate::records::Session;
 use crate::rules::Transaction;
@@ -37,12 +37,12 @@ impl ContextLevel {
         match (&hook.event, hook.audience) {
             (_, Audience::Nobody) => Self::Nothing,
             (_, Audience::OwnerLine) => Self::MessageCount,
-            (Event::SessionStart { .. }, Audience::MainAgent) => Self::OwnerLine,
-            (Event::BeforeTurn, Audience::MainAgent) => Self::Full,
-            (Event::AfterTool, Audience::MainAgent) if shows_messages_after_tools => {
+            (HookEvent::SessionStart { .. }, Audience::MainAgent) => Self::OwnerLine,
+            (HookEvent::BeforeTurn, Audience::MainAgent) => Self::Full,
+            (HookEvent::AfterTool, Audience::MainAgent) if shows_messages_after_tools => {
                 Self::NewMessages
             }
-            (Event::BeforeTool(_) | Event::AfterTool, _) => Self::Notices,
+            (HookEvent::BeforeTool(_) | HookEvent::AfterTool, _) => Self::Notices,
             _ => Self::Nothing,
         }
     }
@@ -125,7 +125,12 @@ fn load_notices(
     new: &[ClaimId],
 ) -> StoreResult<Vec<(ClaimId, String)>> {
     let mut claims = Vec::new();
-    for id in tx.db.untold_notices(&session.session_id)?.iter().chain(new) {
+    for id in tx
+        .db
+        .unshown_notices(&session.session_id)?
+        .iter()
+        .chain(new)
+    {
         claims.extend(tx.db.claim(id)?);
     }
     let mut notices = Vec::new();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use acc_core::World;
-use acc_core::hooks::{Event, Reply, Target, Tool};
+use acc_core::hooks::{HookEvent, Reply, Target, Tool};
 use acc_core::operations::{ClaimArgs, ReleaseArgs};
 use acc_core::vocabulary::{ClaimMode, Enforcement};
 
@@ -128,7 +128,7 @@ impl Run<'_> {
         let tool = Tool::Writes(vec![Target::File(self.scratch.project().join(FILES[file]))]);
         let reply = self
             .scratch
-            .hook(self.host, &agent.to_string(), Event::BeforeTool(tool));
+            .hook(self.host, &agent.to_string(), HookEvent::BeforeTool(tool));
         assert_eq!(
             matches!(reply, Some(Reply::Deny(_))),
             !is_allowed,

@@ -56,7 +56,7 @@ fn check_mcp_servers(home: &Home) -> Vec<Finding> {
     let ours = layout.entry_point("acc-mcp");
     let mut findings = Vec::new();
     for adapter in acc_adapters::ALL {
-        let Some((file, format)) = adapter.mcp_config(&home.root_of(*adapter), &home.path) else {
+        let Some((file, format)) = adapter.mcp_config(&home.root_of(adapter), &home.path) else {
             continue;
         };
         // A client starts no server from a file that does not parse, so that counts as empty.

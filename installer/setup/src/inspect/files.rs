@@ -66,7 +66,7 @@ pub(super) fn check_installation(plan: &Reconciliation, layout: &Layout) -> Vec<
 pub(super) fn check_file(file: &FileChange) -> Option<Finding> {
     let path = file.path.display();
     let (code, state) = match (&file.note, file.kind) {
-        (Some(Note::Taken), _) => {
+        (Some(Note::NameTaken), _) => {
             let problem = format!("`{path}` is not acc's, so the model may not know the commands");
             let next_step = "move it away, then run `acc doctor --repair`";
             return Some(Finding::new("file_foreign", problem, next_step));

@@ -54,7 +54,7 @@ impl<'a> Inspector<'a> {
         for (adapter, detected) in &self.detected {
             let profile = adapter.profile();
             let own = plans.extract_if(.., |plan| plan.installation.adapter_id == profile.id);
-            let client = Client::new(*adapter, detected, own.collect(), &record);
+            let client = Client::new(adapter, detected, own.collect(), &record);
             let client_findings = client.findings(home);
             clients.push(client.report(&client_findings, reachable.contains(&profile.id)));
             for mut finding in client_findings {

@@ -76,7 +76,7 @@ impl Reporter<'_> {
         let text = match &file.note {
             None if !file.is_needed() => return None,
             None => path,
-            Some(Note::Taken) => format!("{path} (not this installation's)"),
+            Some(Note::NameTaken) => format!("{path} (not this installation's)"),
             Some(Note::Edited) if file.kind == Kind::Merge => {
                 format!("{path} (acc's part that you changed stays)")
             }

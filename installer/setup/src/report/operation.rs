@@ -97,7 +97,7 @@ impl Reporter<'_> {
             applied: !self.dry_run,
             changes: paths_where(files, FileChange::is_needed),
             kept: paths_where(files, |file| {
-                matches!(file.note, Some(Note::Edited | Note::Taken))
+                matches!(file.note, Some(Note::Edited | Note::NameTaken))
             }),
             allow_rules: changes.wiring.allow_rules.clone(),
             diagnostics: Vec::new(),
