@@ -1,6 +1,9 @@
-//! Describes what a plan will do to one path.
+//! Describes what a plan does to one path, and does it by replacing the whole file.
 
 use std::path::{Path, PathBuf};
+
+use acc_platform::files::{self, Directory, Replacement};
+use acc_platform::paths::parent;
 
 use crate::ownership::Owned;
 use crate::{Cause, Content, Kind, disk};
@@ -68,5 +71,41 @@ impl FileChange {
             (Kind::Link, _) | (Kind::File, Content::Absent) => self.path.clone(),
             _ => disk::follow_link(&self.path),
         }
+    }
+
+    /// Writes or removes the file, unless it no longer holds what the plan saw.
+    pub(crate) fn apply(&self) -> Result<(), Cause> {
+        let target = self.target();
+        let name = target.file_name().unwrap_or_default();
+        // A killed run may have left its draft, even beside a file that needs no change now.
+        let draft_name = format!(".{}.installing", name.display());
+        let draft = target.with_file_name(&draft_name);
+        if draft.symlink_metadata().is_ok() {
+            fs_err::remove_file(draft)?;
+        }
+        if !self.is_needed() {
+            return Ok(());
+        }
+        if let Some(Note::Restored(backup)) = &self.note {
+            files::create_directories(parent(backup))?;
+            files::replace(backup, self.before.bytes())?;
+        }
+        files::create_directories(parent(&target))?;
+        let directory = Directory::open(parent(&target))?;
+        let draft = Replacement::new(&directory, name).with_draft(&directory, &draft_name);
+        let replacement = match &self.after {
+            Content::File { bytes, mode } => Some(draft.write_keeping_attributes(bytes, *mode)?),
+            Content::Link(to) => Some(draft.link(to)?),
+            Content::Absent => None,
+        };
+        // Writing the draft takes long enough for another program to save the file, so check it last.
+        if disk::read(&self.path, self.kind)? != self.before {
+            return Err(Cause::Stale);
+        }
+        if let Some(replacement) = replacement {
+            return Ok(replacement.commit()?);
+        }
+        files::remove(&target)?;
+        Ok(files::sync(parent(&target))?)
     }
 }

@@ -23,22 +23,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod apply;
 mod artifact;
 mod change;
+mod compare;
 mod disk;
 mod edit;
 mod error;
-mod options;
 mod ownership;
 mod plan;
 
-pub use apply::Directories;
 pub use artifact::{Artifact, Entry, Format, Kind};
 pub use change::{FileChange, Note};
+pub use compare::{Options, Placeholder};
 pub use disk::Content;
 pub use edit::read;
 pub use error::{Cause, Error, MAX_FILE_BYTES};
-pub use options::{Options, Placeholder};
 pub use ownership::Ownership;
-pub use plan::Plan;
+pub use plan::{Directories, Plan};

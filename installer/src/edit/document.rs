@@ -164,7 +164,7 @@ impl Editor for Document {
             (false, _) => "an object",
             (true, false) if node.value() == entry.value => return Ok(Presence::Present),
             (true, false) => return Ok(Presence::Edited),
-            (true, true) if node.is_array() => return Ok(find_element(node, entry)),
+            (true, true) if node.is_array() => return Ok(find_element(&node.children, entry)),
             (true, true) => "an array",
         };
         let reason = match entry.at[..depth].join(".").as_str() {
@@ -249,8 +249,7 @@ impl Editor for Document {
     }
 }
 
-fn find_element(array: &Node, entry: &Entry) -> Presence {
-    let elements = &array.children;
+fn find_element(elements: &[Node], entry: &Entry) -> Presence {
     if elements.iter().any(|each| each.value() == entry.value) {
         Presence::Present
     } else if elements.iter().any(|each| each.has_marks(&entry.marks)) {

@@ -48,13 +48,6 @@ pub(crate) struct ExtraEdits {
 }
 
 impl ExtraEdits {
-    pub(crate) fn new_file() -> Self {
-        Self {
-            is_new_file: true,
-            ..Self::default()
-        }
-    }
-
     pub(crate) fn union(mut self, newer: &Self) -> Self {
         self.created.extend(newer.created.iter().cloned());
         self.expanded.extend(newer.expanded.iter().cloned());

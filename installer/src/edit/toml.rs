@@ -88,7 +88,6 @@ pub(super) fn item(keys: &[String], value: &Value) -> String {
 /// Writes `key = value` for each member of `table`.
 pub(super) fn pairs(table: &Value) -> Vec<String> {
     let members = table.as_object().into_iter().flatten();
-    members
-        .map(|(key, value)| item(std::slice::from_ref(key), value))
-        .collect()
+    let pairs = members.map(|(key, value)| item(std::slice::from_ref(key), value));
+    pairs.collect()
 }
