@@ -22,24 +22,23 @@ pub enum Change {
 }
 
 /// What the command has done so far, including where it has moved with `cd`.
-pub(crate) struct Effects<'a> {
+#[derive(Default)]
+pub(crate) struct Effects {
     /// This is `None` once the command has moved to a directory that cannot be known.
     pub(crate) cwd: Option<PathBuf>,
-    pub(crate) work: &'a WorkLimit,
+    pub(crate) work: WorkLimit,
     /// Each change is listed once, in the order in which the command makes them.
     pub(crate) changes: Vec<Change>,
     seen: HashSet<Change>,
     created_directories: HashSet<PathBuf>,
 }
 
-impl<'a> Effects<'a> {
-    pub(crate) fn new(cwd: &Path, work: &'a WorkLimit) -> Self {
+impl Effects {
+    pub(crate) fn new(cwd: &Path, work: WorkLimit) -> Self {
         Self {
             cwd: Some(cwd.to_owned()),
             work,
-            changes: Vec::new(),
-            seen: HashSet::new(),
-            created_directories: HashSet::new(),
+            ..Self::default()
         }
     }
 
@@ -93,10 +92,8 @@ impl<'a> Effects<'a> {
     }
 
     pub(crate) fn list_directory(&self, word: &str) -> Vec<String> {
-        match self.path(word) {
-            Some(path) => expand::list_directory(&path, self.work),
-            None => Vec::new(),
-        }
+        let path = self.path(word);
+        path.map_or(Vec::new(), |path| expand::list_directory(&path, &self.work))
     }
 
     fn test(&self, word: &str, predicate: impl FnOnce(&Path) -> bool) -> bool {

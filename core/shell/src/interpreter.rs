@@ -7,16 +7,17 @@ use std::rc::Rc;
 
 use crate::arguments::OptionSyntax;
 use crate::effects::{Change, Effects};
-use crate::limits::{MAX_DEPTH, WorkLimit};
-use crate::programs::{self, InnerCommand};
+use crate::limits::{MAX_DEPTH, WorkLimit, truncate};
+
 use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
-use crate::{expand, parse};
+use crate::{expand, parse, programs};
 
 /// An unquoted variable whose value has one of these characters would turn into other words.
 const SPLIT_OR_EXPANDED: [char; 6] = [' ', '\t', '\n', '*', '?', '['];
 
-pub(crate) struct Shell<'a> {
-    effects: Effects<'a>,
+#[derive(Default)]
+struct Shell {
+    effects: Effects,
     /// Only `HOME` and the variables of the running `for` loops have known values.
     variables: HashMap<String, String>,
     functions: HashMap<String, Rc<Script>>,
@@ -27,24 +28,20 @@ pub(crate) struct Shell<'a> {
     depth: usize,
 }
 
-impl<'a> Shell<'a> {
-    pub(crate) fn new(cwd: &Path, home: Option<&Path>, work: &'a WorkLimit) -> Self {
-        let home = home.map(|home| ("HOME".to_owned(), home.to_string_lossy().into_owned()));
-        Self {
-            effects: Effects::new(cwd, work),
-            variables: HashMap::from_iter(home),
-            functions: HashMap::new(),
-            previous_cwd: None,
-            pushed_cwd: None,
-            depth: 0,
-        }
-    }
+/// Returns the changes that `command` would make if it ran in `cwd`, as far as its text shows them.
+pub fn predict_changes(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<Change> {
+    let command = truncate(command);
+    let home = home.map(|home| ("HOME".to_owned(), home.to_string_lossy().into_owned()));
+    let mut shell = Shell {
+        effects: Effects::new(cwd, WorkLimit::for_command(command)),
+        variables: HashMap::from_iter(home),
+        ..Shell::default()
+    };
+    shell.run(&parse::script(command));
+    shell.effects.changes
+}
 
-    pub(crate) fn predict(mut self, script: &Script) -> Vec<Change> {
-        self.run(script);
-        self.effects.changes
-    }
-
+impl Shell {
     fn run(&mut self, script: &Script) {
         if self.depth == MAX_DEPTH {
             return;
@@ -138,10 +135,17 @@ impl<'a> Shell<'a> {
             return;
         };
         let program = program.rsplit('/').next().unwrap_or(program);
-        if let Some(inner) = programs::inner_command(program, words) {
+        if let Some((inner, directory)) = programs::inner_command(program, words) {
             if self.depth < MAX_DEPTH && self.effects.work.spend(words.len()) {
                 self.depth += 1;
-                self.run_inner_command(&inner, input);
+                if let Some(directory) = directory {
+                    self.in_subshell(|shell| {
+                        shell.effects.change_directory(directory);
+                        shell.run_program(&inner, input);
+                    });
+                } else {
+                    self.run_program(&inner, input);
+                }
                 self.depth -= 1;
             }
             return;
@@ -157,16 +161,6 @@ impl<'a> Shell<'a> {
             "sh" | "bash" | "dash" | "ksh" | "zsh" => self.run_inner_shell(words, input),
             _ => programs::predict(program, words, &mut self.effects),
         }
-    }
-
-    fn run_inner_command(&mut self, inner: &InnerCommand, input: Option<&str>) {
-        let Some(directory) = inner.directory else {
-            return self.run_program(&inner.words, input);
-        };
-        self.in_subshell(|shell| {
-            shell.effects.change_directory(directory);
-            shell.run_program(&inner.words, input);
-        });
     }
 
     fn change_directory(&mut self, program: &str, words: &[&str]) {

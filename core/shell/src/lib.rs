@@ -17,15 +17,5 @@ mod programs;
 mod syntax;
 mod wildcard;
 
-use std::path::Path;
-
-pub use crate::effects::Change;
-use crate::interpreter::Shell;
-use crate::limits::WorkLimit;
-
-/// Returns the changes that `command` would make if it ran in `cwd`, as far as its text shows them.
-pub fn predict_changes(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<Change> {
-    let command = limits::truncate(command);
-    let work = WorkLimit::for_command(command);
-    Shell::new(cwd, home, &work).predict(&parse::script(command))
-}
+pub use effects::Change;
+pub use interpreter::predict_changes;

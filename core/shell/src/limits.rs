@@ -20,6 +20,7 @@ pub(crate) fn truncate(command: &str) -> &str {
 
 /// Counts down the work that one prediction may do, because loops, braces and wildcards can make a
 /// short command very expensive. One unit is about the cost of copying and examining one byte.
+#[derive(Default)]
 pub(crate) struct WorkLimit(Cell<usize>);
 
 impl WorkLimit {

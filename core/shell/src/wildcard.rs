@@ -51,11 +51,8 @@ fn translate(pattern: &str, work: &WorkLimit) -> String {
 /// Translates the set that follows a `[`, and also returns the text after it. Returns `None` if the
 /// set is never closed, in which case the `[` is an ordinary character.
 fn translate_set(text: &str) -> Option<(String, &str)> {
-    let negation = if text.starts_with(['!', '^']) {
-        "!"
-    } else {
-        ""
-    };
+    let is_negated = text.starts_with(['!', '^']);
+    let negation = if is_negated { "!" } else { "" };
     let mut rest = &text[negation.len()..];
     // Every member is written as a range, so that a `-` is never ambiguous. No file name contains a
     // slash, so this first range only keeps a member `!` from being read as a negation.

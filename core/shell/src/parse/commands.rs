@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::parser::{ParseResult, Parser, SEPARATORS, SyntaxError, is_name_character};
+use super::{ParseResult, Parser, SEPARATORS, SyntaxError, is_name_character};
 use crate::syntax::{Command, Compound, Part, Script, Word};
 
 /// These operators and keywords end a list of commands.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::parser::{HereDocument, ParseResult, Parser, SyntaxError};
+use super::{HereDocument, ParseResult, Parser, SyntaxError};
 use crate::expand::unquote;
 use crate::syntax::{Command, Input, Part, Word};
 
@@ -61,7 +61,10 @@ impl Parser<'_> {
     pub(super) fn read_here_documents(&mut self) {
         for document in std::mem::take(&mut self.here_documents) {
             let lines = self.rest.split_inclusive('\n');
-            let lines = lines.take_while(|line| !is_delimiter(line, &document));
+            let lines = lines.take_while(|line| {
+                let line = line.trim_start_matches(|first| document.strips_tabs && first == '\t');
+                line.trim_end_matches('\n') != document.delimiter
+            });
             let text = self.take(lines.map(str::len).sum());
             self.take_until(|character| character == '\n');
             self.eat("\n");
@@ -75,9 +78,4 @@ impl Parser<'_> {
             document.text.get_or_init(|| word);
         }
     }
-}
-
-fn is_delimiter(line: &str, document: &HereDocument) -> bool {
-    let line = line.trim_start_matches(|first| document.strips_tabs && first == '\t');
-    line.trim_end_matches('\n') == document.delimiter
 }

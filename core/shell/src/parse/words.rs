@@ -1,6 +1,6 @@
 //! Parses one word of a command, with its quotes, variables and substitutions such as `$(...)`.
 
-use super::parser::{ParseResult, Parser, SEPARATORS, SyntaxError, is_name_character};
+use super::{ParseResult, Parser, SEPARATORS, SyntaxError, is_name_character};
 use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
 
 impl Parser<'_> {
@@ -115,9 +115,7 @@ impl Parser<'_> {
             return self.substitution();
         }
         let is_braced = self.eat("{");
-        let name = self
-            .take_until(|character| !is_name_character(character))
-            .to_owned();
+        let name = self.take_until(|next| !is_name_character(next)).to_owned();
         if is_braced && !self.eat("}") {
             self.nested(|parser| parser.parameter_operator(is_quoted))
         } else if !name.is_empty() || self.eat_any(&["$", "#", "?", "!", "@", "*", "-"]).is_some() {

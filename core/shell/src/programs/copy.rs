@@ -1,7 +1,6 @@
 //! Predicts the changes of `cp`, `install`, `ln`, `mv` and `rsync`. Each takes sources and a
 //! destination, which may be a directory to put them in.
 
-use super::files;
 use crate::arguments::{Arguments, OptionSyntax};
 use crate::effects::Effects;
 
@@ -26,7 +25,10 @@ pub(super) fn cp(arguments: &Arguments, effects: &mut Effects) {
 
 pub(super) fn install(arguments: &Arguments, effects: &mut Effects) {
     if arguments.has("d directory") {
-        return files::mkdir(arguments, effects);
+        for directory in &arguments.operands {
+            effects.create_directory(directory);
+        }
+        return;
     }
     for (_, destination) in transfers(arguments, effects) {
         effects.write(&destination);
