@@ -161,19 +161,14 @@ impl Adapter {
 
     /// Reads a hook payload.
     pub fn decode(&self, payload: &[u8]) -> Result<DecodedHook, DecodeError> {
-        let result = match self.dialect() {
-            Some(dialect) => dialect.decode(payload),
-            None => Err(DecodeError::NoHooks),
-        };
+        let result = self.dialect().ok_or(DecodeError::NoHooks)?.decode(payload);
         result.inspect_err(|error| log::debug!("{}: {error}", self.profile.id))
     }
 
     /// Returns the standard output that makes the client act on `reply`, if it has such a reply.
     pub fn encode(&self, call: &DecodedHook, reply: &Reply) -> String {
-        match self.dialect() {
-            Some(dialect) => dialect.encode(call.event_name, reply),
-            None => String::new(),
-        }
+        let dialect = self.dialect();
+        dialect.map_or(String::new(), |hooks| hooks.encode(call.event_name, reply))
     }
 
     /// Describes the client that started this hook, without running it. `installed_version` reads
@@ -184,12 +179,9 @@ impl Adapter {
         installed_version: &dyn Fn() -> Option<String>,
     ) -> Client {
         let running = (self.find_running)(self.profile, environment);
-        let mut version = running.version;
-        if version.is_none() {
-            log::debug!("the running client gives no version, so the install record is read");
-            // A version that cannot be parsed counts as unknown, which is logged below.
-            version = installed_version().and_then(|text| text.parse().ok());
-        }
+        // A version that cannot be parsed counts as unknown, which is logged below.
+        let recorded = || installed_version()?.parse().ok();
+        let version = running.version.or_else(recorded);
         let client = Client {
             process: running.process.and_then(|process| process.identity()),
             is_shared: running.is_shared,

@@ -14,7 +14,7 @@ use strum::IntoEnumIterator;
 
 use crate::{Capability, Profile};
 
-/// A standing says how good the evidence is for one capability of one version on one platform.
+/// This says how good the evidence is for one capability of one version on one platform.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum EvidenceLevel {
@@ -26,7 +26,7 @@ pub enum EvidenceLevel {
     None,
 }
 
-/// This map gives the standing of every capability of one client version on this platform.
+/// This map gives the evidence for every capability of one client version on this platform.
 #[derive(Debug, Clone, Serialize)]
 pub struct Capabilities(BTreeMap<Capability, EvidenceLevel>);
 
@@ -37,21 +37,21 @@ impl Capabilities {
         let is_certifying =
             cfg!(feature = "test-seams") && environment.text("ACC_TEST_CERTIFYING") == Some("1");
         let (certification, platform) = (Certification::of(profile), platform());
-        let mut standings = BTreeMap::new();
+        let mut levels = BTreeMap::new();
         for capability in Capability::iter() {
-            let standing = if !profile.implements.contains(&capability) {
+            let level = if !profile.implements.contains(&capability) {
                 EvidenceLevel::None
             } else if is_certifying {
                 EvidenceLevel::Inherited
             } else {
                 certification.standing(capability, version, &platform)
             };
-            standings.insert(capability, standing);
+            levels.insert(capability, level);
         }
-        Self(standings)
+        Self(levels)
     }
 
-    /// Returns the standing of one capability.
+    /// Returns how good the evidence is for one capability.
     pub fn standing(&self, capability: Capability) -> EvidenceLevel {
         self.0[&capability]
     }
@@ -76,9 +76,8 @@ impl Capabilities {
 /// Returns this machine's platform as certifications name it, such as `linux-x64`.
 pub fn platform() -> String {
     let system = consts::OS.replace("macos", "darwin");
-    let processor = consts::ARCH
-        .replace("x86_64", "x64")
-        .replace("aarch64", "arm64");
+    let processor = consts::ARCH.replace("x86_64", "x64");
+    let processor = processor.replace("aarch64", "arm64");
     format!("{system}-{processor}")
 }
 

@@ -4,7 +4,6 @@
 //! file: the runtime acts on what it returns. The other modules are shared by all clients.
 
 mod adapter;
-mod capability;
 mod certification;
 mod dialect;
 mod profile;
@@ -19,14 +18,13 @@ mod grok;
 mod kimi;
 
 pub use adapter::{Adapter, Integration, McpServerList, Plugin};
-pub use capability::Capability;
 pub use certification::{Capabilities, Certification, EvidenceLevel, platform};
 pub use dialect::{
     DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, PayloadNames, ReplyTemplate,
     ToolInput,
 };
-pub use profile::{ConfigDirectory, Profile, RunningClient, programs_on_path};
-pub use wake::channel::ChannelRoute;
+pub use profile::{Capability, ConfigDirectory, Profile, RunningClient, programs_on_path};
+pub use wake::ChannelRoute;
 pub use wiring::{
     ALLOWED_COMMANDS, ChannelPaths, MAX_SKILL_BYTES, Site, Wiring, is_plain_word, shell_word, skill,
 };

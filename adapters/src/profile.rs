@@ -1,5 +1,5 @@
-//! A profile holds a client's names. This module uses them to find the client on disk and among a
-//! hook's parent processes, and to learn its version without running it.
+//! A profile holds a client's names and capabilities. This module uses the names to find the client
+//! on disk and among a hook's parent processes, and to learn its version without running it.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -8,9 +8,8 @@ use acc_core::Environment;
 use acc_platform::process::Process;
 use fs_err as fs;
 use semver::Version;
-use serde::Deserialize;
-
-use crate::Capability;
+use serde::{Deserialize, Serialize};
+use strum::EnumIter;
 
 /// The client is the hook's parent, or is separated from it by one or two shells.
 const MAX_ANCESTORS: usize = 3;
@@ -37,6 +36,53 @@ pub struct Profile {
     pub implements: &'static [Capability],
     /// This is the text of the adapter's `certification.json`.
     pub certification: &'static str,
+}
+
+/// A capability is something that a client can be certified to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, EnumIter)]
+pub enum Capability {
+    /// The client reports that a session has started.
+    #[serde(rename = "lifecycle.sessionStart")]
+    SessionStart,
+    /// A resumed session keeps its id.
+    #[serde(rename = "lifecycle.sessionResume")]
+    SessionResume,
+    /// The client reports that a session has ended.
+    #[serde(rename = "lifecycle.sessionEnd")]
+    SessionEnd,
+    /// The client reports signs of life while idle.
+    #[serde(rename = "lifecycle.heartbeat")]
+    Heartbeat,
+    /// The client marks the calls of its subagents.
+    #[serde(rename = "lifecycle.childSessions")]
+    ChildSessions,
+    /// Context given at the start of a session reaches the model.
+    #[serde(rename = "context.startupInjection")]
+    StartupInjection,
+    /// Context given before a turn reaches the model.
+    #[serde(rename = "context.beforeTurnInjection")]
+    BeforeTurnInjection,
+    /// Context given between tool calls reaches the model.
+    #[serde(rename = "context.safePointInjection")]
+    SafePointInjection,
+    /// A denied read does not happen.
+    #[serde(rename = "guards.beforeRead")]
+    BeforeRead,
+    /// A denied write does not happen.
+    #[serde(rename = "guards.beforeWrite")]
+    BeforeWrite,
+    /// A denied shell command does not run.
+    #[serde(rename = "guards.beforeShell")]
+    BeforeShell,
+    /// A message reaches the model in its next turn.
+    #[serde(rename = "delivery.nextTurn")]
+    NextTurn,
+    /// An idle session can be woken.
+    #[serde(rename = "delivery.livePush")]
+    LivePush,
+    /// The model can reply to a message.
+    #[serde(rename = "delivery.replyRoute")]
+    ReplyRoute,
 }
 
 /// This says where a client keeps its configuration.
@@ -98,17 +144,13 @@ impl Profile {
 
     /// Returns the version of the client that `program` starts, if its package or path gives it.
     pub fn version_of(&self, program: &Path) -> Option<Version> {
-        let program = fs::canonicalize(program)
-            .inspect_err(|error| log::debug!("cannot read the client's version: {error}"))
-            .ok()?;
-        for path in program.ancestors().take(MAX_PACKAGE_DEPTH) {
+        // A program that has gone has no version.
+        let program = fs::canonicalize(program).ok()?;
+        let mut paths = program.ancestors().take(MAX_PACKAGE_DEPTH);
+        paths.find_map(|path| {
             let in_manifest = self.version_in_manifest(path);
-            if let Some(version) = in_manifest.or_else(|| self.version_in_path(path)) {
-                log::debug!("`{}` gives the version {version}", path.display());
-                return Some(version);
-            }
-        }
-        None
+            in_manifest.or_else(|| self.version_in_path(path))
+        })
     }
 
     /// Finds the nearest parent of this process that has one of the client's names.
@@ -117,13 +159,9 @@ impl Profile {
             let Some(program) = self.program_of(&process) else {
                 continue;
             };
-            let mut version = self.version_of(&program);
+            let version = self.version_of(&program);
             // A script that renames its process hides its path, so the one on `PATH` is assumed.
-            if version.is_none()
-                && let Some(on_path) = self.locate(environment)
-            {
-                version = self.version_of(&on_path);
-            }
+            let version = version.or_else(|| self.version_of(&self.locate(environment)?));
             return RunningClient {
                 process: Some(process),
                 is_shared: false,
@@ -188,12 +226,11 @@ fn read_manifest(file: &Path) -> Option<PackageManifest> {
 /// Returns every program with this name on `PATH`, in the order in which a shell would try them.
 /// Relative entries are left out, since they name whatever project the command runs in.
 pub fn programs_on_path(name: &str, environment: &Environment) -> impl Iterator<Item = PathBuf> {
-    let mut directories: Vec<_> =
-        std::env::split_paths(environment.os("PATH").unwrap_or_default()).collect();
+    let path = environment.os("PATH").unwrap_or_default();
+    let mut directories: Vec<_> = std::env::split_paths(path).collect();
     directories.retain(|directory| directory.is_absolute());
     // Joining cannot fail after a split, and the search fails only if there is nowhere to look.
     let search_path = std::env::join_paths(directories).ok();
-    which::which_in_global(name.to_owned(), search_path)
-        .into_iter()
-        .flatten()
+    let found = which::which_in_global(name.to_owned(), search_path);
+    found.into_iter().flatten()
 }

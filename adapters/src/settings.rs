@@ -27,11 +27,9 @@ pub(crate) fn byte_order_mark(file: &Path) -> Option<Finding> {
         return None;
     }
     let file = file.display();
-    Some(Finding::new(
-        "byte_order_mark",
-        format!("the client rejects `{file}` for its byte-order mark"),
-        "save it as UTF-8 without one",
-    ))
+    let problem = format!("the client rejects `{file}` for its byte-order mark");
+    let next_step = "save it as UTF-8 without one";
+    Some(Finding::new("byte_order_mark", problem, next_step))
 }
 
 /// Reports a setting in `file` that switches our hooks off.

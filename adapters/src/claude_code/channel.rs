@@ -60,8 +60,7 @@ pub(super) fn artifacts(site: &Site) -> Vec<Artifact> {
         Artifact::program(Path::new(&channel.shims).join(PROFILE.command), shim),
     ];
 
-    // The block moves the shims to the front of `PATH` without repeating them or starting a
-    // process.
+    // The block puts the shims first on `PATH`, does not repeat them, and starts no process.
     let shims = shell_word(&channel.shims);
     let block = format!(
         "# `acc install --delivery off` or `acc uninstall` removes this block.\n\

@@ -32,7 +32,7 @@ impl Transport for InboxSocket {
         "claude-inbox"
     }
 
-    fn endpoint(&self, caller: &Caller<'_>) -> Result<String, WakeRefusal> {
+    fn endpoint(&self, caller: &Caller) -> Result<String, WakeRefusal> {
         wake::check_eligible(caller.client)?;
         let Some(endpoint) = Endpoint::from_hook(caller) else {
             return Err(wake::failed("the hook was given no socket or no home"));
@@ -41,11 +41,11 @@ impl Transport for InboxSocket {
         serde_json::to_string(&endpoint).map_err(wake::failed)
     }
 
-    fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal> {
+    fn check(&self, recipient: &Recipient) -> Result<(), WakeRefusal> {
         connect(recipient).map(drop)
     }
 
-    fn wake(&self, recipient: &Recipient<'_>, _: &str, text: &str) -> Result<(), WakeError> {
+    fn wake(&self, recipient: &Recipient, _: &str, text: &str) -> Result<(), WakeError> {
         // The client drops a frame that names another session, such as the one before a `/clear`.
         let frame = json!({
             "type": "user",
@@ -57,7 +57,7 @@ impl Transport for InboxSocket {
     }
 }
 
-fn connect(recipient: &Recipient<'_>) -> Result<Connection, WakeRefusal> {
+fn connect(recipient: &Recipient) -> Result<Connection, WakeRefusal> {
     let endpoint: Endpoint = serde_json::from_str(recipient.endpoint).map_err(wake::failed)?;
     endpoint.check_settings()?;
     wake::connect(&endpoint.socket, recipient)
@@ -74,7 +74,7 @@ struct Endpoint {
 }
 
 impl Endpoint {
-    fn from_hook(caller: &Caller<'_>) -> Option<Self> {
+    fn from_hook(caller: &Caller) -> Option<Self> {
         let environment = caller.environment;
         let root = PROFILE.root(&environment.absolute_path("HOME")?, environment);
         // This cannot fail, because the hook has already decoded the same payload.
@@ -93,8 +93,11 @@ impl Endpoint {
     fn check_settings(&self) -> Result<(), WakeRefusal> {
         // The files are in order of precedence. Like the client, we ignore one that cannot be read.
         let managed = settings::read(MANAGED_SETTINGS.as_ref(), Format::Json);
-        let local = self.project_settings(".claude/settings.local.json");
-        let shared = self.project_settings(".claude/settings.json");
+        let (mut local, mut shared) = (Value::Null, Value::Null);
+        if let Some(project) = &self.project {
+            local = settings::read(&project.join(".claude/settings.local.json"), Format::Json);
+            shared = settings::read(&project.join(".claude/settings.json"), Format::Json);
+        }
         let user = settings::read(&self.user_settings, Format::Json);
 
         let mut mode = self.mode.as_deref();
@@ -110,17 +113,10 @@ impl Endpoint {
         }
         Ok(())
     }
-
-    fn project_settings(&self, path: &str) -> Value {
-        match &self.project {
-            Some(project) => settings::read(&project.join(path), Format::Json),
-            None => Value::Null,
-        }
-    }
 }
 
 /// Reads the permission mode from the client's command line, since `SessionStart` does not give it.
-fn mode_at_launch(caller: &Caller<'_>) -> Option<String> {
+fn mode_at_launch(caller: &Caller) -> Option<String> {
     let arguments = Process::find(caller.client.process.as_ref()?.pid)?.arguments();
     let words = arguments.iter().filter_map(|word| word.to_str());
     let mut words = words.flat_map(|word| word.splitn(2, '='));

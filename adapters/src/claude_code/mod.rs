@@ -1,27 +1,33 @@
 //! This is the adapter for Claude Code.
+//!
+//! The hooks and the skill are a plugin in the skills directory, which needs no registration.
+//! Permissions go in `settings.json`, because the client takes them from nowhere else.
 
 mod channel;
 mod inbox;
 mod profile;
-mod wiring;
 
 use std::path::{Path, PathBuf};
 
-use acc_core::Environment;
-use acc_installer::Format;
+use acc_core::{Environment, Finding};
+use acc_installer::{Artifact, Entry, Error, Format};
 use acc_platform::process::Process;
 use semver::Version;
+use serde_json::json;
 
-use crate::{Adapter, Profile, RunningClient};
-use profile::{DIALECT, PROFILE};
+use crate::wiring::HOOK_TIMEOUT_SECONDS;
+use crate::{Adapter, Profile, RunningClient, Site, Wiring, settings};
+use profile::{DIALECT, PLUGIN_ID, PROFILE};
+
+const SETTINGS_FILE: &str = "settings.json";
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
-    findings: wiring::findings,
+    findings,
     mcp_config: |root, home| Some((state_file(root, home), Format::Json)),
     transport: Some(&inbox::InboxSocket),
     channel_route: Some(&channel::ROUTE),
-    ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring::wiring)
+    ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
 };
 
 /// Returns `.claude.json`, which is beside the default config directory but inside any other.
@@ -34,17 +40,11 @@ fn state_file(root: &Path, home: &Path) -> PathBuf {
 /// Takes the process and the version from the variables that the client gives its hooks. If one is
 /// missing or malformed, it falls back on the hook's parent processes and their files.
 fn find_running(profile: &Profile, environment: &Environment) -> RunningClient {
-    let process = match environment.text("CLAUDE_PID").map(str::parse) {
-        Some(Ok(pid)) => Process::find(pid),
-        _ => None,
-    };
+    let pid = environment.text("CLAUDE_PID");
+    let process = pid.and_then(|pid| Process::find(pid.parse().ok()?));
     let process = process.or_else(|| profile.find_among_ancestors(environment).process);
-    let mut version = announced_version(environment);
-    if version.is_none()
-        && let Some(program) = process.as_ref().and_then(Process::executable)
-    {
-        version = profile.version_of(&program);
-    }
+    let version = announced_version(environment);
+    let version = version.or_else(|| profile.version_of(&process.as_ref()?.executable()?));
     RunningClient {
         process,
         is_shared: false,
@@ -56,4 +56,73 @@ fn find_running(profile: &Profile, environment: &Environment) -> RunningClient {
 fn announced_version(environment: &Environment) -> Option<Version> {
     let agent = environment.text("AI_AGENT")?.strip_prefix("claude-code_")?;
     agent.split('_').next()?.replacen('-', ".", 2).parse().ok()
+}
+
+fn wiring(site: &Site) -> Wiring {
+    let manifest = json!({"name": "acc", "description": "Coordination with other coding sessions"});
+    // With `args` the client uses no shell, and a missing or crashing program blocks nothing.
+    let hooks = DIALECT.hooks_file(&json!({
+        "type": "command",
+        "command": site.hook,
+        "args": [PROFILE.id],
+        "timeout": HOOK_TIMEOUT_SECONDS,
+    }));
+    let mut wiring = Wiring::new([
+        site.json_file("skills/acc/.claude-plugin/plugin.json", &manifest),
+        site.json_file("skills/acc/hooks/hooks.json", &hooks),
+        site.skill("skills/acc"),
+    ]);
+    wiring.artifacts.extend(channel::artifacts(site));
+
+    let mut entries = Vec::new();
+    for prefix in site.allowed_prefixes() {
+        // These characters are syntax in a rule, where `*` would match other programs too.
+        if !prefix.contains(['*', '(', ')', '\\']) {
+            let rule = format!("Bash({prefix} *)");
+            entries.push(Entry::element(&["permissions", "allow"], rule.as_str()));
+            wiring.allow_rules.push(rule);
+        }
+    }
+
+    // A project can turn the sandbox on, so the stores are made writable whenever we edit the
+    // settings anyway. Otherwise that is done only if the user's own settings turn it on.
+    let file = site.root.join(SETTINGS_FILE);
+    if site.allow_rules || settings::read(&file, Format::Jsonc)["sandbox"]["enabled"] == true {
+        let writable = ["sandbox", "filesystem", "allowWrite"];
+        entries.push(Entry::element(&writable, site.workspaces.as_str()));
+        let grants = Artifact::entries(file, Format::Jsonc, entries);
+        wiring.artifacts.push(grants.revocable());
+        wiring.opens_sandbox = true;
+    }
+    wiring
+}
+
+fn findings(site: &Site) -> Vec<Finding> {
+    let file = site.root.join(SETTINGS_FILE);
+    let shown = file.display();
+    let config = match acc_installer::read(&file, Format::Json) {
+        Ok(config) => config,
+        Err(Error { cause, .. }) => {
+            let problem = format!("the client ignores all of `{shown}`, which {cause}");
+            let next_step = "make it plain JSON, with no comment or trailing comma";
+            return vec![Finding::new("settings_unreadable", problem, next_step)];
+        }
+    };
+    let mut findings = Vec::new();
+    if config["disableAllHooks"] == true {
+        findings.push(settings::hooks_disabled("disableAllHooks", &file));
+    }
+    if config["enabledPlugins"][PLUGIN_ID] == false {
+        let setting = format!("enabledPlugins.{PLUGIN_ID}");
+        findings.push(settings::hooks_disabled(&setting, &file));
+    }
+    let inbound = config["crossSessionInbound"].as_str();
+    if site.is_live && site.channel.is_none() && inbound.is_some_and(|value| value != "accept") {
+        let problem = format!(
+            "`crossSessionInbound` in `{shown}` turns wakes away, so mail waits for the next turn"
+        );
+        let step = "remove that setting, or run `acc install --adapter claude_code --delivery off`";
+        findings.push(Finding::new("wakes_refused", problem, step));
+    }
+    findings
 }

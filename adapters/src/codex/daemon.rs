@@ -4,11 +4,11 @@
 //! check the thread first. It also delivers a repeated request twice, so a request that got no
 //! answer is reported as unconfirmed and is not sent again.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use acc_core::delivery::{Caller, Recipient, Transport, WakeError, WakeRefusal};
 use acc_platform::network::Connection;
-use fs_err as fs;
+use acc_platform::paths::is_same_place;
 use semver::Version;
 use serde_json::{Value, json};
 use tungstenite::protocol::WebSocketConfig;
@@ -29,7 +29,7 @@ impl Transport for DaemonQueue {
         "codex-app-server"
     }
 
-    fn endpoint(&self, caller: &Caller<'_>) -> Result<String, WakeRefusal> {
+    fn endpoint(&self, caller: &Caller) -> Result<String, WakeRefusal> {
         wake::check_eligible(caller.client)?;
         // `codex exec` and `codex --no-daemon` run their thread in their own process.
         if !caller.client.is_shared {
@@ -43,16 +43,11 @@ impl Transport for DaemonQueue {
         path.map_err(|_| wake::failed("the socket's path is not UTF-8"))
     }
 
-    fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal> {
+    fn check(&self, recipient: &Recipient) -> Result<(), WakeRefusal> {
         Daemon::connect(recipient)?.check_thread(recipient)
     }
 
-    fn wake(
-        &self,
-        recipient: &Recipient<'_>,
-        message_id: &str,
-        text: &str,
-    ) -> Result<(), WakeError> {
+    fn wake(&self, recipient: &Recipient, message_id: &str, text: &str) -> Result<(), WakeError> {
         let mut daemon = Daemon::connect(recipient)?;
         daemon.check_thread(recipient)?;
         let thread = recipient.client_session;
@@ -62,11 +57,10 @@ impl Transport for DaemonQueue {
 
         let input = json!([{"type": "text", "text": text}]);
         let entry = json!({"threadId": thread, "clientUserMessageId": message_id, "input": input});
-        let queued = match daemon.call("thread/queue/add", &entry) {
-            Ok(Some(queued)) => queued,
-            Ok(None) => return Err(WakeRefusal::TransportRejected.into()),
-            Err(_) => return Err(WakeError::Unconfirmed),
+        let Ok(answer) = daemon.call("thread/queue/add", &entry) else {
+            return Err(WakeError::Unconfirmed);
         };
+        let queued = answer.ok_or(WakeRefusal::TransportRejected)?;
 
         // Pressing Esc pauses the queue. We start only our entry, so the user's own stay paused.
         if is_paused {
@@ -87,7 +81,7 @@ struct Daemon {
 }
 
 impl Daemon {
-    fn connect(recipient: &Recipient<'_>) -> Result<Self, WakeRefusal> {
+    fn connect(recipient: &Recipient) -> Result<Self, WakeRefusal> {
         let connection = wake::connect(Path::new(recipient.endpoint), recipient)?;
         let limits = WebSocketConfig::default()
             .max_message_size(Some(MAX_ANSWER_BYTES))
@@ -113,12 +107,12 @@ impl Daemon {
     }
 
     /// Checks that the recipient's thread is running, and in the directory that its hooks reported.
-    fn check_thread(&mut self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal> {
+    fn check_thread(&mut self, recipient: &Recipient) -> Result<(), WakeRefusal> {
         let id = recipient.client_session;
         let answer = self.call("thread/read", &json!({"threadId": id}))?;
         let thread = &answer.ok_or(WakeRefusal::RecipientUnavailable)?["thread"];
-        let directory = thread["cwd"].as_str().map(|cwd| resolve(cwd.as_ref()));
-        if thread["id"] != id || directory != Some(resolve(recipient.cwd)) {
+        let directory = thread["cwd"].as_str().map(Path::new);
+        if thread["id"] != id || !directory.is_some_and(|cwd| is_same_place(cwd, recipient.cwd)) {
             return Err(wake::rejected("the thread has another id or directory"));
         }
         let status = &thread["status"]["type"];
@@ -152,11 +146,6 @@ impl Daemon {
         let frame = Message::text(message.to_string());
         self.socket.send(frame).map_err(wake::failed)
     }
-}
-
-/// Resolves the links in `path`. A path that cannot be resolved is compared as it is written.
-fn resolve(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
 /// Reads the version from a user agent like `codex-tui/0.177.4 (Linux)`. Any other gives none.

@@ -12,35 +12,35 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
-use crate::wiring::{HOOK_TIMEOUT_SECONDS, Subscription};
+use crate::wiring::{HOOK_TIMEOUT_SECONDS, hook_group};
 use crate::{EventKind, Site, settings};
 
 /// The client warns at each start if the `SessionEnd` hook has a longer timeout than this.
 const SESSION_END_TIMEOUT_SECONDS: u32 = 3;
 
 /// Returns our group for one event, as it is written to `hooks.json`.
-pub(super) fn group(site: &Site, hook: &Subscription) -> Value {
-    let timeout = match hook.kind {
+pub(super) fn group(site: &Site, kind: EventKind) -> Value {
+    let timeout = match kind {
         EventKind::SessionEnd => SESSION_END_TIMEOUT_SECONDS,
         _ => HOOK_TIMEOUT_SECONDS,
     };
     let command = site.hook_command(PROFILE.id);
-    hook.group(&json!({"type": "command", "command": command, "timeout": timeout}))
+    let handler = json!({"type": "command", "command": command, "timeout": timeout});
+    hook_group(DIALECT.matcher(kind), &handler)
 }
 
 /// Reports our hooks that are installed but not trusted or not enabled.
 pub(super) fn untrusted(site: &Site, hooks: &Value, config: &Value) -> Option<Finding> {
     let mut skipped = Vec::new();
-    for hook in DIALECT.subscriptions() {
-        let ours = group(site, &hook);
-        let Some(index) = groups(hooks, hook.event).position(|each| *each == ours) else {
+    for &(event, kind, _) in DIALECT.events {
+        let ours = group(site, kind);
+        let Some(index) = groups(hooks, event).position(|each| *each == ours) else {
             continue;
         };
-        let hash = hash(hook.event, &ours);
-        let is_trusted = trust_records(site, config, hook.event, index)
-            .any(|record| record["trusted_hash"] == hash && record["enabled"] != false);
-        if !is_trusted {
-            skipped.push(hook.event);
+        let hash = hash(event, &ours);
+        let mut records = trust_records(site, config, event, index).into_iter();
+        if !records.any(|record| record["trusted_hash"] == hash && record["enabled"] != false) {
+            skipped.push(event);
         }
     }
     let which = match skipped.len() {
@@ -48,11 +48,9 @@ pub(super) fn untrusted(site: &Site, hooks: &Value, config: &Value) -> Option<Fi
         all if all == DIALECT.events.len() => String::new(),
         _ => format!(" for {}", skipped.join(", ")),
     };
-    Some(Finding::new(
-        "hooks_untrusted",
-        format!("acc's hooks{which} are not trusted or not enabled, so they do not run"),
-        "start `codex` and trust them when it asks, or in `/hooks`",
-    ))
+    let problem = format!("acc's hooks{which} are not trusted or not enabled, so they do not run");
+    let next_step = "start `codex` and trust them when it asks, or in `/hooks`";
+    Some(Finding::new("hooks_untrusted", problem, next_step))
 }
 
 /// Returns an empty group to leave in place of each of ours that a trusted hook of the user's
@@ -62,16 +60,16 @@ pub(super) fn placeholders(site: &Site) -> Vec<Placeholder> {
     let hooks = settings::read(&path, Format::Json);
     let config = settings::read(&site.root.join(CONFIG_FILE), Format::Toml);
     let mut placeholders = Vec::new();
-    for hook in DIALECT.subscriptions() {
-        let ours = group(site, &hook);
-        let Some(index) = groups(&hooks, hook.event).position(|each| *each == ours) else {
+    for &(event, kind, _) in DIALECT.events {
+        let ours = group(site, kind);
+        let Some(index) = groups(&hooks, event).position(|each| *each == ours) else {
             continue;
         };
-        let mut later = index + 1..groups(&hooks, hook.event).count();
-        if later.any(|index| trust_records(site, &config, hook.event, index).count() > 0) {
+        let mut later = index + 1..groups(&hooks, event).count();
+        if later.any(|index| !trust_records(site, &config, event, index).is_empty()) {
             placeholders.push(Placeholder {
                 path: path.clone(),
-                at: vec!["hooks".to_owned(), hook.event.to_owned()],
+                at: vec!["hooks".to_owned(), event.to_owned()],
                 value: json!({"hooks": []}),
             });
         }
@@ -84,26 +82,20 @@ fn groups<'a>(hooks: &'a Value, event: &str) -> impl Iterator<Item = &'a Value> 
 }
 
 /// Returns the trust records of the hooks in the group at `index`.
-fn trust_records<'a>(
-    site: &Site,
-    config: &'a Value,
-    event: &str,
-    index: usize,
-) -> impl Iterator<Item = &'a Value> {
+fn trust_records<'a>(site: &Site, config: &'a Value, event: &str, index: usize) -> Vec<&'a Value> {
     // The client resolves links in `CODEX_HOME` but not in its default, so a key can have either
     // path. A directory that cannot be resolved has only the first.
     let mut roots = vec![site.root.clone()];
     roots.extend(fs::canonicalize(&site.root));
-    let event = event.to_snake_case();
-    let mut prefixes = Vec::new();
+    let mut found = Vec::new();
     for root in roots {
-        let file = root.join(HOOKS_FILE);
-        prefixes.push(format!("{}:{event}:{index}:", file.display()));
+        let (file, event) = (root.join(HOOKS_FILE), event.to_snake_case());
+        let prefix = format!("{}:{event}:{index}:", file.display());
+        let records = config["hooks"]["state"].as_object().into_iter().flatten();
+        let matching = records.filter(|(key, _)| key.starts_with(&prefix));
+        found.extend(matching.map(|(_, record)| record));
     }
-    let records = config["hooks"]["state"].as_object().into_iter().flatten();
-    records
-        .filter(move |(key, _)| prefixes.iter().any(|prefix| key.starts_with(prefix)))
-        .map(|(_, record)| record)
+    found
 }
 
 /// Hashes a group of one hook as Codex does: as compact JSON, with sorted keys and defaults added.

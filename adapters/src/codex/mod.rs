@@ -1,24 +1,27 @@
 //! This is the adapter for Codex.
+//!
+//! Our hooks are appended to the user's `hooks.json`, where Codex trusts each by its definition and
+//! its position. A plugin would need no edit, but would lose its trust whenever the skill changed.
 
 mod daemon;
 mod hooks;
-mod patch;
 mod profile;
-mod wiring;
 
-use acc_core::Environment;
-use acc_installer::Format;
+use acc_core::{Environment, Finding};
+use acc_installer::{Artifact, Entry, Format};
+use serde_json::{Value, json};
 
-use crate::{Adapter, Profile, RunningClient};
-use profile::{CONFIG_FILE, DIALECT, PROFILE};
+use crate::wiring::{ALLOWED_COMMANDS, is_plain_word, shell_word};
+use crate::{Adapter, Profile, RunningClient, Site, Wiring, settings};
+use profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
-    findings: wiring::findings,
+    findings,
     placeholders: hooks::placeholders,
     mcp_config: |root, _| Some((root.join(CONFIG_FILE), Format::Toml)),
     transport: Some(&daemon::DaemonQueue),
-    ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring::wiring)
+    ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
 };
 
 /// Finds the client as usual, and notes whether it is the daemon that runs many sessions.
@@ -28,4 +31,82 @@ fn find_running(profile: &Profile, environment: &Environment) -> RunningClient {
         running.is_shared = process.arguments().iter().any(|word| word == "app-server");
     }
     running
+}
+
+fn wiring(site: &Site) -> Wiring {
+    let mut entries = Vec::new();
+    for &(event, kind, _) in DIALECT.events {
+        let entry = Entry::element(&["hooks", event], hooks::group(site, kind));
+        entries.push(entry.marked(&[&shell_word(&site.hook)]));
+    }
+    let hooks = Artifact::entries(site.root.join(HOOKS_FILE), Format::Json, entries);
+    let mut wiring = Wiring::new([hooks, site.skill("skills/acc")]);
+
+    // Codex matches no rule against a program whose path has to be quoted.
+    if site.allow_rules && is_plain_word(&site.command) {
+        let pattern = json!([site.command, ALLOWED_COMMANDS]).to_string();
+        let pattern = pattern.replace("\",", "\", ");
+        let rule = format!("prefix_rule(pattern = {pattern}, decision = \"allow\")");
+        let file = Artifact::file(site.root.join("rules/acc.rules"), format!("{rule}\n"));
+        wiring.artifacts.push(file.revocable());
+        wiring.allow_rules.push(rule);
+    }
+
+    // If the file cannot be read, the installer reports that, with the lines to add by hand.
+    let file = site.root.join(CONFIG_FILE);
+    if let Some(grant) = sandbox_grant(site, &settings::read(&file, Format::Toml)) {
+        let grant = Artifact::entries(file, Format::Toml, [grant]);
+        wiring.artifacts.push(grant.revocable());
+        wiring.opens_sandbox = true;
+    }
+    wiring
+}
+
+/// Returns the entry that lets the sandbox write the stores. Codex ignores `writable_roots` once a
+/// permission profile is selected, so the entry then goes in that profile. A built-in profile
+/// cannot be edited, and we leave it to the user to select another.
+fn sandbox_grant(site: &Site, config: &Value) -> Option<Entry> {
+    let path = site.workspaces.as_str();
+    let Some(profile) = config["default_permissions"].as_str() else {
+        let roots = ["sandbox_workspace_write", "writable_roots"];
+        return Some(Entry::element(&roots, path));
+    };
+    let is_users_own = config["permissions"][profile].is_object();
+    is_users_own.then(|| Entry::member(&["permissions", profile, "filesystem", path], "write"))
+}
+
+fn findings(site: &Site) -> Vec<Finding> {
+    let (config_file, hooks_file) = (site.root.join(CONFIG_FILE), site.root.join(HOOKS_FILE));
+    let Ok(config) = acc_installer::read(&config_file, Format::Toml) else {
+        // The installer already reports a file that cannot be read.
+        return Vec::new();
+    };
+    let hooks = settings::read(&hooks_file, Format::Json);
+    let mut findings = Vec::from_iter(hooks::untrusted(site, &hooks, &config));
+    findings.extend(settings::byte_order_mark(&hooks_file));
+    for feature in ["hooks", "codex_hooks"] {
+        if config["features"][feature] == false {
+            let setting = format!("features.{feature}");
+            findings.push(settings::hooks_disabled(&setting, &config_file));
+        }
+    }
+    if let Some(top) = hooks.as_object()
+        && top.keys().any(|key| key != "hooks" && key != "description")
+    {
+        let file = hooks_file.display();
+        let problem = format!("the client rejects all of `{file}` for an unknown key");
+        let next_step = "keep only `hooks` and `description` at its top level";
+        findings.push(Finding::new("hooks_unknown_key", problem, next_step));
+    }
+    if sandbox_grant(site, &config).is_none() {
+        let workspaces = &site.workspaces;
+        let problem = "`default_permissions` selects a built-in profile, so an `acc` command that \
+                       no rule allows cannot write";
+        let next_step = format!(
+            "select a profile of your own that extends it, and run `acc install` again to let it \
+             write `{workspaces}`"
+        );
+        findings.push(Finding::new("sandbox_blocks_writes", problem, next_step));
+    }
+    findings
 }

@@ -1,8 +1,10 @@
-//! These tables give Codex's names, its capabilities and its hook dialect.
+//! This module gives Codex's names, its capabilities and its hook dialect, and reads its patches.
+
+use std::path::Path;
 
 use acc_core::hooks::Audience::{MainAgent, Nobody};
+use acc_core::hooks::Target;
 
-use super::patch;
 use crate::{
     Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
     ToolInput,
@@ -48,10 +50,62 @@ pub(super) static DIALECT: Dialect = Dialect {
     other_after_tool_events: &[],
     tools: &[
         ("Bash", ToolInput::Shell("command", None)),
-        ("apply_patch", ToolInput::Patch("command", patch::targets)),
+        ("apply_patch", ToolInput::Patch("command", patch_targets)),
     ],
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::PERMISSION_DENY,
     continue_reply: Some(ReplyTemplate::DECISION_BLOCK),
     max_context_bytes: 10_000,
 };
+
+/// Returns every path that a call of `apply_patch` would add, change, move or delete.
+fn patch_targets(text: &str, cwd: &Path) -> Vec<Target> {
+    let mut targets = Vec::new();
+    let mut is_updating = false;
+    for line in text.lines() {
+        // Codex accepts an indented header, except inside an update, where that is a context line.
+        let line = if is_updating { line } else { line.trim() };
+        let header = line.trim_end().strip_prefix("*** ");
+        let Some((action, path)) = header.and_then(|header| header.split_once(": ")) else {
+            continue;
+        };
+        let path = cwd.join(path);
+        match action {
+            "Add File" | "Update File" => targets.push(Target::File(path)),
+            "Delete File" => targets.push(Target::Tree(path)),
+            "Move to" => {
+                if let Some(Target::File(source)) = targets.pop_if(|_| is_updating) {
+                    targets.push(Target::Tree(source));
+                }
+                targets.push(Target::File(path));
+            }
+            _ => continue,
+        }
+        is_updating = matches!(action, "Update File" | "Move to");
+    }
+    targets
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_header_is_a_target_and_no_line_of_content_is() {
+        let patch = "*** Begin Patch\n  *** Add File: a b: c.txt\n+*** Add File: content\n\
+            *** Update File: /abs/old\n*** Move to: ../new\n@@\n *** Delete File: context\n-x\n\
+            *** End of File\n*** Update File: kept \n@@\n+y\n*** Delete File: gone\n*** End Patch";
+        let expected = [
+            Target::File("/p/a b: c.txt".into()),
+            Target::Tree("/abs/old".into()),
+            Target::File("/p/../new".into()),
+            Target::File("/p/kept".into()),
+            Target::Tree("/p/gone".into()),
+        ];
+        assert_eq!(patch_targets(patch, "/p".as_ref()), expected);
+        assert_eq!(
+            patch_targets(&patch.replace('\n', "\r\n"), "/p".as_ref()),
+            expected
+        );
+    }
+}

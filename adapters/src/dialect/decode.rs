@@ -1,11 +1,11 @@
 //! This module turns a client's hook payload into a [`Hook`], which is the same for all clients.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use acc_core::hooks::{Audience, Hook, HookEvent, Tool};
+use acc_core::hooks::{Audience, Hook, HookEvent, Target, Tool};
 
 use super::fields::{DecodeError, Fields, is_same_name};
-use super::{Dialect, EventKind};
+use super::{Dialect, EventKind, ToolInput};
 
 /// A payload with more bytes than this is refused.
 pub const MAX_PAYLOAD_BYTES: usize = 256 << 20;
@@ -48,6 +48,7 @@ impl Dialect {
         let agent = fields.text(names.agent);
         let is_subagent = agent.is_some_and(|agent| agent != names.main_agent_value);
 
+        let cleared = Some(names.cleared_value);
         let event = match kind {
             EventKind::BeforeTool => HookEvent::BeforeTool(self.read_tool(&fields, &cwd)?),
             EventKind::AfterTool => HookEvent::AfterTool,
@@ -55,7 +56,7 @@ impl Dialect {
             // A subagent sends its parent's session id, but must not start or end its turns.
             _ if is_subagent => HookEvent::Heartbeat,
             EventKind::SessionStart => HookEvent::SessionStart {
-                is_successor: fields.equals(names.start_reason, names.cleared_value),
+                is_successor: fields.text(names.start_reason).as_deref() == cleared,
             },
             EventKind::BeforeTurn => HookEvent::BeforeTurn,
             EventKind::Stop => HookEvent::Stop {
@@ -63,7 +64,7 @@ impl Dialect {
                     && !fields.is_true(names.already_continued),
             },
             EventKind::SessionEnd => HookEvent::SessionEnd {
-                cleared: fields.equals(names.end_reason, names.cleared_value),
+                cleared: fields.text(names.end_reason).as_deref() == cleared,
             },
         };
         let audience = match (audience, &event) {
@@ -90,15 +91,13 @@ impl Dialect {
 
     /// Looks an event up by name. An unknown event counts as a heartbeat and gets no reply.
     fn find_event(&self, name: &str) -> (&'static str, EventKind, Audience) {
-        for &(known, kind, audience) in self.events {
-            if is_same_name(known, name) {
-                return (known, kind, audience);
-            }
+        let mut events = self.events.iter();
+        if let Some(&row) = events.find(|(known, ..)| is_same_name(known, name)) {
+            return row;
         }
-        for &(known, audience) in self.other_after_tool_events {
-            if is_same_name(known, name) {
-                return (known, EventKind::AfterTool, audience);
-            }
+        let mut others = self.other_after_tool_events.iter();
+        if let Some(&(known, audience)) = others.find(|(known, _)| is_same_name(known, name)) {
+            return (known, EventKind::AfterTool, audience);
         }
         log::debug!("the dialect does not list the event {name:?}");
         ("", EventKind::Heartbeat, Audience::Nobody)
@@ -108,9 +107,39 @@ impl Dialect {
         let name = fields.required(self.names.tool)?;
         let row = self.tools.iter().find(|(known, _)| *known == name);
         log::debug!("the tool is {name:?}; it can write: {}", row.is_some());
-        match row {
-            Some((_, input)) => input.read(fields, self.names.tool_input, cwd),
-            None => Ok(Tool::Other),
-        }
+        let Some(&(_, input)) = row else {
+            return Ok(Tool::Other);
+        };
+        let object = self.names.tool_input;
+        Ok(match input {
+            ToolInput::File(key) | ToolInput::SearchedFile(key) => {
+                let path = fields.nested(object, &[key])?.required(key)?;
+                let mut targets = vec![file_target(&path, cwd)];
+                let is_searched = matches!(input, ToolInput::SearchedFile(_));
+                if is_searched && Path::new(&path).is_relative() && !cwd.join(&path).exists() {
+                    let parts = Path::new(&path).components();
+                    let suffix = parts.filter(|part| *part != Component::CurDir).collect();
+                    targets.insert(0, Target::Suffix(suffix));
+                }
+                Tool::Writes(targets)
+            }
+            ToolInput::Shell(key, directory_key) => {
+                let input = fields.nested(object, &[key, directory_key.unwrap_or(key)])?;
+                let command = input.required(key)?;
+                let directory = directory_key.and_then(|key| input.text(key));
+                let cwd = directory.map_or(cwd.to_owned(), |directory| cwd.join(directory));
+                Tool::Shell { command, cwd }
+            }
+            ToolInput::Patch(key, parse) => {
+                Tool::Writes(parse(&fields.nested(object, &[key])?.required(key)?, cwd))
+            }
+        })
+    }
+}
+
+fn file_target(path: &str, cwd: &Path) -> Target {
+    match path.strip_prefix("~/") {
+        Some(below_home) => Target::InHome(below_home.trim_start_matches('/').into()),
+        None => Target::File(cwd.join(path)),
     }
 }

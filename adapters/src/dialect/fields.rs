@@ -27,15 +27,18 @@ pub enum DecodeError {
     RelativePath(&'static str),
 }
 
+/// A field's name always comes from a dialect, so an error can show it.
+type Name = &'static str;
+
 /// This map holds the JSON text of each wanted field, borrowed from the payload.
-pub(super) struct Fields<'a>(BTreeMap<&'static str, &'a RawValue>);
+pub(super) struct Fields<'a>(BTreeMap<Name, &'a RawValue>);
 
 impl<'a> Fields<'a> {
     /// Finds the `wanted` fields of `object`. An error calls the object by `label`.
     pub(super) fn read(
         object: &'a [u8],
-        label: &'static str,
-        wanted: &[&'static str],
+        label: Name,
+        wanted: &[Name],
     ) -> Result<Self, DecodeError> {
         serde_json::Deserializer::from_slice(object)
             .deserialize_map(FieldsVisitor(wanted))
@@ -44,11 +47,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Finds the `wanted` fields of the object in the field `name`.
-    pub(super) fn nested(
-        &self,
-        name: &'static str,
-        wanted: &[&'static str],
-    ) -> Result<Self, DecodeError> {
+    pub(super) fn nested(&self, name: Name, wanted: &[Name]) -> Result<Self, DecodeError> {
         let object = self.0.get(name).ok_or(DecodeError::MissingField(name))?;
         Self::read(object.get().as_bytes(), name, wanted)
     }
@@ -56,19 +55,13 @@ impl<'a> Fields<'a> {
     /// Returns a field's value if it is a string that is not empty.
     pub(super) fn text(&self, name: &str) -> Option<String> {
         let mut value = serde_json::Deserializer::from_str(self.0.get(name)?.get());
-        match value.deserialize_bytes(LossyTextVisitor) {
-            Ok(text) if !text.is_empty() => Some(text),
-            // Clients send `null` or an empty string for a field that does not apply.
-            _ => None,
-        }
+        // Clients send `null` or an empty string for a field that does not apply.
+        let text = value.deserialize_bytes(LossyTextVisitor).ok()?;
+        (!text.is_empty()).then_some(text)
     }
 
-    pub(super) fn required(&self, name: &'static str) -> Result<String, DecodeError> {
+    pub(super) fn required(&self, name: Name) -> Result<String, DecodeError> {
         self.text(name).ok_or(DecodeError::MissingField(name))
-    }
-
-    pub(super) fn equals(&self, name: &str, value: &str) -> bool {
-        self.text(name).is_some_and(|text| text == value)
     }
 
     pub(super) fn is_true(&self, name: &str) -> bool {
@@ -85,7 +78,7 @@ pub(super) fn is_same_name(one: &str, other: &str) -> bool {
     letters(one).eq(letters(other))
 }
 
-struct FieldsVisitor<'w>(&'w [&'static str]);
+struct FieldsVisitor<'w>(&'w [Name]);
 
 impl<'a> Visitor<'a> for FieldsVisitor<'_> {
     type Value = Fields<'a>;

@@ -4,14 +4,14 @@
 
 mod decode;
 mod fields;
-mod tool;
 
-use acc_core::hooks::{Audience, Reply};
+use std::path::Path;
+
+use acc_core::hooks::{Audience, Reply, Target};
 use serde_json::json;
 
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
 pub use fields::DecodeError;
-pub use tool::ToolInput;
 
 /// A dialect lists one client's field names, events, tools and replies.
 #[derive(Debug)]
@@ -99,6 +99,19 @@ pub enum EventKind {
     Heartbeat,
     /// The session ends.
     SessionEnd,
+}
+
+/// This says where a tool's input names what the tool writes. Each string is a key of that input.
+#[derive(Debug, Clone, Copy)]
+pub enum ToolInput {
+    /// The key holds the path of one file.
+    File(&'static str),
+    /// The key holds a path, and the client searches the project for it if no file is there.
+    SearchedFile(&'static str),
+    /// The first key holds a shell command. The second, if any, can hold the directory it runs in.
+    Shell(&'static str, Option<&'static str>),
+    /// The key holds a patch, and the function lists the files that the patch changes.
+    Patch(&'static str, fn(&str, &Path) -> Vec<Target>),
 }
 
 /// A reply template is one line of JSON, in which `$event` and `$text` become JSON strings.

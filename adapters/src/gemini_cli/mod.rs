@@ -104,10 +104,10 @@ fn wiring(site: &Site) -> Wiring {
         );
         let file = Artifact::file(site.root.join("policies/acc.toml"), policy);
         wiring.artifacts.push(file.revocable());
-        let rules = prefixes
-            .iter()
-            .map(|line| format!("run_shell_command({line})"));
-        wiring.allow_rules.extend(rules);
+        for prefix in prefixes {
+            let rule = format!("run_shell_command({prefix})");
+            wiring.allow_rules.push(rule);
+        }
         wiring.allow_rules.push("activate_skill(acc)".to_owned());
     }
     wiring
@@ -130,20 +130,17 @@ fn findings(site: &Site) -> Vec<Finding> {
     let overrides = &settings::read(&file, Format::Json)["acc"]["overrides"];
     for rule in overrides.as_array().into_iter().flatten() {
         if let Some(directory) = rule.as_str().and_then(|rule| rule.strip_prefix('!')) {
-            findings.push(Finding::new(
-                "extension_disabled",
-                format!("the `acc` extension is disabled in `{directory}`"),
-                "run `gemini extensions enable acc`",
-            ));
+            let problem = format!("the `acc` extension is disabled in `{directory}`");
+            let next_step = "run `gemini extensions enable acc`";
+            findings.push(Finding::new("extension_disabled", problem, next_step));
         }
     }
     if config["security"]["toolSandboxing"] == true {
         let workspaces = &site.workspaces;
-        findings.push(Finding::new(
-            "sandbox_blocks_writes",
-            "`security.toolSandboxing` keeps `acc` from writing, and takes no grant in advance",
-            format!("when the client asks, let the command write `{workspaces}`"),
-        ));
+        let problem =
+            "`security.toolSandboxing` keeps `acc` from writing, and takes no grant in advance";
+        let next_step = format!("when the client asks, let the command write `{workspaces}`");
+        findings.push(Finding::new("sandbox_blocks_writes", problem, next_step));
     }
     findings
 }

@@ -8,6 +8,7 @@ use acc_core::hooks::Audience::{Nobody, OwnerLine};
 use acc_installer::Artifact;
 use serde_json::{Map, json};
 
+use crate::wiring::hook_group;
 use crate::{
     Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
     Site, ToolInput, Wiring, shell_word,
@@ -55,23 +56,25 @@ static DIALECT: Dialect = Dialect {
 
 fn wiring(site: &Site) -> Wiring {
     let script = site.root.join("hooks/acc-hook.sh");
-    let quoted_script = quote(&script.to_string_lossy());
+    // The path goes in double quotes, unless it has a character that is special inside them.
+    let quoted_script = match script.to_string_lossy() {
+        path if path.contains(['"', '$', '`', '\\']) => shell_word(&path),
+        path => format!("\"{path}\""),
+    };
     let mut hooks = Map::new();
-    for mut hook in DIALECT.subscriptions() {
-        let (label, timeout) = match hook.kind {
+    for &(event, kind, _) in DIALECT.events {
+        let (label, timeout) = match kind {
             EventKind::SessionStart => ("sessionStart", 15),
             EventKind::BeforeTurn => ("beforeTurn", 30),
             EventKind::Stop => ("finish", 60),
             EventKind::SessionEnd => ("sessionEnd", 10),
             EventKind::BeforeTool | EventKind::AfterTool | EventKind::Heartbeat => ("guard", 10),
         };
-        if hook.matcher.is_some() {
-            hook.matcher = Some(DIALECT.tool_names());
-        }
+        let matcher = (kind == EventKind::BeforeTool).then(|| DIALECT.tool_names());
         // After an uninstall the script is gone and `sh` may exit 2, which would deny the tool.
         let command = format!("sh {quoted_script} {label} || true");
         let handler = json!({"type": "command", "command": command, "timeout": timeout});
-        hooks.insert(hook.event.to_owned(), json!([hook.group(&handler)]));
+        hooks.insert(event.to_owned(), json!([hook_group(matcher, &handler)]));
     }
     let file = json!({"description": "Coordination with other coding sessions", "hooks": hooks});
     let command = site.hook_command(PROFILE.id);
@@ -80,13 +83,4 @@ fn wiring(site: &Site) -> Wiring {
         Artifact::program(script, format!("#!/bin/sh\n{command}\n")),
         site.skill("skills/acc"),
     ])
-}
-
-/// Puts `path` in double quotes, unless it has a character that is special inside them.
-fn quote(path: &str) -> String {
-    if path.contains(['"', '$', '`', '\\']) {
-        shell_word(path)
-    } else {
-        format!("\"{path}\"")
-    }
 }

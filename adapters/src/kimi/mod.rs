@@ -72,15 +72,15 @@ static DIALECT: Dialect = Dialect {
 
 fn wiring(site: &Site) -> Wiring {
     let mut entries = Vec::new();
-    for hook in DIALECT.subscriptions() {
-        let mut table = json!({"event": hook.event});
-        if let Some(matcher) = hook.matcher {
+    for &(event, kind, _) in DIALECT.events {
+        let mut table = json!({"event": event});
+        if let Some(matcher) = DIALECT.matcher(kind) {
             table["matcher"] = matcher.into();
         }
         table["command"] = site.hook_command(PROFILE.id).into();
         table["timeout"] = HOOK_TIMEOUT_SECONDS.into();
         let entry = Entry::element(&["hooks"], table);
-        entries.push(entry.marked(&[&shell_word(&site.hook), hook.event]));
+        entries.push(entry.marked(&[&shell_word(&site.hook), event]));
     }
     let hooks = Artifact::entries(site.root.join(CONFIG_FILE), Format::Toml, entries);
     Wiring::new([hooks, site.skill("skills/acc")])
@@ -91,11 +91,10 @@ fn findings(site: &Site) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(key) = unknown_hook_key(&settings::read(&file, Format::Toml)) {
         let file = file.display();
-        findings.push(Finding::new(
-            "hooks_unknown_key",
-            format!("the client ignores every hook in `{file}`, because one has the key `{key}`"),
-            "remove that key, or move it above the `[[hooks]]` tables",
-        ));
+        let problem =
+            format!("the client ignores every hook in `{file}`, because one has the key `{key}`");
+        let next_step = "remove that key, or move it above the `[[hooks]]` tables";
+        findings.push(Finding::new("hooks_unknown_key", problem, next_step));
     }
     findings.extend(settings::byte_order_mark(&file));
     findings

@@ -33,8 +33,7 @@ pub const ALLOWED_COMMANDS: [&str; 16] = [
 pub const MAX_SKILL_BYTES: usize = 4_000;
 
 /// Clients wait this long for a hook, which is well past the hook's own time limit. Codex trusts a
-/// hook by its definition, so changing this switches `acc` off until each user has trusted it
-/// again.
+/// hook by its definition, so a change switches `acc` off until each user has trusted it again.
 pub(crate) const HOOK_TIMEOUT_SECONDS: u32 = 10;
 
 /// A site is one configuration directory of one client, with the paths and choices for it.
@@ -117,27 +116,10 @@ impl Site {
     }
 }
 
-/// A subscription is one hook to install.
-pub(crate) struct Subscription {
-    pub(crate) event: &'static str,
-    pub(crate) kind: EventKind,
-    /// This regular expression limits the hook to some tools.
-    pub(crate) matcher: Option<String>,
-}
-
 impl Dialect {
-    pub(crate) fn subscriptions(&self) -> Vec<Subscription> {
-        let mut subscriptions = Vec::new();
-        for &(event, kind, _) in self.events {
-            let matcher =
-                (kind == EventKind::BeforeTool).then(|| format!("^({})$", self.tool_names()));
-            subscriptions.push(Subscription {
-                event,
-                kind,
-                matcher,
-            });
-        }
-        subscriptions
+    /// Returns the regular expression that limits a hook of this kind to some tools, if any.
+    pub(crate) fn matcher(&self, kind: EventKind) -> Option<String> {
+        (kind == EventKind::BeforeTool).then(|| format!("^({})$", self.tool_names()))
     }
 
     /// Returns the tools that can write a file, as the alternatives of a regular expression.
@@ -149,20 +131,19 @@ impl Dialect {
     /// Returns the `hooks.json` that most clients read, with `handler` at every event.
     pub(crate) fn hooks_file(&self, handler: &Value) -> Value {
         let mut hooks = Map::new();
-        for hook in self.subscriptions() {
-            hooks.insert(hook.event.to_owned(), json!([hook.group(handler)]));
+        for &(event, kind, _) in self.events {
+            let group = hook_group(self.matcher(kind), handler);
+            hooks.insert(event.to_owned(), json!([group]));
         }
         json!({"hooks": hooks})
     }
 }
 
-impl Subscription {
-    /// Wraps `handler` in a group, which is what a `hooks.json` lists under each event.
-    pub(crate) fn group(&self, handler: &Value) -> Value {
-        match &self.matcher {
-            Some(matcher) => json!({"matcher": matcher, "hooks": [handler]}),
-            None => json!({"hooks": [handler]}),
-        }
+/// Wraps `handler` in a group, which is what a `hooks.json` lists under each event.
+pub(crate) fn hook_group(matcher: Option<String>, handler: &Value) -> Value {
+    match matcher {
+        Some(matcher) => json!({"matcher": matcher, "hooks": [handler]}),
+        None => json!({"hooks": [handler]}),
     }
 }
 
