@@ -20,8 +20,8 @@ pub(crate) struct Client {
     pub(crate) before_tool: &'static str,
     /// The client also sends these events between a session's start and its end.
     pub(crate) others: &'static [&'static str],
+    pub(crate) hooks: &'static HookFacts,
     program: &'static str,
-    hooks: &'static HookFacts,
 }
 
 impl Client {

@@ -68,10 +68,10 @@ impl Survey<'_> {
     }
 
     fn hooks(&mut self, client: &Client) {
-        // Grok reads context only after a shell command.
-        let greeting = match client.adapter {
-            "grok" => Reply::Silence,
-            _ => Reply::Text(OWNER_LINE),
+        let greeting = if client.hooks.drops_turn_context {
+            Reply::Silence
+        } else {
+            Reply::Text(OWNER_LINE)
         };
         let mut time = |event: &str, round: &dyn Fn(&Session<'_>, &mut Series)| {
             self.time(&format!("{} {event}", client.adapter), |store, series| {

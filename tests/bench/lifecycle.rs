@@ -4,7 +4,7 @@ use std::thread;
 
 use acc_tests::registry::Registry;
 use acc_tests::release::{Publisher, Release, Runtime};
-use acc_tests::{Run, binaries};
+use acc_tests::{Run, binaries, clients};
 
 use crate::client::{CLAUDE_CODE, CLIENTS, Reply, Session};
 use crate::measure::{Series, race};
@@ -57,7 +57,8 @@ pub(crate) fn setup(report: &mut Report) {
     ] {
         report.note(work, &series, Target::Median(100));
     }
-    for client in ["claude", "codex", "gemini", "kimi"] {
+    for facts in clients::all().iter().filter(|facts| facts.real.is_some()) {
+        let client = &facts.program;
         let ask = &mut |series: &mut Series| {
             series
                 .run(busy.command(crate::peer(client)).arg("--version"), "")

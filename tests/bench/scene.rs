@@ -8,7 +8,7 @@ use std::process::Command;
 use acc_core::id::Credentials;
 use acc_core::operations::AttachArgs;
 use acc_core::{Coordinator, Environment, Host, RealWorld, Workspace};
-use acc_tests::{Run, TestContext};
+use acc_tests::{Run, TestContext, clients};
 use fs_err as fs;
 
 use crate::client::{CLAUDE_CODE, Session};
@@ -25,16 +25,21 @@ pub(crate) const BODY: &str =
 pub(crate) struct Scene(TestContext);
 
 impl Scene {
-    /// Five clients are on `PATH`, and `acc` is not installed.
+    /// All clients are on `PATH`, and `acc` is not installed.
     pub(crate) fn bare() -> Self {
         let context = TestContext::new();
         let programs = context.root().join("bin");
-        for name in ["node", "claude", "codex", "gemini", "kimi"] {
-            symlink(crate::peer(name), programs.join(name)).unwrap();
+        symlink(crate::peer("node"), programs.join("node")).unwrap();
+        for facts in clients::all() {
+            let (name, path) = (&facts.program, programs.join(&facts.program));
+            if facts.real.is_some() {
+                symlink(crate::peer(name), path).unwrap();
+            } else {
+                // No registry has this client, so a script stands in for it.
+                let script = context.write(path, format!("#!/bin/sh\necho {name} 1.0.0\n"));
+                fs::set_permissions(script, PermissionsExt::from_mode(0o755)).unwrap();
+            }
         }
-        // No registry has Grok.
-        let grok = context.write(programs.join("grok"), "#!/bin/sh\necho grok 1.0.0\n");
-        fs::set_permissions(grok, PermissionsExt::from_mode(0o755)).unwrap();
         context.git(&["init", "--quiet"]);
         for file in [CLAIMED, FREE] {
             context.write(context.project().join(file), "");

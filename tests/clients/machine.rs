@@ -5,23 +5,28 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use acc_tests::files::{paths, set_mode};
-use acc_tests::{Output, Run, TestContext};
+use acc_tests::{Output, Run, TestContext, clients};
 use fs_err as fs;
 use serde_json::Value;
 
-/// Each client's adapter id, command, package and version.
-pub(crate) const CLIENTS: [(&str, &str, &str, &str); 5] = [
-    (
-        "claude_code",
-        "claude",
-        "@anthropic-ai/claude-code",
-        "9.0.0",
-    ),
-    ("codex", "codex", "@openai/codex", "9.1.0"),
-    ("gemini_cli", "gemini", "@google/gemini-cli", "9.2.0"),
-    ("grok", "grok", "", "9.3.0"),
-    ("kimi", "kimi", "@moonshot-ai/kimi-code", "9.4.0"),
-];
+/// Iterating over this gives each client's adapter id, command, package and version.
+pub(crate) const CLIENTS: StandIns = StandIns;
+
+pub(crate) struct StandIns;
+
+impl IntoIterator for StandIns {
+    type Item = (&'static str, &'static str, &'static str, &'static str);
+    type IntoIter = std::vec::IntoIter<Self::Item>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        let mut all: Vec<Self::Item> = Vec::new();
+        for facts in clients::all() {
+            let package = facts.real.as_ref().map_or("", |real| &real.package);
+            all.push((&facts.id, &facts.program, package, &facts.stand_in_version));
+        }
+        all.into_iter()
+    }
+}
 
 /// Every path below a directory, with its mode and its bytes or its target.
 pub(crate) type Tree = BTreeMap<PathBuf, String>;
@@ -48,7 +53,7 @@ impl Machine for TestContext {
         // What the tests see must not change with each new certification.
         self.set("ACC_TEST_CERTIFYING", "1");
         for (id, command, package, version) in
-            CLIENTS.iter().filter(|client| ids.contains(&client.0))
+            CLIENTS.into_iter().filter(|client| ids.contains(&client.0))
         {
             let (folder, ran) = (
                 self.root().join("packages").join(id),
@@ -67,7 +72,8 @@ impl Machine for TestContext {
     }
 
     fn with_all_clients(self) -> Self {
-        self.with_clients(&CLIENTS.map(|client| client.0))
+        let ids: Vec<_> = CLIENTS.into_iter().map(|client| client.0).collect();
+        self.with_clients(&ids)
     }
 
     fn run(&self, line: &str) -> Output {

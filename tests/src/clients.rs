@@ -44,6 +44,8 @@ pub struct ClientFacts {
     pub id: String,
     /// This command starts the client.
     pub program: String,
+    /// The script that stands in for the client in the `clients` suite has this version.
+    pub stand_in_version: String,
     /// The docs describe the files that `acc install` creates with this text.
     pub own_files: String,
     /// The docs describe the entries that `acc install` adds to the user's files with this text.
@@ -84,6 +86,9 @@ pub struct HookFacts {
     pub shell: ToolCall,
     /// This is true if a subagent's payloads differ from the main agent's.
     pub marks_subagents: bool,
+    /// This is true if context at the start of a session or a turn never reaches the model.
+    #[serde(default)]
+    pub drops_turn_context: bool,
     /// This reply gives `{text}` to the model before a turn.
     pub context_reply: Value,
     /// This reply denies a tool call for the reason `{text}`.
@@ -163,8 +168,12 @@ impl ToolCall {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RealFacts {
-    /// The client comes in this npm package, whose version `tests/real/run` pins.
+    /// The client comes in this npm package.
     pub package: String,
+    /// `tests/real/run` installs this version of the package.
+    pub pinned_version: String,
+    /// `tests/real/run --older` installs this version, if an older one is supported.
+    pub oldest_version: Option<String>,
     /// The client asks for this model. The facts refer to it as `{model}`.
     #[serde(default)]
     pub model: String,
