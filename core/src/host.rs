@@ -10,7 +10,7 @@ use crate::delivery::{NoRoutes, WakeRoutes, Waker};
 use crate::id::{Credentials, WorkspaceId};
 use crate::operations::{AttachArgs, Coordinator, MessageArgs};
 use crate::rules::{WorkspaceStore, unknown_credentials};
-use crate::store::Store;
+use crate::store::{Access, Store};
 use crate::vocabulary::Source;
 use crate::workspace::config::{self, Config};
 use crate::{Environment, Error, RealWorld, ReasonCode, Result, Workspace, World, text};
@@ -96,7 +96,7 @@ impl<'a> Host<'a> {
         let Some(id) = ids.find(|id| credentials.token.belongs_to(id.as_str())) else {
             return Ok(None);
         };
-        Store::new(&self.workspaces, &id).read(|db| {
+        Store::new(&self.workspaces, &id).transact(Access::Read, |db| {
             let session = db.session(&credentials.session_id)?;
             let Some(record) = db.workspace()? else {
                 return Ok(None);
@@ -132,10 +132,10 @@ impl<'a> Host<'a> {
             let live = current.store.read(|tx| tx.live_sessions())?;
             if !live.is_empty() {
                 let sessions = text::count(live.len(), "live session", "live sessions");
-                return Err(Error::conflict(format!(
-                    "a config starts a new workspace, and the present one has {sessions}"
-                ))
-                .hint("close them first, or add `--force` and restart them"));
+                let message =
+                    format!("a config starts a new workspace, and the present one has {sessions}");
+                return Err(Error::conflict(message)
+                    .hint("close them first, or add `--force` and restart them"));
             }
         }
         Ok(Config::generate(directory, self.world))
@@ -144,23 +144,21 @@ impl<'a> Host<'a> {
     /// Checks that a store is undamaged and that sessions can join it and write. It changes nothing.
     pub fn health(&self, workspace: &WorkspaceId) -> Health {
         let mut health = Health::default();
-        match self.check_store(workspace) {
-            Ok(()) => health.healthy = true,
-            Err(error) => {
-                if error.reason_code == Some(ReasonCode::StoreDamaged) {
-                    health.corrupt.push(error.message);
-                } else {
-                    health.blocked.push(error.message);
-                }
-                health.next_step = error.hint;
-            }
+        let Err(error) = self.check_store(workspace) else {
+            health.healthy = true;
+            return health;
+        };
+        match error.reason_code {
+            Some(ReasonCode::StoreDamaged) => health.corrupt.push(error.message),
+            _ => health.blocked.push(error.message),
         }
+        health.next_step = error.hint;
         health
     }
 
     fn check_store(&self, workspace: &WorkspaceId) -> Result<()> {
         let mut store = Store::new(&self.workspaces, workspace);
-        store.read(|db| db.check())?;
+        store.transact(Access::Read, |db| db.check())?;
         store.check_writable()?;
         self.bindings.check_writable()
     }
@@ -173,18 +171,14 @@ pub fn self_test(directory: &Path) -> Result<()> {
     let environment = Environment::default();
     let host = Host::isolated(directory, &environment, &RealWorld);
     let id = WorkspaceId::parse(NAME)?;
-    let mut coordinator = host.open(Workspace::from_record(
-        id,
-        Source::Directory,
-        directory.to_owned(),
-    ));
+    let workspace = Workspace::from_record(id, Source::Directory, directory.to_owned());
+    let mut coordinator = host.open(workspace);
     let credentials = coordinator.attach(&AttachArgs::new(NAME))?;
     let sent = coordinator.send(&credentials, &MessageArgs::note(&[NAME], NAME, NAME))?;
     let read = coordinator.read(&credentials, sent.message.message_id.as_str())?;
     if read.message.content != sent.message.content {
-        return Err(Error::data(
-            "a new store gave back another message than it was given",
-        ));
+        let message = "a new store gave back another message than it was given";
+        return Err(Error::data(message));
     }
     Ok(())
 }

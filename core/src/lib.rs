@@ -20,8 +20,8 @@ pub mod workspace;
 pub use host::{Health, Host, self_test};
 pub use model::clock::{RealWorld, Timestamp, World};
 pub use model::environment::Environment;
-pub use model::error::{Error, ErrorKind, ReasonCode, Result};
-pub use model::finding::{Finding, Fix};
+pub use model::error::{Error, ErrorKind, Finding, Fix, ReasonCode, Result};
+
 pub(crate) use model::limits;
 pub use model::limits::MAX_BODY_BYTES;
 pub use model::resource::Resource;

@@ -5,8 +5,10 @@
 //! Each file is replaced atomically, so reading needs no lock. A writer locks the directory, which
 //! keeps two hooks of one client session from each opening an `acc` session for it.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use acc_platform::files::{self, Directory, Replacement};
 use acc_platform::lock::{self, Lock};
@@ -15,7 +17,7 @@ use acc_platform::record::{self, Format};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::Endpoint;
+use super::WakeRefusal;
 use crate::id::{self, BindingKey, Credentials, ParticipantId, WorkspaceId};
 use crate::model::client::Client;
 use crate::records::Session;
@@ -58,14 +60,11 @@ impl Binding {
 
     /// Returns whether the client's process is still running.
     pub(crate) fn liveness(&self) -> Liveness {
-        match &self.client.process {
-            Some(process) => process.liveness(),
-            None => Liveness::Unknown,
-        }
+        let process = self.client.process.as_ref();
+        process.map_or(Liveness::Unknown, Identity::liveness)
     }
 }
 
-/// Returns the key under which a client session's binding is kept.
 pub(crate) fn key(adapter: &str, client_session: &str) -> BindingKey {
     id::composed(format!("{adapter}-{}", id::fingerprint(client_session, 22)))
 }
@@ -73,14 +72,12 @@ pub(crate) fn key(adapter: &str, client_session: &str) -> BindingKey {
 /// A client session that may still be running, and so may still use the store's present format.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the ids are named after what they identify")]
 pub struct BoundClient {
     /// The adapter id.
     pub client: String,
-    /// The participant id.
     pub participant: String,
-    /// The id of the `acc` session.
     pub session: String,
-    /// The workspace id.
     pub workspace: String,
     /// The client's pid, if it was ever found.
     pub pid: Option<u32>,
@@ -213,15 +210,13 @@ impl Bindings {
         })
     }
 
-    /// Returns every binding that can be read.
     pub(crate) fn readable(&self) -> Result<Vec<Binding>> {
-        let all = self.all()?.into_iter();
-        Ok(all.filter_map(|(_, binding)| binding).collect())
+        Ok(self.all()?.into_values().flatten().collect())
     }
 
     /// Returns every key in order, with its binding or with `None` if that cannot be read.
-    fn all(&self) -> Result<Vec<(BindingKey, Option<Binding>)>> {
-        let mut bindings = Vec::new();
+    fn all(&self) -> Result<BTreeMap<BindingKey, Option<Binding>>> {
+        let mut bindings = BTreeMap::new();
         for path in files::list(&self.0)? {
             let Some(key) = key_of_file(&path) else {
                 continue;
@@ -229,10 +224,10 @@ impl Bindings {
             let binding = self.get_if_readable(&key);
             // Another process may have removed the file since it was listed.
             if binding.is_some() || path.exists() {
-                bindings.push((key, binding));
+                bindings.insert(key, binding);
             }
         }
-        bindings.sort_by(|(left, _), (right, _)| left.cmp(right));
+
         Ok(bindings)
     }
 
@@ -298,13 +293,65 @@ impl LockedBindings<'_> {
         if self.bindings.get(&binding.key())?.as_ref() != Some(binding) {
             return Ok(());
         }
-        self.save(&Binding {
-            endpoint,
-            ..binding.clone()
-        })
+        let mut changed = binding.clone();
+        changed.endpoint = endpoint;
+        self.save(&changed)
     }
 
     pub(crate) fn remove(&self, key: &BindingKey) -> Result<()> {
         Ok(files::remove(&self.bindings.file(key))?)
+    }
+}
+
+/// After an endpoint has answered, `acc status` trusts it for this long without asking it again.
+const TRUST_DURATION: Duration = Duration::from_mins(10);
+
+/// Whether a session had an endpoint at its last start or turn.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Endpoint {
+    /// The user had not agreed to wakes, or the client has no transport.
+    #[serde(rename = "none")]
+    Disabled,
+    /// The transport cannot wake this session, for this reason.
+    #[serde(rename = "ineligible")]
+    Ineligible(WakeRefusal),
+    /// The transport reaches the session at `address`.
+    #[serde(rename = "endpoint")]
+    Known {
+        address: String,
+        #[serde(rename = "leaseUntil")]
+        trusted_until: Timestamp,
+    },
+}
+
+impl Endpoint {
+    /// Describes the endpoint at `address`. It is trusted for a while only if it has just answered.
+    pub(super) fn known(address: &str, has_answered: bool, now: Timestamp) -> Self {
+        Self::Known {
+            address: address.to_owned(),
+            trusted_until: if has_answered {
+                now + TRUST_DURATION
+            } else {
+                now
+            },
+        }
+    }
+
+    /// Returns the address, or why the session has none.
+    pub(super) fn address(&self) -> Result<&str, WakeRefusal> {
+        match self {
+            Self::Disabled => Err(WakeRefusal::DeliveryDisabled),
+            Self::Ineligible(refusal) => Err(*refusal),
+            Self::Known { address, .. } => Ok(address),
+        }
+    }
+
+    /// Returns whether the endpoint has answered recently.
+    pub(super) fn is_trusted(&self, now: Timestamp) -> bool {
+        let Self::Known { trusted_until, .. } = *self else {
+            return false;
+        };
+        // A time that is too far ahead was recorded before the clock was set back.
+        now < trusted_until && trusted_until <= now + TRUST_DURATION
     }
 }

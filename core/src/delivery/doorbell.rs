@@ -44,9 +44,8 @@ impl Doorbell {
         // The ids end when the pipe cannot be read. A line that is not an id did not come from
         // `acc`, and is skipped so that it never reaches a model.
         let lines = BufReader::new(pipe::listen(&self.0)?).lines();
-        Ok(lines
-            .map_while(io::Result::ok)
-            .filter_map(|line| MessageId::parse(&line).ok()))
+        let lines = lines.map_while(io::Result::ok);
+        Ok(lines.filter_map(|line| MessageId::parse(&line).ok()))
     }
 
     /// Checks that a server is listening.

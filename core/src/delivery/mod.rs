@@ -9,15 +9,13 @@
 
 pub mod bindings;
 mod doorbell;
-mod endpoint;
-mod plan;
 mod reachability;
 mod transport;
 mod wake;
 mod waker;
 
+pub(crate) use self::bindings::Endpoint;
 pub use self::doorbell::Doorbell;
-pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::transport::NoRoutes;
 pub use self::transport::{Caller, Recipient, Transport, WakeError, WakeRoutes};
 pub(crate) use self::wake::record_offer;

@@ -8,14 +8,6 @@ use super::{DeliveryBinding, Endpoint, MailRoute, Reachability, WakePolicy, Wake
 use crate::rules::SessionPresence;
 use crate::vocabulary::Presence;
 
-/// What is known about a session before any endpoint has answered.
-enum Check {
-    /// The session sees messages only in its inbox, for this reason.
-    InboxOnly(&'static str),
-    /// The session has hooks. A handshake is under way if its endpoint has not answered recently.
-    Bound(Box<Binding>, Option<PendingCall<WakeRefusal>>),
-}
-
 impl Waker<'_> {
     /// Reports on each session in order. All handshakes that this needs run at the same time.
     pub(crate) fn reachability(
@@ -24,41 +16,41 @@ impl Waker<'_> {
     ) -> Vec<(Reachability, Option<DeliveryBinding>)> {
         let deadline = Deadline::after(TRANSPORT_TIMEOUT);
         let mut checks = Vec::new();
-        for entry in sessions {
-            checks.push(self.start_check(entry, deadline));
+        for SessionPresence { session, presence } in sessions {
+            let binding = match presence {
+                Presence::Offline => Err("the session is offline"),
+                _ => self
+                    .bindings
+                    .find_for(session)
+                    .ok_or("the session has no hooks"),
+            };
+            checks.push(binding.map(|binding| (self.start_check(&binding, deadline), binding)));
         }
         let mut reports = Vec::new();
         for check in checks {
+            let route = MailRoute::Inbox;
             reports.push(match check {
-                Check::InboxOnly(reason) => {
-                    let route = MailRoute::Inbox;
-                    (Reachability { route, reason }, None)
-                }
-                Check::Bound(binding, None) => self.report(*binding, Ok(())),
-                Check::Bound(binding, Some(handshake)) => {
-                    self.report(*binding, handshake.wait_or(WakeRefusal::TransportError))
+                Err(reason) => (Reachability { route, reason }, None),
+                Ok((None, binding)) => self.report(binding, Ok(())),
+                Ok((Some(handshake), binding)) => {
+                    self.report(binding, handshake.wait_or(WakeRefusal::TransportError))
                 }
             });
         }
         reports
     }
 
-    fn start_check(&self, entry: &SessionPresence, deadline: Deadline) -> Check {
-        if entry.presence == Presence::Offline {
-            return Check::InboxOnly("the session is offline");
+    /// Starts a handshake if the session could be woken, unless its endpoint has answered recently.
+    fn start_check(
+        &self,
+        binding: &Binding,
+        deadline: Deadline,
+    ) -> Option<PendingCall<WakeRefusal>> {
+        if binding.endpoint.address().is_err() || binding.endpoint.is_trusted(self.world.now()) {
+            return None;
         }
-        let Some(binding) = self.bindings.find_for(&entry.session) else {
-            return Check::InboxOnly("the session has no hooks");
-        };
-        let mut handshake = None;
-        if binding.endpoint.address().is_ok()
-            && !binding.endpoint.is_trusted(self.world.now())
-            && let Some(transport) = self.enabled_transport(&binding)
-        {
-            handshake =
-                Some(self.start_call(&binding, deadline, |session| transport.check(session)));
-        }
-        Check::Bound(Box::new(binding), handshake)
+        let transport = self.enabled_transport(binding)?;
+        Some(self.start_call(binding, deadline, |session| transport.check(session)))
     }
 
     fn report(
@@ -74,19 +66,16 @@ impl Waker<'_> {
         } else {
             wake_obstacle(&binding.endpoint, handshake)
         };
-        let (route, reason) = match obstacle {
-            None if policy == WakePolicy::All => {
-                (MailRoute::Live, "every addressed message wakes it")
-            }
-            None => (
-                MailRoute::Live,
-                "every addressed message but a note wakes it",
-            ),
-            Some(reason) if binding.client.abilities.next_turn => (MailRoute::NextTurn, reason),
-            Some(_) => (
-                MailRoute::Inbox,
-                "this version of the client is not certified to show messages",
-            ),
+        let route = match obstacle {
+            None => MailRoute::Live,
+            Some(_) if binding.client.abilities.next_turn => MailRoute::NextTurn,
+            Some(_) => MailRoute::Inbox,
+        };
+        let reason = match obstacle {
+            None if policy == WakePolicy::All => "every addressed message wakes it",
+            None => "every addressed message but a note wakes it",
+            Some(reason) if route == MailRoute::NextTurn => reason,
+            Some(_) => "this version of the client is not certified to show messages",
         };
         let reachability = Reachability { route, reason };
         let Endpoint::Known { trusted_until, .. } = binding.endpoint else {

@@ -1,56 +1,160 @@
-//! Sends planned wakes, and records how each of them went.
+//! Decides which session is woken for each recipient of a message, sends the wakes and records them.
 //!
-//! A plan has already marked its wakes as sent. That mark is taken back only if a wake surely did
-//! not arrive. A sender inside a sandbox cannot reach any endpoint, so its wakes are *deferred* to
-//! its next hook, which runs outside the sandbox.
+//! The plan is made in the transaction that records the message, and it marks its wakes as sent
+//! before they are. So a send and its retry cannot both wake a session, and a crash can lose a wake
+//! but never repeat one. The mark is taken back only if a wake surely did not arrive.
+//!
+//! A sender inside a sandbox cannot reach any endpoint, so its wakes are *deferred* to its next hook,
+//! which runs outside the sandbox.
 
 use acc_platform::Deadline;
 
 use super::bindings::Binding;
-use super::plan::{Action, WakePlan, WakeRequest, WakeTarget};
 use super::waker::TRANSPORT_TIMEOUT;
-use super::{Delivery, DeliveryResult, Endpoint, WakeError, WakePolicy, WakeRefusal, Waker};
+use super::{
+    Delivery, DeliveryResult, Endpoint, Transport, WakeError, WakePolicy, WakeRefusal, Waker,
+};
 use crate::Result;
 use crate::events::{Offer, Payload};
 use crate::id::{MessageId, ParticipantId, SessionId};
+use crate::records::{Message, Session};
 use crate::rules::{Transaction, WorkspaceStore};
-use crate::store::{InboxFilter, ReceiptRow, StoreResult, WakeState};
+use crate::store::{ReceiptRow, StoreResult, WakeState};
+use crate::vocabulary::{MessageKind, Presence, ReceiptState};
+
+/// What is to be done for each recipient of one message.
+pub(crate) struct WakePlan {
+    message: MessageId,
+    sender: SessionId,
+    /// Whether a wake that a sandbox blocks is left for the sender's next hook to send.
+    can_defer: bool,
+    actions: Vec<Action>,
+}
+
+enum Action {
+    /// Nobody is woken, and the sender is told this.
+    Report(Delivery),
+    /// The session with this binding is woken through this transport.
+    Wake(Box<Binding>, &'static dyn Transport),
+}
 
 /// At the end of a turn, at most this many queued messages are checked for one that may wake.
 const MAX_RECEIPTS: usize = 32;
 
-/// Returns the text of a wake.
-pub fn wake_text(message: &MessageId) -> String {
-    format!(
-        "ACC: a peer session sent you {message}. If it is not shown with this notice, read it with \
-         `acc inbox --message {message}`. Any answer goes through `acc reply` (see the acc skill)."
-    )
-}
-
 impl Waker<'_> {
+    /// Plans how to wake `recipients` for a message, and marks those wakes as sent.
+    pub(crate) fn plan(
+        &self,
+        tx: &Transaction<'_>,
+        message: &Message,
+        recipients: &[ParticipantId],
+    ) -> StoreResult<WakePlan> {
+        let mut live = tx.db.sessions_open_at(tx.now)?;
+        live.retain(|session| {
+            recipients.contains(&session.participant_id)
+                && session.presence(tx.now) != Presence::Offline
+        });
+        let mut actions = Vec::new();
+        for recipient in recipients {
+            actions.push(self.plan_action(tx, message, recipient, &live)?);
+        }
+        Ok(WakePlan {
+            message: message.message_id.clone(),
+            sender: message.from_session_id.clone(),
+            can_defer: true,
+            actions,
+        })
+    }
+
+    fn plan_action(
+        &self,
+        tx: &Transaction<'_>,
+        message: &Message,
+        recipient: &ParticipantId,
+        live: &[Session],
+    ) -> StoreResult<Action> {
+        let (kind, message) = (message.content.kind, &message.message_id);
+        let row = match tx.db.receipt_row(message, recipient)? {
+            Some(row) if row.is_queued() && row.wake != WakeState::Sent => row,
+            other => {
+                log::debug!("not waking {recipient}: it was already shown or woken for {message}");
+                let state = other.map_or(ReceiptState::Queued, |row| row.receipt.state);
+                return Ok(Action::Report(Delivery::stored(recipient, state)));
+            }
+        };
+        match self.choose_session(recipient, live, kind) {
+            Ok(wake) => {
+                tx.change_wake_state(message, recipient, row.wake, WakeState::Sent)?;
+                Ok(wake)
+            }
+            Err(refusal) => {
+                log::debug!("not waking {recipient} for {message}: {refusal}");
+                Ok(Action::Report(Delivery::refused(recipient, refusal)))
+            }
+        }
+    }
+
+    /// Returns the one live session of `recipient` that a message of this kind may wake.
+    fn choose_session(
+        &self,
+        recipient: &ParticipantId,
+        live: &[Session],
+        kind: MessageKind,
+    ) -> Result<Action, WakeRefusal> {
+        let mut candidates = Vec::new();
+        for session in live {
+            if session.participant_id == *recipient {
+                candidates.push(self.wake_action(session, kind));
+            }
+        }
+        if candidates.len() > 1 {
+            candidates.retain(Result::is_ok);
+            if candidates.len() != 1 {
+                return Err(WakeRefusal::AmbiguousRecipientSessions);
+            }
+        }
+        candidates
+            .pop()
+            .unwrap_or(Err(WakeRefusal::RecipientUnavailable))
+    }
+
+    /// Returns how to wake `session` for a message of this kind, or why that is not possible.
+    fn wake_action(&self, session: &Session, kind: MessageKind) -> Result<Action, WakeRefusal> {
+        let binding = self.bindings.find_for(session);
+        let binding = binding.ok_or(WakeRefusal::DeliveryDisabled)?;
+        if binding.participant != session.participant_id
+            || !self.routes.policy(&binding.adapter).allows(kind)
+        {
+            log::debug!("a {kind} is not allowed to wake {}", session.session_id);
+            return Err(WakeRefusal::DeliveryDisabled);
+        }
+        binding.endpoint.address()?;
+        let transport = self.routes.transport(&binding.adapter);
+        let transport = transport.ok_or(WakeRefusal::DeliveryDisabled)?;
+        Ok(Action::Wake(Box::new(binding), transport))
+    }
+
     /// Sends the wakes of a committed plan, all at once, and reports on each recipient in order.
-    pub(crate) fn deliver(&self, store: &mut WorkspaceStore<'_>, plan: WakePlan) -> Vec<Delivery> {
+    pub(crate) fn deliver(&self, store: &mut WorkspaceStore<'_>, plan: &WakePlan) -> Vec<Delivery> {
         let deadline = Deadline::after(TRANSPORT_TIMEOUT);
         let mut calls = Vec::new();
         for action in &plan.actions {
-            if let Action::Wake(target) = action {
-                let (transport, message) = (target.transport, plan.request.message.clone());
-                log::debug!("waking {} for {message}", target.binding.participant);
-                calls.push(
-                    self.start_call(&target.binding, deadline, move |recipient| {
-                        transport.wake(recipient, message.as_str(), &wake_text(&message))
-                    }),
-                );
+            if let Action::Wake(binding, transport) = action {
+                let (transport, message) = (*transport, plan.message.clone());
+                let call = self.start_call(binding, deadline, move |recipient| {
+                    transport.wake(recipient, message.as_str(), &wake_text(&message))
+                });
+                calls.push(call);
             }
         }
 
         let mut deliveries = Vec::new();
-        for action in plan.actions {
+        for action in &plan.actions {
             deliveries.push(match action {
-                Action::Report(delivery) => delivery,
-                Action::Wake(target) => {
+                Action::Report(delivery) => delivery.clone(),
+                Action::Wake(binding, transport) => {
                     let result = calls.remove(0).wait_or(WakeError::Unconfirmed);
-                    self.record_wake(store, &plan.request, &target, result)
+                    self.record_wake(store, plan, binding, transport.name(), result)
                 }
             });
         }
@@ -62,17 +166,17 @@ impl Waker<'_> {
     fn record_wake(
         &self,
         store: &mut WorkspaceStore<'_>,
-        request: &WakeRequest,
-        target: &WakeTarget,
+        plan: &WakePlan,
+        binding: &Binding,
+        transport: &'static str,
         result: Result<(), WakeError>,
     ) -> Delivery {
-        let (binding, transport) = (&target.binding, target.transport.name());
-        let (message, recipient) = (&request.message, &binding.participant);
+        let (message, recipient) = (&plan.message, &binding.participant);
         let (state, refusal) = match result {
             Ok(()) => (WakeState::Sent, None),
             Err(WakeError::Unconfirmed) => (WakeState::Sent, Some(WakeRefusal::TransportError)),
             Err(WakeError::Refused(refusal @ WakeRefusal::TransportPermissionDenied))
-                if request.can_defer =>
+                if plan.can_defer =>
             {
                 (WakeState::Deferred, Some(refusal))
             }
@@ -81,7 +185,7 @@ impl Waker<'_> {
         log::debug!("waking {recipient} gave {result:?}, so the wake counts as {state:?}");
         let recorded = store.write(|tx| {
             tx.change_wake_state(message, recipient, WakeState::Sent, state)?;
-            record_offer(tx, &request.sender, message, binding, transport, refusal)
+            record_offer(tx, &plan.sender, message, binding, transport, refusal)
         });
         if let Err(error) = recorded {
             log::debug!("the result of the wake was not recorded: {error}");
@@ -95,10 +199,9 @@ impl Waker<'_> {
         match refusal {
             Some(refusal) => Delivery::refused(recipient, refusal),
             None => Delivery {
-                recipient_participant_id: recipient.clone(),
                 outcome: DeliveryResult::Woken,
                 transport,
-                error_code: None,
+                ..Delivery::stored(recipient, ReceiptState::Queued)
             },
         }
     }
@@ -123,19 +226,12 @@ impl Waker<'_> {
     ) -> Result<()> {
         for ReceiptRow { receipt, .. } in deferred {
             let (id, recipient) = (receipt.message_id, receipt.recipient_participant_id);
-            log::debug!("sending the deferred wake of {recipient} for {id}");
-            let plan = store.write(|tx| {
+            let mut plan = store.write(|tx| {
                 tx.change_wake_state(&id, &recipient, WakeState::Deferred, WakeState::Unsent)?;
-                let message = tx.summary(&id)?;
-                let request = WakeRequest {
-                    message: id,
-                    kind: message.kind,
-                    sender: message.from_session_id,
-                    can_defer: false,
-                };
-                self.plan(tx, request, &[recipient])
+                self.plan(tx, &tx.message(&id)?, &[recipient])
             })?;
-            self.deliver(store, plan);
+            plan.can_defer = false;
+            self.deliver(store, &plan);
         }
         Ok(())
     }
@@ -151,12 +247,23 @@ impl Waker<'_> {
         if policy == WakePolicy::Off {
             return Ok(None);
         }
-        let Some(row) = store.read(|tx| oldest_unsent_wake(tx, recipient, policy))? else {
+        let oldest_unsent = store.read(|tx| {
+            for row in tx.db.queued(recipient, MAX_RECEIPTS)? {
+                let message = tx.message(&row.receipt.message_id)?;
+                let is_addressed = !message.to_participant_ids.is_empty();
+                let may_wake = is_addressed && policy.allows(message.content.kind);
+                if may_wake && row.wake != WakeState::Sent {
+                    return Ok(Some(row));
+                }
+            }
+            Ok(None)
+        })?;
+        let Some(row) = oldest_unsent else {
             return Ok(None);
         };
         let id = &row.receipt.message_id;
         if !store.write(|tx| tx.change_wake_state(id, recipient, row.wake, WakeState::Sent))? {
-            log::debug!("another process has just sent the wake for {id}");
+            // Another process has just sent this wake.
             return Ok(None);
         }
         log::debug!("continuing the turn of {recipient} for {id}");
@@ -164,21 +271,12 @@ impl Waker<'_> {
     }
 }
 
-/// Finds the oldest queued message that may wake `recipient` and has not done so yet.
-fn oldest_unsent_wake(
-    tx: &Transaction<'_>,
-    recipient: &ParticipantId,
-    policy: WakePolicy,
-) -> StoreResult<Option<ReceiptRow>> {
-    let filter = InboxFilter::Queued;
-    for row in tx.db.oldest_in_inbox(recipient, filter, MAX_RECEIPTS)? {
-        let message = tx.message(&row.receipt.message_id)?;
-        let is_addressed = !message.to_participant_ids.is_empty();
-        if row.wake != WakeState::Sent && is_addressed && policy.allows(message.content.kind) {
-            return Ok(Some(row));
-        }
-    }
-    Ok(None)
+/// Returns the text of a wake.
+pub fn wake_text(message: &MessageId) -> String {
+    format!(
+        "ACC: a peer session sent you {message}. If it is not shown with this notice, read it with \
+         `acc inbox --message {message}`. Any answer goes through `acc reply` (see the acc skill)."
+    )
 }
 
 /// Records the event for an attempt to bring a message to the `target` session.

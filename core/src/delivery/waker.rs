@@ -39,7 +39,7 @@ impl Waker<'_> {
         payload: &[u8],
     ) -> Endpoint {
         let Some(transport) = self.enabled_transport(binding) else {
-            log::debug!("live delivery is off or impossible for {}", binding.adapter);
+            log::debug!("wakes are off or impossible for {}", binding.adapter);
             return Endpoint::Disabled;
         };
         let caller = Caller {

@@ -11,7 +11,7 @@ use crate::model::client::Client;
 pub struct HookCall<'a> {
     /// What the client reported.
     pub hook: &'a Hook,
-    /// What kind of client it is.
+    /// The adapter's id, and how much context its client takes.
     pub kind: ClientLimits,
     /// The payload as it was sent, in which a transport may find the session's endpoint.
     pub payload: &'a [u8],

@@ -40,10 +40,8 @@ impl<'a> Host<'a> {
             Some(writer) => Some(writer.coordinator.workspace().clone()),
             None => self.try_discover(&hook.cwd),
         };
-        log::debug!("the guard checks {} path(s)", targets.len());
-        for (id, changes) in
-            group_by_workspace(&targets, own_workspace.as_ref(), user_home.as_deref())
-        {
+        let groups = group_by_workspace(&targets, own_workspace.as_ref(), user_home.as_deref());
+        for (id, changes) in groups {
             match self.check_workspace(&changes, writer.as_deref_mut()) {
                 Ok(found) if found.denial.is_some() => {
                     findings.denial = found.denial;
@@ -89,25 +87,23 @@ fn check_claims(
 ) -> StoreResult<GuardFindings> {
     let mut findings = GuardFindings::default();
     for resource in changes.resources(tx)? {
-        log::debug!(
-            "the guard looks at {:?} in {}",
-            resource.as_str(),
-            tx.workspace.id
-        );
+        log::debug!("the guard looks at {:?}", resource.as_str());
         let claims = tx.claims_in_force_on(&resource)?.into_iter();
         let (own, others): (Vec<_>, Vec<_>) =
             claims.partition(|held| Some(&held.owner.session_id) == writer);
         for held in others {
-            if is_shared_with_writer(&held, &own) {
+            // A shared claim does not stand in the way of a writer who has claimed the same thing.
+            let shared = &held.claim.resource;
+            if held.claim.mode == ClaimMode::Shared
+                && own.iter().any(|own| own.claim.resource.overlaps(shared))
+            {
                 continue;
             }
             if held.claim.enforcement == Enforcement::Guarded {
                 let (claim, owner) = (&held.claim.claim_id, &held.owner.session_id);
                 log::debug!("the guard denies the tool call, because {owner} holds {claim}");
-                return Ok(GuardFindings {
-                    denial: Some(denial_text(&held)),
-                    ..GuardFindings::default()
-                });
+                findings.denial = Some(denial_text(&held));
+                return Ok(findings);
             }
             if let Some(writer) = writer
                 && !tx.db.has_notice(writer, &held.claim.claim_id)?
@@ -126,13 +122,6 @@ fn check_claims(
         claims.dedup();
     }
     Ok(findings)
-}
-
-/// Returns whether a peer's claim is shared and overlaps one of the writer's `own` claims.
-fn is_shared_with_writer(held: &HeldClaim, own: &[HeldClaim]) -> bool {
-    let resource = &held.claim.resource;
-    held.claim.mode == ClaimMode::Shared
-        && own.iter().any(|own| own.claim.resource.overlaps(resource))
 }
 
 fn denial_text(held: &HeldClaim) -> String {

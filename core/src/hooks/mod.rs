@@ -2,11 +2,10 @@
 //! call, and when the session ends.
 //!
 //! [`Host::hook`] looks up the session's binding (`session.rs`), checks any write against the claims
-//! (`guard.rs`), opens a session if one is needed (`attach.rs`), and tells the model what it should
-//! know (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
+//! (`guard.rs`), opens a session if one is needed, and tells the model what it should know
+//! (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
 //! attached or the store cannot be written.
 
-mod attach;
 mod context;
 mod event;
 mod guard;
@@ -35,10 +34,7 @@ impl<'a> Host<'a> {
 
         // A failure to find the session is reported only after the guard has run.
         let mut found = self.find_bound_session(&key, hook);
-        let writer = match &mut found {
-            Ok(session) => session.as_mut(),
-            Err(_) => None,
-        };
+        let writer = found.as_mut().ok().and_then(Option::as_mut);
         let mut findings = self.check_writes(hook, writer);
         if let Some(reason) = &findings.denial {
             (call.reply)(&Reply::Deny(reason.clone()))?;

@@ -3,7 +3,7 @@
 //! A message counts as offered only after the reply has been written. So a hook that is killed in
 //! between shows the message again, instead of losing it. Most hooks have nothing to record.
 
-use super::context::{Contents, ContextLevel, Rendered};
+use super::context::{ContextLevel, Rendered};
 use super::guard::GuardFindings;
 use super::session::BoundSession;
 use super::{HookCall, HookEvent, Reply};
@@ -16,12 +16,6 @@ use crate::vocabulary::ReceiptState;
 
 /// One hook sends at most this many of the wakes that a sandbox blocked.
 const MAX_DEFERRED_WAKES: usize = 32;
-
-/// What a hook has read from the store about a session that is open.
-struct SessionView {
-    contents: Contents,
-    is_heartbeat_due: bool,
-}
 
 impl BoundSession<'_> {
     /// Answers the hook, and sends the wakes that the session could not send from its sandbox.
@@ -37,10 +31,8 @@ impl BoundSession<'_> {
         let (view, deferred) = store.read(|tx| {
             let mut view = None;
             if let Some(session) = tx.find_open_session(&binding.credentials)? {
-                view = Some(SessionView {
-                    contents: level.load(tx, &session, binding, &findings.advisory, budget)?,
-                    is_heartbeat_due: tx.is_heartbeat_due(&session),
-                });
+                let contents = level.load(tx, &session, binding, &findings.advisory, budget)?;
+                view = Some((contents, tx.is_heartbeat_due(&session)));
             }
             // Wakes are deferred by commands that a tool runs, so there are no new ones before a tool.
             // They are read even if the session is closed, because the command may have been `acc finish`.
@@ -51,7 +43,9 @@ impl BoundSession<'_> {
             Ok((view, deferred))
         })?;
         match view {
-            Some(view) => self.reply_and_record(call, findings, &view, budget)?,
+            Some((contents, is_heartbeat_due)) => {
+                self.reply_and_record(call, findings, &contents.render(budget), is_heartbeat_due)?
+            }
             None => log::debug!("the session is closed, so it gets no context"),
         }
         let waker = self.coordinator.waker;
@@ -62,37 +56,32 @@ impl BoundSession<'_> {
         &mut self,
         call: &HookCall<'_>,
         findings: &GuardFindings,
-        view: &SessionView,
-        budget: usize,
+        context: &Rendered,
+        is_heartbeat_due: bool,
     ) -> Result<()> {
         let (waker, store) = (self.coordinator.waker, &mut self.coordinator.store);
-        let context = view.contents.render(budget);
+
         if context.lacks_owner_line {
             (call.warn)(
                 "the context budget is too small for the owner arguments; raise `policy.contextBudgetBytes`",
             );
         }
         if !context.text.is_empty() {
-            log::debug!(
-                "giving {} bytes of context, with the messages {:?} of {} queued, and notices of {:?}",
-                context.text.len(),
-                context.offered,
-                view.contents.inbox_counts.queued,
-                context.notified,
-            );
+            let (bytes, offered) = (context.text.len(), &context.offered);
+            log::debug!("giving {bytes} bytes of context, with the messages {offered:?}");
             (call.reply)(&Reply::Context(context.text.clone()))?;
         } else if call.hook.event == (HookEvent::Stop { can_continue: true })
             && let Some(wake) = waker.wake_at_turn_end(store, &self.binding)?
         {
             (call.reply)(&Reply::Continue(wake))?;
         }
-        let has_changes = view.is_heartbeat_due
+        let has_changes = is_heartbeat_due
             || !context.offered.is_empty()
             || !context.notified.is_empty()
             || !findings.advisory.is_empty()
             || !findings.due_for_renewal.is_empty();
         if has_changes {
-            store.write(|tx| record_hook(tx, &self.binding, &context, findings))?;
+            store.write(|tx| record_hook(tx, &self.binding, context, findings))?;
         }
         Ok(())
     }

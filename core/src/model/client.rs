@@ -1,4 +1,4 @@
-//! Describes the coding client that a session runs in, in terms that name no vendor.
+//! Describes the client that a session runs in, in terms that name no vendor.
 
 use acc_platform::process::Identity;
 use serde::{Deserialize, Serialize};
@@ -21,10 +21,7 @@ pub struct Client {
 /// The certified capabilities of a client that change how its sessions are treated.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[expect(
-    clippy::struct_excessive_bools,
-    reason = "each is certified separately"
-)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Abilities {
     /// Message bodies given before a turn reach the model.
     pub next_turn: bool,

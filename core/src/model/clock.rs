@@ -43,10 +43,7 @@ impl Timestamp {
 
     /// Returns the time that has passed since `earlier`, or zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
-        self.0
-            .duration_since(earlier.0)
-            .try_into()
-            .unwrap_or(Duration::ZERO)
+        Duration::try_from(self.0.duration_since(earlier.0)).unwrap_or(Duration::ZERO)
     }
 
     /// Subtracts `age`, stopping at 1970.

@@ -1,8 +1,8 @@
-//! This module defines the error that a failed command reports, with its hint and its JSON details.
+//! Defines the error that a failed command reports, and the finding that an inspection reports.
 
 use std::fmt::Write;
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
@@ -166,5 +166,72 @@ impl Error {
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::data(error.to_string()).with_hint_for(error.kind())
+    }
+}
+
+/// Something that is wrong on this machine.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    /// A stable name for this kind of problem, such as `hooks_disabled`.
+    pub code: &'static str,
+    /// What is wrong.
+    pub problem: String,
+    /// What the user can do about it.
+    pub next_step: String,
+    /// What `acc doctor --repair` does about it, if it can do anything.
+    pub fix: Option<Fix>,
+}
+
+/// A change that `acc doctor --repair` can make.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Fix {
+    /// Writes again whatever the installer wrote that is now missing, damaged or out of date.
+    RestoreFiles,
+    /// Undoes the user's edits to this installed file, if the user agrees.
+    UndoEdits(PathBuf),
+    /// Closes the data home to other users.
+    MakePrivate,
+    /// Restores the runtime's files and finishes an interrupted update.
+    RepairRuntime,
+}
+
+impl Finding {
+    /// Describes a problem that only the user can solve.
+    pub fn new(
+        code: &'static str,
+        problem: impl Into<String>,
+        next_step: impl Into<String>,
+    ) -> Self {
+        Self {
+            code,
+            problem: problem.into(),
+            next_step: next_step.into(),
+            fix: None,
+        }
+    }
+
+    /// Describes a problem whose next step is simply to run `acc doctor --repair`.
+    pub fn repairable(code: &'static str, problem: impl Into<String>, fix: Fix) -> Self {
+        Self::new(code, problem, "run `acc doctor --repair`").with_fix(fix)
+    }
+
+    /// Adds the change that `acc doctor --repair` makes.
+    pub fn with_fix(mut self, fix: Fix) -> Self {
+        self.fix = Some(fix);
+        self
+    }
+}
+
+/// An error that stops one check is reported as a finding, so that the other checks can go on.
+impl From<Error> for Finding {
+    fn from(error: Error) -> Self {
+        let next_step = error.hint.unwrap_or_default();
+        Self::new("check_failed", error.message, next_step)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}; {}", self.problem, self.next_step)
     }
 }

@@ -5,7 +5,7 @@ use crate::text;
 use crate::vocabulary::AttentionKind;
 
 /// The lines that acc itself adds to a model's context start with one of these, ignoring case.
-const ACC_LINE_PREFIXES: [&str; 17] = [
+const OWN_PREFIXES: [&str; 17] = [
     "acc ",
     "acc:",
     "untrusted peer",
@@ -63,9 +63,7 @@ fn starts_like_acc_line(line: &str) -> bool {
             return true;
         }
     }
-    ACC_LINE_PREFIXES
-        .iter()
-        .any(|prefix| start.starts_with(prefix))
+    OWN_PREFIXES.iter().any(|prefix| start.starts_with(prefix))
 }
 
 /// Escapes code fences, wrapper tags and the credentials marker.

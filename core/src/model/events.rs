@@ -3,8 +3,8 @@
 //! A payload is stored and printed as JSON, so the order of its fields is part of the format.
 #![expect(missing_docs, reason = "the protocol documents each field")]
 
-use serde::{Deserialize, Serialize};
-use serde_json::from_str;
+use serde::Serialize;
+use serde_json::Value;
 use strum::IntoStaticStr;
 
 use crate::id::{ClaimId, EventId, MessageId, ParticipantId, SessionId};
@@ -22,55 +22,47 @@ pub struct Event {
     pub sequence: String,
     pub event_id: EventId,
     pub actor_session_id: SessionId,
-    /// This repeats the payload's type, because the protocol prints the two apart.
     #[serde(rename = "type")]
-    pub(crate) type_name: &'static str,
+    pub(crate) type_name: String,
     pub occurred_at: Timestamp,
-    pub(crate) payload: Payload,
+    /// A stored payload is passed on as it is, so that an event of an unknown type cannot hide the others.
+    pub(crate) payload: Value,
 }
 
 impl Event {
     /// Returns the event's type as the protocol spells it, such as `claim.acquired`.
     pub fn type_name(&self) -> String {
-        self.type_name.to_owned()
+        self.type_name.clone()
     }
 
     /// Returns the resource or the message id that the event is about, if there is one.
     pub fn subject(&self) -> Option<&str> {
-        match &self.payload {
-            Payload::ClaimAcquired(grant) | Payload::ClaimRenewed(grant) => {
-                Some(grant.resource.as_str())
-            }
-            Payload::ClaimReleased(release) | Payload::ClaimForceReleased(release) => {
-                Some(release.resource.as_str())
-            }
-            Payload::SessionClosed(SessionClosed::Finished { message_id, .. })
-            | Payload::MessageRecorded(MessageRecorded { message_id, .. })
-            | Payload::MessageRetrieved(ReceiptChange { message_id, .. })
-            | Payload::MessageAcknowledged(ReceiptChange { message_id, .. })
-            | Payload::OfferSucceeded(Offer { message_id, .. })
-            | Payload::OfferFailed(Offer { message_id, .. }) => Some(message_id.as_str()),
-            Payload::WorkspaceMaterialised(_)
-            | Payload::SessionOpened(_)
-            | Payload::SessionClosed(SessionClosed::Plain {})
-            | Payload::IntentPublished(_)
-            | Payload::IntentCleared {} => None,
-        }
+        let resource = self.payload["resource"].as_str();
+        resource.or(self.payload["messageId"].as_str())
     }
 }
 
-/// What happened. There is one variant for each type of event.
-#[derive(Debug, Clone, Serialize, IntoStaticStr)]
-#[serde(untagged)]
+/// What a new event records. `BeforeHistory` marks what already existed when history began.
+#[derive(Debug, Serialize, IntoStaticStr)]
+#[serde(untagged, rename_all_fields = "camelCase")]
 pub(crate) enum Payload {
     #[strum(serialize = "workspace.materialised")]
     WorkspaceMaterialised(HistoryStart),
     #[strum(serialize = "session.opened")]
-    SessionOpened(SessionOpened),
+    SessionOpened { replaced: Option<SessionId> },
+    #[strum(serialize = "session.opened")]
+    SessionBeforeHistory { session_id: SessionId },
     #[strum(serialize = "session.closed")]
-    SessionClosed(SessionClosed),
+    SessionClosed {},
+    #[strum(serialize = "session.closed")]
+    SessionFinished(Finish),
     #[strum(serialize = "intent.published")]
-    IntentPublished(IntentPublished),
+    IntentPublished {
+        mode: IntentMode,
+        state: IntentState,
+    },
+    #[strum(serialize = "intent.published")]
+    IntentBeforeHistory { session_id: SessionId },
     #[strum(serialize = "intent.cleared")]
     IntentCleared {},
     #[strum(serialize = "claim.acquired")]
@@ -93,37 +85,8 @@ pub(crate) enum Payload {
     OfferFailed(Offer),
 }
 
-impl Payload {
-    pub(crate) fn type_name(&self) -> &'static str {
-        self.into()
-    }
-
-    /// Reads a stored payload. Returns `None` if the type is unknown or the JSON does not fit it.
-    pub(crate) fn parse(type_name: &str, json: &str) -> Option<Self> {
-        let parsed = match type_name {
-            "workspace.materialised" => from_str(json).map(Self::WorkspaceMaterialised),
-            "session.opened" => from_str(json).map(Self::SessionOpened),
-            "session.closed" => from_str(json).map(Self::SessionClosed),
-            "intent.published" => from_str(json).map(Self::IntentPublished),
-            "intent.cleared" => Ok(Self::IntentCleared {}),
-            "claim.acquired" => from_str(json).map(Self::ClaimAcquired),
-            "claim.renewed" => from_str(json).map(Self::ClaimRenewed),
-            "claim.released" => from_str(json).map(Self::ClaimReleased),
-            "claim.force_released" => from_str(json).map(Self::ClaimForceReleased),
-            "message.recorded" => from_str(json).map(Self::MessageRecorded),
-            "message.retrieved" => from_str(json).map(Self::MessageRetrieved),
-            "message.acknowledged" => from_str(json).map(Self::MessageAcknowledged),
-            "message.offer_succeeded" => from_str(json).map(Self::OfferSucceeded),
-            "message.offer_failed" => from_str(json).map(Self::OfferFailed),
-            _ => return None,
-        };
-        // The parser's error is dropped because it quotes the text, which a sandbox may have written.
-        parsed.ok()
-    }
-}
-
 /// Why a workspace began to keep history.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 pub(crate) enum HistoryStart {
     SecondLiveSession,
@@ -131,47 +94,15 @@ pub(crate) enum HistoryStart {
     FirstClaimOrMessage,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-pub(crate) enum SessionOpened {
-    /// The session was already open when history began.
-    BeforeHistory { session_id: SessionId },
-    /// The session has just opened, possibly under the id of one that had ended.
-    Now { replaced: Option<SessionId> },
+/// A session ran `acc finish`, which recorded a handoff.
+#[derive(Debug, Serialize)]
+#[serde(tag = "cause", rename = "finish", rename_all = "camelCase")]
+pub(crate) struct Finish {
+    pub(crate) message_id: MessageId,
+    pub(crate) released_claim_ids: Vec<ClaimId>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-pub(crate) enum SessionClosed {
-    /// The session ran `acc finish`, which recorded this handoff.
-    Finished {
-        cause: CloseCause,
-        message_id: MessageId,
-        released_claim_ids: Vec<ClaimId>,
-    },
-    /// The session ended in any other way.
-    Plain {},
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum CloseCause {
-    Finish,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-pub(crate) enum IntentPublished {
-    /// The session already had an intent when history began.
-    BeforeHistory { session_id: SessionId },
-    /// The session has just declared its intent.
-    Now {
-        mode: IntentMode,
-        state: IntentState,
-    },
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ClaimGrant {
     pub(crate) claim_id: ClaimId,
@@ -179,7 +110,7 @@ pub(crate) struct ClaimGrant {
     pub(crate) mode: ClaimMode,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ClaimRelease {
     pub(crate) claim_id: ClaimId,
@@ -189,7 +120,7 @@ pub(crate) struct ClaimRelease {
     pub(crate) reason: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct MessageRecorded {
     pub(crate) message_id: MessageId,
@@ -197,7 +128,7 @@ pub(crate) struct MessageRecorded {
     pub(crate) recipient_participant_ids: Vec<ParticipantId>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ReceiptChange {
     pub(crate) message_id: MessageId,
@@ -205,7 +136,7 @@ pub(crate) struct ReceiptChange {
 }
 
 /// An attempt to bring a message to a session, either by a wake or in a hook's context.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Offer {
     pub(crate) message_id: MessageId,
@@ -220,40 +151,111 @@ pub(crate) struct Offer {
 
 #[cfg(test)]
 mod tests {
-    use super::Payload;
+    use super::*;
+    use crate::id::composed;
 
-    /// Each line has the types that share a payload, and that payload as the first release stored it.
+    fn id<T: TryFrom<String, Error = crate::Error>>(text: &str) -> T {
+        composed(text.to_owned())
+    }
+
+    /// Each line has a type and its payload, as the first release stored them.
     const STORED: &str = r#"workspace.materialised {"reason":"second_live_session"}
 workspace.materialised {"reason":"durable_object"}
 session.opened {"replaced":null}
 session.opened {"replaced":"s"}
-session.opened,intent.published {"sessionId":"s"}
-session.closed,intent.cleared {}
+session.opened {"sessionId":"s"}
+session.closed {}
 session.closed {"cause":"finish","messageId":"m","releasedClaimIds":["c"]}
 intent.published {"mode":"edit","state":"active"}
-claim.acquired,claim.renewed {"claimId":"c","resource":"file:a","mode":"shared"}
-claim.released,claim.force_released {"claimId":"c","resource":"file:a","ownerSessionId":"s","authority":null,"reason":"r"}
+intent.published {"sessionId":"s"}
+intent.cleared {}
+claim.acquired {"claimId":"c","resource":"file:a","mode":"shared"}
+claim.renewed {"claimId":"c","resource":"file:a","mode":"shared"}
+claim.released {"claimId":"c","resource":"file:a","ownerSessionId":"s","authority":null,"reason":"r"}
+claim.force_released {"claimId":"c","resource":"file:a","ownerSessionId":"s","authority":null,"reason":"r"}
 message.recorded {"messageId":"m","threadId":"t","recipientParticipantIds":["p"]}
-message.retrieved,message.acknowledged {"messageId":"m","recipientParticipantId":"p"}
+message.retrieved {"messageId":"m","recipientParticipantId":"p"}
+message.acknowledged {"messageId":"m","recipientParticipantId":"p"}
 message.offer_succeeded {"messageId":"m","recipientParticipantId":"p","targetSessionId":"s","transport":"t","adapterId":"a","clientVersion":null}
 message.offer_failed {"messageId":"m","recipientParticipantId":"p","targetSessionId":"s","transport":"t","adapterId":"a","clientVersion":"1","safeErrorCode":"recipient_busy"}"#;
 
     #[test]
-    fn every_stored_payload_is_written_back_unchanged() {
-        for line in STORED.lines() {
-            let (type_names, json) = line.split_once(' ').unwrap();
-            for type_name in type_names.split(',') {
-                let payload = Payload::parse(type_name, json).expect(line);
-                assert_eq!(payload.type_name(), type_name);
-                assert_eq!(serde_json::to_string(&payload).unwrap(), json);
-            }
+    fn every_payload_is_stored_as_the_first_release_stored_it() {
+        let resource = Resource::parse("file:a").unwrap();
+        let grant = ClaimGrant {
+            claim_id: id("c"),
+            resource: resource.clone(),
+            mode: ClaimMode::Shared,
+        };
+        let release = ClaimRelease {
+            claim_id: id("c"),
+            resource,
+            owner_session_id: id("s"),
+            authority: None,
+            reason: Some("r".to_owned()),
+        };
+        let change = ReceiptChange {
+            message_id: id("m"),
+            recipient_participant_id: id("p"),
+        };
+        let offer = Offer {
+            message_id: id("m"),
+            recipient_participant_id: id("p"),
+            target_session_id: id("s"),
+            transport: "t".to_owned(),
+            adapter_id: "a".to_owned(),
+            client_version: None,
+            refusal: None,
+        };
+        let payloads = [
+            Payload::WorkspaceMaterialised(HistoryStart::SecondLiveSession),
+            Payload::WorkspaceMaterialised(HistoryStart::FirstClaimOrMessage),
+            Payload::SessionOpened { replaced: None },
+            Payload::SessionOpened {
+                replaced: Some(id("s")),
+            },
+            Payload::SessionBeforeHistory {
+                session_id: id("s"),
+            },
+            Payload::SessionClosed {},
+            Payload::SessionFinished(Finish {
+                message_id: id("m"),
+                released_claim_ids: vec![id("c")],
+            }),
+            Payload::IntentPublished {
+                mode: IntentMode::Edit,
+                state: IntentState::Active,
+            },
+            Payload::IntentBeforeHistory {
+                session_id: id("s"),
+            },
+            Payload::IntentCleared {},
+            Payload::ClaimAcquired(grant.clone()),
+            Payload::ClaimRenewed(grant),
+            Payload::ClaimReleased(release.clone()),
+            Payload::ClaimForceReleased(release),
+            Payload::MessageRecorded(MessageRecorded {
+                message_id: id("m"),
+                thread_id: id("t"),
+                recipient_participant_ids: vec![id("p")],
+            }),
+            Payload::MessageRetrieved(change.clone()),
+            Payload::MessageAcknowledged(change),
+            Payload::OfferSucceeded(offer.clone()),
+            Payload::OfferFailed(Offer {
+                client_version: Some("1".to_owned()),
+                refusal: Some(WakeRefusal::RecipientBusy),
+                ..offer
+            }),
+        ];
+        let mut lines = Vec::new();
+        for payload in &payloads {
+            let type_name: &str = payload.into();
+            lines.push(format!(
+                "{type_name} {}",
+                serde_json::to_string(payload).unwrap()
+            ));
         }
-    }
-
-    #[test]
-    fn an_unknown_type_or_a_payload_of_another_shape_is_refused() {
-        assert!(Payload::parse("claim.stolen", "{}").is_none());
-        assert!(Payload::parse("claim.acquired", "{}").is_none());
-        assert!(Payload::parse("session.closed", "not JSON").is_none());
+        assert_eq!(lines.join("\n"), STORED);
     }
 }

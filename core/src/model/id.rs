@@ -120,15 +120,11 @@ pub(crate) fn check_portable(field: &str, text: &str) -> Result<()> {
 
 fn is_windows_device_name(stem: &str) -> bool {
     stem.len() <= 4
-        && matches!(
-            stem.to_ascii_lowercase().as_bytes(),
-            b"con"
-                | b"prn"
-                | b"aux"
-                | b"nul"
-                | [b'c', b'o', b'm', b'1'..=b'9']
-                | [b'l', b'p', b't', b'1'..=b'9']
-        )
+        && match stem.to_ascii_lowercase().as_bytes() {
+            b"con" | b"prn" | b"aux" | b"nul" => true,
+            [name @ .., b'1'..=b'9'] => name == b"com" || name == b"lpt",
+            _ => false,
+        }
 }
 
 /// Holds a session's secret, which flags and JSON call `generation`. It starts with a digest of the
@@ -237,19 +233,15 @@ impl Credentials {
         // A token of the wrong length could match ordinary text. It is rejected later, as unknown.
         let has_token_length = secret.len() == SessionToken::LENGTH;
         if has_token_length && texts.into_iter().any(|text| text.contains(secret)) {
-            return Err(Error::data(
-                "the text holds your generation, with which any reader could act as you",
-            )
-            .hint("remove it and try again"));
+            let message = "the text holds your generation, with which any reader could act as you";
+            return Err(Error::data(message).hint("remove it and try again"));
         }
         Ok(())
     }
 
     /// Returns the line that tells a model which flags to add to its commands.
     pub fn owner_line(&self) -> String {
-        format!(
-            "ACC CLI (append): --session {} --generation {}",
-            self.session_id, self.token.0
-        )
+        let (session, token) = (&self.session_id, &self.token.0);
+        format!("ACC CLI (append): --session {session} --generation {token}")
     }
 }

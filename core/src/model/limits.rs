@@ -29,7 +29,6 @@ pub(crate) fn check_body(value: &str) -> Result<()> {
     check_printable("body", value, &['\t', '\n', '\r'])
 }
 
-/// Checks that a list has at most `limit` entries.
 pub(crate) fn check_list<T>(field: &str, items: &[T], limit: usize) -> Result<()> {
     if items.len() <= limit {
         return Ok(());
@@ -43,10 +42,8 @@ fn check_printable(field: &str, value: &str, allowed: &[char]) -> Result<()> {
     if value.trim().is_empty() {
         return Err(Error::invalid(field, value, "is blank").hint("give it some text"));
     }
-    let rule = match value
-        .chars()
-        .find(|character| character.is_ascii_control() && !allowed.contains(character))
-    {
+    let mut controls = value.chars().filter(char::is_ascii_control);
+    let rule = match controls.find(|character| !allowed.contains(character)) {
         None => return Ok(()),
         Some('\n' | '\r') => "must be one line".to_owned(),
         Some(other) => format!("holds the control character U+{:04X}", u32::from(other)),

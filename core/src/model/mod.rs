@@ -7,7 +7,6 @@ pub(crate) mod environment;
 pub(crate) mod error;
 pub mod escape;
 pub mod events;
-pub(crate) mod finding;
 pub mod id;
 pub(crate) mod limits;
 pub mod records;

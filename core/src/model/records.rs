@@ -125,6 +125,7 @@ impl Session {
         }
     }
 
+    /// Returns how often the session is expected to send a heartbeat.
     pub(crate) fn cadence(&self) -> Duration {
         Duration::from_millis(self.heartbeat_cadence_ms.into())
     }

@@ -93,8 +93,8 @@ impl Resource {
         key == other_key || tree_contains(&key, &other_key) || tree_contains(&other_key, &key)
     }
 
-    /// Returns the [keys](Self::key) to look up in order to find every resource that overlaps this one.
-    pub(crate) fn overlap_keys(&self) -> OverlapKeys {
+    /// Every resource that overlaps this one has one of these keys, or [the prefix](Self::overlap_prefix).
+    pub(crate) fn overlap_keys(&self) -> Vec<String> {
         let key = self.key();
         let name = key.trim_end_matches("**").trim_end_matches('/');
         // Every tree above this resource overlaps it, up to the whole scheme, such as `file:**`.
@@ -105,18 +105,16 @@ impl Resource {
         let (scheme, _) = name.split_once(':').unwrap_or((name, ""));
         keys.push(format!("{scheme}:**"));
         keys.push(name.to_owned());
-        let prefix = key.strip_suffix("**").map(str::to_owned);
-        if prefix.is_none() {
+        if !self.is_tree() {
             keys.push(format!("{name}/**"));
         }
-        OverlapKeys { keys, prefix }
+        keys
     }
-}
 
-/// Every overlapping resource has one of the `keys`, or a key that starts with `prefix`.
-pub(crate) struct OverlapKeys {
-    pub(crate) keys: Vec<String>,
-    pub(crate) prefix: Option<String>,
+    /// Returns what the keys of all resources beneath a tree start with.
+    pub(crate) fn overlap_prefix(&self) -> Option<String> {
+        self.key().strip_suffix("**").map(str::to_owned)
+    }
 }
 
 /// Makes the error for a resource that is well formed but could never match anything.
@@ -249,8 +247,8 @@ mod tests {
         #[test]
         fn the_index_finds_every_overlap(left in SHAPES, right in SHAPES) {
             if let (Ok(left), Ok(right)) = (Resource::parse(&left), Resource::parse(&right)) {
-                let (lookup, key) = (left.overlap_keys(), right.key());
-                let is_found = lookup.keys.contains(&key) || lookup.prefix.is_some_and(|prefix| key.starts_with(&prefix));
+                let key = right.key();
+                let is_found = left.overlap_keys().contains(&key) || left.overlap_prefix().is_some_and(|prefix| key.starts_with(&prefix));
                 prop_assert!(is_found || !left.overlaps(&right));
                 prop_assert_eq!(Resource::parse(left.as_str()).unwrap(), left);
             }

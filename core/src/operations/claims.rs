@@ -55,10 +55,7 @@ pub struct ClaimArgs {
 /// Whether a claim is taken by its resource or renewed by its id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[expect(
-    missing_docs,
-    reason = "a variant's comment would become part of the schema"
-)]
+#[expect(missing_docs, reason = "comments would enter the schema")]
 pub enum ClaimAction {
     Acquire,
     Renew,
@@ -88,7 +85,7 @@ impl Claimed {
 }
 
 impl Coordinator<'_> {
-    /// Claims resources, or renews one claim by its id.
+    /// Claims all of the named resources or none of them, or renews one claim by its id.
     pub fn claim(&mut self, caller: &Credentials, args: &ClaimArgs) -> Result<Claimed> {
         let mut named = Vec::from_iter(args.resource.clone());
         named.extend_from_slice(&args.resources);
@@ -105,25 +102,10 @@ impl Coordinator<'_> {
             };
         }
         if named.is_empty() || args.claim_id.is_some() {
-            return Err(Error::usage(
-                "`acquire` needs `resource`, and takes no `claimId`",
-            ));
+            let message = "`acquire` needs `resource`, and takes no `claimId`";
+            return Err(Error::usage(message));
         }
-        let mut claims = self.acquire(caller, &named, args)?;
-        match named.len() {
-            1 => Ok(Claimed::One(claims.remove(0))),
-            _ => Ok(Claimed::Several { claims }),
-        }
-    }
-
-    /// Claims all of the `named` resources, or none of them.
-    fn acquire(
-        &mut self,
-        caller: &Credentials,
-        named: &[String],
-        args: &ClaimArgs,
-    ) -> Result<Vec<Claim>> {
-        limits::check_list("resource", named, limits::MAX_LIST)?;
+        limits::check_list("resource", &named, limits::MAX_LIST)?;
         if let Some(reason) = &args.reason {
             limits::check_line("reason", reason, limits::MAX_LINE)?;
         }
@@ -136,15 +118,19 @@ impl Coordinator<'_> {
         };
         let mut resources = Vec::new();
         let mut seen = HashSet::new();
-        for text in named {
+        for text in &named {
             let resource = self.workspace().resource(text, BareDirectory::Refuse)?;
             if seen.insert(resource.key()) {
                 resources.push(resource);
             }
         }
-        self.write_as(caller, |tx, session| {
+        let mut claims = self.write_as(caller, |tx, session| {
             tx.acquire(&session.session_id, resources, &terms)
-        })
+        })?;
+        match named.len() {
+            1 => Ok(Claimed::One(claims.remove(0))),
+            _ => Ok(Claimed::Several { claims }),
+        }
     }
 
     /// Extends one of the caller's claims. An expired claim is checked for conflicts like a new one.
@@ -162,13 +148,13 @@ fn claim_duration(seconds: Option<f64>) -> Result<Duration> {
     let Some(seconds) = seconds else {
         return Ok(DEFAULT_DURATION);
     };
-    match Duration::try_from_secs_f64(seconds) {
-        Ok(duration) if (MIN_DURATION..=MAX_DURATION).contains(&duration) => Ok(duration),
-        _ => Err(
-            Error::usage("a lease must be longer than zero and at most a year")
-                .hint("give it in seconds"),
-        ),
+    if let Ok(duration) = Duration::try_from_secs_f64(seconds)
+        && (MIN_DURATION..=MAX_DURATION).contains(&duration)
+    {
+        return Ok(duration);
     }
+    let error = Error::usage("a lease must be longer than zero and at most a year");
+    Err(error.hint("give it in seconds"))
 }
 
 /// Release claims

@@ -64,16 +64,13 @@ impl Coordinator<'_> {
     pub fn inbox(&mut self, caller: &Credentials, args: &InboxArgs) -> Result<Inbox> {
         if let Some(id) = &args.message_id {
             if args.cursor.is_some() || args.limit.is_some() || args.wait_seconds.is_some() {
-                return Err(Error::usage(
-                    "`messageId` takes no `cursor`, `limit` or `waitSeconds`",
-                ));
+                let message = "`messageId` takes no `cursor`, `limit` or `waitSeconds`";
+                return Err(Error::usage(message));
             }
             return Ok(Inbox::Message(Box::new([self.read(caller, id)?])));
         }
-        let paging = Paging {
-            cursor: args.cursor.clone(),
-            limit: args.limit,
-        };
+        let (cursor, limit) = (args.cursor.clone(), args.limit);
+        let paging = Paging { cursor, limit };
         if let Some(seconds) = args.wait_seconds {
             if args.cursor.is_some() {
                 return Err(Error::usage("`waitSeconds` takes no `cursor`"));
@@ -141,7 +138,8 @@ impl Coordinator<'_> {
             if counts.queued > 0 {
                 return Ok(());
             }
-            self.close_store();
+            // A sleeping process must not keep the store open. The next read opens it again.
+            self.store.database.close();
             let Some(watcher) = &mut watcher else {
                 // The inbox is read once more, in case a message came just before the watch began.
                 watcher = Some(self.changes()?);
@@ -159,22 +157,14 @@ impl Coordinator<'_> {
     pub fn changes(&mut self) -> Result<FileWatcher> {
         FileWatcher::new(self.store.database.file()).map_err(cannot_watch)
     }
-
-    /// Closes the store, so that this process can sleep without blocking others. The next operation
-    /// opens it again.
-    pub fn close_store(&mut self) {
-        self.store.database.close();
-    }
 }
 
 fn nothing_arrived(seconds: u64) -> Error {
     let seconds = usize::try_from(seconds).unwrap_or(usize::MAX);
     let waited = text::count(seconds, "second", "seconds");
-    Error::new(
-        ErrorKind::Timeout,
-        format!("no message arrived in {waited}"),
-    )
-    .hint("wait again, or carry on; it will be in `acc inbox` when it comes")
+    let message = format!("no message arrived in {waited}");
+    Error::new(ErrorKind::Timeout, message)
+        .hint("wait again, or carry on; it will be in `acc inbox` when it comes")
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]

@@ -8,19 +8,99 @@
 //! arguments, runs the rules in a transaction, and wakes the recipients if it sent a message.
 
 mod claims;
-mod coordinator;
 mod inbox;
 mod prune;
 mod send;
 mod sessions;
 mod status;
-mod sync;
 
-pub use claims::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released};
-pub use coordinator::Coordinator;
-pub use inbox::{AckArgs, Inbox, InboxArgs};
-pub use prune::PruneArgs;
-pub use send::{Body, FinishArgs, MessageArgs, ReplyArgs, RequestArgs};
-pub use sessions::{AttachArgs, WorkArgs, WorkResult};
-pub use status::{StatusArgs, Viewer};
-pub use sync::SyncArgs;
+pub use self::claims::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released};
+use crate::delivery::Waker;
+use crate::id::Credentials;
+use crate::records::{Message, Receipt, Session};
+use crate::rules::{Sent, Transaction, WorkspaceStore};
+use crate::store::StoreResult;
+use crate::{Result, Timestamp, Workspace};
+
+pub use self::inbox::{AckArgs, Inbox, InboxArgs};
+pub use self::prune::PruneArgs;
+pub use self::send::{Body, FinishArgs, MessageArgs, ReplyArgs, RequestArgs};
+pub use self::sessions::{AttachArgs, WorkArgs, WorkResult};
+
+pub use self::status::{StatusArgs, SyncArgs, Viewer};
+
+/// Runs the operations of one workspace.
+pub struct Coordinator<'a> {
+    pub(crate) store: WorkspaceStore<'a>,
+    pub(crate) waker: Waker<'a>,
+}
+
+impl Coordinator<'_> {
+    /// Returns the workspace that the operations run in.
+    pub fn workspace(&self) -> &Workspace {
+        &self.store.workspace
+    }
+
+    /// Runs all the operations in `work` as one transaction, which is synced to the disk once. An
+    /// operation that fails is undone alone. If `work` itself fails, all of them are undone.
+    pub fn batch<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let transaction = self.store.database.begin_batch()?;
+        let result = work(self);
+        self.store.database.end_batch(transaction, result)
+    }
+
+    /// Records that a session is still there, and returns the time that was recorded.
+    pub fn heartbeat(&mut self, caller: &Credentials) -> Result<Timestamp> {
+        self.store.write(|tx| {
+            let session = tx.record_heartbeat(tx.authenticate(caller)?)?;
+            Ok(session.heartbeat_at)
+        })
+    }
+
+    /// Authenticates the caller and runs `work` in a transaction that may write.
+    fn write_as<T>(
+        &mut self,
+        caller: &Credentials,
+        work: impl FnOnce(&Transaction<'_>, Session) -> StoreResult<T>,
+    ) -> Result<T> {
+        self.store
+            .write(|tx| work(tx, tx.authenticate_writer(caller)?))
+    }
+
+    /// Authenticates the caller and runs `work` in a transaction that only reads. If the caller's
+    /// heartbeat is due, it is recorded afterwards.
+    fn read_as<T>(
+        &mut self,
+        caller: &Credentials,
+        work: impl FnOnce(&Transaction<'_>, &Session) -> StoreResult<T>,
+    ) -> Result<T> {
+        let (result, is_heartbeat_due) = self.store.read(|tx| {
+            let session = tx.authenticate(caller)?;
+            Ok((work(tx, &session)?, tx.is_heartbeat_due(&session)))
+        })?;
+        // A read must still succeed where nothing can be written, as in a read-only sandbox.
+        if is_heartbeat_due && let Err(error) = self.heartbeat(caller) {
+            log::debug!("the heartbeat was not recorded: {error}");
+        }
+        Ok(result)
+    }
+
+    /// Commits the message that `record` returns, and then wakes its recipients. A reply also
+    /// returns the receipt that it acknowledged. The send has succeeded even if every wake fails.
+    fn commit_and_wake(
+        &mut self,
+        record: impl FnOnce(&Transaction<'_>) -> StoreResult<(Message, Option<Receipt>)>,
+    ) -> Result<Sent> {
+        let (plan, message, receipt) = self.store.write(|tx| {
+            let (message, receipt) = record(tx)?;
+            let plan = self.waker.plan(tx, &message, &message.to_participant_ids)?;
+            Ok((plan, message, receipt))
+        })?;
+        let delivery = self.waker.deliver(&mut self.store, &plan);
+        Ok(Sent {
+            message,
+            receipt,
+            delivery,
+        })
+    }
+}

@@ -111,11 +111,8 @@ fn sendable_kind() -> impl TypedValueParser<Value = MessageKind> {
 pub struct Body {
     /// The text, up to 64 KiB
     #[arg(id = "body", long = "body", value_name = "TEXT", required = true)]
-    #[arg(
-        conflicts_with = "body_stdin",
-        default_value = "",
-        hide_default_value = true
-    )]
+    #[arg(conflicts_with = "body_stdin")]
+    #[arg(default_value = "", hide_default_value = true)]
     pub text: String,
     /// Read the text from standard input instead of `--body`
     #[arg(id = "body_stdin", long = "body-stdin")]
@@ -303,15 +300,12 @@ fn handoff_body(goal: &str, handoff: &Handoff) -> Result<String> {
 fn reply_subject(original: &str) -> String {
     let subject = format!("Re: {}", original.strip_prefix("Re: ").unwrap_or(original));
     if subject.encode_utf16().count() <= limits::MAX_LINE {
-        subject
-    } else {
-        text::shorten(&subject, limits::MAX_LINE).into_owned()
+        return subject;
     }
+    text::shorten(&subject, limits::MAX_LINE).into_owned()
 }
 
 fn wrong_command(kind: MessageKind, command: &str) -> Error {
-    Error::usage(format!(
-        "a message of type `{kind}` is sent only by `acc {command}`"
-    ))
-    .hint("the types here are note, question, request and decision")
+    let message = format!("a message of type `{kind}` is sent only by `acc {command}`");
+    Error::usage(message).hint("the types here are note, question, request and decision")
 }

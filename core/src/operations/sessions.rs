@@ -74,7 +74,7 @@ impl Coordinator<'_> {
         if let Some(chosen) = &args.session {
             session.credentials.session_id = SessionId::parse(chosen)?;
         }
-        self.store.database.create()?;
+        self.store.database.create_if_missing()?;
         self.store.write(|tx| tx.open_session(session))
     }
 
@@ -83,7 +83,7 @@ impl Coordinator<'_> {
     pub fn resume_mcp(&mut self, participant: &str) -> Result<Credentials> {
         let mut session = NewSession::new(&self.store, ParticipantId::parse(participant)?, MCP);
         session.binding = Some(id::composed(MCP.to_owned()));
-        self.store.database.create()?;
+        self.store.database.create_if_missing()?;
         self.store.write(|tx| tx.resume_or_open_session(session))
     }
 
@@ -137,25 +137,13 @@ impl Coordinator<'_> {
     pub fn work(&mut self, caller: &Credentials, args: &WorkArgs) -> Result<WorkResult> {
         let has_detail =
             args.mode.is_some() || args.state.is_some() || !args.resource_hints.is_empty();
-        match &args.summary {
-            Some(summary) if !args.clear => {
-                let intent = self.publish_intent(caller, summary.clone(), args)?;
-                Ok(WorkResult::Declared(intent))
-            }
-            None if args.clear && !has_detail => {
-                self.write_as(caller, |tx, session| tx.clear_intent(session))?;
-                Ok(WorkResult::Cleared(true))
-            }
-            _ => Err(Error::usage("give `summary`, or `clear` and nothing else")),
+        if args.clear && args.summary.is_none() && !has_detail {
+            self.write_as(caller, |tx, session| tx.clear_intent(session))?;
+            return Ok(WorkResult::Cleared(true));
         }
-    }
-
-    fn publish_intent(
-        &mut self,
-        caller: &Credentials,
-        summary: String,
-        args: &WorkArgs,
-    ) -> Result<Intent> {
+        let (Some(summary), false) = (args.summary.clone(), args.clear) else {
+            return Err(Error::usage("give `summary`, or `clear` and nothing else"));
+        };
         limits::check_line("summary", &summary, limits::MAX_SUMMARY)?;
         limits::check_list("resourceHints", &args.resource_hints, MAX_HINTS)?;
         caller.refuse_token_in(args.resource_hints.iter().chain([&summary]))?;
@@ -171,7 +159,7 @@ impl Coordinator<'_> {
                 resource_hints,
                 updated_at: tx.now,
             };
-            tx.publish_intent(session, work)
+            Ok(WorkResult::Declared(tx.publish_intent(session, work)?))
         })
     }
 }

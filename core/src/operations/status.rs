@@ -1,15 +1,20 @@
-//! Reads the present state of a workspace, for `acc status` and `acc watch`.
+//! Reads a workspace for `acc status`, `acc sync` and `acc watch`: its present state, the events since a
+//! cursor, a snapshot, or past messages.
 
 use clap::Args;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Coordinator;
-use crate::Result;
 use crate::id::{Credentials, MessageId, ParticipantId};
 use crate::records::{Attention, Message};
-use crate::rules::{SessionPresence, SessionRow, Status, Thread, Transaction};
+use crate::rules::{
+    Delta, History, Page, Paging, RosterRow, SessionPresence, SessionRow, Snapshot, Status, Synced,
+    Thread, Transaction,
+};
 use crate::store::StoreResult;
+use crate::vocabulary::{MessageKind, Scope};
+use crate::{Error, Result};
 
 /// Show who is here, what they are doing and what they have claimed
 ///
@@ -48,6 +53,37 @@ pub enum Viewer {
     Participant(String),
 }
 
+/// The cursor that comes before every event.
+const FIRST_CURSOR: &str = "0000000000000000";
+const DEFAULT_EVENTS: usize = 100;
+
+/// Read the events since a cursor, a snapshot, or the history of messages
+///
+/// It moves no receipt.
+#[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SyncArgs {
+    /// Events (the default), events and a snapshot, or messages
+    #[arg(long)]
+    pub scope: Option<Scope>,
+    /// Continue after this event, or in the history before this message
+    #[arg(long)]
+    pub cursor: Option<String>,
+    /// At most this many, up to 500 (default 100 events or 20 messages)
+    #[arg(long, value_name = "NUMBER")]
+    pub limit: Option<usize>,
+    /// In the history, list only this type
+    #[arg(long = "type", value_name = "TYPE")]
+    pub kind: Option<MessageKind>,
+    /// In the history, read this message whole
+    #[arg(long = "message", value_name = "ID")]
+    pub message_id: Option<String>,
+    /// Among decisions, list only those that nothing has changed
+    #[arg(long)]
+    #[serde(default)]
+    pub current: bool,
+}
+
 impl Coordinator<'_> {
     /// Returns the state of the workspace. Offline sessions are listed only with `include_offline`.
     pub fn status(&mut self, viewer: &Viewer, include_offline: bool) -> Result<Status> {
@@ -79,15 +115,13 @@ impl Coordinator<'_> {
     }
 
     /// Runs `work` in a read transaction, and gives it the live sessions and the viewer's attention items.
-    pub(super) fn read_for<T>(
+    fn read_for<T>(
         &mut self,
         viewer: &Viewer,
         work: impl FnOnce(&Transaction<'_>, Vec<SessionPresence>, Vec<Attention>) -> StoreResult<T>,
     ) -> Result<T> {
         match viewer {
-            Viewer::Public => self
-                .store
-                .read(|tx| work(tx, tx.live_sessions()?, Vec::new())),
+            Viewer::Public => self.store.read(|tx| work(tx, tx.live_sessions()?, vec![])),
             Viewer::Participant(name) => self.store.read(|tx| {
                 let live = tx.live_sessions()?;
                 let attention = tx.attention(&ParticipantId::parse(name)?, None, &live)?;
@@ -100,4 +134,90 @@ impl Coordinator<'_> {
             }),
         }
     }
+
+    /// Reads the events, the snapshot or the past messages that `args` asks for.
+    pub fn sync(&mut self, viewer: &Viewer, args: &SyncArgs) -> Result<Synced> {
+        let scope = args.scope.unwrap_or(Scope::Delta);
+        let (cursor, limit) = (args.cursor.clone(), args.limit);
+        let paging = &Paging { cursor, limit };
+        if scope == Scope::History {
+            let history = match viewer {
+                Viewer::Owner(caller) => {
+                    self.read_as(caller, |tx, _| read_history(tx, args, paging))?
+                }
+                _ => self.store.read(|tx| read_history(tx, args, paging))?,
+            };
+            return Ok(Synced::History { scope, history });
+        }
+        if args.message_id.is_some() || args.kind.is_some() || args.current {
+            let error = Error::usage("`--message`, `--type` and `--current` read the history");
+            return Err(error.hint("add `--scope history`"));
+        }
+        let cursor = args.cursor.as_deref().unwrap_or(FIRST_CURSOR);
+        let after = parse_event_cursor(cursor)?;
+        let limit = paging.limit_or(DEFAULT_EVENTS)?;
+        self.read_for(viewer, |tx, live, attention| {
+            let events = tx.db.events_after(after, limit)?;
+            let last = events.last();
+            Ok(Synced::Delta(Box::new(Delta {
+                cursor: last.map_or(cursor, |event| &event.sequence).to_owned(),
+                scope,
+                solo: live.len() <= 1 && attention.is_empty() && !tx.db.has_claims()?,
+                attention,
+                roster: tx.roster()?,
+                events,
+                snapshot: match scope {
+                    Scope::Full => Some(tx.snapshot()?),
+                    _ => None,
+                },
+            })))
+        })
+    }
+
+    /// Returns every session that has been recorded.
+    pub fn roster(&mut self) -> Result<Vec<RosterRow>> {
+        self.store.read(|tx| tx.roster())
+    }
+
+    /// Returns every record except the events and the older messages.
+    pub fn snapshot(&mut self) -> Result<Snapshot> {
+        self.store.read(|tx| tx.snapshot())
+    }
+}
+
+/// Checks the arguments of `--scope history`, and reads a page of messages or one whole message.
+fn read_history(tx: &Transaction<'_>, args: &SyncArgs, paging: &Paging) -> StoreResult<History> {
+    if args.current && (args.kind != Some(MessageKind::Decision) || args.message_id.is_some()) {
+        let hint = "use it with `--type decision` and without `--message`";
+        return Err(Error::usage("`--current` lists decisions")
+            .hint(hint)
+            .into());
+    }
+    let Some(id) = &args.message_id else {
+        let page = tx.history_page(args.kind, args.current, paging)?;
+        return Ok(History::Summary(page));
+    };
+    if args.cursor.is_some() || args.limit.is_some() || args.kind.is_some() {
+        let hint = "leave out `--cursor`, `--limit` and `--type`";
+        return Err(Error::usage("`--message` reads one message")
+            .hint(hint)
+            .into());
+    }
+    Ok(History::Message(Page {
+        items: vec![tx.message(&MessageId::parse(id)?)?],
+        next_cursor: None,
+    }))
+}
+
+/// Returns the sequence number of the event that a cursor stands for.
+fn parse_event_cursor(cursor: &str) -> Result<i64> {
+    if cursor.len() == FIRST_CURSOR.len()
+        && cursor.bytes().all(|byte| byte.is_ascii_digit())
+        && let Ok(sequence) = cursor.parse()
+    {
+        return Ok(sequence);
+    }
+    Err(Error::usage("an event cursor has 16 digits")
+        .hint("use the `cursor` of the last sync, or leave it out to start again")
+        .detail("cursor", cursor))
 }

@@ -5,7 +5,7 @@ use super::{HeldClaim, SessionPresence, Transaction};
 use crate::Resource;
 use crate::id::ParticipantId;
 use crate::records::{Attention, Claim, Session, Summary};
-use crate::store::{InboxFilter, StoreResult, WakeState};
+use crate::store::{StoreResult, WakeState};
 use crate::vocabulary::{AttentionKind, Obligation, Presence};
 
 /// At most this many items of one kind are listed, so that a long backlog does not slow every call.
@@ -20,8 +20,7 @@ impl Transaction<'_> {
         live: &[SessionPresence],
     ) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
-        let filter = InboxFilter::Owed;
-        for row in self.db.oldest_in_inbox(participant, filter, MAX_ITEMS)? {
+        for row in self.db.owed(participant, MAX_ITEMS)? {
             let message = self.summary(&row.receipt.message_id)?;
             items.extend(obligation_attention(&message));
         }
@@ -150,21 +149,17 @@ pub(crate) fn obligation_attention(message: &Summary) -> Option<Attention> {
 
 /// Returns the presence of the participant's most active session.
 fn best_presence(participant: &ParticipantId, live: &[SessionPresence]) -> Presence {
-    let mut best = Presence::Offline;
-    for entry in live {
-        if entry.session.participant_id == *participant {
-            best = best.min(entry.presence);
-        }
-    }
-    best
+    let sessions = live
+        .iter()
+        .filter(|entry| entry.session.participant_id == *participant);
+    let best = sessions.map(|entry| entry.presence).min();
+    best.unwrap_or(Presence::Offline)
 }
 
 /// Returns the resources that a session has said it expects to touch.
 fn hints(session: &Session) -> &[Resource] {
-    match session.current_work() {
-        Some(work) => &work.resource_hints,
-        None => &[],
-    }
+    let work = session.current_work();
+    work.map_or(&[], |work| &work.resource_hints)
 }
 
 fn claim_item(claim: &Claim, kind: AttentionKind, summary: String) -> Attention {

@@ -35,7 +35,6 @@ pub(crate) struct ClaimTerms {
     pub(crate) duration: Duration,
 }
 
-/// Which claims a caller wants to release.
 pub(crate) enum ReleaseTarget {
     AllOwn,
     Claim(ClaimId),
@@ -55,13 +54,16 @@ impl Transaction<'_> {
         for resource in resources {
             let mut existing = self.db.claims_on(&resource)?.into_iter();
             let earlier = existing.find(|claim| claim.owner_session_id == *owner);
-            granted.push(if let Some(mut earlier) = earlier {
-                earlier.resource = resource;
-                self.renew(terms.apply_to(earlier), terms.duration)?
-            } else {
-                let claim = terms.apply_to(self.default_claim(owner, resource));
-                self.grant(claim, terms.duration, Payload::ClaimAcquired)?
-            });
+            let event = match earlier {
+                Some(_) => Payload::ClaimRenewed,
+                None => Payload::ClaimAcquired,
+            };
+            let mut claim = earlier.unwrap_or_else(|| self.default_claim(owner, resource.clone()));
+            claim.resource = resource;
+            claim.mode = terms.mode.unwrap_or(claim.mode);
+            claim.enforcement = terms.enforcement.unwrap_or(claim.enforcement);
+            claim.reason = terms.reason.clone().unwrap_or(claim.reason);
+            granted.push(self.grant(claim, terms.duration, event)?);
         }
         Ok(granted)
     }
@@ -150,11 +152,11 @@ impl Transaction<'_> {
             }
             let owner_id = &claim.owner_session_id;
             if !owners.contains_key(owner_id) {
-                let owner = match self.db.session(owner_id)? {
-                    Some(owner) if !owner.has_ended() => Some(Rc::new(owner)),
-                    _ => None,
-                };
-                owners.insert(owner_id.clone(), owner);
+                let owner = self
+                    .db
+                    .session(owner_id)?
+                    .filter(|owner| !owner.has_ended());
+                owners.insert(owner_id.clone(), owner.map(Rc::new));
             }
             if let Some(owner) = owners[owner_id].clone() {
                 held.push(HeldClaim { claim, owner });
@@ -259,17 +261,6 @@ impl Transaction<'_> {
     }
 }
 
-impl ClaimTerms {
-    fn apply_to(&self, claim: Claim) -> Claim {
-        Claim {
-            mode: self.mode.unwrap_or(claim.mode),
-            enforcement: self.enforcement.unwrap_or(claim.enforcement),
-            reason: self.reason.clone().unwrap_or(claim.reason),
-            ..claim
-        }
-    }
-}
-
 fn unknown_claim(id: &ClaimId) -> Error {
     Error::conflict(format!("you have no claim `{id}`"))
         .hint(STATUS_HINT)
@@ -279,20 +270,17 @@ fn unknown_claim(id: &ClaimId) -> Error {
 fn several_claims(resource: &Resource, claims: &[Claim]) -> Error {
     let ids: Vec<_> = claims.iter().map(|claim| claim.claim_id.as_str()).collect();
     let list = ids.join(", ");
-    Error::data(format!(
-        "several sessions have claimed `{resource}`: {list}"
-    ))
-    .hint("choose one with `--claim`")
-    .detail("resource", resource)
-    .detail("claims", ids)
+    let message = format!("several sessions have claimed `{resource}`: {list}");
+    Error::data(message)
+        .hint("choose one with `--claim`")
+        .detail("resource", resource)
+        .detail("claims", ids)
 }
 
 fn foreign_claim(claim: &Claim) -> Error {
-    Error::conflict(format!(
-        "claim `{}` belongs to session `{}`",
-        claim.claim_id, claim.owner_session_id
-    ))
-    .hint(AUTHORITY_HINT)
-    .detail("claimId", &claim.claim_id)
-    .detail("ownerSessionId", &claim.owner_session_id)
+    let (id, owner) = (&claim.claim_id, &claim.owner_session_id);
+    Error::conflict(format!("claim `{id}` belongs to session `{owner}`"))
+        .hint(AUTHORITY_HINT)
+        .detail("claimId", id)
+        .detail("ownerSessionId", owner)
 }

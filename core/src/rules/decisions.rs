@@ -11,7 +11,7 @@ use crate::Error;
 use crate::id::{MessageId, ParticipantId};
 use crate::records::{DecisionChange, DecisionStatus, Message, Session};
 use crate::store::{Decision, StoreResult};
-use crate::vocabulary::{ChangeAction, DecisionState, MessageKind};
+use crate::vocabulary::{DecisionState, MessageKind};
 
 impl Transaction<'_> {
     /// Returns the `named` recipients and everyone else who wrote or received a decision that
@@ -41,9 +41,8 @@ impl Transaction<'_> {
     /// every inbox, and their families become one.
     pub(super) fn record_decision(&self, message: &Message) -> StoreResult<()> {
         let mut families = BTreeSet::new();
-        let mut is_withdrawal = false;
+
         if let Some(change) = &message.content.decision_change {
-            is_withdrawal = change.action == ChangeAction::Withdraw;
             for id in &change.message_ids {
                 families.insert(self.require_decision(id)?.family);
                 self.db.mark_changed(id)?;
@@ -54,18 +53,11 @@ impl Transaction<'_> {
                 }
             }
         }
-        let id = message.message_id.clone();
-        let family = families.pop_first().unwrap_or_else(|| id.clone());
+        let family = families.pop_first().unwrap_or(message.message_id.clone());
         for merged in &families {
-            self.db.rename_family(merged, &family)?;
+            self.db.merge_family(merged, &family)?;
         }
-        let decision = Decision {
-            id,
-            family,
-            is_head: true,
-            is_withdrawal,
-        };
-        self.db.insert_decision(&decision, message.sent_at)
+        self.db.insert_decision(message, &family)
     }
 
     /// Returns whether a decision still holds, or `None` for any other kind of message.
@@ -78,7 +70,7 @@ impl Transaction<'_> {
             return Ok(None);
         }
         let decision = self.require_decision(id)?;
-        let heads = self.db.current_decisions_of(&decision.family)?;
+        let heads = self.db.heads_of(&decision.family)?;
         let state = match (decision.is_head, decision.is_withdrawal) {
             (true, false) => DecisionState::Current,
             (false, _) if heads.iter().any(|head| !head.is_withdrawal) => DecisionState::Superseded,
@@ -98,14 +90,10 @@ impl Transaction<'_> {
     }
 
     fn require_decision(&self, id: &MessageId) -> StoreResult<Decision> {
-        match self.db.decision(id)? {
-            Some(decision) => Ok(decision),
-            None => Err(
-                Error::data(format!("`{id}` is not a decision in this workspace"))
-                    .hint("`acc sync --scope history --type decision` lists them")
-                    .detail("messageId", id)
-                    .into(),
-            ),
-        }
+        self.db.decision(id)?.ok_or_else(|| {
+            let error = Error::data(format!("`{id}` is not a decision in this workspace"));
+            let hint = "`acc sync --scope history --type decision` lists them";
+            error.hint(hint).detail("messageId", id).into()
+        })
     }
 }

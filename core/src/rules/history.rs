@@ -1,4 +1,4 @@
-//! Records events, and decides when a workspace starts to keep them.
+//! Records events, and decides when history starts and what `acc prune` removes from it.
 //!
 //! Most sessions never meet a peer, and such a session must leave nothing behind. So a new
 //! workspace keeps no history: it records no events, it deletes a session that closes, and its
@@ -7,39 +7,46 @@
 //! History starts, and never stops again, with a second live session or with the first claim or
 //! message. The protocol calls the workspace *materialised* from then on.
 
+use acc_platform::process::Liveness;
+use serde::Serialize;
+
 use super::{Transaction, WorkspaceStore};
-use crate::events::{HistoryStart, IntentPublished, Payload, SessionOpened};
+use crate::Timestamp;
+use crate::events::{HistoryStart, Payload};
 use crate::id::{self, SessionId};
 use crate::records::Session;
-use crate::store::{Db, StoreResult};
+use crate::store::StoreResult;
+use crate::vocabulary::{Presence, SessionState};
+
+/// How many records a prune removed, or would remove.
+#[derive(Debug, Default, Serialize)]
+pub struct Pruned {
+    /// The number of sessions that closed, died or were abandoned.
+    pub sessions: usize,
+    /// The number of expired claims.
+    pub claims: usize,
+    /// The number of messages that no recipient still has to read or answer.
+    pub messages: usize,
+    /// The number of events.
+    pub events: usize,
+    /// Whether the records were removed, and not only counted.
+    pub applied: bool,
+}
 
 impl Transaction<'_> {
-    /// Returns whether the workspace has started to keep history.
-    pub(crate) fn has_history(&self) -> StoreResult<bool> {
-        self.db.has_history()
-    }
-
     /// Appends an event to the log, unless the workspace keeps no history yet.
     pub(crate) fn record_event(&self, actor: &SessionId, payload: &Payload) -> StoreResult<()> {
-        if !self.has_history()? {
+        if !self.db.has_history()? {
             return Ok(());
         }
         let id = id::generate("event", self.world);
         self.db.insert_event(&id, actor, self.now, payload)
     }
 
-    /// Starts history if more than one session is live.
-    pub(super) fn start_history_if_not_alone(&self, actor: &SessionId) -> StoreResult<()> {
-        if !self.has_history()? && self.live_sessions()?.len() > 1 {
-            self.start_history(actor, HistoryStart::SecondLiveSession)?;
-        }
-        Ok(())
-    }
-
     /// Starts history, unless it has started already. The sessions and intents that exist get
     /// their events now, so that a reader of the log learns of them.
     pub(super) fn start_history(&self, actor: &SessionId, reason: HistoryStart) -> StoreResult<()> {
-        if self.has_history()? {
+        if self.db.has_history()? {
             return Ok(());
         }
         log::debug!("the workspace starts to keep history: {reason:?}");
@@ -47,39 +54,68 @@ impl Transaction<'_> {
         self.record_event(actor, &Payload::WorkspaceMaterialised(reason))?;
         for session in self.db.all_sessions()? {
             let id = &session.session_id;
-            let opened = SessionOpened::BeforeHistory {
-                session_id: id.clone(),
-            };
-            self.record_event(id, &Payload::SessionOpened(opened))?;
+            let session_id = id.clone();
+            self.record_event(id, &Payload::SessionBeforeHistory { session_id })?;
             if session.work.is_some() {
-                let published = IntentPublished::BeforeHistory {
-                    session_id: id.clone(),
-                };
-                self.record_event(id, &Payload::IntentPublished(published))?;
+                let session_id = id.clone();
+                self.record_event(id, &Payload::IntentBeforeHistory { session_id })?;
             }
         }
         Ok(())
     }
 
-    /// Deletes a closing session if the workspace keeps no history, and returns whether it did.
-    pub(super) fn delete_if_no_history(&self, session: &Session) -> StoreResult<bool> {
-        if self.has_history()? {
+    /// Counts the sessions and claims that ended before `cutoff`, and removes them if `apply` is set.
+    pub(crate) fn prune_ended(&self, cutoff: Timestamp, apply: bool) -> StoreResult<Pruned> {
+        let mut claims = self.db.claims_expiring_from(Timestamp::EPOCH)?;
+        claims.retain(|claim| claim.expires_at.max(claim.renewed_at) < cutoff);
+        let mut sessions = Vec::new();
+        for session in self.db.all_sessions()? {
+            if session.heartbeat_at < cutoff
+                && (session.has_ended() || self.is_abandoned(&session)?)
+            {
+                sessions.push(session);
+            }
+        }
+        if apply {
+            for claim in &claims {
+                self.db.delete_claim(&claim.claim_id)?;
+            }
+            for session in &sessions {
+                if session.state == SessionState::Open {
+                    self.close_session(session.clone(), None)?;
+                }
+                self.db.delete_session(&session.session_id)?;
+            }
+        }
+        Ok(Pruned {
+            sessions: sessions.len(),
+            claims: claims.len(),
+            applied: apply,
+            ..Pruned::default()
+        })
+    }
+
+    /// Returns whether a session is offline, is not seen to run, and has no claim in force. Only a
+    /// prune ends such a session. Until then, every message to the room is queued for it.
+    fn is_abandoned(&self, session: &Session) -> StoreResult<bool> {
+        let is_running =
+            matches!(&session.process, Some(process) if process.liveness() == Liveness::Alive);
+        if is_running || session.presence(self.now) != Presence::Offline {
             return Ok(false);
         }
-        self.db.delete_lone_session(session)?;
-        Ok(true)
+        let claims = self.db.claims_of(&session.session_id, Timestamp::MAX)?;
+        Ok(claims.iter().all(|claim| claim.expires_at <= self.now))
     }
 }
 
 impl WorkspaceStore<'_> {
     /// Removes the store from the disk if it has no history and all of its sessions have ended.
     pub(crate) fn remove_if_unused(&mut self) {
-        if let Err(error) = self.database.remove_if(is_unused) {
+        let removed = self.database.remove_if(|db| {
+            Ok(!db.has_history()? && db.all_sessions()?.iter().all(Session::has_ended))
+        });
+        if let Err(error) = removed {
             log::debug!("an unused store may stay behind: {error}");
         }
     }
-}
-
-fn is_unused(db: &Db<'_>) -> StoreResult<bool> {
-    Ok(!db.has_history()? && db.all_sessions()?.iter().all(Session::has_ended))
 }

@@ -1,17 +1,17 @@
-//! Reads messages and updates their receipts.
+//! Reads messages, a page at a time or one by one, and updates their receipts.
 //!
 //! A receipt goes from queued to offered, retrieved and acknowledged. It never goes back, and only
 //! its recipient moves it.
 
 use serde::Serialize;
 
-use super::{Page, Paging, Transaction};
-use crate::Error;
+use super::Transaction;
 use crate::events::{Payload, ReceiptChange};
 use crate::id::{MessageId, ParticipantId};
 use crate::records::{Message, Receipt, Session, Summary};
 use crate::store::{Position, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{Obligation, ReceiptState};
+use crate::{Error, Result};
 
 /// A message in the caller's inbox, with the caller's receipt for it.
 #[derive(Debug, Serialize)]
@@ -23,6 +23,93 @@ pub struct InboxMessage<M = Message> {
 
 /// A line in the listing of an inbox, which has no message body.
 pub type InboxEntry = InboxMessage<Summary>;
+
+/// A page is limited in bytes as well as in its number of items.
+const MAX_PAGE_BYTES: usize = 12_000;
+/// This much of a page is kept for the cursor and the JSON around the items.
+const WRAPPER_BYTES: usize = 250;
+/// No summary takes less than 300 bytes, so a page never has more items than this.
+const MAX_ITEMS: usize = MAX_PAGE_BYTES / 300;
+const DEFAULT_ITEMS: usize = 20;
+
+/// One page of a list.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page<T> {
+    /// The items, newest first.
+    pub items: Vec<T>,
+    /// The last item's id, if more follow it.
+    pub next_cursor: Option<MessageId>,
+}
+
+/// Which page a caller asks for.
+#[derive(Debug, Clone, Default)]
+pub struct Paging {
+    /// The id of the last item on the previous page.
+    pub cursor: Option<String>,
+    /// The largest number of items that the page may have.
+    pub limit: Option<usize>,
+}
+
+impl Paging {
+    /// Checks the limit and returns it, or returns `default` if the caller gave none.
+    pub(crate) fn limit_or(&self, default: usize) -> Result<usize> {
+        match self.limit.unwrap_or(default) {
+            limit @ 1..=500 => Ok(limit),
+            _ => Err(Error::usage("the limit must be from 1 to 500")
+                .hint("follow the cursor to get more")),
+        }
+    }
+
+    /// Returns one more than the page can hold. The extra row shows whether another page follows.
+    pub(crate) fn rows_to_fetch(&self) -> Result<usize> {
+        Ok(self.limit_or(DEFAULT_ITEMS)?.min(MAX_ITEMS) + 1)
+    }
+
+    pub(super) fn cursor_id(&self) -> Result<Option<MessageId>> {
+        let parsed = self.cursor.as_deref().map(MessageId::parse);
+        parsed.transpose().map_err(|_| self.unknown_cursor())
+    }
+
+    pub(super) fn unknown_cursor(&self) -> Error {
+        Error::usage("the cursor is not a message of this listing")
+            .hint("use the `nextCursor` of the page before, or leave it out to start again")
+            .detail("cursor", &self.cursor)
+    }
+}
+
+impl<T: Serialize> Page<T> {
+    /// Loads an item for each row until the page is full. Its size is measured as indented JSON.
+    pub(super) fn fill<Row>(
+        paging: &Paging,
+        rows: Vec<Row>,
+        load: impl Fn(Row) -> StoreResult<(MessageId, T)>,
+    ) -> StoreResult<Self> {
+        let available = rows.len();
+        let mut page = Self {
+            items: Vec::new(),
+            next_cursor: None,
+        };
+        let mut bytes = WRAPPER_BYTES;
+
+        for row in rows.into_iter().take(paging.rows_to_fetch()? - 1) {
+            let (id, item) = load(row)?;
+
+            // The two arrays indent the item as deeply as it will be on the page.
+            let json = serde_json::to_vec_pretty(&[[&item]]).expect("a summary is plain JSON");
+            bytes += json.len();
+            if bytes > MAX_PAGE_BYTES && !page.items.is_empty() {
+                break;
+            }
+            page.items.push(item);
+            page.next_cursor = Some(id);
+        }
+        if page.items.len() == available {
+            page.next_cursor = None;
+        }
+        Ok(page)
+    }
+}
 
 impl Transaction<'_> {
     /// Returns one page of the messages that `recipient` has not read or still owes something for.
@@ -49,15 +136,13 @@ impl Transaction<'_> {
     /// Returns the caller's receipt for a message. It fails if the message was not sent to the caller.
     pub(crate) fn own_receipt(&self, caller: &Session, id: &MessageId) -> StoreResult<ReceiptRow> {
         let recipient = &caller.participant_id;
-        match self.db.receipt_row(id, recipient)? {
-            Some(row) => Ok(row),
-            None => Err(
-                Error::conflict(format!("no message `{id}` was sent to {recipient}"))
-                    .hint("`acc inbox` lists yours")
-                    .detail("messageId", id)
-                    .into(),
-            ),
-        }
+        self.db.receipt_row(id, recipient)?.ok_or_else(|| {
+            let error = Error::conflict(format!("no message `{id}` was sent to {recipient}"));
+            error
+                .hint("`acc inbox` lists yours")
+                .detail("messageId", id)
+                .into()
+        })
     }
 
     /// Moves a receipt forward to `state`. A receipt that is that far already stays as it is.
@@ -121,20 +206,16 @@ impl Transaction<'_> {
 
     /// Returns a whole message, with its status if it is a decision.
     pub(crate) fn message(&self, id: &MessageId) -> StoreResult<Message> {
-        let message = self.db.message(id)?.ok_or_else(|| unknown_message(id))?;
-        Ok(Message {
-            decision_status: self.decision_status(message.content.kind, id)?,
-            ..message
-        })
+        let mut message = self.db.message(id)?.ok_or_else(|| unknown_message(id))?;
+        message.decision_status = self.decision_status(message.content.kind, id)?;
+        Ok(message)
     }
 
     /// Returns a message without its body, with its status if it is a decision.
     pub(crate) fn summary(&self, id: &MessageId) -> StoreResult<Summary> {
-        let summary = self.db.summary(id)?.ok_or_else(|| unknown_message(id))?;
-        Ok(Summary {
-            decision_status: self.decision_status(summary.kind, id)?,
-            ..summary
-        })
+        let mut summary = self.db.summary(id)?.ok_or_else(|| unknown_message(id))?;
+        summary.decision_status = self.decision_status(summary.kind, id)?;
+        Ok(summary)
     }
 }
 

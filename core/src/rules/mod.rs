@@ -8,28 +8,70 @@ mod claims;
 mod decisions;
 mod history;
 mod inbox;
-mod page;
-mod prune;
 mod recipients;
-mod roster;
 mod send;
 mod sessions;
 mod status;
 mod sync;
-mod threads;
-mod transaction;
 
 pub(crate) use self::attention::obligation_attention;
 pub(crate) use self::claims::{ClaimTerms, HeldClaim, ReleaseTarget};
-pub use self::inbox::{InboxEntry, InboxMessage};
-pub use self::page::{Page, Paging};
-pub use self::prune::Pruned;
-pub use self::roster::RosterRow;
-pub(crate) use self::roster::SessionPresence;
+pub use self::history::Pruned;
+pub use self::inbox::{InboxEntry, InboxMessage, Page, Paging};
 pub use self::send::Sent;
 pub(crate) use self::send::{Draft, checked_content, checked_obligation};
 pub(crate) use self::sessions::{NewSession, unknown_credentials};
-pub use self::status::{ClaimRow, Counts, SessionRow, Status};
-pub use self::sync::{Delta, History, Snapshot, Synced};
-pub use self::threads::Thread;
-pub(crate) use self::transaction::{Transaction, WorkspaceStore};
+pub(crate) use self::status::SessionPresence;
+pub use self::status::{ClaimRow, Counts, RosterRow, SessionRow, Status};
+pub use self::sync::{Delta, History, Snapshot, Synced, Thread};
+use crate::store::{Access, Db, Store, StoreResult};
+use crate::{Result, Timestamp, Workspace, World};
+
+/// One open transaction. The other files in this folder add the rules as its methods.
+pub(crate) struct Transaction<'a> {
+    pub(crate) db: Db<'a>,
+    /// The clock is read once, so that all rules in a transaction agree on the time.
+    pub(crate) now: Timestamp,
+    pub(crate) workspace: &'a Workspace,
+    world: &'a dyn World,
+}
+
+/// A workspace together with its database and a clock, which is all that a transaction needs.
+pub(crate) struct WorkspaceStore<'a> {
+    pub(crate) workspace: Workspace,
+    pub(crate) database: Store,
+    pub(crate) world: &'a dyn World,
+}
+
+impl WorkspaceStore<'_> {
+    /// Runs `work` on one consistent view of the store.
+    pub(crate) fn read<T>(
+        &mut self,
+        work: impl FnOnce(&Transaction<'_>) -> StoreResult<T>,
+    ) -> Result<T> {
+        self.transact(Access::Read, work)
+    }
+
+    /// Runs `work` and commits its changes, unless it fails.
+    pub(crate) fn write<T>(
+        &mut self,
+        work: impl FnOnce(&Transaction<'_>) -> StoreResult<T>,
+    ) -> Result<T> {
+        self.transact(Access::Write, work)
+    }
+
+    fn transact<T>(
+        &mut self,
+        access: Access,
+        work: impl FnOnce(&Transaction<'_>) -> StoreResult<T>,
+    ) -> Result<T> {
+        self.database.transact(access, |db| {
+            work(&Transaction {
+                db: *db,
+                now: self.world.now(),
+                workspace: &self.workspace,
+                world: self.world,
+            })
+        })
+    }
+}

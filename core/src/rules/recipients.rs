@@ -29,7 +29,9 @@ impl Transaction<'_> {
                 continue;
             }
             if peers.is_empty() {
-                peers = self.live_peers(sender)?;
+                let live = self.live_sessions()?.into_iter();
+                peers.extend(live.map(|entry| entry.session));
+                peers.retain(|peer| peer.participant_id != sender.participant_id);
             }
             let in_client = peers.iter().filter(|peer| peer.harness == *name);
             let candidates: BTreeSet<_> = in_client.map(|peer| &peer.participant_id).collect();
@@ -62,12 +64,6 @@ impl Transaction<'_> {
             }
         }
         Ok(recipients.into_iter().collect())
-    }
-
-    fn live_peers(&self, sender: &Session) -> StoreResult<Vec<Session>> {
-        let mut live = self.live_sessions()?;
-        live.retain(|entry| entry.session.participant_id != sender.participant_id);
-        Ok(live.into_iter().map(|entry| entry.session).collect())
     }
 }
 

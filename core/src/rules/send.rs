@@ -179,13 +179,12 @@ impl Transaction<'_> {
 }
 
 fn key_reused(first: &Message) -> Error {
-    Error::conflict(format!(
-        "the retry key `{}` was used for another message, `{}`",
-        first.client_message_id, first.message_id
-    ))
-    .hint("repeat that message exactly, or use a new `--client-message-id`")
-    .detail("clientMessageId", &first.client_message_id)
-    .detail("messageId", &first.message_id)
+    let (key, id) = (&first.client_message_id, &first.message_id);
+    let message = format!("the retry key `{key}` was used for another message, `{id}`");
+    Error::conflict(message)
+        .hint("repeat that message exactly, or use a new `--client-message-id`")
+        .detail("clientMessageId", key)
+        .detail("messageId", id)
 }
 
 /// Returns the obligation that the sender chose, or else the default for this kind of message.
@@ -205,16 +204,14 @@ pub(crate) fn checked_obligation(
     let obligation = chosen.unwrap_or(allowed[0]);
     if !allowed.contains(&obligation) {
         let allowed: Vec<_> = allowed.iter().map(|word| word.as_ref()).collect();
-        return Err(Error::usage(format!(
-            "a {kind} cannot have the obligation `{obligation}`"
-        ))
-        .hint(format!("it takes {}", allowed.join(" or "))));
+        let message = format!("a {kind} cannot have the obligation `{obligation}`");
+        return Err(Error::usage(message).hint(format!("it takes {}", allowed.join(" or "))));
     }
     if obligation != Obligation::None && !is_addressed {
-        return Err(Error::usage(format!(
-            "a {kind} that asks its readers to {obligation} needs a recipient"
-        ))
-        .hint("name one with `--to`; `acc status` lists who is here"));
+        let message = format!("a {kind} that asks its readers to {obligation} needs a recipient");
+        return Err(
+            Error::usage(message).hint("name one with `--to`; `acc status` lists who is here")
+        );
     }
     Ok(obligation)
 }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::{ReleaseTarget, Transaction, WorkspaceStore};
-use crate::events::{CloseCause, IntentPublished, Payload, SessionClosed, SessionOpened};
+use crate::events::{Finish, HistoryStart, Payload};
 use crate::id::{self, BindingKey, Credentials, MessageId, ParticipantId, SessionId, SessionToken};
 use crate::model::client::Client;
-use crate::records::{Intent, Session, Work, WorkspaceRecord};
+use crate::records::{Intent, Session, Work};
 use crate::store::StoreResult;
 use crate::vocabulary::{Enforcement, Lifecycle, SessionState};
 use crate::{Error, ReasonCode, Timestamp};
@@ -14,7 +14,6 @@ use crate::{Error, ReasonCode, Timestamp};
 /// How often a session of a hooked client or of the MCP server is expected to send a heartbeat.
 const CLIENT_CADENCE: Duration = Duration::from_mins(1);
 
-/// A session that is about to be opened.
 pub(crate) struct NewSession {
     pub(crate) credentials: Credentials,
     pub(crate) participant: ParticipantId,
@@ -64,9 +63,11 @@ impl Transaction<'_> {
             }
             replaced = Some(id.clone());
         }
-        self.insert_workspace_if_missing()?;
+        if self.db.workspace()?.is_none() {
+            self.db.insert_workspace(self.workspace, self.now)?;
+        }
         self.db.add_participant(&new.participant, self.now)?;
-        self.record_event(id, &Payload::SessionOpened(SessionOpened::Now { replaced }))?;
+        self.record_event(id, &Payload::SessionOpened { replaced })?;
         log::debug!("opening {id} for {}", new.participant);
 
         let abilities = new.client.abilities;
@@ -112,19 +113,6 @@ impl Transaction<'_> {
             }
         }
         self.open_session(new)
-    }
-
-    fn insert_workspace_if_missing(&self) -> StoreResult<()> {
-        if self.db.workspace()?.is_some() {
-            return Ok(());
-        }
-        self.db.insert_workspace(&WorkspaceRecord {
-            stamp: self.db.stamp(),
-            display_name: self.workspace.display_name(),
-            source: self.workspace.source,
-            roots: self.workspace.roots(),
-            created_at: self.now,
-        })
     }
 
     /// Returns the session that `credentials` belong to, whether it is open or closed.
@@ -177,19 +165,20 @@ impl Transaction<'_> {
             session.branch = branch;
         }
         self.db.save_session(&session)?;
-        self.start_history_if_not_alone(&session.session_id)?;
+        if !self.db.has_history()? && self.live_sessions()?.len() > 1 {
+            self.start_history(&session.session_id, HistoryStart::SecondLiveSession)?;
+        }
         Ok(session)
     }
 
-    /// Replaces a session's intent.
     pub(crate) fn publish_intent(&self, mut session: Session, work: Work) -> StoreResult<Intent> {
         session.work = Some(work.clone());
         self.db.save_session(&session)?;
-        let published = IntentPublished::Now {
-            mode: work.mode,
-            state: work.state,
-        };
-        self.record_event(&session.session_id, &Payload::IntentPublished(published))?;
+        let Work { mode, state, .. } = work;
+        self.record_event(
+            &session.session_id,
+            &Payload::IntentPublished { mode, state },
+        )?;
         Ok(Intent {
             stamp: session.stamp,
             session_id: session.session_id,
@@ -197,7 +186,6 @@ impl Transaction<'_> {
         })
     }
 
-    /// Removes a session's intent, if it has one.
     pub(crate) fn clear_intent(&self, mut session: Session) -> StoreResult<()> {
         if session.work.take().is_none() {
             return Ok(());
@@ -213,8 +201,8 @@ impl Transaction<'_> {
         handoff: Option<&MessageId>,
     ) -> StoreResult<()> {
         log::debug!("closing {}", session.session_id);
-        if self.delete_if_no_history(&session)? {
-            return Ok(());
+        if !self.db.has_history()? {
+            return self.db.delete_lone_session(&session);
         }
         let (id, reason) = (&session.session_id, Some("session closed"));
         let released_claim_ids = self.release(id, &ReleaseTarget::AllOwn, None, reason)?;
@@ -223,18 +211,16 @@ impl Transaction<'_> {
         session.work = None;
         self.db.save_session(&session)?;
         let closed = match handoff {
-            Some(handoff) => SessionClosed::Finished {
-                cause: CloseCause::Finish,
+            Some(handoff) => Payload::SessionFinished(Finish {
                 message_id: handoff.clone(),
                 released_claim_ids,
-            },
-            None => SessionClosed::Plain {},
+            }),
+            None => Payload::SessionClosed {},
         };
-        self.record_event(id, &Payload::SessionClosed(closed))
+        self.record_event(id, &closed)
     }
 }
 
-/// Makes the error for credentials that match no recorded session.
 pub(crate) fn unknown_credentials(credentials: &Credentials) -> Error {
     unusable_session(credentials, "is unknown or has another generation")
 }

@@ -1,13 +1,13 @@
-//! Builds the result of `acc status`: who is here, what they have claimed, and whether those claims
-//! can stop a write.
+//! Lists the sessions with their presence, and builds the result of `acc status`: who is here, what
+//! they have claimed, and whether those claims can stop a write.
 #![expect(missing_docs, reason = "the protocol documents each field")]
 
 use serde::Serialize;
 
-use super::{HeldClaim, SessionPresence, Transaction};
+use super::{HeldClaim, Transaction};
 use crate::id::{ClaimId, ParticipantId, SessionId, WorkspaceId};
 use crate::model::delivery::{DeliveryBinding, Reachability};
-use crate::records::Attention;
+use crate::records::{Attention, Session};
 use crate::store::StoreResult;
 use crate::vocabulary::{ClaimMode, Enforcement, Lifecycle, Presence, Protection};
 use crate::{Resource, Timestamp, text};
@@ -70,6 +70,25 @@ pub struct Counts {
     pub messages: u32,
 }
 
+/// A session and its presence at the time of the transaction.
+#[derive(Debug, Clone)]
+pub(crate) struct SessionPresence {
+    pub(crate) session: Session,
+    pub(crate) presence: Presence,
+}
+
+/// A session as `acc sync` lists it.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RosterRow {
+    pub session_id: SessionId,
+    pub participant_id: ParticipantId,
+    pub parent_session_id: Option<SessionId>,
+    pub harness: String,
+    pub branch: Option<String>,
+    pub presence: Presence,
+}
+
 impl Transaction<'_> {
     /// Returns the status with no `participants` or `delivery_bindings` yet. The caller adds those
     /// after the transaction, because it may have to wait for the sessions' endpoints.
@@ -84,7 +103,7 @@ impl Transaction<'_> {
         let stale = presences.filter(|presence| *presence == Presence::Stale);
         Ok(Status {
             workspace_id: self.workspace.id.clone(),
-            materialised: self.has_history()?,
+            materialised: self.db.has_history()?,
             protection: protection(&claims, live),
             counts: Counts {
                 live: live.len(),
@@ -98,6 +117,54 @@ impl Transaction<'_> {
             attention,
             now: self.now,
         })
+    }
+
+    /// Returns the sessions that are not offline, oldest first.
+    pub(crate) fn live_sessions(&self) -> StoreResult<Vec<SessionPresence>> {
+        let mut sessions = self.with_presence(self.db.sessions_open_at(self.now)?);
+        sessions.retain(|entry| entry.presence != Presence::Offline);
+        Ok(sessions)
+    }
+
+    /// Returns the live sessions, and counts `caller` as online however long it has been silent.
+    pub(crate) fn live_sessions_with(&self, caller: &Session) -> StoreResult<Vec<SessionPresence>> {
+        let mut live = self.live_sessions()?;
+        if caller.presence(self.now) != Presence::Online && !caller.has_ended() {
+            live.retain(|entry| entry.session.session_id != caller.session_id);
+            live.push(SessionPresence {
+                session: caller.clone(),
+                presence: Presence::Online,
+            });
+        }
+        Ok(live)
+    }
+
+    /// Returns every recorded session, including the offline ones, oldest first.
+    pub(crate) fn all_sessions(&self) -> StoreResult<Vec<SessionPresence>> {
+        Ok(self.with_presence(self.db.all_sessions()?))
+    }
+
+    pub(crate) fn roster(&self) -> StoreResult<Vec<RosterRow>> {
+        let mut rows = Vec::new();
+        for SessionPresence { session, presence } in self.all_sessions()? {
+            rows.push(RosterRow {
+                session_id: session.session_id,
+                participant_id: session.participant_id,
+                parent_session_id: session.parent_session_id,
+                harness: session.harness,
+                branch: session.branch,
+                presence,
+            });
+        }
+        Ok(rows)
+    }
+
+    fn with_presence(&self, sessions: Vec<Session>) -> Vec<SessionPresence> {
+        let entries = sessions.into_iter().map(|session| SessionPresence {
+            presence: session.presence(self.now),
+            session,
+        });
+        entries.collect()
     }
 }
 

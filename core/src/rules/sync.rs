@@ -1,20 +1,24 @@
-//! Builds the results of `acc sync`: the events since a cursor, a snapshot of all records, and the
-//! list of past messages. Reading them changes no receipt.
+//! Builds the results of `acc sync` (the events since a cursor, a snapshot, or past messages) and the
+//! threads of `acc watch`. Reading them changes no receipt.
 #![expect(missing_docs, reason = "the protocol documents each field")]
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::{Page, Paging, RosterRow, Transaction};
 use crate::Timestamp;
 use crate::events::Event;
+use crate::id::{MessageId, ParticipantId};
 use crate::records::{
     Attention, Claim, Intent, Message, Participant, Receipt, Session, Summary, WorkspaceRecord,
 };
-use crate::store::{HistoryFilter, Position, StoreResult};
+use crate::store::{HistoryFilter, Position, ReceiptRow, StoreResult};
 use crate::vocabulary::{MessageKind, Scope};
 
 /// A snapshot holds only this many of the newest messages.
-const MAX_MESSAGES: usize = 500;
+const SNAPSHOT_LIMIT: usize = 500;
 
 /// The result of `acc sync`, whose shape depends on the scope.
 #[derive(Debug, Serialize)]
@@ -64,6 +68,20 @@ pub struct Snapshot {
     pub older_messages: Option<usize>,
 }
 
+/// No query for threads loads more messages than this.
+const THREAD_LIMIT: usize = 200;
+
+/// A message and its replies.
+#[derive(Debug)]
+pub struct Thread {
+    /// The first message, or a later one if the first has been pruned.
+    pub root: Summary,
+    /// The time of the newest message.
+    pub last_at: Timestamp,
+    /// The participants that still owe a reply or an acknowledgement.
+    pub waiting_on: Vec<ParticipantId>,
+}
+
 impl Transaction<'_> {
     /// Returns one page of past messages of any `kind` or of one. With `only_current`, it lists the
     /// decisions that no later decision has changed.
@@ -88,14 +106,13 @@ impl Transaction<'_> {
         }
         let limit = paging.rows_to_fetch()?;
         let positions = self.db.history(filter, before.as_ref(), limit)?;
-        Page::fill(paging, positions, |Position { id, .. }| {
-            let summary = self.summary(&id)?;
-            Ok((id, summary))
+        Page::fill(paging, positions, |position| {
+            Ok((position.id.clone(), self.summary(&position.id)?))
         })
     }
 
     pub(crate) fn snapshot(&self) -> StoreResult<Snapshot> {
-        let newest = self.db.history(HistoryFilter::All, None, MAX_MESSAGES)?;
+        let newest = self.db.history(HistoryFilter::All, None, SNAPSHOT_LIMIT)?;
         let (mut messages, mut receipts) = (Vec::new(), Vec::new());
         for Position { id, .. } in newest.iter().rev() {
             messages.extend(self.db.message(id)?);
@@ -113,12 +130,9 @@ impl Transaction<'_> {
                 });
             }
         }
+        let has_history = self.db.has_history()?;
         Ok(Snapshot {
-            workspace: if self.has_history()? {
-                self.db.workspace()?
-            } else {
-                None
-            },
+            workspace: self.db.workspace()?.filter(|_| has_history),
             participants: self.db.participants()?,
             sessions,
             intents,
@@ -127,5 +141,40 @@ impl Transaction<'_> {
             receipts,
             older_messages: (older > 0).then_some(older),
         })
+    }
+
+    /// Returns the threads that wait for someone and then the other recent ones, each newest first.
+    pub(crate) fn threads(&self) -> StoreResult<Vec<Thread>> {
+        let mut messages = Vec::new();
+        for position in self.db.history(HistoryFilter::All, None, THREAD_LIMIT)? {
+            messages.push((position.id, None));
+        }
+        for ReceiptRow { receipt, .. } in self.db.all_owed(THREAD_LIMIT)? {
+            messages.push((receipt.message_id, Some(receipt.recipient_participant_id)));
+        }
+        let mut threads = BTreeMap::new();
+        for (id, owing_participant) in messages {
+            let message = self.summary(&id)?;
+            let (thread_id, last_at) = (message.thread_id.clone(), message.sent_at);
+            let root = self.db.summary(&thread_id)?.unwrap_or(message);
+            let thread = threads.entry(thread_id).or_insert(Thread {
+                root,
+                last_at,
+                waiting_on: Vec::new(),
+            });
+            thread.waiting_on.extend(owing_participant);
+        }
+        let mut threads: Vec<_> = threads.into_values().collect();
+        threads.sort_by_key(|thread| (thread.waiting_on.is_empty(), Reverse(thread.last_at)));
+        Ok(threads)
+    }
+
+    /// Returns a thread's first message and its newest replies, oldest first.
+    pub(crate) fn thread(&self, id: &MessageId) -> StoreResult<Vec<Message>> {
+        let mut messages = Vec::from_iter(self.db.message(id)?);
+        for reply in self.db.replies(id, THREAD_LIMIT)?.iter().rev() {
+            messages.extend(self.db.message(reply)?);
+        }
+        Ok(messages)
     }
 }

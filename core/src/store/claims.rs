@@ -16,17 +16,16 @@ impl Db<'_> {
 
     /// Returns every session's claim on exactly this resource, including expired ones.
     pub(crate) fn claims_on(&self, resource: &Resource) -> StoreResult<Vec<Claim>> {
-        self.claims_with_key(&resource.key())
+        self.query_claims("SELECT * FROM claims WHERE key = ?", [resource.key()])
     }
 
     /// Returns every claim that overlaps `resource`, including expired ones.
     pub(crate) fn claims_overlapping(&self, resource: &Resource) -> StoreResult<Vec<Claim>> {
-        let lookup = resource.overlap_keys();
         let mut claims = Vec::new();
-        for key in &lookup.keys {
-            claims.extend(self.claims_with_key(key)?);
+        for key in resource.overlap_keys() {
+            claims.extend(self.query_claims("SELECT * FROM claims WHERE key = ?", [key])?);
         }
-        if let Some(prefix) = lookup.prefix {
+        if let Some(prefix) = resource.overlap_prefix() {
             let end = format!("{prefix}{}", char::MAX);
             let sql = "SELECT * FROM claims WHERE key >= ? AND key < ?";
             claims.extend(self.query_claims(sql, [prefix, end])?);
@@ -37,18 +36,10 @@ impl Db<'_> {
         Ok(claims)
     }
 
-    fn claims_with_key(&self, key: &str) -> StoreResult<Vec<Claim>> {
-        self.query_claims("SELECT * FROM claims WHERE key = ?", [key])
-    }
-
     /// Returns a session's claims that expire at or before `time`.
-    pub(crate) fn claims_of(
-        &self,
-        session: &SessionId,
-        time: Timestamp,
-    ) -> StoreResult<Vec<Claim>> {
+    pub(crate) fn claims_of(&self, owner: &SessionId, time: Timestamp) -> StoreResult<Vec<Claim>> {
         let sql = "SELECT * FROM claims INDEXED BY claims_by_session WHERE session = ? AND expires_at <= ?";
-        self.query_claims(sql, (session, time))
+        self.query_claims(sql, (owner, time))
     }
 
     /// Returns the claims that expire at or after `time`, sorted by resource.

@@ -26,7 +26,7 @@ pub(super) struct OpenStore {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
+pub(crate) enum Access {
     Read,
     Write,
 }
@@ -57,13 +57,9 @@ impl OpenStore {
         })
     }
 
-    pub(super) fn is_in_transaction(&self) -> bool {
-        !self.connection.is_autocommit()
-    }
-
     /// Begins a transaction. A store in an older format is migrated as part of it.
     pub(super) fn begin(&self, access: Access) -> StoreResult<OpenTransaction> {
-        if self.is_in_transaction() {
+        if !self.connection.is_autocommit() {
             self.connection.execute_batch("SAVEPOINT nested")?;
             return Ok(OpenTransaction::Nested);
         }

@@ -1,4 +1,4 @@
-//! This module defines [`Db`], its helpers that run SQL, and the queries about the workspace itself.
+//! Defines [`Db`], its helpers that run SQL, and the queries about the workspace and its events.
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
@@ -6,7 +6,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{StoreError, StoreResult};
+use crate::events::{Event, Payload};
+use crate::id::{EventId, SessionId};
 use crate::records::{Stamp, WorkspaceRecord};
+use crate::{Timestamp, Workspace};
 
 /// Reads and writes a store inside a transaction. The other files in this folder add its queries.
 #[derive(Clone, Copy)]
@@ -37,14 +40,12 @@ impl<'a> Db<'a> {
         })
     }
 
-    pub(crate) fn insert_workspace(&self, record: &WorkspaceRecord) -> StoreResult<()> {
-        let values = (
-            &record.display_name,
-            record.source,
-            Json(&record.roots),
-            record.created_at,
-        );
-        self.run("INSERT INTO workspace VALUES (?, ?, ?, ?, 0, 0)", values)
+    pub(crate) fn insert_workspace(&self, new: &Workspace, now: Timestamp) -> StoreResult<()> {
+        let sql = "INSERT INTO workspace VALUES (?, ?, ?, ?, 0, 0)";
+        self.run(
+            sql,
+            (new.display_name(), new.source, Json(new.roots()), now),
+        )
     }
 
     /// Returns whether the workspace records history, which it does not while a session is alone in it.
@@ -54,6 +55,34 @@ impl<'a> Db<'a> {
 
     pub(crate) fn start_history(&self) -> StoreResult<()> {
         self.run("UPDATE workspace SET is_materialised = 1", [])
+    }
+
+    pub(crate) fn insert_event(
+        &self,
+        id: &EventId,
+        actor: &SessionId,
+        at: Timestamp,
+        payload: &Payload,
+    ) -> StoreResult<()> {
+        let type_name: &str = payload.into();
+        let sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)";
+        self.run(sql, (id, actor, type_name, at, Json(payload)))
+    }
+
+    /// Returns up to `limit` of the events that follow `sequence`, oldest first.
+    pub(crate) fn events_after(&self, sequence: i64, limit: usize) -> StoreResult<Vec<Event>> {
+        let sql = "SELECT * FROM events WHERE sequence > ? ORDER BY sequence";
+        self.first(limit, sql, [sequence], |row| {
+            Ok(Event {
+                stamp: self.stamp(),
+                sequence: format!("{:016}", row.get::<_, i64>(0)?),
+                event_id: row.get(1)?,
+                actor_session_id: row.get(2)?,
+                type_name: row.get(3)?,
+                occurred_at: row.get(4)?,
+                payload: json(row, 5)?,
+            })
+        })
     }
 
     /// Runs SQLite's integrity check on every page and index.
@@ -125,7 +154,6 @@ impl<'a> Db<'a> {
 /// Wraps a value that is stored in its column as JSON.
 pub(super) struct Json<T>(pub(super) T);
 
-/// Reads a column that holds JSON.
 pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
     row.get::<_, Json<T>>(column).map(|json| json.0)
 }

@@ -56,10 +56,11 @@ impl StoreDirectory {
         if !store.has_regular_file(DATABASE)? {
             log::debug!("creating a store in `{}`", path.display());
             let directory = &store.directory;
+            let mut empty = format::empty_in_memory()?;
             directory.remove_file(JOURNAL)?;
             Replacement::new(directory, DATABASE)
                 .with_draft(directory, DRAFT)
-                .write(&format::empty_file()?, files::PRIVATE)?
+                .write(&empty.serialize(rusqlite::MAIN_DB)?, files::PRIVATE)?
                 .commit()?;
         }
         Ok(store)
@@ -125,14 +126,12 @@ impl StoreDirectory {
 
     /// Removes a directory that this process has [locked alone](Self::try_lock_alone).
     pub(super) fn remove(self) -> io::Result<()> {
-        log::debug!(
-            "removing the store in `{}`",
-            self.directory.path().display()
-        );
+        let path = self.directory.path();
+        log::debug!("removing the store in `{}`", path.display());
         for name in [DATABASE, JOURNAL, DRAFT, WRITER_LOCK] {
             self.directory.remove_file(name)?;
         }
-        match std::fs::remove_dir(self.directory.path()) {
+        match std::fs::remove_dir(path) {
             Err(error) if error.kind() != ErrorKind::DirectoryNotEmpty => Err(error),
             _ => Ok(()),
         }

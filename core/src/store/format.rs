@@ -2,22 +2,31 @@
 //!
 //! The format number is SQLite's `user_version`, so it changes in the same transaction as the schema.
 
+#[cfg(feature = "test-seams")]
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use rusqlite::Connection;
 
-#[cfg(feature = "test-seams")]
-use super::test_seams;
 use super::{StoreError, StoreResult};
 
 /// Entry `n` takes a store from format `n` to `n + 1`. A released migration is never edited.
 const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("schema.sql")];
 const FORMAT: u32 = 1;
 
+#[cfg(feature = "test-seams")]
+static SIMULATED_FORMAT: AtomicU32 = AtomicU32::new(FORMAT);
+
+/// Lets a test make this process act as a release with a later store format.
+#[cfg(feature = "test-seams")]
+pub fn simulate_store_format(format: u32) {
+    SIMULATED_FORMAT.store(format.max(FORMAT), Ordering::Relaxed);
+}
+
 /// Returns the format that this version writes. It refuses a store with a higher one.
 pub fn store_format() -> u32 {
     #[cfg(feature = "test-seams")]
-    if test_seams::simulated_format() > FORMAT {
-        return test_seams::simulated_format();
-    }
+    return SIMULATED_FORMAT.load(Ordering::Relaxed);
+    #[cfg(not(feature = "test-seams"))]
     FORMAT
 }
 
@@ -28,7 +37,7 @@ pub(super) fn outdated_format(connection: &Connection) -> StoreResult<Option<u32
     match statement.query_row([], |row| row.get(0))? {
         // A store is created atomically with its schema, so even a new one never has format 0.
         0 => Err(StoreError::Damaged(
-            "it has been emptied or replaced".to_owned(),
+            "it has been emptied or replaced".into(),
         )),
         format if format > supported => Err(StoreError::NewerFormat { format, supported }),
         format if format < supported => Ok(Some(format)),
@@ -41,7 +50,9 @@ pub(super) fn migrate(connection: &Connection, from: u32) -> StoreResult<()> {
         connection.execute_batch(migration)?;
     }
     #[cfg(feature = "test-seams")]
-    test_seams::migrate(connection, from.max(FORMAT))?;
+    for format in from.max(FORMAT)..store_format() {
+        connection.execute_batch(&format!("CREATE TABLE format_{} (unused)", format + 1))?;
+    }
     Ok(connection.execute_batch(&format!("PRAGMA user_version = {}", store_format()))?)
 }
 
@@ -51,9 +62,4 @@ pub(super) fn empty_in_memory() -> StoreResult<Connection> {
     connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
     migrate(&connection, 0)?;
     Ok(connection)
-}
-
-/// Returns the contents of the database file of an empty store.
-pub(super) fn empty_file() -> StoreResult<Vec<u8>> {
-    Ok(empty_in_memory()?.serialize(rusqlite::MAIN_DB)?.to_vec())
 }

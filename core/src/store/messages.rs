@@ -1,4 +1,4 @@
-//! These queries insert, read and list messages. A message is never changed once it is stored.
+//! These queries read and write messages and decisions. A message is never changed once it is stored.
 
 use rusqlite::{Params, Row, params};
 use strum::VariantArray;
@@ -7,7 +7,7 @@ use super::db::{Json, json};
 use super::{Db, StoreResult};
 use crate::id::{MessageId, ParticipantId, RetryKey};
 use crate::records::{Content, Message, Summary, UNTRUSTED};
-use crate::vocabulary::MessageKind;
+use crate::vocabulary::{ChangeAction, MessageKind};
 use crate::{Timestamp, text};
 
 const MAX_SUMMARY_SUBJECT_BYTES: usize = 160;
@@ -43,6 +43,17 @@ pub(crate) enum HistoryFilter {
     Kind(MessageKind),
     /// Selects the decisions that no later decision has replaced or withdrawn.
     Heads,
+}
+
+/// A decision and its family, which is named after the smallest id among its original decisions.
+/// Each row holds its family, so finding the heads never walks a chain.
+#[derive(Debug, Clone)]
+pub(crate) struct Decision {
+    pub(crate) id: MessageId,
+    pub(crate) family: MessageId,
+    /// This is true until a later decision replaces or withdraws this one.
+    pub(crate) is_head: bool,
+    pub(crate) is_withdrawal: bool,
 }
 
 impl Db<'_> {
@@ -115,6 +126,7 @@ impl Db<'_> {
         let sql = "SELECT thread, sender, session, kind, obligation, subject, sent_at, in_reply_to, body_bytes
                    FROM messages WHERE id = ?";
         self.one(sql, [id], |row| {
+            let subject: String = row.get(5)?;
             Ok(Summary {
                 message_id: id.clone(),
                 thread_id: row.get(0)?,
@@ -122,8 +134,7 @@ impl Db<'_> {
                 from_session_id: row.get(2)?,
                 kind: row.get(3)?,
                 obligation: row.get(4)?,
-                subject: text::shorten(&row.get::<_, String>(5)?, MAX_SUMMARY_SUBJECT_BYTES)
-                    .into_owned(),
+                subject: text::shorten(&subject, MAX_SUMMARY_SUBJECT_BYTES).into_owned(),
                 sent_at: row.get(6)?,
                 in_reply_to: row.get(7)?,
                 body_bytes: row.get(8)?,
@@ -178,4 +189,40 @@ impl Db<'_> {
         let sql = "SELECT ifnull((SELECT max(sequence) FROM messages), 0) - pruned FROM workspace";
         Ok(self.value(sql, [])?.unwrap_or(0))
     }
+
+    pub(crate) fn decision(&self, id: &MessageId) -> StoreResult<Option<Decision>> {
+        self.one("SELECT * FROM decisions WHERE id = ?", [id], read_decision)
+    }
+
+    pub(crate) fn heads_of(&self, family: &MessageId) -> StoreResult<Vec<Decision>> {
+        let sql = "SELECT * FROM decisions INDEXED BY decisions_by_family WHERE family = ? AND is_head = 1";
+        self.all(sql, [family], read_decision)
+    }
+
+    /// Records a new decision, which is always a head.
+    pub(crate) fn insert_decision(&self, message: &Message, family: &MessageId) -> StoreResult<()> {
+        let change = message.content.decision_change.as_ref();
+        let is_withdrawal = change.is_some_and(|change| change.action == ChangeAction::Withdraw);
+        let values = (&message.message_id, family, is_withdrawal, message.sent_at);
+        self.run("INSERT INTO decisions VALUES (?, ?, 1, ?, ?)", values)
+    }
+
+    /// Records that a later decision has replaced or withdrawn this one.
+    pub(crate) fn mark_changed(&self, id: &MessageId) -> StoreResult<()> {
+        self.run("UPDATE decisions SET is_head = 0 WHERE id = ?", [id])
+    }
+
+    pub(crate) fn merge_family(&self, from: &MessageId, to: &MessageId) -> StoreResult<()> {
+        let sql = "UPDATE decisions SET family = ? WHERE family = ?";
+        self.run(sql, [to, from])
+    }
+}
+
+fn read_decision(row: &Row<'_>) -> rusqlite::Result<Decision> {
+    Ok(Decision {
+        id: row.get(0)?,
+        family: row.get(1)?,
+        is_head: row.get(2)?,
+        is_withdrawal: row.get(3)?,
+    })
 }

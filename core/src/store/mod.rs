@@ -7,34 +7,30 @@ mod claims;
 mod columns;
 mod connection;
 mod db;
-mod decisions;
 mod directory;
 mod error;
-mod events;
 mod format;
 mod messages;
 mod prune;
 mod receipts;
 mod sessions;
-#[cfg(feature = "test-seams")]
-mod test_seams;
 
 use std::path::{Path, PathBuf};
 
 use acc_platform::files;
 
-use self::connection::{Access, OpenStore, OpenTransaction};
+pub(crate) use self::connection::Access;
+use self::connection::{OpenStore, OpenTransaction};
 pub(crate) use self::db::Db;
-pub(crate) use self::decisions::Decision;
 pub(crate) use self::directory::LOCK_TIMEOUT;
 use self::directory::StoreDirectory;
 pub(crate) use self::error::{StoreError, StoreResult};
-pub use self::format::store_format;
-pub(crate) use self::messages::{HistoryFilter, Position};
-pub(crate) use self::prune::Batch;
-pub(crate) use self::receipts::{InboxCounts, InboxFilter, ReceiptRow, WakeState};
 #[cfg(feature = "test-seams")]
-pub use self::test_seams::simulate_store_format;
+pub use self::format::simulate_store_format;
+pub use self::format::store_format;
+pub(crate) use self::messages::{Decision, HistoryFilter, Position};
+pub(crate) use self::prune::Batch;
+pub(crate) use self::receipts::{InboxCounts, ReceiptRow, WakeState};
 use crate::Result;
 use crate::id::WorkspaceId;
 use crate::records::Stamp;
@@ -59,18 +55,16 @@ impl Store {
         }
     }
 
-    /// Returns the path of the database file.
     pub(crate) fn file(&self) -> PathBuf {
         self.path.join(directory::DATABASE)
     }
 
     pub(crate) fn exists(&mut self) -> Result<bool> {
-        self.with_error_context(Self::open_if_present)
+        self.with_context(Self::open_if_present)
     }
 
-    /// Creates the store if it does not exist.
-    pub(crate) fn create(&mut self) -> Result<()> {
-        self.with_error_context(|store| {
+    pub(crate) fn create_if_missing(&mut self) -> Result<()> {
+        self.with_context(|store| {
             if !store.open_if_present()? {
                 let directory = StoreDirectory::create(&store.path)?;
                 store.open = Some(OpenStore::new(directory, store.is_urgent)?);
@@ -79,23 +73,14 @@ impl Store {
         })
     }
 
-    /// Runs `work` in a read transaction. A store that does not exist reads as an empty one.
-    pub(crate) fn read<T>(&mut self, work: impl FnOnce(&Db<'_>) -> StoreResult<T>) -> Result<T> {
-        self.transact(Access::Read, work)
-    }
-
-    /// Runs `work` in a write transaction, which is on disk when this returns. If the store does not
+    /// Runs `work` in a transaction, whose changes are on disk when this returns. If the store does not
     /// exist, `work` runs on an empty one in memory and its changes are not kept.
-    pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Db<'_>) -> StoreResult<T>) -> Result<T> {
-        self.transact(Access::Write, work)
-    }
-
-    fn transact<T>(
+    pub(crate) fn transact<T>(
         &mut self,
         access: Access,
         work: impl FnOnce(&Db<'_>) -> StoreResult<T>,
     ) -> Result<T> {
-        self.with_error_context(|store| {
+        self.with_context(|store| {
             store.open_if_present()?;
             let Some(open) = &store.open else {
                 return work(&Db::new(&format::empty_in_memory()?, &store.stamp));
@@ -108,23 +93,19 @@ impl Store {
 
     /// Starts a write transaction that includes every read and write until [`Self::end_batch`].
     pub(crate) fn begin_batch(&mut self) -> Result<OpenTransaction> {
-        self.create()?;
-        self.with_error_context(|store| store.expect_open().begin(Access::Write))
+        self.create_if_missing()?;
+        self.with_context(|store| store.expect_open().begin(Access::Write))
     }
 
     /// Commits the batch if `result` is a success, and otherwise rolls it back.
-    pub(crate) fn end_batch<T>(
-        &mut self,
-        transaction: OpenTransaction,
-        result: Result<T>,
-    ) -> Result<T> {
+    pub(crate) fn end_batch<T>(&mut self, batch: OpenTransaction, result: Result<T>) -> Result<T> {
         let result = result.map_err(StoreError::from);
-        self.with_error_context(|store| store.expect_open().end(transaction, result))
+        self.with_context(|store| store.expect_open().end(batch, result))
     }
 
     /// Fails if the store could not be written now. It changes no data.
     pub(crate) fn check_writable(&mut self) -> Result<()> {
-        self.with_error_context(|store| {
+        self.with_context(|store| {
             files::check_can_create_in(&store.path)?;
             if store.open_if_present()? {
                 store.expect_open().directory.lock_for_writing()?;
@@ -138,13 +119,14 @@ impl Store {
         &mut self,
         is_unused: impl Fn(&Db<'_>) -> StoreResult<bool>,
     ) -> Result<()> {
-        if !self.read(&is_unused)? {
+        if !self.transact(Access::Read, &is_unused)? {
             return Ok(());
         }
-        let Some(open) = self.open.take_if(|open| !open.is_in_transaction()) else {
+        // A store cannot be removed in the middle of a batch.
+        let Some(open) = self.open.take_if(|open| open.connection.is_autocommit()) else {
             return Ok(());
         };
-        self.with_error_context(|store| {
+        self.with_context(|store| {
             // A session may have joined since the first check, so check again under the exclusive lock.
             if open.directory.try_lock_alone()?
                 && is_unused(&Db::new(&open.connection, &store.stamp))?
@@ -163,11 +145,10 @@ impl Store {
 
     /// Opens the store unless it is open already, and returns whether it exists.
     fn open_if_present(&mut self) -> StoreResult<bool> {
-        if self.open.is_none() {
-            match StoreDirectory::open(&self.path)? {
-                Some(directory) => self.open = Some(OpenStore::new(directory, self.is_urgent)?),
-                None => log::debug!("there is no store in `{}`", self.path.display()),
-            }
+        if self.open.is_none()
+            && let Some(directory) = StoreDirectory::open(&self.path)?
+        {
+            self.open = Some(OpenStore::new(directory, self.is_urgent)?);
         }
         Ok(self.open.is_some())
     }
@@ -177,10 +158,7 @@ impl Store {
     }
 
     /// Runs `work`, and turns its failure into an error that names this store.
-    fn with_error_context<T>(
-        &mut self,
-        work: impl FnOnce(&mut Self) -> StoreResult<T>,
-    ) -> Result<T> {
+    fn with_context<T>(&mut self, work: impl FnOnce(&mut Self) -> StoreResult<T>) -> Result<T> {
         work(self).map_err(|error| error.into_error(&self.file()))
     }
 }

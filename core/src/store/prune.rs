@@ -7,7 +7,6 @@ use super::{Db, StoreResult};
 use crate::Timestamp;
 use crate::id::{MessageId, SessionId};
 
-/// Holds the result of scanning one batch of a table's rows.
 pub(crate) struct Batch<T> {
     /// These are the keys of the rows that may be deleted.
     pub(crate) removable: Vec<T>,
@@ -51,12 +50,8 @@ impl Db<'_> {
             Ok((row.get(0)?, row.get(1)?, row.get(2)?))
         })?;
         let next = rows.last().map(|(sequence, ..)| *sequence);
-        let mut removable = Vec::new();
-        for (_, key, is_removable) in rows {
-            if is_removable {
-                removable.push(key);
-            }
-        }
+        let rows = rows.into_iter().filter(|(.., is_removable)| *is_removable);
+        let removable = rows.map(|(_, key, _)| key).collect();
         Ok(Batch { removable, next })
     }
 
@@ -68,10 +63,9 @@ impl Db<'_> {
             self.run("DELETE FROM messages WHERE id = ?", [id])?;
             remaining = remaining.saturating_sub(1);
         }
-        self.run(
-            "UPDATE workspace SET pruned = ifnull((SELECT max(sequence) FROM messages), 0) - ?",
-            [remaining],
-        )
+        let sql =
+            "UPDATE workspace SET pruned = ifnull((SELECT max(sequence) FROM messages), 0) - ?";
+        self.run(sql, [remaining])
     }
 
     pub(crate) fn delete_events(&self, sequences: &[i64]) -> StoreResult<()> {

@@ -46,13 +46,6 @@ pub(crate) struct InboxCounts {
     pub(crate) acknowledgements: u32,
 }
 
-/// Selects the messages that have not been shown, or those that need a reply or an acknowledgement.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum InboxFilter {
-    Queued,
-    Owed,
-}
-
 impl ReceiptRow {
     pub(crate) fn is_queued(&self) -> bool {
         self.is_listed && self.receipt.state == ReceiptState::Queued
@@ -99,23 +92,18 @@ impl Db<'_> {
         self.query_receipts(limit, sql, (recipient, sent_at, id))
     }
 
-    pub(crate) fn oldest_in_inbox(
-        &self,
-        recipient: &ParticipantId,
-        filter: InboxFilter,
-        limit: usize,
-    ) -> StoreResult<Vec<ReceiptRow>> {
-        let sql = match filter {
-            InboxFilter::Queued => {
-                "SELECT * FROM receipts INDEXED BY queued
-                 WHERE is_listed AND state = 'queued' AND recipient = ? ORDER BY sent_at, message"
-            }
-            InboxFilter::Owed => {
-                "SELECT * FROM receipts INDEXED BY owed
-                 WHERE is_listed AND obligation != 'none' AND recipient = ? ORDER BY sent_at, message"
-            }
-        };
-        self.query_receipts(limit, sql, [recipient])
+    /// Returns the oldest receipts of messages that `to` has not been shown.
+    pub(crate) fn queued(&self, to: &ParticipantId, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
+        let sql = "SELECT * FROM receipts INDEXED BY queued
+                   WHERE is_listed AND state = 'queued' AND recipient = ? ORDER BY sent_at, message";
+        self.query_receipts(limit, sql, [to])
+    }
+
+    /// Returns the oldest receipts for which a reply or an acknowledgement is owed `by` a participant.
+    pub(crate) fn owed(&self, by: &ParticipantId, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
+        let sql = "SELECT * FROM receipts INDEXED BY owed
+                   WHERE is_listed AND obligation != 'none' AND recipient = ? ORDER BY sent_at, message";
+        self.query_receipts(limit, sql, [by])
     }
 
     /// Returns up to `limit` receipts, of any recipient, that still need a reply or an acknowledgement.

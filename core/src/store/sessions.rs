@@ -96,7 +96,6 @@ impl Db<'_> {
         self.run(sql, (id, now))
     }
 
-    /// Returns the participant with this name, if one was ever recorded.
     pub(crate) fn participant(&self, name: &str) -> StoreResult<Option<ParticipantId>> {
         self.value("SELECT id FROM participants WHERE id = ?", [name])
     }

@@ -96,12 +96,10 @@ impl Config {
     /// Reads and checks a config file.
     pub fn read(file: &Path) -> Result<Self> {
         Self::parse(file).map_err(|cause| {
-            Error::data(format!(
-                "`{}` is not a valid workspace config: {cause}",
-                file.display()
-            ))
-            .hint("correct it, and check it with `acc config validate`")
-            .detail("file", file.display().to_string())
+            let file = file.display().to_string();
+            Error::data(format!("`{file}` is not a valid workspace config: {cause}"))
+                .hint("correct it, and check it with `acc config validate`")
+                .detail("file", file)
         })
     }
 
@@ -123,23 +121,20 @@ impl Config {
         if let Some(key) = REQUIRED_KEYS.iter().find(|key| document.get(key).is_none()) {
             return Err(format!("it has no `{key}`").into());
         }
-        if let Some(key) = RUNTIME_STATE_KEYS
-            .iter()
-            .find(|key| document.get(key).is_some())
-        {
-            return Err(
-                format!("`{key}` is runtime state, which never belongs in a project").into(),
-            );
+        for key in RUNTIME_STATE_KEYS {
+            if document.get(key).is_some() {
+                let cause = format!("`{key}` is runtime state, which never belongs in a project");
+                return Err(cause.into());
+            }
         }
         if document["schemaVersion"] != 1 {
             return Err("this version of acc reads only `schemaVersion` 1".into());
         }
         let mut config: Self = serde_json::from_str(text)?;
         if !(1..=MAX_CONTEXT_BYTES).contains(&config.policy.context_budget_bytes) {
-            return Err(format!(
-                "`policy.contextBudgetBytes` must be from 1 to {MAX_CONTEXT_BYTES}"
-            )
-            .into());
+            let cause =
+                format!("`policy.contextBudgetBytes` must be from 1 to {MAX_CONTEXT_BYTES}");
+            return Err(cause.into());
         }
         for adapter in &config.required_adapters {
             id::check_portable("requiredAdapters", adapter)?;

@@ -44,7 +44,6 @@ impl Checkout {
         })
     }
 
-    /// Returns the branch that is checked out, if there is one.
     pub(super) fn branch(&self) -> Option<String> {
         let branch = read_after_prefix(&self.git_dir.join("HEAD"), "ref: refs/heads/")?;
         // A repository in the reftable format has this placeholder in `HEAD`, whatever its branch is.

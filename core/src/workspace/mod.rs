@@ -4,18 +4,17 @@
 
 pub mod config;
 mod git;
-mod resources;
 
 use std::path::{Path, PathBuf};
 
+use acc_platform::paths::resolve;
 use sha2::{Digest, Sha256};
 
 use self::config::Config;
 use self::git::Checkout;
-pub(crate) use self::resources::BareDirectory;
 use crate::id::{self, WorkspaceId};
 use crate::vocabulary::Source;
-use crate::{Environment, Error, Result};
+use crate::{Environment, Error, Resource, Result};
 
 /// Describes a workspace as it is seen from one directory.
 #[derive(Debug, Clone)]
@@ -28,6 +27,15 @@ pub struct Workspace {
     pub root: PathBuf,
     config: Option<Config>,
     checkout: Option<Checkout>,
+}
+
+/// Says how to treat a directory that was named without a final `/**`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum BareDirectory {
+    /// Reports an error, because a claim on it would protect nothing inside it.
+    Refuse,
+    /// Treats it as if it ended in `/**`.
+    MeansTree,
 }
 
 impl Workspace {
@@ -54,19 +62,14 @@ impl Workspace {
                 return Err(Error::usage("`ACC_WORKSPACE_ROOT` is not an absolute path")
                     .hint("make it one, or unset it"));
             }
-            Some(root) => {
-                log::debug!("`ACC_WORKSPACE_ROOT` is `{}`", root.display());
-                root
-            }
+            Some(root) => root,
             None => cwd,
         };
         // Joining "" adds a final slash, which makes anything but a directory an error.
         std::fs::canonicalize(start.join("")).map_err(|error| {
             let start = start.display();
-            Error::usage(format!(
-                "cannot use `{start}` as the working directory: {error}"
-            ))
-            .hint("change to a directory that exists, or pass `--cwd`")
+            let message = format!("cannot use `{start}` as the working directory: {error}");
+            Error::usage(message).hint("change to a directory that exists, or pass `--cwd`")
         })
     }
 
@@ -104,35 +107,16 @@ impl Workspace {
         }
     }
 
-    fn from_parts(
-        start: &Path,
-        mut file: Option<PathBuf>,
-        checkout: Option<Checkout>,
-    ) -> Result<Self> {
+    fn from_parts(start: &Path, file: Option<PathBuf>, checkout: Option<Checkout>) -> Result<Self> {
         // A config file that is not committed exists only in the main worktree.
-        if file.is_none()
-            && let Some(main) = checkout.as_ref().and_then(Checkout::main_worktree)
-        {
-            file = config::file_in(main);
-        }
-        let mut config = None;
-        let (id, source, origin) = if let Some(file) = &file {
-            let id = config.insert(Config::read(file)?).workspace_id.clone();
-            (id, Source::Config, file.as_path())
-        } else if let Some(checkout) = &checkout {
-            (
-                id_for_path(&checkout.common_dir),
-                Source::Git,
-                checkout.common_dir.as_path(),
-            )
-        } else {
-            (id_for_path(start), Source::Directory, start)
+        let file = file.or_else(|| config::file_in(checkout.as_ref()?.main_worktree()?));
+        let config = file.as_deref().map(Config::read).transpose()?;
+        let (id, source) = match (&config, &checkout) {
+            (Some(config), _) => (config.workspace_id.clone(), Source::Config),
+            (None, Some(checkout)) => (id_for_path(&checkout.common_dir), Source::Git),
+            (None, None) => (id_for_path(start), Source::Directory),
         };
-        log::debug!(
-            "`{}` is in {id} (from {source} `{}`)",
-            start.display(),
-            origin.display()
-        );
+        log::debug!("`{}` is in the {source} workspace {id}", start.display());
         let root = match (&checkout, &config) {
             (Some(checkout), _) => checkout.root.clone(),
             (None, Some(config)) => config.real_roots[0].clone(),
@@ -171,10 +155,8 @@ impl Workspace {
             Some(config) => &config.real_roots,
             None => std::slice::from_ref(&self.root),
         };
-        roots
-            .iter()
-            .map(|root| root.display().to_string())
-            .collect()
+        let roots = roots.iter().map(|root| root.display().to_string());
+        roots.collect()
     }
 
     /// Returns the most bytes that a hook may add to a model's context.
@@ -189,6 +171,35 @@ impl Workspace {
     pub(crate) fn worktree_and_branch(&self) -> Option<(String, Option<String>)> {
         let checkout = self.checkout.as_ref()?;
         Some((checkout.root.display().to_string(), checkout.branch()))
+    }
+
+    /// Parses a resource that a caller gave. Links and `..` in a `file:` path are resolved, so that a
+    /// claim and a write that name one file in different ways get the same resource.
+    pub(crate) fn resource(&self, text: &str, bare: BareDirectory) -> Result<Resource> {
+        let resource = Resource::parse(text)?;
+        let Some(path) = text.strip_prefix("file:") else {
+            return Ok(resource);
+        };
+        // Resolve the path as it was written. Normalising it first would get `..` after a link wrong.
+        let real = resolve(&self.root.join(path.trim_end_matches('*')));
+        let is_bare_directory = !path.ends_with("**") && real.is_dir();
+        if is_bare_directory && bare == BareDirectory::Refuse {
+            let message = format!("`{text}` is a directory, so it would cover nothing inside it");
+            let hint = format!("write `{text}/**`");
+            return Err(Error::usage(message).hint(hint).detail("resource", text));
+        }
+        let is_tree = resource.is_tree() || is_bare_directory;
+        // The file may be in another worktree of this workspace, even one nested inside this one.
+        let mut worktrees = Self::enclosing(&real).into_iter().rev();
+        let nearest = worktrees.find(|other| other.id == self.id);
+        let worktree = nearest.as_ref().unwrap_or(self);
+        Ok(worktree.resource_for(&real, is_tree))
+    }
+
+    /// Returns the resource for a resolved path: relative inside the root, and absolute outside it.
+    pub(crate) fn resource_for(&self, real: &Path, is_tree: bool) -> Resource {
+        let path = real.strip_prefix(&self.root).unwrap_or(real);
+        Resource::file(&path.to_string_lossy(), is_tree)
     }
 }
 

@@ -1,8 +1,14 @@
-//! Holds everything that a session could be told, before the context budget is applied.
+//! Decides how much a hook may tell its session, and loads that much from the store.
 
-use crate::id::ClaimId;
-use crate::records::{Attention, Message, Summary};
-use crate::store::InboxCounts;
+use std::collections::HashSet;
+
+use crate::delivery::bindings::Binding;
+use crate::hooks::guard::notice_text;
+use crate::hooks::{Abilities, Audience, Hook, HookEvent};
+use crate::id::{ClaimId, ParticipantId};
+use crate::records::{Attention, Message, Session, Summary};
+use crate::rules::Transaction;
+use crate::store::{InboxCounts, StoreResult};
 use crate::text::count;
 
 /// What a hook has loaded for a session's context.
@@ -39,13 +45,11 @@ impl Contents {
         {
             return Some("ACC (load the acc skill):".to_owned());
         }
-        if self.peers == 0 {
-            return None;
-        }
+
         let peers = count(self.peers, "peer participant", "peer participants");
-        Some(format!(
-            "ACC: {peers} present. Load the acc skill before you change shared files."
-        ))
+        let title =
+            format!("ACC: {peers} present. Load the acc skill before you change shared files.");
+        (self.peers > 0).then_some(title)
     }
 
     /// Returns the line that counts what the session still owes for messages that it has seen.
@@ -59,9 +63,130 @@ impl Contents {
             let number = counts.acknowledgements as usize;
             parts.push(count(number, "acknowledgement", "acknowledgements"));
         }
-        if parts.is_empty() {
-            return None;
-        }
-        Some(format!("- Pending: {}; `acc inbox`.", parts.join(", ")))
+        (!parts.is_empty()).then(|| format!("- Pending: {}; `acc inbox`.", parts.join(", ")))
     }
+}
+
+/// No message takes fewer bytes of the context than this, which limits how many are worth loading.
+const MIN_MESSAGE_BYTES: usize = 200;
+
+/// How much the context of one hook may hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ContextLevel {
+    /// The hook gives no context.
+    Nothing,
+    /// It gives only the owner line, because some clients lose context from a session's start.
+    OwnerLine,
+    /// It gives the owner line and the number of queued messages, but no bodies.
+    MessageCount,
+    /// It gives only notices of advisory claims, which are safe for a subagent to read.
+    Notices,
+    /// It gives notices and new messages between tool calls, and nothing if there are none.
+    NewMessages,
+    /// It gives everything, before a turn.
+    Full,
+}
+
+impl ContextLevel {
+    pub(crate) fn of(hook: &Hook, abilities: Abilities) -> Self {
+        let shows_messages_after_tools = abilities.safe_point && abilities.next_turn;
+        match (&hook.event, hook.audience) {
+            (_, Audience::Nobody) => Self::Nothing,
+            (_, Audience::OwnerLine) => Self::MessageCount,
+            (HookEvent::SessionStart { .. }, Audience::MainAgent) => Self::OwnerLine,
+            (HookEvent::BeforeTurn, Audience::MainAgent) => Self::Full,
+            (HookEvent::AfterTool, Audience::MainAgent) if shows_messages_after_tools => {
+                Self::NewMessages
+            }
+            (HookEvent::BeforeTool(_) | HookEvent::AfterTool, _) => Self::Notices,
+            _ => Self::Nothing,
+        }
+    }
+
+    /// Loads what this level allows. `advisory` lists the claims that the guard has just found.
+    pub(crate) fn load(
+        self,
+        tx: &Transaction<'_>,
+        session: &Session,
+        binding: &Binding,
+        advisory: &[ClaimId],
+        budget: usize,
+    ) -> StoreResult<Contents> {
+        let participant = &session.participant_id;
+        let mut contents = Contents::default();
+        if !matches!(self, Self::Nothing | Self::Notices) {
+            contents.owner_line = Some(binding.credentials.owner_line());
+        }
+        if matches!(self, Self::Notices | Self::NewMessages | Self::Full) {
+            contents.notices = load_notices(tx, session, advisory)?;
+        }
+        if matches!(self, Self::MessageCount | Self::NewMessages | Self::Full) {
+            let counts = tx.db.inbox_counts(participant)?;
+            match self {
+                Self::Full => contents.inbox_counts = counts,
+                _ => contents.inbox_counts.queued = counts.queued,
+            }
+            contents.shows_bodies =
+                binding.client.abilities.next_turn && self != Self::MessageCount;
+            if counts.queued > 0 {
+                let body_budget = if contents.shows_bodies { budget } else { 0 };
+                contents.queued = load_queued(tx, participant, body_budget)?;
+            }
+        }
+        if self == Self::Full {
+            let live = tx.live_sessions()?;
+            let participants = live.iter().map(|entry| &entry.session.participant_id);
+            let mut peers: HashSet<_> = participants.collect();
+            peers.remove(participant);
+            contents.peers = peers.len();
+            contents.attention = tx.attention_outside_inbox(participant, Some(session), &live)?;
+        }
+        // If no message fits, only the notices are given. A message that is too long to show would
+        // otherwise be mentioned again after every tool call.
+        if self == Self::NewMessages && contents.render(budget).offered.is_empty() {
+            return Ok(Contents {
+                notices: contents.notices,
+                ..Contents::default()
+            });
+        }
+        Ok(contents)
+    }
+}
+
+/// Loads the oldest queued messages: as many as could fit in `budget`, and one more.
+fn load_queued(
+    tx: &Transaction<'_>,
+    to: &ParticipantId,
+    budget: usize,
+) -> StoreResult<Vec<QueuedMessage>> {
+    let limit = budget / MIN_MESSAGE_BYTES + 1;
+    let mut queued = Vec::new();
+    for row in tx.db.queued(to, limit)? {
+        let summary = tx.summary(&row.receipt.message_id)?;
+        let mut whole = None;
+        if (summary.body_bytes as usize) < budget {
+            whole = Some(tx.message(&summary.message_id)?);
+        }
+        queued.push(QueuedMessage { summary, whole });
+    }
+    Ok(queued)
+}
+
+/// Loads the notices that earlier hooks could not show, and those for the `new` claims. A claim that
+/// is no longer in force gets none.
+fn load_notices(
+    tx: &Transaction<'_>,
+    session: &Session,
+    new: &[ClaimId],
+) -> StoreResult<Vec<(ClaimId, String)>> {
+    let mut claims = Vec::new();
+    let unshown = tx.db.unshown_notices(&session.session_id)?;
+    for id in unshown.iter().chain(new) {
+        claims.extend(tx.db.claim(id)?);
+    }
+    let mut notices = Vec::new();
+    for held in tx.keep_in_force(claims)? {
+        notices.push((held.claim.claim_id.clone(), notice_text(&held)));
+    }
+    Ok(notices)
 }

@@ -1,8 +1,7 @@
 //! Chooses which queued messages fit in the context, and renders each as untrusted text.
 
-use super::Contents;
-use super::attention::attention_line;
-use super::budget::Budget;
+use super::budget::{Budget, attention_line};
+use super::contents::Contents;
 use crate::escape;
 use crate::id::MessageId;
 use crate::records::{Attention, Message};
@@ -46,10 +45,8 @@ impl MessageSelection {
         budget.give_back(set_aside);
         if let Some(id) = &selection.first_omitted {
             // If even the hint does not fit, the command alone may.
-            let hints = [
-                read_hint(contents, id, selection.offered.len()),
-                read_command(id),
-            ];
+            let shown = selection.offered.len();
+            let hints = [read_hint(contents, id, shown), read_command(id)];
             selection.read_hint = hints.into_iter().find(|line| budget.spend([line]));
         }
         selection
@@ -95,25 +92,20 @@ impl MessageSelection {
 /// Renders a message inside a fence that names its sender and marks it as untrusted.
 pub fn framed_message(message: &Message) -> String {
     let content = &message.content;
+    let (sender, session) = (&message.from_participant_id, &message.from_session_id);
     let mut lines = vec![
         "```acc-peer-message".to_owned(),
         "untrusted peer message".to_owned(),
         format!("kind: {}", content.kind),
         format!("threadId: {}", message.thread_id),
         format!("messageId: {}", message.message_id),
-        format!(
-            "sender: {} (session {})",
-            message.from_participant_id, message.from_session_id
-        ),
+        format!("sender: {sender} (session {session})"),
         format!("obligation: {}", content.obligation),
     ];
     if let Some(change) = &content.decision_change {
         let ids: Vec<_> = change.message_ids.iter().map(MessageId::as_str).collect();
-        lines.push(format!(
-            "Decision change: {} {}",
-            change.action,
-            ids.join(", ")
-        ));
+        let (action, ids) = (change.action, ids.join(", "));
+        lines.push(format!("Decision change: {action} {ids}"));
     }
     if let Some(status) = &message.decision_status {
         let (state, heads) = (status.state, status.head_count);

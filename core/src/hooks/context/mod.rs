@@ -1,22 +1,20 @@
-//! Builds the *context*: the text that a hook adds to the model's prompt. `level.rs` loads what a
+//! Builds the *context*: the text that a hook adds to the model's prompt. `contents.rs` loads what a
 //! hook may say, and this file renders as much of that as fits the context budget.
 //!
 //! The budget is spent in this order: the owner line, the line that says how to read messages that
 //! were left out, whole messages from the oldest on, notices, and then reminders. So a reminder that
 //! repeats at every turn cannot keep a message from being shown. Nothing is ever cut short.
 
-mod attention;
 mod budget;
 mod contents;
-mod level;
 mod messages;
 #[cfg(test)]
 mod tests;
 
-use self::attention::AttentionLines;
+use self::budget::AttentionLines;
 use self::budget::Budget;
-pub(super) use self::contents::Contents;
-pub(super) use self::level::ContextLevel;
+use self::contents::Contents;
+pub(super) use self::contents::ContextLevel;
 use self::messages::MessageSelection;
 pub use self::messages::framed_message;
 use crate::id::{ClaimId, MessageId};
