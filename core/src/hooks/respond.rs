@@ -44,7 +44,7 @@ impl BoundSession<'_> {
         })?;
         match view {
             Some((contents, is_heartbeat_due)) => {
-                self.reply_and_record(call, findings, &contents.render(budget), is_heartbeat_due)?
+                self.reply_and_record(call, findings, &contents.render(budget), is_heartbeat_due)?;
             }
             None => log::debug!("the session is closed, so it gets no context"),
         }
