@@ -60,20 +60,31 @@ pub fn create_options(mode: u32) -> OpenOptions {
     options
 }
 
-/// Creates a private directory, and any that are missing above it.
+/// Creates a private directory, and any that are missing above it. Root may not do that in another
+/// user's directory, because it would lock that user out of a part of their own files.
 pub fn create_directories(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    if UserId::current().is_root()
+        && let Some(above) = path.ancestors().find(|above| above.is_dir())
+        && !UserId::owner_of(above)?.is_root()
+    {
+        let above = above.display();
+        let cause = format!("`{above}` belongs to another user, and this is root");
+        return Err(io::Error::new(ErrorKind::PermissionDenied, cause));
+    }
+    create_directories_unchecked(path)
+}
+
+/// Does the same as [`create_directories`], whoever owns the directories above.
+pub fn create_directories_unchecked(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }
     // `.` is its own parent, and is no directory to a user who may not search it.
     if parent(path) != path {
-        create_directories(parent(path))?;
-    }
-    if UserId::current().is_root() && !UserId::owner_of(parent(path))?.is_root() {
-        // A private directory of root's would lock the owner out of a part of their own files.
-        let above = parent(path).display();
-        let cause = format!("`{above}` belongs to another user, and this is root");
-        return Err(io::Error::new(ErrorKind::PermissionDenied, cause));
+        create_directories_unchecked(parent(path))?;
     }
     checkpoint("create", path)?;
     match create_unsynced_directory(path) {

@@ -56,7 +56,7 @@ impl Updater<'_> {
                 activating: ids.find(|id| self.is_intact(id)),
                 ..Pointer::default()
             };
-            files::replace(&self.layout.pointer(), pointer.to_string().as_bytes())?;
+            disk::replace(&self.layout.pointer(), pointer.to_string().as_bytes())?;
         }
         let pointer = self.pointer()?;
         let Some(active) = &pointer.active else {

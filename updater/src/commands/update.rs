@@ -38,7 +38,9 @@ impl Updater<'_> {
     pub fn update(&self) -> Result<Outcome> {
         match self.program.package() {
             // A foreign package is installed by its first update.
-            Package::Foreign { .. } => files::create_directories(self.layout.directory())?,
+            Package::Foreign { .. } => {
+                files::create_directories_unchecked(self.layout.directory())?
+            }
             Package::Own { .. } if self.layout.directory().exists() => {}
             Package::Own { .. } => return Ok(Outcome::Checked(Check::NoSource)),
         }
@@ -50,7 +52,7 @@ impl Updater<'_> {
     /// Moves to the platform package in a file, without using the network.
     pub fn update_from(&self, tarball: &Path) -> Result<Outcome> {
         let tarball = fs_err::File::open(tarball).map_err(Error::NoTarball)?;
-        files::create_directories(self.layout.directory())?;
+        files::create_directories_unchecked(self.layout.directory())?;
         self.run_unless_busy(|lock| {
             let release = self.unpack(lock, tarball)?;
             let (pointer, offered) = (self.pointer()?, release.contents.build.version.clone());

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use acc_platform::files;
+use acc_platform::files::{self, Directory, Replacement};
 use acc_platform::lock::{self, Lock};
 use acc_platform::paths::parent;
 use acc_platform::record::Format;
@@ -36,17 +36,28 @@ pub(crate) fn create_lock_file(path: &Path) -> io::Result<()> {
     if path.exists() {
         return Ok(());
     }
-    files::create_directories(parent(path))?;
+    files::create_directories_unchecked(parent(path))?;
     checkpoint("create", path)?;
     let file = files::create_options(files::PRIVATE).open(path)?;
     file.sync_all()?;
     files::sync(parent(path))
 }
 
+/// Replaces one of the updater's small files. Every release calls the draft `<name>.new`, so each one
+/// clears away the draft that a killed updater of another release has left.
+pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let directory = Directory::open(parent(path))?;
+    let name = path.file_name().unwrap_or_default();
+    Replacement::new(&directory, name)
+        .with_draft(&directory, &format!("{}.new", name.display()))
+        .write(contents, files::PRIVATE)?
+        .commit()
+}
+
 /// Makes an empty directory for temporary work, in place of whatever an earlier run left there.
 pub(crate) fn fresh_directory(path: &Path) -> io::Result<()> {
     files::remove(path)?;
-    files::create_directories(parent(path))?;
+    files::create_directories_unchecked(parent(path))?;
     checkpoint("create", path)?;
     files::create_unsynced_directory(path)
 }

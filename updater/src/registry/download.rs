@@ -70,7 +70,9 @@ impl<'a> Download<'a> {
     fn receive(&mut self, buffer: &mut [u8]) -> Result<usize, Failure> {
         let mut response = match self.response.take() {
             Some(response) => response,
-            None => request(self.client, &self.url, self.received)?,
+            // The new request gets all three of its own attempts.
+            None => with_retries(|| request(self.client, &self.url, self.received))
+                .map_err(Failure::Permanent)?,
         };
         let length = match response.read(buffer) {
             _ if self.deadline.has_passed() => {

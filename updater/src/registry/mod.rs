@@ -18,4 +18,4 @@ pub use error::RegistryError;
 use error::Result;
 pub(crate) use lookup::{Offer, Registry, Wanted};
 pub(crate) use metadata::Cache;
-pub(crate) use retry::{Failure, with_retries};
+use retry::{Failure, with_retries};

@@ -10,7 +10,7 @@ use ring::rand::{SecureRandom, SystemRandom};
 use ring::signature::{Ed25519KeyPair, KeyPair};
 use serde::{Deserialize, Serialize};
 
-use crate::disk::FORMAT;
+use crate::disk::{self, FORMAT};
 use crate::signature::{PublicKey, Purpose, Succession};
 use crate::{Error, Result};
 
@@ -60,7 +60,7 @@ impl SigningKey {
     /// Writes `release.key` and `release.pub`, and returns their paths. It never replaces a key.
     pub fn write(&self, directory: &Path) -> io::Result<[PathBuf; 2]> {
         let [secret, public] = ["release.key", "release.pub"].map(|name| directory.join(name));
-        files::create_directories(directory)?;
+        files::create_directories_unchecked(directory)?;
         let mut options = files::create_options(files::PRIVATE);
         let mut file = match options.create_new(true).open(&secret) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
@@ -72,7 +72,7 @@ impl SigningKey {
         };
         file.write_all(&FORMAT.encode(self)?)?;
         file.sync_all()?;
-        files::replace(&public, format!("{}\n", self.public().0).as_bytes())?;
+        disk::replace(&public, format!("{}\n", self.public().0).as_bytes())?;
         Ok([secret, public])
     }
 

@@ -9,7 +9,7 @@ use super::archive;
 use super::tree::Tree;
 use crate::disk::UpdateLock;
 use crate::generation::{Contents, binary_names};
-use crate::registry::{Failure, Offer, Registry, with_retries};
+use crate::registry::{Offer, Registry};
 use crate::release::{Manifest, Platform, read_description};
 use crate::{Build, Error, Package, Rejection, Result, Updater};
 
@@ -39,13 +39,13 @@ impl Updater<'_> {
         registry: &Registry,
         offer: &Offer,
     ) -> Result<Verified> {
-        let downloaded = with_retries(|| match self.try_fetch(lock, registry, offer) {
-            // A download resumes a broken connection by itself. But if the server announced no length,
-            // only the unpacking can notice that the answer ended early.
-            Err(error) if is_cut_short(&error) => Err(Failure::Temporary(error, None)),
-            result => result.map_err(Failure::Permanent),
-        });
-        downloaded.map_err(|error| error.about(offer.to_string()))
+        let mut fetched = self.try_fetch(lock, registry, offer);
+        // A download resumes a broken connection by itself. But if the server announced no length, only
+        // the unpacking can notice that the answer ended early, so such a tarball gets a second try.
+        if fetched.as_ref().is_err_and(is_cut_short) {
+            fetched = self.try_fetch(lock, registry, offer);
+        }
+        fetched.map_err(|error| error.about(offer.to_string()))
     }
 
     fn try_fetch(&self, lock: &UpdateLock, registry: &Registry, offer: &Offer) -> Result<Verified> {

@@ -4,7 +4,7 @@
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{FORMAT, UpdateLock};
+use crate::disk::{self, FORMAT, UpdateLock};
 use crate::error::with_causes;
 use crate::generation::version_of;
 use crate::release::{Manifest, ReleaseSource};
@@ -95,7 +95,7 @@ impl Updater<'_> {
         let mut after = before.clone();
         change(&mut after);
         if after != before {
-            FORMAT.write(&self.layout.policy, &after)?;
+            disk::replace(&self.layout.policy, &FORMAT.encode(&after)?)?;
         }
         Ok(())
     }
@@ -131,7 +131,10 @@ impl Updater<'_> {
                 latest: latest.or_else(|| self.last_check()?.latest),
                 error: error.map(|error| format!("{:.1000}", with_causes(error))),
             };
-            Ok(FORMAT.write(&self.layout.last_check, &check)?)
+            Ok(disk::replace(
+                &self.layout.last_check,
+                &FORMAT.encode(&check)?,
+            )?)
         });
         if let Err(error) = written {
             log::debug!("cannot record the check: {error}");
@@ -154,7 +157,10 @@ impl Updater<'_> {
             Some(_) => return Ok(()),
         };
         log::debug!("recording a new trusted key");
-        Ok(FORMAT.write(&self.layout.release_source, &source)?)
+        Ok(disk::replace(
+            &self.layout.release_source,
+            &FORMAT.encode(&source)?,
+        )?)
     }
 
     /// Returns the package that updates come from, and the registry that its publisher named. A build

@@ -8,7 +8,7 @@ use std::time::Duration;
 use acc_launcher::{GenerationId, Pointer, Product};
 use acc_platform::files;
 
-use crate::disk::{Layout, UpdateLock, lock_file};
+use crate::disk::{self, Layout, UpdateLock, lock_file};
 use crate::error::with_causes;
 use crate::generation::{Generation, RECORD, hash_file};
 use crate::{Damage, Error, Program, Result};
@@ -63,7 +63,7 @@ impl<'a> Updater<'a> {
         let mut after = before.clone();
         change(&mut after);
         if after != before {
-            files::replace(&self.layout.pointer(), after.to_string().as_bytes())?;
+            disk::replace(&self.layout.pointer(), after.to_string().as_bytes())?;
         }
         Ok(())
     }
