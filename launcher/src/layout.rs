@@ -7,14 +7,6 @@ const RUNTIME: &str = "runtime";
 const BIN: &str = "bin";
 
 /// Builds the paths under `<data home>/<product>/runtime`.
-///
-/// ```text
-/// bin/<entry point>    launchers, at paths that never change
-/// generations/<id>/    one version of the program, never modified
-/// pointer              which generation is active
-/// admission            an empty file whose locks are the admission mutex
-/// leases/<id>          an empty file whose locks are the leases on one generation
-/// ```
 #[derive(Debug, Clone)]
 pub struct Layout {
     directory: PathBuf,
@@ -23,9 +15,8 @@ pub struct Layout {
 impl Layout {
     /// Returns the layout for `root`, which is `<data home>/<product>`.
     pub fn new(root: &Path) -> Self {
-        Self {
-            directory: root.join(RUNTIME),
-        }
+        let directory = root.join(RUNTIME);
+        Self { directory }
     }
 
     /// Returns `<root>` if `directory` has the form `<root>/runtime/bin`.
@@ -41,7 +32,7 @@ impl Layout {
         &self.directory
     }
 
-    /// Returns the directory of the installed launchers.
+    /// Returns the directory of the installed launchers, whose paths never change.
     pub fn launchers(&self) -> PathBuf {
         self.directory.join(BIN)
     }
@@ -74,7 +65,7 @@ impl Layout {
         self.directory.join("pointer")
     }
 
-    /// Returns the file that is locked to take the admission mutex.
+    /// Returns the empty file that is locked to take the admission mutex.
     pub fn admission(&self) -> PathBuf {
         self.directory.join("admission")
     }
@@ -84,7 +75,7 @@ impl Layout {
         self.directory.join("leases")
     }
 
-    /// Returns the file that is locked to lease one generation.
+    /// Returns the empty file that is locked to lease one generation.
     pub fn lease(&self, id: &GenerationId) -> PathBuf {
         self.leases().join(id.as_str())
     }
@@ -97,12 +88,9 @@ pub struct GenerationId(String);
 impl GenerationId {
     /// Accepts only a plain file name of that form, so that an id cannot lead to another directory.
     pub fn parse(text: &str) -> Option<Self> {
-        let is_valid = text.starts_with(|first: char| first.is_ascii_digit())
-            && text.contains('-')
-            && text
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c));
-        is_valid.then(|| Self(text.to_owned()))
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-+".contains(c);
+        let has_version = text.starts_with(|c: char| c.is_ascii_digit()) && text.contains('-');
+        (has_version && text.chars().all(is_allowed)).then(|| Self(text.to_owned()))
     }
 
     /// Returns the whole name.

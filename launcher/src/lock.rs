@@ -23,19 +23,13 @@ use std::{io, process, thread};
 
 use nix::errno::Errno;
 use nix::fcntl::{self, FcntlArg, OFlag};
-use nix::libc::{self, c_short, off_t};
-use nix::sys::stat;
+use nix::libc::{self, F_RDLCK, F_WRLCK, c_short, off_t};
+use nix::sys::stat::Mode;
 
 use crate::{GenerationId, Layout};
 
 const GATE: off_t = 0;
 const MUTEX: off_t = 1;
-
-#[derive(Clone, Copy)]
-enum Mode {
-    Read,
-    Write,
-}
 
 /// Holds the admission mutex until it is dropped.
 #[derive(Debug)]
@@ -48,8 +42,8 @@ impl Mutex {
     pub fn share(layout: &Layout, timeout: Duration) -> io::Result<Option<Self>> {
         let file = File::open(layout.admission())?;
         let is_held = poll(timeout, || {
-            let is_gate_open = find_conflict(&file, byte_range(Mode::Read, GATE, 1))?.is_none();
-            Ok(is_gate_open && try_lock(&file, Mode::Read, MUTEX)?)
+            let is_gate_open = find_conflict(&file, byte_range(F_RDLCK, GATE, 1))?.is_none();
+            Ok(is_gate_open && try_lock(&file, F_RDLCK, MUTEX)?)
         })?;
         Ok(is_held.then_some(Self { _file: file }))
     }
@@ -58,7 +52,7 @@ impl Mutex {
     pub fn exclude(layout: &Layout, timeout: Duration) -> io::Result<Option<Self>> {
         let file = File::options().write(true).open(layout.admission())?;
         let is_held = poll(timeout, || {
-            Ok(try_lock(&file, Mode::Write, GATE)? && try_lock(&file, Mode::Write, MUTEX)?)
+            Ok(try_lock(&file, F_WRLCK, GATE)? && try_lock(&file, F_WRLCK, MUTEX)?)
         })?;
         Ok(is_held.then_some(Self { _file: file }))
     }
@@ -70,13 +64,13 @@ pub(crate) fn lease(layout: &Layout, id: &GenerationId) -> io::Result<OwnedFd> {
     // A caller may have closed a standard stream, and the lease must not take its number.
     let mut placeholders = Vec::new();
     let file = loop {
-        let file = fcntl::open(&path, OFlag::O_RDONLY, stat::Mode::empty())?;
+        let file = fcntl::open(&path, OFlag::O_RDONLY, Mode::empty())?;
         if file.as_raw_fd() > libc::STDERR_FILENO {
             break file;
         }
         placeholders.push(file);
     };
-    let byte = byte_range(Mode::Read, process::id().into(), 1);
+    let byte = byte_range(F_RDLCK, process::id().into(), 1);
     fcntl::fcntl(&file, FcntlArg::F_SETLK(&byte))?;
     Ok(file)
 }
@@ -95,7 +89,7 @@ pub fn lease_holders(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Optio
     let mut spans = vec![(0, off_t::from(u32::MAX))];
     while let Some((start, end)) = spans.pop() {
         if start < end
-            && let Some(lock) = find_conflict(&file, byte_range(Mode::Write, start, end - start))?
+            && let Some(lock) = find_conflict(&file, byte_range(F_WRLCK, start, end - start))?
         {
             // The byte is the pid in the holder's namespace, and `l_pid` is the one in ours.
             pids.push(u32::try_from(lock.l_pid).ok().filter(|pid| *pid != 0));
@@ -119,8 +113,8 @@ fn poll(timeout: Duration, mut attempt: impl FnMut() -> io::Result<bool>) -> io:
     Ok(true)
 }
 
-fn try_lock(file: &File, mode: Mode, byte: off_t) -> io::Result<bool> {
-    match fcntl::fcntl(file, FcntlArg::F_SETLK(&byte_range(mode, byte, 1))) {
+fn try_lock(file: &File, kind: impl Into<i32>, byte: off_t) -> io::Result<bool> {
+    match fcntl::fcntl(file, FcntlArg::F_SETLK(&byte_range(kind, byte, 1))) {
         Ok(_) => Ok(true),
         Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
         Err(errno) => Err(errno.into()),
@@ -133,12 +127,10 @@ fn find_conflict(file: &File, mut wanted: libc::flock) -> io::Result<Option<libc
     Ok((wanted.l_type != short(libc::F_UNLCK)).then_some(wanted))
 }
 
-fn byte_range(mode: Mode, start: off_t, length: off_t) -> libc::flock {
+/// Describes a lock on some bytes. The `kind` is `F_RDLCK` to read or `F_WRLCK` to write.
+fn byte_range(kind: impl Into<i32>, start: off_t, length: off_t) -> libc::flock {
     libc::flock {
-        l_type: match mode {
-            Mode::Read => short(libc::F_RDLCK),
-            Mode::Write => short(libc::F_WRLCK),
-        },
+        l_type: short(kind),
         l_whence: short(libc::SEEK_SET),
         l_start: start,
         l_len: length,

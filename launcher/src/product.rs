@@ -71,7 +71,7 @@ fn resolve_links(path: &Path) -> PathBuf {
     }
 }
 
-/// The environment names no usable data home.
+/// Reports that the environment names no usable data home.
 #[derive(Debug)]
 pub struct NoDataHome {
     variable: String,

@@ -18,7 +18,7 @@ use crate::{Attempt, Deadline, retry};
 
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
-/// A child process that may crash, hang or print without end. It is killed when this is dropped.
+/// Holds a child process that may crash, hang or print without end. It is killed when this is dropped.
 #[derive(Debug)]
 pub struct TimedChild {
     child: Child,
@@ -29,7 +29,7 @@ pub struct TimedChild {
     stderr: Receiver<String>,
 }
 
-/// Why a child process gave no result.
+/// Explains why a child process gave no result.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The system refused to run it.

@@ -1,4 +1,4 @@
-//! File locks with a time limit on the wait.
+//! Locks files, with a time limit on the wait.
 //!
 //! The kernel ends such a lock when the last descriptor of the open file is closed, so a process
 //! that is killed leaves no stale lock behind.
@@ -12,7 +12,7 @@ use crate::Deadline;
 
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
 
-/// The kinds of lock.
+/// Lists the kinds of lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lock {
     /// Any number of processes may hold it together.

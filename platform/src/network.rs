@@ -1,4 +1,4 @@
-//! Connections to a local socket that reach only the expected process, and safe lookups of host names.
+//! Connects to a local socket only if the expected process listens, and looks up host names safely.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
@@ -11,7 +11,7 @@ use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr, sockop
 
 use crate::Deadline;
 
-/// A connection to a Unix socket, on which no read or write outlasts a deadline.
+/// Holds a connection to a Unix socket, on which no read or write outlasts a deadline.
 #[derive(Debug)]
 pub struct Connection {
     stream: UnixStream,

@@ -1,5 +1,5 @@
-//! Named pipes. The kernel refuses a writer while no reader has the pipe open, so a writer learns at
-//! once that the reader has died.
+//! Opens named pipes. The kernel refuses a writer while no reader has the pipe open, so a writer
+//! learns at once that the reader has died.
 
 use std::fs::File;
 use std::io;

@@ -1,23 +1,24 @@
-//! JSON files that say which format they have, so that an older program refuses a newer file
-//! instead of misreading it.
+//! Reads and encodes JSON files that say which format they have, so that an older program refuses a
+//! newer file instead of misreading it.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::{self, DeserializeOwned};
+use serde_json::value::RawValue;
 
 use crate::files;
 
-/// The format that a program writes for one kind of record. It also reads every lower number.
+/// Describes the format that a program writes for one kind of record. It also reads every lower number.
 #[derive(Debug, Clone, Copy)]
 pub struct Format {
     key: &'static str,
     number: u32,
 }
 
-/// Why a record could not be read.
+/// Explains why a record could not be read.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Error {
@@ -34,17 +35,6 @@ pub enum Error {
         found: u32,
         known: u32,
     },
-}
-
-#[derive(Deserialize)]
-struct Header {
-    format: u32,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct SchemaHeader {
-    schema_version: u32,
 }
 
 #[derive(Serialize)]
@@ -76,22 +66,24 @@ impl Format {
         }
     }
 
-    /// Replaces the record at `path` atomically.
-    pub fn write(self, path: &Path, contents: &impl Serialize) -> io::Result<()> {
-        files::replace(path, &self.encode(contents)?)
-    }
-
     /// Decodes `bytes`. The `path` only names them in an error.
     pub fn decode<T: DeserializeOwned>(self, path: &Path, bytes: &[u8]) -> Result<T, Error> {
-        let found = match self.key {
-            "format" => parse::<Header>(path, bytes)?.format,
-            _ => parse::<SchemaHeader>(path, bytes)?.schema_version,
+        let damaged = |source| {
+            let path = path.to_owned();
+            Error::Damaged { path, source }
         };
+        let found = self.number_in(bytes).map_err(damaged)?;
         if found > self.number {
             let (path, known) = (path.to_owned(), self.number);
             return Err(Error::Newer { path, found, known });
         }
-        parse(path, bytes)
+        serde_json::from_slice(bytes).map_err(damaged)
+    }
+
+    fn number_in(self, bytes: &[u8]) -> serde_json::Result<u32> {
+        let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(bytes)?;
+        let missing = || de::Error::missing_field(self.key);
+        serde_json::from_str(fields.get(self.key).ok_or_else(missing)?.get())
     }
 
     /// Returns the bytes of a record. It fails for what JSON cannot hold, such as a path that is not UTF-8.
@@ -101,11 +93,4 @@ impl Format {
         bytes.push(b'\n');
         Ok(bytes)
     }
-}
-
-fn parse<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, Error> {
-    serde_json::from_slice(bytes).map_err(|source| Error::Damaged {
-        path: path.to_owned(),
-        source,
-    })
 }

@@ -56,7 +56,7 @@ extern "C" fn exit_with_message(_: libc::c_int) {
     }
 }
 
-/// The signals that a full-screen program handles itself: a change of the terminal's size, and a
+/// Catches the signals that a full-screen program handles itself: a change of the terminal's size, and a
 /// request to stop, after which it must restore the terminal.
 #[derive(Debug)]
 pub struct TerminalSignals(SignalDelivery<UnixStream, SignalOnly>);

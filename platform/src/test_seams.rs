@@ -1,5 +1,5 @@
-//! The points at which a test can kill the process, fill the disk or shorten a wait. They do nothing
-//! unless this crate is built with the feature `test-seams`, which no release is.
+//! Marks the points at which a test can kill the process, fill the disk or shorten a wait. They do
+//! nothing unless this crate is built with the feature `test-seams`, which no release is.
 //!
 //! With `UPDATER_TEST_TRACE=<file>`, every [`checkpoint`] appends a line to that file, if the file
 //! exists. One undisturbed run therefore lists the steps, and no test needs a list of its own.

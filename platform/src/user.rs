@@ -1,4 +1,4 @@
-//! Which user runs this process, and which user owns a file.
+//! Finds out which user runs this process, and which user owns a file.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use nix::unistd::{Uid, User};
 
-/// A user of this machine. It displays as its number.
+/// Identifies a user of this machine. It displays as its number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct UserId(Uid);
 

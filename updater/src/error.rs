@@ -8,7 +8,6 @@ use acc_launcher::GenerationId;
 use acc_platform::record;
 use semver::Version;
 
-use crate::signature::PublicKey;
 use crate::{IntegrationFailure, RegistryError};
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -33,12 +32,8 @@ pub enum Error {
     #[error("cannot read `{}`", path.display())]
     Unreadable { path: PathBuf, source: Cause },
 
-    #[error("`{}` has format {found}, and this version knows only format {known}", path.display())]
-    NewerFormat {
-        path: PathBuf,
-        found: u32,
-        known: u32,
-    },
+    #[error(transparent)]
+    NewerFormat(record::Error),
 
     #[error("{version} failed its health check: {cause}")]
     Unhealthy { version: Version, cause: String },
@@ -138,14 +133,9 @@ pub enum Rejection {
     BadSignature,
 
     #[error(
-        "its signature is by the key {}, which is not the trusted key {} or a successor of it",
-        found.as_str(),
-        trusted.as_str()
+        "its signature is by the key {found}, which is not the trusted key {trusted} or a successor of it"
     )]
-    UntrustedKey {
-        found: PublicKey,
-        trusted: PublicKey,
-    },
+    UntrustedKey { found: String, trusted: String },
 
     #[error("`{0}` does not match the hash in its signed manifest")]
     Altered(String),
@@ -186,7 +176,7 @@ impl From<record::Error> for Error {
         match error {
             record::Error::Io(error) => Self::Io(error),
             record::Error::Damaged { path, source } => Self::unreadable(&path, source),
-            record::Error::Newer { path, found, known } => Self::NewerFormat { path, found, known },
+            record::Error::Newer { .. } => Self::NewerFormat(error),
         }
     }
 }

@@ -11,37 +11,37 @@
 //!   admitted meanwhile, and the work can be repeated until it succeeds.
 //!
 //! A program describes itself with [`Program`] and calls the methods of [`Updater`]. Those methods are
-//! spread over four folders, each of which calls only the ones listed after it:
+//! spread over these modules, each of which calls only the ones listed after it:
 //!
 //! - `commands` has what a program calls: install, update, roll back, repair and so on.
 //! - `activation` makes a generation the active one, and starts background workers.
 //! - `stage` turns a tarball or a directory into a generation.
-//! - `state` reads and writes the pointer, the policy and the other records.
+//! - `records` keeps the policy and the other JSON files, and `updater` the pointer.
 
 mod activation;
 mod commands;
 mod disk;
 mod error;
 mod generation;
-mod outcome;
 mod program;
+mod records;
 mod registry;
 pub mod release;
-mod signature;
 mod stage;
-mod state;
 mod step;
+mod updater;
 
-pub use commands::{Install, Installation, PolicyChange, Status};
+pub use commands::{Install, Installation, Status};
 pub(crate) use error::Result;
 pub use error::{Damage, Error, Rejection};
-pub use outcome::{Check, OfferStatus, Outcome, SkipReason};
 pub use program::{
-    Build, Holder, HolderKind, IntegrationFailure, Milestone, Package, Program, Refresh,
+    Build, Check, Holder, HolderKind, IntegrationFailure, Milestone, OfferStatus, Outcome, Package,
+    Program, Refresh, SkipReason,
 };
+pub use records::{LastCheck, PolicyChange, UpdatePolicy};
 pub use registry::RegistryError;
 pub use semver::Version;
 #[cfg(feature = "fuzzing")]
 pub use stage::unpack_for_fuzzing;
-pub use state::{LastCheck, UpdatePolicy, Updater};
 pub use step::Step;
+pub use updater::Updater;

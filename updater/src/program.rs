@@ -1,4 +1,4 @@
-//! Defines the trait through which a program describes itself to the updater, and the types in it.
+//! Defines the trait through which a program describes itself, and the results that it gets back.
 
 use std::error::Error;
 use std::path::Path;
@@ -120,4 +120,71 @@ pub enum Milestone {
     Synced,
     /// It has passed its health check and is a generation.
     Staged,
+}
+
+/// Says how an operation ended, if it did not fail.
+#[derive(Debug, Clone)]
+#[expect(missing_docs, reason = "each variant's comment explains its fields")]
+pub enum Outcome {
+    /// This version became active in place of the `previous` one.
+    Activated {
+        version: Version,
+        previous: Option<Version>,
+    },
+    /// This version is pending until these holders have gone.
+    Held {
+        version: Version,
+        holders: Vec<Holder>,
+    },
+    /// Nothing was installed, for the reason that the check gives.
+    Checked(Check),
+    /// A pending release was dropped, and the active one stays.
+    Dropped(Version),
+    /// The requested generation is already active, or a repair found nothing to finish.
+    Unchanged,
+    /// The user changed the policy while the release was being downloaded.
+    Superseded,
+    /// Another updater is at work.
+    Busy,
+}
+
+/// Says what a check for a new version found.
+#[derive(Debug, Clone)]
+#[expect(missing_docs, reason = "each variant's comment explains its fields")]
+pub enum Check {
+    /// The `latest` tag or the user's pin names a version. Its `standing` says if an update takes it.
+    Found {
+        latest: Version,
+        standing: OfferStatus,
+    },
+    /// `<NAME>_NO_UPDATE_CHECK` forbids the network.
+    NetworkDisabled,
+    /// Updates have no source, because this is a build from source or nothing is installed.
+    NoSource,
+}
+
+/// Says what an update does with the version that the registry offers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OfferStatus {
+    /// It is the active version.
+    Active,
+    /// It is newer, and an update takes it.
+    Newer,
+    /// An update skips it.
+    Skipped(SkipReason),
+}
+
+/// Says why an update skips a version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SkipReason {
+    /// It is below the active version.
+    Older,
+    /// It is not a stable version.
+    Prerelease,
+    /// Its publisher has deprecated it.
+    Deprecated,
+    /// The user rolled back from it.
+    RolledBack,
+    /// It is younger than the user's `min-release-age`.
+    TooRecent,
 }

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use acc_launcher::GenerationId;
-use acc_platform::child::{self, TimedChild};
+use acc_platform::child::{Error, TimedChild};
 use serde::de::DeserializeOwned;
 
 use crate::generation::Generation;
@@ -26,7 +26,9 @@ pub struct Step {
     pub(crate) directory: PathBuf,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Lists the steps. Their names, in lower case, are part of the frozen protocol.
+#[derive(Debug, Clone, Copy, strum::AsRefStr, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum StepKind {
     /// The program reports its [`Build`].
     Describe,
@@ -40,24 +42,12 @@ pub(crate) enum StepKind {
     Wait,
 }
 
-/// Explains why a step gave no answer.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum StepError {
-    #[error(transparent)]
-    Child(#[from] child::Error),
-    #[error("it does not answer as this program does")]
-    BadAnswer,
-}
-
 impl Step {
     /// Returns the step that these arguments ask for. They must not include the program's name.
     pub fn parse(arguments: &[OsString]) -> Option<Self> {
-        use StepKind::{Activate, Describe, Prove, Wait, Work};
-
-        let kinds = [Describe, Prove, Activate, Work, Wait];
         match arguments {
             [flag, name, root, directory, ..] if flag == FLAG => Some(Self {
-                kind: kinds.into_iter().find(|kind| name == kind.as_str())?,
+                kind: name.to_str()?.parse().ok()?,
                 root: root.into(),
                 directory: directory.into(),
             }),
@@ -78,24 +68,12 @@ impl Step {
     }
 }
 
-impl StepKind {
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Describe => "describe",
-            Self::Prove => "prove",
-            Self::Activate => "activate",
-            Self::Work => "work",
-            Self::Wait => "wait",
-        }
-    }
-}
-
 impl Updater<'_> {
     /// Builds the command that gives a step to `program`, whose generation is in `directory`.
     pub(crate) fn step_command(&self, kind: StepKind, program: &Path, directory: &Path) -> Command {
-        log::debug!("giving the step `{}` to a program", kind.as_str());
+        log::debug!("giving the step `{}` to a program", kind.as_ref());
         let mut command = Command::new(program);
-        command.args([FLAG, kind.as_str()]);
+        command.args([FLAG, kind.as_ref()]);
         command.args([&self.root, directory]);
         command.env_remove(self.product.variable("LAUNCH"));
         command.current_dir("/").stdin(Stdio::null());
@@ -104,10 +82,8 @@ impl Updater<'_> {
 }
 
 /// Runs the command of a step and parses its answer.
-pub(crate) fn run<T: DeserializeOwned>(
-    command: &mut Command,
-    timeout: Duration,
-) -> Result<T, StepError> {
-    let text = TimedChild::start(command, timeout)?.output()?;
-    serde_json::from_str(&text).map_err(|_| StepError::BadAnswer)
+pub(crate) fn run<T: DeserializeOwned>(step: &mut Command, timeout: Duration) -> Result<T, Error> {
+    let text = TimedChild::start(step, timeout)?.output()?;
+    let cause = "it does not answer as this program does";
+    serde_json::from_str(&text).map_err(|_| Error::Failed(cause.to_owned()))
 }

@@ -1,4 +1,4 @@
-//! An open directory, through which files are reached without following any link.
+//! Keeps a directory open, through which files are reached without following any link.
 //!
 //! This is for a directory that somebody less trusted can write. If they put a link in place of the
 //! directory or of a file in it, nothing here is led to a file elsewhere.
@@ -17,14 +17,14 @@ use nix::unistd::{UnlinkatFlags, unlinkat};
 use super::with_path;
 use crate::lock::{self, Lock};
 
-/// A directory that stays the same one, whatever happens to its path.
+/// Holds a directory that stays the same one, whatever happens to its path.
 #[derive(Debug)]
 pub struct Directory {
     pub(super) handle: File,
     path: PathBuf,
 }
 
-/// What has a certain name in a [`Directory`].
+/// Says what has a certain name in a [`Directory`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EntryKind {
     /// Nothing has that name.

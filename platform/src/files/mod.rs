@@ -1,8 +1,7 @@
-//! Files and directories that only their owner can open, and that survive a power cut.
+//! Makes files and directories that only their owner can open, and that survive a power cut.
 //!
 //! A function here that changes the disk has synced the change when it returns, unless it says otherwise.
 
-mod attributes;
 mod directory;
 mod replacement;
 
@@ -21,9 +20,9 @@ use crate::paths::parent;
 use crate::test_seams::checkpoint;
 use crate::user::UserId;
 
-/// The mode of a file that only its owner can read and write.
+/// Only its owner can read and write a file with this mode.
 pub const PRIVATE: u32 = 0o600;
-/// The mode of a program or a directory that only its owner can use.
+/// Only its owner can use a program or a directory with this mode.
 pub const PRIVATE_EXECUTABLE: u32 = 0o700;
 
 /// Turns the error that there is no such file into `None`.

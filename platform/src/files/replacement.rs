@@ -1,4 +1,4 @@
-//! The one way in which a file is replaced: its new contents are written to a *draft*, synced, and
+//! Replaces a file atomically: its new contents are written to a *draft*, synced, and
 //! renamed into place. After a crash the file has either all of the old contents or all of the new.
 //!
 //! A draft has a fixed name, so that the next run finds what a killed one left. Writers of the same
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use nix::fcntl::{OFlag, renameat};
 
-use super::{Directory, PRIVATE, attributes, optional, with_path};
+use super::{Directory, PRIVATE, optional, with_path};
 use crate::paths::parent;
 use crate::test_seams::checkpoint;
 
@@ -24,7 +24,7 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
         .commit()
 }
 
-/// A file that is about to be replaced. Writing its draft is the slow part and needs the space, so a
+/// Stands for a file that is about to be replaced. Writing its draft is the slow part and needs the space, so a
 /// caller can do that early and [commit](Self::commit) later. Dropping it removes the draft.
 #[derive(Debug)]
 pub struct Replacement<'a> {
@@ -41,13 +41,8 @@ impl<'a> Replacement<'a> {
             directory,
             name: name.as_ref().to_owned(),
             draft_directory: directory,
-            draft_name: Self::draft_name(name.as_ref()),
+            draft_name: OsString::from_iter([".".as_ref(), name.as_ref(), ".draft".as_ref()]),
         }
-    }
-
-    /// Returns the name of the hidden draft that goes with a file's name.
-    pub fn draft_name(name: &OsStr) -> OsString {
-        OsString::from_iter([".".as_ref(), name, ".draft".as_ref()])
     }
 
     /// Keeps the draft in another place, which must be on the same file system.
@@ -118,7 +113,7 @@ impl<'a> Replacement<'a> {
             if (wanted.uid(), wanted.gid()) != (found.uid(), found.gid()) {
                 fchown(&draft, Some(wanted.uid()), Some(wanted.gid()))?;
             }
-            attributes::copy(old, &draft)?;
+            copy_attributes(old, &draft)?;
         }
         draft.set_permissions(Permissions::from_mode(mode))?;
         Ok(draft)
@@ -133,5 +128,59 @@ impl Drop for Replacement<'_> {
     fn drop(&mut self) {
         // This is only tidiness. A draft that stays, as after a kill, is removed by the next write.
         drop(self.draft_directory.remove_file(&self.draft_name));
+    }
+}
+
+/// Copies a file's extended attributes and access control list (ACL). The mode is not enough: with an
+/// ACL its group bits only limit what that grants, and without one they admit the file's whole group.
+#[cfg(target_os = "linux")]
+fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
+    use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
+    use rustix::io::Errno;
+
+    /// The kernel allows no longer value, and no longer list of names.
+    const MAX_BYTES: usize = 64 << 10;
+    const ACL: &str = "system.posix_acl_access";
+
+    // A new file inherits its directory's default ACL, which the old file may not have had.
+    match fremovexattr(new, ACL) {
+        Ok(()) | Err(Errno::NODATA | Errno::NOTSUP | Errno::PERM) => {}
+        Err(error) => return Err(error.into()),
+    }
+    let (mut names, mut value) = (vec![0; MAX_BYTES], vec![0; MAX_BYTES]);
+    let length = match flistxattr(old, &mut names[..]) {
+        Err(Errno::NOTSUP) => 0,
+        length => length?,
+    };
+    for name in names[..length].split(|byte| *byte == 0) {
+        // The IMA and EVM attributes sign the old content, so they would be wrong for the new.
+        if matches!(name, b"" | b"security.ima" | b"security.evm") {
+            continue;
+        }
+        let copied = fgetxattr(old, name, &mut value[..])
+            .and_then(|length| fsetxattr(new, name, &value[..length], XattrFlags::empty()));
+        // A security module such as `SELinux` labels new files itself, and may refuse this copy.
+        if !name.starts_with(b"security.") {
+            copied?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "macos")]
+#[expect(unsafe_code, reason = "no safe wrapper has `fcopyfile`")]
+fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+
+    use nix::errno::Errno;
+    use nix::libc::{COPYFILE_ACL, COPYFILE_XATTR, fcopyfile};
+
+    let (old, new) = (old.as_raw_fd(), new.as_raw_fd());
+    let flags = COPYFILE_ACL | COPYFILE_XATTR;
+    // SAFETY: Both descriptors stay open during the call, and the state may be null.
+    let status = unsafe { fcopyfile(old, new, std::ptr::null_mut(), flags) };
+    match Errno::result(status) {
+        Ok(_) | Err(Errno::ENOTSUP) => Ok(()),
+        Err(error) => Err(error.into()),
     }
 }

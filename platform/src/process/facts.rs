@@ -1,4 +1,4 @@
-//! The facts about processes that `linux.rs` and `macos.rs` each obtain from their kernel.
+//! Defines the facts about processes that `linux.rs` and `macos.rs` each obtain from their kernel.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ pub(super) struct Status {
     pub(super) is_zombie: bool,
 }
 
-/// One boot of a machine and one pid namespace. Pids can be compared only within the same scope.
+/// Names one boot of a machine and one pid namespace. Pids can be compared only within the same scope.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Scope {
     pub(super) boot: String,

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use self::facts::{Scope, Status};
 
-/// A running process.
+/// Describes a running process.
 #[derive(Debug, Clone)]
 pub struct Process {
     pid: u32,
@@ -70,7 +70,7 @@ impl Process {
     }
 }
 
-/// The facts that identify one process, even after its pid has been reused.
+/// Holds the facts that identify one process, even after its pid has been reused.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     /// This is its pid in its own namespace.
@@ -82,7 +82,7 @@ pub struct Identity {
     machine: String,
 }
 
-/// Whether a process is still running, as far as this process can tell.
+/// Says whether a process is still running, as far as this process can tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Liveness {
     /// It runs, or is stopped.

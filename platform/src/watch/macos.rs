@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use nix::libc;
 use nix::sys::event::{EvFlags, EventFilter, FilterFlag, KEvent, Kqueue};
 
-/// A descriptor that becomes readable when a watched file or directory changes.
+/// Holds a queue whose descriptor becomes readable when a watched file or directory changes.
 #[derive(Debug)]
 pub(super) struct Notifier {
-    queue: Kqueue,
+    pub(super) queue: Kqueue,
     /// A file is watched only for as long as it stays open.
     watched: HashMap<PathBuf, File>,
 }
@@ -51,12 +51,6 @@ impl Notifier {
         let mut events = [subscription(0)];
         while self.queue.kevent(&[], &mut events, Some(NO_WAIT))? > 0 {}
         Ok(())
-    }
-}
-
-impl AsFd for Notifier {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.queue.as_fd()
     }
 }
 

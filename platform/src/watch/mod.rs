@@ -22,7 +22,7 @@ pub struct FileWatcher {
     file: PathBuf,
 }
 
-/// Why [`FileWatcher::wait`] returned.
+/// Says why [`FileWatcher::wait`] returned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WaitResult {
     /// The file may have changed.
@@ -52,7 +52,7 @@ impl FileWatcher {
         terminal: Option<&TerminalSignals>,
     ) -> io::Result<WaitResult> {
         let stdin = io::stdin();
-        let mut sources = vec![PollFd::new(self.notifier.as_fd(), PollFlags::POLLIN)];
+        let mut sources = vec![PollFd::new(self.notifier.queue.as_fd(), PollFlags::POLLIN)];
         if let Some(signals) = terminal {
             sources.push(PollFd::new(stdin.as_fd(), PollFlags::POLLIN));
             sources.push(PollFd::new(signals.descriptor(), PollFlags::POLLIN));

@@ -23,7 +23,7 @@ fn a_record_starts_with_its_format_and_is_read_back() {
     ] {
         let path = home.path().join(key);
         assert_eq!(format.read::<Counter>(&path).unwrap(), None);
-        format.write(&path, &Counter { count: 7 }).unwrap();
+        fs_err::write(&path, format.encode(&Counter { count: 7 }).unwrap()).unwrap();
         let expected = format!("{{\n  \"{key}\": 2,\n  \"count\": 7\n}}\n");
         assert_eq!(fs_err::read_to_string(&path).unwrap(), expected);
         assert_eq!(format.read(&path).unwrap(), Some(Counter { count: 7 }));

@@ -101,9 +101,8 @@ fn renew_if_due(path: &Path, interval: fn(&Metadata) -> Duration) -> bool {
 
 /// Counts the renewal in the stamp's length. That writes no data, so it works on a full disk.
 fn try_renew(path: &Path, interval: fn(&Metadata) -> Duration) -> io::Result<bool> {
-    let (file, _) = files::create_options(files::PRIVATE)
-        .open(path)?
-        .into_parts();
+    let file = files::create_options(files::PRIVATE).open(path)?;
+    let file = file.into_file();
     if file.try_lock().is_err() || !is_due(&file.metadata()?, interval) {
         return Ok(false);
     }

@@ -15,14 +15,14 @@ use std::io::{self, ErrorKind};
 use std::thread;
 use std::time::Duration;
 
-use acc_launcher::lock::Mutex;
+use acc_launcher::lock::{self, Mutex};
 use acc_launcher::{Fingerprint, GenerationId, Pointer};
 use acc_platform::files::{self, Directory, Replacement};
 use acc_platform::test_seams::checkpoint;
 use acc_platform::{Attempt, Deadline, retry};
 use serde::{Deserialize, Serialize};
 
-use crate::disk::UpdateLock;
+use crate::disk::{UpdateLock, fresh_directory};
 use crate::error::with_causes;
 use crate::generation::{Generation, is_rollback};
 use crate::{Holder, HolderKind, IntegrationFailure, Result, Updater};
@@ -55,15 +55,22 @@ pub(crate) enum SwitchResult {
     },
 }
 
+/// Holds the directories that are needed to replace launchers. The launchers are copies and not links,
+/// so that if one is damaged, the others can still start a repair.
+pub(crate) struct LauncherDirectories {
+    /// This is `None` for a program that has no launcher.
+    bin: Option<Directory>,
+    /// New files are written to this scratch directory before they are renamed into place.
+    pub(crate) drafts: Directory,
+}
+
 impl Updater<'_> {
     pub(crate) fn switch_to(&self, _: &UpdateLock, target: &Generation) -> SwitchResult {
-        match self.try_switch(target) {
-            Ok(result) => result,
-            Err(error) => SwitchResult::Failed {
+        self.try_switch(target)
+            .unwrap_or_else(|error| SwitchResult::Failed {
                 cause: with_causes(&error),
                 is_disk_full: error.is_disk_full(),
-            },
-        }
+            })
     }
 
     fn try_switch(&self, target: &Generation) -> Result<SwitchResult> {
@@ -76,21 +83,20 @@ impl Updater<'_> {
         let launchers = self.draft_launchers(target, &directories)?;
         let program = Fingerprint::of(&target.directory.join(self.product.program))?;
         let [during, after] = next_pointers(&pointer, &target.id, program);
-        let (runtime, path) = (
-            Directory::open(self.layout.directory())?,
-            self.layout.pointer(),
-        );
-        let [during, after] = [("during", during), ("after", after)].map(|(name, pointer)| {
+        let runtime = Directory::open(self.layout.directory())?;
+        let path = self.layout.pointer();
+        let draft_pointer = |name: &str, pointer: Pointer| {
             Replacement::new(&runtime, path.file_name().unwrap_or_default())
                 .with_draft(&directories.drafts, name)
                 .write(pointer.to_string().as_bytes(), files::PRIVATE)
-        });
-        let (during, after) = (during?, after?);
+        };
+        let during = draft_pointer("during", during)?;
+        let after = draft_pointer("after", after)?;
 
         let (must_wait, mut holders) = (self.must_wait(&pointer, target)?, Vec::new());
         let mutex = retry(MAX_MUTEX_ATTEMPTS, |_| {
             match self.take_mutex(must_wait, &mut holders) {
-                Ok(None) if !has_binding(&holders) => Attempt::Again(Ok(None), MUTEX_PAUSE),
+                Ok(None) if !has_lasting_holder(&holders) => Attempt::Again(Ok(None), MUTEX_PAUSE),
                 result => Attempt::Done(result),
             }
         })?;
@@ -122,16 +128,99 @@ impl Updater<'_> {
             *holders = self.holders()?;
             if holders.is_empty() {
                 return Ok(mutex);
-            } else if has_binding(holders) || deadline.has_passed() {
+            } else if has_lasting_holder(holders) || deadline.has_passed() {
                 return Ok(None);
             }
             thread::sleep(Duration::from_millis(1));
         }
     }
+
+    /// Lists the other processes that lease a generation, and the program's own holders. The call
+    /// ends this process's lease.
+    pub(crate) fn holders(&self) -> io::Result<Vec<Holder>> {
+        let mut holders = Vec::new();
+        for id in self.generation_ids()? {
+            for pid in lock::lease_holders(&self.layout, &id)? {
+                let (name, version) = (self.product.name, id.version());
+                let description = match pid {
+                    Some(pid) => format!("{} {version}", self.program.name_of(pid)),
+                    None => format!("{name} {version} in another container or on another machine"),
+                };
+                holders.push(Holder {
+                    kind: HolderKind::Lease,
+                    pid,
+                    description,
+                    until: "it exits".to_owned(),
+                });
+            }
+        }
+        holders.extend(self.program.holders());
+        Ok(holders)
+    }
+
+    /// Returns whether `target` may become active only when there are no holders. If not, running
+    /// processes finish on the old generation while new ones start on `target`.
+    pub(crate) fn must_wait(&self, pointer: &Pointer, target: &Generation) -> Result<bool> {
+        let Some(active) = &pointer.active else {
+            return Ok(false);
+        };
+        // An interrupted activation has already waited, and no launch has been admitted since.
+        if *active == target.id || pointer.activating.as_ref() == Some(&target.id) {
+            return Ok(false);
+        }
+        match self.generation(active) {
+            Ok(active) if active.store_format() == target.store_format() => {
+                Ok(self.policy()?.wait_for_idle)
+            }
+            _ => Ok(true),
+        }
+    }
+
+    /// Returns the entry points that differ from a generation's launcher, and that launcher's bytes.
+    pub(crate) fn stale_launchers(&self, of: &Generation) -> io::Result<(Vec<&str>, Vec<u8>)> {
+        let Some(launcher) = self.product.launcher else {
+            return Ok((Vec::new(), Vec::new()));
+        };
+        let wanted = fs_err::read(of.directory.join(launcher))?;
+        let mut names = self.product.entry_points.to_vec();
+        names.retain(|name| {
+            let path = self.layout.launchers().join(name);
+            !(files::is_executable(&path) && fs_err::read(&path).is_ok_and(|found| found == wanted))
+        });
+        Ok((names, wanted))
+    }
+
+    pub(crate) fn open_launcher_directories(&self) -> io::Result<LauncherDirectories> {
+        let scratch = self.layout.scratch.join("switch");
+        fresh_directory(&scratch)?;
+        let (mut bin, drafts) = (None, Directory::open(&scratch)?);
+        if self.product.launcher.is_some() {
+            files::create_directories_unchecked(&self.layout.launchers())?;
+            bin = Some(Directory::open(&self.layout.launchers())?);
+        }
+        Ok(LauncherDirectories { bin, drafts })
+    }
+
+    /// Writes a draft for each stale launcher. The caller commits them.
+    pub(crate) fn draft_launchers<'d>(
+        &self,
+        of: &Generation,
+        directories: &'d LauncherDirectories,
+    ) -> io::Result<Vec<Replacement<'d>>> {
+        let mut drafts = Vec::new();
+        if let Some(bin) = &directories.bin {
+            let (names, launcher) = self.stale_launchers(of)?;
+            for name in names {
+                let draft = Replacement::new(bin, name).with_draft(&directories.drafts, name);
+                drafts.push(draft.write(&launcher, files::PRIVATE_EXECUTABLE)?);
+            }
+        }
+        Ok(drafts)
+    }
 }
 
-/// Returns whether the program itself has named a holder. Such a holder is unlikely to end soon.
-fn has_binding(holders: &[Holder]) -> bool {
+/// Returns whether [`Program::holders`](crate::Program::holders) lists any. Those rarely end soon.
+fn has_lasting_holder(holders: &[Holder]) -> bool {
     holders.iter().any(|one| one.kind == HolderKind::Binding)
 }
 
@@ -146,10 +235,8 @@ fn next_pointers(before: &Pointer, target: &GenerationId, program: Fingerprint) 
     after.program = program;
     if after.active != before.active {
         // A rollback leaves no previous generation, or a second one would return to the bad version.
-        after.previous = before
-            .active
-            .clone()
-            .filter(|_| !is_rollback(before, target));
+        after.previous.clone_from(&before.active);
+        after.previous.take_if(|_| is_rollback(before, target));
     }
     [during, after]
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use acc_platform::files;
 use semver::Version;
 
-use super::run::LONG_LOCK_TIMEOUT;
+use crate::disk::LONG_LOCK_TIMEOUT;
 use crate::generation::version_of;
 use crate::release::Manifest;
 use crate::stage::LocalBuild;
@@ -49,7 +49,6 @@ impl Updater<'_> {
         let outcome = self.run(LONG_LOCK_TIMEOUT, |lock| {
             self.edit_policy(|policy| policy.is_paused = false)?;
             installation = self.decide_install(local.as_ref(), install.downgrade)?;
-            log::debug!("the decision on these binaries is {installation:?}");
             if let Some(local) = local {
                 if let Installation::Stages(_) = installation {
                     return self.activate_given(lock, &self.stage_local(lock, local)?);

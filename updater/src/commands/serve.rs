@@ -8,9 +8,8 @@ use acc_platform::test_seams::shorten_in_tests;
 use acc_platform::{child, files};
 use serde_json::to_string as to_json;
 
-use super::run::LONG_LOCK_TIMEOUT;
 use super::update::Trigger;
-use crate::disk::UpdateLock;
+use crate::disk::{LONG_LOCK_TIMEOUT, UpdateLock};
 use crate::generation::Generation;
 use crate::step::StepKind;
 use crate::{Build, Outcome, Package, Result, Step, Updater, registry};

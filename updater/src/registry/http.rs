@@ -1,21 +1,28 @@
-//! Sends one GET request, follows its redirects, and gives each host only its own credentials.
+//! Sends a GET request with the user's proxy and certificates, follows its redirects, gives each host
+//! only its own credentials, and decides whether and when a failed request is repeated.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use acc_platform::test_seams::shorten_in_tests;
+use acc_platform::{Attempt, retry};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
-use reqwest::Url;
-use reqwest::blocking::Response;
+use reqwest::blocking::{self, ClientBuilder, Response};
 use reqwest::header::{self, HeaderMap, HeaderValue};
+use reqwest::{Certificate, Identity, NoProxy, Proxy, Url};
 
 use super::address::{append, redact, web_address};
-use super::connect::build_client;
 use super::error::root_cause;
 use super::settings::Settings;
-use super::{Failure, RegistryError, Result};
+use super::{RegistryError, Result};
 
+const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
+/// Limits the wait for a connection, for an answer, and for each further piece of the answer.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_ATTEMPTS: u32 = 3;
 const MAX_REDIRECTS: usize = 10;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
 
@@ -23,7 +30,7 @@ pub(super) struct Client {
     pub(super) settings: Settings,
     pub(super) registry: Url,
     /// Each origin has a client of its own, because it may have its own proxy and certificate.
-    by_origin: Mutex<HashMap<String, reqwest::blocking::Client>>,
+    by_origin: Mutex<HashMap<String, blocking::Client>>,
 }
 
 impl Client {
@@ -90,7 +97,6 @@ impl Client {
         // The method `headers` replaces a login from the address, whereas `header` would send both.
         request.headers(headers).send().map_err(|error| {
             let (url, cause) = (redact(url), root_cause(&error));
-            log::debug!("the request failed: {cause}");
             // The error of rustls arrives inside two `io::Error`s, which show its text but not its type.
             if cause.contains("certificate") {
                 RegistryError::Certificate { url, cause }
@@ -124,7 +130,7 @@ impl Client {
         }
     }
 
-    fn client_for(&self, url: &Url) -> Result<reqwest::blocking::Client> {
+    fn client_for(&self, url: &Url) -> Result<blocking::Client> {
         let origin = url.origin().ascii_serialization();
         let mut clients = (self.by_origin.lock()).unwrap_or_else(PoisonError::into_inner);
         if !clients.contains_key(&origin) {
@@ -152,6 +158,124 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     }
     let date = DateTimeParser::new().parse_timestamp(text).ok()?;
     date.duration_since(Timestamp::now()).try_into().ok()
+}
+
+/// Wraps the error of one attempt, and says whether another attempt could succeed.
+pub(super) enum Failure {
+    Permanent(RegistryError),
+    /// The duration is the pause that the server has asked for, if any.
+    Temporary(RegistryError, Option<Duration>),
+}
+
+impl From<RegistryError> for Failure {
+    fn from(error: RegistryError) -> Self {
+        match error {
+            RegistryError::Unreachable { .. } | RegistryError::CutShort { .. } => {
+                Self::Temporary(error, None)
+            }
+            _ => Self::Permanent(error),
+        }
+    }
+}
+
+/// Repeats `work` after a temporary failure, and returns the last result.
+pub(super) fn with_retries<T>(mut work: impl FnMut() -> Result<T, Failure>) -> Result<T> {
+    retry(MAX_ATTEMPTS, |number| match work() {
+        Ok(value) => Attempt::Done(Ok(value)),
+        Err(Failure::Permanent(error)) => Attempt::Done(Err(error)),
+        Err(Failure::Temporary(error, pause)) => {
+            log::debug!("attempt {number} of {MAX_ATTEMPTS} failed");
+            Attempt::Again(Err(error), pause.unwrap_or_else(|| back_off(number)))
+        }
+    })
+}
+
+/// Returns the pause after an attempt. It is partly random, so that machines do not retry together.
+fn back_off(attempt: u32) -> Duration {
+    let shortest = 150 * 3_u64.pow(attempt - 1);
+    let jitter = RandomState::new().hash_one(attempt) % shortest;
+    shorten_in_tests("back-off", Duration::from_millis(shortest + jitter))
+}
+
+/// Builds the client for the origin of `url`. It ignores `strict-ssl=false`, because it downloads
+/// code without anybody watching.
+fn build_client(settings: &Settings, url: &Url) -> Result<blocking::Client> {
+    let mut builder = base_builder();
+    let mut needs_tls = url.scheme() == "https";
+    let proxy = settings.get("https-proxy").or(settings.get("proxy"));
+    if let Some(address) = proxy.or(settings.variable(&format!("{}_proxy", url.scheme()))) {
+        let Ok(mut proxy) = Proxy::all(address) else {
+            return Err(RegistryError::setting("proxy", "it is not a web address"));
+        };
+        if let Some(exceptions) = settings.get("noproxy").or(settings.variable("no_proxy")) {
+            proxy = proxy.no_proxy(NoProxy::from_string(&exceptions.replace('\n', ",")));
+        }
+        log::debug!("a proxy is configured");
+        builder = builder.proxy(proxy);
+        needs_tls |= address.starts_with("https:");
+    }
+    if needs_tls {
+        builder = configure_tls(builder, settings, url)?;
+    } else {
+        // The system's root certificates take time to load, and a machine may have none.
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|error| RegistryError::Certificate {
+        url: redact(url),
+        cause: root_cause(&error),
+    })
+}
+
+/// Starts the HTTP and TLS libraries without using them, to show that this build could update itself.
+pub(crate) fn self_test() -> reqwest::Result<()> {
+    base_builder().tls_certs_only([]).build().map(drop)
+}
+
+fn configure_tls(builder: ClientBuilder, settings: &Settings, url: &Url) -> Result<ClientBuilder> {
+    const EXTRA: &str = "NODE_EXTRA_CA_CERTS";
+
+    let inline = settings.get("ca").map(|pem| pem.replace("\\n", "\n"));
+    let file = settings.file("cafile", settings.get("cafile"))?;
+    let own = file.as_deref().or(inline.as_ref().map(String::as_bytes));
+    let roots = parse_certificates("cafile", own)?;
+    let extra = settings.file(EXTRA, settings.variable(EXTRA))?;
+    let extra = parse_certificates(EXTRA, extra.as_deref())?;
+    let builder = if roots.is_empty() {
+        builder.tls_certs_merge(extra)
+    } else {
+        builder.tls_certs_only(roots.into_iter().chain(extra))
+    };
+    let Some(pem) = settings.client_certificate(url)? else {
+        return Ok(builder);
+    };
+    let Ok(identity) = Identity::from_pem(&pem) else {
+        let cause = "it and `keyfile` are no PEM certificate and key";
+        return Err(RegistryError::setting("certfile", cause));
+    };
+    Ok(builder.identity(identity))
+}
+
+fn parse_certificates(name: &str, pem: Option<&[u8]>) -> Result<Vec<Certificate>> {
+    match pem.map(Certificate::from_pem_bundle) {
+        None => Ok(Vec::new()),
+        Some(Ok(certificates)) if !certificates.is_empty() => Ok(certificates),
+        Some(_) => Err(RegistryError::setting(name, "it holds no PEM certificate")),
+    }
+}
+
+#[expect(
+    deprecated,
+    reason = "its successor is a long C build, and a release is trusted for its signature, not for TLS"
+)]
+fn base_builder() -> ClientBuilder {
+    // This fails only if a provider has been installed already, and then that one is used.
+    drop(rustls::crypto::ring::default_provider().install_default());
+    acc_platform::network::avoid_resolver_plugins();
+    blocking::Client::builder()
+        .user_agent(USER_AGENT)
+        .redirect(reqwest::redirect::Policy::none())
+        .no_proxy()
+        .timeout(shorten_in_tests("silence", SILENCE_TIMEOUT))
 }
 
 #[cfg(test)]

@@ -11,9 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::address::{relocate, web_address};
-use super::download::Download;
+use super::download::{DigestCheck, Download};
 use super::http::Client;
-use super::integrity::DigestCheck;
 use super::settings::Settings;
 use super::{Cache, RegistryError, Result};
 
@@ -133,7 +132,6 @@ impl Registry {
             return Err(invalid(&offer.package, "its tarball has no web address"));
         };
         let url = relocate(url, self.published_at.as_ref(), &self.client.registry);
-        log::debug!("downloading {offer}");
         let label = shows_progress.then(|| offer.to_string());
         Download::start(&self.client, url, digest, label)
     }

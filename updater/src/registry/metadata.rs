@@ -11,8 +11,8 @@ use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
 use super::address::{append, redact};
-use super::http::Client;
-use super::{Failure, RegistryError, Result, with_retries};
+use super::http::{Client, Failure, with_retries};
+use super::{RegistryError, Result};
 
 const MAX_BYTES: u64 = 64 << 20;
 const SHORT_FORM: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
@@ -33,9 +33,7 @@ impl Cache {
         if !with_dates {
             match with_retries(|| self.ask(client, &name, SHORT_FORM)) {
                 // Some registries send these statuses when they do not know the short form.
-                Err(RegistryError::Status {
-                    status: 404 | 406, ..
-                }) => {}
+                Err(RegistryError::Status { status, .. }) if matches!(status, 404 | 406) => {}
                 answer => return answer,
             }
         }

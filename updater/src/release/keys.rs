@@ -1,4 +1,5 @@
-//! Generates, stores and uses the secret key with which a publisher signs releases.
+//! Signs and verifies with Ed25519 keys. When a publisher changes keys, the old key signs the new one,
+//! and the chain of these *successions* lets a machine that trusts an old key accept the new one.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -7,12 +8,52 @@ use acc_platform::{files, record};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ring::rand::{SecureRandom, SystemRandom};
-use ring::signature::{Ed25519KeyPair, KeyPair};
+use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{self, FORMAT};
-use crate::signature::{PublicKey, Purpose, Succession};
 use crate::{Error, Result};
+
+/// A label is signed along with the bytes, so that no signature can serve for another purpose.
+pub(super) const MANIFEST_LABEL: &[u8] = b"release manifest\0";
+const SUCCESSION_LABEL: &[u8] = b"successor key\0";
+
+/// Holds the public half of a signing key, in Base64.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PublicKey(pub(crate) String);
+
+/// Records that the key `from` has signed the key `to` as its successor.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Succession {
+    pub(crate) from: PublicKey,
+    pub(crate) to: PublicKey,
+    pub(crate) signature: String,
+}
+
+impl PublicKey {
+    pub(crate) fn has_signed(&self, label: &[u8], bytes: &[u8], signature: &str) -> bool {
+        if let Ok(key) = BASE64_STANDARD.decode(&self.0)
+            && let Ok(signature) = BASE64_STANDARD.decode(signature)
+        {
+            let key = UnparsedPublicKey::new(&ED25519, key);
+            return key.verify(&[label, bytes].concat(), &signature).is_ok();
+        }
+        false
+    }
+
+    /// Returns whether this key is `trusted`, or `chain` leads from `trusted` to it.
+    pub(crate) fn descends_from(&self, trusted: &Self, chain: &[Succession]) -> bool {
+        let mut current = trusted;
+        for link in chain {
+            if link.from == *current
+                && current.has_signed(SUCCESSION_LABEL, link.to.0.as_bytes(), &link.signature)
+            {
+                current = &link.to;
+            }
+        }
+        current == self
+    }
+}
 
 /// Holds a secret key, and the chain of successions that led to it from the first key.
 #[derive(Serialize, Deserialize)]
@@ -34,7 +75,7 @@ impl SigningKey {
         filled.map_err(|_| io::Error::other("the system gives no random numbers"))?;
         if let Some(old) = predecessor {
             let to = key.public();
-            let signature = old.sign(Purpose::Succession, to.0.as_bytes());
+            let signature = old.sign(SUCCESSION_LABEL, to.0.as_bytes());
             let from = old.public();
             key.chain.clone_from(&old.chain);
             key.chain.push(Succession {
@@ -81,8 +122,8 @@ impl SigningKey {
         PublicKey(BASE64_STANDARD.encode(self.pair().public_key()))
     }
 
-    pub(super) fn sign(&self, purpose: Purpose, bytes: &[u8]) -> String {
-        BASE64_STANDARD.encode(self.pair().sign(&purpose.message(bytes)))
+    pub(super) fn sign(&self, label: &[u8], bytes: &[u8]) -> String {
+        BASE64_STANDARD.encode(self.pair().sign(&[label, bytes].concat()))
     }
 
     fn pair(&self) -> Ed25519KeyPair {
@@ -120,8 +161,8 @@ mod tests {
         let stranger = SigningKey::generate(None).unwrap();
         let name = stranger.public().0;
         for signature in [
-            stranger.sign(Purpose::Succession, name.as_bytes()),
-            first.sign(Purpose::Manifest, name.as_bytes()),
+            stranger.sign(SUCCESSION_LABEL, name.as_bytes()),
+            first.sign(MANIFEST_LABEL, name.as_bytes()),
         ] {
             let forged = Succession {
                 from: first.public(),

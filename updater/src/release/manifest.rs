@@ -6,10 +6,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Platform;
+use super::keys::{MANIFEST_LABEL, PublicKey, Succession};
 use crate::disk::{FORMAT, read_limited};
 use crate::error::with_causes;
 use crate::generation::Hashes;
-use crate::signature::{PublicKey, Purpose, Succession};
 use crate::{Build, Rejection};
 
 pub(crate) const MANIFEST: &str = "release.json";
@@ -52,7 +52,7 @@ impl Manifest {
             .map_err(|error| Rejection::Malformed(with_causes(&error)))?;
         let signature = String::from_utf8_lossy(&signature);
         let key = &manifest.source.key;
-        if !key.has_signed(Purpose::Manifest, &bytes, signature.trim()) {
+        if !key.has_signed(MANIFEST_LABEL, &bytes, signature.trim()) {
             return Err(Rejection::BadSignature);
         }
         let host = Platform::HOST;
@@ -64,12 +64,9 @@ impl Manifest {
 
     /// Checks that the release has the trusted package name, and is signed by its key or a successor.
     pub(crate) fn check_publisher(&self, trusted: &ReleaseSource) -> Result<(), Rejection> {
-        if !self
-            .source
-            .key
-            .descends_from(&trusted.key, &self.successions)
-        {
-            let (found, trusted) = (self.source.key.clone(), trusted.key.clone());
+        let key = &self.source.key;
+        if !key.descends_from(&trusted.key, &self.successions) {
+            let (found, trusted) = (key.0.clone(), trusted.key.0.clone());
             return Err(Rejection::UntrustedKey { found, trusted });
         }
         let name = Platform::HOST.package(&trusted.package);

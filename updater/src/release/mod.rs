@@ -7,14 +7,10 @@ mod keys;
 mod manifest;
 mod names;
 mod pack;
-mod platform;
 
-pub use keys::SigningKey;
+pub use keys::{PublicKey, SigningKey};
 pub use manifest::ReleaseSource;
 pub(crate) use manifest::{MANIFEST, Manifest, SIGNATURE, read_description};
 pub(crate) use names::is_stable;
-pub use names::{package_name, registry_address, stable_version};
+pub use names::{Platform, package_name, registry_address, stable_version};
 pub use pack::{Release, pack};
-pub use platform::Platform;
-
-pub use crate::signature::PublicKey;

@@ -1,21 +1,19 @@
 //! Writes the two tarballs of a release. The same input gives the same bytes, on any machine.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use acc_launcher::Product;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use semver::Version;
-use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
+use super::keys::MANIFEST_LABEL;
 use super::{MANIFEST, Manifest, Platform, ReleaseSource, SIGNATURE, SigningKey};
 use crate::Build;
 use crate::disk::FORMAT;
 use crate::generation::{Hashes, binary_names, built_binary};
-use crate::signature::Purpose;
 
 /// Describes the release to pack.
 pub struct Release<'a> {
@@ -42,36 +40,6 @@ pub struct Release<'a> {
 /// Lists the path and the contents of each file in a package.
 type Files = Vec<(String, Vec<u8>)>;
 
-#[derive(Serialize)]
-struct PackageJson<'a> {
-    name: &'a str,
-    version: &'a Version,
-    description: &'a str,
-    license: &'a str,
-    #[serde(flatten)]
-    fields: PackageFields<'a>,
-}
-
-/// Holds the fields of `package.json` in which the two packages differ.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum PackageFields<'a> {
-    Platform {
-        os: [&'a str; 1],
-        cpu: [&'a str; 1],
-    },
-    Wrapper {
-        #[serde(serialize_with = "as_object")]
-        bin: Vec<(&'a str, String)>,
-        #[serde(rename = "optionalDependencies")]
-        dependencies: BTreeMap<String, &'a Version>,
-    },
-}
-
-fn as_object<S: Serializer>(pairs: &[(&str, String)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().cloned())
-}
-
 /// Writes the platform package and the wrapper, and returns them in the order to publish them in.
 pub fn pack(release: &Release, directory: &Path) -> io::Result<[PathBuf; 2]> {
     let name = release.platform.package(release.package);
@@ -79,14 +47,14 @@ pub fn pack(release: &Release, directory: &Path) -> io::Result<[PathBuf; 2]> {
     fs_err::create_dir_all(directory)?;
     Ok([
         release.write_package(directory, &name, &platform_files)?,
-        release.write_package(directory, release.package, &release.wrapper_files()?)?,
+        release.write_package(directory, release.package, &release.wrapper_files())?,
     ])
 }
 
 impl Release<'_> {
     fn platform_files(&self, name: &str) -> io::Result<Files> {
-        let (os, cpu) = ([self.platform.os], [self.platform.cpu]);
-        let mut files = self.common_files(name, PackageFields::Platform { os, cpu })?;
+        let fields = [("os", self.platform.os), ("cpu", self.platform.cpu)];
+        let mut files = self.common_files(name, fields.map(|(key, only)| (key, json!([only]))));
         for path in binary_names(&self.product) {
             let bytes = fs_err::read(built_binary(self.binaries, path))?;
             files.push((path.to_owned(), bytes));
@@ -107,43 +75,46 @@ impl Release<'_> {
             successions: self.key.chain.clone(),
             files: hashes,
         })?;
-        let signature = self.key.sign(Purpose::Manifest, &manifest) + "\n";
+        let signature = self.key.sign(MANIFEST_LABEL, &manifest) + "\n";
         files.push((MANIFEST.to_owned(), manifest));
         files.push((SIGNATURE.to_owned(), signature.into_bytes()));
         Ok(files)
     }
 
-    fn wrapper_files(&self) -> io::Result<Files> {
+    fn wrapper_files(&self) -> Files {
         let launcher = self.product.launcher.unwrap_or(self.product.program);
-        let (mut bin, mut scripts) = (Vec::new(), Files::new());
+        let (mut bin, mut scripts) = (Map::new(), Files::new());
         for &name in self.product.entry_points {
             let script = include_str!("entry-point.sh")
                 .replace("@PACKAGE@", self.package)
                 .replace("@LAUNCHER@", launcher)
                 .replace("@ENTRY_POINT@", name);
-            bin.push((name, format!("bin/{name}")));
+            bin.insert(name.to_owned(), format!("bin/{name}").into());
             scripts.push((format!("bin/{name}"), script.into_bytes()));
         }
-        let mut dependencies = BTreeMap::new();
+        let mut platforms = json!({});
         for platform in Platform::ALL {
-            dependencies.insert(platform.package(self.package), &self.build.version);
+            platforms[platform.package(self.package)] = json!(self.build.version);
         }
-        let fields = PackageFields::Wrapper { bin, dependencies };
-        Ok([self.common_files(self.package, fields)?, scripts].concat())
+        let fields = [("bin", bin.into()), ("optionalDependencies", platforms)];
+        [self.common_files(self.package, fields), scripts].concat()
     }
 
-    fn common_files(&self, name: &str, fields: PackageFields) -> io::Result<Files> {
-        let package = serde_json::to_string_pretty(&PackageJson {
-            name,
-            version: &self.build.version,
-            description: self.description,
-            license: self.licence.0,
-            fields,
-        })?;
-        Ok(vec![
-            ("package.json".to_owned(), (package + "\n").into_bytes()),
+    /// Returns the licence and npm's `package.json`, to which each package adds `fields` of its own.
+    fn common_files(&self, name: &str, fields: [(&str, Value); 2]) -> Files {
+        let mut package = json!({
+            "name": name,
+            "version": self.build.version,
+            "description": self.description,
+            "license": self.licence.0,
+        });
+        for (key, value) in fields {
+            package[key] = value;
+        }
+        vec![
+            ("package.json".to_owned(), format!("{package:#}\n").into()),
             ("LICENSE".to_owned(), self.licence.1.into()),
-        ])
+        ]
     }
 
     fn write_package(&self, directory: &Path, package: &str, files: &Files) -> io::Result<PathBuf> {

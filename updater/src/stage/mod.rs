@@ -4,12 +4,9 @@
 //! of it, and only that can be synced, health-checked and renamed, so nothing unverified ever runs.
 
 mod archive;
-mod local;
-mod publish;
-mod read_ahead;
 mod tree;
 mod verify;
 
 #[cfg(feature = "fuzzing")]
 pub use archive::unpack_for_fuzzing;
-pub(crate) use local::LocalBuild;
+pub(crate) use verify::LocalBuild;

@@ -1,23 +1,34 @@
-//! Unpacks a tarball from a registry or a file, and checks that it is the release that was asked for.
+//! Verifies a release from a registry, a file or a directory, runs its health check, and moves it to
+//! its place among the generations.
 
 use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
+use acc_platform::child::TimedChild;
+use acc_platform::files;
+use acc_platform::paths::parent;
 use semver::Version;
 use serde::Deserialize;
 
 use super::archive;
 use super::tree::Tree;
-use crate::disk::UpdateLock;
-use crate::generation::{Contents, binary_names};
+use crate::disk::{self, FORMAT, UpdateLock};
+use crate::generation::{
+    Contents, Generation, Hashes, RECORD, binary_names, built_binary, hash_file,
+};
 use crate::registry::{Offer, Registry};
-use crate::release::{Manifest, Platform, read_description};
-use crate::{Build, Error, Package, Rejection, Result, Updater};
+use crate::release::{MANIFEST, Manifest, Platform, SIGNATURE, read_description};
+use crate::step::{self, StepKind};
+use crate::{Build, Error, Milestone, Package, Rejection, Result, Updater};
+
+const HEALTH_CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Holds an unpacked release that has passed every check that does not run it.
 pub(crate) struct Verified {
-    pub(super) tree: Tree,
+    tree: Tree,
     pub(crate) contents: Contents,
-    pub(super) manifest: Option<Manifest>,
+    manifest: Option<Manifest>,
 }
 
 /// Holds the fields of an unsigned package's `package.json` that are checked.
@@ -29,6 +40,13 @@ struct PackageJson {
     os: Vec<String>,
     #[serde(default)]
     cpu: Vec<String>,
+}
+
+/// Describes an unpacked release or a build from source, and the generation that it would make.
+pub(crate) struct LocalBuild<'a> {
+    directory: &'a Path,
+    pub(crate) contents: Contents,
+    pub(crate) manifest: Option<Manifest>,
 }
 
 impl Updater<'_> {
@@ -69,7 +87,7 @@ impl Updater<'_> {
             .map_err(|error| error.about_path(file.path()))
     }
 
-    pub(super) fn new_tree(&self, _: &UpdateLock) -> std::io::Result<Tree> {
+    fn new_tree(&self, _: &UpdateLock) -> std::io::Result<Tree> {
         let executables = binary_names(&self.product).map(str::to_owned).collect();
         Tree::new(self.layout.scratch.join("release"), executables)
     }
@@ -109,6 +127,137 @@ impl Updater<'_> {
             manifest,
         })
     }
+
+    /// Syncs a release, runs its health check, and only then gives it a generation's name.
+    pub(crate) fn stage(&self, lock: &UpdateLock, release: Verified) -> Result<Generation> {
+        let mut tree = release.tree;
+        let mut generation = Generation::new(tree.directory.clone(), release.contents);
+        let record = FORMAT.encode(&generation.contents)?;
+        tree.add(RECORD, false, &mut record.as_slice())
+            .map_err(|error| error.about(generation.version().to_string()))?;
+        self.program.reached(Milestone::Verified);
+        tree.sync()?;
+        self.program.reached(Milestone::Synced);
+
+        self.check_health(&generation)?;
+        if let Some(manifest) = &release.manifest {
+            self.record_source(lock, manifest)?;
+        }
+        generation.directory = self.layout.generation(&generation.id);
+        disk::create_lock_file(&self.layout.lease(&generation.id))?;
+        if self.is_intact(&generation.id) {
+            // The updater that put it there may have been killed before it synced the name.
+            files::sync(&self.layout.generations())?;
+        } else {
+            tree.move_to(&generation.directory)?;
+        }
+        self.program.reached(Milestone::Staged);
+        Ok(generation)
+    }
+
+    /// Runs the new program with a throwaway home, and checks that it reports the expected version.
+    fn check_health(&self, new: &Generation) -> Result<()> {
+        let home = self.layout.scratch.join("home");
+        disk::fresh_directory(&home)?;
+        let program = new.directory.join(self.product.program);
+        let isolated = Updater::new(self.program, &home);
+        let mut command = match self.program.package() {
+            Package::Own { .. } => isolated.step_command(StepKind::Prove, &program, &new.directory),
+            Package::Foreign { .. } => Command::new(program),
+        };
+        command.env_clear().current_dir(&home).stdin(Stdio::null());
+        command.env("HOME", &home);
+        command.env(self.product.variable("DATA_HOME"), &home);
+        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+
+        let version = new.version().clone();
+        let cause = match self.program.package() {
+            Package::Own { .. } => match step::run::<Build>(&mut command, HEALTH_CHECK_TIMEOUT) {
+                Ok(build) if build == new.contents.build => return Ok(()),
+                Ok(build) => format!(
+                    "it reports version {} with store format {}",
+                    build.version, build.store_format
+                ),
+                Err(error) => error.to_string(),
+            },
+            Package::Foreign {
+                version_arguments, ..
+            } => {
+                command.args(version_arguments);
+                let child = TimedChild::start(&mut command, HEALTH_CHECK_TIMEOUT);
+                match child.and_then(TimedChild::output) {
+                    Ok(text) if mentions_version(&text, &version.to_string()) => return Ok(()),
+                    Ok(text) => format!("it reports the version `{:.80}`", text.trim()),
+                    Err(error) => error.to_string(),
+                }
+            }
+        };
+        Err(Error::Unhealthy { version, cause })
+    }
+
+    /// Identifies and hashes the binaries in `directory`. The user has already chosen to run them, so
+    /// a release only has to match its own manifest, whoever signed it.
+    pub(crate) fn inspect<'a>(&self, directory: &'a Path) -> Result<LocalBuild<'a>> {
+        self.try_inspect(directory)
+            .map_err(|error| error.about_path(parent(directory)))
+    }
+
+    fn try_inspect<'a>(&self, directory: &'a Path) -> Result<LocalBuild<'a>> {
+        let package = parent(directory);
+        let program = built_binary(directory, self.product.program);
+        let is_from_source =
+            package.join(self.product.program) != program || !package.join(MANIFEST).exists();
+        let mut files = Hashes::new();
+        let (build, manifest) = if is_from_source {
+            let mut command = self.step_command(StepKind::Describe, &program, directory);
+            let build = step::run(&mut command, HEALTH_CHECK_TIMEOUT)
+                .map_err(|cause| Error::unreadable(&program, cause))?;
+            for name in binary_names(&self.product) {
+                files.insert(name.to_owned(), hash_file(&built_binary(directory, name))?);
+            }
+            (build, None)
+        } else {
+            let manifest = Manifest::read(package)?;
+            let signed = manifest.files.keys().map(String::as_str);
+            for name in signed.chain([MANIFEST, SIGNATURE]) {
+                files.insert(name.to_owned(), hash_file(&package.join(name))?);
+            }
+            manifest.check_files(&files)?;
+            (manifest.build.clone(), Some(manifest))
+        };
+        let contents = Contents {
+            build,
+            is_from_source,
+            files,
+        };
+        Ok(LocalBuild {
+            directory,
+            contents,
+            manifest,
+        })
+    }
+
+    /// Copies the binaries, checks that they have not changed since they were inspected, and stages them.
+    pub(crate) fn stage_local(&self, lock: &UpdateLock, local: LocalBuild) -> Result<Generation> {
+        let mut tree = self.new_tree(lock)?;
+        for (name, expected) in &local.contents.files {
+            let path = match local.manifest {
+                Some(_) => parent(local.directory).join(name),
+                None => built_binary(local.directory, name),
+            };
+            tree.add(name, false, &mut fs_err::File::open(&path)?)
+                .map_err(|error| error.about_path(&path))?;
+            if tree.hashes.get(name) != Some(expected) {
+                return Err(Error::from(Rejection::Altered(name.clone())).about_path(&path));
+            }
+        }
+        let release = Verified {
+            tree,
+            contents: local.contents,
+            manifest: local.manifest,
+        };
+        self.stage(lock, release)
+    }
 }
 
 fn is_cut_short(error: &Error) -> bool {
@@ -124,10 +273,8 @@ fn foreign_build(directory: &Path, expected_name: &str) -> Result<Build, Rejecti
     let Platform { os, cpu } = Platform::HOST;
     for (listed, host) in [(package.os, os), (package.cpu, cpu)] {
         // npm accepts a list that names the host, or that only excludes others with `!name`.
-        let excludes_others = listed
-            .iter()
-            .all(|name| name.starts_with('!') && name[1..] != *host);
-        if !excludes_others && !listed.iter().any(|name| name == host) {
+        let excludes_another = |name: &String| name.starts_with('!') && name[1..] != *host;
+        if !listed.iter().all(excludes_another) && !listed.iter().any(|name| name == host) {
             Rejection::if_unequal("platform", &listed.join(", "), host)?;
         }
     }
@@ -135,4 +282,9 @@ fn foreign_build(directory: &Path, expected_name: &str) -> Result<Build, Rejecti
         version: package.version,
         store_format: 0,
     })
+}
+
+fn mentions_version(text: &str, version: &str) -> bool {
+    let mut words = text.split(|c: char| c.is_whitespace() || "/,()".contains(c));
+    words.any(|word| word.trim_start_matches('v') == version)
 }

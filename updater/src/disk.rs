@@ -1,11 +1,10 @@
 //! Defines where the updater keeps its files, and how it locks, creates and reads them. Its locks
 //! end when the last process that has the file open exits, so there is never a stale one.
 
-mod layout;
-
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::path::Path;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use acc_platform::files::{self, Directory, Replacement};
@@ -13,21 +12,75 @@ use acc_platform::lock::{self, Lock};
 use acc_platform::paths::parent;
 use acc_platform::record::Format;
 use acc_platform::test_seams::checkpoint;
-pub(crate) use layout::Layout;
+
+use crate::{Error, Result};
+
+/// Adds the updater's paths to [`acc_launcher::Layout`].
+pub(crate) struct Layout {
+    shared: acc_launcher::Layout,
+    /// The one running updater locks this empty file.
+    pub(crate) update_lock: PathBuf,
+    /// The policy and the last check have their own lock, so that a change never waits for a download.
+    pub(crate) records_lock: PathBuf,
+    pub(crate) release_source: PathBuf,
+    pub(crate) policy: PathBuf,
+    pub(crate) last_check: PathBuf,
+    /// The date of this file says when a check was last started.
+    pub(crate) check_stamp: PathBuf,
+    /// The date of this file says when a repair was last started, and its length counts the attempts.
+    pub(crate) repair_stamp: PathBuf,
+    /// This file names the one background process that may wait to activate a pending release.
+    pub(crate) worker: PathBuf,
+    /// This directory caches the registry's last answers.
+    pub(crate) metadata: PathBuf,
+    /// This directory holds whatever is being downloaded or prepared, and is removed after every run.
+    pub(crate) scratch: PathBuf,
+}
+
+impl Layout {
+    pub(crate) fn new(root: &Path) -> Self {
+        let shared = acc_launcher::Layout::new(root);
+        let directory = shared.directory();
+        Self {
+            update_lock: directory.join("updating"),
+            records_lock: directory.join("settling"),
+            release_source: directory.join("channel.json"),
+            policy: directory.join("policy.json"),
+            last_check: directory.join("check.json"),
+            check_stamp: directory.join("check-stamp"),
+            repair_stamp: directory.join("repair-stamp"),
+            worker: directory.join("worker"),
+            metadata: directory.join("metadata"),
+            scratch: directory.join("scratch"),
+            shared,
+        }
+    }
+}
+
+impl Deref for Layout {
+    type Target = acc_launcher::Layout;
+
+    fn deref(&self) -> &Self::Target {
+        &self.shared
+    }
+}
 
 /// Every JSON file of the updater has this format.
 pub(crate) const FORMAT: Format = Format::new(1);
+
+/// This wait for the update lock is for a request that the other updater would not carry out for us.
+pub(crate) const LONG_LOCK_TIMEOUT: Duration = Duration::from_mins(2);
 
 /// Grants the right to change the pointer, the generations, `channel.json` and the scratch directory.
 /// A function that needs this right takes the lock as an argument.
 pub(crate) struct UpdateLock(pub(crate) File);
 
-/// Locks the file at `path` exclusively. Returns `None` if another process keeps it beyond `timeout`.
-pub(crate) fn lock_file(path: &Path, timeout: Duration) -> io::Result<Option<File>> {
+/// Locks the file at `path` exclusively, or fails with [`Error::Busy`] after `timeout`.
+pub(crate) fn lock_file(path: &Path, timeout: Duration) -> Result<File> {
     let file = files::create_options(files::PRIVATE).open(path)?;
     match lock::acquire(file.into_file(), Lock::Exclusive, timeout) {
-        Err(error) if error.kind() == ErrorKind::TimedOut => Ok(None),
-        locked => locked.map(Some),
+        Err(error) if error.kind() == ErrorKind::TimedOut => Err(Error::Busy),
+        locked => Ok(locked?),
     }
 }
 

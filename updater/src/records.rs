@@ -1,14 +1,19 @@
 //! Reads and writes the updater's three JSON files: the user's choices (`policy.json`), the result of
 //! the last check (`check.json`), and the source of releases with its trusted key (`channel.json`).
 
+use std::time::Duration;
+
+use acc_platform::files;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{self, FORMAT, UpdateLock};
+use crate::disk::{self, FORMAT, LONG_LOCK_TIMEOUT, UpdateLock};
 use crate::error::with_causes;
 use crate::generation::version_of;
 use crate::release::{Manifest, ReleaseSource};
 use crate::{Error, Package, Result, Updater};
+
+const RECORDS_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Says when to update, and to which version.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +75,17 @@ pub struct LastCheck {
     pub error: Option<String>,
 }
 
+/// Lists changes to the [`UpdatePolicy`]. `None` leaves a choice as it is.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PolicyChange {
+    /// Turns background updates on or off.
+    pub auto: Option<bool>,
+    /// Sets the pin, or with `Some(None)` clears it.
+    pub pin: Option<Option<Version>>,
+    /// Says whether every release must wait until there are no holders.
+    pub wait_for_idle: Option<bool>,
+}
+
 impl Updater<'_> {
     /// Returns the stored policy, or the default one if none is stored.
     pub fn policy(&self) -> Result<UpdatePolicy> {
@@ -90,7 +106,7 @@ impl Updater<'_> {
     }
 
     pub(crate) fn edit_policy(&self, change: impl FnOnce(&mut UpdatePolicy)) -> Result<()> {
-        let _lock = self.lock_records()?;
+        let _lock = disk::lock_file(&self.layout.records_lock, RECORDS_TIMEOUT)?;
         let before = self.policy()?;
         let mut after = before.clone();
         change(&mut after);
@@ -125,17 +141,18 @@ impl Updater<'_> {
 
     /// Records a result. A failure to write is only logged, because the caller has the result anyway.
     pub(crate) fn record_check(&self, latest: Option<Version>, error: Option<&Error>) {
-        let written = self.lock_records().and_then(|_lock| {
-            let check = LastCheck {
-                at: format!("{:.0}", jiff::Timestamp::now()),
-                latest: latest.or_else(|| self.last_check()?.latest),
-                error: error.map(|error| format!("{:.1000}", with_causes(error))),
-            };
-            Ok(disk::replace(
-                &self.layout.last_check,
-                &FORMAT.encode(&check)?,
-            )?)
-        });
+        let written =
+            disk::lock_file(&self.layout.records_lock, RECORDS_TIMEOUT).and_then(|_lock| {
+                let check = LastCheck {
+                    at: format!("{:.0}", jiff::Timestamp::now()),
+                    latest: latest.or_else(|| self.last_check()?.latest),
+                    error: error.map(|error| format!("{:.1000}", with_causes(error))),
+                };
+                Ok(disk::replace(
+                    &self.layout.last_check,
+                    &FORMAT.encode(&check)?,
+                )?)
+            });
         if let Err(error) = written {
             log::debug!("cannot record the check: {error}");
         }
@@ -178,5 +195,49 @@ impl Updater<'_> {
             (None, Some(Ok(_))) => Err(Error::SourceLost(self.layout.release_source.clone())),
             (None, _) => Ok(None),
         }
+    }
+
+    /// Changes the policy, even while another updater is running.
+    pub fn configure(&self, change: &PolicyChange) -> Result<()> {
+        let pointer = self.pointer()?;
+        let active = version_of(&pointer.active.ok_or(Error::NotInstalled)?);
+        let activating = pointer.activating.as_ref().map(version_of);
+        match (change.pin.clone().flatten(), activating) {
+            (Some(offered), _) if offered < active => return Err(Error::Older { offered, active }),
+            (Some(pin), Some(target)) if pin < target => {
+                return Err(Error::PinTooOld { pin, target });
+            }
+            _ => {}
+        }
+        self.edit_policy(|policy| {
+            policy.auto = change.auto.unwrap_or(policy.auto);
+            policy.wait_for_idle = change.wait_for_idle.unwrap_or(policy.wait_for_idle);
+            if let Some(pin) = &change.pin {
+                policy.skipped.retain(|one| Some(one) != pin.as_ref());
+                policy.pin.clone_from(pin);
+            }
+        })?;
+        if change.auto == Some(true) {
+            files::remove(&self.layout.check_stamp)?;
+        }
+        match self.lock_updates(Duration::ZERO) {
+            // The updater that has the lock reads the pin again before it activates anything.
+            Err(Error::Busy) => Ok(()),
+            lock => self.drop_unwanted_pending(&lock?),
+        }
+    }
+
+    /// Stops background updates until the next install, waits for a running one to give up, and drops
+    /// any pending release. The root can then be removed, and no worker will create it again.
+    pub fn pause(&self) -> Result<()> {
+        if !self.layout.pointer().exists() {
+            return Ok(());
+        }
+        self.edit_policy(|policy| policy.is_paused = true)?;
+        let lock = self.lock_updates(LONG_LOCK_TIMEOUT)?;
+        if self.is_pointer_lost() {
+            return Ok(());
+        }
+        self.edit_pointer(&lock, |pointer| pointer.pending = None)
     }
 }

@@ -1,6 +1,5 @@
 //! Defines [`Updater`], and gives it access to the locks, the pointer and the generations.
 
-use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,12 +7,10 @@ use std::time::Duration;
 use acc_launcher::{GenerationId, Pointer, Product};
 use acc_platform::files;
 
-use crate::disk::{self, Layout, UpdateLock, lock_file};
+use crate::disk::{self, Layout, UpdateLock};
 use crate::error::with_causes;
 use crate::generation::{Generation, RECORD, hash_file};
 use crate::{Damage, Error, Program, Result};
-
-const RECORDS_LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Manages the installed versions of one program in one data home.
 pub struct Updater<'a> {
@@ -35,14 +32,7 @@ impl<'a> Updater<'a> {
     }
 
     pub(crate) fn lock_updates(&self, timeout: Duration) -> Result<UpdateLock> {
-        let file = lock_file(&self.layout.update_lock, timeout)?;
-        Ok(UpdateLock(file.ok_or(Error::Busy)?))
-    }
-
-    /// Locks the policy and the last check. They have their own lock, so that a change to them does
-    /// not wait for a download.
-    pub(super) fn lock_records(&self) -> Result<File> {
-        lock_file(&self.layout.records_lock, RECORDS_LOCK_TIMEOUT)?.ok_or(Error::Busy)
+        disk::lock_file(&self.layout.update_lock, timeout).map(UpdateLock)
     }
 
     /// Reads the pointer, which is empty before the first install.
@@ -89,11 +79,13 @@ impl<'a> Updater<'a> {
 
     /// Reads a generation's record, without checking its other files.
     pub(crate) fn generation(&self, id: &GenerationId) -> Result<Generation, Damage> {
-        match Generation::open(&self.layout.generation(id)) {
-            Ok(generation) if generation.id == *id => Ok(generation),
-            Ok(_) => Err(damaged(id, format!("`{RECORD}` has changed"))),
-            Err(error) => Err(damaged(id, with_causes(&error))),
-        }
+        let cause = match Generation::open(&self.layout.generation(id)) {
+            Ok(generation) if generation.id == *id => return Ok(generation),
+            Ok(_) => format!("`{RECORD}` has changed"),
+            Err(error) => with_causes(&error),
+        };
+        let id = id.clone();
+        Err(Damage::Generation { id, cause })
     }
 
     /// Reads a generation's record, and checks every file against its hash.
@@ -110,7 +102,8 @@ impl<'a> Updater<'a> {
                 }
                 Ok(_) => continue,
             };
-            return Err(damaged(id, cause));
+            let id = id.clone();
+            return Err(Damage::Generation { id, cause });
         }
         Ok(generation)
     }
@@ -123,10 +116,4 @@ impl<'a> Updater<'a> {
     pub(crate) fn is_fully_active(&self, pointer: &Pointer, id: &GenerationId) -> bool {
         pointer.active.as_ref() == Some(id) && pointer.activating.is_none() && self.is_intact(id)
     }
-}
-
-fn damaged(id: &GenerationId, cause: String) -> Damage {
-    log::debug!("{id} cannot be used: {cause}");
-    let id = id.clone();
-    Damage::Generation { id, cause }
 }
