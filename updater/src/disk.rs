@@ -2,7 +2,7 @@
 //! end when the last process that has the file open exits, so there is never a stale one.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -113,16 +113,4 @@ pub(crate) fn fresh_directory(path: &Path) -> io::Result<()> {
     files::create_directories_unchecked(parent(path))?;
     checkpoint("create", path)?;
     files::create_unsynced_directory(path)
-}
-
-/// Reads a file if it exists. The error has the kind `FileTooLarge` if it is over `max_bytes` long.
-pub(crate) fn read_limited(path: &Path, max_bytes: u64) -> io::Result<Option<Vec<u8>>> {
-    let Some(file) = files::optional(fs_err::File::open(path))? else {
-        return Ok(None);
-    };
-    let mut bytes = Vec::new();
-    if file.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 > max_bytes {
-        return Err(ErrorKind::FileTooLarge.into());
-    }
-    Ok(Some(bytes))
 }

@@ -109,7 +109,8 @@ impl<'a> Updater<'a> {
     }
 
     pub(crate) fn is_intact(&self, id: &GenerationId) -> bool {
-        self.intact_generation(id).is_ok()
+        let checked = self.intact_generation(id);
+        checked.inspect_err(|found| log::debug!("{found}")).is_ok()
     }
 
     /// Returns whether `id` is active and intact, and no activation is under way.

@@ -44,6 +44,18 @@ pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Reads a file if it exists. The error has the kind `FileTooLarge` if it is over `max_bytes` long.
+pub fn read_limited(path: &Path, max_bytes: u64) -> io::Result<Option<Vec<u8>>> {
+    let Some(file) = optional(File::open(path))? else {
+        return Ok(None);
+    };
+    let mut bytes = Vec::new();
+    if file.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 > max_bytes {
+        return Err(ErrorKind::FileTooLarge.into());
+    }
+    Ok(Some(bytes))
+}
+
 /// Lists the paths in a directory. One that does not exist has none.
 pub fn list(directory: &Path) -> io::Result<Vec<PathBuf>> {
     match optional(fs::read_dir(directory))? {

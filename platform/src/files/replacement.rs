@@ -24,7 +24,7 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
         .commit()
 }
 
-/// Stands for a file that is about to be replaced. Writing its draft is the slow part and needs the space, so a
+/// Stands for a file that is about to be replaced. Writing its draft is slow and needs space, so a
 /// caller can do that early and [commit](Self::commit) later. Dropping it removes the draft.
 #[derive(Debug)]
 pub struct Replacement<'a> {

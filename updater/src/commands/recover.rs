@@ -75,7 +75,6 @@ impl Updater<'_> {
             && !stale.is_empty()
             && self.is_intact(active)
         {
-            log::debug!("restoring the launchers {stale:?}");
             let directories = self.open_launcher_directories()?;
             Replacement::commit_all(&self.draft_launchers(&generation, &directories)?)?;
         }

@@ -43,12 +43,11 @@ enum Lookup {
 impl Updater<'_> {
     /// Finishes an interrupted activation, or else moves to the registry's version or the pending one.
     pub fn update(&self) -> Result<Outcome> {
+        let directory = self.layout.directory();
         match self.program.package() {
             // A foreign package is installed by its first update.
-            Package::Foreign { .. } => {
-                files::create_directories_unchecked(self.layout.directory())?
-            }
-            Package::Own { .. } if self.layout.directory().exists() => {}
+            Package::Foreign { .. } => files::create_directories_unchecked(directory)?,
+            Package::Own { .. } if directory.exists() => {}
             Package::Own { .. } => return Ok(Outcome::Checked(Check::NoSource)),
         }
         let outcome = self.run_unless_busy(|lock| self.update_locked(lock, Trigger::User))?;

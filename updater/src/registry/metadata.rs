@@ -33,7 +33,9 @@ impl Cache {
         if !with_dates {
             match with_retries(|| self.ask(client, &name, SHORT_FORM)) {
                 // Some registries send these statuses when they do not know the short form.
-                Err(RegistryError::Status { status, .. }) if matches!(status, 404 | 406) => {}
+                Err(RegistryError::Status {
+                    status: 404 | 406, ..
+                }) => {}
                 answer => return answer,
             }
         }

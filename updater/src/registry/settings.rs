@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use acc_platform::files::read_limited;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::SignedDuration;
 use reqwest::Url;
 
 use super::{RegistryError, Result, npmrc, web_address};
-use crate::disk::read_limited;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// The npm wrapper script puts into this variable, as `name=value` lines, those that `sh` would drop.

@@ -3,11 +3,12 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use acc_platform::files::read_limited;
 use serde::{Deserialize, Serialize};
 
 use super::Platform;
 use super::keys::{MANIFEST_LABEL, PublicKey, Succession};
-use crate::disk::{FORMAT, read_limited};
+use crate::disk::FORMAT;
 use crate::error::with_causes;
 use crate::generation::Hashes;
 use crate::{Build, Rejection};
