@@ -23,10 +23,9 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
         return Printer::Text.finish(Err(error));
     };
     let client = Path::new(client);
-    let context = context.inspect_err(log_error).ok();
     // A panic has printed its message already, and must not keep the client from starting.
-    let flag =
-        catch_unwind(AssertUnwindSafe(|| flag(client, arguments, &context?))).unwrap_or(None);
+    let decide = AssertUnwindSafe(|| flag(client, arguments, &context.ok()?));
+    let flag = catch_unwind(decide).unwrap_or(None);
     log::debug!("starting `{}` with the flag {flag:?}", client.display());
     let cause = acc_platform::child::exec(Command::new(client).args(flag).args(arguments));
     let message = format!("error: cannot run `{}`: {cause}", client.display());
@@ -36,10 +35,8 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
 
 fn flag(client: &Path, arguments: &[OsString], context: &Context) -> Option<String> {
     acc_setup::channel_flag(client, arguments, context.machine(), || {
-        managed::admit(context).inspect_err(log_error).is_ok()
+        let admitted = managed::admit(context);
+        log::debug!("admission to the workspaces: {admitted:?}");
+        admitted.is_ok()
     })
-}
-
-fn log_error(error: &Error) {
-    log::debug!("leaving the channel out: {error}");
 }

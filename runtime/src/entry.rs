@@ -37,7 +37,7 @@ pub fn main() -> ExitCode {
     log::debug!("launched as `{name}`: generation {generation:?}, admission {admission:?}");
     let run = match ticket.entry_point.as_str() {
         product::MCP => crate::mcp::run,
-        product::CHANNEL => crate::mcp::channel::run,
+        product::CHANNEL => crate::mcp::run_channel,
         product::HOOK => crate::hook::run,
         product::BOOTSTRAP => crate::bootstrap::run,
         _ => crate::cli::run,

@@ -41,19 +41,15 @@ fn answer(arguments: &[OsString], context: &Context) -> Result<(), Error> {
         return Err(Error::usage("unknown adapter"));
     };
 
-    let call = adapter
-        .decode(&payload)
-        .map_err(|error| Error::caused_by(&error))?;
+    let decoded = adapter.decode(&payload);
+    let call = decoded.map_err(|error| Error::caused_by(&error))?;
     let kind = adapter.limits();
+    let recorded_version = || acc_setup::recorded_version(kind.id, &context.layout);
     context.admitted_host()?.hook(&HookCall {
         hook: &call.hook,
         kind,
         payload: &payload,
-        client: &|| {
-            adapter.client(&context.environment, &|| {
-                acc_setup::recorded_version(kind.id, &context.layout)
-            })
-        },
+        client: &|| adapter.client(&context.environment, &recorded_version),
         reply: &|reply| Printer::verbatim(&adapter.encode(&call, reply)),
         warn: &|warning| Printer::note(&format!("acc: {warning}")),
     })

@@ -44,11 +44,10 @@ impl Report {
         }
     }
 
-    /// Marks a command that did part of its work and then failed. The report is still printed, and in
-    /// JSON its fields join the error's details. If there are several errors, the first one counts.
-    pub(crate) fn failing_with(mut self, error: Error) -> Self {
-        self.error.get_or_insert(error);
-        self
+    /// Adds the error, if there is one, of a command that did part of its work. The report is still
+    /// printed, and in JSON its fields join the error's details.
+    pub(crate) fn with_error(self, error: Option<Error>) -> Self {
+        Self { error, ..self }
     }
 }
 
@@ -70,7 +69,7 @@ impl Printer {
 
     /// Prints how a command ended, and returns its exit code.
     pub(crate) fn finish(self, result: Result<Report>) -> ExitCode {
-        let report = result.unwrap_or_else(|error| Report::new((), "").failing_with(error));
+        let report = result.unwrap_or_else(|error| Report::new((), "").with_error(Some(error)));
         let written = match self {
             Self::Json => Self::verbatim(&envelope(&report)),
             Self::Text => print_text(&report.text),
@@ -128,8 +127,8 @@ fn print_text(text: &str) -> io::Result<()> {
     if text.is_empty() {
         return Ok(());
     }
-    let mut output =
-        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    let colour = anstream::AutoStream::choice(&io::stdout());
+    let mut output = anstream::AutoStream::new(Vec::new(), colour);
     writeln!(output, "{}", text.trim_end_matches('\n'))?;
     Printer::verbatim(&String::from_utf8_lossy(&output.into_inner()))
 }
@@ -137,8 +136,7 @@ fn print_text(text: &str) -> io::Result<()> {
 /// The line that `--json` prints. `docs/protocol.md` describes it.
 #[derive(Serialize)]
 struct Envelope<'a> {
-    #[serde(rename = "envelope_version")]
-    version: u8,
+    envelope_version: u8,
     ok: bool,
     #[serde(flatten)]
     contents: Contents<'a>,
@@ -191,16 +189,14 @@ fn envelope(report: &Report) -> String {
             }
         }
     };
-    let ok = report.error.is_none();
     let line = json_line(&Envelope {
-        version: 1,
-        ok,
+        envelope_version: 1,
+        ok: report.error.is_none(),
         contents,
     });
-    if ok {
-        line
-    } else {
-        SessionToken::redact(&line)
+    match report.error {
+        Some(_) => SessionToken::redact(&line),
+        None => line,
     }
 }
 

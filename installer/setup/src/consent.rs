@@ -8,7 +8,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::Machine;
-use crate::shell::Shell;
+use crate::detect::Shell;
 
 /// What the user has decided for one client. It is kept even while the client cannot be woken.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -62,9 +62,8 @@ impl Eligibility {
         if let (WakeRoute::Channel, Some(channel)) = (consent.route, adapter.channel_route()) {
             if version.is_some_and(|version| !channel.supports(version)) {
                 let minimum = &channel.minimum;
-                return Self::wrong_version(format!(
-                    "the channel route needs version {minimum} or later"
-                ));
+                let reason = format!("the channel route needs version {minimum} or later");
+                return Self::wrong_version(reason);
             }
             // Once the start-up files are chosen, it does not matter which shell runs this command.
             if consent.shell_files.is_empty() && Shell::detect(machine).is_none() {

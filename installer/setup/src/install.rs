@@ -10,13 +10,12 @@ use acc_platform::paths::{missing_directories, parent};
 
 use crate::Home;
 use crate::consent::{Consent, Eligibility, WakeRoute};
-use crate::detect::{DetectedClient, detect};
+use crate::detect::{DetectedClient, Shell, detect};
 use crate::installation::Installation;
 use crate::link::CommandLink;
 use crate::reconcile::{Goal, reconcile};
 use crate::record::Record;
 use crate::report::{Action, Reporter, SetupReport, Skipped};
-use crate::shell::Shell;
 
 /// What `acc install` was asked to do. A choice that is `None` stays as it was recorded.
 pub struct InstallOptions<'a> {

@@ -69,11 +69,10 @@ impl<'a> Record<'a> {
         if dry_run {
             return Self::read(machine);
         }
-        let lock = Some(acquire_lock(machine.layout).map_err(|error| lock_error(&error))?);
-        Ok(Self {
-            lock,
-            ..Self::read(machine)?
-        })
+        let lock = acquire_lock(machine.layout).map_err(|error| lock_error(&error))?;
+        let mut record = Self::read(machine)?;
+        record.lock = Some(lock);
+        Ok(record)
     }
 
     pub(crate) fn is_locked(&self) -> bool {
@@ -98,9 +97,8 @@ impl<'a> Record<'a> {
         by_adapter.retain(|id, _| installations.iter().any(|each| each.adapter_id == *id));
 
         let path = layout.record();
-        let bytes = FORMAT
-            .encode(&contents)
-            .map_err(|error| write_error(&path, &error))?;
+        let encoded = FORMAT.encode(&contents);
+        let bytes = encoded.map_err(|error| write_error(&path, &error))?;
         if bytes != self.saved {
             files::replace(&path, &bytes).map_err(|error| write_error(&path, &error))?;
             self.saved = bytes;
@@ -229,10 +227,9 @@ fn read_error(error: record::Error) -> Error {
         record::Error::Io(error) => Error::caused_by(&error).hint("check its owner and mode"),
         record::Error::Damaged { path, source } => {
             let (path, line) = (path.display(), source.line());
-            Error::data(format!(
-                "the install record `{path}` is damaged at line {line}"
-            ))
-            .hint("move it aside and run `acc install`, which recognises its own files")
+            let message = format!("the install record `{path}` is damaged at line {line}");
+            Error::data(message)
+                .hint("move it aside and run `acc install`, which recognises its own files")
         }
         record::Error::Newer { path, found, known } => Error::data(format!(
             "the install record `{}` has format {found}, and this acc knows format {known}",

@@ -1,4 +1,4 @@
-//! Applies the fixes for the clients' files, for `acc doctor --repair`.
+//! Rewrites the files of existing installations, for `acc doctor --repair` and for an update.
 
 use acc_core::{Error, Finding, Fix};
 use acc_installer::Note;
@@ -6,9 +6,9 @@ use acc_installer::Note;
 use crate::inspect::command_runs_acc;
 use crate::installation::Installation;
 use crate::link::CommandLink;
-use crate::reconcile::{Goal, Reconciliation, reconcile};
+use crate::reconcile::{AdapterFailure, Goal, Reconciliation, reconcile};
 use crate::record::Record;
-use crate::{Home, check_owner};
+use crate::{Home, Machine, check_owner};
 
 /// Restores our files, and undoes the edits that `findings` name if `confirm` agrees. It returns a
 /// line for each repair. Even without findings, it tidies up after an install that was killed.
@@ -76,4 +76,33 @@ fn choose_goal(findings: &[Finding], confirm: &dyn Fn(&str) -> bool, home: &Home
     } else {
         Goal::Install
     }
+}
+
+/// Brings every installation up to date, or on a dry run proves that it could, and returns what
+/// failed. It works from the install record alone, starts no process, and can be repeated.
+pub fn refresh(dry_run: bool, machine: Machine) -> Vec<AdapterFailure> {
+    let path = machine.layout.record();
+    if !path.exists() {
+        return Vec::new();
+    }
+    refresh_all(dry_run, machine)
+        .unwrap_or_else(|error| vec![AdapterFailure::new("all", error.message, &path)])
+}
+
+fn refresh_all(dry_run: bool, machine: Machine) -> Result<Vec<AdapterFailure>, Error> {
+    let mut record = Record::open(dry_run, machine)?;
+    for installation in &mut record.contents.installations {
+        if let Some(adapter) = installation.adapter() {
+            installation.client.read_version_from_files(adapter);
+        }
+    }
+    let installations = record.select(Installation::is_maintained);
+    let mut failures = Vec::new();
+    for each in reconcile(&mut record, installations, Goal::Refresh)? {
+        if let Err(problem) = &each.result {
+            let id = &each.installation.adapter_id;
+            failures.push(AdapterFailure::new(id, problem.to_string(), problem.path()));
+        }
+    }
+    Ok(failures)
 }

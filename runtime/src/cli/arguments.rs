@@ -8,17 +8,18 @@ use acc_core::id::Credentials;
 use acc_core::{Environment, Result, Workspace};
 use clap::Args;
 
-use crate::context::Context;
+/// The heading in the help for the options that every command takes.
+pub(super) const GLOBAL: &str = "With every command";
 
 // These options say where to look for the workspace.
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub(super) struct Place {
     /// Look for the workspace from this directory
     #[arg(
         long,
         global = true,
         value_name = "DIR",
-        help_heading = "With every command"
+        help_heading = GLOBAL
     )]
     cwd: Option<PathBuf>,
     /// Use this `acc.workspace.json` instead of looking for one
@@ -26,14 +27,14 @@ pub(super) struct Place {
         long,
         global = true,
         value_name = "FILE",
-        help_heading = "With every command"
+        help_heading = GLOBAL
     )]
     pub(super) workspace: Option<PathBuf>,
 }
 
 impl Place {
-    pub(super) fn discover(&self, context: &Context) -> Result<Workspace> {
-        Workspace::discover(self.cwd(), self.workspace.as_deref(), &context.environment)
+    pub(super) fn discover(&self, environment: &Environment) -> Result<Workspace> {
+        Workspace::discover(self.cwd(), self.workspace.as_deref(), environment)
     }
 
     pub(super) fn cwd(&self) -> &Path {

@@ -9,7 +9,7 @@ use acc_core::operations::{
 };
 use clap::{Parser, Subcommand};
 
-use super::arguments::{ExplicitOwner, Place, WithOwner};
+use super::arguments::{ExplicitOwner, GLOBAL, Place, WithOwner};
 use super::config;
 use crate::{doctor, managed, setup};
 
@@ -33,7 +33,7 @@ const NEEDS_OWNER: &str = "It needs the owner pair: both `--session` and `--gene
 #[command(disable_help_subcommand = true, arg_required_else_help = false)]
 pub(super) struct Cli {
     /// Print one line of JSON, on success and on failure
-    #[arg(long, global = true, help_heading = "With every command")]
+    #[arg(long, global = true, help_heading = GLOBAL)]
     json: bool,
     #[command(flatten)]
     pub(super) place: Place,

@@ -45,43 +45,41 @@ enum ConfigReport {
 impl Command {
     pub(super) fn run(&self, place: &Place, host: &Host<'_>, printer: Printer) -> Result<Report> {
         let directory = Workspace::start(place.cwd(), host.environment)?;
-        let report = match *self {
-            Self::Init { yes, force } => init(
-                &host.propose_config(&directory, force)?,
-                &directory,
-                yes,
-                printer,
-            )?,
-            Self::Validate => validate(place, &directory)?,
-        };
-        Ok(printer.report(&report, ConfigReport::text))
+        match *self {
+            Self::Init { yes, force } => {
+                let config = host.propose_config(&directory, force)?;
+                init(&config, &directory, yes, printer)
+            }
+            Self::Validate => validate(place, &directory),
+        }
     }
 }
 
-fn init(config: &Config, directory: &Path, yes: bool, printer: Printer) -> Result<ConfigReport> {
+fn init(config: &Config, directory: &Path, yes: bool, printer: Printer) -> Result<Report> {
     if !yes && !printer.can_ask() {
         let cause = "`acc config init` asks before it writes, and there is no terminal";
         return Err(Error::usage(cause).hint("add `--yes`"));
     }
     let path = directory.join(config::FILE_NAME);
     let (file, preview) = (path.display().to_string(), config.text());
-    let question = format!(
-        "{}Write this to {}?",
-        text::visible(&preview),
-        text::one_line(&file)
-    );
+    let name = text::one_line(&file);
+    let question = format!("{}Write this to {name}?", text::visible(&preview));
     let written = yes || printer.confirm(&question);
-    if written {
+    let text = if written {
         config.create(&path)?;
-    }
-    Ok(ConfigReport::Init {
+        format!("wrote {name}")
+    } else {
+        format!("not written: {name}")
+    };
+    let report = ConfigReport::Init {
         written,
         file,
         preview,
-    })
+    };
+    Ok(Report::new(report, text))
 }
 
-fn validate(place: &Place, directory: &Path) -> Result<ConfigReport> {
+fn validate(place: &Place, directory: &Path) -> Result<Report> {
     let found = match &place.workspace {
         Some(named) => Some(place.cwd().join(named)),
         None => config::file_in(directory),
@@ -90,23 +88,16 @@ fn validate(place: &Place, directory: &Path) -> Result<ConfigReport> {
         Some(path) => (Some(Config::read(&path)?), path),
         None => (None, directory.join(config::FILE_NAME)),
     };
-    Ok(ConfigReport::Validate {
+    let file = path.display().to_string();
+    let text = match config {
+        Some(_) => format!("{} is valid", text::one_line(&file)),
+        None => format!("there is no {}, and none is needed", text::one_line(&file)),
+    };
+    let report = ConfigReport::Validate {
         valid: true,
         present: config.is_some(),
-        file: path.display().to_string(),
+        file,
         config,
-    })
-}
-
-impl ConfigReport {
-    fn text(&self) -> String {
-        let (Self::Init { file, .. } | Self::Validate { file, .. }) = self;
-        let file = text::one_line(file);
-        match self {
-            Self::Init { written: true, .. } => format!("wrote {file}"),
-            Self::Init { .. } => format!("not written: {file}"),
-            Self::Validate { present: true, .. } => format!("{file} is valid"),
-            Self::Validate { .. } => format!("there is no {file}, and none is needed"),
-        }
-    }
+    };
+    Ok(Report::new(report, text))
 }

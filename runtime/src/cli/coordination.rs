@@ -4,8 +4,8 @@ use std::io::Read;
 
 use acc_core::id::{Credentials, SessionId};
 use acc_core::operations::{
-    AckArgs, AttachArgs, Body, ClaimArgs, FinishArgs, InboxArgs, MessageArgs, PruneArgs,
-    ReleaseArgs, ReplyArgs, RequestArgs, StatusArgs, SyncArgs, Viewer, WorkArgs,
+    AckArgs, AttachArgs, Body, InboxArgs, MessageArgs, PruneArgs, ReplyArgs, StatusArgs, SyncArgs,
+    Viewer,
 };
 use acc_core::vocabulary::SessionState;
 use acc_core::{Coordinator, Error, Host, MAX_BODY_BYTES, ReasonCode, Result, Timestamp};
@@ -14,34 +14,27 @@ use serde::Serialize;
 
 use super::arguments::{ExplicitOwner, Place, WithOwner};
 use super::text;
-use crate::context::Context;
 use crate::printer::{Printer, Report};
 
 /// One run of a coordination command, in a process that may use the stores.
 pub(super) struct Invocation<'a> {
-    name: &'a str,
-    place: &'a Place,
-    context: &'a Context,
-    host: Host<'a>,
-    printer: Printer,
+    pub(super) name: &'a str,
+    pub(super) place: &'a Place,
+    pub(super) host: Host<'a>,
+    pub(super) printer: Printer,
 }
 
-impl<'a> Invocation<'a> {
-    /// Fails if the launcher has not admitted this process, as during an update.
-    pub(super) fn admit(
-        name: &'a str,
-        place: &'a Place,
-        context: &'a Context,
-        printer: Printer,
-    ) -> Result<Self> {
-        let host = context.admitted_host()?;
-        Ok(Self {
-            name,
-            place,
-            context,
-            host,
-            printer,
-        })
+impl Invocation<'_> {
+    /// Runs an operation as the calling session. `render` turns its result into text.
+    pub(super) fn run<'a, A: Args, R: Serialize>(
+        &'a self,
+        given: &WithOwner<A>,
+        operation: impl FnOnce(&mut Coordinator<'a>, &Credentials, &A) -> Result<R>,
+        render: impl FnOnce(&R) -> String,
+    ) -> Result<Report> {
+        let caller = self.caller(given)?;
+        let result = operation(&mut self.open_for(&caller)?, &caller, &given.args)?;
+        Ok(self.printer.report(&result, render))
     }
 
     pub(super) fn status(&self, given: &WithOwner<StatusArgs>) -> Result<Report> {
@@ -53,70 +46,34 @@ impl<'a> Invocation<'a> {
     pub(super) fn sync(&self, given: &WithOwner<SyncArgs>) -> Result<Report> {
         let (mut coordinator, caller) = self.open_as_viewer(given)?;
         let synced = coordinator.sync(&caller, &given.args)?;
-        Ok(self
-            .printer
-            .report(&synced, |synced| text::synced(synced, self.now())))
+        let render = |synced: &_| text::synced(synced, self.host.world.now());
+        Ok(self.printer.report(&synced, render))
     }
 
-    pub(super) fn work(&self, given: &WithOwner<WorkArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(given)?;
-        let result = coordinator.work(&caller, &given.args)?;
-        Ok(self.printer.report(&result, text::work))
-    }
-
-    pub(super) fn claim(&self, given: &WithOwner<ClaimArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(given)?;
-        let claimed = coordinator.claim(&caller, &given.args)?;
-        Ok(self.printer.report(&claimed, text::claimed))
-    }
-
-    pub(super) fn release(&self, given: &WithOwner<ReleaseArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(given)?;
-        let released = coordinator.release(&caller, &given.args)?;
-        Ok(self.printer.report(&released, text::released))
-    }
-
-    pub(super) fn finish(&self, given: &WithOwner<FinishArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(given)?;
-        let sent = coordinator.finish(&caller, &given.args)?;
-        Ok(self.printer.report(&sent, text::sent))
-    }
-
+    /// A caller without credentials is refused first, so that it is not left waiting for input.
     pub(super) fn message(&self, mut given: WithOwner<MessageArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(&given)?;
+        self.caller(&given)?;
         read_from_stdin_if_asked(&mut given.args.body)?;
-        let sent = coordinator.send(&caller, &given.args)?;
-        Ok(self.printer.report(&sent, text::sent))
-    }
-
-    pub(super) fn request(&self, given: &WithOwner<RequestArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(given)?;
-        let sent = coordinator.request(&caller, &given.args)?;
-        Ok(self.printer.report(&sent, text::sent))
-    }
-
-    pub(super) fn inbox(&self, given: &WithOwner<InboxArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(given)?;
-        let inbox = coordinator.inbox(&caller, &given.args)?;
-        Ok(self
-            .printer
-            .report(&inbox, |inbox| text::inbox(inbox, self.now())))
+        self.run(&given, Coordinator::send, text::sent)
     }
 
     pub(super) fn reply(&self, mut given: WithOwner<ReplyArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(&given)?;
+        self.caller(&given)?;
         read_from_stdin_if_asked(&mut given.args.body)?;
-        let sent = coordinator.reply(&caller, &given.args)?;
-        Ok(self.printer.report(&sent, text::sent))
+        self.run(&given, Coordinator::reply, text::sent)
+    }
+
+    pub(super) fn inbox(&self, given: &WithOwner<InboxArgs>) -> Result<Report> {
+        let render = |inbox: &_| text::inbox(inbox, self.host.world.now());
+        self.run(given, Coordinator::inbox, render)
     }
 
     pub(super) fn acknowledge(&self, given: &WithOwner<AckArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_owner(given)?;
+        let caller = self.caller(given)?;
+        let mut coordinator = self.open_for(&caller)?;
         let receipt = coordinator.acknowledge(&caller, &given.args.message_id)?;
-        Ok(Report::new(
-            &receipt,
-            format!("{} acknowledged", receipt.message_id),
-        ))
+        let text = format!("{} acknowledged", receipt.message_id);
+        Ok(Report::new(receipt, text))
     }
 
     pub(super) fn attach(&self, args: &AttachArgs) -> Result<Report> {
@@ -133,10 +90,8 @@ impl<'a> Invocation<'a> {
         }
         let caller = owner.credentials()?;
         let heartbeat_at = self.open_for(&caller)?.heartbeat(&caller)?;
-        Ok(Report::new(
-            Heartbeat { heartbeat_at },
-            heartbeat_at.to_string(),
-        ))
+        let text = heartbeat_at.to_string();
+        Ok(Report::new(Heartbeat { heartbeat_at }, text))
     }
 
     pub(super) fn detach(&self, owner: &ExplicitOwner) -> Result<Report> {
@@ -149,10 +104,8 @@ impl<'a> Invocation<'a> {
         let caller = owner.credentials()?;
         self.open_for(&caller)?.detach(&caller)?;
         let (session_id, state) = (&caller.session_id, SessionState::Closed);
-        Ok(Report::new(
-            Detached { session_id, state },
-            format!("closed {session_id}"),
-        ))
+        let text = format!("closed {session_id}");
+        Ok(Report::new(Detached { session_id, state }, text))
     }
 
     pub(super) fn prune(&self, args: &PruneArgs) -> Result<Report> {
@@ -162,24 +115,24 @@ impl<'a> Invocation<'a> {
 
     /// Opens the workspace of the working directory.
     fn open_here(&self) -> Result<Coordinator<'_>> {
-        Ok(self.host.open(self.place.discover(self.context)?))
+        Ok(self.host.open(self.place.discover(self.host.environment)?))
     }
 
     /// Opens the workspace that a session was opened in, wherever its owner is now.
     fn open_for(&self, credentials: &Credentials) -> Result<Coordinator<'_>> {
-        self.host
-            .open_for(credentials, self.place.discover(self.context))
+        let here = self.place.discover(self.host.environment);
+        self.host.open_for(credentials, here)
     }
 
-    /// Opens the workspace for a command that only a session may run.
-    fn open_as_owner(
-        &self,
-        given: &WithOwner<impl Args>,
-    ) -> Result<(Coordinator<'_>, Credentials)> {
-        match given.credentials(self.host.environment)? {
-            Some(credentials) => Ok((self.open_for(&credentials)?, credentials)),
-            None => Err(no_credentials(self.name)),
+    /// Returns the credentials for a command that only a session may run.
+    fn caller(&self, given: &WithOwner<impl Args>) -> Result<Credentials> {
+        if let Some(credentials) = given.credentials(self.host.environment)? {
+            return Ok(credentials);
         }
+        Err(Error::usage(format!("`acc {}` must know which session is calling", self.name))
+            .hint("append the `--session` and `--generation` of your `ACC CLI (append)` line, or get a pair from `acc attach`")
+            .because(ReasonCode::CallerIdentityUnresolved)
+            .detail("command", self.name))
     }
 
     /// Opens the workspace for a command that anyone may run, and that shows more to a session.
@@ -189,17 +142,6 @@ impl<'a> Invocation<'a> {
             None => Ok((self.open_here()?, Viewer::Public)),
         }
     }
-
-    fn now(&self) -> Timestamp {
-        self.host.world.now()
-    }
-}
-
-fn no_credentials(command: &str) -> Error {
-    Error::usage(format!("`acc {command}` must know which session is calling"))
-        .hint("append the `--session` and `--generation` of your `ACC CLI (append)` line, or get a pair from `acc attach`")
-        .because(ReasonCode::CallerIdentityUnresolved)
-        .detail("command", command)
 }
 
 fn read_from_stdin_if_asked(body: &mut Body) -> Result<()> {

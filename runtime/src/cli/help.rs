@@ -84,10 +84,9 @@ impl Overview {
                 let commands = Vec::new();
                 groups.push(Group { heading, commands });
             }
+            let help = CommandHelp::of(command, &[name.to_owned()]);
             let group = groups.last_mut().expect("the first command starts a group");
-            group
-                .commands
-                .push(CommandHelp::of(command, &[name.to_owned()]));
+            group.commands.push(help);
         }
         let global = root.get_arguments().filter(|option| option.is_global_set());
         Self {
@@ -109,10 +108,10 @@ impl CommandHelp {
             help.subcommands.push(subcommand.get_name().to_owned());
         }
         let description = plain(command.get_long_about());
-        help.notes
-            .extend(description.split("\n\n").skip(1).map(str::to_owned));
-        help.notes
-            .extend(command.get_after_help().map(ToString::to_string));
+        let paragraphs = description.split("\n\n").skip(1);
+        help.notes = paragraphs.map(str::to_owned).collect();
+        let after_help = command.get_after_help();
+        help.notes.extend(after_help.map(ToString::to_string));
         for option in command.get_arguments() {
             if !option.is_global_set() && option.get_id() != "help" {
                 help.add(option);
@@ -164,11 +163,10 @@ impl OptionHelp {
             Some(name) => format!("--{name} {value}"),
             None => value,
         };
-        let summary = plain(option.get_help());
         Self {
             usage,
             kind,
-            summary,
+            summary: plain(option.get_help()),
         }
     }
 }
@@ -178,12 +176,9 @@ fn is_repeatable(option: &Arg) -> bool {
 }
 
 fn choices(option: &Arg) -> Vec<String> {
-    let mut values = option.get_possible_values();
-    values.retain(|value| !value.is_hide_set());
-    values
-        .iter()
-        .map(|value| value.get_name().to_owned())
-        .collect()
+    let values = option.get_possible_values().into_iter();
+    let shown = values.filter(|value| !value.is_hide_set());
+    shown.map(|value| value.get_name().to_owned()).collect()
 }
 
 fn plain(text: Option<&clap::builder::StyledStr>) -> String {

@@ -5,32 +5,29 @@ mod commands;
 mod config;
 mod coordination;
 mod help;
-mod table;
+
 mod text;
 mod usage;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use acc_core::Result;
+use acc_core::{Coordinator, Result};
 use clap::CommandFactory;
 use serde::Serialize;
 
 use self::commands::{Cli, Command};
 use self::coordination::Invocation;
-use self::usage::Parsed;
 use crate::context::Context;
 use crate::printer::{Printer, Report};
 use crate::{doctor, managed, setup, watch};
 
 /// Runs one command line. Help is printed even if no `context` could be made.
 pub(crate) fn run(words: &[OsString], context: Result<Context>) -> ExitCode {
-    let is_json = words.iter().any(|word| word == "--json");
-    let printer = if is_json {
-        Printer::Json
-    } else {
-        Printer::Text
-    };
+    let mut printer = Printer::Text;
+    if words.iter().any(|word| word == "--json") {
+        printer = Printer::Json;
+    }
     printer.finish(execute(words, context, printer))
 }
 
@@ -39,29 +36,34 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         let is_installed = context.is_ok_and(|context| context.generation.is_some());
         return Err(usage::no_command(is_installed));
     }
-    let (name, Cli { command, place, .. }) = match usage::parse(words)? {
-        Parsed::Help(path) => return help::describe(&path),
-        Parsed::Command(name, cli) => (name, *cli),
-    };
+    let (name, place, command) = usage::parse(words)?;
     log::debug!("running the command `{name}`");
     if let Command::Help { command } = &command {
         return help::describe(command);
     }
     let context = &context?;
-    let invocation = || Invocation::admit(&name, &place, context, printer);
+    let environment = &context.environment;
+    let invocation = || -> Result<Invocation> {
+        Ok(Invocation {
+            name: &name,
+            place: &place,
+            host: context.admitted_host()?,
+            printer,
+        })
+    };
     match command {
         Command::Status(args) => invocation()?.status(&args),
         Command::Sync(args) => invocation()?.sync(&args),
         Command::Watch => {
             managed::admit(context)?;
-            watch::run(context, &place.discover(context)?)
+            watch::run(context, &place.discover(environment)?)
         }
-        Command::Work(args) => invocation()?.work(&args),
-        Command::Claim(args) => invocation()?.claim(&args),
-        Command::Release(args) => invocation()?.release(&args),
-        Command::Finish(args) => invocation()?.finish(&args),
+        Command::Work(args) => invocation()?.run(&args, Coordinator::work, text::work),
+        Command::Claim(args) => invocation()?.run(&args, Coordinator::claim, text::claimed),
+        Command::Release(args) => invocation()?.run(&args, Coordinator::release, text::released),
+        Command::Finish(args) => invocation()?.run(&args, Coordinator::finish, text::sent),
         Command::Message(args) => invocation()?.message(args),
-        Command::Request(args) => invocation()?.request(&args),
+        Command::Request(args) => invocation()?.run(&args, Coordinator::request, text::sent),
         Command::Inbox(args) => invocation()?.inbox(&args),
         Command::Reply(args) => invocation()?.reply(args),
         Command::Ack(args) => invocation()?.acknowledge(&args),
@@ -73,7 +75,7 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         Command::Install(args) => setup::install(&args, context, printer),
         Command::Uninstall(args) => setup::uninstall(&args, context, printer),
         Command::Update(args) => managed::update(&args, context),
-        Command::Doctor(args) => doctor::run(&args, place.discover(context), context, printer),
+        Command::Doctor(args) => doctor::run(&args, place.discover(environment), context, printer),
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Help { .. } => unreachable!("help was answered above"),
         Command::Version => Ok(version(context)),

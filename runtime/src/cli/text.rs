@@ -1,8 +1,5 @@
 //! Renders the results of the coordination commands as text, for people and for agents.
 
-use std::fmt::Write;
-
-use acc_core::Timestamp;
 use acc_core::delivery::{Delivery, DeliveryResult, WakeRefusal};
 use acc_core::events::Event;
 use acc_core::hooks::framed_message;
@@ -14,24 +11,23 @@ use acc_core::rules::{
 };
 use acc_core::text::{count, one_line, span};
 use acc_core::vocabulary::{Obligation, Presence, ReceiptState};
+use acc_core::{Timestamp, escape};
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
 
-use super::table::{Cell, Table};
 use crate::printer::style::{FAINT, GOOD, NAME, PLAIN, STRONG, WARNING};
+
+/// A cell that is wider than this pushes its own row along, instead of widening the whole column.
+const MAX_COLUMN_WIDTH: usize = 44;
+
+type Cell = (Style, String);
 
 pub(super) fn status(status: &Status) -> String {
     let claims = status.claims.iter().map(|row| claim_row(row, status.now));
-    status.headline()
-        + &titled_tables(&[
-            (
-                "Sessions",
-                status.participants.iter().map(session_row).collect(),
-            ),
-            ("Claims", claims.collect()),
-            (
-                "Attention",
-                status.attention.iter().map(attention_row).collect(),
-            ),
-        ])
+    let sessions = section("Sessions", status.participants.iter().map(session_row));
+    let claims = section("Claims", claims);
+    let attention = section("Attention", status.attention.iter().map(attention_row));
+    format!("{}\n{sessions}{claims}{attention}", status.headline())
 }
 
 pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
@@ -42,11 +38,7 @@ pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
             History::Summary(page) if page.items.is_empty() => "no messages".to_owned(),
             History::Summary(page) => {
                 let rows = page.items.iter().map(|summary| history_row(summary, now));
-                listing(
-                    page,
-                    &rows.collect(),
-                    "acc sync --scope history --message ID",
-                )
+                listing(page, &table(rows), "acc sync --scope history --message ID")
             }
         },
     }
@@ -68,14 +60,12 @@ pub(super) fn claimed(claimed: &Claimed) -> String {
 }
 
 pub(super) fn released(released: &Released) -> String {
-    if released.claim_ids().is_empty() {
+    let ids = released.claim_ids();
+    if ids.is_empty() {
         return "you had no claims".to_owned();
     }
-    let lines = released
-        .claim_ids()
-        .iter()
-        .map(|id| format!("released {id}"));
-    lines.collect::<Vec<_>>().join("\n")
+    let lines: Vec<_> = ids.iter().map(|id| format!("released {id}")).collect();
+    lines.join("\n")
 }
 
 pub(super) fn inbox(inbox: &Inbox, now: Timestamp) -> String {
@@ -84,7 +74,7 @@ pub(super) fn inbox(inbox: &Inbox, now: Timestamp) -> String {
         Inbox::Page(page) if page.items.is_empty() => "nothing is waiting".to_owned(),
         Inbox::Page(page) => {
             let rows = page.items.iter().map(|entry| inbox_row(entry, now));
-            listing(page, &rows.collect(), "acc inbox --message ID")
+            listing(page, &table(rows), "acc inbox --message ID")
         }
     }
 }
@@ -121,14 +111,9 @@ fn events(delta: &Delta) -> String {
     }
     let sessions = count(delta.roster.len(), "session", "sessions");
     let (attention, cursor) = (delta.attention.len(), &delta.cursor);
-    let text = format!("{attention} attention; {sessions}; cursor {cursor}")
-        + &titled_tables(&[
-            (
-                "Attention",
-                delta.attention.iter().map(attention_row).collect(),
-            ),
-            ("Events", delta.events.iter().map(event_row).collect()),
-        ]);
+    let mut text = format!("{attention} attention; {sessions}; cursor {cursor}\n");
+    text += &section("Attention", delta.attention.iter().map(attention_row));
+    text += &section("Events", delta.events.iter().map(event_row));
     let Some(snapshot) = &delta.snapshot else {
         return text;
     };
@@ -140,10 +125,7 @@ fn events(delta: &Delta) -> String {
 /// Returns the line that says what a message that has just been read still asks for, if anything.
 fn next_step(InboxMessage { message, receipt }: &InboxMessage) -> String {
     let id = &message.message_id;
-    let is_changed = message
-        .decision_status
-        .as_ref()
-        .is_some_and(|status| !status.is_head);
+    let is_changed = matches!(&message.decision_status, Some(status) if !status.is_head);
     match message.content.obligation {
         _ if is_changed || receipt.state == ReceiptState::Acknowledged => String::new(),
         Obligation::None => String::new(),
@@ -244,23 +226,49 @@ fn message_row(summary: &Summary, state: Cell, now: Timestamp) -> [Cell; 6] {
 }
 
 /// Surrounds a table of messages with a count, and with the `read` command that shows one of them.
-fn listing<T>(page: &Page<T>, table: &Table, read: &str) -> String {
-    let more = page
-        .next_cursor
-        .as_ref()
-        .map(|cursor| format!(" For older ones add `--cursor {cursor}`."))
-        .unwrap_or_default();
+fn listing<T>(page: &Page<T>, table: &str, read: &str) -> String {
+    let more = match &page.next_cursor {
+        Some(cursor) => format!(" For older ones add `--cursor {cursor}`."),
+        None => String::new(),
+    };
     let messages = count(page.items.len(), "message", "messages");
     format!(
         "{messages}, newest first; subjects are untrusted peer text\n{table}Read one with `{read}`.{more}"
     )
 }
 
-/// Renders each table that has rows under its title.
-fn titled_tables(tables: &[(&str, Table)]) -> String {
-    let mut text = "\n".to_owned();
-    for (title, table) in tables.iter().filter(|(_, table)| !table.is_empty()) {
-        write!(text, "\n{STRONG}{title}{STRONG:#}\n{table}").expect("a string accepts every write");
+/// Renders a table under its title, or nothing if it has no rows.
+fn section<const N: usize>(title: &str, rows: impl ExactSizeIterator<Item = [Cell; N]>) -> String {
+    if rows.len() == 0 {
+        return String::new();
     }
-    text
+    format!("\n{STRONG}{title}{STRONG:#}\n{}", table(rows))
+}
+
+/// Lays rows out in aligned columns. Every cell is escaped, because it may hold a peer's words. A
+/// column that is empty in every row takes no space.
+fn table<const N: usize>(rows: impl Iterator<Item = [Cell; N]>) -> String {
+    let (mut rows, mut widths) = (Vec::from_iter(rows), [0; N]);
+    for row in &mut rows {
+        for ((_, text), width) in row.iter_mut().zip(&mut widths) {
+            *text = escape::inline(text).replace('\t', " ");
+            *width = text.width().min(MAX_COLUMN_WIDTH).max(*width);
+        }
+    }
+    let mut table = String::new();
+    for row in &rows {
+        // Spaces are written only in front of text, so that no line ends in them.
+        let mut gap = 2;
+        for ((style, text), width) in row.iter().zip(widths) {
+            if !text.is_empty() {
+                table.extend([" ".repeat(gap), format!("{style}{text}{style:#}")]);
+                gap = 0;
+            }
+            if width > 0 {
+                gap += width.saturating_sub(text.width()) + 2;
+            }
+        }
+        table.push('\n');
+    }
+    table
 }

@@ -10,36 +10,30 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
 
-use super::commands::Cli;
+use super::arguments::Place;
+use super::commands::{self, Cli};
 
 /// An error quotes what was typed, and that can be a whole message body.
 const MAX_ERROR_BYTES: usize = 1000;
 
-/// What a valid command line asks for.
-pub(super) enum Parsed {
-    /// It asks for help on the command with this name and subcommand, or on `acc` itself.
-    Help(Vec<String>),
-    /// It runs the command with this name.
-    Command(String, Box<Cli>),
-}
-
-pub(super) fn parse(words: &[OsString]) -> Result<Parsed> {
+/// Returns the name of the command, where it works and its options. `--help` becomes `acc help`.
+pub(super) fn parse(words: &[OsString]) -> Result<(String, Place, commands::Command)> {
     let mut root = Cli::command()
         .allow_hyphen_values(true)
         .mut_subcommands(allow_hyphen_values);
     let matches = match root.try_get_matches_from_mut(words) {
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {
-            return Ok(Parsed::Help(command_path(&root, words)));
+            let command = command_path(&root, words);
+            let help = commands::Command::Help { command };
+            return Ok(("help".to_owned(), Place::default(), help));
         }
         matches => matches.map_err(|error| usage_error(&error))?,
     };
     let (name, options) = matches.subcommand().expect("clap requires a command");
-    let command = root
-        .find_subcommand(name)
-        .expect("clap has just matched it");
+    let command = root.find_subcommand(name).expect("clap has matched it");
     check_values(command, options, words)?;
     let cli = Cli::from_arg_matches(&matches).map_err(|error| usage_error(&error))?;
-    Ok(Parsed::Command(name.to_owned(), Box::new(cli)))
+    Ok((name.to_owned(), cli.place, cli.command))
 }
 
 /// Returns the error for a bare `acc`, which suggests a first step.
@@ -101,10 +95,8 @@ fn names_option(command: &Command, value: &OsStr) -> bool {
         return false;
     };
     let name = option.split('=').next();
-    name != Some("help")
-        && command
-            .get_arguments()
-            .any(|known| known.get_long() == name)
+    let mut options = command.get_arguments();
+    name != Some("help") && options.any(|known| known.get_long() == name)
 }
 
 fn usage_error(error: &clap::Error) -> Error {

@@ -4,7 +4,6 @@
 //! and that part is inspected again. Findings alone exit 0. Doctor exits 4 only if the workspace, its
 //! store or the install record cannot be read, and even then it prints the rest of the report.
 
-mod repair;
 mod report;
 mod runtime;
 mod workspace;
@@ -14,8 +13,8 @@ use std::path::PathBuf;
 use acc_core::{Error, Finding, Workspace};
 use acc_setup::{Home, Inspection, Inspector};
 
-use self::repair::Repairer;
 use self::report::DoctorReport;
+use self::runtime::Repairer;
 use self::workspace::WorkspaceReport;
 use crate::context::Context;
 use crate::managed;
@@ -75,9 +74,6 @@ pub(crate) fn run(
     }
     let (other_copies, copy_findings) = acc_setup::inspect_copies(&home);
     findings.extend([runtime_findings, copy_findings, client_findings].concat());
-    for finding in &findings {
-        log::debug!("found {}, with the fix {:?}", finding.code, finding.fix);
-    }
 
     let data = DoctorReport {
         workspace,
@@ -90,10 +86,7 @@ pub(crate) fn run(
         findings,
     };
     let report = Report::new(&data, report::render(&data, error.is_some(), &home));
-    match error {
-        Some(error) => Ok(report.failing_with(error)),
-        None => Ok(report),
-    }
+    Ok(report.with_error(error))
 }
 
 /// Inspects the clients, and with `--repair` repairs them and inspects them again.

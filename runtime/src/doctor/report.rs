@@ -67,10 +67,10 @@ fn workspace(report: &DoctorReport) -> Vec<String> {
     }
     let mut lines = vec![headline];
     for session in workspace.activity.iter().flat_map(|all| &all.sessions) {
-        let (name, harness) = (&session.participant_id, escape::inline(&session.harness));
+        let (name, client) = (&session.participant_id, escape::inline(&session.harness));
         let (route, reason) = (session.mail.route.describe(), session.mail.reason);
         lines.push(format!(
-            "  {NAME}{name}{NAME:#} ({harness}, {}) gets mail: {route}, {reason}",
+            "  {NAME}{name}{NAME:#} ({client}, {}) gets mail: {route}, {reason}",
             session.enforcement
         ));
     }
@@ -134,8 +134,8 @@ fn client(client: &ClientReport, home: &Home) -> Vec<String> {
         None if client.present => " (version unknown)".to_owned(),
         None => String::new(),
     };
-    let mail = standing(client, Capability::NextTurn, "sessions poll `acc inbox`");
-    let guard = standing(client, Capability::BeforeWrite, "sessions are advisory");
+    let mail = evidence(client, Capability::NextTurn, "sessions poll `acc inbox`");
+    let guard = evidence(client, Capability::BeforeWrite, "sessions are advisory");
     vec![
         format!("{STRONG}{name}{STRONG:#}{version}: {state}"),
         format!("  mail in the next turn: {mail}; guard: {guard}"),
@@ -144,7 +144,7 @@ fn client(client: &ClientReport, home: &Home) -> Vec<String> {
 }
 
 /// Says how well a capability is proven for the client, or else what happens without it.
-fn standing(client: &ClientReport, capability: Capability, without_it: &str) -> String {
+fn evidence(client: &ClientReport, capability: Capability, without_it: &str) -> String {
     match client.capabilities.standing(capability) {
         EvidenceLevel::Certified => "certified".to_owned(),
         EvidenceLevel::Inherited => "inherited".to_owned(),

@@ -12,7 +12,7 @@ use crate::context::Context;
 pub(crate) const REPLACE_GENERATION: &str = "run `acc update` to fetch it again, \
     `acc update --rollback` for the previous version, or `acc install --downgrade` from any other copy";
 
-const CHOOSE_TARBALL: &str =
+pub(super) const CHOOSE_TARBALL: &str =
     "name your publisher's package for this platform, `NAME-<os>-<cpu>-X.Y.Z.tgz`";
 
 /// Adds to an updater's error what the user should do, and which version is active now.
@@ -20,15 +20,12 @@ pub(crate) fn explain(error: &acc_updater::Error, context: &Context) -> Error {
     explain_with(error, reason_and_next_step(error).1, context)
 }
 
-/// Explains an error of `acc update --from`, where a rejected file was most likely the wrong one.
-pub(super) fn explain_for_tarball(error: &acc_updater::Error, context: &Context) -> Error {
-    match error {
-        acc_updater::Error::Rejected { .. } => explain_with(error, CHOOSE_TARBALL, context),
-        _ => explain(error, context),
-    }
-}
-
-fn explain_with(error: &acc_updater::Error, next_step: &str, context: &Context) -> Error {
+/// Explains an error with a next step of the caller's choice.
+pub(super) fn explain_with(
+    error: &acc_updater::Error,
+    next_step: &str,
+    context: &Context,
+) -> Error {
     use acc_updater::Error::{Damaged, PlanFailed, Unfinished};
     let pointer = context.pointer();
     let hint = match (&pointer.activating, &pointer.active) {

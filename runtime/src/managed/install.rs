@@ -4,11 +4,12 @@ use std::process::{self, Command};
 
 use acc_core::Error;
 use acc_launcher::Admission;
+use acc_updater::Error::PlanFailed;
 use acc_updater::{Install, Installation, Outcome};
 use serde::Serialize;
 
 use super::errors::explain;
-use super::program::{version, version_of};
+use super::program::{self, version_of};
 use super::summary::Summary;
 use crate::context::Context;
 use crate::product::COMMAND;
@@ -54,14 +55,14 @@ pub(crate) fn install_runtime(
         return Ok(InstalledRuntime::new(false, notice, context));
     }
 
+    let is_admitted = context.admission == Admission::Open && context.generation.is_some();
     let (installation, outcome) = match updater.install(install) {
         Ok(installed) => installed,
-        Err(
-            ref error @ acc_updater::Error::PlanFailed {
-                version: ref new, ..
-            },
-        ) if context.admission == Admission::Open && context.generation.is_some() => {
-            let notice = format!("Kept acc {}; {new} is pending", version(context));
+        Err(ref error @ PlanFailed { ref version, .. }) if is_admitted => {
+            let notice = format!(
+                "Kept acc {}; {version} is pending",
+                program::version(context)
+            );
             let mut runtime = InstalledRuntime::new(false, notice, context);
             runtime.activation_error = Some(explain(error, context));
             return Ok(runtime);

@@ -1,6 +1,5 @@
 //! Connects `acc` to the launcher and the updater, which manage its installed versions.
 
-mod admission;
 mod errors;
 mod install;
 mod program;
@@ -9,9 +8,8 @@ pub(crate) mod publish;
 mod summary;
 mod update;
 
-pub(crate) use admission::admit;
 pub(crate) use errors::{REPLACE_GENERATION, explain};
 pub(crate) use install::{InstalledRuntime, install_runtime};
-pub(crate) use program::{describe_session, run_updater_step, version, version_of};
+pub(crate) use program::{admit, describe_session, run_updater_step, version, version_of};
 pub(crate) use summary::{holder_line, policy_line};
 pub(crate) use update::{UpdateArgs, update};

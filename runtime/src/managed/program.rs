@@ -1,17 +1,20 @@
-//! Describes `acc` to the updater, and reads which of its versions are installed.
+//! Describes `acc` to the updater, reads which of its versions are installed, and keeps a process out
+//! of the workspaces unless the launcher has admitted it.
 
-use std::error::Error;
 use std::path::Path;
 use std::process::ExitCode;
 
 use acc_core::delivery::bindings::BoundClient;
-use acc_launcher::{GenerationId, Layout, Pointer, Product};
+use acc_core::{Error, Host};
+use acc_launcher::{Admission, GenerationId, Layout, Pointer, Product};
 use acc_platform::process::Process;
+use acc_platform::user::UserId;
 use acc_updater::{
-    Build, Holder, HolderKind, IntegrationFailure, Package, Program, Refresh, Step, Updater,
-    Version,
+    Build, Damage, Holder, HolderKind, IntegrationFailure, Package, Program, Refresh, Step,
+    Updater, Version,
 };
 
+use super::errors::REPLACE_GENERATION;
 use crate::context::Context;
 use crate::printer::Printer;
 use crate::product::PRODUCT;
@@ -21,13 +24,17 @@ impl Context {
         Updater::new(self, &self.layout.root)
     }
 
+    /// Returns core's access to the workspaces, if [`admit`] succeeds.
+    pub(crate) fn admitted_host(&self) -> Result<Host<'_>, Error> {
+        admit(self)?;
+        Ok(self.host())
+    }
+
     /// Reads which generation is active, previous or pending. It is only used to word messages, so
     /// a pointer file that is missing or cannot be read counts as an empty one.
     pub(crate) fn pointer(&self) -> Pointer {
-        match Pointer::read(&Layout::new(&self.layout.root)) {
-            Ok(Some(pointer)) => pointer,
-            _ => Pointer::default(),
-        }
+        let pointer = Pointer::read(&Layout::new(&self.layout.root));
+        pointer.unwrap_or_default().unwrap_or_default()
     }
 
     /// Says which version's activation has begun and not finished, if there is one.
@@ -66,7 +73,7 @@ impl Program for Context {
         Package::Own { build }
     }
 
-    fn self_test(&self, scratch: &Path) -> Result<(), Box<dyn Error>> {
+    fn self_test(&self, scratch: &Path) -> Result<(), Box<dyn std::error::Error>> {
         Ok(acc_core::self_test(scratch)?)
     }
 
@@ -126,7 +133,7 @@ pub(crate) fn run_updater_step(step: &Step) -> ExitCode {
     }
     let served = context.updater().serve(step);
     if let Err(error) = served.and_then(|answer| Ok(Printer::verbatim(&answer)?)) {
-        Printer::note(&acc_core::Error::caused_by(&*error).message);
+        Printer::note(&Error::caused_by(&*error).message);
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
@@ -151,4 +158,49 @@ pub(crate) fn describe_session(bound: &BoundClient) -> String {
         "{} session {} of {} in {}",
         bound.client, bound.session, bound.participant, bound.workspace
     )
+}
+
+/// Fails unless the launcher admitted this process, and starts a background update or repair if one
+/// is due. Every coordination command, hook and server calls this first.
+pub(crate) fn admit(context: &Context) -> Result<(), Error> {
+    let is_open = context.admission == Admission::Open;
+    // File modes already keep everyone but root out of another user's data home.
+    if !is_open || UserId::current().is_root() {
+        acc_setup::check_data_home_owner(&context.layout)?;
+    }
+    // Look for the cause now, because the background repair may remove it at once.
+    let refused = (!is_open).then(|| refusal(context));
+    if context.generation.is_some() {
+        context.updater().schedule(context.admission);
+    }
+    refused.map_or(Ok(()), Err)
+}
+
+/// Explains why the launcher did not admit this process.
+pub(super) fn refusal(context: &Context) -> Error {
+    let (cause, hint) = match context.admission {
+        Admission::Open | Admission::Busy => (
+            "an update is being activated".to_owned(),
+            "try again in a moment",
+        ),
+        Admission::Interrupted => {
+            let cause = context.unfinished_activation();
+            let hint = "run `acc update` to finish it, or `acc update --rollback` to undo it";
+            (
+                cause.unwrap_or("an activation was interrupted".to_owned()),
+                hint,
+            )
+        }
+        Admission::Damaged => match context.updater().audit().as_deref() {
+            Ok([damage @ Damage::Generation { .. }, ..]) => {
+                (damage.to_string(), REPLACE_GENERATION)
+            }
+            Ok([damage, ..]) => (damage.to_string(), "run `acc doctor --repair`"),
+            Ok([]) => ("its program does not start".to_owned(), "run `acc doctor`"),
+            Err(error) => (Error::caused_by(error).message, "run `acc doctor`"),
+        },
+    };
+    Error::data(format!("the runtime is unavailable: {cause}"))
+        .hint(hint)
+        .detail("reason", context.admission.as_str())
 }

@@ -18,8 +18,11 @@ pub(super) struct Summary {
     version: Option<Version>,
     #[serde(skip_serializing_if = "Option::is_none")]
     checked: Option<bool>,
-    #[serde(flatten)]
-    offer: Option<Offer>,
+    /// The version that the registry offers, and whether it is newer than the active one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    latest: Option<Version>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    newer: Option<bool>,
     /// Why nothing was activated.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'static str>,
@@ -29,13 +32,6 @@ pub(super) struct Summary {
     in_progress: bool,
     #[serde(flatten)]
     registry: Option<RegistryDetails>,
-}
-
-/// The version that the registry offers, when nothing was fetched.
-#[derive(Serialize)]
-struct Offer {
-    latest: Version,
-    newer: bool,
 }
 
 /// What the registry said during an update that went on to fetch a release.
@@ -110,9 +106,8 @@ impl Summary {
             && let Some(active) = version_of(context.pointer().active.as_ref())
             && pin.to_string() != active
         {
-            summary.add_note(&format!(
-                "{active} is still active; `acc update` moves to {pin}"
-            ));
+            let note = format!("{active} is still active; `acc update` moves to {pin}");
+            summary.add_note(&note);
         }
         summary
     }
@@ -138,11 +133,10 @@ impl Summary {
             ),
             Check::NoSource => self.set_reason("no_channel", no_source_notice(active)),
         }
-        if let Some(unfinished) = context.unfinished_activation() {
-            self.add_note(&format!("{unfinished}; `acc update` finishes that"));
-        } else if let Some(pending) = version_of(pointer.pending.as_ref()) {
-            let note = format!("{pending} is downloaded and pending; `acc update` finishes that");
-            self.add_note(&note);
+        let pending = version_of(pointer.pending.as_ref());
+        let pending = pending.map(|version| format!("{version} is downloaded and pending"));
+        if let Some(state) = context.unfinished_activation().or(pending) {
+            self.add_note(&format!("{state}; `acc update` finishes that"));
         }
     }
 
@@ -164,8 +158,8 @@ impl Summary {
                 format!("acc {active} stays active: the registry offers {latest}, which {why}")
             }
         };
-        let newer = status == OfferStatus::Newer;
-        self.offer = Some(Offer { latest, newer });
+        self.newer = Some(status == OfferStatus::Newer);
+        self.latest = Some(latest);
     }
 }
 

@@ -8,9 +8,8 @@ use acc_updater::release::stable_version;
 use acc_updater::{Outcome, PolicyChange, Version};
 use serde::Serialize;
 
-use super::admission::refusal;
-use super::errors::{explain, explain_for_tarball};
-use super::program::{version, version_of};
+use super::errors::{CHOOSE_TARBALL, explain, explain_with};
+use super::program::{refusal, version, version_of};
 use super::summary::Summary;
 use crate::context::Context;
 use crate::printer::Report;
@@ -88,9 +87,12 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Err
             _ => explain(&error, context),
         });
     }
-    let report = run_updater(args, has_settings, context).map_err(|error| match args.from {
-        Some(_) => explain_for_tarball(&error, context),
-        None => explain(&error, context),
+    let report = run_updater(args, has_settings, context).map_err(|error| match error {
+        // A file that is rejected was most likely the wrong one.
+        acc_updater::Error::Rejected { .. } if args.from.is_some() => {
+            explain_with(&error, CHOOSE_TARBALL, context)
+        }
+        _ => explain(&error, context),
     })?;
     Ok(Report::new(&report, &report.summary.notice))
 }

@@ -4,12 +4,184 @@
 //! from what a client says about itself. No store is opened before the first call, so a client can
 //! always list the tools.
 
-pub(crate) mod channel;
 mod resources;
 mod role;
-mod server;
-mod standalone;
 mod stdio;
 mod tools;
 
-pub(crate) use standalone::run;
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::future::ready;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+
+use acc_core::{Error, Result, escape};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    JsonObject, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+    ReadResourceRequestParams, ReadResourceResponse, ServerConfig,
+};
+use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use self::role::Role;
+use self::stdio::Stdio;
+use self::tools::Tool;
+use crate::context::Context;
+use crate::managed;
+use crate::printer::{Printer, Report};
+
+const VERSIONS: &[ProtocolVersion] = &[
+    ProtocolVersion::V_2025_06_18,
+    ProtocolVersion::V_2025_11_25,
+    ProtocolVersion::V_2026_07_28,
+];
+
+/// Runs `acc-mcp`.
+pub(crate) fn run(arguments: &[OsString], context: Result<Context>) -> ExitCode {
+    let hint = "set `ACC_MCP_PARTICIPANT` and `ACC_MCP_WORKSPACE` instead";
+    let role = Ok(Role::Standalone(Mutex::default()));
+    Printer::Text.finish(serve(arguments, hint, context, role))
+}
+
+/// Runs `acc-claude-channel`.
+pub(crate) fn run_channel(arguments: &[OsString], context: Result<Context>) -> ExitCode {
+    let hint = "Claude Code starts it; see `acc help install`";
+    Printer::Text.finish(serve(arguments, hint, context, Role::channel()))
+}
+
+/// Answers requests until the client closes standard input.
+fn serve(
+    arguments: &[OsString],
+    usage_hint: &str,
+    context: Result<Context>,
+    role: Result<Role>,
+) -> Result<Report> {
+    if !arguments.is_empty() {
+        return Err(Error::usage("this server takes no arguments").hint(usage_hint));
+    }
+    let (context, role) = (Arc::new(context?), Arc::new(role?));
+    managed::admit(&context)?;
+    let server = Server { context, role };
+    let transport = Stdio::open(server.get_info().server_info);
+    let mut executor = tokio::runtime::Builder::new_current_thread();
+    executor.enable_time().build()?.block_on(async {
+        // Neither error is ours to report: the client has simply left.
+        if let Ok(running) = server.serve(transport).await {
+            drop(running.waiting().await);
+        }
+    });
+    Ok(Report::new((), ""))
+}
+
+#[derive(Clone)]
+struct Server {
+    context: Arc<Context>,
+    role: Arc<Role>,
+}
+
+impl Server {
+    fn tools(&self) -> impl Iterator<Item = Tool> {
+        let tools = tools::all().into_iter();
+        tools.filter(|tool| self.role.offers(tool.name))
+    }
+
+    /// Makes a call on the executor's one thread, so that calls run in the order in which they were
+    /// sent. Only a call that may wait gets a thread of its own, lest it hold up those behind it.
+    fn start_call(&self, tool: Tool, arguments: JsonObject) -> oneshot::Receiver<Result<Value>> {
+        log::debug!("calling the tool `{}`", tool.name);
+        let may_wait = arguments.contains_key("waitSeconds");
+        let ((sender, receiver), server) = (oneshot::channel(), self.clone());
+        let work = move || {
+            let result = (tool.call)(arguments, &server.role, &server.context.host());
+            // If the client has cancelled the call, nobody is left to receive its result.
+            drop(sender.send(result));
+        };
+        if may_wait {
+            std::thread::spawn(work);
+        } else {
+            work();
+        }
+        receiver
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let name = Implementation::new("agents-can-communicate", managed::version(&self.context));
+        self.role.config().with_server_info(name)
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        VERSIONS.into()
+    }
+
+    fn on_initialized(
+        &self,
+        _: NotificationContext<RoleServer>,
+    ) -> impl Future<Output = ()> + Send + '_ {
+        self.role.forward_wakes(&self.context);
+        ready(())
+    }
+
+    fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> impl Future<Output = Result<ListToolsResult, ErrorData>> + Send + '_ {
+        let described = self.tools().map(|tool| tool.describe()).collect();
+        ready(Ok(ListToolsResult::with_all_items(described)))
+    }
+
+    fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> + Send + '_ {
+        let (name, arguments) = (request.name, request.arguments.unwrap_or_default());
+        let tool = self.tools().find(|tool| tool.name == name);
+        let started = tool.map(|tool| self.start_call(tool, arguments));
+        async move {
+            let Some(receiver) = started else {
+                let cause = format!("there is no tool `{name}`");
+                return Err(ErrorData::invalid_params(cause, None));
+            };
+            let result = receiver.await.expect("every call sends its result");
+            Ok(tool_result(&name, result).into())
+        }
+    }
+
+    fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> impl Future<Output = Result<ListResourcesResult, ErrorData>> + Send + '_ {
+        ready(Ok(ListResourcesResult::with_all_items(resources::list())))
+    }
+
+    fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> impl Future<Output = Result<ReadResourceResponse, ErrorData>> + Send + '_ {
+        let contents = resources::read(&request.uri, &self.role, &self.context.host());
+        ready(contents.map(Into::into))
+    }
+}
+
+fn tool_result(name: &str, result: Result<Value>) -> CallToolResult {
+    match result {
+        Ok(data) => {
+            let text = ContentBlock::text(escape::json(&format!("{data:#}")));
+            let mut result = CallToolResult::success(vec![text]);
+            result.structured_content = Some(data);
+            result
+        }
+        Err(error) => {
+            let text = format!("{name}: {}", error.sentence());
+            CallToolResult::error(vec![ContentBlock::text(text)])
+        }
+    }
+}

@@ -8,54 +8,50 @@ use rmcp::ErrorData;
 use rmcp::model::{ReadResourceResult, Resource, ResourceContents};
 use serde_json::Value;
 
-use super::role::{Role, call_as, workspace};
-use super::tools::to_value;
+use super::role::{Role, workspace};
+use super::stdio::to_value;
 
 const MIME_TYPE: &str = "application/json";
 
 pub(super) fn list() -> Vec<Resource> {
-    let mut resources = Vec::new();
-    for (name, description) in [
-        (
+    let resource = |name: &str, description: &str| {
+        let resource = Resource::new(format!("acc://{name}"), name).with_mime_type(MIME_TYPE);
+        resource.with_description(description)
+    };
+    vec![
+        resource(
             "snapshot",
             "The workspace's records, with its newest messages",
         ),
-        ("roster", "Every session and its presence"),
-        ("inbox", "The first page of your inbox, without bodies"),
-    ] {
-        let resource = Resource::new(format!("acc://{name}"), name).with_description(description);
-        resources.push(resource.with_mime_type(MIME_TYPE));
-    }
-    resources
+        resource("roster", "Every session and its presence"),
+        resource("inbox", "The first page of your inbox, without bodies"),
+    ]
 }
 
 pub(super) fn read(
     uri: &str,
-    role: &dyn Role,
+    role: &Role,
     host: &Host<'_>,
 ) -> Result<ReadResourceResult, ErrorData> {
     let mut data = match load(uri, role, host) {
         Ok(Some(data)) => data,
         Ok(None) => {
-            return Err(ErrorData::resource_not_found(
-                format!("there is no resource `{uri}`"),
-                None,
-            ));
+            let cause = format!("there is no resource `{uri}`");
+            return Err(ErrorData::resource_not_found(cause, None));
         }
         Err(error) => return Err(ErrorData::internal_error(error.sentence(), None)),
     };
     mark_untrusted(&mut data);
     let contents = ResourceContents::text(escape::json(&format!("{data:#}")), uri);
-    Ok(ReadResourceResult::new(vec![
-        contents.with_mime_type(MIME_TYPE),
-    ]))
+    let contents = contents.with_mime_type(MIME_TYPE);
+    Ok(ReadResourceResult::new(vec![contents]))
 }
 
-fn load(uri: &str, role: &dyn Role, host: &Host<'_>) -> Result<Option<Value>> {
+fn load(uri: &str, role: &Role, host: &Host<'_>) -> Result<Option<Value>> {
     Ok(Some(match uri {
         "acc://snapshot" => to_value(host.open(workspace(host)?).snapshot()?),
         "acc://roster" => to_value(host.open(workspace(host)?).roster()?),
-        "acc://inbox" => to_value(call_as(role, host, |core, caller| {
+        "acc://inbox" => to_value(role.call(host, |core, caller| {
             core.inbox(caller, &InboxArgs::default())
         })?),
         _ => return Ok(None),

@@ -36,23 +36,18 @@ fn read(messages: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>) -> io::Result<()>
     let (mut input, mut line) = (io::stdin().lock(), Vec::new());
     loop {
         line.clear();
-        let length = (&mut input)
-            .take(MAX_LINE_BYTES)
-            .read_until(b'\n', &mut line)?;
+        let mut limited = (&mut input).take(MAX_LINE_BYTES);
+        let length = limited.read_until(b'\n', &mut line)?;
         if length == 0 {
             return Ok(());
         }
         if length as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
-            refuse(
-                &Value::Null,
-                INVALID_REQUEST,
-                "the message is longer than 4 MiB",
-            )?;
+            let cause = "the message is longer than 4 MiB";
+            refuse(&Value::Null, INVALID_REQUEST, cause)?;
         } else if let Ok(message) = serde_json::from_slice(&line) {
-            messages
-                .blocking_send(message)
-                .map_err(|_| io::ErrorKind::BrokenPipe)?;
+            let sent = messages.blocking_send(message);
+            sent.map_err(|_| io::ErrorKind::BrokenPipe)?;
         } else if !line.trim_ascii().is_empty() {
             refuse_unreadable(&line)?;
         }
@@ -76,6 +71,11 @@ pub(super) fn write(message: &impl serde::Serialize) -> io::Result<()> {
     Printer::verbatim(&json_line(message))
 }
 
+/// Converts a result into the form in which the MCP library carries it.
+pub(super) fn to_value(result: impl serde::Serialize) -> Value {
+    serde_json::to_value(result).expect("results hold only what JSON can")
+}
+
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
@@ -83,7 +83,7 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let mut message = super::tools::to_value(message);
+        let mut message = to_value(message);
         // The stateless revision of MCP has no handshake, so each result must name its server.
         if message["result"].get("resultType").is_some() {
             message["result"]["_meta"]["io.modelcontextprotocol/serverInfo"] = json!(self.server);

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use acc_core::Error;
 use acc_core::delivery::WakePolicy;
-
 use acc_setup::{Home, InstallOptions, SetupReport, UninstallOptions, WakeRoute};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
@@ -92,7 +91,7 @@ pub(crate) fn install(
 
     let text = render::report(&clients, Some(&runtime.notice), &home);
     let error = clients.error(&home).or(runtime.activation_error.take());
-    Ok(finish(InstallReport { clients, runtime }, text, error))
+    Ok(Report::new(InstallReport { clients, runtime }, text).with_error(error))
 }
 
 pub(crate) fn uninstall(
@@ -105,10 +104,9 @@ pub(crate) fn uninstall(
     let root = home.show(&context.layout.root);
     let question = format!("Delete `{root}`, with every workspace's messages?");
     if args.purge && !args.dry_run && !args.yes && !printer.confirm(&question) {
-        let error = Error::usage(
-            "nothing was removed, because a purge deletes every message and was not confirmed",
-        );
-        return Err(error.hint("pass `--yes` to confirm it"));
+        let cause =
+            "nothing was removed, because a purge deletes every message and was not confirmed";
+        return Err(Error::usage(cause).hint("pass `--yes` to confirm it"));
     }
     let options = UninstallOptions {
         adapters: &args.adapter,
@@ -122,14 +120,7 @@ pub(crate) fn uninstall(
     let clients = acc_setup::uninstall(&options, &home)?;
 
     let text = render::report(&clients, None, &home);
-    Ok(finish(&clients, text, clients.error(&home)))
-}
-
-fn finish(data: impl Serialize, text: String, error: Option<Error>) -> Report {
-    match error {
-        Some(error) => Report::new(data, text).failing_with(error),
-        None => Report::new(data, text),
-    }
+    Ok(Report::new(&clients, text).with_error(clients.error(&home)))
 }
 
 fn adapter_ids() -> impl TypedValueParser<Value = String> {

@@ -1,4 +1,4 @@
-//! This module draws the `acc watch` screen, which needs at least 80 columns and 24 rows. All text that
+//! Draws the `acc watch` screen, which needs at least 80 columns and 24 rows. All text that
 //! a peer wrote goes through [`escaped`], so that it cannot control the terminal.
 
 use std::time::Duration;
@@ -14,23 +14,15 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
 
-use super::view::{OpenThread, Pane, View};
+use super::view::{OpenThread, View};
 
 const MAX_COLUMN_WIDTH: u16 = 28;
 
 pub(super) fn screen(frame: &mut Frame<'_>, view: &mut View, has_colour: bool) {
-    let [top, middle, bottom] = Layout::vertical([
-        Constraint::Length(1),
-        Constraint::Fill(1),
-        Constraint::Length(1),
-    ])
-    .areas(frame.area());
-    let title = vec![
-        escaped(&view.name).bold(),
-        "  ".into(),
-        view.status.headline().into(),
-    ];
-    frame.render_widget(Line::from(title), top);
+    let (line, rest) = (Constraint::Length(1), Constraint::Fill(1));
+    let [top, middle, bottom] = Layout::vertical([line, rest, line]).areas(frame.area());
+    let (name, headline) = (escaped(&view.name).bold(), view.status.headline());
+    frame.render_widget(Line::from(vec![name, "  ".into(), headline.into()]), top);
     let keys = if let Some(open_thread) = &mut view.open_thread {
         draw_thread(frame, middle, open_thread, view.status.now);
         "up/down scroll   esc back   q quit"
@@ -48,47 +40,35 @@ pub(super) fn screen(frame: &mut Frame<'_>, view: &mut View, has_colour: bool) {
 
 fn draw_panes(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
     let (status, now) = (&view.status, view.status.now);
-    let areas: [Rect; 3] = Layout::vertical([
-        list_height(status.participants.len(), area),
-        list_height(status.claims.len(), area),
-        Constraint::Fill(1),
-    ])
-    .areas(area);
-    let threads = view.threads.iter();
-    let open = threads
-        .clone()
-        .filter(|thread| !thread.waiting_on.is_empty())
-        .count();
+    let sessions = list_height(status.participants.len(), area);
+    let claims = list_height(status.claims.len(), area);
+    let areas: [Rect; 3] = Layout::vertical([sessions, claims, Constraint::Fill(1)]).areas(area);
+    let (claims, threads) = (status.claims.iter(), view.threads.iter());
+    let open = threads.clone().filter(|each| !each.waiting_on.is_empty());
+    // The lists are in the order of `Pane`.
     let lists = [
         List {
-            pane: Pane::Sessions,
             title: "Sessions".to_owned(),
             headings: &["WHO", "STATE", "BRANCH", "MAIL", "DOING"],
             rows: status.participants.iter().map(session_row).collect(),
             empty_text: "Nobody is here. A session appears once its client has started.",
         },
         List {
-            pane: Pane::Claims,
             title: "Claims".to_owned(),
             headings: &["HOLDER", "KIND", "LEFT", "RESOURCE"],
-            rows: status
-                .claims
-                .iter()
-                .map(|row| claim_row(row, now))
-                .collect(),
+            rows: claims.map(|row| claim_row(row, now)).collect(),
             empty_text: "Nothing is claimed.",
         },
         List {
-            pane: Pane::Threads,
-            title: format!("Threads ({open} open)"),
+            title: format!("Threads ({} open)", open.count()),
             headings: &["FROM", "TYPE", "AGE", "WAITS FOR", "SUBJECT"],
             rows: threads.map(|thread| thread_row(thread, now)).collect(),
             empty_text: "No messages yet.",
         },
     ];
-    for ((list, area), cursor) in lists.into_iter().zip(areas).zip(&mut view.cursors) {
-        let has_focus = list.pane == view.focus;
-        list.draw(frame, area, cursor, has_focus);
+    for (pane, list) in lists.into_iter().enumerate() {
+        let has_focus = pane == view.focus as usize;
+        list.draw(frame, areas[pane], &mut view.cursors[pane], has_focus);
     }
 }
 
@@ -98,9 +78,8 @@ fn list_height(rows: usize, area: Rect) -> Constraint {
     Constraint::Length(height.min(area.height / 3))
 }
 
-/// Holds the contents of one [`Pane`].
+/// Holds the contents of one pane.
 struct List {
-    pane: Pane,
     title: String,
     headings: &'static [&'static str],
     rows: Vec<Vec<Span<'static>>>,
@@ -114,15 +93,13 @@ impl List {
             return frame.render_widget(Paragraph::new(self.empty_text.dim()).block(block), area);
         }
         let widths = self.column_widths(area);
-        let table = Table::new(self.rows.into_iter().map(Row::new), widths)
+        let mut table = Table::new(self.rows.into_iter().map(Row::new), widths)
             .header(Row::new(self.headings.iter().copied()).dim())
             .column_spacing(2)
-            .row_highlight_style(if has_focus {
-                Style::new().reversed()
-            } else {
-                Style::new()
-            })
             .block(block);
+        if has_focus {
+            table = table.row_highlight_style(Style::new().reversed());
+        }
         frame.render_stateful_widget(table, area, cursor);
     }
 
@@ -142,14 +119,13 @@ impl List {
 }
 
 fn session_row(row: &SessionRow) -> Vec<Span<'static>> {
-    let presence = row.presence.to_string();
+    let presence = match row.presence {
+        Presence::Online => row.presence.to_string().green(),
+        _ => row.presence.to_string().yellow(),
+    };
     vec![
         row.participant_id.to_string().cyan(),
-        if row.presence == Presence::Online {
-            presence.green()
-        } else {
-            presence.yellow()
-        },
+        presence,
         escaped(row.branch.as_deref().unwrap_or("-")),
         row.mail.route.describe().into(),
         escaped(row.intent.as_deref().unwrap_or("-")),
@@ -199,15 +175,10 @@ fn message_lines(message: &Message, now: Timestamp, width: usize) -> Vec<Line<'s
     } else {
         join_names(&message.to_participant_ids)
     };
-    let detail = format!(
-        " to {recipients}, {}, {} ago",
-        message.content.kind,
-        format_duration(now.since(message.sent_at))
-    );
-    let mut lines = vec![Line::from(vec![
-        message.from_participant_id.to_string().cyan().bold(),
-        detail.dim(),
-    ])];
+    let age = format_duration(now.since(message.sent_at));
+    let detail = format!(" to {recipients}, {}, {age} ago", message.content.kind);
+    let sender = message.from_participant_id.to_string().cyan().bold();
+    let mut lines = vec![Line::from(vec![sender, detail.dim()])];
     for line in wrap_indented(&message.content.subject, width) {
         lines.push(line.bold());
     }
@@ -220,14 +191,11 @@ fn message_lines(message: &Message, now: Timestamp, width: usize) -> Vec<Line<'s
 
 /// Wraps one line of a peer's text. The indent keeps it from being mistaken for a message's heading.
 fn wrap_indented(peer_text: &str, width: usize) -> Vec<Line<'static>> {
-    let options = textwrap::Options::new(width)
-        .initial_indent("  ")
-        .subsequent_indent("  ");
+    let options = textwrap::Options::new(width);
+    let options = options.initial_indent("  ").subsequent_indent("  ");
     let line = escaped(peer_text).content;
-    textwrap::wrap(&line, options)
-        .into_iter()
-        .map(|part| Line::from(part.into_owned()))
-        .collect()
+    let parts = textwrap::wrap(&line, options).into_iter();
+    parts.map(|part| Line::from(part.into_owned())).collect()
 }
 
 fn join_names(participants: &[ParticipantId]) -> String {

@@ -38,11 +38,10 @@ pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Er
     ratatui::try_restore().map_err(terminal_error)?;
     drop(terminal);
     match result {
-        Ok(()) => Ok(Report::new((), "")),
         Err(error) if error.reason_code == Some(ReasonCode::StoreFormatNewer) => {
             Err(restart(context))
         }
-        Err(error) => Err(error),
+        result => result.map(|()| Report::new((), "")),
     }
 }
 
@@ -80,12 +79,10 @@ fn event_loop(
         if needs_reload {
             view.reload(&context.host(), workspace)?;
         }
-        terminal
-            .draw(|frame| draw::screen(frame, view, has_colour))
-            .map_err(terminal_error)?;
-        let wait_result = changes
-            .wait(view.time_until_outdated(), Some(&signals))
-            .map_err(terminal_error)?;
+        let drawn = terminal.draw(|frame| draw::screen(frame, view, has_colour));
+        drawn.map_err(terminal_error)?;
+        let waited = changes.wait(view.time_until_outdated(), Some(&signals));
+        let wait_result = waited.map_err(terminal_error)?;
         match wait_result {
             WaitResult::HungUp => return Ok(()),
             WaitResult::Changed => std::thread::sleep(MIN_REDRAW_INTERVAL),
@@ -96,10 +93,6 @@ fn event_loop(
     Ok(())
 }
 
-#[expect(
-    clippy::needless_pass_by_value,
-    reason = "`map_err` passes the error by value"
-)]
-fn terminal_error(error: io::Error) -> Error {
+fn terminal_error(error: impl std::fmt::Display) -> Error {
     Error::data(format!("cannot use the terminal: {error}")).hint("use `acc status` instead")
 }

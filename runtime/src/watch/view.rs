@@ -1,4 +1,4 @@
-//! This module holds the state of the `acc watch` screen, and changes it when a key is pressed.
+//! Holds the state of the `acc watch` screen, and changes it when a key is pressed.
 
 use std::time::Duration;
 
@@ -30,7 +30,6 @@ pub(super) enum Pane {
     Threads,
 }
 
-/// Holds the thread that the user is reading, and how far it is scrolled.
 pub(super) struct OpenThread {
     id: MessageId,
     pub(super) messages: Vec<Message>,
@@ -59,26 +58,23 @@ impl View {
 
     pub(super) fn reload(&mut self, host: &Host<'_>, workspace: &Workspace) -> Result<()> {
         let selected = self.selected_thread();
-        let Self {
-            status, threads, ..
-        } = Self::load(host, workspace)?;
+        let mut coordinator = host.open(workspace.clone());
+        self.status = coordinator.status(&Viewer::Public, false)?;
+        self.threads = coordinator.threads()?;
         // Keep the same thread selected, even if its position in the list has changed.
-        let position = threads
-            .iter()
-            .position(|thread| Some(&thread.root.thread_id) == selected.as_ref());
+        let mut ids = self.threads.iter().map(|thread| &thread.root.thread_id);
+        let position = ids.position(|id| Some(id) == selected.as_ref());
         self.cursors[Pane::Threads as usize].select(position.or(Some(0)));
-        (self.status, self.threads) = (status, threads);
         if let Some(thread) = &mut self.open_thread {
-            thread.messages = host.open(workspace.clone()).thread(&thread.id)?;
+            thread.messages = coordinator.thread(&thread.id)?;
         }
         Ok(())
     }
 
     pub(super) fn handle_key(&mut self, key: KeyEvent) -> KeyAction {
+        let has_control = key.modifiers.contains(KeyModifiers::CONTROL);
         match key.code {
-            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
-                return KeyAction::Quit;
-            }
+            KeyCode::Char('c') if has_control => return KeyAction::Quit,
             KeyCode::Char('q') => return KeyAction::Quit,
             KeyCode::Esc | KeyCode::Left | KeyCode::Backspace => self.open_thread = None,
             KeyCode::Enter | KeyCode::Right

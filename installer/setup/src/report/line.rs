@@ -36,9 +36,10 @@ impl Line {
         }
     }
 
-    pub(super) fn warning(mut self) -> Self {
-        self.is_warning = true;
-        self
+    pub(super) fn warning(label: &'static str, text: String) -> Self {
+        let mut line = Self::new(label, text);
+        line.is_warning = true;
+        line
     }
 }
 
@@ -60,9 +61,10 @@ impl Reporter<'_> {
     pub(crate) fn link_line(&self, link: &Result<FileChange, Error>) -> Option<Line> {
         match link {
             Ok(change) => self.file_line(change),
-            Err(error) => {
-                Some(Line::new("no link", self.home.shorten(&error.to_string())).warning())
-            }
+            Err(error) => Some(Line::warning(
+                "no link",
+                self.home.shorten(&error.to_string()),
+            )),
         }
     }
 
@@ -87,7 +89,7 @@ impl Reporter<'_> {
             }
         };
         if !file.is_needed() {
-            return Some(Line::new(self.tense("keep", "kept"), text).warning());
+            return Some(Line::warning(self.tense("keep", "kept"), text));
         }
         let label = match (&file.before, &file.after) {
             (Content::Absent, _) => self.tense("create", "created"),

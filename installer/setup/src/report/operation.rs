@@ -1,5 +1,6 @@
 //! Defines the part of a report that is about one installation.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use acc_adapters::ALLOWED_COMMANDS;
@@ -7,7 +8,7 @@ use acc_core::delivery::WakePolicy;
 use acc_core::text;
 use acc_installer::{Content, FileChange, Kind, Note};
 use semver::Version;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::line::{Action, Line, Reporter, path_texts, paths_where};
 use crate::consent::Eligibility;
@@ -37,8 +38,9 @@ pub struct Operation {
     pub diagnostics: Vec<Line>,
     #[serde(rename = "needsAction")]
     pub next_steps: Vec<String>,
+    /// A dry run maps the text of each line to its diff.
     #[serde(skip_serializing_if = "Option::is_none")]
-    diffs: Option<Diffs>,
+    diffs: Option<BTreeMap<String, String>>,
     #[serde(flatten)]
     removals: Option<Removals>,
 }
@@ -47,17 +49,6 @@ pub struct Operation {
 struct ArtifactReport {
     path: String,
     kind: Kind,
-}
-
-/// A dry run's lines, which are serialised as a map from each line's text to its diff.
-#[derive(Debug, Clone)]
-struct Diffs(Vec<Line>);
-
-impl Serialize for Diffs {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let changed = self.0.iter().filter(|line| line.diff.is_some());
-        serializer.collect_map(changed.map(|line| (&line.text, &line.diff)))
-    }
 }
 
 /// The fields that only an uninstall has.
@@ -79,6 +70,9 @@ impl Reporter<'_> {
             let (path, kind) = (file.path.display().to_string(), file.kind);
             artifacts.push(ArtifactReport { path, kind });
         }
+        let diffs = summary
+            .iter()
+            .filter_map(|line| Some((line.text.clone(), line.diff.clone()?)));
         let mut operation = Operation {
             adapter_id: installation.adapter_id.clone(),
             display_name: match installation.adapter() {
@@ -92,7 +86,7 @@ impl Reporter<'_> {
             live_policy: self.record.consent(&installation.adapter_id).policy,
             effective_live_policy: WakePolicy::Off,
             artifacts,
-            diffs: self.dry_run.then(|| Diffs(summary.clone())),
+            diffs: self.dry_run.then(|| diffs.collect()),
             summary,
             applied: !self.dry_run,
             changes: paths_where(files, FileChange::is_needed),
@@ -106,13 +100,11 @@ impl Reporter<'_> {
         };
         let kept = &changes.directories.kept;
         for directory in kept {
-            let is_innermost = kept.iter().all(|other| other.parent() != Some(directory));
-            if is_innermost {
+            // Only the innermost directories are named.
+            if kept.iter().all(|other| other.parent() != Some(directory)) {
                 let (path, names) = (self.home.show(directory), first_names_in(directory));
                 let text = format!("{path} (it holds {names})");
-                operation
-                    .diagnostics
-                    .push(Line::new("kept", text).warning());
+                operation.diagnostics.push(Line::warning("kept", text));
             }
         }
         match self.action {
@@ -165,9 +157,7 @@ impl Reporter<'_> {
             let (path, at) = (self.home.show(&placeholder.path), placeholder.at.join("."));
             let text =
                 format!("{path} (an empty group in `{at}` keeps your hooks after it trusted)");
-            operation
-                .diagnostics
-                .push(Line::new("kept", text).warning());
+            operation.diagnostics.push(Line::warning("kept", text));
         }
         operation.removals = Some(Removals {
             removed: paths_where(&changes.files, |file| {
