@@ -29,10 +29,8 @@ const REPAIR_COMMANDS: [&str; 4] = ["doctor", "install", "uninstall", "update"];
 /// which the entry point must fail.
 pub(crate) fn launch(mut arguments: Vec<OsString>) -> u8 {
     let entry_point = take_entry_point(&mut arguments);
-    let has_repair_command = arguments
-        .iter()
-        .any(|word| REPAIR_COMMANDS.iter().any(|command| word == command));
-    let scrutiny = if entry_point == COMMAND && has_repair_command {
+    let is_repair = |word: &OsString| REPAIR_COMMANDS.iter().any(|command| word == command);
+    let scrutiny = if entry_point == COMMAND && arguments.iter().any(is_repair) {
         Scrutiny::Thorough
     } else {
         Scrutiny::Quick
@@ -61,9 +59,8 @@ fn take_entry_point(arguments: &mut Vec<OsString>) -> &'static str {
         return COMMAND;
     }
     let program = arguments.remove(0);
-    let option = arguments
-        .first()
-        .and_then(|first| first.to_str()?.strip_prefix("--entry-point="));
+    let first = arguments.first().and_then(|first| first.to_str());
+    let option = first.and_then(|first| first.strip_prefix("--entry-point="));
     let mut names = PRODUCT.entry_points.iter().copied();
     if let Some(name) = names.clone().find(|name| option == Some(name)) {
         arguments.remove(0);

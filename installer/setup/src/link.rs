@@ -41,11 +41,6 @@ impl CommandLink {
         change(&[self.artifact()], &[], dry_run)
     }
 
-    /// Returns whether the link is ours, or can be created because nothing has its name.
-    pub(crate) fn is_available(&self) -> bool {
-        self.create(true).is_ok_and(|change| change.note.is_none())
-    }
-
     /// Chooses the path by which models should run `acc`, given the result of [`Self::create`]. A
     /// path that needs no quotes is preferred, because Codex's allow rules match no quoted program.
     pub(crate) fn command(&self, created: &Result<FileChange, Error>) -> PathBuf {

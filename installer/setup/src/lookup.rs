@@ -41,10 +41,9 @@ impl PartialRecord {
 
 /// Returns the client's version as the last install or update recorded it.
 pub fn recorded_version(adapter_id: &str, layout: &Layout) -> Option<String> {
-    let mut installations = PartialRecord::read(&layout.record()).installs.into_iter();
-    installations
-        .find(|each| each.adapter_id == adapter_id)?
-        .version
+    let installations = PartialRecord::read(&layout.record()).installs;
+    let found = installations.iter().find(|it| it.adapter_id == adapter_id);
+    found?.version.clone()
 }
 
 /// Tells core which clients may be woken, and how. It reads the record once, when first asked.

@@ -41,10 +41,12 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
         }
     }
 
-    let installed = record.select(|each| !each.owned.is_empty());
-    let (mut leaving, staying): (Vec<_>, Vec<_>) = installed
-        .into_iter()
-        .partition(|each| options.selects(each, home));
+    let is_chosen = |each: &Installation| {
+        (options.adapters.is_empty() || options.adapters.contains(&each.adapter_id))
+            && (options.purge || home.covers(&each.home))
+    };
+    let mut leaving = record.select(|each| !each.owned.is_empty() && is_chosen(each));
+    let staying = record.select(|each| !each.owned.is_empty() && !is_chosen(each));
     // Consent is withdrawn first, so that waking stops even if a file cannot be changed.
     let consents = &mut record.contents.consents;
     consents.retain(|id, _| staying.iter().any(|each| each.adapter_id == *id));
@@ -85,13 +87,6 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     report.purged = Some(path_texts(&purged));
     report.leaves_only_the_runtime = is_none_left && !options.purge;
     Ok(report)
-}
-
-impl UninstallOptions<'_> {
-    fn selects(&self, installation: &Installation, home: &Home) -> bool {
-        (self.adapters.is_empty() || self.adapters.contains(&installation.adapter_id))
-            && (self.purge || home.covers(&installation.home))
-    }
 }
 
 /// Adds exact copies of our files to the record if it lacks the client, so that they are removed.

@@ -9,8 +9,8 @@ use acc_core::operations::{
 };
 use clap::{Parser, Subcommand};
 
-use super::arguments::{ExplicitOwner, GLOBAL, Place, WithOwner};
 use super::config;
+use super::coordination::{ExplicitOwner, GLOBAL, Place, WithOwner};
 use crate::{doctor, managed, setup};
 
 /// Each heading of the JSON help, with the first command that goes under it.

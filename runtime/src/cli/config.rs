@@ -7,7 +7,7 @@ use acc_core::{Error, Host, Result, Workspace, text};
 use clap::Subcommand;
 use serde::Serialize;
 
-use super::arguments::Place;
+use super::coordination::Place;
 use crate::printer::{Printer, Report};
 
 #[derive(Subcommand)]

@@ -1,6 +1,9 @@
-//! The coordination commands. Each finds its workspace, makes one call to core and reports the result.
+//! Runs the coordination commands. Each finds its workspace, calls core once and reports the result.
+//!
+//! The structs of shared options have plain comments, because clap would show a doc comment as help.
 
 use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use acc_core::id::{Credentials, SessionId};
 use acc_core::operations::{
@@ -8,13 +11,81 @@ use acc_core::operations::{
     Viewer,
 };
 use acc_core::vocabulary::SessionState;
-use acc_core::{Coordinator, Error, Host, MAX_BODY_BYTES, ReasonCode, Result, Timestamp};
+use acc_core::{
+    Coordinator, Environment, Error, Host, MAX_BODY_BYTES, ReasonCode, Result, Timestamp, Workspace,
+};
 use clap::Args;
 use serde::Serialize;
 
-use super::arguments::{ExplicitOwner, Place, WithOwner};
 use super::text;
 use crate::printer::{Printer, Report};
+
+/// The heading in the help for the options that every command takes.
+pub(super) const GLOBAL: &str = "With every command";
+
+// These options say where to look for the workspace.
+#[derive(Debug, Default, Args)]
+pub(super) struct Place {
+    /// Look for the workspace from this directory
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        help_heading = GLOBAL
+    )]
+    cwd: Option<PathBuf>,
+    /// Use this `acc.workspace.json` instead of looking for one
+    #[arg(
+        long,
+        global = true,
+        value_name = "FILE",
+        help_heading = GLOBAL
+    )]
+    pub(super) workspace: Option<PathBuf>,
+}
+
+impl Place {
+    pub(super) fn discover(&self, environment: &Environment) -> Result<Workspace> {
+        Workspace::discover(self.cwd(), self.workspace.as_deref(), environment)
+    }
+
+    pub(super) fn cwd(&self) -> &Path {
+        self.cwd.as_deref().unwrap_or(".".as_ref())
+    }
+}
+
+// These are an operation's own options, followed by the credentials of the calling session.
+#[derive(Debug, Args)]
+pub(super) struct WithOwner<T: Args> {
+    #[command(flatten)]
+    args: T,
+    /// Your session, from your `ACC CLI (append)` line or `acc attach`
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// That session's secret
+    #[arg(long, value_name = "TOKEN")]
+    generation: Option<String>,
+}
+
+impl<T: Args> WithOwner<T> {
+    /// Returns the credentials from the options, or else from the environment.
+    fn credentials(&self, environment: &Environment) -> Result<Option<Credentials>> {
+        let (session, token) = (self.session.as_deref(), self.generation.as_deref());
+        Credentials::resolve(session, token, environment)
+    }
+}
+
+// These credentials are never taken from the environment, because a child process inherits that and
+// must not end its parent's session.
+#[derive(Debug, Args)]
+pub(super) struct ExplicitOwner {
+    /// The session
+    #[arg(long, value_name = "ID")]
+    session: String,
+    /// Its secret
+    #[arg(long, value_name = "TOKEN")]
+    generation: String,
+}
 
 /// One run of a coordination command, in a process that may use the stores.
 pub(super) struct Invocation<'a> {
@@ -88,7 +159,7 @@ impl Invocation<'_> {
         struct Heartbeat {
             heartbeat_at: Timestamp,
         }
-        let caller = owner.credentials()?;
+        let caller = Credentials::parse(&owner.session, &owner.generation)?;
         let heartbeat_at = self.open_for(&caller)?.heartbeat(&caller)?;
         let text = heartbeat_at.to_string();
         Ok(Report::new(Heartbeat { heartbeat_at }, text))
@@ -101,7 +172,7 @@ impl Invocation<'_> {
             session_id: &'a SessionId,
             state: SessionState,
         }
-        let caller = owner.credentials()?;
+        let caller = Credentials::parse(&owner.session, &owner.generation)?;
         self.open_for(&caller)?.detach(&caller)?;
         let (session_id, state) = (&caller.session_id, SessionState::Closed);
         let text = format!("closed {session_id}");

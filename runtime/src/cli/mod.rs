@@ -1,6 +1,5 @@
 //! The `acc` command: it parses its arguments, calls one operation and prints the result.
 
-mod arguments;
 mod commands;
 mod config;
 mod coordination;

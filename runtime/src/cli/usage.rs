@@ -10,8 +10,8 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
 
-use super::arguments::Place;
 use super::commands::{self, Cli};
+use super::coordination::Place;
 
 /// An error quotes what was typed, and that can be a whole message body.
 const MAX_ERROR_BYTES: usize = 1000;

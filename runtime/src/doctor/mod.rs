@@ -11,11 +11,9 @@ mod workspace;
 use std::path::PathBuf;
 
 use acc_core::{Error, Finding, Workspace};
-use acc_setup::{Home, Inspection, Inspector};
+use acc_setup::{Home, Inspector};
 
 use self::report::DoctorReport;
-use self::runtime::Repairer;
-use self::workspace::WorkspaceReport;
 use crate::context::Context;
 use crate::managed;
 use crate::printer::{Printer, Report};
@@ -40,12 +38,8 @@ pub(crate) fn run(
     printer: Printer,
 ) -> Result<Report, Error> {
     let home = Home::new(args.home.as_deref(), context.machine())?;
-    let mut repairer = Repairer {
-        context,
-        confirm: &|question| args.yes || printer.confirm(question),
-        repaired: Vec::new(),
-    };
-    let mut findings = Vec::new();
+    let confirm = &|question: &str| args.yes || printer.confirm(question);
+    let (mut findings, mut repaired) = (Vec::new(), Vec::new());
     let (workspace, mut error) = match workspace {
         Ok(found) => {
             findings = workspace::check_other_stores(&context.host(), &found);
@@ -54,7 +48,19 @@ pub(crate) fn run(
         }
         Err(error) => (None, Some(error)),
     };
-    let clients = check_clients(args, workspace.as_ref(), &home, &mut repairer);
+    let (required, reachable) = match &workspace {
+        Some(found) => (&found.required_adapters[..], found.reachable_adapters()),
+        None => (&[][..], Vec::new()),
+    };
+    let mut client_repairs = Vec::new();
+    let clients = Inspector::new(&home, managed::version(context)).and_then(|inspector| {
+        let inspection = inspector.inspect(required, &reachable)?;
+        if !args.repair {
+            return Ok(inspection);
+        }
+        client_repairs = acc_setup::repair(&inspection.findings, confirm, &home)?;
+        inspector.inspect(required, &reachable)
+    });
     let (adapters, client_findings) = match clients {
         Ok(inspection) => (Some(inspection.clients), inspection.findings),
         // A command ends with only one error, so an earlier one becomes a finding.
@@ -63,12 +69,13 @@ pub(crate) fn run(
             None => (None, Vec::new()),
         },
     };
-    let client_repairs = std::mem::take(&mut repairer.repaired);
+
     // The runtime comes after the clients, because its repair can activate a newer version, and this
     // process must not overwrite the files that the newer version has written for them.
     let (mut update, mut runtime_findings) = runtime::inspect(context);
     if args.repair {
-        findings.extend(repairer.repair_runtime(&runtime_findings));
+        let unrepaired = runtime::repair(&runtime_findings, confirm, context, &mut repaired);
+        findings.extend(unrepaired.unwrap_or_else(|error| vec![error.into()]));
         (update, runtime_findings) = runtime::inspect(context);
         runtime_findings.retain(|finding| !findings.contains(finding));
     }
@@ -81,33 +88,10 @@ pub(crate) fn run(
         adapters,
         update,
         other_copies,
-        repaired: [repairer.repaired, client_repairs].concat(),
+        repaired: [repaired, client_repairs].concat(),
         remediation: findings.iter().map(ToString::to_string).collect(),
         findings,
     };
     let report = Report::new(&data, report::render(&data, error.is_some(), &home));
     Ok(report.with_error(error))
-}
-
-/// Inspects the clients, and with `--repair` repairs them and inspects them again.
-fn check_clients(
-    args: &Args,
-    workspace: Option<&WorkspaceReport>,
-    home: &Home,
-    repairer: &mut Repairer,
-) -> Result<Inspection, Error> {
-    let (required, reachable) = match workspace {
-        Some(found) => (found.required_adapters.clone(), found.reachable_adapters()),
-        None => (Vec::new(), Vec::new()),
-    };
-    let inspector = Inspector::new(home)?;
-    let mut inspection = inspector.inspect(&required, &reachable)?;
-    if args.repair {
-        repairer.repaired = acc_setup::repair(&inspection.findings, repairer.confirm, home)?;
-        inspection = inspector.inspect(&required, &reachable)?;
-    }
-    for client in inspection.clients.iter_mut().filter(|client| client.wired) {
-        client.bundle_version = Some(managed::version(repairer.context));
-    }
-    Ok(inspection)
 }

@@ -69,10 +69,8 @@ fn workspace(report: &DoctorReport) -> Vec<String> {
     for session in workspace.activity.iter().flat_map(|all| &all.sessions) {
         let (name, client) = (&session.participant_id, escape::inline(&session.harness));
         let (route, reason) = (session.mail.route.describe(), session.mail.reason);
-        lines.push(format!(
-            "  {NAME}{name}{NAME:#} ({client}, {}) gets mail: {route}, {reason}",
-            session.enforcement
-        ));
+        let who = format!("{NAME}{name}{NAME:#} ({client}, {})", session.enforcement);
+        lines.push(format!("  {who} gets mail: {route}, {reason}"));
     }
     lines
 }
@@ -113,10 +111,9 @@ fn runtime(phase: &Phase) -> Vec<String> {
 fn other_copy(copy: &OtherCopy, home: &Home) -> String {
     let path = home.shorten(&copy.path);
     if copy.is_launcher {
-        format!("another acc on PATH: {path}, which starts the active runtime")
-    } else {
-        format!("another acc on PATH: {path}, which is not this installation's")
+        return format!("another acc on PATH: {path}, which starts the active runtime");
     }
+    format!("another acc on PATH: {path}, which is not this installation's")
 }
 
 fn client(client: &ClientReport, home: &Home) -> Vec<String> {

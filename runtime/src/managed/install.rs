@@ -59,10 +59,8 @@ pub(crate) fn install_runtime(
     let (installation, outcome) = match updater.install(install) {
         Ok(installed) => installed,
         Err(ref error @ PlanFailed { ref version, .. }) if is_admitted => {
-            let notice = format!(
-                "Kept acc {}; {version} is pending",
-                program::version(context)
-            );
+            let active = program::version(context);
+            let notice = format!("Kept acc {active}; {version} is pending");
             let mut runtime = InstalledRuntime::new(false, notice, context);
             runtime.activation_error = Some(explain(error, context));
             return Ok(runtime);
@@ -82,11 +80,9 @@ pub(crate) fn install_runtime(
     if is_running_active_code || !is_activated {
         return Ok(InstalledRuntime::new(is_activated, notice, context));
     }
-    let cause = acc_platform::child::exec(
-        Command::new(context.layout.entry_point(COMMAND))
-            .args(std::env::args_os().skip(1))
-            .env(RESTART_VARIABLE, pid_prefix + &notice),
-    );
+    let mut restart = Command::new(context.layout.entry_point(COMMAND));
+    restart.args(std::env::args_os().skip(1));
+    let cause = acc_platform::child::exec(restart.env(RESTART_VARIABLE, pid_prefix + &notice));
     let error = Error::data(format!("cannot start the new runtime: {cause}"));
     Err(error.hint("run `acc install` again"))
 }

@@ -52,11 +52,10 @@ impl Context {
                 paths: failure.paths,
             });
         }
-        if failures.is_empty() {
-            Ok(())
-        } else {
-            Err(failures)
+        if !failures.is_empty() {
+            return Err(failures);
         }
+        Ok(())
     }
 }
 
@@ -179,17 +178,15 @@ pub(crate) fn admit(context: &Context) -> Result<(), Error> {
 /// Explains why the launcher did not admit this process.
 pub(super) fn refusal(context: &Context) -> Error {
     let (cause, hint) = match context.admission {
-        Admission::Open | Admission::Busy => (
-            "an update is being activated".to_owned(),
-            "try again in a moment",
-        ),
+        Admission::Open | Admission::Busy => {
+            let cause = "an update is being activated";
+            (cause.to_owned(), "try again in a moment")
+        }
         Admission::Interrupted => {
             let cause = context.unfinished_activation();
+            let cause = cause.unwrap_or("an activation was interrupted".to_owned());
             let hint = "run `acc update` to finish it, or `acc update --rollback` to undo it";
-            (
-                cause.unwrap_or("an activation was interrupted".to_owned()),
-                hint,
-            )
+            (cause, hint)
         }
         Admission::Damaged => match context.updater().audit().as_deref() {
             Ok([damage @ Damage::Generation { .. }, ..]) => {
@@ -200,7 +197,6 @@ pub(super) fn refusal(context: &Context) -> Error {
             Err(error) => (Error::caused_by(error).message, "run `acc doctor`"),
         },
     };
-    Error::data(format!("the runtime is unavailable: {cause}"))
-        .hint(hint)
-        .detail("reason", context.admission.as_str())
+    let error = Error::data(format!("the runtime is unavailable: {cause}")).hint(hint);
+    error.detail("reason", context.admission.as_str())
 }

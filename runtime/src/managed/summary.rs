@@ -12,8 +12,7 @@ use crate::context::Context;
 #[serde(rename_all = "camelCase")]
 pub(super) struct Summary {
     pub(super) notice: String,
-    #[serde(skip)]
-    pub(super) is_activation: bool,
+    activated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<Version>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,7 +53,7 @@ impl Summary {
                     Some(old) if old > version => format!("Went back from acc {old} to {version}"),
                     _ => format!("Installed acc {version}"),
                 };
-                summary.is_activation = true;
+                summary.activated = true;
                 summary.version = Some(version);
             }
             Outcome::Held { version, holders } => {
@@ -153,7 +152,17 @@ impl Summary {
                 format!("acc {latest} is available, and {active} is active; run `acc update`")
             }
             OfferStatus::Skipped(skipped) => {
-                let (reason, why) = describe_skip(skipped);
+                let (reason, why) = match skipped {
+                    SkipReason::Older => ("older", "is older"),
+                    SkipReason::Prerelease => ("prerelease", "is not a stable version"),
+                    SkipReason::Deprecated => ("deprecated", "is deprecated"),
+                    SkipReason::RolledBack => {
+                        ("rolled_back", "you went back from; pin it to take it again")
+                    }
+                    SkipReason::TooRecent => {
+                        ("too_recent", "is younger than your `min-release-age`")
+                    }
+                };
                 self.reason = Some(reason);
                 format!("acc {active} stays active: the registry offers {latest}, which {why}")
             }
@@ -188,27 +197,16 @@ fn held_notice(version: &Version, holders: &[Holder], context: &Context) -> Stri
     notice + then
 }
 
-/// Returns the `reason` for the JSON output, and the words for the notice.
-fn describe_skip(reason: SkipReason) -> (&'static str, &'static str) {
-    match reason {
-        SkipReason::Older => ("older", "is older"),
-        SkipReason::Prerelease => ("prerelease", "is not a stable version"),
-        SkipReason::Deprecated => ("deprecated", "is deprecated"),
-        SkipReason::RolledBack => ("rolled_back", "you went back from; pin it to take it again"),
-        SkipReason::TooRecent => ("too_recent", "is younger than your `min-release-age`"),
-    }
-}
-
 pub(crate) fn policy_line(policy: &UpdatePolicy) -> String {
     let auto = match (policy.auto, policy.is_paused) {
         (false, _) => "off",
         (true, true) => "paused until the next `acc install`",
         (true, false) => "on",
     };
-    let pin = match &policy.pin {
-        Some(version) => version.to_string(),
-        None => "none".to_owned(),
-    };
+    let pin = policy
+        .pin
+        .as_ref()
+        .map_or("none".into(), Version::to_string);
     let wait = if policy.wait_for_idle { "on" } else { "off" };
     format!("Automatic updates: {auto}; pin: {pin}; wait for idle: {wait}")
 }

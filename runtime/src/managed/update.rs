@@ -60,7 +60,6 @@ fn parse_pin(text: &str) -> Result<Pin, &'static str> {
 #[serde(rename_all = "camelCase")]
 struct UpdateReport {
     running: String,
-    activated: bool,
     pending: Option<String>,
     auto: bool,
     pin: Option<Version>,
@@ -121,7 +120,6 @@ fn run_updater(
     let policy = updater.policy()?;
     Ok(UpdateReport {
         running: version(context),
-        activated: summary.is_activation,
         pending: version_of(context.pointer().pending.as_ref()),
         auto: policy.is_automatic(),
         pin: policy.pin,

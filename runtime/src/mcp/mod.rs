@@ -4,7 +4,6 @@
 //! from what a client says about itself. No store is opened before the first call, so a client can
 //! always list the tools.
 
-mod resources;
 mod role;
 mod stdio;
 mod tools;
@@ -158,7 +157,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> impl Future<Output = Result<ListResourcesResult, ErrorData>> + Send + '_ {
-        ready(Ok(ListResourcesResult::with_all_items(resources::list())))
+        ready(Ok(ListResourcesResult::with_all_items(tools::resources())))
     }
 
     fn read_resource(
@@ -166,7 +165,7 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> impl Future<Output = Result<ReadResourceResponse, ErrorData>> + Send + '_ {
-        let contents = resources::read(&request.uri, &self.role, &self.context.host());
+        let contents = tools::read_resource(&request.uri, &self.role, &self.context.host());
         ready(contents.map(Into::into))
     }
 }

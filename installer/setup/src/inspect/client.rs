@@ -30,9 +30,9 @@ pub struct ClientReport {
     version_output: Option<Version>,
     pub installed: bool,
     /// Whether every installed file is as this version of `acc` would write it.
-    pub wired: bool,
-    /// The version of `acc` that the files match. The caller sets it if the client is wired.
-    pub bundle_version: Option<String>,
+    pub(super) wired: bool,
+    /// The version of `acc` that the files match, if the client is wired.
+    pub(super) bundle_version: Option<String>,
     /// This is always `null`, because `owned` lists the files that are out of date.
     stale: (),
     diagnostics: Vec<String>,
@@ -149,13 +149,11 @@ impl<'a> Client<'a> {
         if first == Some(machine.layout.shims().join(command)) {
             return None;
         }
-        Some(Finding::new(
-            "shim_not_first",
-            format!(
-                "the shim is not the first `{command}` on PATH, so sessions start without the channel"
-            ),
-            "open a new terminal; if it is the same there, move acc's block to the end of your shell's start-up file",
-        ))
+        let problem = format!(
+            "the shim is not the first `{command}` on PATH, so sessions start without the channel"
+        );
+        let next_step = "open a new terminal; if it is the same there, move acc's block to the end of your shell's start-up file";
+        Some(Finding::new("shim_not_first", problem, next_step))
     }
 
     pub(super) fn report(&self, findings: &[Finding], is_reachable: bool) -> ClientReport {

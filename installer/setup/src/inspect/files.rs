@@ -105,6 +105,6 @@ fn restorable(code: &'static str, path: &Path, state: &str) -> Finding {
 /// missing counts, because it has its own finding and a repair restores it.
 pub(crate) fn command_runs_acc(installation: &Installation, layout: &Layout) -> bool {
     let link = CommandLink::new(&installation.home, layout);
-    installation.command == link.target
-        || (installation.command == link.path && link.is_available())
+    let is_ours_or_free = || link.create(true).is_ok_and(|change| change.note.is_none());
+    installation.command == link.target || (installation.command == link.path && is_ours_or_free())
 }

@@ -59,13 +59,11 @@ pub(crate) struct Reporter<'a> {
 
 impl Reporter<'_> {
     pub(crate) fn link_line(&self, link: &Result<FileChange, Error>) -> Option<Line> {
-        match link {
-            Ok(change) => self.file_line(change),
-            Err(error) => Some(Line::warning(
-                "no link",
-                self.home.shorten(&error.to_string()),
-            )),
-        }
+        let text = match link {
+            Ok(change) => return self.file_line(change),
+            Err(error) => self.home.shorten(&error.to_string()),
+        };
+        Some(Line::warning("no link", text))
     }
 
     pub(crate) fn removal_line(&self, path: &Path) -> Line {
