@@ -42,13 +42,11 @@ pub(crate) fn launch(mut arguments: Vec<OsString>) -> u8 {
             let cause = acc_launcher::exec(Command::new(client).args(arguments));
             fail(127, &format!("cannot run the client: {cause}"))
         }
-        _ => fail(
-            4,
-            &format!(
-                "no acc runtime can be started: {refusal}\n\
-                 hint: run `acc install` from a fresh copy; your workspaces are kept"
-            ),
-        ),
+        _ => {
+            let hint = "hint: run `acc install` from a fresh copy; your workspaces are kept";
+            let message = format!("no acc runtime can be started: {refusal}\n{hint}");
+            fail(4, &message)
+        }
     }
 }
 

@@ -57,14 +57,13 @@ pub fn check_no_node_package(layout: &Layout) -> Result<(), Error> {
     let Some(found) = find_node_package_file(layout) else {
         return Ok(());
     };
+    let (found, root) = (found.display(), layout.root.display());
     let message = format!(
-        "`{}` belongs to the Node package agents-can-communicate, so nothing was changed",
-        found.display()
+        "`{found}` belongs to the Node package agents-can-communicate, so nothing was changed"
     );
     let hint = format!(
         "run that package's `acc uninstall` and `npm uninstall -g agents-can-communicate`, \
-         move `{}` away, and install again",
-        layout.root.display()
+         move `{root}` away, and install again"
     );
     let error = Error::data(message).hint(hint);
     Err(error.detail("reason", "node_package"))

@@ -98,7 +98,13 @@ pub(crate) fn reconcile(
 fn apply(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Error> {
     // 1. Record the intent, which lists every file that may be ours at some moment of the change.
     for each in &*all {
-        record.put(each.intent());
+        let mut intent = each.installation.clone();
+        if let Ok(changes) = &each.result
+            && let Some(plan) = &changes.pending
+        {
+            intent.owned = plan.intent().clone();
+        }
+        record.put(intent);
     }
     record.save()?;
     // 2. Change the files.
@@ -151,16 +157,6 @@ impl Reconciliation {
     /// Lists each file with its change. The list is empty if there was a problem.
     pub(crate) fn files(&self) -> &[FileChange] {
         self.result.as_ref().map_or(&[], |changes| &changes.files)
-    }
-
-    fn intent(&self) -> Installation {
-        let mut intent = self.installation.clone();
-        if let Ok(changes) = &self.result
-            && let Some(plan) = &changes.pending
-        {
-            intent.owned = plan.intent().clone();
-        }
-        intent
     }
 
     fn change_files(&mut self) {

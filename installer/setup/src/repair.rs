@@ -22,7 +22,15 @@ pub fn repair(
         return Ok(Vec::new());
     }
     check_owner(Some(&home.path), machine.layout)?;
-    let goal = choose_goal(findings, confirm, home);
+    let mut edited = Vec::new();
+    for finding in findings {
+        if let Some(Fix::UndoEdits(path)) = &finding.fix {
+            edited.push(format!("`{}`", home.show(path)));
+        }
+    }
+    let question = format!("Undo the edits to {}? A copy is saved.", edited.join(", "));
+    let is_reset = !edited.is_empty() && confirm(&question);
+    let goal = if is_reset { Goal::Reset } else { Goal::Install };
 
     let mut repaired = Vec::new();
     let workspaces = machine.layout.workspaces();
@@ -61,21 +69,6 @@ pub fn repair(
 
 fn repairable(record: &Record, home: &Home) -> Vec<Installation> {
     record.select(|each| home.covers(&each.home) && each.is_maintained())
-}
-
-fn choose_goal(findings: &[Finding], confirm: &dyn Fn(&str) -> bool, home: &Home) -> Goal {
-    let mut edited = Vec::new();
-    for finding in findings {
-        if let Some(Fix::UndoEdits(path)) = &finding.fix {
-            edited.push(format!("`{}`", home.show(path)));
-        }
-    }
-    let question = format!("Undo the edits to {}? A copy is saved.", edited.join(", "));
-    if !edited.is_empty() && confirm(&question) {
-        Goal::Reset
-    } else {
-        Goal::Install
-    }
 }
 
 /// Brings every installation up to date, or on a dry run proves that it could, and returns what

@@ -207,11 +207,9 @@ fn inbox_row(InboxEntry { message, receipt }: &InboxEntry, now: Timestamp) -> [C
 }
 
 fn history_row(summary: &Summary, now: Timestamp) -> [Cell; 6] {
-    let state = match &summary.decision_status {
-        Some(status) => status.state.to_string(),
-        None => String::new(),
-    };
-    message_row(summary, (PLAIN, state), now)
+    let decision = summary.decision_status.as_ref();
+    let state = decision.map(|status| status.state.to_string());
+    message_row(summary, (PLAIN, state.unwrap_or_default()), now)
 }
 
 fn message_row(summary: &Summary, state: Cell, now: Timestamp) -> [Cell; 6] {

@@ -14,8 +14,8 @@ use crate::context::Context;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct WorkspaceReport {
-    pub(super) workspace_id: WorkspaceId,
-    pub(super) source: Source,
+    workspace_id: WorkspaceId,
+    source: Source,
     pub(super) store: StoreReport,
     /// This is `None` if the store cannot be read, or if coordination is off.
     #[serde(flatten)]

@@ -189,12 +189,11 @@ fn held_notice(version: &Version, holders: &[Holder], context: &Context) -> Stri
     for holder in holders {
         notice.extend(["  ", &holder_line(holder), "\n"]);
     }
-    let then = if context.updater().is_automatic() {
-        "It activates by itself when they have ended"
+    if context.updater().is_automatic() {
+        notice + "It activates by itself when they have ended"
     } else {
-        "Run `acc update` again when they have ended"
-    };
-    notice + then
+        notice + "Run `acc update` again when they have ended"
+    }
 }
 
 pub(crate) fn policy_line(policy: &UpdatePolicy) -> String {

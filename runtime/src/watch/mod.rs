@@ -39,18 +39,14 @@ pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Er
     drop(terminal);
     match result {
         Err(error) if error.reason_code == Some(ReasonCode::StoreFormatNewer) => {
-            Err(restart(context))
+            // The active version's `acc watch` replaces this process, unless that fails.
+            let launcher = context.layout.entry_point(PRODUCT.name);
+            let error = child::exec(Command::new(launcher).args(std::env::args_os().skip(1)));
+            let cause = format!("acc was updated and could not be started again: {error}");
+            Err(Error::data(cause).hint("run `acc watch`"))
         }
         result => result.map(|()| Report::new((), "")),
     }
-}
-
-/// Replaces this process with the active version's `acc watch`. It returns only if that fails.
-fn restart(context: &Context) -> Error {
-    let launcher = context.layout.entry_point(PRODUCT.name);
-    let error = child::exec(Command::new(launcher).args(std::env::args_os().skip(1)));
-    let cause = format!("acc was updated and could not be started again: {error}");
-    Error::data(cause).hint("run `acc watch`")
 }
 
 /// Handles keys and redraws the screen until the user quits or the terminal closes.

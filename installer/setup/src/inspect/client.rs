@@ -106,7 +106,8 @@ impl<'a> Client<'a> {
         let install = format!("run `acc install --adapter {}`", self.adapter.profile().id);
         let mut findings = Vec::new();
         let root = home.root_of(self.adapter);
-        if self.is_present && !self.roots().any(|known| is_same_place(known, &root)) {
+        let mut roots = self.plans.iter().map(|plan| &plan.installation.root);
+        if self.is_present && !roots.any(|known| is_same_place(known, &root)) {
             let problem = format!("acc is not installed in `{}`", root.display());
             findings.push(Finding::new("not_installed", problem, &install));
         }
@@ -158,8 +159,9 @@ impl<'a> Client<'a> {
 
     pub(super) fn report(&self, findings: &[Finding], is_reachable: bool) -> ClientReport {
         let (profile, environment) = (self.adapter.profile(), self.record.machine.environment);
-        let (mut files, mut error) = (Vec::new(), None);
+        let (mut roots, mut files, mut error) = (Vec::new(), Vec::new(), None);
         for plan in &self.plans {
+            roots.push(plan.installation.root.clone());
             files.extend_from_slice(plan.files());
             if let Err(problem) = &plan.result {
                 error.get_or_insert(problem.to_string());
@@ -191,7 +193,7 @@ impl<'a> Client<'a> {
             remediation: findings.iter().map(ToString::to_string).collect(),
             native_delivery: self.delivery_report(is_reachable),
             command: profile.command,
-            roots: self.roots().cloned().collect(),
+            roots,
         }
     }
 
@@ -216,9 +218,5 @@ impl<'a> Client<'a> {
             modes: if is_on { &["livePush"] } else { &[] },
             reason_code,
         }
-    }
-
-    fn roots(&self) -> impl Iterator<Item = &PathBuf> {
-        self.plans.iter().map(|plan| &plan.installation.root)
     }
 }
