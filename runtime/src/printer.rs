@@ -136,7 +136,8 @@ fn print_text(text: &str) -> io::Result<()> {
 /// The line that `--json` prints. `docs/protocol.md` describes it.
 #[derive(Serialize)]
 struct Envelope<'a> {
-    envelope_version: u8,
+    #[serde(rename = "envelope_version")]
+    version: u8,
     ok: bool,
     #[serde(flatten)]
     contents: Contents<'a>,
@@ -190,7 +191,7 @@ fn envelope(report: &Report) -> String {
         }
     };
     let line = json_line(&Envelope {
-        envelope_version: 1,
+        version: 1,
         ok: report.error.is_none(),
         contents,
     });

@@ -246,7 +246,7 @@ fn section<const N: usize>(title: &str, rows: impl ExactSizeIterator<Item = [Cel
 /// Lays rows out in aligned columns. Every cell is escaped, because it may hold a peer's words. A
 /// column that is empty in every row takes no space.
 fn table<const N: usize>(rows: impl Iterator<Item = [Cell; N]>) -> String {
-    let (mut rows, mut widths) = (Vec::from_iter(rows), [0; N]);
+    let (mut rows, mut widths) = (rows.collect::<Vec<_>>(), [0; N]);
     for row in &mut rows {
         for ((_, text), width) in row.iter_mut().zip(&mut widths) {
             *text = escape::inline(text).replace('\t', " ");
