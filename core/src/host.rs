@@ -167,7 +167,7 @@ impl<'a> Host<'a> {
 /// Makes a store under the scratch `directory`, writes a message and reads it back.
 pub fn self_test(directory: &Path) -> Result<()> {
     const NAME: &str = "self-test";
-    files::create_directories(directory)?;
+    files::create_own_directories(directory)?;
     let environment = Environment::default();
     let host = Host::isolated(directory, &environment, &RealWorld);
     let id = WorkspaceId::parse(NAME)?;

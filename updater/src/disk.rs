@@ -89,7 +89,7 @@ pub(crate) fn create_lock_file(path: &Path) -> io::Result<()> {
     if path.exists() {
         return Ok(());
     }
-    files::create_directories_unchecked(parent(path))?;
+    files::create_directories(parent(path))?;
     checkpoint("create", path)?;
     let file = files::create_options(files::PRIVATE).open(path)?;
     file.sync_all()?;
@@ -110,7 +110,7 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 /// Makes an empty directory for temporary work, in place of whatever an earlier run left there.
 pub(crate) fn fresh_directory(path: &Path) -> io::Result<()> {
     files::remove(path)?;
-    files::create_directories_unchecked(parent(path))?;
+    files::create_directories(parent(path))?;
     checkpoint("create", path)?;
     files::create_unsynced_directory(path)
 }

@@ -242,7 +242,7 @@ impl Bindings {
 
     /// Waits for the lock that allows bindings to be changed.
     pub(crate) fn lock(&self) -> Result<LockedBindings<'_>> {
-        files::create_directories(&self.0)?;
+        files::create_own_directories(&self.0)?;
         let (directory, _) = fs::File::open(&self.0)?.into_parts();
         match lock::acquire(directory, Lock::Exclusive, store::LOCK_TIMEOUT) {
             Ok(lock) => Ok(LockedBindings {

@@ -47,7 +47,7 @@ impl StoreDirectory {
     pub(super) fn create(path: &Path) -> StoreResult<Self> {
         // Another process may remove an unused store's directory after it is created and before it is opened.
         let store = loop {
-            files::create_directories(path)?;
+            files::create_own_directories(path)?;
             if let Some(store) = Self::open_directory(path)? {
                 break store;
             }

@@ -71,9 +71,9 @@ pub fn create_options(mode: u32) -> OpenOptions {
     options
 }
 
-/// Creates a private directory, and any that are missing above it. Root may not do that in another
-/// user's directory, because it would lock that user out of a part of their own files.
-pub fn create_directories(path: &Path) -> io::Result<()> {
+/// Does what [`create_directories`] does, but refuses root inside another user's directory. What root
+/// creates there would lock that user out of a part of their own files.
+pub fn create_own_directories(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }
@@ -85,17 +85,17 @@ pub fn create_directories(path: &Path) -> io::Result<()> {
         let cause = format!("`{above}` belongs to another user, and this is root");
         return Err(io::Error::new(ErrorKind::PermissionDenied, cause));
     }
-    create_directories_unchecked(path)
+    create_directories(path)
 }
 
-/// Does the same as [`create_directories`], whoever owns the directories above.
-pub fn create_directories_unchecked(path: &Path) -> io::Result<()> {
+/// Creates a private directory, and any that are missing above it.
+pub fn create_directories(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }
     // `.` is its own parent, and is no directory to a user who may not search it.
     if parent(path) != path {
-        create_directories_unchecked(parent(path))?;
+        create_directories(parent(path))?;
     }
     checkpoint("create", path)?;
     match create_unsynced_directory(path) {

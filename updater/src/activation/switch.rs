@@ -195,7 +195,7 @@ impl Updater<'_> {
         fresh_directory(&scratch)?;
         let (mut bin, drafts) = (None, Directory::open(&scratch)?);
         if self.product.launcher.is_some() {
-            files::create_directories_unchecked(&self.layout.launchers())?;
+            files::create_directories(&self.layout.launchers())?;
             bin = Some(Directory::open(&self.layout.launchers())?);
         }
         Ok(LauncherDirectories { bin, drafts })

@@ -45,7 +45,7 @@ impl Updater<'_> {
     pub fn install(&self, install: Install) -> Result<(Installation, Outcome)> {
         let local = install.origin.map(|path| self.inspect(path)).transpose()?;
         let mut installation = Installation::Present;
-        files::create_directories_unchecked(self.layout.directory())?;
+        files::create_directories(self.layout.directory())?;
         let outcome = self.run(LONG_LOCK_TIMEOUT, |lock| {
             self.edit_policy(|policy| policy.is_paused = false)?;
             installation = self.decide_install(local.as_ref(), install.downgrade)?;

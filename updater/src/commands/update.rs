@@ -46,7 +46,7 @@ impl Updater<'_> {
         let directory = self.layout.directory();
         match self.program.package() {
             // A foreign package is installed by its first update.
-            Package::Foreign { .. } => files::create_directories_unchecked(directory)?,
+            Package::Foreign { .. } => files::create_directories(directory)?,
             Package::Own { .. } if directory.exists() => {}
             Package::Own { .. } => return Ok(Outcome::Checked(Check::NoSource)),
         }
@@ -58,7 +58,7 @@ impl Updater<'_> {
     /// Moves to the platform package in a file, without using the network.
     pub fn update_from(&self, tarball: &Path) -> Result<Outcome> {
         let tarball = fs_err::File::open(tarball).map_err(Error::NoTarball)?;
-        files::create_directories_unchecked(self.layout.directory())?;
+        files::create_directories(self.layout.directory())?;
         self.run_unless_busy(|lock| {
             let release = self.unpack(lock, tarball)?;
             let (pointer, offered) = (self.pointer()?, release.contents.build.version.clone());

@@ -93,7 +93,7 @@ fn read_cached(file: &Path, key: &str) -> Option<(HeaderValue, Vec<u8>)> {
 
 /// Writes a checksum, the ETag and the body on three lines. The `key` identifies the request.
 fn write_cached(file: &Path, key: &str, etag: &HeaderValue, body: &[u8]) -> io::Result<()> {
-    files::create_directories_unchecked(paths::parent(file))?;
+    files::create_directories(paths::parent(file))?;
     let lines = [checksum(key, etag, body).as_bytes(), etag.as_bytes(), body].join(&b'\n');
     let mut options = files::create_options(files::PRIVATE);
     options.truncate(true).open(file)?.write_all(&lines)

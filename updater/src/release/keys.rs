@@ -101,7 +101,7 @@ impl SigningKey {
     /// Writes `release.key` and `release.pub`, and returns their paths. It never replaces a key.
     pub fn write(&self, directory: &Path) -> io::Result<[PathBuf; 2]> {
         let [secret, public] = ["release.key", "release.pub"].map(|name| directory.join(name));
-        files::create_directories_unchecked(directory)?;
+        files::create_directories(directory)?;
         let mut options = files::create_options(files::PRIVATE);
         let mut file = match options.create_new(true).open(&secret) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {

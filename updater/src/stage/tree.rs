@@ -88,13 +88,13 @@ impl Tree {
     /// file by file and is never absent.
     pub(super) fn move_to(self, destination: &Path) -> io::Result<()> {
         if !destination.exists() {
-            files::create_directories_unchecked(paths::parent(destination))?;
+            files::create_directories(paths::parent(destination))?;
             return files::rename(&self.directory, destination);
         }
         let files = self.hashes.keys().map(String::as_str);
         for name in files.filter(|name| *name != RECORD).chain([RECORD]) {
             let path = destination.join(name);
-            files::create_directories_unchecked(paths::parent(&path))?;
+            files::create_directories(paths::parent(&path))?;
             files::rename(&self.directory.join(name), &path)?;
         }
         Ok(())
