@@ -44,7 +44,8 @@ pub enum Integration {
     },
     /// The client loads a plugin of ours, which runs `acc-hook <id>`.
     Plugin(Plugin),
-    /// The client has no hooks and calls `acc-mcp`. Without a server list, nothing is installed.
+    /// The client has no hooks and calls `acc-mcp`. The value says where to register that server.
+    /// If it is `None`, nothing is installed.
     McpOnly(Option<McpServerList>),
 }
 
@@ -52,7 +53,8 @@ pub enum Integration {
 pub struct Plugin {
     /// The client loads the plugin from this file.
     pub path: &'static str,
-    /// In this source, `$hook_command` is replaced by a JSON array of `acc-hook`'s path and the id.
+    /// This is the plugin's source code. `$hook_command` in it is replaced by a JSON array that
+    /// holds the path of `acc-hook` and the adapter's id.
     pub source: &'static str,
     /// The plugin sends its payloads and reads our replies in this dialect.
     pub dialect: &'static Dialect,
@@ -71,7 +73,8 @@ pub struct McpServerList {
 }
 
 impl Adapter {
-    /// Describes a client that is found by its name, has no settings to check and cannot be woken.
+    /// Describes a client whose process is found by name among the hook's parents, that has no
+    /// settings for `acc doctor` to check, and that cannot be woken.
     pub const fn new(profile: &'static Profile, integration: Integration) -> Self {
         Self {
             profile,
@@ -108,7 +111,8 @@ impl Adapter {
     }
 
     /// Returns the files and entries to install. They may depend on the client's settings, but not
-    /// on the environment or on any version, because an update must leave every hook unchanged.
+    /// on the environment or on any version. An update must leave every hook's definition
+    /// unchanged, because a client may otherwise ask its user to approve the hook again.
     pub fn wiring(&self, site: &Site) -> Wiring {
         let id = self.profile.id;
         match &self.integration {
@@ -135,8 +139,8 @@ impl Adapter {
         (self.findings)(site)
     }
 
-    /// Returns the placeholders that must replace our entries when those are removed, because an
-    /// entry of the user's would stop working if it moved up in its array.
+    /// Returns the *placeholders*: empty values that an uninstall leaves in place of our entries in an
+    /// array. They are needed where a later entry of the user's would stop working if its position changed.
     pub fn placeholders(&self, site: &Site) -> Vec<Placeholder> {
         (self.placeholders)(site)
     }
@@ -165,14 +169,15 @@ impl Adapter {
         result.inspect_err(|error| log::debug!("{}: {error}", self.profile.id))
     }
 
-    /// Returns the standard output that makes the client act on `reply`, if it has such a reply.
+    /// Returns the standard output that makes the client act on `reply`. It is empty if the
+    /// client's dialect has no reply of that kind.
     pub fn encode(&self, call: &DecodedHook, reply: &Reply) -> String {
         let dialect = self.dialect();
         dialect.map_or(String::new(), |hooks| hooks.encode(call.event_name, reply))
     }
 
-    /// Describes the client that started this hook, without running it. `installed_version` reads
-    /// the install record, and is called only if nothing else gives the version.
+    /// Describes the client that started this hook, without running it. `installed_version` returns the
+    /// version that `acc install` recorded for the client, and is called only if nothing else gives one.
     pub fn client(
         &self,
         environment: &Environment,

@@ -1,7 +1,8 @@
 //! This module decides which capabilities are in effect for a version of a client.
 //!
 //! A capability counts only if the client's `certification.json` records that the real client
-//! passed its test. That evidence carries forward to later versions and to other platforms.
+//! passed its test. That record is the *evidence*. A pass also counts for later versions and for
+//! other platforms, unless a failure is recorded for them.
 
 use std::collections::BTreeMap;
 use std::env::consts;
@@ -33,7 +34,8 @@ pub struct Capabilities(BTreeMap<Capability, EvidenceLevel>);
 impl Capabilities {
     /// Looks up the evidence for `version`, which is `None` if the version is unknown.
     pub fn of(profile: &Profile, version: Option<&Version>, environment: &Environment) -> Self {
-        // The test run that gathers the evidence needs each capability switched on to try it.
+        // The tests that gather the evidence must switch each capability on in order to try it.
+        // Only builds for tests have the feature `test-seams`, which allows that.
         let is_certifying =
             cfg!(feature = "test-seams") && environment.text("ACC_TEST_CERTIFYING") == Some("1");
         let (certification, platform) = (Certification::of(profile), platform());
@@ -87,6 +89,7 @@ pub struct Certification {
     runs: Vec<Run>,
 }
 
+/// Holds the results of testing one version of the client on one platform.
 #[derive(Debug, Deserialize)]
 struct Run {
     version: Version,
@@ -120,8 +123,9 @@ impl Certification {
             .min()
     }
 
-    /// Judges by the newest run that is not newer than `version`. If that version has several runs,
-    /// the one on this platform decides, and without one a failure outweighs a pass.
+    /// Returns the evidence from the newest test run whose version is not above `version`. If that
+    /// version was run on several platforms, this platform's run decides. If it has none, a failure
+    /// outweighs a pass.
     fn standing(
         &self,
         capability: Capability,

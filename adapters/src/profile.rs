@@ -14,7 +14,8 @@ use strum::EnumIter;
 /// The client is the hook's parent, or is separated from it by one or two shells.
 const MAX_ANCESTORS: usize = 3;
 
-/// A package's manifest is searched for this many levels above its program.
+/// The client's version is looked for in this many paths: that of its program, and the directories
+/// above it.
 const MAX_PACKAGE_DEPTH: usize = 6;
 
 /// A profile holds the fixed facts about a client.
@@ -33,8 +34,9 @@ pub struct Profile {
     /// The client keeps its configuration here.
     pub config_directory: ConfigDirectory,
     /// The adapter implements these capabilities. Each is in effect only once it is certified.
+    /// Their JSON names, such as `delivery.livePush`, are those that `docs/capabilities.md` uses.
     pub implements: &'static [Capability],
-    /// This is the text of the adapter's `certification.json`.
+    /// This is the text of the adapter's `certification.json`, which records the tests of the real client.
     pub certification: &'static str,
 }
 
@@ -53,7 +55,8 @@ pub enum Capability {
     /// The client reports signs of life while idle.
     #[serde(rename = "lifecycle.heartbeat")]
     Heartbeat,
-    /// The client marks the calls of its subagents.
+    /// The client's payloads say when a call comes from a subagent, which is a helper that the
+    /// model starts.
     #[serde(rename = "lifecycle.childSessions")]
     ChildSessions,
     /// Context given at the start of a session reaches the model.
@@ -92,7 +95,8 @@ pub struct ConfigDirectory {
     pub in_home: &'static str,
     /// This environment variable moves the directory.
     pub variable: &'static str,
-    /// The directory is at this path below the variable's value, if it is not that value itself.
+    /// If the variable names a parent of the directory, this is the path from there. `None` means
+    /// that the variable names the directory itself.
     pub in_variable: Option<&'static str>,
 }
 
@@ -112,7 +116,7 @@ impl ConfigDirectory {
 pub struct RunningClient {
     /// The process is `None` if it could not be found.
     pub process: Option<Process>,
-    /// This is true if the process is a daemon that serves many sessions.
+    /// This is true if many sessions share the process, as they do Codex's background server.
     pub is_shared: bool,
     /// The version is `None` if no variable or file gives it.
     pub version: Option<Version>,
@@ -136,7 +140,8 @@ impl Profile {
         }
     }
 
-    /// Finds the client's program on `PATH`, skipping the shims that `acc` installs.
+    /// Finds the client's program on `PATH`. It skips the *shim*, a script with the same name that
+    /// `acc` puts first on `PATH` for the channel route.
     pub fn locate(&self, environment: &Environment) -> Option<PathBuf> {
         let shim = Path::new("acc/shims").join(self.command);
         programs_on_path(self.command, environment).find(|program| !program.ends_with(&shim))
@@ -144,7 +149,7 @@ impl Profile {
 
     /// Returns the version of the client that `program` starts, if its package or path gives it.
     pub fn version_of(&self, program: &Path) -> Option<Version> {
-        // A program that has gone has no version.
+        // If the program no longer exists, its version is unknown.
         let program = fs::canonicalize(program).ok()?;
         let mut paths = program.ancestors().take(MAX_PACKAGE_DEPTH);
         paths.find_map(|path| {
@@ -160,7 +165,8 @@ impl Profile {
                 continue;
             };
             let version = self.version_of(&program);
-            // A script that renames its process hides its path, so the one on `PATH` is assumed.
+            // A script that renames its process hides its own path. The version of the client on
+            // `PATH` is assumed then.
             let version = version.or_else(|| self.version_of(&self.locate(environment)?));
             return RunningClient {
                 process: Some(process),
@@ -182,7 +188,8 @@ impl Profile {
         if self.is_client_name(arguments.next()?) {
             return Some(process.executable().unwrap_or_default());
         }
-        // An interpreter's script follows its options, but what follows `-c` is a command line.
+        // In `node [options] script`, the script is the first word that is no option. The search
+        // stops at `-c`, because in `sh -c text` the next word is a command line and not a script.
         let script =
             arguments.find(|word| word == "-c" || !word.as_encoded_bytes().starts_with(b"-"))?;
         self.is_client_name(&script).then(|| script.into())
@@ -204,11 +211,12 @@ impl Profile {
         // A suffix such as `-linux-x64` names a platform, and must not be read as a prerelease.
         let version = manifest?.version;
         let version = version.split("-linux").next()?.split("-darwin").next()?;
-        // The search goes on upwards if this is not a version.
+        // If this is not a version, the caller goes on to the directory above.
         version.parse().ok()
     }
 
-    /// Reads `<client>/<version>` or `<client>/versions/<version>`, as installers and Homebrew use.
+    /// Reads the version from a path that ends in `<client>/<version>` or
+    /// `<client>/versions/<version>`, which is where Homebrew and the clients' own installers put them.
     fn version_in_path(&self, path: &Path) -> Option<Version> {
         let mut names = path.iter().rev().map_while(OsStr::to_str);
         // Most directories are not named after a version.
@@ -218,7 +226,8 @@ impl Profile {
     }
 }
 
-/// Reads a manifest. Errors are expected, because most directories have none that gives a version.
+/// Reads a `package.json` or a file of the same form. Errors are ignored, because most directories
+/// have none.
 fn read_manifest(file: &Path) -> Option<PackageManifest> {
     serde_json::from_slice(&fs::read(file).ok()?).ok()
 }
@@ -229,7 +238,8 @@ pub fn programs_on_path(name: &str, environment: &Environment) -> impl Iterator<
     let path = environment.os("PATH").unwrap_or_default();
     let mut directories: Vec<_> = std::env::split_paths(path).collect();
     directories.retain(|directory| directory.is_absolute());
-    // Joining cannot fail after a split, and the search fails only if there is nowhere to look.
+    // Errors are dropped here. Paths that were split from `PATH` can always be joined again, and
+    // the search fails only if the list is empty.
     let search_path = std::env::join_paths(directories).ok();
     let found = which::which_in_global(name.to_owned(), search_path);
     found.into_iter().flatten()

@@ -20,7 +20,7 @@ pub(crate) fn read(file: &Path, format: Format) -> Value {
 /// Reports a file that starts with a byte-order mark, for clients that reject such a file.
 pub(crate) fn byte_order_mark(file: &Path) -> Option<Finding> {
     let mut start = [0; 3];
-    // Only a regular file is opened, since a pipe would block. An unreadable file shows no mark.
+    // Only a regular file is opened, since a pipe would block. A file that cannot be read gives no finding.
     let is_read = file.is_file()
         && fs::File::open(file).is_ok_and(|mut opened| opened.read_exact(&mut start).is_ok());
     if !is_read || start != "\u{feff}".as_bytes() {
@@ -32,7 +32,6 @@ pub(crate) fn byte_order_mark(file: &Path) -> Option<Finding> {
     Some(Finding::new("byte_order_mark", problem, next_step))
 }
 
-/// Reports a setting in `file` that switches our hooks off.
 pub(crate) fn hooks_disabled(setting: &str, file: &Path) -> Finding {
     let file = file.display();
     let problem = format!("`{setting}` in `{file}` switches acc's hooks off");

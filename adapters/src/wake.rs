@@ -11,7 +11,8 @@ use acc_platform::network::Connection;
 use semver::Version;
 use serde_json::Value;
 
-/// Refuses a client that is not certified for live delivery, or whose process is unknown.
+/// Refuses a client that is not certified for wakes (`live_push`), that is a prerelease, or whose
+/// process is unknown.
 pub(crate) fn check_eligible(client: &Client) -> Result<(), WakeRefusal> {
     let version = client_version(client);
     let is_prerelease = version.as_ref().is_some_and(|known| !known.pre.is_empty());
@@ -62,19 +63,22 @@ pub(crate) fn unsupported(version: Option<&Version>) -> WakeRefusal {
     WakeRefusal::UnsupportedClientVersion
 }
 
-/// The channel route wakes a session through an MCP server of ours that runs inside the client.
+/// The channel route wakes a session through an MCP server of ours that the client has started.
 ///
-/// A sender notifies that server through a [`Doorbell`], and the server sends the client an MCP
-/// notification that starts a turn. The client loads the server only if it is started with a flag.
+/// A sender gives that server a message id through a named pipe, the [`Doorbell`]. The server then
+/// sends the client an MCP notification that starts a turn. The client calls such a server a
+/// *channel*, and loads it only if the client was started with a flag.
 #[derive(Debug)]
 pub struct ChannelRoute {
     /// The client has channels from this version on.
     pub minimum: Version,
     /// Returns the flag to put before these arguments, unless they start no interactive session.
     pub flag: fn(&[OsString]) -> Option<String>,
-    /// A delivery's result gives the transport this name.
+    /// A send reports this as the transport's name. It also serves as the endpoint of every session
+    /// on this route.
     pub name: &'static str,
-    /// The client recognises a channel by this experimental MCP capability.
+    /// The server declares this experimental feature in MCP's `capabilities`, which tells the
+    /// client that it is a channel.
     pub capability: &'static str,
     /// Builds the MCP notification that starts a turn, from the wake's text and the message's id.
     pub notification: fn(&str, &str) -> Value,

@@ -1,8 +1,8 @@
-//! The coordination rules and their store.
+//! This crate holds the rules of coordination and their store.
 //!
-//! A [`Host`] is one data home. It opens a [`Coordinator`] for a [`Workspace`], whose methods are
-//! the commands, and it answers hooks through [`Host::hook`]. This crate knows no client, opens no
-//! socket and starts no process.
+//! A [`Host`] gives access to one data home. It answers hooks through [`Host::hook`], and opens a
+//! [`Coordinator`] for a [`Workspace`]. The coordinator's methods are the operations. This crate
+//! knows no particular client, opens no socket and starts no process.
 //!
 //! Each module uses only those before it in this list: `model` (shared types), [`workspace`]
 //! (discovery), `store` (SQL), [`rules`] (what happens in one transaction), [`delivery`] (waking idle

@@ -89,8 +89,8 @@ impl Artifact {
         self
     }
 
-    /// Marks the artifact as a permission that the user may withdraw by deleting it. An
-    /// [unattended](crate::Options::is_unattended) plan does not put it back.
+    /// Declares that the artifact grants a permission, which the user may withdraw by deleting it. A
+    /// plan that [the user did not ask for](crate::Options::is_unattended) does not put it back.
     pub fn revocable(mut self) -> Self {
         self.is_revocable = true;
         self
@@ -139,8 +139,9 @@ impl Entry {
         Self::element(&[], format!("{begin}\n{}\n{end}\n", lines.trim_end())).marked(&[&begin])
     }
 
-    /// Sets texts that identify this entry even after the user has edited it, so that it is not
-    /// added twice. Each must be in a different string of the entry, and no other entry may have all.
+    /// Sets the entry's *marks*, which are texts that identify it even after the user has edited it,
+    /// so that it is not added twice. Each mark must be in a different string of the entry, and no
+    /// other entry may contain all of them.
     pub fn marked(mut self, marks: &[&str]) -> Self {
         self.marks = marks.iter().map(ToString::to_string).collect();
         self

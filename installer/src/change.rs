@@ -21,7 +21,8 @@ pub struct FileChange {
     pub after: Content,
     /// The user should be told about this.
     pub note: Option<Note>,
-    /// This covers both the old and the new content, since a kill may leave either of them.
+    /// This is what is owned while the change is being applied. It covers both the old and the new
+    /// content, since a kill may leave either of them.
     pub(crate) owned_during: Option<Owned>,
     pub(crate) owned_after: Option<Owned>,
 }
@@ -31,7 +32,7 @@ pub struct FileChange {
 pub enum Note {
     /// The user edited the file, or one of our entries in it, and that edit is kept.
     Edited,
-    /// Someone else's file has the name of an optional artifact, and is kept.
+    /// Someone else's file is at the path of an artifact that the plan can do without, and is kept.
     NameTaken,
     /// The file was damaged or edited. It is restored, and a copy is saved at this path.
     Restored(PathBuf),
@@ -77,7 +78,8 @@ impl FileChange {
     pub(crate) fn apply(&self) -> Result<(), Cause> {
         let target = self.target();
         let name = target.file_name().unwrap_or_default();
-        // A killed run may have left its draft, even beside a file that needs no change now.
+        // New content is first written to a *draft*, a temporary file that is then renamed into place.
+        // A killed run may have left one, even beside a file that needs no change now.
         let draft_name = format!(".{}.installing", name.display());
         let draft = target.with_file_name(&draft_name);
         if draft.symlink_metadata().is_ok() {

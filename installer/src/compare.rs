@@ -16,13 +16,14 @@ use crate::{Artifact, Cause, Content, Entry, FileChange, Format, Kind, Note};
 /// How a plan treats files that the user has edited or deleted.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// A file is copied to this directory before it is restored. Without one, nothing is restored.
+    /// A file of ours that was edited or damaged is copied to this directory before it is *restored*,
+    /// that is, rewritten. If this is `None`, nothing is restored.
     pub backups: Option<PathBuf>,
     /// If this is set, edited files are restored too. Otherwise only damaged ones are.
     pub restores_edits: bool,
-    /// The user did not ask for this plan, so a revocable artifact that they deleted stays deleted.
+    /// The user did not ask for this plan, so an [`Artifact::revocable`] that they deleted stays deleted.
     pub is_unattended: bool,
-    /// In these arrays, an element is replaced instead of being removed.
+    /// In the arrays that these name, an element of ours is replaced with a placeholder instead of removed.
     pub placeholders: Vec<Placeholder>,
 }
 
@@ -200,7 +201,8 @@ fn plan_entries(
             Presence::Edited => change.note = Some(Note::Edited),
             Presence::Absent | Presence::Present => {}
         }
-        // An entry that was there already stays the user's, unless its marks show it to be ours.
+        // An entry that was there already stays the user's, unless it has *marks*. Those are texts
+        // that only an entry of ours contains.
         if presence == Presence::Absent || was_owned || !entry.marks.is_empty() {
             entries.push(entry.clone());
         }

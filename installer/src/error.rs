@@ -1,4 +1,4 @@
-//! The reasons why a file cannot be planned or changed.
+//! Defines the reasons why a change to a file cannot be planned or made.
 
 use std::io;
 use std::path::PathBuf;
@@ -14,7 +14,8 @@ pub struct Error {
     pub path: PathBuf,
     /// This says what is wrong with the file.
     pub cause: Cause,
-    /// For a shared file, the user could add or remove these lines by hand instead.
+    /// If the file is the user's and only some entries are ours, the user could add or remove these
+    /// lines by hand instead.
     pub by_hand: Option<String>,
 }
 
@@ -37,7 +38,7 @@ pub enum Cause {
     /// It is a directory, a device or a pipe.
     #[error("is not a regular file")]
     NotAFile,
-    /// This path above it should be a directory, but is a file or a broken link.
+    /// The given path, which is above the file, should be a directory but is a file or a broken link.
     #[error("cannot be created: `{}` is a file or a broken link", .0.display())]
     NoDirectory(PathBuf),
     /// It, or the directory that would hold its replacement, may not be written.

@@ -4,7 +4,8 @@
 //! time. The [`Plan`] is the difference, so one operation serves for everything: an uninstall is a
 //! plan that wants nothing, and a check is a plan that is not applied.
 //!
-//! To survive a kill, save [`Plan::intent`] before [`Plan::apply`], and the ownership after it.
+//! To survive a kill, save the ownership that [`Plan::intent`] returns before calling [`Plan::apply`],
+//! and save the updated ownership afterwards.
 //!
 //! ```
 //! use acc_installer::{Artifact, Entry, Format, Options, Ownership, Plan};

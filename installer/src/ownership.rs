@@ -19,7 +19,8 @@ pub struct Ownership {
     pub(crate) artifacts: BTreeMap<PathBuf, Owned>,
     /// The installation created these directories.
     pub(crate) directories: BTreeSet<PathBuf>,
-    /// A plan was started and may not have finished, so a missing artifact may never have existed.
+    /// A plan was started and may not have finished. An artifact that is listed here but is missing
+    /// may then never have been written, so it does not show that the user deleted it.
     #[serde(default, rename = "unfinished", skip_serializing_if = "Not::not")]
     pub(crate) is_unfinished: bool,
 }
@@ -58,8 +59,8 @@ impl Ownership {
         assumed
     }
 
-    /// Works out what is owned when there is no record. If one of the wanted files is already in
-    /// place, an installation has lost its record, and the wanted entries are its own too.
+    /// Works out what is owned when there is no record. If one of the wanted files is already in place, an
+    /// earlier install wrote it and its record was lost, so the wanted entries are taken to be ours too.
     pub(crate) fn recover(wanted: &[Artifact]) -> Self {
         if !wanted.iter().any(is_installed_file) {
             return Self::default();

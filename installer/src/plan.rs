@@ -73,8 +73,8 @@ impl Plan {
         &self.changes
     }
 
-    /// Returns everything that may be owned at any moment of [`Self::apply`]. If the caller saves
-    /// this first, a run that is killed can be finished or undone by planning again.
+    /// Returns an ownership that covers everything which may be ours at any moment of [`Self::apply`].
+    /// If the caller saves it first, a run that is killed can be finished or undone by planning again.
     pub fn intent(&self) -> &Ownership {
         &self.intent
     }
@@ -86,7 +86,8 @@ impl Plan {
         owned.is_unfinished = self.intent.is_unfinished;
         for change in self.changes() {
             if let Err(cause) = change.apply() {
-                // A stale file was not touched. After any other failure it may have been replaced.
+                // `Stale` means that another program changed the file, so we left it alone. After any
+                // other failure, we may have replaced it already.
                 if !matches!(cause, Cause::Stale) {
                     owned.set(&change.path, change.owned_during.as_ref());
                 }
@@ -99,7 +100,7 @@ impl Plan {
     }
 }
 
-/// Builds the error for `path`. For a shared file, it shows the entries to add or remove by hand.
+/// Builds the error for `path`. For a file of the user's, it shows the entries to add or remove by hand.
 fn error(cause: Cause, path: &Path, wanted: Option<&Body>, owned: Option<&Owned>) -> Error {
     let mut error = cause.at(path);
     error.by_hand = match (wanted, owned) {

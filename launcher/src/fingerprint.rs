@@ -21,7 +21,7 @@ pub enum Scrutiny {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Fingerprint {
     pub(crate) bytes: u64,
-    /// Counts nanoseconds since 1970.
+    /// Holds the time of the file's last modification, in nanoseconds since 1970.
     pub(crate) modified: i128,
     pub(crate) sum: u64,
 }
@@ -61,8 +61,9 @@ fn modified(metadata: &Metadata) -> i128 {
     i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec())
 }
 
-/// Computes the checksum. The algorithm is part of the frozen protocol, which rules out the standard
-/// library's hashers. Each round is reversible, so a change within one word always changes the result.
+/// Computes the checksum. Launchers of every version must get the same result, so the standard
+/// library's hashers, which may change, cannot be used. Each round is reversible, so a change within
+/// one 8-byte word always changes the result.
 fn sum(mut contents: impl Read) -> io::Result<u64> {
     const BLOCK_BYTES: usize = 64 << 10;
     const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;

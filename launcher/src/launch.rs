@@ -13,15 +13,14 @@ use nix::unistd::execve;
 use crate::lock::{self, Mutex};
 use crate::{Admission, GenerationId, Layout, Lease, Pointer, Product, Scrutiny, Ticket};
 
-/// A launch waits this long for a running activation to finish.
 const ACTIVATION_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Replaces this process with the active generation, or with the program beside this launcher if no
 /// generation is installed.
 ///
-/// If the launch is not admitted or that generation is damaged, it starts any copy that works and
-/// says so in the [`Ticket`], so that the program can explain and repair. It returns only if no
-/// copy starts.
+/// If the launch is not admitted or the active generation is damaged, it starts any copy of the
+/// program that works. The [`Ticket`] names the problem, so that the program can explain and repair
+/// it. This function returns only if no copy starts.
 pub fn launch(
     product: &Product,
     entry_point: &str,
@@ -35,7 +34,8 @@ pub fn launch(
     let origin = match own_root {
         None => directory,
         Some(_) if own_root == root.as_deref() => None,
-        // An installed launcher that is pointed at another data home offers its own active generation.
+        // The environment names a data home other than the one that this launcher is installed in. The
+        // program that goes with the launcher is then the active generation of its own data home.
         Some(own_root) => active_binaries(product, &Layout::new(own_root)),
     };
     let mut launch = Launch {
@@ -64,7 +64,7 @@ pub fn launch(
         }
     }
     launch.try_origin();
-    // A directory that cannot be listed has nothing to start, and the earlier error says more.
+    // The last resort is any other generation on disk. A failure to list them is not worth reporting.
     for id in layout.list_generations().unwrap_or_default() {
         if !pointer.generations().any(|named| *named == id) {
             launch.ticket.admission = Admission::Damaged;
@@ -104,14 +104,14 @@ fn launcher_directory() -> Option<PathBuf> {
     Some(executable.parent()?.to_owned())
 }
 
-/// Returns the root in which the launcher in `directory` is installed. A launcher that has the
-/// program beside it is not an installed one.
+/// Returns `<data home>/<product>` if the launcher in `directory` is installed there. A launcher that
+/// has the program beside it is not an installed one.
 fn installation_root<'a>(product: &Product, directory: Option<&'a Path>) -> Option<&'a Path> {
     let root = Layout::root_of_launchers(directory?)?;
     (!program_in(directory?, product).exists()).then_some(root)
 }
 
-/// Returns the directory of the active generation's program. An unreadable pointer names none.
+/// Returns the directory of the active generation's program, or `None` if no readable pointer names one.
 fn active_binaries(product: &Product, layout: &Layout) -> Option<PathBuf> {
     let active = Pointer::read(layout).ok()??.active?;
     let program = layout.generation(&active).join(product.program);
@@ -138,7 +138,8 @@ impl Launch<'_> {
         let pointer = match Pointer::read(layout) {
             Ok(Some(pointer)) => pointer,
             Ok(None) => {
-                // Launchers are installed after the first pointer, so with one there, the pointer was lost.
+                // A launcher is installed only after the pointer, so if one exists, the pointer has
+                // been lost.
                 if layout.launchers().join(&self.ticket.entry_point).exists() {
                     self.note_damage(layout.pointer(), Errno::ENOENT.into());
                 }
@@ -177,7 +178,8 @@ impl Launch<'_> {
 
     /// Tries a generation that is not the active one, so that it can explain and repair the problem.
     fn try_fallback(&mut self, layout: &Layout, id: &GenerationId) {
-        // While launches are admitted, another generation can only be waiting for the first activation.
+        // If the launch is still admitted here, no generation is active yet, so `id` is only pending
+        // and must not run.
         if self.ticket.admission != Admission::Open {
             // The copy is still worth starting if it cannot be leased.
             self.ticket.lease = lock::lease(layout, id).ok().map(Lease);
@@ -222,8 +224,8 @@ impl Launch<'_> {
         arguments.extend(self.arguments.iter().map(|word| c_string(&[word])));
         let program = c_string(&[program.as_os_str()]);
 
-        // Linux refuses to run a file that is open for writing, as a virus scanner or a freshly forked
-        // child of the updater may have it for a moment.
+        // Linux refuses to run a file that is open for writing. A virus scanner, or a child that the
+        // updater has just forked, may have it open for a moment, so this tries for a second.
         for _ in 0..100 {
             match execve(&program, &arguments, &environment) {
                 Err(Errno::ETXTBSY) => thread::sleep(Duration::from_millis(10)),

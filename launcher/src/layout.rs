@@ -13,7 +13,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Returns the layout for `root`, which is `<data home>/<product>`.
+    /// Returns the layout for `root`, which is `<data home>/<product>`. The product is the name of the
+    /// program that is launched.
     pub fn new(root: &Path) -> Self {
         let directory = root.join(RUNTIME);
         Self { directory }
@@ -65,7 +66,8 @@ impl Layout {
         self.directory.join("pointer")
     }
 
-    /// Returns the empty file that is locked to take the admission mutex.
+    /// Returns the empty file that the updater locks while it activates a generation. A launcher waits
+    /// briefly for this lock, the *admission mutex*. If the wait times out, the runtime is not admitted.
     pub fn admission(&self) -> PathBuf {
         self.directory.join("admission")
     }

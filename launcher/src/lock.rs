@@ -9,10 +9,10 @@
 //! |---|---|---|---|
 //! | `admission` | 0, the gate | waits while it is locked | write lock, first |
 //! | `admission` | 1, the mutex | read lock | write lock, second |
-//! | `leases/<id>` | the holder's pid | read lock, kept over `exec` | lists them |
+//! | `leases/<id>` | the launcher's pid | read lock, kept over `exec` | lists them |
 //!
 //! Launchers only test the gate byte and never lock it. An activation can therefore lock it at once,
-//! and then waits only for the launchers that already have the mutex. New launches cannot starve it.
+//! and then waits only for the launchers that already have the mutex, however many new ones arrive.
 //!
 //! A process loses its locks on a file when it closes *any* descriptor of that file.
 
@@ -48,7 +48,8 @@ impl Mutex {
         Ok(is_held.then_some(Self { _file: file }))
     }
 
-    /// Takes the mutex exclusively. Returns `None` if a stopped launcher keeps it beyond `timeout`.
+    /// Takes the mutex exclusively. Returns `None` if a launcher keeps it beyond `timeout`, as one
+    /// that has been suspended would.
     pub fn exclude(layout: &Layout, timeout: Duration) -> io::Result<Option<Self>> {
         let file = File::options().write(true).open(layout.admission())?;
         let is_held = poll(timeout, || {
@@ -61,7 +62,8 @@ impl Mutex {
 /// Leases a generation to this process, through a descriptor that stays open over `exec`.
 pub(crate) fn lease(layout: &Layout, id: &GenerationId) -> io::Result<OwnedFd> {
     let path = layout.lease(id);
-    // A caller may have closed a standard stream, and the lease must not take its number.
+    // If the parent process has closed a standard stream, `open` returns that number, and the program
+    // would take the lease for that stream. Such descriptors are set aside until a higher one is returned.
     let mut placeholders = Vec::new();
     let file = loop {
         let file = fcntl::open(&path, OFlag::O_RDONLY, Mode::empty())?;
@@ -91,7 +93,8 @@ pub fn lease_holders(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Optio
         if start < end
             && let Some(lock) = find_conflict(&file, byte_range(F_WRLCK, start, end - start))?
         {
-            // The byte is the pid in the holder's namespace, and `l_pid` is the one in ours.
+            // The locked byte is the pid in that process's own pid namespace. `l_pid` is its pid in
+            // ours, or 0 if it is not visible from here.
             pids.push(u32::try_from(lock.l_pid).ok().filter(|pid| *pid != 0));
             let byte = lock.l_start.max(start);
             spans.extend([(start, byte), (byte + 1, end)]);
@@ -101,7 +104,8 @@ pub fn lease_holders(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Optio
     Ok(pids)
 }
 
-/// Repeats `attempt` until it returns true. Only a signal could put a time limit on a blocking lock.
+/// Repeats `attempt` until it returns true, and returns false if `timeout` passes first. It polls
+/// because a blocking `fcntl` lock has no time limit unless a signal interrupts it.
 fn poll(timeout: Duration, mut attempt: impl FnMut() -> io::Result<bool>) -> io::Result<bool> {
     let mut first_failure = None;
     while !attempt()? {
@@ -121,7 +125,7 @@ fn try_lock(file: &File, kind: impl Into<i32>, byte: off_t) -> io::Result<bool> 
     }
 }
 
-/// Returns a lock of another process that would prevent this one, if there is any.
+/// Returns a lock of another process that conflicts with `wanted`, if there is any.
 fn find_conflict(file: &File, mut wanted: libc::flock) -> io::Result<Option<libc::flock>> {
     fcntl::fcntl(file, FcntlArg::F_GETLK(&mut wanted))?;
     Ok((wanted.l_type != short(libc::F_UNLCK)).then_some(wanted))

@@ -9,7 +9,7 @@ use directories::BaseDirs;
 /// Describes a program that runs from generations.
 #[derive(Debug, Clone, Copy)]
 pub struct Product<'a> {
-    /// Names its directory in the data home and, in capitals, starts its environment variables.
+    /// Names its directory in the data home. In capitals, it is the prefix of its environment variables.
     pub name: &'a str,
     /// Names the file to run, relative to a generation.
     pub program: &'a str,
@@ -26,11 +26,12 @@ impl Product<'_> {
         format!("{prefix}_{suffix}")
     }
 
-    /// Returns `<data home>/<name>`. The data home is `<NAME>_DATA_HOME` if that is set. Otherwise it is
-    /// the one that the launcher is installed in (`own_root`), or else the platform's.
+    /// Returns the *root*, `<data home>/<name>`. The data home is `<NAME>_DATA_HOME` if that is set.
+    /// If not, the root is `own_root`, in which the running launcher is installed, or else lies in the
+    /// operating system's usual directory for a user's data.
     ///
-    /// Links are resolved, as they are in a launcher's own location. Paths under the root are written
-    /// into other programs' settings, so every process must spell them in the same way.
+    /// Symbolic links are resolved, as they already are in `own_root`. Paths under the root are
+    /// written into other programs' settings, so every process must spell them in the same way.
     pub fn root(&self, own_root: Option<&Path>) -> Result<PathBuf, NoDataHome> {
         let variable = self.variable("DATA_HOME");
         let data_home = match (path_variable(&variable), own_root) {

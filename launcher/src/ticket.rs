@@ -1,7 +1,7 @@
-//! Passes the launcher's findings to the program that it starts, as a *ticket*.
+//! Tells the program that the launcher starts how it was launched. That information is the *ticket*.
 //!
 //! The ticket is kept in environment variables, so the program's arguments stay untouched. Children
-//! inherit those variables, so a ticket holds the pid that it was made for and is ignored elsewhere.
+//! inherit those variables, so a ticket holds the pid that it was made for, and other processes ignore it.
 
 use std::ffi::OsString;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
@@ -17,7 +17,7 @@ use crate::{GenerationId, Product};
 /// Says whether a launch is *admitted*, which means that the program may use its data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Admission {
-    /// This is the active generation, or there is no managed runtime yet.
+    /// The launch is admitted, because this is the active generation or no generation is installed yet.
     Open,
     /// An activation has been running for longer than a launch waits.
     Busy,
@@ -48,9 +48,10 @@ pub struct Ticket {
     pub admission: Admission,
     /// Holds `<data home>/<product>`, if there is a data home.
     pub root: Option<PathBuf>,
-    /// Names the running generation. It is `None` for the program that lies beside the launcher.
+    /// Names the running generation. It is `None` if the program in `origin` was started instead.
     pub generation: Option<GenerationId>,
-    /// Names the directory of the binaries that the user started, unless they are installed in `root`.
+    /// Names the directory that holds the program which came with the started launcher, as in a fresh
+    /// build or an npm package. It is `None` if that launcher is the one installed in `root`.
     pub origin: Option<PathBuf>,
     /// Holds the lease on the running generation. Dropping it ends the lease, as does another `exec`.
     pub lease: Option<Lease>,
@@ -113,11 +114,11 @@ impl Ticket {
 }
 
 /// Takes ownership of the lease's descriptor, and keeps other programs from inheriting it.
-#[expect(unsafe_code, reason = "only a number survives `exec`")]
+#[expect(unsafe_code, reason = "the descriptor arrives as a plain number")]
 fn adopt_lease(number: &str) -> Option<Lease> {
     let descriptor: RawFd = number.parse().ok()?;
-    // SAFETY: The launcher opened it for this very process, and nothing else here knows of it.
-    // `fcntl` fails on one that is not open, and then no `OwnedFd` is made.
+    // SAFETY: The launcher opened this descriptor for this very process, and no other code here owns
+    // it. `fcntl` fails on a descriptor that is not open, and then no `OwnedFd` is made.
     unsafe {
         let is_open = libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) == 0;
         is_open.then(|| Lease(OwnedFd::from_raw_fd(descriptor)))

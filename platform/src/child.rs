@@ -49,8 +49,8 @@ impl TimedChild {
         let deadline = Deadline::after(shorten_in_tests("candidate", timeout));
         log::debug!("running `{}`", command.get_program().display());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        // A scanner, or a child that was forked while the program was being written, may have it
-        // open for a moment.
+        // Linux refuses to run a file that is open for writing. A virus scanner, or a child that was
+        // forked while the program was being written, may have it open for a moment.
         let spawned = retry(200, |_| match command.spawn() {
             Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => {
                 Attempt::Again(Err(error), Duration::from_millis(10))
@@ -110,7 +110,8 @@ impl Drop for TimedChild {
     }
 }
 
-/// Reads until the first error. The thread is never joined, because a grandchild may hold the pipe.
+/// Reads lines on a thread, until the stream ends or fails. The thread is never joined, because a
+/// grandchild may keep the pipe open for ever.
 fn read_lines(stream: impl Read + Send + 'static) -> Receiver<String> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
@@ -122,7 +123,7 @@ fn read_lines(stream: impl Read + Send + 'static) -> Receiver<String> {
     receiver
 }
 
-/// The only errors are the end of the stream and the deadline, and either ends the lines.
+/// Yields the lines as they arrive, until the stream ends or the deadline passes.
 fn lines_until(lines: &Receiver<String>, deadline: Deadline) -> impl Iterator<Item = String> {
     std::iter::from_fn(move || lines.recv_timeout(deadline.remaining()).ok())
 }
@@ -139,11 +140,11 @@ fn describe(status: ExitStatus, errors: &[String]) -> String {
     }
 }
 
-/// Starts `command` in a session of its own, with none of this process's pipes. Whoever started this
-/// process may be waiting for the last copy of those pipes to close.
+/// Starts `command` detached from the terminal (`setsid`), with none of this process's pipes. Whoever
+/// started this process may be waiting for the last copy of those pipes to close.
 #[expect(unsafe_code, reason = "`setsid` has to run between `fork` and `exec`")]
 pub fn start_detached(command: &mut Command) -> io::Result<()> {
-    // An entry that cannot be read is a descriptor that has just been closed.
+    // An entry of `/dev/fd` that cannot be read is a descriptor that has just been closed.
     let inherited: Vec<RawFd> = fs_err::read_dir("/dev/fd")?
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .filter(|descriptor| *descriptor > 2)

@@ -19,7 +19,8 @@ pub enum Lock {
     Shared,
     /// Only one process holds it, and the others queue for it.
     Exclusive,
-    /// It is exclusive, and is taken as it changes hands, ahead of the processes in the queue.
+    /// This is the same lock as `Exclusive`, but the caller polls for it instead of queueing, and so
+    /// can get it in the moment after a release, ahead of the processes in the queue.
     ExclusiveUrgent,
 }
 
@@ -52,8 +53,8 @@ pub fn try_acquire(file: &File, lock: Lock) -> io::Result<bool> {
     }
 }
 
-/// Under load, the kernel's queue is far fairer and cheaper than polling. A wait in it has no time
-/// limit, so a second thread does the waiting.
+/// Waits for the lock in the kernel's queue, which under load is far fairer and cheaper than polling.
+/// A wait in that queue has no time limit, so a second thread does the waiting.
 fn wait_in_queue(file: File, lock: Lock, deadline: Deadline) -> io::Result<File> {
     log::debug!("waiting up to {:.1?} for a lock", deadline.remaining());
     let (sender, receiver) = mpsc::channel();

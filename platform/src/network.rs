@@ -27,7 +27,7 @@ impl Connection {
         let stream = UnixStream::from(socket::socket(family, kind, SockFlag::empty(), None)?);
         fcntl(&stream, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
         stream.set_write_timeout(Some(time_left(deadline)?))?;
-        // The path of a link to a socket can be longer than a socket's address may be.
+        // Links are resolved first, because a link's path can be longer than a socket's address may be.
         let address = UnixAddr::new(&fs_err::canonicalize(path)?)?;
         socket::connect(stream.as_raw_fd(), &address)?;
 
@@ -67,8 +67,8 @@ fn time_left(deadline: Deadline) -> io::Result<Duration> {
 }
 
 /// Makes this process look host names up only in the hosts file and in DNS, if it is linked to a
-/// static glibc. That would otherwise load the plugins listed in `nsswitch.conf`, which were built
-/// for the machine's own glibc and can crash this one.
+/// static glibc. That glibc would otherwise load the plugins listed in `nsswitch.conf`, which were
+/// built for the machine's own glibc and can crash this process.
 pub fn avoid_resolver_plugins() {
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     #[expect(unsafe_code, reason = "no crate wraps this call")]
@@ -80,7 +80,7 @@ pub fn avoid_resolver_plugins() {
         }
         static ONCE: std::sync::Once = std::sync::Once::new();
         ONCE.call_once(|| {
-            // SAFETY: Both are C strings that last for ever, as `<nss.h>` asks.
+            // SAFETY: Both arguments are C strings that last for ever, as `<nss.h>` asks.
             unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
         });
     }

@@ -46,8 +46,9 @@ pub fn from_bytes(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
-/// Returns a name in the form in which names are compared. A Mac's disk ignores case by default.
-/// On one that does not, two names are taken for the same, which is the safer mistake.
+/// Returns a file name in the form in which names are compared: lower case on macOS, whose disks
+/// ignore case by default. On a Mac disk that does not, names that differ only in case are wrongly
+/// taken for one file, which is safer than taking one file for two.
 pub fn fold_case(name: &str) -> String {
     if cfg!(target_os = "macos") {
         name.to_lowercase()
@@ -77,7 +78,7 @@ fn follow(mut real: PathBuf, path: &Path, links_left: &mut u8) -> PathBuf {
     real
 }
 
-/// On macOS, `realpath` spells the part of a path that exists in the case that the disk has for it.
+/// On macOS, gives the existing part of a path the upper and lower case that it has on the disk.
 fn with_case_on_disk(path: PathBuf) -> PathBuf {
     if cfg!(target_os = "macos") {
         for existing in path.ancestors() {

@@ -12,7 +12,7 @@ use nix::sys::stat::Mode;
 /// Creates a private pipe and opens it for reading. The input does not end when a writer leaves.
 pub fn listen(path: &Path) -> io::Result<File> {
     nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR)?;
-    // The input would end with its last writer, so the reader counts as a writer too.
+    // The input would end when the last writer closes the pipe, so the reader opens it for writing too.
     File::options().read(true).write(true).open(path)
 }
 

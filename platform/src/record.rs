@@ -11,7 +11,8 @@ use serde_json::value::RawValue;
 
 use crate::files;
 
-/// Describes the format that a program writes for one kind of record. It also reads every lower number.
+/// Describes the format that a program writes for one kind of *record*, which is such a JSON file.
+/// Records with a lower format number can be read too.
 #[derive(Debug, Clone, Copy)]
 pub struct Format {
     key: &'static str,

@@ -1,10 +1,10 @@
 //! Marks the points at which a test can kill the process, fill the disk or shorten a wait. They do
 //! nothing unless this crate is built with the feature `test-seams`, which no release is.
 //!
-//! With `UPDATER_TEST_TRACE=<file>`, every [`checkpoint`] appends a line to that file, if the file
-//! exists. One undisturbed run therefore lists the steps, and no test needs a list of its own.
-//! `UPDATER_TEST_FAULT=<fault>:<where>` then causes a fault at the line with that number, or at the
-//! first line that contains that text, and again at every later line:
+//! With `UPDATER_TEST_TRACE=<file>`, every [`checkpoint`] appends a line to that *trace*, if the file
+//! exists. A run without faults therefore lists every step at which a test can cause one.
+//! `UPDATER_TEST_FAULT=<fault>:<where>` then causes a fault at the line whose number is `<where>`, or
+//! at the first line that contains the text `<where>`, and again at every later line:
 //!
 //! | Fault | Effect |
 //! |---|---|

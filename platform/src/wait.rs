@@ -30,7 +30,7 @@ impl Deadline {
 pub enum Attempt<T> {
     /// This result is final, whether it is a success or a failure.
     Done(T),
-    /// The work should be repeated after this pause. The result stands if no attempt is left.
+    /// The work should be repeated after this pause. If no attempt is left, this result is returned.
     Again(T, Duration),
 }
 

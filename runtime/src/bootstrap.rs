@@ -1,6 +1,6 @@
-//! Runs `acc-bootstrap <client> [arguments]`, which the channel route's shim calls. It replaces
-//! itself with the client, adding the flag that loads acc's channel. If anything goes wrong, the
-//! client starts as it would without `acc`.
+//! Runs `acc-bootstrap <client> [arguments]`. On the channel route, a script with the client's name
+//! comes first on `PATH` and calls this. It replaces itself with the real client, adding the flag that
+//! loads the route's MCP server. If anything goes wrong, the client starts as it would without `acc`.
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,4 +1,5 @@
-//! Gathers what every entry point needs to know about the process that it runs in.
+//! Gathers what a command, a hook or a server needs to know about the process that it runs in. This
+//! [`Context`] has nothing to do with the context that a hook gives to a model.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -10,16 +11,18 @@ use acc_setup::{Layout, Machine, RecordedRoutes};
 
 use crate::product::PRODUCT;
 
-/// The environment, the data home and what the launcher decided. It is read once and passed down.
+/// Holds the environment, the data home's paths and what the launcher decided. It is made once and
+/// passed down.
 #[derive(Debug, Clone)]
 pub(crate) struct Context {
     pub(crate) environment: Environment,
     pub(crate) layout: Layout,
     /// Whether the launcher allows this process to use the workspaces.
     pub(crate) admission: Admission,
-    /// The installed version of the runtime that this process runs, if it runs one.
+    /// The generation that this process runs. It is `None` for a copy of `acc` that is not installed.
     pub(crate) generation: Option<GenerationId>,
-    /// The directory of the binaries that were started, unless they are the installed launchers.
+    /// The directory of the `acc` that the user started, such as a fresh build or an npm package.
+    /// It is `None` if that was the installed launcher.
     pub(crate) origin: Option<PathBuf>,
 }
 
@@ -73,8 +76,8 @@ impl Context {
         Bindings::new(self.layout.bindings())
     }
 
-    /// Returns core's access to the workspaces. A host reads the user's consent to wakes only once,
-    /// so a long-lived process makes a new one for every call.
+    /// Returns a [`Host`], through which the workspaces are opened. A host reads the user's consent to
+    /// wakes only once, so a long-lived process makes a new one for every call in order to notice a change.
     pub(crate) fn host(&self) -> Host<'_> {
         Host {
             workspaces: self.layout.workspaces(),

@@ -1,4 +1,5 @@
-//! Starts the entry point that the launcher was called as.
+//! Starts the right *entry point*. The launcher has five names, and the one it was called by decides whether
+//! this process is a command, a hook, an MCP server or a wrapper that runs a client with an extra flag.
 //!
 //! The launcher starts a runtime even while an update is being activated or the runtime is damaged.
 //! `managed::admit` then refuses the use of the workspaces, and each entry point reacts like this:
@@ -8,7 +9,7 @@
 //! | `acc` | `help`, `version`, `install`, `update`, `doctor` and `uninstall` work; the rest exit 4 |
 //! | `acc-hook` | It exits 0 with nothing on stdout. |
 //! | `acc-mcp`, `acc-claude-channel` | They print the cause on stderr and exit 4. |
-//! | `acc-bootstrap` | It starts the client without the channel. |
+//! | `acc-bootstrap` | It starts the client without the flag that the channel route needs. |
 
 use std::process::ExitCode;
 
@@ -25,10 +26,11 @@ pub fn main() -> ExitCode {
     if let Some(step) = Step::parse(&arguments) {
         return managed::run_updater_step(&step);
     }
-    // An updater reports the first line of a step's standard error as its cause, so a step logs nothing.
+    // Logging starts only here. If a step of an update (above) fails, the updater reports the first
+    // line of its standard error as the cause, and that must not be a log line.
     crate::logger::start();
     let Some(ticket) = Ticket::receive(&PRODUCT) else {
-        // A runtime that was started directly may be outdated and holds no lease.
+        // Without a ticket, this runtime was started directly. It may be outdated, and it holds no lease.
         log::debug!("no launcher started this process, so it launches the active runtime");
         return product::launch(std::env::args_os().collect()).into();
     };
@@ -48,7 +50,8 @@ pub fn main() -> ExitCode {
         && let Some(id) = &context.generation
         && let Some(build) = context.updater().build_of(id)
     {
-        // Tests pack this same build as a release with another store format.
+        // Only builds for tests have `test-seams`. The tests pack this same program as a release
+        // that claims another store format, and it must then act as if it had that format.
         acc_core::simulate_store_format(build.store_format);
     }
     run(&arguments, context)

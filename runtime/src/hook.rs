@@ -1,4 +1,4 @@
-//! Runs `acc-hook <adapter id>`, which reads one event from a client and prints at most one reply.
+//! Runs `acc-hook <adapter id>`, which reads one payload from a client and prints at most one reply.
 //!
 //! After any error, panic, crash or timeout it exits 0 without a reply, because another exit code
 //! could make the client block the tool or discard the user's prompt.
@@ -15,13 +15,15 @@ use acc_core::hooks::HookCall;
 use crate::context::Context;
 use crate::printer::Printer;
 
-/// This and the launcher's longest wait add up to less than the five seconds that clients allow.
+/// A hook gives up after this long. The launcher may first wait two seconds for an activation, so a
+/// client never waits as long as five seconds in all.
 const HOOK_TIMEOUT: Duration = Duration::from_millis(2500);
 /// The client may show this to a model, so it is a fixed text that cannot quote a prompt or a file.
 const UNAVAILABLE: &str = "acc: coordination unavailable; `acc doctor` says why\n";
 
 pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
-    // A transaction that is cut short is rolled back by the next process that opens the store.
+    // Exiting at any moment is safe, because the next process to open the store rolls back an
+    // unfinished transaction.
     acc_platform::signals::exit_successfully_on_failure(HOOK_TIMEOUT, UNAVAILABLE);
     if let Err(error) = context.and_then(|context| answer(arguments, &context)) {
         log::debug!("giving up: {}", error.sentence());
@@ -31,7 +33,8 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
 }
 
 fn answer(arguments: &[OsString], context: &Context) -> Result<(), Error> {
-    // Read the input before anything can fail, because a client may report a closed pipe as an error.
+    // The input is read before anything can fail. If the hook exited first, the client's write
+    // would fail, and it might show that as an error.
     let mut payload = Vec::with_capacity(4096);
     let mut input = std::io::stdin().take(MAX_PAYLOAD_BYTES as u64 + 1);
     input.read_to_end(&mut payload)?;

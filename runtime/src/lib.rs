@@ -1,5 +1,6 @@
-//! The program that the launcher starts, and that an update replaces. Each entry point parses its
-//! input, calls the other crates and prints the result. The rules live in those crates.
+//! This is the program that the launcher starts, and that an update replaces. Whether it runs as a
+//! command, a hook or a server, it parses its input, calls the other crates and prints the result.
+//! The rules live in those crates.
 
 mod bootstrap;
 mod cli;

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Map;
 use serde_json::value::{RawValue, to_raw_value};
 
-/// The styles of text output. They are dropped unless the stream is a terminal that wants colour.
+/// These are the styles of text output. They are dropped unless the stream is a terminal that wants colour.
 pub(crate) mod style {
     use anstyle::{AnsiColor, Style};
 
@@ -25,7 +25,6 @@ pub(crate) mod style {
     pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
 }
 
-/// A command's result, as JSON and as text.
 #[derive(Debug)]
 pub(crate) struct Report {
     data: Box<RawValue>,
@@ -34,8 +33,8 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// Makes a report. Whatever `text` quotes of a file, a path or a peer must be escaped already.
-    /// A path in `data` must be a string, since JSON cannot hold every path.
+    /// Makes a report. If `text` quotes a file, a path or a peer, the control characters in that must be
+    /// escaped already. A path in `data` must be a string, since JSON cannot hold a path that is not UTF-8.
     pub(crate) fn new(data: impl Serialize, text: impl Into<String>) -> Self {
         Self {
             data: to_raw_value(&data).expect("reports hold only what JSON can"),
@@ -51,7 +50,6 @@ impl Report {
     }
 }
 
-/// The two forms of output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Printer {
     Text,
@@ -102,7 +100,6 @@ impl Printer {
         drop(anstream::stderr().write_all(format!("{line}\n").as_bytes()));
     }
 
-    /// Returns whether a person is there to answer a question.
     pub(crate) fn can_ask(self) -> bool {
         self == Self::Text && io::stdin().is_terminal() && io::stderr().is_terminal()
     }
@@ -117,7 +114,8 @@ impl Printer {
     }
 }
 
-/// An error may quote an argument, and a session's token may have been put in any of them by mistake.
+/// Prints one line of an error with any token hidden. An error may quote an argument, and a
+/// session's token may have been put in the wrong argument by mistake.
 fn print_error_line(style: anstyle::Style, label: &str, message: &str) {
     let message = SessionToken::redact(&text::visible(message));
     Printer::note(&format!("{style}{label}{style:#} {message}"));
@@ -133,7 +131,7 @@ fn print_text(text: &str) -> io::Result<()> {
     Printer::verbatim(&String::from_utf8_lossy(&output.into_inner()))
 }
 
-/// The line that `--json` prints. `docs/protocol.md` describes it.
+/// Holds the line that `--json` prints. `docs/protocol.md` describes it.
 #[derive(Serialize)]
 struct Envelope<'a> {
     #[serde(rename = "envelope_version")]
@@ -163,7 +161,8 @@ struct Meta {}
 struct Details {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason_code: Option<ReasonCode>,
-    /// These are the error's own details, followed by the fields of the report on what was done.
+    /// These are the error's own details, followed by the report's fields if the command did part
+    /// of its work.
     #[serde(flatten)]
     fields: Map<String, serde_json::Value>,
 }

@@ -1,5 +1,5 @@
-//! Names the entry points of `acc` for the launcher, and starts the runtime through it. This file is
-//! compiled into both the launcher and the runtime.
+//! Lists the *entry points*, which are the names under which the launcher is installed, and starts the
+//! runtime through the launcher's library. This file is compiled into both the launcher and the runtime.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -21,12 +21,13 @@ pub(crate) const PRODUCT: Product = Product {
     entry_points: &[COMMAND, HOOK, MCP, BOOTSTRAP, CHANNEL],
 };
 
-/// These commands repair a damaged runtime, so the launcher checks the whole program before it runs
-/// them. It parses no options, so the same word elsewhere on a command line only costs that check.
+/// These commands can repair a damaged runtime, so before it runs one, the launcher reads the
+/// runtime's whole file to verify its checksum. The launcher parses no options, so the same word
+/// anywhere on a command line causes that check too, which only costs a little time.
 const REPAIR_COMMANDS: [&str; 4] = ["doctor", "install", "uninstall", "update"];
 
-/// Replaces this process with the runtime. If no copy of that starts, this returns the exit code with
-/// which the entry point must fail.
+/// Replaces this process with the runtime. If no runtime can be started, this returns the entry
+/// point's exit code, which is 0 for a hook so that its client is not blocked.
 pub(crate) fn launch(mut arguments: Vec<OsString>) -> u8 {
     let entry_point = take_entry_point(&mut arguments);
     let is_repair = |word: &OsString| REPAIR_COMMANDS.iter().any(|command| word == command);

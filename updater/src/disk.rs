@@ -18,9 +18,10 @@ use crate::{Error, Result};
 /// Adds the updater's paths to [`acc_launcher::Layout`].
 pub(crate) struct Layout {
     shared: acc_launcher::Layout,
-    /// The one running updater locks this empty file.
+    /// An updater locks this empty file while it works. This *update lock* lets only one work at a time.
     pub(crate) update_lock: PathBuf,
-    /// The policy and the last check have their own lock, so that a change never waits for a download.
+    /// This file is locked to change the user's update settings (`policy`) or the result of the last
+    /// check for updates. It is a separate lock, so that such a change never waits for a download.
     pub(crate) records_lock: PathBuf,
     pub(crate) release_source: PathBuf,
     pub(crate) policy: PathBuf,
@@ -68,11 +69,12 @@ impl Deref for Layout {
 /// Every JSON file of the updater has this format.
 pub(crate) const FORMAT: Format = Format::new(1);
 
-/// This wait for the update lock is for a request that the other updater would not carry out for us.
+/// An install or a repair waits this long for the update lock. It does not give way to the updater
+/// that has the lock, because that one would not do the same work.
 pub(crate) const LONG_LOCK_TIMEOUT: Duration = Duration::from_mins(2);
 
-/// Grants the right to change the pointer, the generations, `channel.json` and the scratch directory.
-/// A function that needs this right takes the lock as an argument.
+/// Grants the right to change the pointer, the generations, the `release_source` file and the scratch
+/// directory. A function that needs this right takes the lock as an argument.
 pub(crate) struct UpdateLock(pub(crate) File);
 
 /// Locks the file at `path` exclusively, or fails with [`Error::Busy`] after `timeout`.
@@ -96,8 +98,8 @@ pub(crate) fn create_lock_file(path: &Path) -> io::Result<()> {
     files::sync(parent(path))
 }
 
-/// Replaces one of the updater's small files. Every release calls the draft `<name>.new`, so each one
-/// clears away the draft that a killed updater of another release has left.
+/// Replaces one of the updater's small files, by way of a temporary file `<name>.new`. Every version
+/// uses that same name, and so clears away what a killed updater of another version has left.
 pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let directory = Directory::open(parent(path))?;
     let name = path.file_name().unwrap_or_default();

@@ -13,7 +13,8 @@ use crate::{IntegrationFailure, RegistryError};
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Explains why an operation failed. Only after [`Error::Unfinished`] do launches stop working.
+/// Explains why a request to the updater failed. Only [`Error::Unfinished`] means that launches are no
+/// longer admitted, until the activation is finished or rolled back.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Error {
@@ -85,7 +86,7 @@ pub enum Error {
     Pinned { offered: Version, pin: Version },
 }
 
-/// Names a part of the installation that is missing or has changed.
+/// Names a generation, or another file that launches need, that is missing or has changed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Damage {
@@ -220,7 +221,6 @@ fn list(failures: &[IntegrationFailure]) -> String {
     lines.join("; ")
 }
 
-/// Formats an error and all its causes on one line, separated by colons.
 pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
     let messages: Vec<_> = chain.map(ToString::to_string).collect();

@@ -19,7 +19,6 @@ pub(crate) const RECORD: &str = ".generation.json";
 /// Maps the relative path of each file to its SHA-256, in hex.
 pub(crate) type Hashes = BTreeMap<String, String>;
 
-/// Holds what a generation's record says.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Contents {
@@ -74,7 +73,7 @@ impl Generation {
 }
 
 /// Returns the version in a generation's name, which is known even if its files are damaged. A name
-/// with no valid version counts as the lowest.
+/// with no valid version gives 0.0.0, the lowest version.
 pub(crate) fn version_of(id: &GenerationId) -> Version {
     Version::parse(id.version()).unwrap_or(Version::new(0, 0, 0))
 }

@@ -4,9 +4,9 @@
 //! Whatever happens during an update, every launch runs one whole, verified generation, or fails with
 //! an error that says what to repair. Three rules ensure that:
 //!
-//! - A generation is complete, checked and synced before it gets its name, and has its name before
+//! - A generation is complete, checked and synced before it is moved to its directory, and is there before
 //!   the pointer file mentions it.
-//! - The pointer changes by one rename, and only under the update lock.
+//! - The pointer changes by one rename, and only under the *update lock*, which one updater has at a time.
 //! - Work that takes more than one rename is done while the pointer says `activating`. No launch is
 //!   admitted meanwhile, and the work can be repeated until it succeeds.
 //!
@@ -14,9 +14,9 @@
 //! spread over these modules, each of which calls only the ones listed after it:
 //!
 //! - `commands` has what a program calls: install, update, roll back, repair and so on.
-//! - `activation` makes a generation the active one, and starts background workers.
+//! - `activation` makes a generation the active one, and starts updates in the background.
 //! - `stage` turns a tarball or a directory into a generation.
-//! - `records` keeps the policy and the other JSON files, and `updater` the pointer.
+//! - `records` keeps the user's update settings and the other JSON files, and `updater` keeps the pointer.
 
 mod activation;
 mod commands;

@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 /// Describes a program that is kept in generations. One that has no data of its own, and changes no
 /// other program's settings, needs only [`Self::product`] and [`Self::package`].
 pub trait Program {
-    /// Returns the program's name, the file to run and its entry points.
+    /// Returns the program's name, the file to run, and the command names that start it.
     fn product(&self) -> Product<'_>;
 
     /// Says what kind of npm package its releases are.
     fn package(&self) -> Package<'_>;
 
-    /// Proves that this build can do its work, using only the throwaway directory that it is given.
+    /// Checks that this build can do its work, using only the throwaway directory that it is given.
+    /// The health check calls this.
     fn self_test(&self, _scratch: &Path) -> Result<(), Box<dyn Error>> {
         Ok(())
     }
@@ -27,7 +28,7 @@ pub trait Program {
         Ok(Box::new(|| Ok(())))
     }
 
-    /// Lists whatever depends on the format of the program's data, apart from its own processes.
+    /// Lists the holders that are not processes of the program, such as open sessions that use its data.
     fn holders(&self) -> Vec<Holder> {
         Vec::new()
     }
@@ -50,9 +51,11 @@ pub trait Program {
 #[derive(Debug, Clone)]
 pub enum Package<'a> {
     /// The releases are made by [`crate::release::pack`] and verified by their signature. The program
-    /// serves each [`Step`](crate::Step), so that a release is checked and activated by its own code.
+    /// carries out each [`Step`](crate::Step), a job that an updater starts it for, so that a release
+    /// is checked and activated by its own code.
     Own {
-        /// The running code reports this build when it is not part of a release.
+        /// Holds the version and store format that are compiled into the running code. In a release,
+        /// the manifest's version overrides this one.
         build: Build,
     },
     /// The releases are someone else's native package, and only the registry's digest verifies them.
@@ -122,7 +125,7 @@ pub enum Milestone {
     Staged,
 }
 
-/// Says how an operation ended, if it did not fail.
+/// Says how an install, an update, a repair or a rollback ended, if it did not fail.
 #[derive(Debug, Clone)]
 #[expect(missing_docs, reason = "each variant's comment explains its fields")]
 pub enum Outcome {
@@ -136,13 +139,13 @@ pub enum Outcome {
         version: Version,
         holders: Vec<Holder>,
     },
-    /// Nothing was installed, for the reason that the check gives.
+    /// A check for a new version ended with nothing to install, and the [`Check`] says why.
     Checked(Check),
     /// A pending release was dropped, and the active one stays.
     Dropped(Version),
     /// The requested generation is already active, or a repair found nothing to finish.
     Unchanged,
-    /// The user changed the policy while the release was being downloaded.
+    /// During the download, the user switched background updates off or chose another version.
     Superseded,
     /// Another updater is at work.
     Busy,
@@ -152,12 +155,13 @@ pub enum Outcome {
 #[derive(Debug, Clone)]
 #[expect(missing_docs, reason = "each variant's comment explains its fields")]
 pub enum Check {
-    /// The `latest` tag or the user's pin names a version. Its `standing` says if an update takes it.
+    /// The registry has this version, which is the one tagged `latest` or the one that the user has
+    /// *pinned*, that is, chosen to stay at. `standing` says whether an update takes it.
     Found {
         latest: Version,
         standing: OfferStatus,
     },
-    /// `<NAME>_NO_UPDATE_CHECK` forbids the network.
+    /// The variable `<NAME>_NO_UPDATE_CHECK`, where `<NAME>` is the program's name, forbids the network.
     NetworkDisabled,
     /// Updates have no source, because this is a build from source or nothing is installed.
     NoSource,
@@ -185,6 +189,6 @@ pub enum SkipReason {
     Deprecated,
     /// The user rolled back from it.
     RolledBack,
-    /// It is younger than the user's `min-release-age`.
+    /// It was published more recently than the user's npm setting `min-release-age` allows.
     TooRecent,
 }

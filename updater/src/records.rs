@@ -23,11 +23,11 @@ pub struct UpdatePolicy {
     pub auto: bool,
     /// Pauses updates after an uninstall. It is separate from `auto`, so the user's choice survives.
     pub is_paused: bool,
-    /// Updates move to this version instead of the latest.
+    /// The user has *pinned* this version, so updates move to it instead of the latest.
     pub pin: Option<Version>,
-    /// Even a compatible release waits until there are no holders.
+    /// If this is set, even a release with the same store format waits until there are no holders.
     pub wait_for_idle: bool,
-    /// The user has left these versions by a rollback or a downgrade.
+    /// Updates skip these versions, because the user has left them by a rollback or a downgrade.
     pub skipped: Vec<Version>,
 }
 
@@ -58,7 +58,6 @@ impl UpdatePolicy {
         self.skipped.dedup();
     }
 
-    /// Returns whether `version` is the pinned one, or nothing is pinned.
     pub(crate) fn allows(&self, version: &Version) -> bool {
         self.pin.as_ref().is_none_or(|pin| pin == version)
     }
@@ -92,7 +91,8 @@ impl Updater<'_> {
         Ok(FORMAT.read(&self.layout.policy)?.unwrap_or_default())
     }
 
-    /// Returns whether `<NAME>_NO_UPDATE_CHECK` allows checks and downloads.
+    /// Returns whether checks and downloads are allowed. The variable `<NAME>_NO_UPDATE_CHECK`, where
+    /// `<NAME>` is the program's name, forbids them unless it is unset, empty or `0`.
     pub fn may_check(&self) -> bool {
         let value = std::env::var_os(self.product.variable("NO_UPDATE_CHECK"));
         value.is_none_or(|value| value.is_empty() || value == "0")
@@ -127,7 +127,7 @@ impl Updater<'_> {
         })
     }
 
-    /// Returns the last check. An unreadable record counts as none, and the next check replaces it.
+    /// Returns the last check, or `None` if its file is missing or unreadable. The next check replaces it.
     pub fn last_check(&self) -> Option<LastCheck> {
         FORMAT.read(&self.layout.last_check).ok()?
     }
@@ -139,7 +139,8 @@ impl Updater<'_> {
         }
     }
 
-    /// Records a result. A failure to write is only logged, because the caller has the result anyway.
+    /// Records the result of a check. If `latest` is `None`, the version recorded before is kept. A
+    /// failure to write is only logged, because the caller has the result anyway.
     pub(crate) fn record_check(&self, latest: Option<Version>, error: Option<&Error>) {
         let written =
             disk::lock_file(&self.layout.records_lock, RECORDS_TIMEOUT).and_then(|_lock| {
@@ -163,7 +164,8 @@ impl Updater<'_> {
         Ok(FORMAT.read(&self.layout.release_source)?)
     }
 
-    /// Records the source of the first release. A later release can only move the key to a successor.
+    /// Records the source that the first installed release names. A later release can change only the
+    /// key, and only to one that a chain of signatures from the trusted key leads to.
     pub(crate) fn record_source(&self, _: &UpdateLock, manifest: &Manifest) -> Result<()> {
         let key = manifest.source.key.clone();
         let source = match self.release_source()? {
@@ -180,8 +182,8 @@ impl Updater<'_> {
         )?)
     }
 
-    /// Returns the package that updates come from, and the registry that its publisher named. A build
-    /// from source has neither.
+    /// Returns the package that updates come from, and the registry that its publisher named, which a
+    /// foreign package lacks. Returns `None` for a build from source, and if nothing is installed.
     pub(crate) fn followed_package(&self) -> Result<Option<(String, Option<String>)>> {
         if let Package::Foreign { name, .. } = self.program.package() {
             return Ok(Some((name.to_owned(), None)));
@@ -228,7 +230,8 @@ impl Updater<'_> {
     }
 
     /// Stops background updates until the next install, waits for a running one to give up, and drops
-    /// any pending release. The root can then be removed, and no worker will create it again.
+    /// any pending release. The program's directory in the data home can then be removed, and no
+    /// background process will create it again.
     pub fn pause(&self) -> Result<()> {
         if !self.layout.pointer().exists() {
             return Ok(());

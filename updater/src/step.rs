@@ -1,7 +1,8 @@
 //! Defines *steps*: jobs that an updater gives to a generation by starting its program directly.
 //!
-//! An old updater starts a new release in this way, so the protocol is frozen like the launcher's. The
-//! command is `<program> --updater-step <kind> <root> <generation directory>`, and it prints JSON.
+//! An old updater starts a new release in this way, so this protocol must never change. The command is
+//! `<program> --updater-step <kind> <root> <generation directory>`, and it prints JSON. The *root* is
+//! the program's directory in the data home.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -26,17 +27,18 @@ pub struct Step {
     pub(crate) directory: PathBuf,
 }
 
-/// Lists the steps. Their names, in lower case, are part of the frozen protocol.
+/// Lists the steps. Their names, in lower case, are the `<kind>` of the command, and must never change.
 #[derive(Debug, Clone, Copy, strum::AsRefStr, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum StepKind {
     /// The program reports its [`Build`].
     Describe,
-    /// The program proves that it works, in a throwaway root.
+    /// The program runs its health check, in a throwaway root.
     Prove,
-    /// The program makes itself the active generation. Its standard input is the update lock.
+    /// The program makes itself the active generation. It inherits the updater's lock, as the open
+    /// file that is its standard input.
     Activate,
-    /// The program repairs or updates the installation in the background.
+    /// The program finishes an interrupted activation or updates itself, in the background.
     Work,
     /// The program waits until the pending release has no holders, and then activates it.
     Wait,
@@ -60,8 +62,8 @@ impl Step {
         &self.root
     }
 
-    /// Returns the generation that this process runs, and its build. Binaries that have not been
-    /// installed have no record to read, and so have neither.
+    /// Returns the generation that this process runs, with its version and store format. Returns
+    /// `None` for binaries that have not been installed as a generation.
     pub fn generation(&self) -> Option<(GenerationId, Build)> {
         let generation = Generation::open(&self.directory).ok()?;
         Some((generation.id, generation.contents.build))
@@ -81,7 +83,6 @@ impl Updater<'_> {
     }
 }
 
-/// Runs the command of a step and parses its answer.
 pub(crate) fn run<T: DeserializeOwned>(step: &mut Command, timeout: Duration) -> Result<T, Error> {
     let text = TimedChild::start(step, timeout)?.output()?;
     let cause = "it does not answer as this program does";

@@ -43,7 +43,7 @@ impl<'a> Updater<'a> {
         }
     }
 
-    /// Rewrites the pointer while launches go on, so `change` must not alter which generation is active.
+    /// Rewrites the pointer without making launches wait, so `change` must not alter the active generation.
     pub(crate) fn edit_pointer(
         &self,
         _: &UpdateLock,
@@ -68,7 +68,6 @@ impl<'a> Updater<'a> {
         }
     }
 
-    /// Lists the generations on disk, starting with the highest version.
     pub(crate) fn generation_ids(&self) -> io::Result<Vec<GenerationId>> {
         Ok(files::optional(self.layout.list_generations())?.unwrap_or_default())
     }
@@ -77,7 +76,7 @@ impl<'a> Updater<'a> {
         self.layout.generation(id).join(self.product.program)
     }
 
-    /// Reads a generation's record, without checking its other files.
+    /// Reads a generation's *record*, the file with its version and hashes, without checking its other files.
     pub(crate) fn generation(&self, id: &GenerationId) -> Result<Generation, Damage> {
         let cause = match Generation::open(&self.layout.generation(id)) {
             Ok(generation) if generation.id == *id => return Ok(generation),

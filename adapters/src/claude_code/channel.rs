@@ -1,5 +1,6 @@
-//! This module sets up Claude Code's channel route. The client loads a channel only when given a
-//! flag, so a shim that comes first on `PATH` has `acc-bootstrap` add that flag.
+//! This module sets up Claude Code's channel route. The client loads a *channel*, an MCP server that
+//! may start a turn, only when given a flag. So a *shim*, a script named `claude`, is put first on
+//! `PATH`. It runs our program `acc-bootstrap`, which starts the real client with that flag.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -34,6 +35,7 @@ fn notification(wake: &str, message_id: &str) -> Value {
     json!({"jsonrpc": "2.0", "method": "notifications/claude/channel", "params": params})
 }
 
+/// Returns the flag to add, or `None` if the arguments have it already or start no interactive session.
 fn flag(arguments: &[OsString]) -> Option<String> {
     for (index, argument) in arguments.iter().enumerate() {
         // An argument that is not UTF-8 cannot be a subcommand or an option.
@@ -47,7 +49,8 @@ fn flag(arguments: &[OsString]) -> Option<String> {
     Some(format!("{FLAG}=plugin:{PLUGIN_ID}"))
 }
 
-/// Returns the MCP server's entry, the shim and the shell blocks, if the user chose this route.
+/// Returns the MCP server's entry, the shim, and a block of lines for each of the shell's start-up
+/// files. It returns nothing unless the user chose this route.
 pub(super) fn artifacts(site: &Site) -> Vec<Artifact> {
     let Some(channel) = &site.channel else {
         return Vec::new();
@@ -60,7 +63,8 @@ pub(super) fn artifacts(site: &Site) -> Vec<Artifact> {
         Artifact::program(Path::new(&channel.shims).join(PROFILE.command), shim),
     ];
 
-    // The block puts the shims first on `PATH`, does not repeat them, and starts no process.
+    // The block moves the shim's directory to the front of `PATH`, so that running it twice does
+    // not list the directory twice. It starts no process, so it does not slow a new shell.
     let shims = shell_word(&channel.shims);
     let block = format!(
         "# `acc install --delivery off` or `acc uninstall` removes this block.\n\

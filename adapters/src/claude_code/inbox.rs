@@ -1,7 +1,8 @@
-//! This module wakes a Claude Code session by writing a message to its inbox socket.
+//! This module wakes a Claude Code session through the socket on which the client accepts prompts from
+//! other programs. Claude Code calls that its inbox, which has nothing to do with a participant's inbox.
 //!
-//! The socket never answers, so a sender cannot see that the client has held or dropped a message.
-//! This module therefore reads the settings that decide that before each wake.
+//! The socket never answers, so a sender cannot see whether the client has held a wake back or dropped
+//! it. Before each wake, this module therefore reads the settings that would make the client do so.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -16,12 +17,14 @@ use serde_json::{Value, json};
 use super::profile::{DIALECT, PROFILE};
 use crate::{settings, wake};
 
+/// An organisation's administrator puts settings here, and they override all others.
 const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/ClaudeCode/managed-settings.json"
 } else {
     "/etc/claude-code/managed-settings.json"
 };
 
+/// In this permission mode, the client runs every tool without asking its user.
 const BYPASS_MODE: &str = "bypassPermissions";
 const INBOUND_KEY: &str = "crossSessionInbound";
 
@@ -46,7 +49,8 @@ impl Transport for InboxSocket {
     }
 
     fn wake(&self, recipient: &Recipient, _: &str, text: &str) -> Result<(), WakeError> {
-        // The client drops a frame that names another session, such as the one before a `/clear`.
+        // The client drops a line that names another session. So a wake for a conversation that the
+        // user has since ended with `/clear` does not reach the new one.
         let frame = json!({
             "type": "user",
             "message": {"role": "user", "content": text},
@@ -63,13 +67,14 @@ fn connect(recipient: &Recipient) -> Result<Connection, WakeRefusal> {
     wake::connect(&endpoint.socket, recipient)
 }
 
-/// A hook saves this for its session, so that a sender can later find the socket and the settings.
+/// A hook saves this in its session's binding, so that a sender can later find the socket and the settings.
 #[derive(Serialize, Deserialize)]
 struct Endpoint {
     socket: PathBuf,
     user_settings: PathBuf,
     project: Option<PathBuf>,
-    /// The session has this permission mode. If it is `None`, the settings decide.
+    /// This is the session's permission mode, which decides when the client asks before running a
+    /// tool. If it is `None`, the settings files give the mode.
     mode: Option<String>,
 }
 
@@ -87,9 +92,9 @@ impl Endpoint {
         })
     }
 
-    /// Refuses if any settings file sets `crossSessionInbound` to something other than `accept`.
-    /// A session that bypasses permissions also needs an `accept` from the user or their
-    /// organisation. One from the project is not enough.
+    /// Refuses a wake that the client would not accept. That is so if any settings file sets
+    /// `crossSessionInbound` to something other than `accept`. A session in [`BYPASS_MODE`] also needs
+    /// an explicit `accept` from the user or their organisation. One from the project is not enough.
     fn check_settings(&self) -> Result<(), WakeRefusal> {
         // The files are in order of precedence. Like the client, we ignore one that cannot be read.
         let managed = settings::read(MANAGED_SETTINGS.as_ref(), Format::Json);
@@ -115,7 +120,7 @@ impl Endpoint {
     }
 }
 
-/// Reads the permission mode from the client's command line, since `SessionStart` does not give it.
+/// Reads the permission mode from the client's command line, since the payload of `SessionStart` lacks it.
 fn mode_at_launch(caller: &Caller) -> Option<String> {
     let arguments = Process::find(caller.client.process.as_ref()?.pid)?.arguments();
     let words = arguments.iter().filter_map(|word| word.to_str());

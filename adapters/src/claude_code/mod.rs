@@ -1,7 +1,8 @@
 //! This is the adapter for Claude Code.
 //!
-//! The hooks and the skill are a plugin in the skills directory, which needs no registration.
-//! Permissions go in `settings.json`, because the client takes them from nowhere else.
+//! The hooks and the skill form a plugin in the client's `skills` directory, from where the client
+//! loads it without any setting. The allow rules and the sandbox's write access go in
+//! `settings.json`, because the client takes them from nowhere else.
 
 mod channel;
 mod inbox;
@@ -30,15 +31,16 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
 };
 
-/// Returns `.claude.json`, which is beside the default config directory but inside any other.
+/// Returns the path of `.claude.json`, which lists the user's MCP servers. It is in the user's home
+/// if the config directory is the default `~/.claude`, and otherwise inside the config directory.
 fn state_file(root: &Path, home: &Path) -> PathBuf {
     let is_default = root == home.join(PROFILE.config_directory.in_home);
     let directory = if is_default { home } else { root };
     directory.join(".claude.json")
 }
 
-/// Takes the process and the version from the variables that the client gives its hooks. If one is
-/// missing or malformed, it falls back on the hook's parent processes and their files.
+/// Takes the process and the version from the variables that the client gives its hooks. If one is missing
+/// or malformed, the process is looked for among the hook's parents, and the version beside its program.
 fn find_running(profile: &Profile, environment: &Environment) -> RunningClient {
     let pid = environment.text("CLAUDE_PID");
     let process = pid.and_then(|pid| Process::find(pid.parse().ok()?));
@@ -52,7 +54,7 @@ fn find_running(profile: &Profile, environment: &Environment) -> RunningClient {
     }
 }
 
-/// Reads the version from a value like `claude-code_2-1-358_harness`. Any other value gives none.
+/// Reads the version from an `AI_AGENT` like `claude-code_2-1-358_harness`. Any other form gives `None`.
 fn announced_version(environment: &Environment) -> Option<Version> {
     let agent = environment.text("AI_AGENT")?.strip_prefix("claude-code_")?;
     agent.split('_').next()?.replacen('-', ".", 2).parse().ok()
@@ -76,7 +78,8 @@ fn wiring(site: &Site) -> Wiring {
 
     let mut entries = Vec::new();
     for prefix in site.allowed_prefixes() {
-        // These characters are syntax in a rule, where `*` would match other programs too.
+        // These characters have a meaning in an allow rule, where `*` would match other programs
+        // too. So a path that holds one gets no rule.
         if !prefix.contains(['*', '(', ')', '\\']) {
             let rule = format!("Bash({prefix} *)");
             entries.push(Entry::element(&["permissions", "allow"], rule.as_str()));
@@ -84,13 +87,15 @@ fn wiring(site: &Site) -> Wiring {
         }
     }
 
-    // A project can turn the sandbox on, so the stores are made writable whenever we edit the
-    // settings anyway. Otherwise that is done only if the user's own settings turn it on.
+    // The sandbox needs write access to the stores. Any project's settings can turn it on, so we
+    // grant that whenever we edit this file for the allow rules anyway. Without those, we grant it
+    // only if this file turns the sandbox on.
     let file = site.root.join(SETTINGS_FILE);
     if site.allow_rules || settings::read(&file, Format::Jsonc)["sandbox"]["enabled"] == true {
         let writable = ["sandbox", "filesystem", "allowWrite"];
         entries.push(Entry::element(&writable, site.workspaces.as_str()));
         let grants = Artifact::entries(file, Format::Jsonc, entries);
+        // `revocable` means that an update does not put back an entry that the user has deleted.
         wiring.artifacts.push(grants.revocable());
         wiring.opens_sandbox = true;
     }

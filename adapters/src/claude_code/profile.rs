@@ -36,15 +36,19 @@ pub(super) static PROFILE: Profile = Profile {
 
 pub(super) static DIALECT: Dialect = Dialect {
     names: PayloadNames::COMMON,
+    // Each row gives the client's name for an event, its meaning, and who reads the context given then.
     events: &[
         ("SessionStart", EventKind::SessionStart, MainAgent),
         ("UserPromptSubmit", EventKind::BeforeTurn, MainAgent),
         ("PreToolUse", EventKind::BeforeTool, MainAgent),
-        // Unlike `PostToolUse`, this event also follows a failed tool, and fires once per batch.
+        // Unlike `PostToolUse`, this event also follows a tool that failed, and comes only once for
+        // all the tool calls that the model made together.
         ("PostToolBatch", EventKind::AfterTool, MainAgent),
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
+    // These events follow a tool call. `acc` installs no hook for them, but understands one that a
+    // user adds.
     other_after_tool_events: &[
         ("PostToolUse", MainAgent),
         ("PostToolUseFailure", MainAgent),
@@ -54,13 +58,14 @@ pub(super) static DIALECT: Dialect = Dialect {
         ("Edit", ToolInput::File("file_path")),
         ("MultiEdit", ToolInput::File("file_path")),
         ("NotebookEdit", ToolInput::File("notebook_path")),
+        // `None` says that the tool's input has no field for the directory that the command runs in.
         ("Bash", ToolInput::Shell("command", None)),
         ("Monitor", ToolInput::Shell("command", None)),
     ],
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::PERMISSION_DENY,
-    // A blocking `decision` would also continue the turn, but the user would see it as an error and
-    // the model would take it for a lasting instruction.
+    // Context given at `Stop` makes the client continue the turn. The reply `{"decision":"block"}` would
+    // too, but the user would see it as an error and the model would take it for a lasting instruction.
     continue_reply: Some(ReplyTemplate::ADDITIONAL_CONTEXT),
     max_context_bytes: 10_000,
 };

@@ -1,4 +1,5 @@
-//! This module wakes a Codex session by queueing input with the app-server daemon that runs it.
+//! This module wakes a Codex session by adding a prompt to its queue in the *daemon*. That is
+//! Codex's own background process, `codex app-server`, which runs many sessions.
 //!
 //! Codex calls a session a thread. The daemon accepts input even for a thread that has ended, so we
 //! check the thread first. It also delivers a repeated request twice, so a request that got no
@@ -31,7 +32,8 @@ impl Transport for DaemonQueue {
 
     fn endpoint(&self, caller: &Caller) -> Result<String, WakeRefusal> {
         wake::check_eligible(caller.client)?;
-        // `codex exec` and `codex --no-daemon` run their thread in their own process.
+        // Only the daemon is shared between sessions. `codex exec` and `codex --no-daemon` run
+        // their thread in a process of their own, which cannot be woken.
         if !caller.client.is_shared {
             return Err(wake::failed("the session does not run in the daemon"));
         }
@@ -62,7 +64,8 @@ impl Transport for DaemonQueue {
         };
         let queued = answer.ok_or(WakeRefusal::TransportRejected)?;
 
-        // Pressing Esc pauses the queue. We start only our entry, so the user's own stay paused.
+        // If the user interrupted the last turn with Esc, the queue is paused. We start only our
+        // prompt, so that the prompts which the user has queued stay paused.
         if is_paused {
             let id = &queued["queuedSubmission"]["id"];
             let ours = json!({"threadId": thread, "queuedSubmissionId": id});
@@ -96,7 +99,8 @@ impl Daemon {
             "capabilities": {"experimentalApi": true},
         });
         let answer = daemon.call("initialize", &introduction)?;
-        // The daemon updates itself, and must be a release no older than the one that the hook saw.
+        // The daemon updates itself, so its version is checked again. It must not be a prerelease,
+        // or older than the version that the session's hook recorded.
         let version = answer.as_ref().and_then(announced_version);
         let is_release = version.as_ref().is_some_and(|known| known.pre.is_empty());
         if !is_release || version < wake::client_version(recipient.client) {
@@ -148,7 +152,7 @@ impl Daemon {
     }
 }
 
-/// Reads the version from a user agent like `codex-tui/0.177.4 (Linux)`. Any other gives none.
+/// Reads the version from a user agent like `codex-tui/0.177.4 (Linux)`. Any other form gives `None`.
 fn announced_version(answer: &Value) -> Option<Version> {
     let (_, rest) = answer["userAgent"].as_str()?.split_once('/')?;
     rest.split(' ').next()?.parse().ok()

@@ -1,8 +1,9 @@
 //! This module defines our groups in Codex's `hooks.json`, and checks whether the user trusts them.
+//! That file lists *groups* under each event, and each of ours holds one hook.
 //!
-//! Codex silently skips a hook until the user has trusted it. It keeps a trust record for each hook
-//! in `config.toml`, which we read but never write. The record's key is made of the hook's file,
-//! event and position, and the record holds a hash of the hook's definition.
+//! Codex silently skips a hook until the user has *trusted* it, which means approved it in Codex. It keeps
+//! a trust record for each hook in `config.toml`, which we read but never write. The record's key is made
+//! of the hook's file, event and position, and the record holds a hash of the hook's definition.
 
 use acc_core::Finding;
 use acc_installer::{Format, Placeholder};
@@ -53,8 +54,8 @@ pub(super) fn untrusted(site: &Site, hooks: &Value, config: &Value) -> Option<Fi
     Some(Finding::new("hooks_untrusted", problem, next_step))
 }
 
-/// Returns an empty group to leave in place of each of ours that a trusted hook of the user's
-/// follows. Without it that hook would move up, and would no longer match its trust record.
+/// Returns the empty groups that an uninstall must leave in place of ours. One is needed wherever a trusted
+/// hook of the user's follows ours, since that hook would move up and no longer match its trust record.
 pub(super) fn placeholders(site: &Site) -> Vec<Placeholder> {
     let path = site.root.join(HOOKS_FILE);
     let hooks = settings::read(&path, Format::Json);
@@ -83,8 +84,8 @@ fn groups<'a>(hooks: &'a Value, event: &str) -> impl Iterator<Item = &'a Value> 
 
 /// Returns the trust records of the hooks in the group at `index`.
 fn trust_records<'a>(site: &Site, config: &'a Value, event: &str, index: usize) -> Vec<&'a Value> {
-    // The client resolves links in `CODEX_HOME` but not in its default, so a key can have either
-    // path. A directory that cannot be resolved has only the first.
+    // The client resolves symbolic links in `CODEX_HOME` but not in the default `~/.codex`, so a key
+    // can have the path as written or as resolved. If resolving fails, only the written path is tried.
     let mut roots = vec![site.root.clone()];
     roots.extend(fs::canonicalize(&site.root));
     let mut found = Vec::new();

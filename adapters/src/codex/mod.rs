@@ -1,7 +1,8 @@
 //! This is the adapter for Codex.
 //!
-//! Our hooks are appended to the user's `hooks.json`, where Codex trusts each by its definition and
-//! its position. A plugin would need no edit, but would lose its trust whenever the skill changed.
+//! Our hooks are appended to the user's `hooks.json`. Codex runs a hook only once the user has
+//! approved it, and remembers that by the hook's definition and position. Installing a plugin would
+//! spare us that edit, but the user would have to approve it again whenever the skill changed.
 
 mod daemon;
 mod hooks;
@@ -24,7 +25,8 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
 };
 
-/// Finds the client as usual, and notes whether it is the daemon that runs many sessions.
+/// Finds the client among the hook's parent processes, and notes whether it is `codex app-server`,
+/// the background process that many sessions share.
 fn find_running(profile: &Profile, environment: &Environment) -> RunningClient {
     let mut running = profile.find_among_ancestors(environment);
     if let Some(process) = &running.process {
@@ -37,17 +39,21 @@ fn wiring(site: &Site) -> Wiring {
     let mut entries = Vec::new();
     for &(event, kind, _) in DIALECT.events {
         let entry = Entry::element(&["hooks", event], hooks::group(site, kind));
+        // The hook's path marks the entry as ours, so that it is recognised even after the user has
+        // edited it.
         entries.push(entry.marked(&[&shell_word(&site.hook)]));
     }
     let hooks = Artifact::entries(site.root.join(HOOKS_FILE), Format::Json, entries);
     let mut wiring = Wiring::new([hooks, site.skill("skills/acc")]);
 
-    // Codex matches no rule against a program whose path has to be quoted.
+    // Codex never applies an allow rule to a program whose path needs shell quotes, so none is
+    // written then.
     if site.allow_rules && is_plain_word(&site.command) {
         let pattern = json!([site.command, ALLOWED_COMMANDS]).to_string();
         let pattern = pattern.replace("\",", "\", ");
         let rule = format!("prefix_rule(pattern = {pattern}, decision = \"allow\")");
         let file = Artifact::file(site.root.join("rules/acc.rules"), format!("{rule}\n"));
+        // `revocable` means that an update does not put the file back if the user has deleted it.
         wiring.artifacts.push(file.revocable());
         wiring.allow_rules.push(rule);
     }
@@ -62,9 +68,9 @@ fn wiring(site: &Site) -> Wiring {
     wiring
 }
 
-/// Returns the entry that lets the sandbox write the stores. Codex ignores `writable_roots` once a
-/// permission profile is selected, so the entry then goes in that profile. A built-in profile
-/// cannot be edited, and we leave it to the user to select another.
+/// Returns the entry that lets the sandbox write the stores. Codex ignores `writable_roots` once the user
+/// selects a *permission profile*, a named set of sandbox rules, so the entry then goes in that profile. A
+/// built-in profile cannot be edited, so this returns `None` for one, and the user must select another.
 fn sandbox_grant(site: &Site, config: &Value) -> Option<Entry> {
     let path = site.workspaces.as_str();
     let Some(profile) = config["default_permissions"].as_str() else {

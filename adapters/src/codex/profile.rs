@@ -1,4 +1,5 @@
-//! This module gives Codex's names, its capabilities and its hook dialect, and reads its patches.
+//! This module gives Codex's names, its capabilities and its hook dialect. It also reads the
+//! patches with which Codex's tool `apply_patch` edits files.
 
 use std::path::Path;
 
@@ -39,6 +40,7 @@ pub(super) static PROFILE: Profile = Profile {
 
 pub(super) static DIALECT: Dialect = Dialect {
     names: PayloadNames::COMMON,
+    // Each row gives the client's name for an event, its meaning, and who reads the context given then.
     events: &[
         ("SessionStart", EventKind::SessionStart, MainAgent),
         ("UserPromptSubmit", EventKind::BeforeTurn, MainAgent),
@@ -47,8 +49,10 @@ pub(super) static DIALECT: Dialect = Dialect {
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
+    // No event other than the one above is treated as following a tool call.
     other_after_tool_events: &[],
     tools: &[
+        // `None` says that this tool's input has no field for the directory that the command runs in.
         ("Bash", ToolInput::Shell("command", None)),
         ("apply_patch", ToolInput::Patch("command", patch_targets)),
     ],
@@ -63,7 +67,8 @@ fn patch_targets(text: &str, cwd: &Path) -> Vec<Target> {
     let mut targets = Vec::new();
     let mut is_updating = false;
     for line in text.lines() {
-        // Codex accepts an indented header, except inside an update, where that is a context line.
+        // A header is a line like `*** Update File: path`. Codex accepts an indented one, except
+        // after an update's header, where an indented line is unchanged text of the file.
         let line = if is_updating { line } else { line.trim() };
         let header = line.trim_end().strip_prefix("*** ");
         let Some((action, path)) = header.and_then(|header| header.split_once(": ")) else {

@@ -7,10 +7,10 @@ use std::fmt;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// A payload is not what this client sends. The error names a field but never quotes a value.
+/// Says how a payload differs from what its client should send. It names a field but never quotes a value.
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {
-    /// The adapter is MCP only.
+    /// The client reaches `acc` only through MCP, so its adapter has no dialect.
     #[error("this client has no hooks")]
     NoHooks,
     /// The payload is over the size limit.
@@ -27,7 +27,7 @@ pub enum DecodeError {
     RelativePath(&'static str),
 }
 
-/// A field's name always comes from a dialect, so an error can show it.
+/// A field's name always comes from a dialect and never from a payload, so it is safe to show in an error.
 type Name = &'static str;
 
 /// This map holds the JSON text of each wanted field, borrowed from the payload.
@@ -69,7 +69,6 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// Returns whether two names differ only in case and underscores.
 pub(super) fn is_same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = u8> {
         let letters = name.bytes().filter(|byte| *byte != b'_');
@@ -100,8 +99,8 @@ impl<'a> Visitor<'a> for FieldsVisitor<'_> {
     }
 }
 
-/// This visitor accepts a string with half of a surrogate pair, which JavaScript clients can send.
-/// Refusing the payload would let the tool run without the guard seeing it.
+/// This visitor also accepts a string that is not valid Unicode, such as a lone `\ud800`, which JavaScript
+/// clients can send. Refusing the payload would let the tool run without the guard seeing it.
 struct LossyTextVisitor;
 
 impl Visitor<'_> for LossyTextVisitor {

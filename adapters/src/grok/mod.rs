@@ -1,8 +1,9 @@
 //! This is the adapter for Grok. It installs a hook file, the script that the file names, and the
 //! skill, and edits no file of the user's.
 //!
-//! No real Grok has been run against it, so nothing is certified, and the hooks have exactly the
-//! form that is reported to work.
+//! No real Grok has been run against it, so nothing is certified. The hooks therefore keep the form
+//! (a script, its argument and the timeouts) used by agents-can-communicate, the Node package that
+//! `acc` replaces.
 
 use acc_core::hooks::Audience::{Nobody, OwnerLine};
 use acc_installer::Artifact;
@@ -34,22 +35,28 @@ static PROFILE: Profile = Profile {
 
 static DIALECT: Dialect = Dialect {
     names: PayloadNames::COMMON,
+    // Each row gives the client's name for an event, its meaning, and who reads the context given then.
     events: &[
         ("SessionStart", EventKind::SessionStart, Nobody),
         ("UserPromptSubmit", EventKind::BeforeTurn, Nobody),
-        // Only context given here reaches the model, which sees it after the tool's result.
+        // This is the only event whose context reaches the model, which sees it after the tool's
+        // result. It carries the owner line and no message bodies.
         ("PreToolUse", EventKind::BeforeTool, OwnerLine),
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
+    // These events follow a tool call. `acc` installs no hook for them, but understands one that a
+    // user adds.
     other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
         ("write", ToolInput::File("file_path")),
         ("search_replace", ToolInput::File("file_path")),
+        // `None` says that this tool's input has no field for the directory that the command runs in.
         ("run_terminal_command", ToolInput::Shell("command", None)),
     ],
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::DECISION_DENY,
+    // No reply is known that would make the client continue a turn which is ending.
     continue_reply: None,
     max_context_bytes: 6_000,
 };
@@ -63,6 +70,8 @@ fn wiring(site: &Site) -> Wiring {
     };
     let mut hooks = Map::new();
     for &(event, kind, _) in DIALECT.events {
+        // The script ignores `label`, because the payload names the event. It is passed only to
+        // keep the Node package's form. The timeouts are in seconds.
         let (label, timeout) = match kind {
             EventKind::SessionStart => ("sessionStart", 15),
             EventKind::BeforeTurn => ("beforeTurn", 30),
@@ -71,7 +80,8 @@ fn wiring(site: &Site) -> Wiring {
             EventKind::BeforeTool | EventKind::AfterTool | EventKind::Heartbeat => ("guard", 10),
         };
         let matcher = (kind == EventKind::BeforeTool).then(|| DIALECT.tool_names());
-        // After an uninstall the script is gone and `sh` may exit 2, which would deny the tool.
+        // A running client may call this after an uninstall has deleted the script. `sh` may then
+        // exit 2, which the client would take for a denial, so `|| true` hides that.
         let command = format!("sh {quoted_script} {label} || true");
         let handler = json!({"type": "command", "command": command, "timeout": timeout});
         hooks.insert(event.to_owned(), json!([hook_group(matcher, &handler)]));

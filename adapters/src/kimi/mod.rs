@@ -1,7 +1,7 @@
 //! This is the adapter for Kimi Code. It appends `[[hooks]]` tables to the user's `config.toml`.
 //!
-//! It installs no allow rule. The client matches a rule against a whole command line, so the rule
-//! would also approve whatever follows `acc … &&`.
+//! It installs no allow rule. The client matches a rule against a whole command line, so a rule for
+//! `acc` would also approve any other command that is chained to it with `&&`.
 
 use acc_core::Finding;
 use acc_core::hooks::Audience::{MainAgent, Nobody};
@@ -50,6 +50,7 @@ static PROFILE: Profile = Profile {
 
 static DIALECT: Dialect = Dialect {
     names: PayloadNames::COMMON,
+    // Each row gives the client's name for an event, its meaning, and who reads the context given then.
     events: &[
         ("SessionStart", EventKind::SessionStart, MainAgent),
         ("UserPromptSubmit", EventKind::BeforeTurn, MainAgent),
@@ -58,6 +59,8 @@ static DIALECT: Dialect = Dialect {
         ("SessionHeartbeat", EventKind::Heartbeat, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
+    // These events follow a tool call. `acc` installs no hook for them, but understands one that a
+    // user adds.
     other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
         ("Write", ToolInput::File("path")),
@@ -66,6 +69,7 @@ static DIALECT: Dialect = Dialect {
     ],
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::PERMISSION_DENY,
+    // At `Stop`, a denial refuses the end of the turn, so the client continues it.
     continue_reply: Some(ReplyTemplate::PERMISSION_DENY),
     max_context_bytes: 200_000,
 };
@@ -80,6 +84,7 @@ fn wiring(site: &Site) -> Wiring {
         table["command"] = site.hook_command(PROFILE.id).into();
         table["timeout"] = HOOK_TIMEOUT_SECONDS.into();
         let entry = Entry::element(&["hooks"], table);
+        // The hook's path and the event mark the entry as ours, even after the user has edited it.
         entries.push(entry.marked(&[&shell_word(&site.hook), event]));
     }
     let hooks = Artifact::entries(site.root.join(CONFIG_FILE), Format::Toml, entries);

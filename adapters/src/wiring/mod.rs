@@ -32,8 +32,9 @@ pub const ALLOWED_COMMANDS: [&str; 16] = [
 /// The skill is loaded into a model's context, so its size in bytes is bounded.
 pub const MAX_SKILL_BYTES: usize = 4_000;
 
-/// Clients wait this long for a hook, which is well past the hook's own time limit. Codex trusts a
-/// hook by its definition, so a change switches `acc` off until each user has trusted it again.
+/// Clients are told to wait this long for a hook, which is well past the hook's own time limit.
+/// Changing it would switch `acc` off in Codex, which skips a hook whose definition has changed
+/// until the user approves it again.
 pub(crate) const HOOK_TIMEOUT_SECONDS: u32 = 10;
 
 /// A site is one configuration directory of one client, with the paths and choices for it.
@@ -45,26 +46,28 @@ pub struct Site {
     pub hook: String,
     /// Models run `acc` by this path.
     pub command: String,
-    /// A sandbox may be allowed to write this directory alone. Its links are resolved.
+    /// This directory holds the stores, and is the only one that a sandbox may be allowed to write.
+    /// The path holds no symbolic links.
     pub workspaces: String,
     /// This is true if the user lets models run [`ALLOWED_COMMANDS`] without being asked.
     pub allow_rules: bool,
-    /// This is true if the user has agreed to live delivery.
+    /// This is true if the user has agreed that messages may wake this client.
     pub is_live: bool,
-    /// These paths are given if the user chose the channel route and it can work.
+    /// These paths are set only if the channel route is to be installed at this site.
     pub channel: Option<ChannelPaths>,
 }
 
-/// The channel route's files name these paths, which no update changes.
+/// Holds the paths that the channel route's files name. No update changes them.
 #[derive(Debug, Clone)]
 pub struct ChannelPaths {
     /// The client starts the channel's MCP server by this path.
     pub server: String,
-    /// The shim runs `acc-bootstrap` by this path.
+    /// The *shim*, a script with the client's name, runs `acc-bootstrap` by this path. That starts
+    /// the real client with the flag that loads the channel.
     pub bootstrap: String,
     /// This directory holds the shim, and goes first on `PATH`.
     pub shims: String,
-    /// A new shell reads these start-up files.
+    /// A new shell reads these start-up files, so the lines that change `PATH` are added to them.
     pub shell_files: Vec<PathBuf>,
 }
 
@@ -90,8 +93,8 @@ impl Wiring {
 }
 
 impl Site {
-    /// Returns the shell command that runs the hook. It hides a missing or crashing program,
-    /// because clients take some failures for a denial, or discard the user's prompt.
+    /// Returns the shell command that runs the hook. The command succeeds even if the program is missing or
+    /// crashes, because after some failures a client blocks the tool or discards the user's prompt.
     pub(crate) fn hook_command(&self, id: &str) -> String {
         format!("{} {id} 2>/dev/null || true", shell_word(&self.hook))
     }
@@ -105,7 +108,8 @@ impl Site {
         Vec::from(ALLOWED_COMMANDS.map(|command| format!("{program} {command}")))
     }
 
-    /// Returns the skill's file in `directory`. It never replaces a user's skill of that name.
+    /// Returns the skill's file in `directory`. It is optional, so it is skipped if the user has a
+    /// skill there.
     pub(crate) fn skill(&self, directory: &str) -> Artifact {
         let path = self.root.join(directory).join("SKILL.md");
         Artifact::file(path, skill(&self.command)).optional()
@@ -139,7 +143,8 @@ impl Dialect {
     }
 }
 
-/// Wraps `handler` in a group, which is what a `hooks.json` lists under each event.
+/// Wraps `handler`, the definition of one hook, in a *group*, which is what a `hooks.json` lists
+/// under each event. `matcher` limits the group to some tools.
 pub(crate) fn hook_group(matcher: Option<String>, handler: &Value) -> Value {
     match matcher {
         Some(matcher) => json!({"matcher": matcher, "hooks": [handler]}),
@@ -152,7 +157,8 @@ pub fn skill(command: &str) -> String {
     let program = shell_word(command);
     let template = include_str!("skill.md");
     let (head, examples) = template.split_once("{program}").expect("it has one");
-    // Models copy the examples, so these have the whole path unless that makes the skill too long.
+    // Models copy the skill's examples, so those give the whole path of `acc`, unless the skill
+    // gets too long.
     let text = format!("{head}`{program}`{}", examples.replace("{acc}", &program));
     if text.len() <= MAX_SKILL_BYTES {
         return text;
@@ -175,7 +181,8 @@ pub fn shell_word(text: &str) -> String {
     for character in text.chars() {
         match character {
             '\'' | '\\' => word.extend(['\'', '\\', character, '\'']),
-            // Empty quotes after `$` keep a client from expanding its own variables in the path.
+            // Some clients replace their own `$NAME` variables in a command before the shell sees
+            // it. Empty quotes after the `$` prevent that, and the shell drops them.
             '$' => word.push_str("$''"),
             _ => word.push(character),
         }

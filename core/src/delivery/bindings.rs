@@ -1,9 +1,9 @@
-//! Keeps a *binding* for each client session that hooks have seen. It is a small file that names the
-//! session's workspace, credentials, process and endpoint.
+//! Keeps a binding for each *client session*, which is a conversation as the client knows it. A binding
+//! is a small file that names the workspace, credentials, process and endpoint of its `acc` session.
 //!
-//! A sandbox can write a store but not these files, so only they can be trusted with an endpoint.
-//! Each file is replaced atomically, so reading needs no lock. A writer locks the directory, which
-//! keeps two hooks of one client session from each opening an `acc` session for it.
+//! Endpoints are kept here because a sandboxed process can write a store but not these files. Each
+//! file is replaced atomically, so reading needs no lock. A writer locks the directory, which keeps
+//! two hooks of one client session from each opening an `acc` session for it.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -42,8 +42,8 @@ pub(crate) struct Binding {
     pub(crate) client: Client,
     #[serde(rename = "link")]
     pub(crate) endpoint: Endpoint,
-    /// The user has cleared the conversation. The binding stays only so that the next session in
-    /// the same process gets the same participant.
+    /// This is true once the user has cleared the conversation, as with `/clear`. The binding then
+    /// stays only so that the next session in the same process gets the same participant.
     pub(crate) is_cleared: bool,
     pub(crate) bound_at: Timestamp,
 }
@@ -58,18 +58,19 @@ impl Binding {
         key(&self.adapter, &self.client_session)
     }
 
-    /// Returns whether the client's process is still running.
     pub(crate) fn liveness(&self) -> Liveness {
         let process = self.client.process.as_ref();
         process.map_or(Liveness::Unknown, Identity::liveness)
     }
 }
 
+/// Returns a binding's *key*, which is the name of its file without the extension.
 pub(crate) fn key(adapter: &str, client_session: &str) -> BindingKey {
     id::composed(format!("{adapter}-{}", id::fingerprint(client_session, 22)))
 }
 
-/// A client session that may still be running, and so may still use the store's present format.
+/// Describes a client session that may still be running. An update that changes the store format
+/// must wait for it.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the ids are named after what they identify")]
@@ -81,8 +82,8 @@ pub struct BoundClient {
     pub workspace: String,
     /// The client's pid, if it was ever found.
     pub pid: Option<u32>,
-    /// The client is seen to be running. If it is not, it stays listed until it reports the end of
-    /// its session or a person clears it.
+    /// This is true if the client's process is seen to be running. Otherwise nobody can tell, and the
+    /// session stays listed until the client reports its end or `acc doctor --repair` removes it.
     pub is_identified: bool,
 }
 
@@ -122,7 +123,7 @@ impl BoundClient {
 pub struct Bindings(PathBuf);
 
 impl Bindings {
-    /// Returns the bindings in `directory`, which need not exist.
+    /// Gives access to the bindings in `directory`, which need not exist.
     pub fn new(directory: PathBuf) -> Self {
         Self(directory)
     }
@@ -193,8 +194,8 @@ impl Bindings {
         }
     }
 
-    /// Returns the binding of a session that was read from a store. A sandbox may have altered that
-    /// record, so the binding that it names must have the same credentials and workspace.
+    /// Returns the binding of a session that was read from a store. A sandboxed process may have pointed
+    /// that record at another session's binding, so the credentials and the workspace must match.
     pub(super) fn find_for(&self, session: &Session) -> Option<Binding> {
         let binding = self.get_if_readable(session.binding.as_ref()?)?;
         let is_match = binding.credentials.session_id == session.session_id
@@ -240,7 +241,6 @@ impl Bindings {
         Ok(())
     }
 
-    /// Waits for the lock that allows bindings to be changed.
     pub(crate) fn lock(&self) -> Result<LockedBindings<'_>> {
         files::create_own_directories(&self.0)?;
         let (directory, _) = fs::File::open(&self.0)?.into_parts();
@@ -303,10 +303,11 @@ impl LockedBindings<'_> {
     }
 }
 
-/// After an endpoint has answered, `acc status` trusts it for this long without asking it again.
+/// After an endpoint has answered, it is *trusted* for this long. That means only that `acc status`
+/// reports it as reachable without another handshake.
 const TRUST_DURATION: Duration = Duration::from_mins(10);
 
-/// Whether a session had an endpoint at its last start or turn.
+/// Says whether a session had an endpoint when it last started or began a turn.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Endpoint {
     /// The user had not agreed to wakes, or the client has no transport.
@@ -337,7 +338,6 @@ impl Endpoint {
         }
     }
 
-    /// Returns the address, or why the session has none.
     pub(super) fn address(&self) -> Result<&str, WakeRefusal> {
         match self {
             Self::Disabled => Err(WakeRefusal::DeliveryDisabled),
@@ -346,7 +346,6 @@ impl Endpoint {
         }
     }
 
-    /// Returns whether the endpoint has answered recently.
     pub(super) fn is_trusted(&self, now: Timestamp) -> bool {
         let Self::Known { trusted_until, .. } = *self else {
             return false;

@@ -1,7 +1,9 @@
-//! A named pipe through which a sender reaches the MCP server that a client has started.
+//! A *doorbell* is the first step of the channel route. It is a named pipe through which a
+//! message's sender reaches the MCP server of ours that the recipient's client has started.
 //!
-//! The pipe is named after the client's pid and start time, so a later process cannot inherit it.
-//! The kernel refuses a writer when no server has the pipe open, so a dead server is noticed at once.
+//! The pipe is named after the client's pid and start time, so a later process with the same pid
+//! gets another one. The kernel refuses a writer when no server has the pipe open, so a dead server
+//! is noticed at once.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
@@ -17,7 +19,7 @@ use crate::id::MessageId;
 
 const EXTENSION: &str = "bell";
 
-/// The named pipe of one client process. Each line that is written to it is a message id.
+/// Holds the path of one client process's pipe. Each line that is written to the pipe is a message id.
 #[derive(Debug, Clone)]
 pub struct Doorbell(PathBuf);
 
@@ -41,8 +43,8 @@ impl Doorbell {
                 files::remove(&path)?;
             }
         }
-        // The ids end when the pipe cannot be read. A line that is not an id did not come from
-        // `acc`, and is skipped so that it never reaches a model.
+        // The iterator ends when the pipe cannot be read. A line that is not an id did not come
+        // from `acc`, and is skipped so that it never reaches a model.
         let lines = BufReader::new(pipe::listen(&self.0)?).lines();
         let lines = lines.map_while(io::Result::ok);
         Ok(lines.filter_map(|line| MessageId::parse(&line).ok()))

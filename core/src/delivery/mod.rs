@@ -1,8 +1,8 @@
 //! Wakes an idle session when a message arrives for it.
 //!
-//! A *wake* is a fixed text with a message id in it. The client treats it as a prompt, and the hook
-//! for that prompt then shows the body, marked as untrusted. So a peer's words never reach a model
-//! as if the user had typed them, and a wake that is lost leaves the message in the inbox.
+//! A wake is a fixed text with a message id in it. The client treats it as a prompt, and the hook
+//! for that prompt then shows the message, marked as a peer's words. So those words never reach a
+//! model as if the user had typed them, and a wake that is lost leaves the message in the inbox.
 //!
 //! An adapter implements a [`Transport`] for its client. The address at which that transport reaches
 //! one session is the session's *endpoint*, and is kept in its [binding](bindings).

@@ -9,7 +9,8 @@ use crate::rules::SessionPresence;
 use crate::vocabulary::Presence;
 
 impl Waker<'_> {
-    /// Reports on each session in order. All handshakes that this needs run at the same time.
+    /// Returns, for each session in order, how a message reaches it, and its row for `acc status`
+    /// if it has an endpoint. All handshakes that this needs run at the same time.
     pub(crate) fn reachability(
         &self,
         sessions: &[SessionPresence],
@@ -85,6 +86,8 @@ impl Waker<'_> {
             session_id: binding.credentials.session_id,
             adapter_id: binding.adapter,
             client_version: binding.client.version,
+            // These fixed words are only printed, for programs that expect the field. The first stands
+            // for mail at the next turn, and `acc` treats both of the others as meaning a wake.
             available_modes: ["nextTurn", "livePush", "idleWake"],
             live_policy: policy,
             reachable: obstacle.is_none(),

@@ -1,4 +1,4 @@
-//! The traits that adapters and the runtime implement so that this crate can wake an idle session.
+//! Defines the traits that the adapters and setup implement so that this crate can wake an idle session.
 
 use std::path::Path;
 
@@ -18,7 +18,7 @@ pub trait WakeRoutes {
     fn transport(&self, adapter: &str) -> Option<&'static dyn Transport>;
 }
 
-/// The routes of a host that wakes nobody.
+/// Implements [`WakeRoutes`] for tests and health checks, which must wake nobody.
 pub(crate) struct NoRoutes;
 
 impl WakeRoutes for NoRoutes {
@@ -31,7 +31,7 @@ impl WakeRoutes for NoRoutes {
     }
 }
 
-/// A way to reach one kind of client while it is idle.
+/// Reaches one kind of client while it is idle.
 pub trait Transport: Sync {
     /// Returns the name by which a send reports this transport.
     fn name(&self) -> &'static str;
@@ -44,11 +44,12 @@ pub trait Transport: Sync {
     /// Makes a *handshake*: checks that the endpoint answers for this session, without waking it.
     fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal>;
 
-    /// Checks the endpoint again and sends it `text`, in which only the id of `message` varies.
+    /// Makes the same checks as [`Self::check`], and sends the wake. `text` is the wake's fixed
+    /// sentence, and `message` is the message id that it names.
     fn wake(&self, recipient: &Recipient<'_>, message: &str, text: &str) -> Result<(), WakeError>;
 }
 
-/// The hook call in which a transport looks for the session's endpoint.
+/// Describes the hook call in which a transport looks for the session's endpoint.
 #[derive(Debug, Clone, Copy)]
 pub struct Caller<'a> {
     /// The client, as its adapter described it.
@@ -70,13 +71,14 @@ pub struct Recipient<'a> {
     pub client: &'a Client,
     /// The directory in which the session was first seen.
     pub cwd: &'a Path,
-    /// The bindings, whose directory also holds the client's doorbell if it has one.
+    /// The bindings. The channel route needs their directory, which also holds the named pipe to
+    /// its server.
     pub bindings: &'a Bindings,
     /// The transport must return by this time, whatever the endpoint does.
     pub deadline: Deadline,
 }
 
-/// Why a wake is not known to have arrived.
+/// Says why a wake is not known to have arrived.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WakeError {
     /// Nothing reached the client, so the wake may be tried again.

@@ -1,8 +1,9 @@
 //! Decides which session is woken for each recipient of a message, sends the wakes and records them.
 //!
-//! The plan is made in the transaction that records the message, and it marks its wakes as sent
-//! before they are. So a send and its retry cannot both wake a session, and a crash can lose a wake
-//! but never repeat one. The mark is taken back only if a wake surely did not arrive.
+//! A [`WakePlan`] lists the wakes for one message. It is made in the transaction that records the
+//! message, which marks the wakes as sent before they really are. So a send and a repeat of it
+//! cannot both wake a session, and a crash can lose a wake but never repeat one. The mark is taken
+//! back only if a wake surely did not arrive.
 //!
 //! A sender inside a sandbox cannot reach any endpoint, so its wakes are *deferred* to its next hook,
 //! which runs outside the sandbox.
@@ -22,7 +23,7 @@ use crate::rules::{Transaction, WorkspaceStore};
 use crate::store::{ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{MessageKind, Presence, ReceiptState};
 
-/// What is to be done for each recipient of one message.
+/// Says what is to be done for each recipient of one message.
 pub(crate) struct WakePlan {
     message: MessageId,
     sender: SessionId,
@@ -32,13 +33,13 @@ pub(crate) struct WakePlan {
 }
 
 enum Action {
-    /// Nobody is woken, and the sender is told this.
+    /// Nobody is woken, and the sender gets this report.
     Report(Delivery),
     /// The session with this binding is woken through this transport.
     Wake(Box<Binding>, &'static dyn Transport),
 }
 
-/// At the end of a turn, at most this many queued messages are checked for one that may wake.
+/// At the end of a turn, at most this many queued messages are searched for one that may wake the session.
 const MAX_RECEIPTS: usize = 32;
 
 impl Waker<'_> {
@@ -94,7 +95,8 @@ impl Waker<'_> {
         }
     }
 
-    /// Returns the one live session of `recipient` that a message of this kind may wake.
+    /// Returns how to wake the one session of `recipient` that a message of this kind may wake.
+    /// `live` lists the sessions that are not offline.
     fn choose_session(
         &self,
         recipient: &ParticipantId,
@@ -134,7 +136,8 @@ impl Waker<'_> {
         Ok(Action::Wake(Box::new(binding), transport))
     }
 
-    /// Sends the wakes of a committed plan, all at once, and reports on each recipient in order.
+    /// Sends a plan's wakes all at once, and reports on each recipient in order. The transaction
+    /// that made the plan must have been committed.
     pub(crate) fn deliver(&self, store: &mut WorkspaceStore<'_>, plan: &WakePlan) -> Vec<Delivery> {
         let deadline = Deadline::after(TRANSPORT_TIMEOUT);
         let mut calls = Vec::new();
@@ -206,7 +209,8 @@ impl Waker<'_> {
         }
     }
 
-    /// Starts or stops trusting an endpoint, according to whether it has just answered.
+    /// Records in the binding whether its endpoint has just answered. One that has is *trusted* for
+    /// a while, which means only that `acc status` needs no handshake with it.
     fn update_trust(&self, binding: &Binding, has_answered: bool) -> Result<()> {
         let now = self.world.now();
         if binding.endpoint.is_trusted(now) != has_answered
@@ -236,8 +240,9 @@ impl Waker<'_> {
         Ok(())
     }
 
-    /// Returns the wake with which to continue a turn that is ending, if a message arrived during
-    /// the turn that would have woken an idle session. The wake is marked as sent.
+    /// Returns the text of a wake if a message arrived during the ending turn that would have woken
+    /// an idle session. The hook gives that text to the client, which then goes on with the turn.
+    /// The wake is marked as sent.
     pub(crate) fn wake_at_turn_end(
         &self,
         store: &mut WorkspaceStore<'_>,

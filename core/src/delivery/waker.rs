@@ -11,12 +11,12 @@ use super::bindings::{Binding, Bindings};
 use super::{Caller, Endpoint, Recipient, Transport, WakePolicy, WakeRefusal, WakeRoutes};
 use crate::{Environment, World};
 
-/// A transport may take this long. Together with the store's work, a send stays under a second.
+/// A transport may take this long, so that a whole send, with its work on the store, takes under a second.
 pub(super) const TRANSPORT_TIMEOUT: Duration = Duration::from_millis(750);
 /// A transport that stops at its deadline is given this much longer to report why.
 const GRACE_PERIOD: Duration = Duration::from_millis(50);
 
-/// All that is needed to wake sessions, apart from their workspace's store.
+/// Holds all that is needed to wake sessions, apart from their workspace's store.
 #[derive(Clone, Copy)]
 pub(crate) struct Waker<'a> {
     pub(crate) bindings: &'a Bindings,
@@ -24,7 +24,7 @@ pub(crate) struct Waker<'a> {
     pub(crate) world: &'a dyn World,
 }
 
-/// A call to a transport that is running on a thread of its own.
+/// Stands for a call to a transport that is running on a thread of its own.
 pub(super) struct PendingCall<E> {
     result: Receiver<Result<(), E>>,
     deadline: Deadline,
@@ -54,13 +54,15 @@ impl Waker<'_> {
                 return Endpoint::Ineligible(refusal);
             }
         };
-        // Only a new address gets a handshake, so that a slow endpoint does not delay every turn.
-        // Senders and `acc status` check an old address themselves.
+        // An endpoint's address is its text form, such as a socket's path. Only a new address gets
+        // a handshake, so that a slow endpoint does not delay every turn. Senders and `acc status`
+        // check an old one themselves.
         if binding.endpoint.address() == Ok(&address) {
             return binding.endpoint.clone();
         }
         let now = self.world.now();
         let mut candidate = binding.clone();
+        // `false` says that the endpoint has not answered yet.
         candidate.endpoint = Endpoint::known(&address, false, now);
         let deadline = Deadline::after(TRANSPORT_TIMEOUT);
         let handshake = self.start_call(&candidate, deadline, |session| transport.check(session));
@@ -124,7 +126,7 @@ fn address_if_alive(binding: &Binding) -> Result<&str, WakeRefusal> {
     match (binding.liveness(), &binding.client.process) {
         (Liveness::Alive, _) => Ok(address),
         (Liveness::Dead, _) => Err(WakeRefusal::RecipientUnavailable),
-        // A sandbox hides the processes outside it.
+        // The process is known but cannot be seen from here, which happens inside a sandbox.
         (Liveness::Unknown, Some(_)) => Err(WakeRefusal::TransportPermissionDenied),
         (Liveness::Unknown, None) => Err(WakeRefusal::TransportRejected),
     }

@@ -1,4 +1,4 @@
-//! What a client reports in a hook call and what it is answered, in terms that name no vendor.
+//! Defines what a client reports in a hook call and what the hook answers, in terms that name no vendor.
 
 use std::io;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 
 use crate::model::client::Client;
 
-/// One hook call, with the means to ask about the client and to answer it.
+/// Holds one hook call, with the functions that ask about the client and answer it.
 pub struct HookCall<'a> {
     /// What the client reported.
     pub hook: &'a Hook,
@@ -23,7 +23,7 @@ pub struct HookCall<'a> {
     pub warn: &'a dyn Fn(&str),
 }
 
-/// A hook's payload, decoded by an adapter. It holds no prompt and no file content.
+/// Holds a hook's payload as an adapter has decoded it. It has no prompt and no file content.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hook {
     /// The client's own id for the session.
@@ -39,9 +39,9 @@ pub struct Hook {
 /// The points in a client session at which a hook is called.
 #[derive(Debug, Clone, PartialEq, Eq, IntoStaticStr)]
 pub enum HookEvent {
-    /// The session started, resumed, was cleared or was compacted.
+    /// The session has started or resumed, or its conversation was cleared or shortened to a summary.
     SessionStart {
-        /// The session replaces the one that the same process had before, as after `/clear`.
+        /// This is true if the session replaces one that the same process had before, as after `/clear`.
         is_successor: bool,
     },
     /// A prompt is about to reach the model.
@@ -52,19 +52,20 @@ pub enum HookEvent {
     AfterTool,
     /// The turn is ending.
     Stop {
-        /// The client would honour [`Reply::Continue`], and this turn has not been continued yet.
+        /// This is true if the client obeys [`Reply::Continue`], and no hook has continued this turn yet.
         can_continue: bool,
     },
     /// Something else happened, which shows only that the session is still there.
     Heartbeat,
     /// The session is over.
     SessionEnd {
-        /// The user cleared the conversation, so the same process is about to start a new session.
+        /// This is true if the user cleared the conversation, so the process is about to start a
+        /// new session.
         cleared: bool,
     },
 }
 
-/// What a tool is about to do.
+/// Says what a tool is about to do.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Tool {
     /// The tool edits files or applies a patch.
@@ -103,12 +104,14 @@ impl From<acc_shell::Change> for Target {
     }
 }
 
-/// Who reads the context that a hook returns.
+/// Says who reads the context that a hook returns. The *main agent* is the model that the user
+/// talks to, and a *subagent* is a helper that the main agent starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
     /// The client discards the context.
     Nobody,
-    /// The main agent reads it, at a point that suits its credentials but no message bodies.
+    /// The main agent may read it, but not reliably. So it gets the owner line and the number of
+    /// waiting messages, and no message is shown that could be lost.
     OwnerLine,
     /// A subagent may read it, and a subagent must get neither credentials nor messages.
     AnyAgent,
@@ -127,7 +130,7 @@ pub enum Reply {
     Continue(String),
 }
 
-/// The fixed facts about a kind of client.
+/// Holds the fixed facts about a kind of client.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ClientLimits {
     /// The adapter id, which is also the `harness` of its sessions.

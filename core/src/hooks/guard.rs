@@ -1,7 +1,7 @@
-//! The write guard, which checks what a tool is about to write against the claims in force.
+//! The guard checks what a tool is about to write against the claims that have not expired or ended.
 //!
-//! Another session's guarded claim stops the tool. An advisory claim lets it run, and the writer is
-//! told of that claim once. The guard itself only reads.
+//! The *writer* is the session that calls the tool. Another session's guarded claim stops the tool. An
+//! advisory claim lets it run, and the writer gets one *notice* of that claim. The guard itself only reads.
 
 use super::Hook;
 use super::session::BoundSession;
@@ -12,14 +12,15 @@ use crate::store::StoreResult;
 use crate::vocabulary::{ClaimMode, Enforcement};
 use crate::{Host, Result, escape};
 
-/// What the guard found out about one tool call.
+/// Holds what the guard found out about one tool call. This has nothing to do with `acc doctor`'s findings.
 #[derive(Debug, Default)]
 pub(super) struct GuardFindings {
     /// Why the tool must not run.
     pub(super) denial: Option<String>,
     /// The advisory claims of peers that the tool writes into, if the writer has no notice of them yet.
     pub(super) advisory: Vec<ClaimId>,
-    /// The writer's own claims that the tool writes into, if half of their duration has passed.
+    /// The writer's own claims that the tool writes into, if half of their duration has passed. The
+    /// hook renews them, so that a claim does not expire while it is in use.
     pub(super) due_for_renewal: Vec<ClaimId>,
 }
 
@@ -51,7 +52,8 @@ impl<'a> Host<'a> {
                     findings.advisory.extend(found.advisory);
                     findings.due_for_renewal.extend(found.due_for_renewal);
                 }
-                // A store that cannot be read protects nothing, but the other workspaces still do.
+                // The claims in an unreadable store cannot be enforced, but the other workspaces
+                // are still checked.
                 Err(error) => log::debug!("the guard skips {id}: {error}"),
             }
         }
@@ -92,7 +94,8 @@ fn check_claims(
         let (own, others): (Vec<_>, Vec<_>) =
             claims.partition(|held| Some(&held.owner.session_id) == writer);
         for held in others {
-            // A shared claim does not stand in the way of a writer who has claimed the same thing.
+            // A shared claim, unlike an exclusive one, lets others claim the same resource. A
+            // writer that has done so may write to it.
             let shared = &held.claim.resource;
             if held.claim.mode == ClaimMode::Shared
                 && own.iter().any(|own| own.claim.resource.overlaps(shared))

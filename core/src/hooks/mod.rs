@@ -32,7 +32,7 @@ impl<'a> Host<'a> {
             return self.end_session(&key, cleared);
         }
 
-        // A failure to find the session is reported only after the guard has run.
+        // An error in `found` is returned only further down, so that the guard runs in any case.
         let mut found = self.find_bound_session(&key, hook);
         let writer = found.as_mut().ok().and_then(Option::as_mut);
         let mut findings = self.check_writes(hook, writer);
@@ -45,7 +45,8 @@ impl<'a> Host<'a> {
         }
         log::debug!("the client session has no binding, so it is attached");
         let mut session = self.attach(call, &hook.cwd, None)?;
-        // The guard finds advisory claims only for a writer that has a session, so it runs again.
+        // The guard reports advisory claims only to a caller that has a session. The caller had
+        // none when the guard ran above, so the guard runs again.
         if findings.denial.is_none() {
             findings.advisory = self.check_writes(hook, Some(&mut session)).advisory;
         }

@@ -2,6 +2,9 @@
 //!
 //! A message counts as offered only after the reply has been written. So a hook that is killed in
 //! between shows the message again, instead of losing it. Most hooks have nothing to record.
+//!
+//! A *notice* tells a session that it has written to a file under a peer's advisory claim. The
+//! `findings` in this file are what the guard found out about a tool call, not those of `acc doctor`.
 
 use super::context::{ContextLevel, Rendered};
 use super::guard::GuardFindings;
@@ -14,14 +17,15 @@ use crate::rules::Transaction;
 use crate::store::StoreResult;
 use crate::vocabulary::ReceiptState;
 
-/// One hook sends at most this many of the wakes that a sandbox blocked.
+/// A command inside a sandbox cannot send wakes, so they are *deferred* to its session's next hook.
+/// One hook sends at most this many of them.
 const MAX_DEFERRED_WAKES: usize = 32;
 
 impl BoundSession<'_> {
     /// Answers the hook, and sends the wakes that the session could not send from its sandbox.
     pub(super) fn respond(&mut self, call: &HookCall<'_>, findings: &GuardFindings) -> Result<()> {
         let (binding, store) = (&self.binding, &mut self.coordinator.store);
-        // A hook replies only once, so it gives no context after a denial.
+        // If the guard has denied the tool call, that was the hook's one reply, so it gives no context.
         let level = match findings.denial {
             Some(_) => ContextLevel::Nothing,
             None => ContextLevel::of(call.hook, binding.client.abilities),
@@ -34,8 +38,9 @@ impl BoundSession<'_> {
                 let contents = level.load(tx, &session, binding, &findings.advisory, budget)?;
                 view = Some((contents, tx.is_heartbeat_due(&session)));
             }
-            // Wakes are deferred by commands that a tool runs, so there are no new ones before a tool.
-            // They are read even if the session is closed, because the command may have been `acc finish`.
+            // Only a command that a tool runs can defer a wake, so the hook before a tool call has
+            // none to send. Other hooks look even if the session is closed, because that command
+            // may have been `acc finish`.
             let deferred = match call.hook.event {
                 HookEvent::BeforeTool(_) => Vec::new(),
                 _ => tx.db.deferred(&binding.participant, MAX_DEFERRED_WAKES)?,
@@ -104,6 +109,7 @@ fn record_hook(
             && row.receipt.state == ReceiptState::Queued
         {
             tx.move_receipt(&session, &row, ReceiptState::Offered)?;
+            // This records the event. `None` says that nothing refused the message.
             record_offer(tx, session_id, id, binding, "next-turn", None)?;
         }
     }

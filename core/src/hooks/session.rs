@@ -1,6 +1,10 @@
 //! Finds, opens, replaces and closes the `acc` session that a client's conversation is bound to.
 //!
 //! No daemon watches the clients, so attaching is also when the sessions of dead clients are closed.
+//!
+//! A *client session* is a conversation as the client knows it. A client's process is *shared* if
+//! it serves many of them. A conversation is *cleared* when the user starts afresh in the same
+//! process, as with `/clear`.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -15,24 +19,24 @@ use crate::rules::NewSession;
 use crate::vocabulary::Source;
 use crate::{Coordinator, Host, ReasonCode, Result, Workspace, limits};
 
-/// Some sessions cannot be seen to die, because their process is hidden or serves many sessions.
-/// Only this many of their bindings are kept, so that the directory cannot grow without limit.
+/// The end of some sessions cannot be noticed, because their process is shared or cannot be seen. Only the
+/// newest of their bindings are kept, up to this many, so that the directory cannot grow without limit.
 const MAX_UNWATCHED_BINDINGS: usize = 256;
-/// A name from `ACC_PARTICIPANT` is cut to this many characters.
+/// A participant's name that the user sets in `ACC_PARTICIPANT` is cut to this many characters.
 const MAX_CHOSEN_NAME: usize = 60;
 
 /// A client session's binding, and the coordinator of the workspace that it is bound in.
 pub(super) struct BoundSession<'a> {
     pub(super) binding: Binding,
     pub(super) coordinator: Coordinator<'a>,
-    /// The directory that the session started in now belongs to another workspace, as after `git init`.
+    /// This is true if the session's first directory now belongs to another workspace, as after `git init`.
     has_workspace_changed: bool,
 }
 
 impl<'a> Host<'a> {
-    /// At a session start or a turn, replaces a session that is closed or out of date, and otherwise
-    /// updates its endpoint. Other events change nothing, so a session stays closed after
-    /// `acc finish` until its next prompt.
+    /// At a session start or a turn, replaces a session that is closed, whose client has restarted,
+    /// or that should move to another workspace. Otherwise it updates the endpoint. Other hook
+    /// events change nothing, so a session stays closed after `acc finish` until its next prompt.
     pub(super) fn resume(
         &'a self,
         mut session: BoundSession<'a>,
@@ -45,8 +49,8 @@ impl<'a> Host<'a> {
         // Finding the calling process takes time, so it is done only at a session start.
         let has_restarted = session.binding.liveness() == Liveness::Dead
             || (is_start && is_another_process(&session.binding, call));
-        // A session follows its directory into a new workspace, where its peers will look for it,
-        // but only if it would leave no history behind.
+        // If the session's directory now belongs to another workspace, new peers will attach there, so
+        // the session moves too. It stays if its old store keeps history, which would be left behind.
         let should_move = session.has_workspace_changed
             && !session.coordinator.store.read(|tx| tx.db.has_history())?;
         let is_outdated = has_restarted || should_move;
@@ -67,14 +71,16 @@ impl<'a> Host<'a> {
     }
 
     /// Opens a session in the workspace of `cwd`, and binds the client session to it. If another
-    /// hook has just done so, its session is used instead, unless that is the `outdated` one.
+    /// hook has just done so, that session is used instead. `outdated` is a binding that is being
+    /// replaced, whose session is never used again.
     pub(super) fn attach(
         &'a self,
         call: &HookCall<'_>,
         cwd: &Path,
         outdated: Option<&Binding>,
     ) -> Result<BoundSession<'a>> {
-        // Every session that attaches later reads this binding, so it must stay small.
+        // The client's id goes into the binding. Its length is limited, because every attach reads
+        // all bindings.
         limits::check_line("session_id", &call.hook.client_session, limits::MAX_LINE)?;
         let mut coordinator = self.open_for_hook(Workspace::discover(cwd, None, self.environment)?);
         let client = (call.client)();
@@ -82,8 +88,9 @@ impl<'a> Host<'a> {
 
         let mut ended_elsewhere = Vec::new();
         let binding = coordinator.batch(|here| {
-            // All workspaces share the bindings. They are locked only once this store is, so that
-            // waiting for a busy store does not keep sessions from attaching to other workspaces.
+            // One lock covers the bindings of all workspaces. It is taken only after this store's
+            // write lock, so that waiting for a busy store does not keep sessions from attaching to
+            // other workspaces.
             let locked = self.bindings.lock()?;
             let current = self.bindings.get(&key)?;
             if let Some(current) = &current
@@ -198,7 +205,6 @@ impl<'a> Host<'a> {
         id::composed(format!("{}-{suffix}", call.kind.id))
     }
 
-    /// Saves the session's present endpoint in its binding, if it has changed.
     fn update_endpoint(&self, session: &mut BoundSession<'a>, call: &HookCall<'_>) -> Result<()> {
         let (waker, binding) = (session.coordinator.waker, &mut session.binding);
         let endpoint = waker.find_endpoint(binding, self.environment, call.payload);
@@ -210,7 +216,8 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    /// Returns the session under `key`, unless it has no binding or its conversation was cleared.
+    /// Returns the session whose binding is named `key`, unless there is none or its conversation
+    /// was cleared.
     pub(super) fn find_bound_session(
         &'a self,
         key: &BindingKey,
@@ -222,8 +229,9 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// Opens the workspace that a session was bound in. It is looked for in the session's present
-    /// directory, which may be another worktree, then in its first directory, and then in the store.
+    /// Opens the workspace that a session was bound in. The workspace is looked for from the
+    /// session's present directory, which may be another worktree, then from its first directory,
+    /// and then among the stores.
     fn open_bound(&'a self, binding: Binding, hook: &Hook) -> Result<BoundSession<'a>> {
         let (session, participant) = (&binding.credentials.session_id, &binding.participant);
         log::debug!("bound to the session {session} of {participant}");
@@ -246,14 +254,16 @@ impl<'a> Host<'a> {
         })
     }
 
-    /// Returns the workspace of `directory`, or `None` if it is gone or its config is broken.
+    /// Returns the workspace of `directory`, or `None` if the directory is gone or
+    /// `acc.workspace.json` is invalid.
     pub(super) fn try_discover(&self, directory: &Path) -> Option<Workspace> {
         Workspace::discover(directory, None, self.environment)
             .inspect_err(|error| log::debug!("no workspace was found: {error}"))
             .ok()
     }
 
-    /// Opens a workspace whose writes go ahead of waiting commands, because a hook has little time.
+    /// Opens a workspace so that its writes go ahead of commands that wait for the store, because a
+    /// hook has little time.
     fn open_for_hook(&'a self, workspace: Workspace) -> Coordinator<'a> {
         let mut coordinator = self.open(workspace);
         coordinator.store.database.is_urgent = true;
@@ -262,7 +272,8 @@ impl<'a> Host<'a> {
 
     /// Removes the binding of a session that the client says is over, and closes the session.
     pub(super) fn end_session(&'a self, key: &BindingKey, is_cleared: bool) -> Result<()> {
-        // Taking the lock creates the directory, so it is taken only if there is something to remove.
+        // Taking the lock creates the bindings' directory, so it is taken only if there is a
+        // binding to remove.
         if self.bindings.get(key)?.is_none() {
             return Ok(());
         }

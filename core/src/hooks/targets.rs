@@ -1,7 +1,8 @@
 //! Works out which resources a tool call would write, and in which workspaces.
 //!
-//! A path counts in the writer's own workspace and in every workspace that encloses the path. So a
-//! claim protects a file wherever the writer was started, and even if the writer has no session.
+//! A *target* is a path that the tool would change. It is checked in the calling session's
+//! workspace and in every workspace that encloses it. So a claim protects a file wherever the
+//! calling client was started, and even if that client has no session.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -16,18 +17,18 @@ use crate::{Resource, Workspace};
 
 /// No system call accepts a longer path, so a write to one cannot succeed.
 const MAX_PATH_BYTES: usize = 4096;
-/// A search for a file looks at no more than this many entries of a claimed directory.
+/// [`find_file`] looks at no more than this many entries beneath a claimed directory.
 const MAX_SEARCHED_ENTRIES: usize = 100_000;
 
 /// What a tool call would write in one workspace.
 pub(super) struct WorkspaceChanges {
     pub(super) workspace: Workspace,
     resources: BTreeSet<Resource>,
-    /// The relative paths that the client will search for.
+    /// Some clients search the project for a relative path that does not exist as given, and edit a
+    /// file whose path ends in it. These are such paths.
     suffixes: Vec<PathBuf>,
 }
 
-/// Returns the paths that the tool of `event` is about to change.
 pub(super) fn targets_of(event: &HookEvent, user_home: Option<&Path>) -> Vec<Target> {
     match event {
         HookEvent::BeforeTool(Tool::Writes(targets)) => targets.clone(),
@@ -67,7 +68,8 @@ pub(super) fn group_by_workspace(
         for workspace in own_workspace.into_iter().chain(&*workspaces) {
             let resources = &mut changes_in(&mut groups, workspace).resources;
             resources.insert(workspace.resource_for(&path, is_tree));
-            // Removing a directory that contains the workspace changes every file in it.
+            // Removing a directory that contains the workspace changes every file in it, so the
+            // resource `file:**` is added.
             if is_tree && workspace.root.starts_with(&path) {
                 resources.insert(Resource::file("", true));
             }
@@ -104,7 +106,8 @@ fn changes_in<'a>(
 }
 
 impl WorkspaceChanges {
-    /// Returns the resources, including each claimed file that the client's search could find.
+    /// Returns the resources that would be written, including each claimed file that ends in one of
+    /// `suffixes`.
     pub(super) fn resources(&self, tx: &Transaction<'_>) -> StoreResult<BTreeSet<Resource>> {
         let mut resources = self.resources.clone();
         for suffix in &self.suffixes {

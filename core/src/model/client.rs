@@ -3,14 +3,15 @@
 use acc_platform::process::Identity;
 use serde::{Deserialize, Serialize};
 
-/// What an adapter finds out about the client that called a hook. The adapter is asked when a
+/// Holds what an adapter finds out about the client that called a hook. The adapter is asked when a
 /// session starts or is attached, and not at every hook.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Client {
     /// The client's process, if it could be found.
     pub process: Option<Identity>,
-    /// The process serves many sessions, so its environment says nothing about this one.
+    /// This is true if several sessions share the process, because it is a background server. The
+    /// environment that a hook inherits from it may then belong to another session.
     pub is_shared: bool,
     /// The client's version, if it could be read without running anything.
     pub version: Option<String>,
@@ -18,7 +19,8 @@ pub struct Client {
     pub abilities: Abilities,
 }
 
-/// The certified capabilities of a client that change how its sessions are treated.
+/// Holds those certified capabilities of a client that change how its sessions are treated. Each
+/// field is true if the client has been seen to do what the field's comment says.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent")]
@@ -31,6 +33,6 @@ pub struct Abilities {
     pub before_write: bool,
     /// The client reports the end of a session.
     pub session_end: bool,
-    /// An idle session can be woken.
+    /// An idle session can be woken. The manual calls this capability `delivery.livePush`.
     pub live_push: bool,
 }

@@ -1,5 +1,6 @@
-//! The types in which `acc` reports whether a session can be woken, and whether it was.
-#![expect(missing_docs, reason = "the protocol documents each field and word")]
+//! Defines the types that report whether a session can be woken, and whether it was. In this file,
+//! a *live* session is one that is online or stale.
+#![expect(missing_docs, reason = "docs/protocol.md lists the fields")]
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -8,7 +9,8 @@ use crate::Timestamp;
 use crate::id::{ParticipantId, SessionId};
 use crate::vocabulary::{MessageKind, ReceiptState};
 
-/// Which messages may wake a client's sessions. A wake costs a model call, so the user decides.
+/// Says which messages may wake a client's sessions: none, all but notes (`Actionable`), or all. A
+/// wake costs a model call, so the user decides.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, Display, clap::ValueEnum,
 )]
@@ -22,13 +24,13 @@ pub enum WakePolicy {
 }
 
 impl WakePolicy {
-    /// Returns whether an addressed message of this kind may wake its recipient.
+    /// Returns whether a message of this kind may wake a recipient that it names.
     pub(crate) fn allows(self, kind: MessageKind) -> bool {
         self == Self::All || (self == Self::Actionable && kind != MessageKind::Note)
     }
 }
 
-/// Why a recipient was not woken. A sender learns nothing else about a transport's failure.
+/// Says why a recipient was not woken. A sender learns nothing else about a transport's failure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -43,21 +45,22 @@ pub enum WakeRefusal {
     UnsupportedClientVersion,
     /// The session cannot take a wake now.
     RecipientBusy,
-    /// The endpoint is not this session's, or the client would hold or refuse the wake.
+    /// The endpoint is not this session's, or the client's settings would delay or refuse the wake.
     TransportRejected,
-    /// The sender is in a sandbox, so its next hook will send the wake.
+    /// A sandbox keeps the sender from reaching the endpoint. The sender's next hook, which runs
+    /// outside the sandbox, will send the wake.
     TransportPermissionDenied,
     /// The endpoint is gone, broken or silent.
     TransportError,
 }
 
-/// What a send achieved for one recipient.
+/// Says what a send achieved for one recipient.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Delivery {
     pub recipient_participant_id: ParticipantId,
     pub outcome: DeliveryResult,
-    /// The transport that woke the recipient, or `durable` if none did.
+    /// This names the transport that woke the recipient. It is `durable` if the message was only stored.
     pub transport: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_code: Option<WakeRefusal>,
@@ -83,7 +86,7 @@ impl Delivery {
     }
 }
 
-/// How far a message has come with one recipient.
+/// Says whether one recipient was woken, or else how far it has got with the message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeliveryResult {
@@ -94,14 +97,15 @@ pub enum DeliveryResult {
     Stored(ReceiptState),
 }
 
-/// How soon one session sees a message, and why.
+/// Says how soon one session sees a message, and why.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Reachability {
     pub route: MailRoute,
     pub reason: &'static str,
 }
 
-/// The fastest way in which a message reaches a session.
+/// Names the fastest way in which a message reaches a session: by a wake (`Live`), through the hook
+/// before its next turn, or only when it runs `acc inbox`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MailRoute {
@@ -121,16 +125,18 @@ impl MailRoute {
     }
 }
 
-/// A session that has an endpoint to be woken through. The endpoint itself is never shown.
+/// Describes, for `acc status`, a session whose binding has an endpoint. The endpoint is never shown.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliveryBinding {
     pub session_id: SessionId,
     pub adapter_id: String,
     pub client_version: Option<String>,
+    /// This list is the same for every session. It is only printed, for programs that expect the field.
     pub available_modes: [&'static str; 3],
     pub live_policy: WakePolicy,
     pub reachable: bool,
+    /// Until this time, the endpoint is assumed to work without another handshake.
     #[serde(rename = "leaseUntil")]
     pub trusted_until: Timestamp,
 }

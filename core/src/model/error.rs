@@ -49,7 +49,7 @@ pub enum ReasonCode {
     CallerIdentityUnresolved,
     /// The credentials belong to no open session.
     SessionEnded,
-    /// A later version of `acc` has migrated the store.
+    /// A later version of `acc` has converted the store to a format that this version cannot read.
     StoreFormatNewer,
     /// Another process kept the store locked for too long.
     StoreLocked,
@@ -96,14 +96,14 @@ impl Error {
         Self::data(message)
     }
 
-    /// Makes the error for a field whose value breaks `rule`.
     pub(crate) fn invalid(field: &str, value: &str, rule: &str) -> Self {
         Self::data(format!("`{field}` {rule}"))
             .detail("field", field)
             .detail("value", text::shorten(value, 80))
     }
 
-    /// Makes the error for a timeout on the lock of `subject`. Whoever holds the lock has `path` open.
+    /// Makes the error for a lock that was not released in time. `subject` names what is locked.
+    /// The hint names `path`, because the process that holds the lock has that file open.
     pub(crate) fn locked(subject: &str, path: &Path) -> Self {
         Self::conflict(format!("{subject} stayed locked for 5 seconds"))
             .because(ReasonCode::StoreLocked)
@@ -162,14 +162,14 @@ impl Error {
     }
 }
 
-/// File operations go through `fs_err` or `acc_platform`, so the message already names the path.
+/// File operations go through the crates `fs_err` and `acc_platform`, whose errors already name the path.
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::data(error.to_string()).with_hint_for(error.kind())
     }
 }
 
-/// Something that is wrong on this machine.
+/// Describes one problem that `acc doctor` has found on this machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
     /// A stable name for this kind of problem, such as `hooks_disabled`.
@@ -187,9 +187,9 @@ pub struct Finding {
 pub enum Fix {
     /// Writes again whatever the installer wrote that is now missing, damaged or out of date.
     RestoreFiles,
-    /// Undoes the user's edits to this installed file, if the user agrees.
+    /// Undoes the user's edits to the installed file at this path, if the user agrees.
     UndoEdits(PathBuf),
-    /// Closes the data home to other users.
+    /// Changes the data home's permissions, so that other users cannot open it.
     MakePrivate,
     /// Restores the runtime's files and finishes an interrupted update.
     RepairRuntime,

@@ -25,10 +25,11 @@ const OWN_PREFIXES: [&str; 17] = [
     "~~~",
 ];
 
-/// This text identifies the line that gives a model its credentials.
+/// This text marks the owner line, which starts `ACC CLI (append):`. A peer must not be able to fake one.
 const CREDENTIALS_MARKER: &str = "(append):";
 
-/// Escapes a message body for a fenced block. A line that looks like one of acc's gets a `'` in front.
+/// Escapes a message body for a Markdown code block. A line that looks like one of acc's own gets a
+/// `'` in front.
 pub fn block(body: &str) -> String {
     let mut lines = Vec::new();
     for line in escape_markup(&text::visible(body)).split('\n') {
@@ -66,7 +67,7 @@ fn starts_like_acc_line(line: &str) -> bool {
     OWN_PREFIXES.iter().any(|prefix| start.starts_with(prefix))
 }
 
-/// Escapes code fences, wrapper tags and the credentials marker.
+/// Escapes Markdown's code fences, [wrapper tags](starts_wrapper_tag) and [`CREDENTIALS_MARKER`].
 fn escape_markup(visible: &str) -> String {
     escape_characters(&visible.replace("```", "'```"), |_| false)
 }

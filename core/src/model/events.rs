@@ -1,7 +1,8 @@
-//! The entries of a workspace's event log. `docs/protocol.md` lists their types and payloads.
+//! Defines the events that make up a workspace's history. `docs/protocol.md` lists their types.
 //!
-//! A payload is stored and printed as JSON, so the order of its fields is part of the format.
-#![expect(missing_docs, reason = "the protocol documents each field")]
+//! In this file, a *payload* is the details of one event, and has nothing to do with a hook's
+//! input. It is stored and printed as JSON, so the order of its fields is part of the format.
+#![expect(missing_docs, reason = "docs/protocol.md lists the fields")]
 
 use serde::Serialize;
 use serde_json::Value;
@@ -13,24 +14,27 @@ use crate::records::Stamp;
 use crate::vocabulary::{Authority, ClaimMode, IntentMode, IntentState};
 use crate::{Resource, Timestamp};
 
-/// One change to a workspace, with the session that made it and its time.
+/// Describes one change to a workspace, with its time and the session that made it.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
+    /// This adds the version of the JSON format and the workspace's id.
     #[serde(flatten)]
     pub stamp: Stamp,
+    /// This is the event's position in the history, written with 16 digits.
     pub sequence: String,
     pub event_id: EventId,
     pub actor_session_id: SessionId,
     #[serde(rename = "type")]
     pub(crate) type_name: String,
     pub occurred_at: Timestamp,
-    /// A stored payload is passed on as it is, so that an event of an unknown type cannot hide the others.
+    /// The details stay plain JSON. If they were parsed, one event of a type that this version does
+    /// not know would make a whole listing fail.
     pub(crate) payload: Value,
 }
 
 impl Event {
-    /// Returns the event's type as the protocol spells it, such as `claim.acquired`.
+    /// Returns the event's type as JSON output spells it, such as `claim.acquired`.
     pub fn type_name(&self) -> String {
         self.type_name.clone()
     }
@@ -42,12 +46,15 @@ impl Event {
     }
 }
 
-/// What a new event records. `BeforeHistory` marks what already existed when history began.
+/// Holds the type and the details of a new event. The two variants that end in `BeforeHistory` are
+/// recorded when history starts, for each session and intent that exists already.
 #[derive(Debug, Serialize, IntoStaticStr)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub(crate) enum Payload {
+    /// The workspace has started to keep history, which JSON output calls being "materialised".
     #[strum(serialize = "workspace.materialised")]
     WorkspaceMaterialised(HistoryStart),
+    /// `replaced` is set if an ended session had the same id.
     #[strum(serialize = "session.opened")]
     SessionOpened { replaced: Option<SessionId> },
     #[strum(serialize = "session.opened")]
@@ -85,7 +92,6 @@ pub(crate) enum Payload {
     OfferFailed(Offer),
 }
 
-/// Why a workspace began to keep history.
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 pub(crate) enum HistoryStart {
@@ -94,7 +100,7 @@ pub(crate) enum HistoryStart {
     FirstClaimOrMessage,
 }
 
-/// A session ran `acc finish`, which recorded a handoff.
+/// Holds the details of a session that was closed by `acc finish`. The message is its handoff.
 #[derive(Debug, Serialize)]
 #[serde(tag = "cause", rename = "finish", rename_all = "camelCase")]
 pub(crate) struct Finish {
@@ -116,6 +122,7 @@ pub(crate) struct ClaimRelease {
     pub(crate) claim_id: ClaimId,
     pub(crate) resource: Resource,
     pub(crate) owner_session_id: SessionId,
+    /// This says who decided to release another session's claim: a human or a policy.
     pub(crate) authority: Option<Authority>,
     pub(crate) reason: Option<String>,
 }
@@ -135,7 +142,7 @@ pub(crate) struct ReceiptChange {
     pub(crate) recipient_participant_id: ParticipantId,
 }
 
-/// An attempt to bring a message to a session, either by a wake or in a hook's context.
+/// Describes an attempt to bring a message to a session, either by a wake or in a hook's context.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Offer {

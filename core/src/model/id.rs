@@ -67,7 +67,7 @@ macro_rules! ids {
 }
 
 ids! {
-    /// Identifies a workspace, and names its directory under `workspaces/`.
+    /// Identifies a workspace, and names its store's directory under `workspaces/` in the data home.
     WorkspaceId, "workspaceId";
     /// Identifies a participant, which is who messages are addressed to. It outlives its sessions.
     ParticipantId, "participantId";
@@ -81,7 +81,8 @@ ids! {
     RetryKey, "clientMessageId";
     /// Identifies an event.
     EventId, "eventId";
-    /// Identifies what resumes a session: a file under `bindings/`, or the MCP server.
+    /// Names a session's binding, which is a file under `bindings/` in the data home. The MCP
+    /// server's own sessions have no such file, and all use the key `mcp`.
     BindingKey, "binding";
 }
 
@@ -127,8 +128,8 @@ fn is_windows_device_name(stem: &str) -> bool {
         }
 }
 
-/// Holds a session's secret, which flags and JSON call `generation`. It starts with a digest of the
-/// workspace id, so that a command can find the session's workspace from any directory.
+/// Holds a session's secret token, which command options and JSON call `generation`. It starts with a
+/// digest of the workspace id, so that a command can find the session's workspace from any directory.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SessionToken(String);
 
@@ -146,7 +147,6 @@ impl SessionToken {
         Self(text)
     }
 
-    /// Returns whether the token was issued in the workspace with this id.
     pub(crate) fn belongs_to(&self, workspace: &str) -> bool {
         self.0.starts_with(&Self::prefix_for(workspace))
     }
@@ -203,8 +203,9 @@ impl Credentials {
         })
     }
 
-    /// Takes the credentials from the two flags, or else from `ACC_SESSION` and `ACC_GENERATION`.
-    /// Nothing else identifies the caller, because a nested client would be mistaken for its parent.
+    /// Takes the credentials from `--session` and `--generation`, or else from `ACC_SESSION` and
+    /// `ACC_GENERATION`. A client's own variables and the parent processes are never used, because
+    /// a client that another client has started would be mistaken for that one.
     pub fn resolve(
         session: Option<&str>,
         token: Option<&str>,
@@ -213,7 +214,7 @@ impl Credentials {
         if let (Some(session), Some(token)) = (session, token) {
             return Ok(Some(Self::parse(session, token)?));
         }
-        // One flag alone is completed from the environment, unless it names another session.
+        // If an option is missing, the variables supply it, unless `--session` names another session.
         if let Some(exported_session) = environment.text("ACC_SESSION")
             && let Some(exported_token) = environment.text("ACC_GENERATION")
             && session.is_none_or(|session| session == exported_session)

@@ -2,7 +2,7 @@
 
 use crate::{Error, Result};
 
-/// Limits a subject, reason, goal or list item, in UTF-16 units.
+/// Limits a one-line text, such as a message's subject or a claim's reason, in UTF-16 units.
 pub(crate) const MAX_LINE: usize = 500;
 /// Limits an intent's summary, in UTF-16 units.
 pub(crate) const MAX_SUMMARY: usize = 280;
@@ -20,7 +20,6 @@ pub(crate) fn check_line(field: &str, value: &str, limit: usize) -> Result<()> {
     check_printable(field, value, &['\t'])
 }
 
-/// Checks that a message body is printable and not too long.
 pub(crate) fn check_body(value: &str) -> Result<()> {
     if value.len() > MAX_BODY_BYTES {
         return Err(Error::invalid("body", value, "is longer than 64 KiB")

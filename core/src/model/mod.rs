@@ -1,4 +1,4 @@
-//! The types that the rest of this crate shares. Nothing here opens a store.
+//! This module holds the types that the rest of this crate shares. Nothing here opens a store.
 
 pub(crate) mod client;
 pub(crate) mod clock;

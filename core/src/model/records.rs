@@ -1,5 +1,5 @@
 //! These records are what the store keeps and commands return. `docs/protocol.md` explains the fields.
-#![expect(missing_docs, reason = "the protocol documents each field")]
+#![expect(missing_docs, reason = "docs/protocol.md lists the fields")]
 
 use std::time::Duration;
 
@@ -18,13 +18,14 @@ use crate::{Resource, Timestamp};
 /// This label marks text that a peer wrote.
 pub const UNTRUSTED: &str = "untrusted peer content";
 
-/// A silent session whose process is known goes offline after this long. It can be generous, because
-/// the death of that process is noticed at once.
+/// A session whose process is known goes offline this long after its last heartbeat. The time can
+/// be long, because such a session also counts as offline as soon as its process has died.
 const KNOWN_PROCESS_TIMEOUT: Duration = Duration::from_hours(24);
-/// A silent session goes offline after this long if its process is unknown.
+/// A session whose process is unknown goes offline this long after its last heartbeat.
 const UNKNOWN_PROCESS_TIMEOUT: Duration = Duration::from_mins(30);
 
-/// Holds the two fields that every record starts with.
+/// Holds the two fields that every record starts with in JSON: the version of that JSON format, and
+/// the id of the record's workspace.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Stamp {
@@ -76,11 +77,13 @@ pub struct Session {
     pub harness: String,
     pub state: SessionState,
     pub parent_session_id: Option<SessionId>,
+    /// This is the top directory of the git worktree that the session was last seen in.
     pub checkout_root: Option<String>,
     pub branch: Option<String>,
     #[serde(rename = "pid", serialize_with = "only_pid")]
     pub(crate) process: Option<Identity>,
     pub enforcement: Enforcement,
+    /// This says whether the client reports the end of the session.
     pub lifecycle: Lifecycle,
     pub heartbeat_cadence_ms: u32,
     pub started_at: Timestamp,
@@ -111,7 +114,6 @@ impl Session {
         }
     }
 
-    /// Returns when the session becomes stale if it stays silent.
     pub(crate) fn stale_at(&self) -> Timestamp {
         self.heartbeat_at + 3 * self.cadence()
     }
@@ -153,7 +155,7 @@ pub struct Intent {
     pub work: Work,
 }
 
-/// Holds the part of an [`Intent`] that is stored with its session.
+/// Holds what an [`Intent`] says, without the ids. It is stored in its session's row.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Work {
@@ -182,7 +184,6 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Returns how long the claim lasts from its latest renewal.
     pub(crate) fn duration(&self) -> Duration {
         self.expires_at.since(self.renewed_at)
     }
@@ -204,12 +205,14 @@ pub struct Message {
     pub sent_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision_status: Option<DecisionStatus>,
-    /// Keeps the recipients as the sender wrote them, so that a retry matches even after they leave.
+    /// Keeps the recipients as the sender wrote them. A client's name, such as `codex`, stands for a
+    /// participant only while that one is present, and a repeated send must still match afterwards.
     #[serde(skip)]
     pub(crate) addressed_as: Vec<String>,
 }
 
-/// Holds the parts of a message that must be equal for a second send to count as a retry.
+/// Holds what a message says. A second send with the same retry key (`client_message_id`) counts as
+/// a repeat of the first only if all of this is equal.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Content {
@@ -218,7 +221,7 @@ pub struct Content {
     pub subject: String,
     pub body: String,
     pub in_reply_to: Option<MessageId>,
-    /// The protocol has this list, but it is always empty.
+    /// The JSON format has this list, but it is always empty. It is unrelated to the installer's artifacts.
     pub(crate) artifacts: [(); 0],
     pub handoff: Option<Handoff>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -231,7 +234,7 @@ pub struct Handoff {
     pub completed: Vec<String>,
     pub remaining: Vec<String>,
     pub blockers: Vec<String>,
-    /// The protocol has this list, but it is always empty.
+    /// The JSON format has this list, but it is always empty.
     pub(crate) verification: [(); 0],
 }
 
@@ -248,6 +251,8 @@ pub struct DecisionChange {
 #[serde(rename_all = "camelCase")]
 pub struct DecisionStatus {
     pub state: DecisionState,
+    /// A *head* is a decision that no later one has replaced or withdrawn. Decisions that change
+    /// one another form a group, and a group with several heads is `conflicted`.
     pub is_head: bool,
     pub conflicted: bool,
     pub head_count: usize,

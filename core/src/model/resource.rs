@@ -78,7 +78,8 @@ impl Resource {
         self.0.ends_with("**")
     }
 
-    /// Returns the URI as it is compared, which is in lower case where file names ignore case.
+    /// Returns the resource's *key*, which is the text by which resources are compared. It is the
+    /// URI, in lower case for a file on macOS, where file names ignore case.
     pub(crate) fn key(&self) -> String {
         if self.0.starts_with(FILE_SCHEME) {
             paths::fold_case(&self.0)
@@ -93,7 +94,8 @@ impl Resource {
         key == other_key || tree_contains(&key, &other_key) || tree_contains(&other_key, &key)
     }
 
-    /// Every resource that overlaps this one has one of these keys, or [the prefix](Self::overlap_prefix).
+    /// Returns the keys to look up when searching for overlaps. Every resource that overlaps this
+    /// one has one of them, or a key that starts with [`Self::overlap_prefix`].
     pub(crate) fn overlap_keys(&self) -> Vec<String> {
         let key = self.key();
         let name = key.trim_end_matches("**").trim_end_matches('/');

@@ -35,7 +35,6 @@ fn escape_controls<'a>(text: &'a str, line_break: &str) -> Cow<'a, str> {
     shown.into()
 }
 
-/// Appends `character` as a JSON `\uXXXX` escape.
 pub(crate) fn push_escaped(text: &mut String, character: char) {
     for unit in character.encode_utf16(&mut [0; 2]) {
         write!(text, "\\u{unit:04x}").expect("a string accepts every write");

@@ -3,14 +3,15 @@
 //! Each value has one snake-case name: serde uses it in JSON, strum in text output and the store, and
 //! clap on the command line.
 
-#![expect(missing_docs, reason = "the protocol documents each word")]
+#![expect(missing_docs, reason = "docs/protocol.md lists the values")]
 
 use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, Display, EnumString, VariantArray};
 
-/// Says where a workspace's id comes from.
+/// Says where a workspace's id comes from: `acc.workspace.json`, or the path of its git repository
+/// or of its directory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, AsRefStr, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -89,7 +90,8 @@ pub enum Enforcement {
     Guarded,
 }
 
-/// Says how far a workspace's claims are enforced.
+/// Says how far a workspace's claims are enforced. It is `None` without claims, and `Guarded` only
+/// if every claim is guarded and the guard can stop every session that is present.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

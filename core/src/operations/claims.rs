@@ -55,7 +55,7 @@ pub struct ClaimArgs {
 /// Whether a claim is taken by its resource or renewed by its id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "comments would enter the schema")]
+#[expect(missing_docs, reason = "docs would show in the MCP schema")]
 pub enum ClaimAction {
     Acquire,
     Renew,
@@ -143,7 +143,8 @@ impl Coordinator<'_> {
     }
 }
 
-/// Checks for how long the caller wants a claim to last.
+/// Checks the duration that the caller wants for a claim. The options call it a lease, which has
+/// nothing to do with the launcher's lease.
 fn claim_duration(seconds: Option<f64>) -> Result<Duration> {
     let Some(seconds) = seconds else {
         return Ok(DEFAULT_DURATION);
@@ -220,7 +221,8 @@ impl Released {
 }
 
 impl Coordinator<'_> {
-    /// Releases claims. Releasing another session's claim needs an authority, which the event records.
+    /// Releases claims. To release another session's claim, the caller must say with `--authority`
+    /// whether a human or a policy decided that. The event records the answer.
     pub fn release(&mut self, caller: &Credentials, args: &ReleaseArgs) -> Result<Released> {
         if let Some(reason) = &args.reason {
             limits::check_line("reason", reason, limits::MAX_LINE)?;

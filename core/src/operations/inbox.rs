@@ -17,7 +17,8 @@ use crate::vocabulary::ReceiptState;
 use crate::{Error, ErrorKind, Result, text};
 
 const MAX_WAIT_SECONDS: u64 = 600;
-/// A waiting session looks at its inbox at least this often, so that its peers see it online.
+/// A waiting session reads its inbox at least this often. Reading records a heartbeat, which keeps
+/// it online.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_mins(1);
 
 /// List what is unread or unanswered, read one message, or wait for one
@@ -46,7 +47,7 @@ pub struct InboxArgs {
 pub enum Inbox {
     /// The caller listed the inbox.
     Page(Page<InboxEntry>),
-    /// The caller read one message. The protocol gives it as a list of one.
+    /// The caller read one message. The JSON format wraps it in a list of one.
     Message(Box<[InboxMessage; 1]>),
 }
 
@@ -138,7 +139,8 @@ impl Coordinator<'_> {
             if counts.queued > 0 {
                 return Ok(());
             }
-            // A sleeping process must not keep the store open. The next read opens it again.
+            // The store is closed during the sleep, because an open store cannot be removed. The
+            // next read opens it again.
             self.store.database.close();
             let Some(watcher) = &mut watcher else {
                 // The inbox is read once more, in case a message came just before the watch began.
@@ -167,7 +169,7 @@ fn nothing_arrived(seconds: u64) -> Error {
         .hint("wait again, or carry on; it will be in `acc inbox` when it comes")
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+#[expect(clippy::needless_pass_by_value, reason = "`map_err` passes a value")]
 fn cannot_watch(error: io::Error) -> Error {
     Error::data(format!("cannot watch the store for changes: {error}"))
         .hint("close some programs that watch files, or raise the system's limit on watches")

@@ -1,4 +1,4 @@
-//! The operations that the command line and the MCP server offer.
+//! This module holds the operations that the command line and the MCP server offer.
 //!
 //! Each has one struct, from which its command-line options, its JSON arguments and its JSON schema
 //! are all derived. The struct's doc comments are the help that people and models read, so they are
@@ -41,8 +41,8 @@ impl Coordinator<'_> {
         &self.store.workspace
     }
 
-    /// Runs all the operations in `work` as one transaction, which is synced to the disk once. An
-    /// operation that fails is undone alone. If `work` itself fails, all of them are undone.
+    /// Runs all the operations in `work` as one transaction, which is flushed to the disk once. If one
+    /// operation fails, only its own changes are undone. If `work` itself fails, all of them are undone.
     pub fn batch<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let transaction = self.store.database.begin_batch()?;
         let result = work(self);
@@ -85,8 +85,8 @@ impl Coordinator<'_> {
         Ok(result)
     }
 
-    /// Commits the message that `record` returns, and then wakes its recipients. A reply also
-    /// returns the receipt that it acknowledged. The send has succeeded even if every wake fails.
+    /// Commits the message that `record` returns, and then wakes its recipients. For a reply, `record` also
+    /// returns the receipt of the answered message. The send has succeeded even if every wake fails.
     fn commit_and_wake(
         &mut self,
         record: impl FnOnce(&Transaction<'_>) -> StoreResult<(Message, Option<Receipt>)>,

@@ -1,4 +1,5 @@
-//! Removes old history. A message that is unread or unanswered stays, as does a current decision.
+//! Runs `acc prune`, which removes old history. A message that is unread or unanswered stays, as
+//! does a decision that has been neither replaced nor withdrawn.
 //!
 //! The work is split into many short transactions, so that no hook waits long behind a prune.
 
@@ -11,8 +12,8 @@ use crate::Result;
 use crate::rules::{Pruned, Transaction};
 use crate::store::{Batch, StoreResult};
 
-/// A prune sleeps this long before each write. Without the pause, it would take the lock again
-/// before a waiting writer had woken up.
+/// A prune sleeps this long before each write. Otherwise it would take the store's write lock again
+/// before a waiting process had the chance to.
 const PAUSE: Duration = Duration::from_millis(3);
 
 /// Remove old history from this workspace
@@ -47,7 +48,7 @@ impl Coordinator<'_> {
             |tx, old| tx.db.delete_messages(old),
         )?;
         let ended = self.prune_transaction(apply, |tx| tx.prune_ended(cutoff, apply))?;
-        // The freed pages go back to the file system, a batch at a time.
+        // Deleting rows leaves unused pages in SQLite's file. This shrinks the file, a batch at a time.
         while apply && self.prune_transaction(apply, |tx| tx.db.release_pages())? {}
         Ok(Pruned {
             messages,

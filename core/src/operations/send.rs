@@ -12,7 +12,7 @@ use crate::rules::{Draft, Sent, checked_content, checked_obligation};
 use crate::vocabulary::{ChangeAction, HandoffStatus, MessageKind, Obligation, ReceiptState};
 use crate::{Error, Result, limits, text};
 
-/// One decision may supersede or withdraw at most this many others.
+/// One decision may replace (`--supersedes`) or withdraw at most this many others.
 const MAX_CHANGED_DECISIONS: usize = 16;
 
 /// Send a note, question, request or decision
@@ -96,7 +96,7 @@ impl MessageArgs {
 }
 
 /// Parses `--type`. Help lists neither `answer` nor `handoff`, but both are accepted here, so that
-/// the later error can name the command that does send them.
+/// [`Coordinator::send`] can refuse them with the name of the command that does send them.
 fn sendable_kind() -> impl TypedValueParser<Value = MessageKind> {
     let values = MessageKind::value_variants().iter().filter_map(|kind| {
         let is_hidden = matches!(kind, MessageKind::Answer | MessageKind::Handoff);
@@ -276,7 +276,7 @@ impl Coordinator<'_> {
 }
 
 /// Checks a handoff's lists and writes them out as a message body. A body that would be too long is
-/// cut, which loses nothing because the message also carries the handoff itself.
+/// cut, which loses nothing because the message also carries the whole lists in its `handoff` field.
 fn handoff_body(goal: &str, handoff: &Handoff) -> Result<String> {
     let mut lines = vec![goal.to_owned(), format!("status: {}", handoff.status)];
     for (name, items) in [

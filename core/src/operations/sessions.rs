@@ -14,10 +14,11 @@ use crate::vocabulary::{IntentMode, IntentState};
 use crate::workspace::BareDirectory;
 use crate::{Error, Result, limits};
 
-/// How often a session that was attached by hand is expected to send a heartbeat.
+/// A session that `acc attach` opens is expected to send a heartbeat this often, unless it says otherwise.
 const DEFAULT_CADENCE: Duration = Duration::from_secs(30);
 const MAX_HINTS: usize = 64;
-/// The MCP server's own sessions have this as both their harness and their binding key.
+/// The MCP server's own sessions give this as the name of their client. It also stands in for the
+/// name of a binding, which they do not have, so that a restarted server can recognise them.
 const MCP: &str = "mcp";
 
 /// Open a session, and print its owner pair
@@ -124,7 +125,7 @@ pub struct WorkArgs {
 /// The result of [`WorkArgs`].
 #[derive(Debug, Serialize)]
 pub enum WorkResult {
-    /// The session has no intent now. The value is always true.
+    /// The session has no intent now. The value is always true, and is there to give `{"cleared":true}`.
     #[serde(rename = "cleared")]
     Cleared(bool),
     /// The session has this intent now.

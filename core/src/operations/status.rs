@@ -1,5 +1,6 @@
 //! Reads a workspace for `acc status`, `acc sync` and `acc watch`: its present state, the events since a
-//! cursor, a snapshot, or past messages.
+//! cursor, a snapshot, or past messages. A *cursor* names the last event or message that the caller has
+//! seen. An *attention item* is one thing that needs attention, and a *live* session is online or stale.
 
 use clap::Args;
 use schemars::JsonSchema;
@@ -32,7 +33,8 @@ pub struct StatusArgs {
 }
 
 impl StatusArgs {
-    /// Returns whose attention items `caller` asks for.
+    /// Returns whose attention items to show: those of `--participant` if it is given, or else the
+    /// caller's.
     pub fn viewer(&self, caller: Viewer) -> Viewer {
         match &self.participant {
             Some(name) => Viewer::Participant(name.clone()),
@@ -41,7 +43,7 @@ impl StatusArgs {
     }
 }
 
-/// Who is reading, which decides whose attention items are shown.
+/// Says who is reading, which decides whose attention items are shown.
 #[derive(Debug, Clone, Default)]
 pub enum Viewer {
     /// The reader is not a session, and is shown no attention items.
@@ -53,7 +55,6 @@ pub enum Viewer {
     Participant(String),
 }
 
-/// The cursor that comes before every event.
 const FIRST_CURSOR: &str = "0000000000000000";
 const DEFAULT_EVENTS: usize = 100;
 
@@ -94,7 +95,7 @@ impl Coordinator<'_> {
             }
             Ok((status, live))
         })?;
-        // This comes after the transaction, because it may have to wait for an endpoint.
+        // This may wait for handshakes, so it comes after the transaction, when the store is not locked.
         let reports = self.waker.reachability(&listed);
         for (entry, (reachability, binding)) in listed.into_iter().zip(reports) {
             let row = SessionRow::new(entry, reachability);
@@ -104,7 +105,8 @@ impl Coordinator<'_> {
         Ok(status)
     }
 
-    /// Returns the threads that wait for someone and then the other recent ones, each newest first.
+    /// Returns the message threads in which someone still owes a reply or an acknowledgement, and
+    /// then the other recent ones. Both groups are sorted newest first.
     pub fn threads(&mut self) -> Result<Vec<Thread>> {
         self.store.read(|tx| tx.threads())
     }
@@ -179,7 +181,8 @@ impl Coordinator<'_> {
         self.store.read(|tx| tx.roster())
     }
 
-    /// Returns every record except the events and the older messages.
+    /// Returns a *snapshot*, which is every record of the workspace except its events and its older
+    /// messages.
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         self.store.read(|tx| tx.snapshot())
     }
@@ -209,7 +212,6 @@ fn read_history(tx: &Transaction<'_>, args: &SyncArgs, paging: &Paging) -> Store
     }))
 }
 
-/// Returns the sequence number of the event that a cursor stands for.
 fn parse_event_cursor(cursor: &str) -> Result<i64> {
     if cursor.len() == FIRST_CURSOR.len()
         && cursor.bytes().all(|byte| byte.is_ascii_digit())

@@ -1,5 +1,8 @@
 //! Finds what needs a session's attention: messages that it must answer, messages of its own that
 //! nobody is there to answer, and trouble with claims. `docs/concepts.md` lists the six kinds.
+//!
+//! Each such thing is an *item*. A session's *hints* are the resources that its intent says it
+//! expects to touch. The parameter `live` always lists the sessions that are not offline.
 
 use super::{HeldClaim, SessionPresence, Transaction};
 use crate::Resource;
@@ -12,7 +15,8 @@ use crate::vocabulary::{AttentionKind, Obligation, Presence};
 const MAX_ITEMS: usize = 100;
 
 impl Transaction<'_> {
-    /// Returns a participant's items, most urgent first. The items about claims need its `session`.
+    /// Returns a participant's items, most urgent first. Items about claims are included only if
+    /// `session` is given, because claims belong to sessions.
     pub(crate) fn attention(
         &self,
         participant: &ParticipantId,
@@ -147,7 +151,6 @@ pub(crate) fn obligation_attention(message: &Summary) -> Option<Attention> {
     Some(Attention::new(kind, message.message_id.as_str(), summary))
 }
 
-/// Returns the presence of the participant's most active session.
 fn best_presence(participant: &ParticipantId, live: &[SessionPresence]) -> Presence {
     let sessions = live
         .iter()

@@ -2,6 +2,9 @@
 //!
 //! A claim is *in force* until it expires or is released, or until its session closes or is seen to
 //! have died. An expired claim stays in the store, so that its owner can be told of it.
+//!
+//! A session may release another's claim only by naming an *authority*, which says who decided
+//! that: a human or a policy. The authority is recorded in the event, and is not verified.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -19,15 +22,15 @@ const STATUS_HINT: &str = "`acc status` lists the claims";
 const AUTHORITY_HINT: &str =
     "ask its owner to release it; `--authority human` is for when your user has decided";
 
-/// A claim that is in force, and the session that holds it.
 #[derive(Debug, Clone)]
 pub(crate) struct HeldClaim {
     pub(crate) claim: Claim,
     pub(crate) owner: Rc<Session>,
 }
 
-/// The terms that a caller asks for. A term that is `None` keeps the value that the caller's
-/// earlier claim had, so that claiming again cannot turn a guarded claim into an advisory one.
+/// Holds the settings that a caller wants for a claim. One that is `None` keeps the value from the
+/// caller's earlier claim on the resource, so that claiming again does not make a guarded claim
+/// advisory by accident.
 pub(crate) struct ClaimTerms {
     pub(crate) mode: Option<ClaimMode>,
     pub(crate) enforcement: Option<Enforcement>,
@@ -97,8 +100,9 @@ impl Transaction<'_> {
         self.grant(claim, duration, Payload::ClaimRenewed)
     }
 
-    /// Puts a claim in force for `duration`, and records `event`. Every new or renewed claim passes
-    /// through here, so this is the only check for conflicts.
+    /// Puts a claim in force for `duration`, and records `event`. This is the only check for
+    /// conflicts, since every new or renewed claim passes through here. A *rival* is another
+    /// session's claim that overlaps this one, unless both are shared.
     fn grant(
         &self,
         mut claim: Claim,
@@ -113,8 +117,8 @@ impl Transaction<'_> {
         if let Some(rival) = self.keep_in_force(rivals.clone())?.first() {
             return Err(self.conflict(&claim, rival).into());
         }
-        // The rivals are no longer in force. They are dated back to 1970, because a clock that is
-        // set back would otherwise put them in force again beside this claim.
+        // No rival is in force. Their expiry is set to 1970, because a clock that is set back would
+        // otherwise put them in force again beside this claim.
         for mut rival in rivals {
             if rival.expires_at > Timestamp::EPOCH {
                 rival.expires_at = Timestamp::EPOCH;
@@ -136,14 +140,12 @@ impl Transaction<'_> {
         Ok(claim)
     }
 
-    /// Returns the claims in force that overlap `resource`.
     pub(crate) fn claims_in_force_on(&self, resource: &Resource) -> StoreResult<Vec<HeldClaim>> {
         self.keep_in_force(self.db.claims_overlapping(resource)?)
     }
 
-    /// Returns those of `claims` that are in force, each with its owner.
     pub(crate) fn keep_in_force(&self, claims: Vec<Claim>) -> StoreResult<Vec<HeldClaim>> {
-        // Each owner is looked up once, because that also checks whether its process is alive.
+        // Each owner is looked up only once, because checking whether its process is alive takes time.
         let mut owners: HashMap<SessionId, Option<Rc<Session>>> = HashMap::new();
         let mut held = Vec::new();
         for claim in claims {
@@ -203,8 +205,8 @@ impl Transaction<'_> {
         Ok(released)
     }
 
-    /// Finds the caller's own claim on `resource`, even if it has expired. With an authority, a
-    /// claim that is in force comes first, whoever holds it.
+    /// Finds the claim on `resource` to release. That is the caller's own, even if it has expired. With an
+    /// authority, other sessions' claims in force count too, and displace an expired one of the caller's.
     fn claim_to_release(
         &self,
         caller: &SessionId,

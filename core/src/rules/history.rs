@@ -4,8 +4,8 @@
 //! workspace keeps no history: it records no events, it deletes a session that closes, and its
 //! store is removed when the last session has ended.
 //!
-//! History starts, and never stops again, with a second live session or with the first claim or
-//! message. The protocol calls the workspace *materialised* from then on.
+//! History starts, and never stops again, with the first claim or message, or when two sessions are
+//! *live* (online or stale) at once. JSON output calls the workspace *materialised* from then on.
 
 use acc_platform::process::Liveness;
 use serde::Serialize;
@@ -18,10 +18,11 @@ use crate::records::Session;
 use crate::store::StoreResult;
 use crate::vocabulary::{Presence, SessionState};
 
-/// How many records a prune removed, or would remove.
+/// Counts the records that `acc prune` removed, or would remove.
 #[derive(Debug, Default, Serialize)]
 pub struct Pruned {
-    /// The number of sessions that closed, died or were abandoned.
+    /// The number of sessions that were closed, whose process died, or that were abandoned:
+    /// offline, not seen to run, and without an unexpired claim.
     pub sessions: usize,
     /// The number of expired claims.
     pub claims: usize,
@@ -34,7 +35,7 @@ pub struct Pruned {
 }
 
 impl Transaction<'_> {
-    /// Appends an event to the log, unless the workspace keeps no history yet.
+    /// Appends an event to the history, unless the workspace keeps none yet.
     pub(crate) fn record_event(&self, actor: &SessionId, payload: &Payload) -> StoreResult<()> {
         if !self.db.has_history()? {
             return Ok(());
@@ -43,8 +44,8 @@ impl Transaction<'_> {
         self.db.insert_event(&id, actor, self.now, payload)
     }
 
-    /// Starts history, unless it has started already. The sessions and intents that exist get
-    /// their events now, so that a reader of the log learns of them.
+    /// Starts history, unless it has started already. An event is recorded for each session and
+    /// intent that exists, so that a reader of the history learns of them.
     pub(super) fn start_history(&self, actor: &SessionId, reason: HistoryStart) -> StoreResult<()> {
         if self.db.has_history()? {
             return Ok(());
@@ -95,8 +96,9 @@ impl Transaction<'_> {
         })
     }
 
-    /// Returns whether a session is offline, is not seen to run, and has no claim in force. Only a
-    /// prune ends such a session. Until then, every message to the room is queued for it.
+    /// Returns whether a session is offline, its process is not seen to run, and all its claims
+    /// have expired. Only `acc prune` closes such a session. Until then, every message to the room
+    /// is queued for it.
     fn is_abandoned(&self, session: &Session) -> StoreResult<bool> {
         let is_running =
             matches!(&session.process, Some(process) if process.liveness() == Liveness::Alive);

@@ -15,18 +15,18 @@ use crate::{Error, Result};
 
 /// A message in the caller's inbox, with the caller's receipt for it.
 #[derive(Debug, Serialize)]
-#[expect(missing_docs, reason = "the protocol documents each field")]
+#[expect(missing_docs, reason = "docs/protocol.md lists the fields")]
 pub struct InboxMessage<M = Message> {
     pub message: M,
     pub receipt: Receipt,
 }
 
-/// A line in the listing of an inbox, which has no message body.
+/// This is one entry in the listing of an inbox. It holds a summary, which is a message without its body.
 pub type InboxEntry = InboxMessage<Summary>;
 
 /// A page is limited in bytes as well as in its number of items.
 const MAX_PAGE_BYTES: usize = 12_000;
-/// This much of a page is kept for the cursor and the JSON around the items.
+/// This many bytes of a page are reserved for `next_cursor` and the JSON around the items.
 const WRAPPER_BYTES: usize = 250;
 /// No summary takes less than 300 bytes, so a page never has more items than this.
 const MAX_ITEMS: usize = MAX_PAGE_BYTES / 300;
@@ -38,11 +38,12 @@ const DEFAULT_ITEMS: usize = 20;
 pub struct Page<T> {
     /// The items, newest first.
     pub items: Vec<T>,
-    /// The last item's id, if more follow it.
+    /// The last item's id, if more follow it. The caller passes it back as the *cursor* to get the
+    /// next page.
     pub next_cursor: Option<MessageId>,
 }
 
-/// Which page a caller asks for.
+/// Says which page a caller asks for.
 #[derive(Debug, Clone, Default)]
 pub struct Paging {
     /// The id of the last item on the previous page.
@@ -79,7 +80,7 @@ impl Paging {
 }
 
 impl<T: Serialize> Page<T> {
-    /// Loads an item for each row until the page is full. Its size is measured as indented JSON.
+    /// Loads an item for each row until the page is full. The page's size is measured as indented JSON.
     pub(super) fn fill<Row>(
         paging: &Paging,
         rows: Vec<Row>,
@@ -165,7 +166,8 @@ impl Transaction<'_> {
         if state >= leaves_inbox_at {
             row.is_listed = false;
         }
-        // The recipient has seen the message, so a wake that was put off is no longer needed.
+        // The recipient has seen the message, so the sender's next hook need not send a wake that a
+        // sandbox blocked earlier.
         if row.wake == WakeState::Deferred {
             row.wake = WakeState::Unsent;
         }
@@ -174,7 +176,8 @@ impl Transaction<'_> {
         let event = match state {
             ReceiptState::Retrieved => Payload::MessageRetrieved,
             ReceiptState::Acknowledged => Payload::MessageAcknowledged,
-            // Whoever offers a message records that event, because it names the transport.
+            // The hook that shows a message records that event itself, because the event also says
+            // how the message arrived, which is not known here.
             ReceiptState::Queued | ReceiptState::Offered => return Ok(row.receipt),
         };
         let change = ReceiptChange {
@@ -185,7 +188,8 @@ impl Transaction<'_> {
         Ok(row.receipt)
     }
 
-    /// Changes a receipt's wake state if it is still `from`, and returns whether it was.
+    /// Changes the record of whether the recipient was woken for a message, if that record is still
+    /// `from`. Returns whether it was changed.
     pub(crate) fn change_wake_state(
         &self,
         message: &MessageId,
@@ -204,14 +208,13 @@ impl Transaction<'_> {
         }
     }
 
-    /// Returns a whole message, with its status if it is a decision.
+    /// Returns a whole message. For a decision, it adds whether that has been replaced or withdrawn.
     pub(crate) fn message(&self, id: &MessageId) -> StoreResult<Message> {
         let mut message = self.db.message(id)?.ok_or_else(|| unknown_message(id))?;
         message.decision_status = self.decision_status(message.content.kind, id)?;
         Ok(message)
     }
 
-    /// Returns a message without its body, with its status if it is a decision.
     pub(crate) fn summary(&self, id: &MessageId) -> StoreResult<Summary> {
         let mut summary = self.db.summary(id)?.ok_or_else(|| unknown_message(id))?;
         summary.decision_status = self.decision_status(summary.kind, id)?;

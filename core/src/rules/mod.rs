@@ -1,4 +1,4 @@
-//! The rules of coordination, written as methods of one open transaction.
+//! This module holds the rules of coordination, which are written as methods of one open transaction.
 //!
 //! A rule reads and changes the store, and records the events that describe its change. It parses
 //! no arguments and wakes nobody. The public types here are the results that commands print.
@@ -27,7 +27,7 @@ pub use self::sync::{Delta, History, Snapshot, Synced, Thread};
 use crate::store::{Access, Db, Store, StoreResult};
 use crate::{Result, Timestamp, Workspace, World};
 
-/// One open transaction. The other files in this folder add the rules as its methods.
+/// Stands for one open transaction. The other files in this folder add the rules as its methods.
 pub(crate) struct Transaction<'a> {
     pub(crate) db: Db<'a>,
     /// The clock is read once, so that all rules in a transaction agree on the time.
@@ -36,7 +36,7 @@ pub(crate) struct Transaction<'a> {
     world: &'a dyn World,
 }
 
-/// A workspace together with its database and a clock, which is all that a transaction needs.
+/// Holds all that a transaction needs: a workspace, its database, and the clock and randomness (`world`).
 pub(crate) struct WorkspaceStore<'a> {
     pub(crate) workspace: Workspace,
     pub(crate) database: Store,

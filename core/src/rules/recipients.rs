@@ -8,12 +8,11 @@ use crate::records::Session;
 use crate::store::StoreResult;
 use crate::{Error, Timestamp, text};
 
-/// An error message lists at most this many names.
 const MAX_NAMES_SHOWN: usize = 10;
 
 impl Transaction<'_> {
-    /// Returns the participants that `names` stand for, in order. A name is a participant id, or
-    /// else the name of a client that exactly one other live participant runs in.
+    /// Returns the participants that `names` stand for, in order. A name is a participant id, or else a
+    /// client's id such as `codex`, if exactly one other participant is online or stale in that client.
     pub(super) fn resolve_recipients(
         &self,
         sender: &Session,
@@ -55,7 +54,7 @@ impl Transaction<'_> {
     }
 
     /// Returns the recipients of a message to the room: every other participant with a session that
-    /// has not ended, however long that session has been silent.
+    /// has neither closed nor died, however old its last heartbeat is.
     pub(super) fn room_recipients(&self, sender: &Session) -> StoreResult<Vec<ParticipantId>> {
         let mut recipients = BTreeSet::new();
         for session in self.db.sessions_open_at(Timestamp::EPOCH)? {

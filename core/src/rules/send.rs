@@ -1,7 +1,7 @@
 //! Checks and records a message, and queues a receipt for each of its recipients.
 //!
-//! A sender may repeat a send under the same retry key. It then gets the first message back, and
-//! nothing new is recorded.
+//! A sender may give a message a *retry key* of its own choice (`--client-message-id`). If it
+//! repeats the send with the same key, it gets the first message back, and nothing new is recorded.
 
 use serde::Serialize;
 
@@ -28,7 +28,7 @@ pub struct Sent {
 
 /// A message that has been checked and is not recorded yet.
 pub(crate) struct Draft {
-    /// The recipients as the sender named them.
+    /// The recipients as the sender named them, each by its participant id or by its client's name.
     to: Vec<String>,
     content: Content,
     retry_key: Option<RetryKey>,
@@ -54,7 +54,6 @@ impl Draft {
 }
 
 impl Transaction<'_> {
-    /// Records a message in `thread`, or else as the start of a new thread.
     pub(crate) fn record_message(
         &self,
         sender: &Session,
@@ -67,7 +66,8 @@ impl Transaction<'_> {
         }
         let to = self.recipients(sender, &draft)?;
         if to.is_empty() {
-            // A change to a decision may turn out to concern nobody else, and then it cannot ask for anything.
+            // A decision that changes others goes to their authors and recipients. If that leaves
+            // nobody but the sender, it becomes a message to the room, which may not ask for anything.
             checked_obligation(draft.content.kind, Some(draft.content.obligation), false)?;
         }
         self.start_history(&sender.session_id, HistoryStart::FirstClaimOrMessage)?;
@@ -101,7 +101,8 @@ impl Transaction<'_> {
         caller: &Credentials,
         draft: Draft,
     ) -> StoreResult<Message> {
-        // The first try has closed the session, so a retry must be recognised before authentication.
+        // A first try that succeeded has closed the session. A closed session fails authentication,
+        // so a retry must be recognised before that.
         let Some(session) = self.find_session(caller)? else {
             return Err(unknown_credentials(caller).into());
         };
@@ -187,8 +188,8 @@ fn key_reused(first: &Message) -> Error {
         .detail("messageId", id)
 }
 
-/// Returns the obligation that the sender chose, or else the default for this kind of message.
-/// It fails if the kind does not allow it, or if it needs a recipient and there is none.
+/// Returns the obligation that the sender chose, or else the default for this kind of message. It fails if
+/// the kind does not allow that obligation, or if a message that names no recipient asks for something.
 pub(crate) fn checked_obligation(
     kind: MessageKind,
     chosen: Option<Obligation>,

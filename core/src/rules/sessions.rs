@@ -11,7 +11,8 @@ use crate::store::StoreResult;
 use crate::vocabulary::{Enforcement, Lifecycle, SessionState};
 use crate::{Error, ReasonCode, Timestamp};
 
-/// How often a session of a hooked client or of the MCP server is expected to send a heartbeat.
+/// A session's *cadence* is how often it is expected to send a heartbeat. This is the cadence of
+/// the sessions that a hook or the MCP server opens.
 const CLIENT_CADENCE: Duration = Duration::from_mins(1);
 
 pub(crate) struct NewSession {
@@ -145,8 +146,9 @@ impl Transaction<'_> {
         Ok(session)
     }
 
-    /// Returns whether the last heartbeat is half a cadence old, lies that far ahead because the
-    /// clock was set back, or names another worktree or branch than the present one.
+    /// Returns whether a new heartbeat should be recorded. That is so if the last one is half a
+    /// cadence old, if it lies that far in the future because the clock was set back, or if the
+    /// session has since changed its worktree or branch.
     pub(crate) fn is_heartbeat_due(&self, session: &Session) -> bool {
         if self.now.distance(session.heartbeat_at) >= session.cadence() / 2 {
             return true;

@@ -1,6 +1,7 @@
 //! Lists the sessions with their presence, and builds the result of `acc status`: who is here, what
-//! they have claimed, and whether those claims can stop a write.
-#![expect(missing_docs, reason = "the protocol documents each field")]
+//! they have claimed, and whether those claims can stop a write. A *live* session is one that is
+//! online or stale, and a claim is *in force* until it expires or its session ends.
+#![expect(missing_docs, reason = "docs/protocol.md lists the fields")]
 
 use serde::Serialize;
 
@@ -17,10 +18,13 @@ use crate::{Resource, Timestamp, text};
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     pub workspace_id: WorkspaceId,
+    /// This is true once the workspace keeps history.
     pub materialised: bool,
     pub protection: Protection,
+    /// Despite its name, this list has one row for each session.
     pub participants: Vec<SessionRow>,
     pub claims: Vec<ClaimRow>,
+    /// This lists the sessions that have an endpoint to be woken through.
     pub delivery_bindings: Vec<DeliveryBinding>,
     pub attention: Vec<Attention>,
     pub counts: Counts,
@@ -42,8 +46,9 @@ pub struct SessionRow {
     pub lifecycle: Lifecycle,
     pub presence: Presence,
     pub intent: Option<String>,
+    /// This says how soon the session would see a new message, and why.
     pub mail: Reachability,
-    /// The time at which `presence` will change if the session stays silent.
+    /// The time at which `presence` will change if no heartbeat comes.
     #[serde(skip)]
     pub changes_at: Option<Timestamp>,
 }
@@ -70,7 +75,6 @@ pub struct Counts {
     pub messages: u32,
 }
 
-/// A session and its presence at the time of the transaction.
 #[derive(Debug, Clone)]
 pub(crate) struct SessionPresence {
     pub(crate) session: Session,
@@ -90,8 +94,8 @@ pub struct RosterRow {
 }
 
 impl Transaction<'_> {
-    /// Returns the status with no `participants` or `delivery_bindings` yet. The caller adds those
-    /// after the transaction, because it may have to wait for the sessions' endpoints.
+    /// Returns the status with `participants` and `delivery_bindings` left empty. The caller fills
+    /// them after the transaction, so that the store is not locked while it waits for handshakes.
     pub(crate) fn status(
         &self,
         live: &[SessionPresence],
@@ -119,7 +123,6 @@ impl Transaction<'_> {
         })
     }
 
-    /// Returns the sessions that are not offline, oldest first.
     pub(crate) fn live_sessions(&self) -> StoreResult<Vec<SessionPresence>> {
         let mut sessions = self.with_presence(self.db.sessions_open_at(self.now)?);
         sessions.retain(|entry| entry.presence != Presence::Offline);
@@ -168,7 +171,8 @@ impl Transaction<'_> {
     }
 }
 
-/// A workspace is guarded only if every claim is guarded and every live session can be stopped.
+/// A workspace is guarded only if every claim is guarded, and the guard can stop the writes of
+/// every live session.
 fn protection(claims: &[ClaimRow], live: &[SessionPresence]) -> Protection {
     let sessions = live.iter().map(|entry| entry.session.enforcement);
     let mut enforcements = claims.iter().map(|claim| claim.enforcement).chain(sessions);

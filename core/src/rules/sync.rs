@@ -1,6 +1,9 @@
-//! Builds the results of `acc sync` (the events since a cursor, a snapshot, or past messages) and the
-//! threads of `acc watch`. Reading them changes no receipt.
-#![expect(missing_docs, reason = "the protocol documents each field")]
+//! Builds the results of `acc sync` and the message threads of `acc watch`. Reading them changes no
+//! receipt.
+//!
+//! The *scope* of a sync says what it returns: new events, those and a snapshot, or past messages.
+//! A *cursor* names the last event or message that the caller has seen.
+#![expect(missing_docs, reason = "docs/protocol.md lists the fields")]
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -17,7 +20,6 @@ use crate::records::{
 use crate::store::{HistoryFilter, Position, ReceiptRow, StoreResult};
 use crate::vocabulary::{MessageKind, Scope};
 
-/// A snapshot holds only this many of the newest messages.
 const SNAPSHOT_LIMIT: usize = 500;
 
 /// The result of `acc sync`, whose shape depends on the scope.
@@ -32,11 +34,12 @@ pub enum Synced {
     },
 }
 
-/// The events since a cursor, and the present sessions.
+/// Holds the events since a cursor, and the `roster`, which lists every recorded session.
 #[derive(Debug, Serialize)]
 pub struct Delta {
     pub cursor: String,
     pub scope: Scope,
+    /// This is true if at most one session is present, nothing needs attention and nothing is claimed.
     pub solo: bool,
     pub attention: Vec<Attention>,
     pub roster: Vec<RosterRow>,
@@ -68,13 +71,13 @@ pub struct Snapshot {
     pub older_messages: Option<usize>,
 }
 
-/// No query for threads loads more messages than this.
+/// Each query that loads messages for threads stops at this many.
 const THREAD_LIMIT: usize = 200;
 
 /// A message and its replies.
 #[derive(Debug)]
 pub struct Thread {
-    /// The first message, or a later one if the first has been pruned.
+    /// The first message, or a later one if `acc prune` has deleted the first.
     pub root: Summary,
     /// The time of the newest message.
     pub last_at: Timestamp,
@@ -83,8 +86,8 @@ pub struct Thread {
 }
 
 impl Transaction<'_> {
-    /// Returns one page of past messages of any `kind` or of one. With `only_current`, it lists the
-    /// decisions that no later decision has changed.
+    /// Returns one page of past messages, of the given `kind` or else of all kinds. With
+    /// `only_current`, it lists the decisions that no later decision has replaced or withdrawn.
     pub(crate) fn history_page(
         &self,
         kind: Option<MessageKind>,
@@ -143,7 +146,8 @@ impl Transaction<'_> {
         })
     }
 
-    /// Returns the threads that wait for someone and then the other recent ones, each newest first.
+    /// Returns the threads in which someone still owes a reply or an acknowledgement, and then the
+    /// other recent ones. Both groups are sorted newest first.
     pub(crate) fn threads(&self) -> StoreResult<Vec<Thread>> {
         let mut messages = Vec::new();
         for position in self.db.history(HistoryFilter::All, None, THREAD_LIMIT)? {

@@ -36,13 +36,11 @@ impl Db<'_> {
         Ok(claims)
     }
 
-    /// Returns a session's claims that expire at or before `time`.
     pub(crate) fn claims_of(&self, owner: &SessionId, time: Timestamp) -> StoreResult<Vec<Claim>> {
         let sql = "SELECT * FROM claims INDEXED BY claims_by_session WHERE session = ? AND expires_at <= ?";
         self.query_claims(sql, (owner, time))
     }
 
-    /// Returns the claims that expire at or after `time`, sorted by resource.
     pub(crate) fn claims_expiring_from(&self, time: Timestamp) -> StoreResult<Vec<Claim>> {
         let sql = "SELECT * FROM claims INDEXED BY claims_by_expiry WHERE expires_at >= ?";
         let mut claims = self.query_claims(sql, [time])?;
@@ -116,7 +114,6 @@ impl Db<'_> {
         self.run(sql, (session, claim, is_shown))
     }
 
-    /// Deletes a session's notices about claims that no longer exist.
     pub(crate) fn delete_stale_notices(&self, session: &SessionId) -> StoreResult<()> {
         let sql = "DELETE FROM notices WHERE session = ? AND NOT EXISTS (SELECT 1 FROM claims WHERE id = claim)";
         self.run(sql, [session])

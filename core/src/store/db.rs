@@ -23,6 +23,7 @@ impl<'a> Db<'a> {
         Self { connection, stamp }
     }
 
+    /// Returns the fields that every record starts with: its JSON format's version and the workspace's id.
     pub(crate) fn stamp(&self) -> Stamp {
         self.stamp.clone()
     }
@@ -48,7 +49,7 @@ impl<'a> Db<'a> {
         )
     }
 
-    /// Returns whether the workspace records history, which it does not while a session is alone in it.
+    /// Returns whether the workspace keeps history yet. The store calls that being "materialised".
     pub(crate) fn has_history(&self) -> StoreResult<bool> {
         self.is_true("SELECT is_materialised FROM workspace", [])
     }
@@ -69,7 +70,7 @@ impl<'a> Db<'a> {
         self.run(sql, (id, actor, type_name, at, Json(payload)))
     }
 
-    /// Returns up to `limit` of the events that follow `sequence`, oldest first.
+    /// Returns up to `limit` of the events that follow the one numbered `sequence`, oldest first.
     pub(crate) fn events_after(&self, sequence: i64, limit: usize) -> StoreResult<Vec<Event>> {
         let sql = "SELECT * FROM events WHERE sequence > ? ORDER BY sequence";
         self.first(limit, sql, [sequence], |row| {
@@ -95,13 +96,11 @@ impl<'a> Db<'a> {
         }
     }
 
-    /// Runs a statement that returns no rows.
     pub(super) fn run(&self, sql: &str, values: impl Params) -> StoreResult<()> {
         self.connection.prepare_cached(sql)?.execute(values)?;
         Ok(())
     }
 
-    /// Returns the query's first row, converted by `read`.
     pub(super) fn one<T>(
         &self,
         sql: &str,
@@ -112,7 +111,6 @@ impl<'a> Db<'a> {
         Ok(statement.query_row(values, read).optional()?)
     }
 
-    /// Returns all of the query's rows, converted by `read`.
     pub(super) fn all<T>(
         &self,
         sql: &str,
@@ -122,8 +120,8 @@ impl<'a> Db<'a> {
         self.first(usize::MAX, sql, values, read)
     }
 
-    /// Returns the query's first `limit` rows. It stops reading there instead of binding a `LIMIT`,
-    /// which would make SQLite compile the statement twice.
+    /// Returns the query's first `limit` rows. It simply stops reading there, because a `LIMIT ?`
+    /// parameter would make SQLite compile the statement again once the value is known.
     pub(super) fn first<T>(
         &self,
         limit: usize,

@@ -16,13 +16,14 @@ const FORMAT: u32 = 1;
 #[cfg(feature = "test-seams")]
 static SIMULATED_FORMAT: AtomicU32 = AtomicU32::new(FORMAT);
 
-/// Lets a test make this process act as a release with a later store format.
+/// Lets a test make this process act as a release with a later store format. The feature
+/// `test-seams` adds such switches, and only builds for tests have it.
 #[cfg(feature = "test-seams")]
 pub fn simulate_store_format(format: u32) {
     SIMULATED_FORMAT.store(format.max(FORMAT), Ordering::Relaxed);
 }
 
-/// Returns the format that this version writes. It refuses a store with a higher one.
+/// Returns the store format that this version writes. A store with a higher format is refused.
 pub fn store_format() -> u32 {
     #[cfg(feature = "test-seams")]
     return SIMULATED_FORMAT.load(Ordering::Relaxed);

@@ -20,7 +20,8 @@ pub(crate) struct Position {
 }
 
 impl Position {
-    /// Returns the values for `(sent_at, id) < (?, ?)`. Without a position, they match every message.
+    /// Returns the two values for the SQL condition `(sent_at, id) < (?, ?)`. If `position` is
+    /// `None`, every message meets that condition.
     pub(super) fn upper_bound(position: Option<&Self>) -> (Timestamp, &str) {
         match position {
             Some(position) => (position.sent_at, position.id.as_str()),
@@ -36,7 +37,6 @@ impl Position {
     }
 }
 
-/// Selects the messages that [`Db::history`] lists.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum HistoryFilter {
     All,
@@ -45,8 +45,9 @@ pub(crate) enum HistoryFilter {
     Heads,
 }
 
-/// A decision and its family, which is named after the smallest id among its original decisions.
-/// Each row holds its family, so finding the heads never walks a chain.
+/// Describes a decision. Decisions that replace or withdraw one another form a *family*, whose id
+/// is the smallest id among those that changed no earlier one. A *head* is a decision that no later
+/// one has changed. Each row holds its family's id, so one query finds all the heads of a family.
 #[derive(Debug, Clone)]
 pub(crate) struct Decision {
     pub(crate) id: MessageId,
@@ -164,7 +165,8 @@ impl Db<'_> {
                            WHERE kind = ? AND (sent_at, id) < (?, ?) ORDER BY sent_at DESC, id DESC";
                 self.first(limit, sql, (kind, sent_at, id), Position::read)
             }
-            // One query for each kind avoids a second index, which every send would have to update.
+            // The index is sorted by kind first, so each kind is queried in turn. A second index,
+            // by time alone, would have to be updated by every send.
             HistoryFilter::All => {
                 let mut merged = Vec::new();
                 for kind in MessageKind::VARIANTS {
@@ -184,7 +186,8 @@ impl Db<'_> {
         self.first(limit, sql, [thread], |row| row.get(0))
     }
 
-    /// Counts the messages without scanning them, as the highest sequence number less those pruned.
+    /// Counts the messages without scanning them. Messages are numbered in order, and the column `pruned`
+    /// says how many of the numbers up to the highest are unused since `acc prune` deleted their messages.
     pub(crate) fn message_count(&self) -> StoreResult<u32> {
         let sql = "SELECT ifnull((SELECT max(sequence) FROM messages), 0) - pruned FROM workspace";
         Ok(self.value(sql, [])?.unwrap_or(0))

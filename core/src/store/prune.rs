@@ -10,7 +10,8 @@ use crate::id::{MessageId, SessionId};
 pub(crate) struct Batch<T> {
     /// These are the keys of the rows that may be deleted.
     pub(crate) removable: Vec<T>,
-    /// The next batch starts after this sequence number. It is `None` when no rows were left to scan.
+    /// Rows are numbered in order, and the next batch starts after this number. It is `None` when
+    /// no rows were left to scan.
     pub(crate) next: Option<i64>,
 }
 
@@ -32,7 +33,8 @@ impl Db<'_> {
         self.query_batch(sql, after, cutoff)
     }
 
-    /// Finds events from before `cutoff`. The newest is kept, so that no sequence number is used twice.
+    /// Finds events from before `cutoff`. The newest event is kept, because SQLite numbers a new
+    /// row after the highest that exists, and would otherwise use a number twice.
     pub(crate) fn old_events(&self, after: i64, cutoff: Timestamp) -> StoreResult<Batch<i64>> {
         let sql = "SELECT sequence, sequence, occurred_at < ?2 AND sequence < (SELECT max(sequence) FROM events)
                    FROM events WHERE sequence > ?1 ORDER BY sequence";
@@ -75,7 +77,7 @@ impl Db<'_> {
         Ok(())
     }
 
-    /// Returns one batch of free pages to the file system, and says whether there were any.
+    /// Shrinks the database file by one batch of SQLite's unused pages, and returns whether there were any.
     pub(crate) fn release_pages(&self) -> StoreResult<bool> {
         let sql = format!("PRAGMA incremental_vacuum({BATCH_SIZE})");
         let released = self.all(&sql, [], |_| Ok(()))?;

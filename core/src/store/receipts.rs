@@ -11,7 +11,7 @@ use crate::id::{MessageId, ParticipantId};
 use crate::records::Receipt;
 use crate::vocabulary::{Obligation, ReceiptState};
 
-/// Holds a receipt with its delivery state, and the fields of its message that queries filter on.
+/// Holds a receipt, its wake state, and copies of those fields of its message that queries filter on.
 #[derive(Debug, Clone)]
 pub(crate) struct ReceiptRow {
     pub(crate) receipt: Receipt,
@@ -23,19 +23,17 @@ pub(crate) struct ReceiptRow {
     pub(crate) wake: WakeState,
 }
 
-/// Says whether the recipient has been woken for a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum WakeState {
     Unsent,
-    /// The sender could not reach the recipient, so the sender's next hook will try.
+    /// A sandbox kept the sender from waking the recipient, so the sender's next hook will try.
     Deferred,
     Sent,
 }
 
 stored_as_text!(WakeState);
 
-/// Counts the messages in a participant's inbox.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct InboxCounts {
     /// These have not been shown yet.
@@ -51,7 +49,7 @@ impl ReceiptRow {
         self.is_listed && self.receipt.state == ReceiptState::Queued
     }
 
-    /// Returns what this receipt adds to each of its recipient's [`InboxCounts`], in their order.
+    /// Returns what this receipt adds to its recipient's counts of `[queued, replies, acknowledgements]`.
     fn counted_as(&self) -> [i32; 3] {
         match self.obligation {
             _ if !self.is_listed => [0, 0, 0],
@@ -99,7 +97,7 @@ impl Db<'_> {
         self.query_receipts(limit, sql, [to])
     }
 
-    /// Returns the oldest receipts for which a reply or an acknowledgement is owed `by` a participant.
+    /// Returns the oldest receipts for which the participant `by` still owes a reply or an acknowledgement.
     pub(crate) fn owed(&self, by: &ParticipantId, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
         let sql = "SELECT * FROM receipts INDEXED BY owed
                    WHERE is_listed AND obligation != 'none' AND recipient = ? ORDER BY sent_at, message";
@@ -160,7 +158,8 @@ impl Db<'_> {
         Ok(counts.unwrap_or_default())
     }
 
-    /// Writes `row`. If it exists already, `previous` must be its value as read in this transaction.
+    /// Writes `row`. If the receipt exists already, `previous` must be its value as read in this
+    /// transaction, because the counts change by the difference between the two.
     pub(crate) fn save_receipt(
         &self,
         previous: Option<&ReceiptRow>,

@@ -15,7 +15,8 @@ impl Db<'_> {
         self.one(sql, [id], |row| self.read_session(row))
     }
 
-    /// Returns the open sessions that silence had not yet made offline at `time`, oldest first.
+    /// Returns the open sessions whose last heartbeat is recent enough that they are not offline at
+    /// `time`, oldest first. It does not check whether their processes are alive.
     pub(crate) fn sessions_open_at(&self, time: Timestamp) -> StoreResult<Vec<Session>> {
         let sql = "SELECT * FROM sessions INDEXED BY open_sessions WHERE lapses_at >= ?";
         self.query_sessions(sql, [time])
@@ -57,7 +58,8 @@ impl Db<'_> {
         )
     }
 
-    /// Deletes a session without leaving a trace: a participant with no other session goes too.
+    /// Deletes a session, and every participant that then has none. This is for a store that keeps
+    /// no history, where a session must leave nothing behind.
     pub(crate) fn delete_lone_session(&self, session: &Session) -> StoreResult<()> {
         self.run("DELETE FROM sessions WHERE id = ?", [&session.session_id])?;
         let sql = "DELETE FROM participants WHERE id NOT IN (SELECT participant FROM sessions)";

@@ -1,7 +1,8 @@
 //! This module finds a directory's git repository and branch by reading `.git`, `commondir` and `HEAD`,
 //! as `gitrepository-layout(5)` describes them. It never runs git or reads git's environment variables.
 //!
-//! A file that cannot be read counts as missing, since most directories are not the top of a worktree.
+//! A file that cannot be read counts as missing. That is no error, because every directory above
+//! the caller's is tried and most of them have no `.git`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,18 +11,18 @@ use acc_platform::{files, paths};
 
 const MAX_LINE_BYTES: u64 = 4096;
 
-/// Describes one worktree of a repository.
 #[derive(Debug, Clone)]
 pub(super) struct Checkout {
     pub(super) root: PathBuf,
-    /// All worktrees of the repository share this git directory. Its links are resolved.
+    /// All worktrees of the repository share this git directory. The path holds no symbolic links.
     pub(super) common_dir: PathBuf,
     /// This git directory holds the worktree's own `HEAD`.
     git_dir: PathBuf,
 }
 
 impl Checkout {
-    /// Returns the worktree whose top directory is `root`, if there is one. `root` must hold no links.
+    /// Returns the worktree whose top directory is `root`, if there is one. The symbolic links in
+    /// the path `root` must be resolved already.
     pub(super) fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let kind = fs::symlink_metadata(&dot_git).ok()?.file_type();
@@ -33,7 +34,8 @@ impl Checkout {
         let common_dir = if kind.is_dir() {
             git_dir.clone()
         } else {
-            // Only a linked worktree has this file. Any other git directory is its own common directory.
+            // Only a linked worktree, which `git worktree add` makes, has a `commondir` file. Any
+            // other git directory is its own common directory.
             let relative = read_after_prefix(&git_dir.join("commondir"), "").unwrap_or_default();
             fs::canonicalize(git_dir.join(relative)).ok()?
         };
@@ -46,7 +48,8 @@ impl Checkout {
 
     pub(super) fn branch(&self) -> Option<String> {
         let branch = read_after_prefix(&self.git_dir.join("HEAD"), "ref: refs/heads/")?;
-        // A repository in the reftable format has this placeholder in `HEAD`, whatever its branch is.
+        // A repository that keeps its branches in git's "reftable" format always has this
+        // placeholder in `HEAD`, so its branch stays unknown.
         (branch != Path::new(".invalid")).then(|| branch.display().to_string())
     }
 

@@ -1,6 +1,6 @@
-//! This module finds the workspace that a directory belongs to. The nearest `acc.workspace.json`
-//! decides. Without one, the workspace is the git repository with all its worktrees, or else the
-//! directory itself.
+//! This module finds the workspace that a directory belongs to. The nearest *config*, a file named
+//! `acc.workspace.json`, decides. Without one, the workspace is the git repository with all its
+//! worktrees, or else the directory itself.
 
 pub mod config;
 mod git;
@@ -23,13 +23,15 @@ pub struct Workspace {
     pub id: WorkspaceId,
     /// The source says where the id comes from.
     pub source: Source,
-    /// `file:` paths are relative to this directory: the current git worktree, or else the first root.
+    /// The paths of `file:` resources are relative to this directory. It is the current git worktree,
+    /// or else the first of the `roots` that the config lists, or else the directory itself.
     pub root: PathBuf,
     config: Option<Config>,
     checkout: Option<Checkout>,
 }
 
-/// Says how to treat a directory that was named without a final `/**`.
+/// Says how to treat a resource that names a directory without the final `/**` that would make it a
+/// *tree*, which covers everything beneath it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum BareDirectory {
     /// Reports an error, because a claim on it would protect nothing inside it.
@@ -40,7 +42,7 @@ pub(crate) enum BareDirectory {
 
 impl Workspace {
     /// Finds the workspace of `cwd`, or of `ACC_WORKSPACE_ROOT` if that is set. If `config_file` is
-    /// given, it is used instead of searching for one.
+    /// given, no other config is searched for.
     pub fn discover(
         cwd: &Path,
         config_file: Option<&Path>,
@@ -55,7 +57,7 @@ impl Workspace {
         Self::from_parts(&start, file, checkout)
     }
 
-    /// Returns the directory that discovery starts in, with its links resolved.
+    /// Returns the directory in which [`Self::discover`] starts, with its symbolic links resolved.
     pub fn start(cwd: &Path, environment: &Environment) -> Result<PathBuf> {
         let start = match environment.os("ACC_WORKSPACE_ROOT").map(Path::new) {
             Some(root) if root.is_relative() => {
@@ -108,7 +110,8 @@ impl Workspace {
     }
 
     fn from_parts(start: &Path, file: Option<PathBuf>, checkout: Option<Checkout>) -> Result<Self> {
-        // A config file that is not committed exists only in the main worktree.
+        // A config that is not committed is missing from the repository's other worktrees, so the
+        // main worktree is tried too.
         let file = file.or_else(|| config::file_in(checkout.as_ref()?.main_worktree()?));
         let config = file.as_deref().map(Config::read).transpose()?;
         let (id, source) = match (&config, &checkout) {
@@ -159,7 +162,6 @@ impl Workspace {
         roots.collect()
     }
 
-    /// Returns the most bytes that a hook may add to a model's context.
     pub(crate) fn context_budget(&self) -> usize {
         match &self.config {
             Some(config) => config.policy.context_budget_bytes,
@@ -180,7 +182,8 @@ impl Workspace {
         let Some(path) = text.strip_prefix("file:") else {
             return Ok(resource);
         };
-        // Resolve the path as it was written. Normalising it first would get `..` after a link wrong.
+        // The path is resolved as it was written. `Resource::parse` drops `link/..` as text, which
+        // gives the wrong place if `link` is a symbolic link.
         let real = resolve(&self.root.join(path.trim_end_matches('*')));
         let is_bare_directory = !path.ends_with("**") && real.is_dir();
         if is_bare_directory && bare == BareDirectory::Refuse {

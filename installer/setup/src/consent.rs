@@ -16,7 +16,8 @@ use crate::detect::Shell;
 pub(crate) struct Consent {
     pub(crate) policy: WakePolicy,
     pub(crate) route: WakeRoute,
-    /// The start-up files that put the shim on `PATH`. Only the channel route has any.
+    /// The shell's start-up files that put the *shim* on `PATH`. That is a script with the client's name,
+    /// which starts the client with the channel route's MCP server. Only that route has any such files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) shell_files: Vec<PathBuf>,
 }
@@ -28,7 +29,7 @@ pub enum WakeRoute {
     /// `acc` writes to the client's own socket.
     #[default]
     Socket,
-    /// A shim on `PATH` starts the client with an MCP channel, which `acc` then notifies.
+    /// The shim starts the client with a second MCP server of ours, which passes each wake on.
     Channel,
 }
 

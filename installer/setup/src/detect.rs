@@ -1,7 +1,7 @@
 //! Finds each client's program on `PATH` and its version, and the start-up files of the user's shell.
 //!
-//! Some clients take two seconds to print their version. A client is therefore run only if neither
-//! its package's files nor the install record give the version.
+//! Some clients take two seconds to print their version. A client is therefore run only if its
+//! package's files do not give the version, and no earlier install has recorded it.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -19,10 +19,9 @@ use crate::{Home, Machine};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// What is known about a client's program.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct DetectedClient {
-    /// The program's place on `PATH`, if it has one.
+    /// The path at which the program was found on `PATH`, if it was.
     pub(crate) program: Option<PathBuf>,
     pub(crate) version: Option<Version>,
     /// The program's size and modification time, if it had to be run to learn the version.
@@ -44,7 +43,7 @@ pub(crate) fn detect(
         }
         let mut clients = Vec::new();
         for (adapter, search) in searches {
-            // A search that panicked has printed why, and its client counts as not found.
+            // A search that panicked has printed why, and its client is treated as not found.
             let client = search.join().unwrap_or_default();
             log::debug!("{}: {client:?}", adapter.profile().id);
             clients.push((adapter, client));
@@ -81,7 +80,8 @@ impl DetectedClient {
     }
 }
 
-/// The result only saves a later run of the program, so an error does not matter.
+/// Returns the program's size and modification time, which show later whether it must be asked for its
+/// version again. An error gives `None`, because the result only saves time.
 fn size_and_time(program: &Path) -> Option<(u64, i64)> {
     let metadata = program.metadata().ok()?;
     let modified = metadata.modified().unwrap_or(UNIX_EPOCH);
@@ -118,7 +118,8 @@ fn start_probe(
         .ok()
 }
 
-/// A shell in whose start-up files the channel route can put its shim on `PATH`.
+/// A shell that the channel route works with. Its start-up files must put a script of ours on `PATH`,
+/// which has the client's name and starts the client with that route's MCP server.
 pub(crate) enum Shell {
     Zsh(PathBuf),
     Bash,
@@ -148,7 +149,8 @@ impl Shell {
     }
 }
 
-/// Asks zsh itself for `ZDOTDIR`, because `.zshenv` or `.zprofile` may set it without exporting it.
+/// Returns the directory of `.zshrc`. It asks zsh itself for `ZDOTDIR`, which names that directory,
+/// because `.zshenv` or `.zprofile` may set the variable without exporting it.
 fn zsh_directory(zsh: &Path, home: &Home) -> PathBuf {
     let exported = home.variables.absolute_path("ZDOTDIR");
     let mut variables: Vec<_> = home.machine.environment.iter().collect();

@@ -23,7 +23,7 @@ pub struct InstallOptions<'a> {
     pub adapters: &'a [String],
     /// Which messages may wake an idle session.
     pub delivery: Option<WakePolicy>,
-    /// How a client with two routes is woken.
+    /// Whether a client that has both ways is woken through its socket or by the channel route.
     pub route: Option<WakeRoute>,
     /// Whether models may run `acc` without the user's approval.
     pub allow_rules: Option<bool>,
@@ -35,19 +35,21 @@ pub struct InstallOptions<'a> {
     pub confirm: Option<&'a dyn Fn(&str) -> bool>,
 }
 
-/// Lists the missing directories above the link and the data home, so that a purge can remove them.
+/// Lists the missing directories above the link `~/.local/bin/acc` and above the data home, which the
+/// install will create, so that `acc uninstall --purge` can remove them.
 pub fn directories_to_create(home: &Home) -> Vec<PathBuf> {
     let layout = home.machine.layout;
     let link = CommandLink::new(&home.path, layout);
     let missing = missing_directories(&link.path).chain(missing_directories(&layout.root));
-    // The record is JSON, which cannot hold a path that is not UTF-8.
+    // They are saved in a JSON file, which cannot hold a path that is not UTF-8.
     missing.filter_map(Path::to_str).map(Into::into).collect()
 }
 
 /// Installs into the chosen clients. A problem with one client's files is part of the report.
 pub fn install(options: &InstallOptions, home: &Home) -> Result<SetupReport, Error> {
     let machine = home.machine;
-    // Questions are asked before the record is locked, so that no update has to wait for an answer.
+    // Questions are asked before the record of installations is locked, so that no update has to wait
+    // for the user's answer.
     let choices = Choices::make(options, home, &Record::read(machine)?);
 
     let mut record = Record::open(options.dry_run, machine)?;
@@ -107,7 +109,6 @@ fn maintained_installations(adapter: &Adapter, home: &Home, record: &Record) -> 
     record.select(|each| each.adapter_id == id && home.covers(&each.home) && each.is_maintained())
 }
 
-/// The clients to install into, and the user's answers about them.
 #[derive(Default)]
 struct Choices {
     clients: Vec<(&'static Adapter, DetectedClient)>,

@@ -11,8 +11,9 @@ use crate::Layout;
 use crate::consent::Consent;
 use crate::detect::DetectedClient;
 
-/// One installation, identified by its adapter and its root. A client with several profiles has
-/// several. It holds all that an update needs, because that may run without the user's variables.
+/// One installation, identified by its adapter and its `root`. A client with several configuration
+/// directories has several. It holds all that a refresh needs, because an update may run without the
+/// user's environment variables.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Installation {
@@ -29,7 +30,6 @@ pub(crate) struct Installation {
     pub(crate) owned: Ownership,
 }
 
-/// Why an installation's files cannot be changed.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Problem {
     #[error(transparent)]
@@ -89,7 +89,6 @@ impl Problem {
         path
     }
 
-    /// Says what the user must do before the command can succeed.
     pub(crate) fn next_step(&self) -> &'static str {
         let Self::File(error) = self else {
             return "give that directory another name";

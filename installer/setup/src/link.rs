@@ -1,7 +1,7 @@
 //! Creates and removes `~/.local/bin/acc`, the link that puts `acc` on the user's `PATH`.
 //!
-//! The link is not in the install record, because its target shows whether it is ours. It stays
-//! until the runtime is purged.
+//! No ownership is saved for the link, because its target shows whether it is ours. It stays until
+//! `acc uninstall --purge` deletes the runtime.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use acc_installer::{Artifact, Error, FileChange, Options, Ownership, Plan};
 
 use crate::Layout;
 
-/// The number of names in `runtime/bin/acc`, with which the path of every launcher ends.
+/// Every data home's launcher has a path that ends in `runtime/bin/acc`, which is this many components.
 const LAUNCHER_DEPTH: usize = 3;
 
 pub(crate) struct CommandLink {

@@ -1,4 +1,5 @@
-//! Answers the questions that hooks, servers and the shim have about the install record.
+//! Answers questions about the *install record*, the file that lists the installations and consents,
+//! for hooks, MCP servers and the script that starts a client for the channel route.
 //!
 //! These callers must be fast and must not fail. They decode only a small part of the record, and
 //! treat a record that cannot be read as an empty one.
@@ -80,8 +81,9 @@ impl WakeRoutes for RecordedRoutes {
     }
 }
 
-/// Returns the flag that makes the program `client` load acc's channel, if the user has chosen that
-/// route and the client supports it. `is_available` is asked whether `acc` can coordinate now.
+/// Returns the option that makes the program `client` load the channel route's MCP server, if the user
+/// has chosen that route and the client supports it. If `is_available` says that `acc` cannot use its
+/// stores now, there is no option.
 pub fn channel_flag(
     client: &Path,
     arguments: &[OsString],

@@ -3,10 +3,10 @@
 //! ```text
 //! <data home>/acc/      0700
 //!   runtime/            launchers and generations, laid out by `acc_launcher`
-//!   installs.json       what the installer wrote, and each client's delivery consent
+//!   installs.json       what the installer wrote, and the user's consent to wake each client
 //!   installs.lock       held while that record is changed
 //!   backups/            installed files as they were before they were restored
-//!   shims/              what the channel route puts first on `PATH`
+//!   shims/              scripts, first on `PATH`, that start a client with the channel route
 //!   bindings/           what ties each client's conversation to a session
 //!   workspaces/<id>/    the stores, and the only part that a client's sandbox may write
 //! ```
@@ -36,7 +36,7 @@ impl Machine<'_> {
 /// The home directory whose clients a command works on.
 #[derive(Debug)]
 pub struct Home<'a> {
-    /// The machine that it is on.
+    /// The data home and the environment that the command works with.
     pub machine: Machine<'a>,
     /// The absolute path of the directory.
     pub path: PathBuf,
@@ -66,7 +66,6 @@ impl<'a> Home<'a> {
         })
     }
 
-    /// Returns the client's configuration directory.
     pub(crate) fn root_of(&self, adapter: &Adapter) -> PathBuf {
         adapter.profile().root(&self.path, &self.variables)
     }
@@ -93,7 +92,7 @@ impl<'a> Home<'a> {
     }
 }
 
-/// The paths in one data home. The launcher decides the three that belong to the runtime.
+/// The paths in one data home. The launcher's crate decides `runtime`, `launchers` and `generations`.
 #[derive(Debug, Clone)]
 pub struct Layout {
     /// The directory `<data home>/acc`, with its links resolved.
@@ -107,7 +106,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Returns the path of an entry point such as `acc-hook`, as the clients' settings name it.
+    /// Returns the path of the launcher with this name, such as `acc-hook`, as the clients' settings
+    /// spell it.
     pub fn entry_point(&self, name: &str) -> PathBuf {
         self.launchers.join(name)
     }

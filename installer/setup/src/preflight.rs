@@ -51,8 +51,8 @@ fn check_path_owner(path: &Path) -> Result<(), Error> {
     Err(error.hint(hint).detail("reason", "foreign_owner"))
 }
 
-/// Fails if the data home is that of the Node package which `acc` replaces. That package uses the
-/// same file names for other formats.
+/// Fails if the data home is in use by agents-can-communicate, the earlier Node program that `acc`
+/// replaces. That program uses the same file names for other formats.
 pub fn check_no_node_package(layout: &Layout) -> Result<(), Error> {
     let Some(found) = find_node_package_file(layout) else {
         return Ok(());
@@ -69,7 +69,7 @@ pub fn check_no_node_package(layout: &Layout) -> Result<(), Error> {
     Err(error.detail("reason", "node_package"))
 }
 
-/// Read errors are ignored here, because a file that cannot be read proves nothing.
+/// Finds a file that only the Node program writes. A file that cannot be read proves nothing, and is skipped.
 fn find_node_package_file(layout: &Layout) -> Option<PathBuf> {
     let names = ["control.json", "launchers", "bin/acc.mjs"];
     let mut candidates = names.map(|name| layout.runtime.join(name)).to_vec();

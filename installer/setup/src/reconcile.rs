@@ -1,7 +1,8 @@
 //! Plans and makes the changes that bring installations' files to a goal.
 //!
-//! The record is saved both before and after the files change, so it covers all of our files
-//! whenever the process is killed. Running a command again then finishes the work or undoes it.
+//! The *record*, the file that lists what each installation owns, is saved both before and after the
+//! files change. It therefore covers all of our files, at whatever moment the process is killed.
+//! Running a command again then finishes the work or undoes it.
 
 use std::path::Path;
 use std::time::Duration;
@@ -15,10 +16,9 @@ use serde::Serialize;
 use crate::installation::{Installation, Problem};
 use crate::record::Record;
 
-/// A file that another program keeps saving is planned and tried at most this many times.
+/// If another program keeps saving a file between our plan and our write, we try at most this many times.
 const MAX_ATTEMPTS: u32 = 5;
 
-/// The state that an installation's files should reach.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Goal {
     /// Everything that the adapter wants exists, and the user's edits to our files are kept.
@@ -42,7 +42,7 @@ pub(crate) struct Reconciliation {
 
 /// The changes that are planned for one installation, or that have been made.
 pub(crate) struct Changes {
-    /// The plan, until it is applied.
+    /// This holds the plan until it is applied, and is `None` afterwards.
     pending: Option<Plan>,
     pub(crate) files: Vec<FileChange>,
     pub(crate) wiring: Wiring,
@@ -96,7 +96,7 @@ pub(crate) fn reconcile(
 }
 
 fn apply(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Error> {
-    // 1. Record the intent, which lists every file that may be ours at some moment of the change.
+    // 1. Record every file that may be ours at some moment of the change.
     for each in &*all {
         let mut intent = each.installation.clone();
         if let Ok(changes) = &each.result

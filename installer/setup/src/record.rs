@@ -22,7 +22,6 @@ use crate::{Home, Layout, Machine};
 pub(crate) const FORMAT: Format = Format::schema_version(1);
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The install record of one data home.
 pub(crate) struct Record<'a> {
     pub(crate) machine: Machine<'a>,
     pub(crate) contents: Contents,
@@ -39,7 +38,7 @@ pub(crate) struct Contents {
     pub(crate) consents: BTreeMap<String, Consent>,
     #[serde(rename = "installs")]
     pub(crate) installations: Vec<Installation>,
-    /// The directories that were created above the data home and above `~/.local/bin/acc`.
+    /// The missing parent directories of the data home and of `~/.local/bin/acc` that an install created.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) directories: BTreeSet<PathBuf>,
 }
@@ -84,7 +83,8 @@ impl<'a> Record<'a> {
         self.lock = None;
     }
 
-    /// Writes the record, leaving out the installations that own no file and their consents.
+    /// Writes the record. It leaves out each installation that owns nothing, and the consent for each
+    /// client that has no installation left.
     pub(crate) fn save(&mut self) -> Result<(), Error> {
         let layout = self.machine.layout;
         let mut contents = self.contents.clone();
@@ -106,7 +106,6 @@ impl<'a> Record<'a> {
         Ok(())
     }
 
-    /// Returns a copy of each installation that `is_wanted` accepts.
     pub(crate) fn select(&self, is_wanted: impl Fn(&Installation) -> bool) -> Vec<Installation> {
         let all = self.contents.installations.iter();
         all.filter(|each| is_wanted(each)).cloned().collect()
@@ -129,7 +128,7 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Adds an installation, or replaces the one that has the same adapter and root.
+    /// Adds an installation, or replaces the one that has the same adapter and configuration directory.
     pub(crate) fn put(&mut self, installation: Installation) {
         let all = &mut self.contents.installations;
         match all.iter_mut().find(|each| each.has_same_key(&installation)) {
@@ -147,7 +146,6 @@ impl<'a> Record<'a> {
         installation.site(self.consent(&installation.adapter_id), self.machine.layout)
     }
 
-    /// Lists what earlier commands found out about the clients' programs.
     pub(crate) fn known_clients(&self) -> Vec<&DetectedClient> {
         let installations = &self.contents.installations;
         installations.iter().map(|each| &each.client).collect()
@@ -177,7 +175,8 @@ impl Contents {
         self.directories = directories.map(|path| rebase(path, &old, &new)).collect();
     }
 
-    /// Returns both homes if the data home has moved, and has the same place in each of them.
+    /// Returns the user's old and new home directory, if the data home has moved and has the same
+    /// relative path in both.
     fn old_and_new_home(&self, machine: Machine) -> Option<(PathBuf, PathBuf)> {
         let (old_root, new_root) = (self.root.as_ref()?, &machine.layout.root);
         let new_home = machine.user_home()?;
@@ -201,7 +200,8 @@ fn rebase(path: &Path, old: &Path, new: &Path) -> PathBuf {
 }
 
 fn acquire_lock(layout: &Layout) -> io::Result<std::fs::File> {
-    // This creates `workspaces` too, because a sandbox can only be granted a directory that exists.
+    // This creates `workspaces` too, because a client's sandbox can be allowed to write a directory
+    // only if that directory exists.
     files::create_directories(&layout.workspaces())?;
     let file = files::create_options(files::PRIVATE).open(layout.record_lock())?;
     lock::acquire(file.into_file(), Lock::Exclusive, LOCK_TIMEOUT)

@@ -10,8 +10,9 @@ use crate::reconcile::{AdapterFailure, Goal, Reconciliation, reconcile};
 use crate::record::Record;
 use crate::{Home, Machine, check_owner};
 
-/// Restores our files, and undoes the edits that `findings` name if `confirm` agrees. It returns a
-/// line for each repair. Even without findings, it tidies up after an install that was killed.
+/// Restores our files. If `findings` name files that the user has edited, it asks through `confirm`
+/// whether to undo those edits. It returns a line for each repair. Even without findings, it tidies up
+/// after an install that was killed.
 pub fn repair(
     findings: &[Finding],
     confirm: &dyn Fn(&str) -> bool,
@@ -35,7 +36,7 @@ pub fn repair(
     let mut repaired = Vec::new();
     let workspaces = machine.layout.workspaces();
     if !workspaces.exists() {
-        // Opening the record creates this directory.
+        // `Record::open`, just below, creates this directory.
         repaired.push(format!("restored `{}`", workspaces.display()));
     }
     let mut record = Record::open(false, machine)?;
@@ -71,8 +72,8 @@ fn repairable(record: &Record, home: &Home) -> Vec<Installation> {
     record.select(|each| home.covers(&each.home) && each.is_maintained())
 }
 
-/// Brings every installation up to date, or on a dry run proves that it could, and returns what
-/// failed. It works from the install record alone, starts no process, and can be repeated.
+/// Brings every installation up to date, or on a dry run checks that it could, and returns what failed. It
+/// works only from the record of installations, `installs.json`, starts no process, and can be repeated.
 pub fn refresh(dry_run: bool, machine: Machine) -> Vec<AdapterFailure> {
     let path = machine.layout.record();
     if !path.exists() {

@@ -1,6 +1,7 @@
-//! Removes `acc` from clients, and on a purge deletes its data too.
+//! Removes `acc` from clients. With `--purge`, it deletes `acc`'s data too.
 //!
-//! It works from the install record, so it needs neither the client nor the client's variables.
+//! It works from the *install record*, the file that lists what each installation wrote, so it needs
+//! neither the client nor the client's environment variables.
 
 use std::path::PathBuf;
 
@@ -58,7 +59,8 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     }
     let reconciliations = reconcile(&mut record, leaving, Goal::Uninstall)?;
 
-    // An updater takes its own lock before the record's, so holding ours here could deadlock.
+    // Pausing updates, below, waits for the updater's lock, and an updater that has that lock may be
+    // waiting for the record's. Keeping the record locked here could therefore deadlock.
     record.unlock();
     let is_none_left = !dry_run && record.select(|each| !each.owned.is_empty()).is_empty();
     if is_none_left {
@@ -89,7 +91,8 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     Ok(report)
 }
 
-/// Adds exact copies of our files to the record if it lacks the client, so that they are removed.
+/// If the record has no installation for this client, adds the files and entries that are exactly as
+/// we would write them, so that they are removed too.
 fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
     let mut installation = record.get_or_new(adapter, home);
     if !installation.owned.is_empty() {
@@ -102,7 +105,8 @@ fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
         return;
     };
     let artifacts = adapter.wiring(&site).artifacts;
-    // If another data home is installed here, it still needs the files that are the same as ours.
+    // A file with other content at one of our paths may belong to an `acc` with another data home.
+    // That `acc` still needs the files that are the same as ours, so nothing is adopted.
     let installing = Plan::new(&Ownership::default(), &artifacts, &Options::default());
     if installing.is_err_and(|error| matches!(error.cause, Cause::NotOwned)) {
         return;
@@ -116,7 +120,8 @@ fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
     }
 }
 
-/// Deletes our entries one by one, because their directory may be a link to one with other files.
+/// Deletes our files and directories in the data home one by one, because `<data home>/acc` may be a
+/// link to a directory that holds other files too.
 fn purge(record: &Record, dry_run: bool) -> Result<Vec<PathBuf>, Error> {
     let layout = record.machine.layout;
     let mut paths = layout.contents();

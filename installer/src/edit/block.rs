@@ -1,4 +1,5 @@
-//! Adds and removes marked blocks of lines in a shell's start-up script, which may have any encoding.
+//! Adds and removes *blocks*, which are lines of ours between two marker comments, in a shell's
+//! start-up script. The script may have any encoding.
 
 use serde_json::Value;
 
@@ -7,7 +8,8 @@ use crate::{Cause, Entry};
 
 /// A line that ends with one of these operators continues with the next command.
 const OPERATORS: [&str; 4] = ["||", "|", "{", "("];
-/// A line that ends with one of these keywords continues too, unless it is like `echo do`.
+/// A line that ends with one of these keywords continues too, unless the word is only an argument, as
+/// in `echo do`.
 const KEYWORDS: [&str; 3] = ["then", "else", "do"];
 const OPENING_KEYWORDS: [&str; 5] = ["if", "elif", "for", "while", "until"];
 
@@ -94,7 +96,7 @@ fn is_unfinished(script: &str) -> bool {
     is_keyword || OPERATORS.contains(last) || last.ends_with("&&")
 }
 
-/// Returns the lines of a block, whose value is always a string.
+/// Returns the lines of a block. The entry for a block always holds them as one string.
 fn text(entry: &Entry) -> &[u8] {
     entry.value.as_str().unwrap_or_default().as_bytes()
 }

@@ -67,7 +67,7 @@ impl<'a> Brackets<'a> {
         splices
     }
 
-    /// Removes the item that ends at `end`, with one comma and the space that led up to it.
+    /// Removes the item that ends at `end`, with one comma and the white space before the item.
     pub(super) fn remove(&self, end: usize) -> Vec<Splice> {
         let text = self.text;
         let index = self.ends.partition_point(|other| *other < end);

@@ -17,7 +17,8 @@ pub(super) struct Document {
     has_byte_order_mark: bool,
     original: String,
     text: String,
-    /// For a blank JSON file this is an empty [`Form::Section`], as it is for a blank TOML file.
+    /// This is the parsed `text`. A blank JSON file gives an empty [`Form::Section`], as a blank TOML
+    /// file does.
     pub(super) root: Node,
     extra: ExtraEdits,
 }
@@ -39,7 +40,8 @@ impl Document {
         })
     }
 
-    /// Applies `splices`, which must be sorted by position, and parses the result.
+    /// Applies `splices`, each of which replaces one range of the text, and parses the result. They
+    /// must be sorted by position.
     fn splice(&mut self, splices: Vec<Splice>) -> Result<(), Cause> {
         for (range, text) in splices.into_iter().rev() {
             self.text.replace_range(range, &text);
@@ -56,7 +58,8 @@ impl Document {
         self.splice(vec![lines::append_paragraph(&self.text, lines)])
     }
 
-    /// Adds `value` to the `{...}` or `[...]` at `keys`. It goes under the keys `below`, if any.
+    /// Adds `value` to the `{...}` or `[...]` at `keys`. With the keys `a` and `b` in `below`, it is
+    /// added as `a.b`. With none, it is added as an array element.
     fn add_between_brackets(
         &mut self,
         keys: &[String],
@@ -111,7 +114,7 @@ impl Document {
         }
     }
 
-    /// Returns the splices that remove the last of `nodes`, which lead to it from the root.
+    /// Returns the splices that remove a node. `nodes` is the path from the root to that node, which is last.
     fn removal(&self, nodes: &[&Node]) -> Vec<Splice> {
         let node = nodes[nodes.len() - 1];
         let mut above = nodes.iter().rev().skip(1);

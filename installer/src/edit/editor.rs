@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::disk::digest;
 use crate::{Cause, Entry};
 
-/// Edits the text of one shared file in memory.
+/// Edits, in memory, the text of one file of the user's that holds entries of ours.
 pub(crate) trait Editor {
     /// Looks for `entry`. Fails if its table or array has been replaced by a value of another type.
     fn find(&self, entry: &Entry) -> Result<Presence, Cause>;
@@ -32,7 +32,8 @@ pub(crate) enum Presence {
     Edited,
 }
 
-/// The edits that were made only to hold the entries, and that are undone when the entries go.
+/// Records the edits that were made only to make room for the entries, such as a new table. They are
+/// undone when the entries are removed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ExtraEdits {
@@ -55,7 +56,6 @@ impl ExtraEdits {
         self
     }
 
-    /// Records that a line break is being added to the end of `text`.
     pub(super) fn record_final_newline(&mut self, text: &[u8]) {
         self.final_newline = Some(last_line_digest(text));
     }

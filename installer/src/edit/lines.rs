@@ -10,7 +10,6 @@ pub(super) fn delete(range: Range<usize>) -> Splice {
     (range, String::new())
 }
 
-/// Returns the line break that the file uses.
 pub(super) fn line_break(text: &str) -> &'static str {
     match text.find('\n') {
         Some(first) if text[..first].ends_with('\r') => "\r\n",
@@ -43,8 +42,8 @@ pub(super) fn append_paragraph(text: &str, lines: &[String]) -> Splice {
     (end..end, format!("{line_break}{line_break}{paragraph}"))
 }
 
-/// Removes the lines that `span` touches, with up to `breaks` line breaks: 2 also removes the blank
-/// line that sets a paragraph off. A comment after `span` is the user's, so it stays.
+/// Removes the lines that `span` touches, with up to `breaks` line breaks. A `breaks` of 2 also
+/// removes the blank line before a paragraph. A comment after `span` is the user's, so it stays.
 pub(super) fn remove(text: &str, span: Range<usize>, breaks: usize) -> Splice {
     let (mut start, mut end) = (start_of_line(text, span.start), span.end);
     let rest = text[end..].lines().next().unwrap_or("");

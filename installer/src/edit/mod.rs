@@ -40,8 +40,8 @@ pub(crate) fn open(
     Ok(Box::new(Document::open(format, bytes, extra)?))
 }
 
-/// Returns the text of a file that holds only `entries`. The text is a hint for another error's
-/// message, so a failure here merely leaves that hint out.
+/// Returns the text of a file that holds only `entries`, or `None` if that fails. The text is used
+/// only in an error message, to show the user what to add or remove by hand.
 pub(crate) fn render(format: Format, entries: &[Entry]) -> Option<String> {
     let mut editor = open(format, &[], ExtraEdits::default()).ok()?;
     for entry in entries {

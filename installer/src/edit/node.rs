@@ -1,4 +1,4 @@
-//! The tree that both JSON and TOML are parsed into. It holds each value and its place in the text.
+//! Defines the tree that both JSON and TOML are parsed into. It holds each value and its place in the text.
 
 use std::ops::Range;
 
@@ -67,7 +67,7 @@ impl Node {
     pub(super) fn descend(&self, keys: &[String]) -> (&Self, usize) {
         let mut node = self;
         for (depth, key) in keys.iter().enumerate() {
-            // If JSON repeats a key, the last one counts.
+            // If JSON repeats a key, programs that read it use the last value, so this does too.
             match node.children.iter().rfind(|child| child.key == *key) {
                 Some(child) if node.is_table() => node = child,
                 _ => return (node, depth),
@@ -105,8 +105,9 @@ impl Node {
         }
     }
 
-    /// Returns whether it contains all of `marks`, spread over at least as many strings. One string
-    /// does not count for two marks, because a path can contain any word.
+    /// Returns whether this node's strings contain all of `marks`, the texts that identify an entry of
+    /// ours even after the user has edited it. At least as many strings as there are marks must
+    /// contain one, because a single string, such as a path, could contain them all by chance.
     pub(super) fn has_marks(&self, marks: &[String]) -> bool {
         let mut strings = self.strings();
         strings.retain(|string| marks.iter().any(|mark| string.contains(mark)));

@@ -36,7 +36,7 @@ pub enum EntryKind {
 }
 
 impl Directory {
-    /// Opens a directory with a shared lock, so that nobody can [take it alone](Self::try_lock_alone)
+    /// Opens a directory with a shared lock, so that nobody can [lock it exclusively](Self::try_lock_alone)
     /// while it is open. A link in its place is the error [`io::ErrorKind::NotADirectory`].
     pub fn open_shared(path: &Path, timeout: std::time::Duration) -> io::Result<Self> {
         let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
@@ -46,7 +46,8 @@ impl Directory {
                 Err(Errno::ELOOP) => return Err(Errno::ENOTDIR.into()),
                 Err(error) => return Err(error.into()),
             };
-            // Whoever had it alone while we waited may have removed it, and another may have its name.
+            // While we waited, a process with the exclusive lock may have removed the directory, and a
+            // new one may have taken its name.
             if path.symlink_metadata()?.ino() == handle.metadata()?.ino() {
                 let path = path.to_owned();
                 return Ok(Self { handle, path });
@@ -65,8 +66,8 @@ impl Directory {
         &self.path
     }
 
-    /// Takes an exclusive lock unless another process has the directory open, and returns whether it
-    /// did. The shared lock may be gone in either case.
+    /// Takes an exclusive lock unless another process has a lock on the directory, and returns whether
+    /// it did. The attempt may release this process's shared lock even if it fails.
     pub fn try_lock_alone(&self) -> io::Result<bool> {
         lock::try_acquire(&self.handle, Lock::Exclusive)
     }

@@ -71,8 +71,8 @@ pub fn create_options(mode: u32) -> OpenOptions {
     options
 }
 
-/// Does what [`create_directories`] does, but refuses root inside another user's directory. What root
-/// creates there would lock that user out of a part of their own files.
+/// Does what [`create_directories`] does, but fails if this process runs as root and the path is
+/// inside another user's directory. That user could not open what root creates there.
 pub fn create_own_directories(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
@@ -93,7 +93,7 @@ pub fn create_directories(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }
-    // `.` is its own parent, and is no directory to a user who may not search it.
+    // The recursion must stop at `.`, which is its own parent and fails `is_dir` if it may not be searched.
     if parent(path) != path {
         create_directories(parent(path))?;
     }
@@ -141,7 +141,8 @@ pub fn sync(path: &Path) -> io::Result<()> {
 pub fn sync_tree(directory: &Path, entries: &[PathBuf]) -> io::Result<()> {
     checkpoint("sync", directory)?;
     let directory = File::open(directory)?;
-    // Each `fsync` waits for the disk. One `syncfs` waits once, but also for what others have written.
+    // Each `fsync` waits for the disk. One `syncfs` waits once, but also for what other programs have
+    // written, so it pays only for many files.
     #[cfg(target_os = "linux")]
     if entries.len() > 64 {
         nix::unistd::syncfs(directory.file())?;

@@ -57,7 +57,7 @@ impl<'a> Replacement<'a> {
         self.write_draft(contents, mode, None)
     }
 
-    /// Does the same, and keeps the owner and the extended attributes of the file that is replaced.
+    /// Does what [`Self::write`] does, and keeps the owner and extended attributes of the replaced file.
     pub fn write_keeping_attributes(self, contents: &[u8], mode: u32) -> io::Result<Self> {
         let old = optional(fs_err::File::open(self.path()))?;
         self.write_draft(contents, mode, old.as_ref().map(fs_err::File::file))
@@ -131,14 +131,15 @@ impl Drop for Replacement<'_> {
     }
 }
 
-/// Copies a file's extended attributes and access control list (ACL). The mode is not enough: with an
-/// ACL its group bits only limit what that grants, and without one they admit the file's whole group.
+/// Copies a file's extended attributes and access control list (ACL). Copying only the mode could
+/// widen access: with an ACL, the mode's group bits merely cap what the ACL grants, but without one
+/// they give that access to the file's whole group.
 #[cfg(target_os = "linux")]
 fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
     use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
     use rustix::io::Errno;
 
-    /// The kernel allows no longer value, and no longer list of names.
+    /// This is the kernel's limit on an attribute's value, and on a file's list of attribute names.
     const MAX_BYTES: usize = 64 << 10;
     const ACL: &str = "system.posix_acl_access";
 
@@ -153,13 +154,13 @@ fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
         length => length?,
     };
     for name in names[..length].split(|byte| *byte == 0) {
-        // The IMA and EVM attributes sign the old content, so they would be wrong for the new.
+        // These two attributes hold signatures of the old file, so they would be wrong for the new one.
         if matches!(name, b"" | b"security.ima" | b"security.evm") {
             continue;
         }
         let copied = fgetxattr(old, name, &mut value[..])
             .and_then(|length| fsetxattr(new, name, &value[..length], XattrFlags::empty()));
-        // A security module such as `SELinux` labels new files itself, and may refuse this copy.
+        // A security module such as `SELinux` sets its own attributes, and may refuse to let them be copied.
         if !name.starts_with(b"security.") {
             copied?;
         }
@@ -177,7 +178,7 @@ fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
 
     let (old, new) = (old.as_raw_fd(), new.as_raw_fd());
     let flags = COPYFILE_ACL | COPYFILE_XATTR;
-    // SAFETY: Both descriptors stay open during the call, and the state may be null.
+    // SAFETY: Both descriptors stay open during the call, and `fcopyfile` accepts a null `state` argument.
     let status = unsafe { fcopyfile(old, new, std::ptr::null_mut(), flags) };
     match Errno::result(status) {
         Ok(_) | Err(Errno::ENOTSUP) => Ok(()),

@@ -13,7 +13,7 @@ use nix::libc::{self, PROC_PIDTBSDINFO, c_int};
 
 use super::facts::{Scope, Status};
 
-/// Fails with `ESRCH` for a zombie, as it does for a process that is gone.
+/// Reads a process's status. It fails with `ESRCH` for a zombie, as it does for a process that is gone.
 pub(super) fn status(pid: u32) -> io::Result<Status> {
     let mut info = MaybeUninit::<libc::proc_bsdinfo>::zeroed();
     let (buffer, size) = (info.as_mut_ptr().cast(), to_c_int(size_of_val(&info))?);

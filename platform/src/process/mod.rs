@@ -1,8 +1,8 @@
 //! Identifies processes, and finds out whether one is still running.
 //!
-//! A pid alone names nothing: it is reused, and means something else in another pid namespace,
-//! after a restart and on another machine. An [`Identity`] records all of these, and whatever
-//! cannot be judged from here is [`Liveness::Unknown`], never dead.
+//! A pid alone does not identify a process: it is reused, and means something else in another pid
+//! namespace, after a restart and on another machine. An [`Identity`] adds the start time, namespace,
+//! boot and machine. A process that cannot be judged from here is [`Liveness::Unknown`], never dead.
 
 mod facts;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
@@ -64,7 +64,7 @@ impl Process {
             pid: self.pid,
             started: self.status.started,
             scope: current_scope()?.clone(),
-            // Without the id, a process from an earlier boot is unknown instead of dead.
+            // Without the machine's id, the process is judged unknown after a restart, instead of dead.
             machine: system::machine().unwrap_or_default(),
         })
     }
@@ -85,11 +85,11 @@ pub struct Identity {
 /// Says whether a process is still running, as far as this process can tell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Liveness {
-    /// It runs, or is stopped.
+    /// It is running or suspended.
     Alive,
     /// It has exited, whether or not it has been reaped.
     Dead,
-    /// It is on another machine, in another pid namespace, or hidden.
+    /// It is on another machine or in another pid namespace, or this process may not inspect it.
     Unknown,
 }
 
@@ -119,7 +119,8 @@ impl Identity {
     }
 }
 
-/// Returns `None` if the kernel does not tell, in which case no process can be identified.
+/// Returns the current boot and this process's pid namespace. It returns `None` if the kernel does not
+/// tell, in which case no process can be identified.
 fn current_scope() -> Option<&'static Scope> {
     static CURRENT: OnceLock<Option<Scope>> = OnceLock::new();
     CURRENT.get_or_init(|| system::scope().ok()).as_ref()

@@ -36,7 +36,7 @@ pub enum WaitResult {
 }
 
 impl FileWatcher {
-    /// Starts watching. Every change after this call ends a later wait.
+    /// Starts watching. A change after this call is never missed, even if it comes before [`Self::wait`].
     pub fn new(file: PathBuf) -> io::Result<Self> {
         let notifier = Notifier::new()?;
         let mut watcher = Self { notifier, file };
@@ -44,8 +44,8 @@ impl FileWatcher {
         Ok(watcher)
     }
 
-    /// Sleeps until the file changes or `timeout` has passed. With `terminal`, its signals and any
-    /// input on standard input also end the sleep.
+    /// Sleeps until the file changes or `timeout`, if there is one, has passed. If `terminal` is
+    /// given, the signals that it catches and any input on standard input also end the sleep.
     pub fn wait(
         &mut self,
         timeout: Option<Duration>,
@@ -74,7 +74,8 @@ impl FileWatcher {
         Ok(WaitResult::Changed)
     }
 
-    /// Watches the file and its directory, or else the nearest directories under which they will appear.
+    /// Watches the file and its directory. While the file is missing, it watches the two nearest
+    /// directories above it that exist.
     fn subscribe(&mut self) -> io::Result<()> {
         loop {
             let nearest = nearest_existing(&self.file);

@@ -1,5 +1,6 @@
-//! The launcher, installed under five names. It runs before every hook, so it links nothing but
-//! `acc_launcher`, and does without the 17 system calls with which Rust would start a `main`.
+//! This is the launcher, which is installed under each of the five names in `product.rs`. It runs
+//! before every hook, so it must start fast. It links nothing but `acc_launcher`, and defines C's
+//! `main` itself, which saves the 17 system calls that Rust makes before an ordinary `main`.
 #![no_main]
 
 #[path = "../product.rs"]
@@ -7,7 +8,7 @@ mod product;
 
 use std::ffi::{c_char, c_int};
 
-#[expect(unsafe_code, reason = "it is the C library's entry point")]
+#[expect(unsafe_code, reason = "the C library calls this `main`")]
 #[unsafe(no_mangle)]
 extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
     // SAFETY: The C library passes `count` pointers to C strings.

@@ -1,4 +1,4 @@
-//! The list of commands, from which clap derives the parser and the help.
+//! Lists the commands. The library clap derives the argument parser and the help from this list.
 //!
 //! The doc comments here are help text. A command that takes one of core's operations gets its
 //! summary from that operation's struct.
@@ -13,7 +13,8 @@ use super::config;
 use super::coordination::{ExplicitOwner, GLOBAL, Place, WithOwner};
 use crate::{doctor, managed, setup};
 
-/// Each heading of the JSON help, with the first command that goes under it.
+/// `acc help --json` sorts the commands into groups. Each row gives a group's heading and its first
+/// command, and the group runs on in the order of [`Command`] until the next one starts.
 pub(super) const GROUPS: [(&str, &str); 5] = [
     ("See what is going on", "status"),
     ("Share the work", "work"),

@@ -33,7 +33,8 @@ enum ConfigReport {
         file: String,
         preview: String,
     },
-    /// An invalid file is an error instead, so `valid` is always true.
+    /// `valid` is always true, because an invalid file makes the command fail instead of giving
+    /// this report.
     Validate {
         valid: bool,
         present: bool,

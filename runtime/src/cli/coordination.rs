@@ -20,7 +20,7 @@ use serde::Serialize;
 use super::text;
 use crate::printer::{Printer, Report};
 
-/// The heading in the help for the options that every command takes.
+/// The help lists the options that every command takes under this heading.
 pub(super) const GLOBAL: &str = "With every command";
 
 // These options say where to look for the workspace.
@@ -68,15 +68,14 @@ pub(super) struct WithOwner<T: Args> {
 }
 
 impl<T: Args> WithOwner<T> {
-    /// Returns the credentials from the options, or else from the environment.
     fn credentials(&self, environment: &Environment) -> Result<Option<Credentials>> {
         let (session, token) = (self.session.as_deref(), self.generation.as_deref());
         Credentials::resolve(session, token, environment)
     }
 }
 
-// These credentials are never taken from the environment, because a child process inherits that and
-// must not end its parent's session.
+// `acc heartbeat` and `acc detach` take these credentials from options only. A child process
+// inherits the environment, and must not end its parent's session with credentials from there.
 #[derive(Debug, Args)]
 pub(super) struct ExplicitOwner {
     /// The session
@@ -87,7 +86,7 @@ pub(super) struct ExplicitOwner {
     generation: String,
 }
 
-/// One run of a coordination command, in a process that may use the stores.
+/// Stands for one run of a coordination command, in a process that the launcher has admitted to the stores.
 pub(super) struct Invocation<'a> {
     pub(super) name: &'a str,
     pub(super) place: &'a Place,
@@ -121,7 +120,8 @@ impl Invocation<'_> {
         Ok(self.printer.report(&synced, render))
     }
 
-    /// A caller without credentials is refused first, so that it is not left waiting for input.
+    /// Runs `acc message`. The credentials are checked first, so that a caller without them is not
+    /// left waiting for a body on standard input.
     pub(super) fn message(&self, mut given: WithOwner<MessageArgs>) -> Result<Report> {
         self.caller(&given)?;
         read_from_stdin_if_asked(&mut given.args.body)?;
@@ -184,12 +184,11 @@ impl Invocation<'_> {
         Ok(self.printer.report(&pruned, text::pruned))
     }
 
-    /// Opens the workspace of the working directory.
     fn open_here(&self) -> Result<Coordinator<'_>> {
         Ok(self.host.open(self.place.discover(self.host.environment)?))
     }
 
-    /// Opens the workspace that a session was opened in, wherever its owner is now.
+    /// Opens the workspace that the credentials were issued in, whatever directory the caller is in now.
     fn open_for(&self, credentials: &Credentials) -> Result<Coordinator<'_>> {
         let here = self.place.discover(self.host.environment);
         self.host.open_for(credentials, here)
@@ -226,7 +225,7 @@ fn read_from_stdin_if_asked(body: &mut Body) -> Result<()> {
         let cause = format!("cannot read the body from standard input: {error}");
         return Err(Error::data(cause).hint("use `--body`"));
     }
-    // An input that was cut off may end in the middle of a character.
+    // An input over the limit is not checked for UTF-8, because it may have been cut inside a character.
     if bytes.len() <= MAX_BODY_BYTES && str::from_utf8(&bytes).is_err() {
         let cause = "the body on standard input is not UTF-8 text";
         return Err(Error::data(cause).hint("convert it to UTF-8"));

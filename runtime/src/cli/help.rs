@@ -1,4 +1,4 @@
-//! The help of a command: clap's own text, and the same facts as JSON for programs.
+//! Builds the help of a command, both as the text that the argument parser clap writes and as JSON.
 
 use std::collections::BTreeMap;
 
@@ -64,7 +64,8 @@ pub(super) fn describe(path: &[String]) -> Result<Report> {
         };
         command = subcommand.clone();
     }
-    // clap's long help takes three lines for each option, so the short help is given the long description.
+    // clap's long help takes three lines for each option. So its short help is printed instead,
+    // with the command's long description put in.
     let description = command.get_long_about().or(command.get_about()).cloned();
     let page = command.clone().about(description.unwrap_or_default());
     let mut page = page.mut_arg("help", |flag| flag.help("Print help"));

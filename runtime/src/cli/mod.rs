@@ -1,4 +1,4 @@
-//! The `acc` command: it parses its arguments, calls one operation and prints the result.
+//! Runs the `acc` command, which parses its arguments, calls one operation and prints the result.
 
 mod commands;
 mod config;
@@ -21,7 +21,8 @@ use crate::context::Context;
 use crate::printer::{Printer, Report};
 use crate::{doctor, managed, setup, watch};
 
-/// Runs one command line. Help is printed even if no `context` could be made.
+/// Runs one command line. `context` describes this process and its data home. If it is an error, as
+/// when no data home can be found, help is still printed.
 pub(crate) fn run(words: &[OsString], context: Result<Context>) -> ExitCode {
     let mut printer = Printer::Text;
     if words.iter().any(|word| word == "--json") {

@@ -17,7 +17,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::printer::style::{FAINT, GOOD, NAME, PLAIN, STRONG, WARNING};
 
-/// A cell that is wider than this pushes its own row along, instead of widening the whole column.
+/// A column grows no wider than this. A longer cell shifts the rest of its own row to the right.
 const MAX_COLUMN_WIDTH: usize = 44;
 
 type Cell = (Style, String);
@@ -125,6 +125,7 @@ fn events(delta: &Delta) -> String {
 /// Returns the line that says what a message that has just been read still asks for, if anything.
 fn next_step(InboxMessage { message, receipt }: &InboxMessage) -> String {
     let id = &message.message_id;
+    // A decision that has been replaced or withdrawn is no longer a "head", and asks for nothing.
     let is_changed = matches!(&message.decision_status, Some(status) if !status.is_head);
     match message.content.obligation {
         _ if is_changed || receipt.state == ReceiptState::Acknowledged => String::new(),

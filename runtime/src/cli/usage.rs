@@ -1,7 +1,8 @@
 //! Parses a command line with clap, and turns clap's complaints into usage errors.
 //!
-//! A value may start with dashes, because agents send text such as `--help` or `- item`. That makes
-//! clap accept a few lines that are surely mistakes, so those are refused here afterwards.
+//! A value may start with dashes, because agents send text such as `--help` or `- item`. That also
+//! makes clap accept some mistakes, such as `--subject --body` with the subject forgotten, so
+//! [`check_values`] refuses those afterwards.
 
 use std::ffi::{OsStr, OsString};
 
@@ -13,10 +14,11 @@ use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
 use super::commands::{self, Cli};
 use super::coordination::Place;
 
-/// An error quotes what was typed, and that can be a whole message body.
+/// An error is cut to this size, because it quotes what was typed, and that can be a whole message body.
 const MAX_ERROR_BYTES: usize = 1000;
 
-/// Returns the name of the command, where it works and its options. `--help` becomes `acc help`.
+/// Returns the command's name, the options that say where to look for the workspace, and the parsed
+/// command. `--help` is turned into `acc help`.
 pub(super) fn parse(words: &[OsString]) -> Result<(String, Place, commands::Command)> {
     let mut root = Cli::command()
         .allow_hyphen_values(true)
@@ -45,7 +47,8 @@ pub(super) fn no_command(is_installed: bool) -> Error {
     })
 }
 
-/// `acc help` is left out, because its list of names would swallow a `--json` that follows it.
+/// Lets a command's values start with dashes. `acc help` is left out, because it would take a
+/// following `--json` for the name of a command.
 fn allow_hyphen_values(command: Command) -> Command {
     let is_allowed = command.get_name() != "help";
     command.allow_hyphen_values(is_allowed)
@@ -62,7 +65,8 @@ fn command_path(root: &Command, words: &[OsString]) -> Vec<String> {
     path
 }
 
-/// Refuses an empty value, a value that is another option of the command, and a `--` that is no value.
+/// Refuses an empty value, a value that is the name of one of the command's options, and a bare
+/// `--` that is not some option's value.
 fn check_values(command: &Command, matches: &ArgMatches, words: &[OsString]) -> Result<()> {
     let mut stray_dashes = words.iter().filter(|word| *word == "--").count();
     for option in command.get_arguments() {
@@ -89,7 +93,8 @@ fn check_values(command: &Command, matches: &ArgMatches, words: &[OsString]) -> 
     Ok(())
 }
 
-/// `--help` does not count, since it is more likely to be text than a forgotten value.
+/// Returns whether `value` is the name of one of the command's options. `--help` does not count,
+/// since it is more likely meant as text than a sign that the value was forgotten.
 fn names_option(command: &Command, value: &OsStr) -> bool {
     let Some(option) = value.to_str().and_then(|value| value.strip_prefix("--")) else {
         return false;

@@ -1,8 +1,9 @@
 //! Runs `acc doctor`, which inspects the workspace, the clients and the runtime, and reports findings.
 //!
-//! An inspection changes nothing. With `--repair`, the fixes that a part's findings name are applied,
-//! and that part is inspected again. Findings alone exit 0. Doctor exits 4 only if the workspace, its
-//! store or the install record cannot be read, and even then it prints the rest of the report.
+//! An inspection changes nothing. With `--repair`, first the clients and then the runtime get the
+//! fixes that their findings name, and are inspected again. Doctor exits 0 even if there are
+//! findings. It exits 4 only if it cannot read the workspace, its store or setup's record of the
+//! installations, and even then it prints the rest of the report.
 
 mod report;
 mod runtime;
@@ -70,8 +71,8 @@ pub(crate) fn run(
         },
     };
 
-    // The runtime comes after the clients, because its repair can activate a newer version, and this
-    // process must not overwrite the files that the newer version has written for them.
+    // The runtime is repaired after the clients. Its repair can activate a newer version, which
+    // refreshes the clients' files, and this older process must not overwrite them afterwards.
     let (mut update, mut runtime_findings) = runtime::inspect(context);
     if args.repair {
         let unrepaired = runtime::repair(&runtime_findings, confirm, context, &mut repaired);

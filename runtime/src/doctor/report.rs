@@ -16,9 +16,10 @@ pub(super) struct DoctorReport {
     #[serde(flatten)]
     pub(super) workspace: Option<WorkspaceReport>,
     pub(super) runtime_root: String,
-    /// This is `None` if the install record cannot be read.
+    /// This is `None` if setup's record of the installations cannot be read.
     pub(super) adapters: Option<Vec<ClientReport>>,
     pub(super) update: RuntimeReport,
+    /// These are other copies of `acc`, found on `PATH` or in the clients' MCP settings.
     pub(super) other_copies: Vec<OtherCopy>,
     pub(super) repaired: Vec<String>,
     /// The findings, as one line each.
@@ -140,7 +141,8 @@ fn client(client: &ClientReport, home: &Home) -> Vec<String> {
     ]
 }
 
-/// Says how well a capability is proven for the client, or else what happens without it.
+/// Says whether this version of the client passed a capability's test (`certified`), or an older version or
+/// another platform did (`inherited`). If neither did, it says what happens without the capability.
 fn evidence(client: &ClientReport, capability: Capability, without_it: &str) -> String {
     match client.capabilities.standing(capability) {
         EvidenceLevel::Certified => "certified".to_owned(),

@@ -31,7 +31,8 @@ pub(super) enum Phase {
 pub(super) struct Installed {
     pub(super) active: Option<String>,
     pub(super) previous: Option<String>,
-    /// The version that is waiting to be activated, or else the one that is being activated.
+    /// The version that is pending, or else the one that is being activated. JSON output has one
+    /// field for both.
     pub(super) pending: Option<String>,
     pub(super) package: Option<String>,
     pub(super) auto: bool,
@@ -41,6 +42,7 @@ pub(super) struct Installed {
     pub(super) last_check: Option<LastCheck>,
     pub(super) holders: Vec<Holder>,
     pub(super) generations: Vec<GenerationReport>,
+    /// The version that is pending, without one that is being activated. Only the text output shows it.
     #[serde(skip)]
     pub(super) waiting: Option<String>,
     #[serde(skip)]
@@ -67,7 +69,8 @@ pub(super) fn inspect(context: &Context) -> (RuntimeReport, Vec<Finding>) {
 
 fn check(context: &Context, findings: &mut Vec<Finding>) -> Result<Phase, Error> {
     acc_setup::check_data_home_owner(&context.layout)?;
-    // Restoring a backup, or a careless `chmod -R`, can open the messages to other users.
+    // Restoring a backup, or a careless `chmod -R`, can let other users read the data home and its
+    // messages.
     if let Ok(metadata) = context.layout.root.metadata()
         && files::mode(&metadata) & 0o077 != 0
     {
@@ -183,8 +186,9 @@ fn repair_files(context: &Context, repaired: &mut Vec<String>) -> Result<(), acc
     result.map(drop)
 }
 
-/// Offers to forget the sessions whose process cannot be seen, which make updates wait. They may be
-/// running on another machine, so they become a finding only if the user declines.
+/// Offers to remove the bindings of sessions whose process cannot be seen, because such holders can
+/// delay an update for ever. They may still be running, perhaps on another machine, so the user is
+/// asked. If the user declines, they become a finding.
 fn clear_unidentified_sessions(
     confirm: &dyn Fn(&str) -> bool,
     context: &Context,

@@ -17,9 +17,10 @@ pub(super) struct WorkspaceReport {
     workspace_id: WorkspaceId,
     source: Source,
     pub(super) store: StoreReport,
-    /// This is `None` if the store cannot be read, or if coordination is off.
+    /// This is `None` if the store cannot be read, or if `is_coordination_off` is set.
     #[serde(flatten)]
     pub(super) activity: Option<Activity>,
+    /// This is true if the launcher has not admitted this process, as during an update.
     #[serde(skip)]
     pub(super) is_coordination_off: bool,
     #[serde(skip)]
@@ -30,7 +31,7 @@ pub(super) struct WorkspaceReport {
 pub(super) struct StoreReport {
     #[serde(flatten)]
     pub(super) health: Health,
-    /// This list is always empty, because doctor never changes a store.
+    /// The JSON format has this list, but it is always empty, because doctor never changes a store.
     pub(super) repaired: [String; 0],
 }
 
@@ -39,6 +40,7 @@ pub(super) struct StoreReport {
 pub(super) struct Activity {
     #[serde(skip)]
     pub(super) headline: String,
+    /// This is true once the workspace keeps history.
     pub(super) materialised: bool,
     pub(super) protection: Protection,
     pub(super) sessions: Vec<SessionRow>,
@@ -46,7 +48,6 @@ pub(super) struct Activity {
 }
 
 impl WorkspaceReport {
-    /// Lists the adapters that have a session which can be woken now.
     pub(super) fn reachable_adapters(&self) -> Vec<&str> {
         let bindings = self.activity.iter().flat_map(|all| &all.delivery_bindings);
         let reachable = bindings.filter(|binding| binding.reachable);

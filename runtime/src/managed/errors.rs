@@ -8,19 +8,17 @@ use acc_updater::RegistryError;
 
 use crate::context::Context;
 
-/// The next step when the active generation is damaged.
 pub(crate) const REPLACE_GENERATION: &str = "run `acc update` to fetch it again, \
     `acc update --rollback` for the previous version, or `acc install --downgrade` from any other copy";
 
 pub(super) const CHOOSE_TARBALL: &str =
     "name your publisher's package for this platform, `NAME-<os>-<cpu>-X.Y.Z.tgz`";
 
-/// Adds to an updater's error what the user should do, and which version is active now.
+/// Converts an error of the updater, adding what the user should do and which version is active now.
 pub(crate) fn explain(error: &acc_updater::Error, context: &Context) -> Error {
     explain_with(error, reason_and_next_step(error).1, context)
 }
 
-/// Explains an error with a next step of the caller's choice.
 pub(super) fn explain_with(
     error: &acc_updater::Error,
     next_step: &str,

@@ -1,4 +1,5 @@
-//! Installs the running binaries as the runtime, which is the first half of `acc install`.
+//! Installs the running binaries as the runtime. `acc install` does this before it installs into
+//! the clients.
 
 use std::process::{self, Command};
 
@@ -14,25 +15,24 @@ use super::summary::Summary;
 use crate::context::Context;
 use crate::product::COMMAND;
 
-/// When `acc install` restarts itself in a new generation, this variable holds its pid and the
-/// notice to print. Released versions set it too, so its name must not change.
+/// When `acc install` restarts itself in a new generation, this variable holds its pid and the text
+/// that reports the activation. One version sets it and another reads it, so its name must not change.
 const RESTART_VARIABLE: &str = "ACC_ENROLLED";
 
-/// The state of the runtime after an install.
 #[derive(Serialize)]
 pub(crate) struct InstalledRuntime {
     version: Option<String>,
     activated: bool,
     pending: Option<String>,
     pub(crate) notice: String,
-    /// The problem with one client's file that keeps the new version pending. The other clients
-    /// can still be installed for the active version.
+    /// This is set if the new version stays pending because it could not refresh some client's
+    /// file. The other clients can still be installed for the active version.
     #[serde(skip)]
     pub(crate) activation_error: Option<Error>,
 }
 
-/// Installs the runtime. If that activates other code than this process runs, the command restarts
-/// in that code, so that the clients' files are always written by the active version.
+/// Installs the runtime. If that activates a different program from the one that this process runs, the
+/// command restarts in that program, so that the clients' files are always written by the active version.
 pub(crate) fn install_runtime(
     downgrade: bool,
     dry_run: bool,
@@ -44,6 +44,7 @@ pub(crate) fn install_runtime(
     {
         return Ok(InstalledRuntime::new(true, notice.to_owned(), context));
     }
+    // `acc` replaces a Node package, whose files in the data home have the same names but other formats.
     acc_setup::check_no_node_package(&context.layout)?;
     context.check_owner()?;
     Context::release_lease();

@@ -24,14 +24,14 @@ impl Context {
         Updater::new(self, &self.layout.root)
     }
 
-    /// Returns core's access to the workspaces, if [`admit`] succeeds.
+    /// Returns the [`Host`], through which the workspaces are opened, if [`admit`] succeeds.
     pub(crate) fn admitted_host(&self) -> Result<Host<'_>, Error> {
         admit(self)?;
         Ok(self.host())
     }
 
-    /// Reads which generation is active, previous or pending. It is only used to word messages, so
-    /// a pointer file that is missing or cannot be read counts as an empty one.
+    /// Reads which generation is active, previous or pending. The result is only used to word
+    /// messages, so a pointer file that is missing or cannot be read counts as an empty one.
     pub(crate) fn pointer(&self) -> Pointer {
         let pointer = Pointer::read(&Layout::new(&self.layout.root));
         pointer.unwrap_or_default().unwrap_or_default()
@@ -78,7 +78,8 @@ impl Program for Context {
 
     fn plan(&self) -> Result<Refresh<'_>, Vec<IntegrationFailure>> {
         self.refresh_clients(true)?;
-        // The real refresh plans again, because the user may have saved a file by then.
+        // The call above was a dry run. The real refresh makes a new plan, because the user may
+        // have edited a client's file in between.
         Ok(Box::new(|| self.refresh_clients(false)))
     }
 
@@ -96,7 +97,8 @@ impl Program for Context {
     }
 
     fn name_of(&self, pid: u32) -> String {
-        // The launcher passes the entry point's name as the first argument.
+        // The first word of a runtime's command line is the name that the launcher was called by,
+        // such as `acc-mcp`.
         if let Some(process) = Process::find(pid)
             && let Some(first) = process.arguments().first()
             && let Some(name) = PRODUCT.entry_points.iter().find(|name| first == **name)
@@ -107,7 +109,8 @@ impl Program for Context {
     }
 }
 
-/// Returns the version of the running generation, or else of the binaries that were started.
+/// Returns the version of the running generation. A copy of `acc` that is not installed yet has
+/// none, and gives its own version.
 pub(crate) fn version(context: &Context) -> String {
     if let Some(generation) = &context.generation {
         return generation.version().to_owned();
@@ -122,7 +125,8 @@ pub(crate) fn version_of(generation: Option<&GenerationId>) -> Option<String> {
     Some(generation?.version().to_owned())
 }
 
-/// Does the step of an update, such as a health check, for which an updater started this process.
+/// The updater starts a new version's program to have it do one step of an update, such as its
+/// health check. This does that step.
 pub(crate) fn run_updater_step(step: &Step) -> ExitCode {
     let mut context = Context::new(step.root().to_owned());
     context.generation = step.generation().map(|(id, _)| id);
@@ -163,11 +167,13 @@ pub(crate) fn describe_session(bound: &BoundClient) -> String {
 /// is due. Every coordination command, hook and server calls this first.
 pub(crate) fn admit(context: &Context) -> Result<(), Error> {
     let is_open = context.admission == Admission::Open;
-    // File modes already keep everyone but root out of another user's data home.
+    // The data home must belong to this user. File permissions already keep everyone else but root out,
+    // so this is checked only for root, and as a likely cause when the process was not admitted.
     if !is_open || UserId::current().is_root() {
         acc_setup::check_data_home_owner(&context.layout)?;
     }
-    // Look for the cause now, because the background repair may remove it at once.
+    // The cause of the refusal is found first, because the repair that `schedule` starts may remove
+    // it at once.
     let refused = (!is_open).then(|| refusal(context));
     if context.generation.is_some() {
         context.updater().schedule(context.admission);

@@ -1,4 +1,4 @@
-//! Describes what the updater has done or found, as a notice for people and as fields for programs.
+//! Describes what the updater has done or found, both as a text for people (`notice`) and as JSON fields.
 
 use acc_core::text;
 use acc_updater::{Check, Holder, OfferStatus, Outcome, SkipReason, UpdatePolicy, Version};
@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::program::{version, version_of};
 use crate::context::Context;
 
-/// What happened. A field that does not apply to it is left out of the JSON output.
+/// Says what an update command did. A field that does not apply is left out of the JSON output.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Summary {
@@ -15,9 +15,10 @@ pub(super) struct Summary {
     activated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<Version>,
+    /// Whether the registry was asked for its latest version, and answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     checked: Option<bool>,
-    /// The version that the registry offers, and whether it is newer than the active one.
+    /// The version that the npm registry offers. `newer` says whether an update would take it.
     #[serde(skip_serializing_if = "Option::is_none")]
     latest: Option<Version>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,7 +34,8 @@ pub(super) struct Summary {
     registry: Option<RegistryDetails>,
 }
 
-/// What the registry said during an update that went on to fetch a release.
+/// Holds the result of the check for a new version, when the update went on to activate one or left
+/// it pending.
 #[derive(Serialize)]
 struct RegistryDetails {
     latest: Option<Version>,
@@ -210,7 +212,7 @@ pub(crate) fn policy_line(policy: &UpdatePolicy) -> String {
     format!("Automatic updates: {auto}; pin: {pin}; wait for idle: {wait}")
 }
 
-/// Describes something that an update waits for, such as `acc-mcp 1.0.0 (pid 7), until it exits`.
+/// Describes a holder, as in `acc-mcp 1.0.0 (pid 7), until it exits`.
 pub(crate) fn holder_line(holder: &Holder) -> String {
     let line = match holder.pid {
         Some(pid) => format!("{} (pid {pid}), until {}", holder.description, holder.until),

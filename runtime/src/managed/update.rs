@@ -45,7 +45,7 @@ enum Switch {
     Off,
 }
 
-/// The value of `--pin`, in which `None` stands for the word `none`.
+/// Holds the value of `--pin`: the one version to stay on, or `None` for the word `none`.
 #[derive(Debug, Clone)]
 struct Pin(Option<Version>);
 
@@ -69,7 +69,7 @@ struct UpdateReport {
 }
 
 pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Error> {
-    // Drop our lease, or this process would block the activation that it is about to start.
+    // This process gives up its lease, since it would otherwise be a holder that its own update waits for.
     Context::release_lease();
     context.check_owner()?;
     let change = PolicyChange {
@@ -87,7 +87,7 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Err
         });
     }
     let report = run_updater(args, has_settings, context).map_err(|error| match error {
-        // A file that is rejected was most likely the wrong one.
+        // If a tarball given with `--from` is rejected, the user most likely named the wrong file.
         acc_updater::Error::Rejected { .. } if args.from.is_some() => {
             explain_with(&error, CHOOSE_TARBALL, context)
         }

@@ -1,4 +1,5 @@
-//! The two MCP servers, which offer the coordination commands as tools.
+//! Runs the two MCP servers, which offer the coordination commands as tools. `acc-mcp` is for
+//! clients without hooks, and `acc-claude-channel` is the server of the channel route.
 //!
 //! The session that a server acts as comes only from its environment or its parent process, never
 //! from what a client says about itself. No store is opened before the first call, so a client can
@@ -38,14 +39,12 @@ const VERSIONS: &[ProtocolVersion] = &[
     ProtocolVersion::V_2026_07_28,
 ];
 
-/// Runs `acc-mcp`.
 pub(crate) fn run(arguments: &[OsString], context: Result<Context>) -> ExitCode {
     let hint = "set `ACC_MCP_PARTICIPANT` and `ACC_MCP_WORKSPACE` instead";
     let role = Ok(Role::Standalone(Mutex::default()));
     Printer::Text.finish(serve(arguments, hint, context, role))
 }
 
-/// Runs `acc-claude-channel`.
 pub(crate) fn run_channel(arguments: &[OsString], context: Result<Context>) -> ExitCode {
     let hint = "Claude Code starts it; see `acc help install`";
     Printer::Text.finish(serve(arguments, hint, context, Role::channel()))
@@ -67,7 +66,8 @@ fn serve(
     let transport = Stdio::open(server.get_info().server_info);
     let mut executor = tokio::runtime::Builder::new_current_thread();
     executor.enable_time().build()?.block_on(async {
-        // Neither error is ours to report: the client has simply left.
+        // Errors from starting and from running the server are ignored, since they mean that the
+        // client has left.
         if let Ok(running) = server.serve(transport).await {
             drop(running.waiting().await);
         }
@@ -87,8 +87,9 @@ impl Server {
         tools.filter(|tool| self.role.offers(tool.name))
     }
 
-    /// Makes a call on the executor's one thread, so that calls run in the order in which they were
-    /// sent. Only a call that may wait gets a thread of its own, lest it hold up those behind it.
+    /// Runs a tool call on the server's main thread, so that calls run in the order in which they
+    /// were sent. Only a call that may wait for a message gets a thread of its own, so that it does
+    /// not delay later ones.
     fn start_call(&self, tool: Tool, arguments: JsonObject) -> oneshot::Receiver<Result<Value>> {
         log::debug!("calling the tool `{}`", tool.name);
         let may_wait = arguments.contains_key("waitSeconds");

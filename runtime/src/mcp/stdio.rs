@@ -1,7 +1,8 @@
 //! Carries JSON-RPC messages over standard input and output, one on each line.
 //!
-//! The MCP library's own transport drops a line that is not JSON, which leaves its sender waiting.
-//! This one answers such a line with an error.
+//! The MCP library, `rmcp`, calls such a carrier a transport, which has nothing to do with wakes.
+//! Its own drops a line that is not JSON, which leaves the sender waiting. This one answers such a
+//! line with an error.
 
 use std::future::ready;
 use std::io::{self, BufRead, Read};
@@ -66,12 +67,11 @@ fn refuse(id: &Value, code: i32, message: &str) -> io::Result<()> {
     write(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}))
 }
 
-/// Writes one message as a whole line, so any thread may call this.
+/// Writes one message as a whole line under a lock, so the lines of several threads never mix.
 pub(super) fn write(message: &impl serde::Serialize) -> io::Result<()> {
     Printer::verbatim(&json_line(message))
 }
 
-/// Converts a result into the form in which the MCP library carries it.
 pub(super) fn to_value(result: impl serde::Serialize) -> Value {
     serde_json::to_value(result).expect("results hold only what JSON can")
 }
@@ -84,7 +84,8 @@ impl Transport<RoleServer> for Stdio {
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let mut message = to_value(message);
-        // The stateless revision of MCP has no handshake, so each result must name its server.
+        // MCP's revision of 2026-07-28 has no opening exchange in which the server names itself, so
+        // each result must do that. Only results in that revision have a `resultType`.
         if message["result"].get("resultType").is_some() {
             message["result"]["_meta"]["io.modelcontextprotocol/serverInfo"] = json!(self.server);
         }

@@ -1,5 +1,6 @@
 //! Defines the MCP tools and resources. A tool is one of core's operations, whose struct gives its
-//! arguments and their schema.
+//! arguments and their schema. A *resource* here is MCP's word for a document that a client can
+//! read, and not something to claim.
 
 use acc_core::id::{ClaimId, Credentials};
 use acc_core::operations::{AckArgs, InboxArgs, Released, StatusArgs, Viewer};
@@ -57,7 +58,8 @@ pub(super) fn all() -> [Tool; 11] {
     ]
 }
 
-/// The result of `acc_release`. It differs from the command's in the key that names a single claim.
+/// Holds the result of `acc_release`. A single claim's id has the JSON key `released` here, whereas
+/// the command `acc release` calls it `claimId`.
 #[derive(Serialize)]
 enum ReleaseResult {
     #[serde(rename = "released")]
@@ -85,7 +87,6 @@ impl Tool {
         Self { name, call, schema }
     }
 
-    /// Returns the entry for the server's list of tools.
     pub(super) fn describe(&self) -> rmcp::model::Tool {
         let mut settings = SchemaSettings::default().with_transform(RecursiveTransform(simplify));
         settings.inline_subschemas = true;
@@ -103,8 +104,8 @@ impl Tool {
     }
 }
 
-/// Some model APIs refuse a list of types or an unknown format. Leaving a field out already means
-/// null or its default, so the schema need not say either.
+/// Simplifies a schema, because some model APIs refuse a list of types or an unknown `format`. It
+/// also drops `null` and the defaults, since a caller gets both by leaving a field out.
 fn simplify(schema: &mut Schema) {
     schema.remove("format");
     schema.remove("default");
@@ -131,8 +132,8 @@ pub(super) fn resources() -> Vec<Resource> {
     ]
 }
 
-/// A client may show a resource to its model unasked, so peers' text in it is escaped and labelled
-/// as untrusted, and reading it marks no message as read.
+/// Reads a resource. A client may show one to its model unasked, so peers' text in it is escaped
+/// and labelled as untrusted, and reading it marks no message as read.
 pub(super) fn read_resource(
     uri: &str,
     role: &Role,
@@ -163,7 +164,8 @@ fn load(uri: &str, role: &Role, host: &Host<'_>) -> Result<Option<Value>> {
     }))
 }
 
-/// Escapes the control characters in every string, and labels every message.
+/// Escapes the control characters in every string, and labels every message as a peer's untrusted
+/// words. A message is recognised by its `subject` field.
 fn mark_untrusted(value: &mut Value) {
     match value {
         Value::String(words) => *words = text::visible(words).into_owned(),

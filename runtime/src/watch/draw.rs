@@ -45,7 +45,7 @@ fn draw_panes(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
     let areas: [Rect; 3] = Layout::vertical([sessions, claims, Constraint::Fill(1)]).areas(area);
     let (claims, threads) = (status.claims.iter(), view.threads.iter());
     let open = threads.clone().filter(|each| !each.waiting_on.is_empty());
-    // The lists are in the order of `Pane`.
+    // The lists are in the order of the enum `Pane` in `view.rs`, because `view.focus` is used as an index.
     let lists = [
         List {
             title: "Sessions".to_owned(),
@@ -78,7 +78,6 @@ fn list_height(rows: usize, area: Rect) -> Constraint {
     Constraint::Length(height.min(area.height / 3))
 }
 
-/// Holds the contents of one pane.
 struct List {
     title: String,
     headings: &'static [&'static str],

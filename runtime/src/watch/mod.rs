@@ -1,8 +1,8 @@
 //! `acc watch` shows a live view of the workspace in the terminal.
 //!
-//! It sleeps until the store changes, a key is pressed, or a time on the screen goes out of date. It
-//! only reads, and gives up its lease, so it never blocks an update. If an update migrates the store to
-//! a newer format, it restarts itself through the launcher.
+//! It sleeps until the store changes, a key is pressed, or a time on the screen goes out of date.
+//! It only reads, and gives up its lease, so it never blocks an update. If an update gives the
+//! store a newer format, `acc watch` restarts through the launcher, and so becomes the new version.
 
 mod draw;
 mod view;
@@ -23,7 +23,6 @@ use crate::context::Context;
 use crate::printer::Report;
 use crate::product::PRODUCT;
 
-/// Changes to the store redraw the screen no more often than this.
 const MIN_REDRAW_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Error> {
@@ -39,7 +38,7 @@ pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Er
     drop(terminal);
     match result {
         Err(error) if error.reason_code == Some(ReasonCode::StoreFormatNewer) => {
-            // The active version's `acc watch` replaces this process, unless that fails.
+            // The active version's `acc watch` replaces this process. `exec` returns only if that fails.
             let launcher = context.layout.entry_point(PRODUCT.name);
             let error = child::exec(Command::new(launcher).args(std::env::args_os().skip(1)));
             let cause = format!("acc was updated and could not be started again: {error}");

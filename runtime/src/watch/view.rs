@@ -17,9 +17,9 @@ pub(super) struct View {
     pub(super) status: Status,
     pub(super) threads: Vec<Thread>,
     pub(super) focus: Pane,
-    /// Each [`Pane`] has a cursor here, in the enum's order.
+    /// This holds the selected row of each [`Pane`], in the enum's order.
     pub(super) cursors: [TableState; 3],
-    /// While this is set, the thread is shown instead of the three panes.
+    /// While this is set, one message and its replies are shown instead of the three panes.
     pub(super) open_thread: Option<OpenThread>,
 }
 
@@ -36,7 +36,6 @@ pub(super) struct OpenThread {
     pub(super) first_line: usize,
 }
 
-/// Says what the event loop must do after a key press.
 pub(super) enum KeyAction {
     Redraw,
     Reload,
@@ -115,7 +114,8 @@ impl View {
         for claim in &status.claims {
             timeouts.push(claim.expires_at.since(status.now));
         }
-        // Ages are shown in minutes. The same reload also notices a client that has died.
+        // Ages are shown in minutes, so they need a reload every minute. That reload also notices a
+        // client that has died, which changes nothing in the store.
         if !status.participants.is_empty() || !self.threads.is_empty() {
             timeouts.push(Duration::from_mins(1));
         }

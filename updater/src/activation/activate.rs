@@ -14,7 +14,7 @@ use crate::{Error, Outcome, Package, Result, Updater};
 const ACTIVATION_TIMEOUT: Duration = Duration::from_mins(2);
 
 impl Updater<'_> {
-    /// Makes an intact generation the active one, or else leaves it pending.
+    /// Activates a generation whose files have been checked, or leaves it pending while holders delay it.
     pub(crate) fn activate(&self, lock: &UpdateLock, target: &Generation) -> Result<Outcome> {
         log::debug!("activating {}", target.id);
         disk::create_lock_file(&self.layout.admission())?;
@@ -60,7 +60,8 @@ impl Updater<'_> {
         Err(error)
     }
 
-    /// Runs the switch in the target's own program, or in this process for someone else's package.
+    /// Runs the switch, which is the work of making `target` active, in the target's own program. A
+    /// foreign package's program cannot do that, so for one of those it runs in this process.
     fn run_switch(&self, lock: &UpdateLock, target: &Generation) -> Result<SwitchResult> {
         if let Package::Foreign { .. } = self.program.package() {
             return Ok(self.switch_to(lock, target));
@@ -93,8 +94,9 @@ impl Updater<'_> {
         }
     }
 
-    /// Activates a version that the user has supplied, even one that was rolled back from. Like a
-    /// rollback, a downgrade lasts until a version appears that the user has not seen yet.
+    /// Activates a version that the user has supplied, even one that was rolled back from. If that is
+    /// a downgrade, later updates skip the version that was active and the latest one that the
+    /// registry has offered, so that they do not undo it.
     pub(crate) fn activate_given(&self, lock: &UpdateLock, target: &Generation) -> Result<Outcome> {
         self.check_store_format(target)?;
         let (active, version) = (self.pointer()?.active, target.version());

@@ -1,4 +1,4 @@
-//! Makes a generation the active one, and starts background workers for what cannot be done at once.
+//! Makes a generation the active one, and starts background processes that update, repair or activate later.
 
 mod activate;
 mod schedule;

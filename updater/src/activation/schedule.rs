@@ -1,8 +1,9 @@
 //! Starts a *worker*, which is a detached process that updates or repairs in the background.
 //!
 //! The date of a *stamp* file says when a worker was last started, so a launch needs one `stat` to
-//! learn that nothing is due. Only the launch that manages to renew the stamp starts a worker. A burst
-//! of launches thus starts one, and a launch in a sandbox or a read-only data home starts none.
+//! learn that nothing is due. Only the launch that manages to *renew* the stamp, by setting its date
+//! to now, starts a worker. A burst of launches thus starts one, and a launch that may not write the
+//! data home, as in a sandbox, starts none.
 
 use std::fs::Metadata;
 use std::io;
@@ -16,8 +17,8 @@ use crate::step::StepKind;
 use crate::{Error, Result, Updater};
 
 impl Updater<'_> {
-    /// Starts a worker if a check is due or an activation was interrupted. The program calls this at
-    /// every launch. It never fails, because a later launch will try again.
+    /// Starts a worker if a check for updates is due or an activation was interrupted. The program
+    /// calls this at every launch. It reports no failure, because a later launch will try again.
     pub fn schedule(&self, admission: Admission) {
         let is_due = match admission {
             Admission::Interrupted => renew_if_due(&self.layout.repair_stamp, repair_interval),
@@ -83,7 +84,8 @@ fn check_interval(stamp: &Metadata) -> Duration {
     Duration::from_hours(24) + Duration::from_secs(jitter.into())
 }
 
-/// Returns a minute after the first attempt, and doubles that after each one, up to about an hour.
+/// Returns the wait before the next repair. It is a minute after the first attempt, and doubles with
+/// each one, up to about an hour. The stamp's length in bytes is the number of attempts.
 fn repair_interval(stamp: &Metadata) -> Duration {
     Duration::from_secs(30 << stamp.len().min(7))
 }
@@ -99,7 +101,8 @@ fn renew_if_due(path: &Path, interval: fn(&Metadata) -> Duration) -> bool {
     })
 }
 
-/// Counts the renewal in the stamp's length. That writes no data, so it works on a full disk.
+/// Renews the stamp unless another process has got there first, and makes it one byte longer to count
+/// the attempt. Neither change writes data, so this works on a full disk.
 fn try_renew(path: &Path, interval: fn(&Metadata) -> Duration) -> io::Result<bool> {
     let file = files::create_options(files::PRIVATE).open(path)?;
     let file = file.into_file();

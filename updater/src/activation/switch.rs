@@ -1,15 +1,16 @@
 //! Switches from one generation to another, in this order:
 //!
-//! 1. Plan the changes to other programs' settings, and write drafts of the launchers and pointers.
-//! 2. Take the admission mutex, and check for holders.
+//! 1. Plan the changes to other programs' settings, and write the new launchers and pointers as *drafts*,
+//!    which are temporary files that a rename puts in place.
+//! 2. Take the *admission mutex*, the lock that keeps new launches waiting, and check for holders.
 //! 3. Mark the pointer as `activating`, so that no launch is admitted if this process is killed.
 //! 4. Replace the launchers, and change the other programs' settings.
 //! 5. Name the new generation as `active` in the pointer.
 //!
 //! Whatever is slow or needs space comes first, so launches wait only for a few renames, and a full
-//! disk is noticed while the old version still works. The new generation does all this in one process.
-//! A fix to this code thus applies to the release that brings it, and a kill both frees the mutex and
-//! stops the writing.
+//! disk is noticed while the old version still works. The new generation's program runs these steps,
+//! so a fix to this code applies to the release that brings it. They all run in one process, so a kill
+//! that frees the mutex also stops the writing.
 
 use std::io::{self, ErrorKind};
 use std::thread;
@@ -29,7 +30,7 @@ use crate::{Holder, HolderKind, IntegrationFailure, Result, Updater};
 
 const MUTEX_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_MUTEX_ATTEMPTS: u32 = 5;
-/// Launches go on for this long between two attempts, so that a lasting holder does not block them.
+/// The mutex stays free for this long between two attempts, so that waiting launches can go ahead.
 const MUTEX_PAUSE: Duration = Duration::from_millis(60);
 /// Most leases belong to commands that take a millisecond, so each attempt gives them time to end.
 const LEASE_TIMEOUT: Duration = Duration::from_millis(15);
@@ -55,8 +56,8 @@ pub(crate) enum SwitchResult {
     },
 }
 
-/// Holds the directories that are needed to replace launchers. The launchers are copies and not links,
-/// so that if one is damaged, the others can still start a repair.
+/// Holds the directories that are needed to replace launchers. The launcher is installed under each
+/// command name as a copy and not a link, so that if one is damaged, the others can still start a repair.
 pub(crate) struct LauncherDirectories {
     /// This is `None` for a program that has no launcher.
     bin: Option<Directory>,
@@ -135,8 +136,8 @@ impl Updater<'_> {
         }
     }
 
-    /// Lists the other processes that lease a generation, and the program's own holders. The call
-    /// ends this process's lease.
+    /// Lists the other processes that lease a generation, and the holders that the program reports, such
+    /// as open sessions. The call ends this process's own lease, because it closes the lease's file.
     pub(crate) fn holders(&self) -> io::Result<Vec<Holder>> {
         let mut holders = Vec::new();
         for id in self.generation_ids()? {
@@ -164,7 +165,8 @@ impl Updater<'_> {
         let Some(active) = &pointer.active else {
             return Ok(false);
         };
-        // An interrupted activation has already waited, and no launch has been admitted since.
+        // No wait is needed if `target` is active already, or if its activation was interrupted. That
+        // activation has waited already, and no launch has been admitted since.
         if *active == target.id || pointer.activating.as_ref() == Some(&target.id) {
             return Ok(false);
         }
@@ -176,7 +178,8 @@ impl Updater<'_> {
         }
     }
 
-    /// Returns the entry points that differ from a generation's launcher, and that launcher's bytes.
+    /// Returns the names of the *stale* launchers, which are missing, not executable or different from
+    /// the launcher in the generation `of`. It also returns that launcher's bytes.
     pub(crate) fn stale_launchers(&self, of: &Generation) -> io::Result<(Vec<&str>, Vec<u8>)> {
         let Some(launcher) = self.product.launcher else {
             return Ok((Vec::new(), Vec::new()));
@@ -201,7 +204,7 @@ impl Updater<'_> {
         Ok(LauncherDirectories { bin, drafts })
     }
 
-    /// Writes a draft for each stale launcher. The caller commits them.
+    /// Writes a draft for each stale launcher. The caller puts the drafts in place.
     pub(crate) fn draft_launchers<'d>(
         &self,
         of: &Generation,
@@ -219,7 +222,8 @@ impl Updater<'_> {
     }
 }
 
-/// Returns whether [`Program::holders`](crate::Program::holders) lists any. Those rarely end soon.
+/// Returns whether any holder came from [`Program::holders`](crate::Program::holders). Unlike most
+/// leases, those rarely end soon.
 fn has_lasting_holder(holders: &[Holder]) -> bool {
     holders.iter().any(|one| one.kind == HolderKind::Binding)
 }
@@ -234,7 +238,7 @@ fn next_pointers(before: &Pointer, target: &GenerationId, program: Fingerprint) 
     after.active = after.activating.take();
     after.program = program;
     if after.active != before.active {
-        // A rollback leaves no previous generation, or a second one would return to the bad version.
+        // A rollback records no previous generation, or a second rollback would return to the bad version.
         after.previous.clone_from(&before.active);
         after.previous.take_if(|_| is_rollback(before, target));
     }

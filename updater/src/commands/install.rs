@@ -16,14 +16,15 @@ use crate::{Error, Outcome, Result, Updater};
 pub struct Install<'a> {
     /// Names the directory of the launcher that was started, unless that is an installed launcher.
     pub origin: Option<&'a Path>,
-    /// Lets those binaries replace a newer or a pinned version.
+    /// Lets those binaries replace a newer version, or one that the user has *pinned*, that is, chosen
+    /// to keep.
     pub downgrade: bool,
 }
 
 /// Says what an install does with the binaries that it was started from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Installation {
-    /// They are the active generation, or were started by it.
+    /// They are the active generation already, or an installed launcher was started and brought none.
     Present,
     /// They become the active generation.
     Stages(Version),

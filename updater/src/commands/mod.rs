@@ -1,4 +1,4 @@
-//! Implements the operations that a program calls on an [`Updater`](crate::Updater).
+//! Implements the methods that a program calls on an [`Updater`](crate::Updater).
 
 mod install;
 mod recover;

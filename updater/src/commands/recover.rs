@@ -1,5 +1,5 @@
-//! Repairs and rolls back, without the network. It also wraps every operation that takes the update
-//! lock, to restore missing files beforehand and remove unused generations afterwards.
+//! Repairs and rolls back, without the network. It also wraps all work that needs the *update lock*, which
+//! one updater has at a time, to restore missing files beforehand and remove unused generations afterwards.
 
 use std::path::Path;
 use std::time::Duration;
@@ -15,7 +15,6 @@ use crate::{Error, Outcome, Result, Updater};
 const SHORT_LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
 impl Updater<'_> {
-    /// Runs `work`, or returns [`Outcome::Busy`] if another updater is running.
     pub(super) fn run_unless_busy(
         &self,
         work: impl FnOnce(&UpdateLock) -> Result<Outcome>,
@@ -26,7 +25,6 @@ impl Updater<'_> {
         }
     }
 
-    /// Runs `work` under the update lock, for which it waits up to `timeout`.
     pub(super) fn run(
         &self,
         timeout: Duration,
@@ -65,7 +63,8 @@ impl Updater<'_> {
         disk::create_lock_file(&self.layout.lease(active))?;
         let program = self.program_path(active);
         if !pointer.program.is_current(&program) && self.is_intact(active) {
-            // The file was copied or repaired. Until its new date is recorded, every launch reads it.
+            // The program file was copied or repaired, so its date has changed. Until the pointer
+            // records the new date, every launch reads the whole file to check it.
             let program = Fingerprint::of(&program)?;
             self.edit_pointer(lock, |pointer| pointer.program = program)?;
         }
@@ -83,8 +82,9 @@ impl Updater<'_> {
 
     /// Removes the scratch directory, and the generations that are neither in the pointer nor leased.
     ///
-    /// It does not need the admission mutex. A launch leases only what the pointer names, and does so
-    /// under that mutex, so a generation that has left the pointer can never gain a lease.
+    /// Launches may go on meanwhile. A launch reads the pointer and takes its lease under the
+    /// admission mutex, a lock that every activation waits for, so a generation that has left the
+    /// pointer can never gain a lease.
     fn remove_unused(&self, _: &UpdateLock) -> Result<()> {
         files::remove(&self.layout.scratch)?;
         let pointer = self.pointer()?;
@@ -98,7 +98,8 @@ impl Updater<'_> {
                     continue;
                 }
                 if path.is_dir() && !path.is_symlink() {
-                    // Remove the record first, so that a half-removed directory is not a generation.
+                    // Remove the file that describes the generation first, so that a half-removed
+                    // directory is never taken for one.
                     files::remove(&path.join(RECORD))?;
                 }
                 files::remove(&path)?;
@@ -108,8 +109,8 @@ impl Updater<'_> {
     }
 
     /// Restores the lock files, the pointer and the launchers, forgets a damaged previous or pending
-    /// generation, and finishes an interrupted activation. It also repairs a damaged generation if the
-    /// binaries in `origin` are the same build.
+    /// generation, and finishes an interrupted activation. It also repairs a damaged generation from
+    /// `origin`, the directory of the binaries that the user started, if they are the same build.
     pub fn repair(&self, origin: Option<&Path>) -> Result<Outcome> {
         if !self.layout.directory().exists() {
             return Ok(Outcome::Unchanged);
@@ -165,7 +166,7 @@ impl Updater<'_> {
     fn revert(&self, lock: &UpdateLock, from: &GenerationId, to: &GenerationId) -> Result<Outcome> {
         let target = self.intact_generation(to)?;
         self.check_store_format(&target)?;
-        // Record this before the switch, or after a kill the next check could bring that version back.
+        // Record the rollback first, or after a kill the next update could bring the version `from` back.
         self.abandon(lock, from, to)?;
         self.activate(lock, &target)
     }

@@ -1,4 +1,4 @@
-//! Carries out the [`Step`] for which an updater has started this process.
+//! Carries out a [`Step`], which is the job for which an updater has started this process.
 
 use std::io::Write;
 use std::thread;
@@ -57,8 +57,9 @@ impl Updater<'_> {
         Ok(())
     }
 
-    /// Waits, without any lock, until the pending release has no holders, and then activates it. It
-    /// gives up if the release is dropped, or a later worker writes its own name into the `worker` file.
+    /// Waits, without any lock, until the pending release has no holders, and then activates it. Each
+    /// waiting process, or *worker*, writes its pid and the time into the `worker` file. It gives up if a
+    /// later one overwrites them, if the release is dropped, or if background updates are switched off.
     fn activate_when_free(&self) -> Result<()> {
         let name = format!("{} {:?}\n", std::process::id(), SystemTime::now());
         let mut options = files::create_options(files::PRIVATE);

@@ -1,4 +1,4 @@
-//! Reports the state of an installation and any damage to it, without changing anything.
+//! Reports the state of a program's generations and any damage to them, without changing anything.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use acc_launcher::{GenerationId, Pointer};
 
 use crate::{Build, Damage, Holder, LastCheck, Result, UpdatePolicy, Updater};
 
-/// Describes the state of an installation.
+/// Describes the state of a program's generations and updates.
 #[derive(Debug)]
 pub struct Status {
     /// Says which generation has which role.
@@ -22,7 +22,8 @@ pub struct Status {
 }
 
 impl Updater<'_> {
-    /// Reads the pointer, the policy and the holders. The call ends this process's own lease.
+    /// Reads the pointer, the user's choices and the holders. The call ends this process's own lease,
+    /// because closing a lease's file releases the lock on it.
     pub fn status(&self) -> Result<Status> {
         Ok(Status {
             pointer: self.pointer()?,
@@ -33,7 +34,8 @@ impl Updater<'_> {
         })
     }
 
-    /// Returns the build in a generation's record, unless the record is damaged.
+    /// Returns a generation's version and store format from its *record*, the file that describes it,
+    /// unless that is damaged.
     pub fn build_of(&self, id: &GenerationId) -> Option<Build> {
         Some(self.generation(id).ok()?.contents.build)
     }

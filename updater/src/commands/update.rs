@@ -12,20 +12,17 @@ use crate::registry::{Cache, Offer, Registry, Wanted};
 use crate::release::{Platform, is_stable};
 use crate::{Check, Error, OfferStatus, Outcome, Package, Result, SkipReason, Updater};
 
-/// Says who has started an update.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Trigger {
     User,
     Worker,
 }
 
-/// Says whether the registry had a version to activate.
 enum Candidate {
     Staged(Generation),
     None(Check),
 }
 
-/// Collects what an update will record as the last check.
 #[derive(Default)]
 struct CheckReport {
     latest: Option<Version>,
@@ -33,10 +30,9 @@ struct CheckReport {
     error: Option<Error>,
 }
 
-/// Holds the result of looking for a version.
 enum Lookup {
     Found(Box<Registry>, Offer, OfferStatus),
-    /// The registry was not asked, for the reason that the check gives.
+    /// The registry was not asked, and the [`Check`] says why.
     NotAsked(Check),
 }
 
@@ -55,7 +51,7 @@ impl Updater<'_> {
         Ok(outcome)
     }
 
-    /// Moves to the platform package in a file, without using the network.
+    /// Updates to the release in a tarball on the disk, without using the network.
     pub fn update_from(&self, tarball: &Path) -> Result<Outcome> {
         let tarball = fs_err::File::open(tarball).map_err(Error::NoTarball)?;
         files::create_directories(self.layout.directory())?;
@@ -113,7 +109,7 @@ impl Updater<'_> {
     ) -> Result<Outcome> {
         match self.stage_candidate(lock, report) {
             Ok(Candidate::Staged(target)) => {
-                // The user may have changed the policy during the download.
+                // During the download, the user may have switched updates off or pinned (chosen) a version.
                 let policy = self.policy()?;
                 let is_switched_off = by == Trigger::Worker && !policy.is_automatic();
                 if is_switched_off || !policy.allows(target.version()) {
@@ -150,8 +146,8 @@ impl Updater<'_> {
         Ok(Outcome::Checked(check))
     }
 
-    /// Downloads and stages the version on offer, unless it is here already. If nothing newer is on
-    /// offer and the active generation is damaged, it downloads that version again.
+    /// Downloads and stages the version that the registry offers, unless it is staged already. If nothing
+    /// newer is offered and the active generation is damaged, it downloads the active version again.
     fn stage_candidate(&self, lock: &UpdateLock, report: &mut CheckReport) -> Result<Candidate> {
         let pointer = self.pointer()?;
         let mut lookup = self.look_up(None, true)?;
@@ -159,7 +155,8 @@ impl Updater<'_> {
             let (latest, standing) = (offer.version.clone(), *standing);
             report.latest = Some(latest.clone());
             if standing == OfferStatus::Newer {
-                // A pin or a file may already have brought this version, or a higher one.
+                // This version or a higher one may be staged already, because it was pinned or came
+                // from a file.
                 for id in pointer.activating.iter().chain(&pointer.pending) {
                     if version_of(id) >= latest
                         && let Ok(generation) = self.intact_generation(id)

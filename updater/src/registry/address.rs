@@ -2,7 +2,6 @@
 
 use reqwest::Url;
 
-/// Parses an HTTP or HTTPS address, and returns `None` for anything else.
 pub(crate) fn web_address(text: &str) -> Option<Url> {
     let url = Url::parse(text).ok()?;
     matches!(url.scheme(), "http" | "https").then_some(url)
@@ -20,8 +19,9 @@ pub(super) fn append(base: &Url, path: &str) -> Url {
     url
 }
 
-/// Points a tarball at the user's mirror if its address is still that of the publisher's registry,
-/// and at HTTPS if a proxy in front of the registry has left it at HTTP.
+/// Moves a tarball's address to the user's `registry` if it still points at the publisher's,
+/// `published_at`. It also changes HTTP to HTTPS on the host of an HTTPS registry, which may list
+/// plain HTTP addresses when it runs behind a proxy.
 pub(super) fn relocate(mut tarball: Url, published_at: Option<&Url>, registry: &Url) -> Url {
     if path_below(registry, &tarball).is_none()
         && let Some(published_at) = published_at
@@ -38,7 +38,6 @@ pub(super) fn relocate(mut tarball: Url, published_at: Option<&Url>, registry: &
     tarball
 }
 
-/// Returns the path of `url` relative to `base`, if it lies below `base`.
 fn path_below<'a>(base: &Url, url: &'a Url) -> Option<&'a str> {
     if url.origin() != base.origin() {
         return None;

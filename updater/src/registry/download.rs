@@ -38,7 +38,7 @@ pub(crate) struct Download<'a> {
 }
 
 impl<'a> Download<'a> {
-    /// Requests the tarball. With a `label`, it draws a progress bar if stderr is a terminal.
+    /// Requests the tarball. If a `label` is given and stderr is a terminal, a progress bar shows that text.
     pub(super) fn start(
         client: &'a Client,
         url: Url,
@@ -59,7 +59,7 @@ impl<'a> Download<'a> {
         })
     }
 
-    /// Reads whatever is left, and returns whether the whole tarball has the listed digest.
+    /// Reads whatever is left, and returns whether the whole tarball has the digest that the registry lists.
     pub(crate) fn finish(mut self) -> Result<bool> {
         // If this fails, the real cause is in `self.error`.
         drop(io::copy(&mut self, &mut io::sink()));
@@ -73,7 +73,7 @@ impl<'a> Download<'a> {
     fn receive(&mut self, buffer: &mut [u8]) -> Result<usize, Failure> {
         let mut response = match self.response.take() {
             Some(response) => response,
-            // The new request gets all three of its own attempts.
+            // `with_retries` has already repeated this request if it fails, so it must not be retried again.
             None => with_retries(|| request(self.client, &self.url, self.received))
                 .map_err(Failure::Permanent)?,
         };
@@ -148,8 +148,8 @@ fn progress_bar(label: Option<String>, length: Option<u64>) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-/// Hashes a download with the strongest algorithm in its `dist.integrity`, which is a list of digests.
-/// `ssri` parses and compares the list, and `ring` does the hashing, because it is faster.
+/// Hashes a download with the strongest algorithm in `dist.integrity`, the registry's list of its digests.
+/// The crate `ssri` parses and compares the list, and `ring` does the hashing, because it is faster.
 pub(super) struct DigestCheck {
     listed: Integrity,
     hasher: Context,
@@ -178,8 +178,9 @@ impl DigestCheck {
     }
 }
 
-/// Parses one entry, or returns `None` for a weak, unknown or malformed one. Given the whole list,
-/// `ssri` would fail on an unknown algorithm, accept a weak one and take `?options` for the digest.
+/// Parses one digest of the list, or returns `None` for a weak, unknown or malformed one. Given the
+/// whole list, `ssri` would fail on an unknown algorithm, accept a weak one, and read a trailing
+/// `?options` as part of the digest.
 fn parse_entry(entry: &str) -> Option<Hash> {
     let hash: Hash = entry.split('?').next()?.parse().ok()?;
     let digest = BASE64_STANDARD.decode(&hash.digest).ok()?;

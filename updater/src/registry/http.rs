@@ -1,5 +1,5 @@
 //! Sends a GET request with the user's proxy and certificates, follows its redirects, gives each host
-//! only its own credentials, and decides whether and when a failed request is repeated.
+//! only the login that is meant for it, and decides whether and when a failed request is repeated.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -29,7 +29,7 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
 pub(super) struct Client {
     pub(super) settings: Settings,
     pub(super) registry: Url,
-    /// Each origin has a client of its own, because it may have its own proxy and certificate.
+    /// Each origin (scheme, host and port) has its own HTTP client, for its own proxy and certificate.
     by_origin: Mutex<HashMap<String, blocking::Client>>,
 }
 
@@ -64,7 +64,7 @@ impl Client {
         }
     }
 
-    /// Follows redirects here and not in `reqwest`, so that the credentials are chosen for each one.
+    /// Follows redirects here and not in `reqwest`, so that each address gets only its own login.
     fn follow_redirects(&self, start: &Url, headers: &HeaderMap) -> Result<Response> {
         let mut url = start.clone();
         for _ in 0..=MAX_REDIRECTS {
@@ -94,10 +94,12 @@ impl Client {
             headers.insert(header::AUTHORIZATION, value);
         }
         let request = self.client_for(url)?.get(self.with_login(url));
-        // The method `headers` replaces a login from the address, whereas `header` would send both.
+        // `reqwest` turns a login in the address into an `Authorization` header. Its method `headers`
+        // replaces that header with ours, whereas `header` would send both.
         request.headers(headers).send().map_err(|error| {
             let (url, cause) = (redact(url), root_cause(&error));
-            // The error of rustls arrives inside two `io::Error`s, which show its text but not its type.
+            // A certificate error is recognised by its text, because two `io::Error`s around it hide
+            // its type.
             if cause.contains("certificate") {
                 RegistryError::Certificate { url, cause }
             } else {
@@ -117,7 +119,7 @@ impl Client {
         with_login
     }
 
-    /// Returns the credentials for `url`. Those of the registry also serve the rest of its origin.
+    /// Returns the `Authorization` header for `url`. The registry's also serves other paths of its origin.
     fn authorization(&self, url: &Url) -> Option<String> {
         if url.scheme() == "http" && self.registry.scheme() == "https" {
             return None;
@@ -150,7 +152,7 @@ fn bad_redirect(from: &Url, cause: &'static str) -> RegistryError {
     RegistryError::Redirect { url, cause }
 }
 
-/// Returns the pause that a server asks for. A malformed header or a past date asks for none.
+/// Returns the pause that a server asks for, or `None` if the header is missing, malformed or a past date.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
     if let Ok(seconds) = text.parse() {
@@ -197,8 +199,8 @@ fn back_off(attempt: u32) -> Duration {
     shorten_in_tests("back-off", Duration::from_millis(shortest + jitter))
 }
 
-/// Builds the client for the origin of `url`. It ignores `strict-ssl=false`, because it downloads
-/// code without anybody watching.
+/// Builds the HTTP client for the origin of `url`. It checks certificates even if npm's settings say
+/// `strict-ssl=false`, because the updater downloads code without anybody watching.
 fn build_client(settings: &Settings, url: &Url) -> Result<blocking::Client> {
     let mut builder = base_builder();
     let mut needs_tls = url.scheme() == "https";
@@ -265,10 +267,10 @@ fn parse_certificates(name: &str, pem: Option<&[u8]>) -> Result<Vec<Certificate>
 
 #[expect(
     deprecated,
-    reason = "its successor is a long C build, and a release is trusted for its signature, not for TLS"
+    reason = "the crypto provider that replaces `ring` is a long C build, and releases are signed anyway"
 )]
 fn base_builder() -> ClientBuilder {
-    // This fails only if a provider has been installed already, and then that one is used.
+    // This fails only if rustls has a crypto provider already, and then that one is used.
     drop(rustls::crypto::ring::default_provider().install_default());
     acc_platform::network::avoid_resolver_plugins();
     blocking::Client::builder()

@@ -16,7 +16,8 @@ use super::http::Client;
 use super::settings::Settings;
 use super::{Cache, RegistryError, Result};
 
-/// Connects to the registry that serves one package, and its platform packages, to this user.
+/// Connects to the registry from which this user gets one package and its *platform packages*, which
+/// hold its binaries for each operating system and processor.
 pub(crate) struct Registry {
     client: Client,
     /// The package was published to this registry, and a mirror's metadata may still point there.
@@ -24,7 +25,6 @@ pub(crate) struct Registry {
     cache: Cache,
 }
 
-/// Says which version to look up.
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted<'a> {
     Latest,
@@ -143,7 +143,7 @@ impl fmt::Display for Offer {
     }
 }
 
-/// Decodes one value of a map. A malformed value counts as missing.
+/// Decodes the value at `key`, or returns `None` if it is missing or malformed.
 fn decode<T: DeserializeOwned>(map: &HashMap<String, &RawValue>, key: &str) -> Option<T> {
     serde_json::from_str(map.get(key)?.get()).ok()
 }

@@ -18,7 +18,7 @@ const MAX_BYTES: u64 = 64 << 20;
 const SHORT_FORM: &str = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8, */*";
 const FULL_FORM: &str = "application/json";
 
-/// Says where metadata is cached. Only the holder of the update lock may write there.
+/// Says where metadata is cached. Only the process that has the updater's lock may write there.
 pub(crate) struct Cache {
     pub(crate) directory: PathBuf,
     pub(crate) is_writable: bool,
@@ -80,8 +80,8 @@ impl Cache {
     }
 }
 
-/// Returns the cached ETag and body. A file that is unreadable, half written or from another
-/// request counts as missing.
+/// Returns the cached ETag and body. It returns `None` if the file is unreadable or half written, or
+/// was written for a request with another `key`.
 fn read_cached(file: &Path, key: &str) -> Option<(HeaderValue, Vec<u8>)> {
     let bytes = fs_err::read(file).ok()?;
     let mut lines = bytes.splitn(3, |byte| *byte == b'\n');

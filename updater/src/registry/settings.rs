@@ -16,7 +16,8 @@ use reqwest::Url;
 use super::{RegistryError, Result, npmrc, web_address};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// The npm wrapper script puts into this variable, as `name=value` lines, those that `sh` would drop.
+/// `sh` may drop variables with names such as `npm_config_@scope:registry`. The script by which npm
+/// starts the launcher therefore forwards them in this variable, as `name=value` lines.
 const FORWARDED_VARIABLES: &str = "UPDATER_NPM_VARIABLES";
 
 /// Holds the settings and the environment. It contains secrets, so it does not implement `Debug`.
@@ -29,7 +30,8 @@ impl Settings {
     pub(super) fn load(environment: impl Iterator<Item = (OsString, OsString)>) -> Result<Self> {
         let variables = collect_variables(environment);
         let mut values = HashMap::new();
-        // Lower-case names sort last and therefore win, as they do for npm's own scripts.
+        // If a variable is set in both upper and lower case, the lower-case one sorts last and wins,
+        // as in npm.
         for (name, value) in &variables {
             if let Some(key) = setting_key(name) {
                 let value = npmrc::expand(value, &|name| variables.get(name).cloned());
@@ -105,7 +107,6 @@ impl Settings {
         path.is_absolute().then_some(path)
     }
 
-    /// Returns the registry for a package, if the user has chosen one.
     pub(super) fn registry(&self, package: &str) -> Result<Option<Url>> {
         let mut keys = vec!["registry".to_owned()];
         if let Some((scope, _)) = package.split_once('/') {
@@ -163,7 +164,7 @@ impl Settings {
     }
 }
 
-/// Collects the variables that are UTF-8 and not empty, including those that the wrapper forwarded.
+/// Collects the variables that are UTF-8 and not empty, including those in [`FORWARDED_VARIABLES`].
 fn collect_variables(
     environment: impl Iterator<Item = (OsString, OsString)>,
 ) -> BTreeMap<String, String> {
@@ -195,7 +196,7 @@ fn setting_key(variable: &str) -> Option<String> {
     Some(format!("{first}{}", rest.replace('_', "-")).to_lowercase())
 }
 
-/// Lists the prefixes under which npm looks for the credentials of `url`, the longest first:
+/// Lists the prefixes under which npm's settings may hold a login for `url`, the longest first:
 /// `//host/a/b`, `//host/a/`, `//host/a`, `//host/` and `//host`.
 fn prefixes(url: &Url) -> impl Iterator<Item = String> {
     let host = url.host_str().unwrap_or_default();

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use crate::disk::{self, FORMAT};
 use crate::{Error, Result};
 
-/// A label is signed along with the bytes, so that no signature can serve for another purpose.
+/// A *label* is a fixed text that says what kind of thing is signed. It is signed along with the
+/// bytes, so that a manifest's signature cannot pass for a succession's, or the other way round.
 pub(super) const MANIFEST_LABEL: &[u8] = b"release manifest\0";
 const SUCCESSION_LABEL: &[u8] = b"successor key\0";
 
@@ -41,7 +42,7 @@ impl PublicKey {
         false
     }
 
-    /// Returns whether this key is `trusted`, or `chain` leads from `trusted` to it.
+    /// Returns whether this key equals the key `trusted`, or `chain` leads from `trusted` to this key.
     pub(crate) fn descends_from(&self, trusted: &Self, chain: &[Succession]) -> bool {
         let mut current = trusted;
         for link in chain {
@@ -55,7 +56,7 @@ impl PublicKey {
     }
 }
 
-/// Holds a secret key, and the chain of successions that led to it from the first key.
+/// Holds a secret key, and the chain of successions that leads to it from the publisher's original key.
 #[derive(Serialize, Deserialize)]
 pub struct SigningKey {
     /// Holds the Ed25519 seed, which the file has in hex.
@@ -87,10 +88,10 @@ impl SigningKey {
         Ok(key)
     }
 
-    /// Reads a `release.key`.
+    /// Reads the secret key from a `release.key` file that [`Self::write`] made.
     pub fn read(path: &Path) -> Result<Self> {
         match FORMAT.decode(path, &fs_err::read(path)?) {
-            // The parser's own message may quote the secret.
+            // The JSON parser's message is dropped, because it may quote the secret.
             Err(record::Error::Damaged { path, .. }) => {
                 Err(Error::unreadable(&path, "it is not a signing key"))
             }

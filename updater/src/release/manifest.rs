@@ -16,15 +16,15 @@ use crate::{Build, Rejection};
 pub(crate) const MANIFEST: &str = "release.json";
 pub(crate) const SIGNATURE: &str = "release.sig";
 
-/// Says where releases come from and who must have signed them. No source is compiled in, because
-/// whoever came to own that package name would control every user's machine.
+/// Says where releases come from and who must have signed them. The program has no built-in default,
+/// because whoever came to own that package name would control every user's machine.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReleaseSource {
     /// Users install the package with this name.
     pub package: String,
     /// The package is fetched from this registry, unless the user's npm settings name another.
     pub registry: String,
-    /// Releases must be signed by this key or a successor of it.
+    /// Releases must be signed by this key, or by a later key that a chain of signatures from it leads to.
     pub key: PublicKey,
 }
 
@@ -63,7 +63,8 @@ impl Manifest {
         Ok(manifest)
     }
 
-    /// Checks that the release has the trusted package name, and is signed by its key or a successor.
+    /// Checks that the release is the package that `trusted` names, and that its key is the one in
+    /// `trusted` or a *successor*, which is a later key that a chain of signatures leads to.
     pub(crate) fn check_publisher(&self, trusted: &ReleaseSource) -> Result<(), Rejection> {
         let key = &self.source.key;
         if !key.descends_from(&trusted.key, &self.successions) {
@@ -74,7 +75,6 @@ impl Manifest {
         Rejection::if_unequal("name", &self.name, &name)
     }
 
-    /// Checks that `found` is exactly the files that were signed.
     pub(crate) fn check_files(&self, found: &Hashes) -> Result<(), Rejection> {
         for (path, digest) in &self.files {
             match found.get(path) {
@@ -92,7 +92,6 @@ impl Manifest {
     }
 }
 
-/// Reads one of the small files that describe a release.
 pub(crate) fn read_description(directory: &Path, name: &str) -> Result<Vec<u8>, Rejection> {
     match read_limited(&directory.join(name), 4 << 20) {
         Ok(Some(bytes)) => Ok(bytes),

@@ -7,7 +7,7 @@ use semver::Version;
 
 use crate::registry::web_address;
 
-/// Parses `X.Y.Z`, which is the only kind of version that is released, followed or pinned.
+/// Parses `X.Y.Z`, the only kind of version that can be published, updated to or chosen by the user.
 pub fn stable_version(text: &str) -> Result<Version, &'static str> {
     match Version::parse(text) {
         Ok(version) if is_stable(&version) => Ok(version),

@@ -1,4 +1,5 @@
-//! Writes the two tarballs of a release. The same input gives the same bytes, on any machine.
+//! Writes the two npm tarballs of a release: the *platform package* with the binaries, and the *wrapper*
+//! that users install, whose scripts start them. The same input gives the same bytes, on any machine.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

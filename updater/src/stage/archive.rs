@@ -96,7 +96,6 @@ fn file_name(path: &[u8], kind: EntryType) -> Result<Option<String>, Rejection> 
     Err(Rejection::NotAFile { path, kind })
 }
 
-/// Wraps a reader, and fails once `bytes_left` has been used up.
 struct LimitedReader<'a, R> {
     reader: R,
     bytes_left: &'a Cell<u64>,

@@ -1,7 +1,8 @@
 //! *Stages* a release, which means turning a tarball or a directory into a generation.
 //!
-//! The files are written to a `Tree` in the scratch directory. Only the checks can make a `Verified`
-//! of it, and only that can be synced, health-checked and renamed, so nothing unverified ever runs.
+//! The files are first written to a temporary directory, a `Tree`. Only passing the checks turns that
+//! into a `Verified`, and only a `Verified` can be health-checked and moved into place, so nothing
+//! unverified ever runs.
 
 mod archive;
 mod tree;

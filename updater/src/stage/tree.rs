@@ -13,7 +13,7 @@ use crate::{Error, Rejection, Result, disk};
 
 const MAX_DIRECTORIES: usize = 10_000;
 
-/// Tracks a scratch directory and the files that have been written to it so far.
+/// The *tree* is a temporary directory, together with the files that have been written to it so far.
 pub(super) struct Tree {
     pub(super) directory: PathBuf,
     /// These files are made executable, whatever mode they were packed with.
@@ -84,8 +84,8 @@ impl Tree {
         files::sync_tree(&self.directory, &entries)
     }
 
-    /// Moves the tree to `destination`. A damaged copy there may still be running, so that is repaired
-    /// file by file and is never absent.
+    /// Moves the tree to `destination`. If a damaged copy is there, a process may still be running it,
+    /// so its files are replaced one by one and the directory never disappears.
     pub(super) fn move_to(self, destination: &Path) -> io::Result<()> {
         if !destination.exists() {
             files::create_directories(paths::parent(destination))?;

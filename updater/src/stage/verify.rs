@@ -31,7 +31,7 @@ pub(crate) struct Verified {
     manifest: Option<Manifest>,
 }
 
-/// Holds the fields of an unsigned package's `package.json` that are checked.
+/// Holds the fields of a foreign package's `package.json` that are checked.
 #[derive(Deserialize)]
 struct PackageJson {
     name: String,
@@ -79,7 +79,6 @@ impl Updater<'_> {
         self.verify(tree, Some(&offer.version))
     }
 
-    /// Unpacks a platform package from a file.
     pub(crate) fn unpack(&self, lock: &UpdateLock, mut file: fs_err::File) -> Result<Verified> {
         let mut tree = self.new_tree(lock)?;
         archive::unpack(&mut file, &mut tree)
@@ -92,14 +91,16 @@ impl Updater<'_> {
         Tree::new(self.layout.scratch.join("release"), executables)
     }
 
-    /// Checks an unpacked release. The `offered` version is `None` for a file that the user chose.
+    /// Checks an unpacked release. `offered` is the version that the registry announced, and is `None`
+    /// for a file that the user chose.
     fn verify(&self, tree: Tree, offered: Option<&Version>) -> Result<Verified> {
         let (build, manifest) = match self.program.package() {
             Package::Own { .. } => {
                 let manifest = Manifest::read(&tree.directory)?;
                 match self.release_source()? {
                     Some(trusted) => manifest.check_publisher(&trusted)?,
-                    // Only a file that the user has chosen may supply the first key.
+                    // No key is trusted yet. Only a file that the user has chosen may bring the key to
+                    // trust from now on, and a download may not.
                     None if offered.is_none() => {}
                     None => return Err(Error::NotInstalled),
                 }
@@ -128,7 +129,7 @@ impl Updater<'_> {
         })
     }
 
-    /// Syncs a release, runs its health check, and only then gives it a generation's name.
+    /// Syncs a release, runs its health check, and only then moves it into the directory of generations.
     pub(crate) fn stage(&self, lock: &UpdateLock, release: Verified) -> Result<Generation> {
         let mut tree = release.tree;
         let mut generation = Generation::new(tree.directory.clone(), release.contents);
@@ -146,7 +147,8 @@ impl Updater<'_> {
         generation.directory = self.layout.generation(&generation.id);
         disk::create_lock_file(&self.layout.lease(&generation.id))?;
         if self.is_intact(&generation.id) {
-            // The updater that put it there may have been killed before it synced the name.
+            // This generation is in place already. The updater that moved it there may have been killed
+            // before it synced the parent directory, and then a power cut could still undo the move.
             files::sync(&self.layout.generations())?;
         } else {
             tree.move_to(&generation.directory)?;
@@ -264,7 +266,7 @@ fn is_cut_short(error: &Error) -> bool {
     matches!(error, Error::Rejected { source, .. } if matches!(source, Rejection::CutShort))
 }
 
-/// Reads the version of an unsigned package, and checks the package's name and platform.
+/// Reads the version of a foreign package, and checks the package's name and platform.
 fn foreign_build(directory: &Path, expected_name: &str) -> Result<Build, Rejection> {
     let bytes = read_description(directory, "package.json")?;
     let package: PackageJson = serde_json::from_slice(&bytes)

@@ -1,4 +1,6 @@
-//! Counts the bytes that are left in the budget, and fills them with attention items and notices.
+//! Counts the bytes that are left in the budget, and fills them with items and notices. An *item*
+//! is one thing that needs attention. A *notice* tells a session that it has written under a peer's
+//! advisory claim.
 
 use crate::escape;
 use crate::id::ClaimId;
@@ -6,13 +8,13 @@ use crate::records::Attention;
 use crate::text::count;
 use crate::vocabulary::AttentionKind;
 
-/// The bytes that are left. A line costs its length and one more for its line break.
+/// Holds the number of bytes that are left. A line costs its length and one more for its line break.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Budget(usize);
 
 impl Budget {
     pub(super) fn new(bytes: usize) -> Self {
-        // The last line needs no line break, although it is charged for one.
+        // One byte is added, because the last line is charged for a line break that it does not get.
         Self(bytes + 1)
     }
 
@@ -31,7 +33,6 @@ impl Budget {
         true
     }
 
-    /// Returns `line` and subtracts its cost, if there is a line and it fits.
     pub(super) fn keep_if_fits(&mut self, line: Option<String>) -> Option<String> {
         line.filter(|line| self.spend([line]))
     }

@@ -1,4 +1,7 @@
 //! Decides how much a hook may tell its session, and loads that much from the store.
+//!
+//! A *notice* tells a session that it has written to a file under a peer's advisory claim. A *subagent*
+//! is a helper that the session's model starts. It must get neither the credentials nor the messages.
 
 use std::collections::HashSet;
 
@@ -16,19 +19,18 @@ use crate::text::count;
 pub(crate) struct Contents {
     /// The line with the session's credentials. It is left out where a subagent might read it.
     pub(crate) owner_line: Option<String>,
-    /// The number of other participants that have a live session.
+    /// The number of other participants that have a session which is not offline.
     pub(crate) peers: usize,
     pub(crate) inbox_counts: InboxCounts,
     /// The oldest queued messages. `inbox_counts.queued` says how many there are in all.
     pub(crate) queued: Vec<QueuedMessage>,
-    /// Whether message bodies may be shown, which needs a client that is known to pass them on.
+    /// Whether message bodies may be shown. The client must be certified to pass them on to its model.
     pub(crate) shows_bodies: bool,
     pub(crate) attention: Vec<Attention>,
     /// The advisory claims that the session has written into, each with the text of its notice.
     pub(crate) notices: Vec<(ClaimId, String)>,
 }
 
-/// A message that the session has not been shown yet.
 #[derive(Debug)]
 pub(crate) struct QueuedMessage {
     pub(crate) summary: Summary,
@@ -37,7 +39,8 @@ pub(crate) struct QueuedMessage {
 }
 
 impl Contents {
-    /// Returns the line that follows the owner line, unless the session is alone and has no news.
+    /// Returns the heading that follows the owner line, or `None` if there are no peers and nothing
+    /// to report.
     pub(super) fn title(&self) -> Option<String> {
         if self.inbox_counts != InboxCounts::default()
             || !self.attention.is_empty()
@@ -70,12 +73,12 @@ impl Contents {
 /// No message takes fewer bytes of the context than this, which limits how many are worth loading.
 const MIN_MESSAGE_BYTES: usize = 200;
 
-/// How much the context of one hook may hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ContextLevel {
     /// The hook gives no context.
     Nothing,
-    /// It gives only the owner line, because some clients lose context from a session's start.
+    /// It gives only the owner line. This is for a session's start, where some clients lose the
+    /// context, so that a message shown then might never be seen.
     OwnerLine,
     /// It gives the owner line and the number of queued messages, but no bodies.
     MessageCount,
@@ -103,7 +106,8 @@ impl ContextLevel {
         }
     }
 
-    /// Loads what this level allows. `advisory` lists the claims that the guard has just found.
+    /// Loads what this level allows. `advisory` lists the peers' advisory claims that the present
+    /// tool call writes into.
     pub(crate) fn load(
         self,
         tx: &Transaction<'_>,
@@ -172,8 +176,8 @@ fn load_queued(
     Ok(queued)
 }
 
-/// Loads the notices that earlier hooks could not show, and those for the `new` claims. A claim that
-/// is no longer in force gets none.
+/// Loads the notices that earlier hooks could not show, and those for the `new` claims. A claim
+/// that has expired or ended gets none.
 fn load_notices(
     tx: &Transaction<'_>,
     session: &Session,

@@ -8,7 +8,7 @@ use crate::records::{Attention, Message};
 use crate::rules::obligation_attention;
 use crate::text::count;
 
-/// The title and the messages that were chosen for a context.
+/// Holds the messages that were chosen for a context, and the title, which is the heading above them.
 #[derive(Default)]
 pub(super) struct MessageSelection {
     pub(super) title: Option<String>,
@@ -16,17 +16,17 @@ pub(super) struct MessageSelection {
     pub(super) framed: Vec<String>,
     /// The id of each message that is shown.
     pub(super) offered: Vec<MessageId>,
-    /// What the shown messages ask for. The cost of these lines has been spent.
+    /// The replies and acknowledgements that the shown messages ask for. Their lines are already
+    /// subtracted from the budget.
     pub(super) shown_attention: Vec<Attention>,
-    /// What the omitted messages ask for. The cost of these lines has not been spent.
+    /// The same for the messages that did not fit. These lines are not subtracted from the budget yet.
     pub(super) omitted_attention: Vec<Attention>,
-    /// The line that says how to read the omitted messages.
+    /// The *hint*, which is the line that says how to read the omitted messages.
     pub(super) read_hint: Option<String>,
     first_omitted: Option<MessageId>,
 }
 
 impl MessageSelection {
-    /// Chooses the messages that fit, and subtracts their cost from `budget`.
     pub(super) fn choose(contents: &Contents, budget: &mut Budget) -> Self {
         let mut trial_budget = *budget;
         let selection = Self::fill(contents, &mut trial_budget);
@@ -44,7 +44,7 @@ impl MessageSelection {
         let mut selection = Self::fill(contents, budget);
         budget.give_back(set_aside);
         if let Some(id) = &selection.first_omitted {
-            // If even the hint does not fit, the command alone may.
+            // If the whole hint does not fit, the `acc inbox` command in it may fit alone.
             let shown = selection.offered.len();
             let hints = [read_hint(contents, id, shown), read_command(id)];
             selection.read_hint = hints.into_iter().find(|line| budget.spend([line]));
@@ -62,7 +62,8 @@ impl MessageSelection {
         let showable = if !contents.shows_bodies {
             0
         } else if contents.inbox_counts.queued as usize > loaded {
-            // More messages wait than were loaded. The last one is omitted so that the hint can name it.
+            // More messages wait than were loaded. The hint must give the id of an omitted message,
+            // so the last loaded one is omitted.
             loaded.saturating_sub(1)
         } else {
             loaded
@@ -89,7 +90,8 @@ impl MessageSelection {
     }
 }
 
-/// Renders a message inside a fence that names its sender and marks it as untrusted.
+/// Renders a message as a Markdown code block that names its sender and marks it as a peer's
+/// untrusted words.
 pub fn framed_message(message: &Message) -> String {
     let content = &message.content;
     let (sender, session) = (&message.from_participant_id, &message.from_session_id);

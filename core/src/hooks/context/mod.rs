@@ -1,9 +1,10 @@
 //! Builds the *context*: the text that a hook adds to the model's prompt. `contents.rs` loads what a
 //! hook may say, and this file renders as much of that as fits the context budget.
 //!
-//! The budget is spent in this order: the owner line, the line that says how to read messages that
-//! were left out, whole messages from the oldest on, notices, and then reminders. So a reminder that
-//! repeats at every turn cannot keep a message from being shown. Nothing is ever cut short.
+//! The budget is spent in this order: the owner line, the line that says how to read messages that were
+//! left out, whole messages from the oldest on, *notices* that the session has written under a peer's
+//! advisory claim, and then reminders of whatever else needs attention. So a reminder that repeats at every
+//! turn cannot keep a message from being shown. What does not fit is left out whole, and never cut short.
 
 mod budget;
 mod contents;
@@ -27,7 +28,7 @@ pub(crate) struct Rendered {
     pub(crate) offered: Vec<MessageId>,
     /// The advisory claims whose notices are in the text.
     pub(crate) notified: Vec<ClaimId>,
-    /// The owner line should have been given, and did not fit.
+    /// This is true if the owner line should have been given, but did not fit.
     pub(crate) lacks_owner_line: bool,
 }
 

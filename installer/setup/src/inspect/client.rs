@@ -18,7 +18,7 @@ use crate::reconcile::Reconciliation;
 use crate::record::Record;
 use crate::report::paths_where;
 
-/// One client's entry in doctor's report.
+/// The part of `acc doctor`'s report that is about one client.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the JSON keys explain themselves")]
@@ -31,9 +31,9 @@ pub struct ClientReport {
     pub installed: bool,
     /// Whether every installed file is as this version of `acc` would write it.
     pub(super) wired: bool,
-    /// The version of `acc` that the files match, if the client is wired.
+    /// The version of `acc` that the files match, if `wired` is true.
     pub(super) bundle_version: Option<String>,
-    /// This is always `null`, because `owned` lists the files that are out of date.
+    /// This key of the JSON report is always `null`. The files that are out of date are listed in `owned`.
     stale: (),
     diagnostics: Vec<String>,
     needs_action: Vec<String>,

@@ -10,7 +10,7 @@ use crate::link::CommandLink;
 use crate::reconcile::Reconciliation;
 use crate::{Home, Layout};
 
-/// Checks the link and the directories that all installations need.
+/// Checks the link `~/.local/bin/acc` and the directories that all installations need.
 pub(super) fn check_shared_files(home: &Home, layout: &Layout) -> Vec<Finding> {
     let mut findings = Vec::new();
     if !layout.runtime.exists() {
@@ -62,7 +62,6 @@ pub(super) fn check_installation(plan: &Reconciliation, layout: &Layout) -> Vec<
     findings
 }
 
-/// Says what is wrong with one file, if anything is.
 pub(super) fn check_file(file: &FileChange) -> Option<Finding> {
     let path = file.path.display();
     let (code, state) = match (&file.note, file.kind) {
@@ -101,8 +100,8 @@ fn restorable(code: &'static str, path: &Path, state: &str) -> Finding {
     Finding::repairable(code, problem, Fix::RestoreFiles)
 }
 
-/// Returns whether the path that models are told to run leads to this `acc`. A link that is merely
-/// missing counts, because it has its own finding and a repair restores it.
+/// Returns whether the path that models are told to run leads to this `acc`. It is also true if that
+/// path is the link `~/.local/bin/acc` and is merely missing, which has its own finding and is repaired.
 pub(crate) fn command_runs_acc(installation: &Installation, layout: &Layout) -> bool {
     let link = CommandLink::new(&installation.home, layout);
     let is_ours_or_free = || link.create(true).is_ok_and(|change| change.note.is_none());

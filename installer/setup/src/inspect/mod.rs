@@ -39,7 +39,8 @@ pub struct Inspection {
 }
 
 impl<'a> Inspector<'a> {
-    /// Looks for the clients' programs. It fails only if the install record cannot be read.
+    /// Looks for the clients' programs. It fails only if the *install record*, the file that lists the
+    /// installations, cannot be read.
     pub fn new(home: &'a Home, acc_version: String) -> Result<Self, Error> {
         let (record, environment) = (Record::read(home.machine)?, home.machine.environment);
         let detected = detect(acc_adapters::ALL, &record.known_clients(), environment);
@@ -55,7 +56,8 @@ impl<'a> Inspector<'a> {
     pub fn inspect(&self, required: &[String], reachable: &[&str]) -> Result<Inspection, Error> {
         let (home, mut record) = (self.home, Record::read(self.home.machine)?);
         let known = record.select(|each| home.covers(&each.home) && each.adapter().is_some());
-        // The record is not locked, so this only plans. Whatever an install would change is wrong now.
+        // `reconcile` only plans here, because the record was not opened for writing. Each change that
+        // an install would make shows a problem.
         let mut plans = reconcile(&mut record, known, Goal::Install)?;
         let (mut clients, mut findings) = (Vec::new(), Vec::new());
         if !plans.is_empty() {
@@ -91,7 +93,7 @@ impl<'a> Inspector<'a> {
 #[derive(Debug, Serialize)]
 #[serde(transparent)]
 pub struct OtherCopy {
-    /// Its place on `PATH`.
+    /// The path at which it was found on `PATH`.
     pub path: String,
     /// Whether it is a launcher too, and so starts the active runtime.
     #[serde(skip)]
@@ -127,7 +129,8 @@ pub fn inspect_copies(home: &Home) -> (Vec<OtherCopy>, Vec<Finding>) {
     (copies, findings)
 }
 
-/// Finds the MCP entries that bypass the launcher, and so would run old code or none at all.
+/// Finds the MCP servers in the clients' settings that start `acc` without its launcher, and so would
+/// run old code or none at all.
 fn check_mcp_servers(home: &Home) -> Vec<Finding> {
     let layout = home.machine.layout;
     let ours = layout.entry_point("acc-mcp");
@@ -136,7 +139,7 @@ fn check_mcp_servers(home: &Home) -> Vec<Finding> {
         let Some((file, format)) = adapter.mcp_config(&home.root_of(adapter), &home.path) else {
             continue;
         };
-        // A client starts no server from a file that does not parse, so that counts as empty.
+        // A client starts no server from a file that does not parse, so such a file is treated as empty.
         let settings = acc_installer::read(&file, format).unwrap_or_default();
         for command in commands_in(&settings) {
             let is_other_server = command.is_absolute()
@@ -164,9 +167,10 @@ fn commands_in(settings: &Value) -> Vec<&Path> {
     commands
 }
 
-/// Returns whether `file` is a launcher from cargo, or npm's script for one, without running it.
+/// Returns whether `file` is a launcher that cargo built, which has the runtime beside it, or the
+/// script by which npm starts a launcher. It does not run the file.
 fn is_launcher(file: &Path) -> bool {
-    // A file that cannot be read counts as another program.
+    // A file that cannot be read is not taken for npm's script.
     let start = acc_platform::files::read_start(file, 4096).unwrap_or_default();
     file.with_file_name("acc-runtime").is_file()
         || str::from_utf8(&start).is_ok_and(|script| script.contains("--entry-point="))

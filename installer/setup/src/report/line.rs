@@ -1,4 +1,4 @@
-//! Words the single lines of a report, such as `created ~/.codex/hooks.json`.
+//! Builds the single lines of a report, such as `created ~/.codex/hooks.json`.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ pub enum Action {
     Uninstall,
 }
 
-/// One line of a report. In JSON it is one string, made of the label and the text.
+/// One line of a report: a `label` such as `created`, and then a `text`. In JSON the two are one string.
 #[derive(Debug, Clone, Default)]
 pub struct Line {
     pub label: &'static str,
@@ -49,7 +49,6 @@ impl Serialize for Line {
     }
 }
 
-/// Builds the parts of one command's report.
 pub(crate) struct Reporter<'a> {
     pub(crate) action: Action,
     pub(crate) dry_run: bool,
@@ -116,7 +115,6 @@ pub(crate) fn path_texts<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Ve
     paths.map(|path| path.display().to_string()).collect()
 }
 
-/// Lists the paths of the files that `is_wanted` accepts, as text.
 pub(crate) fn paths_where(files: &[FileChange], is_wanted: fn(&FileChange) -> bool) -> Vec<String> {
     let wanted = files.iter().filter(|file| is_wanted(file));
     path_texts(wanted.map(|file| &file.path))

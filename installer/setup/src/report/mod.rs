@@ -32,13 +32,13 @@ pub struct SetupReport {
     pub delivery_by_adapter: BTreeMap<String, WakePolicy>,
     #[serde(rename = "needsAction")]
     pub next_steps: Vec<String>,
-    /// The adapters about which the user was asked. A dry run asks nothing.
+    /// The adapters of the clients for which the user was asked to allow wakes. A dry run asks nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asked: Option<Vec<&'static str>>,
-    /// The paths that a purge deleted. Only an uninstall has this list.
+    /// The paths that `--purge` deleted. Only an uninstall has this list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub purged: Option<Vec<String>>,
-    /// The changes to the link and the data home, which belong to no client.
+    /// The changes to the link `~/.local/bin/acc` and to the data home, which belong to no client.
     #[serde(skip)]
     pub own_changes: Vec<Line>,
     #[serde(skip)]

@@ -34,11 +34,11 @@ pub struct Operation {
     changes: Vec<String>,
     kept: Vec<String>,
     allow_rules: Vec<String>,
-    /// The other lines, which are about directories, permissions and delivery.
+    /// These are the other lines, which are about directories, permissions and wakes.
     pub diagnostics: Vec<Line>,
     #[serde(rename = "needsAction")]
     pub next_steps: Vec<String>,
-    /// A dry run maps the text of each line to its diff.
+    /// On a dry run, this maps the text of each line in `summary` to the diff of that line's file.
     #[serde(skip_serializing_if = "Option::is_none")]
     diffs: Option<BTreeMap<String, String>>,
     #[serde(flatten)]
@@ -120,7 +120,7 @@ impl Reporter<'_> {
         installation: &Installation,
         changes: &Changes,
     ) {
-        // Both exist, because an install could not have been planned without them.
+        // The adapter and the site both exist, because an install could not have been planned without them.
         let (Some(adapter), Ok(site)) = (installation.adapter(), self.record.site(installation))
         else {
             return;
