@@ -44,8 +44,7 @@ pub enum Integration {
     },
     /// The client loads a plugin of ours, which runs `acc-hook <id>`.
     Plugin(Plugin),
-    /// The client has no hooks and calls `acc-mcp`. The value says where to register that server.
-    /// If it is `None`, nothing is installed.
+    /// The client has no hooks and calls `acc-mcp`. The value, if any, says where to register that server.
     McpOnly(Option<McpServerList>),
 }
 
@@ -169,8 +168,7 @@ impl Adapter {
         result.inspect_err(|error| log::debug!("{}: {error}", self.profile.id))
     }
 
-    /// Returns the standard output that makes the client act on `reply`. It is empty if the
-    /// client's dialect has no reply of that kind.
+    /// Returns the standard output that makes the client act on `reply`, or nothing if its dialect cannot.
     pub fn encode(&self, call: &DecodedHook, reply: &Reply) -> String {
         let dialect = self.dialect();
         dialect.map_or(String::new(), |hooks| hooks.encode(call.event_name, reply))

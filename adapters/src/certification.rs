@@ -1,8 +1,7 @@
 //! This module decides which capabilities are in effect for a version of a client.
 //!
-//! A capability counts only if the client's `certification.json` records that the real client
-//! passed its test. That record is the *evidence*. A pass also counts for later versions and for
-//! other platforms, unless a failure is recorded for them.
+//! A capability counts only if the *evidence* in `certification.json` shows that the real client passed its
+//! test. A pass also covers later versions and other platforms, unless they have a recorded failure.
 
 use std::collections::BTreeMap;
 use std::env::consts;
@@ -123,9 +122,8 @@ impl Certification {
             .min()
     }
 
-    /// Returns the evidence from the newest test run whose version is not above `version`. If that
-    /// version was run on several platforms, this platform's run decides. If it has none, a failure
-    /// outweighs a pass.
+    /// Returns the evidence from the newest test run whose version is not above `version`. If that version
+    /// ran on several platforms, this platform's run decides. If it has none, a failure outweighs a pass.
     fn standing(
         &self,
         capability: Capability,

@@ -14,8 +14,7 @@ use strum::EnumIter;
 /// The client is the hook's parent, or is separated from it by one or two shells.
 const MAX_ANCESTORS: usize = 3;
 
-/// The client's version is looked for in this many paths: that of its program, and the directories
-/// above it.
+/// The client's version is looked for in this many paths: its program and the directories above it.
 const MAX_PACKAGE_DEPTH: usize = 6;
 
 /// A profile holds the fixed facts about a client.
@@ -55,8 +54,7 @@ pub enum Capability {
     /// The client reports signs of life while idle.
     #[serde(rename = "lifecycle.heartbeat")]
     Heartbeat,
-    /// The client's payloads say when a call comes from a subagent, which is a helper that the
-    /// model starts.
+    /// The client's payloads say when a call comes from a subagent, a helper that the model starts.
     #[serde(rename = "lifecycle.childSessions")]
     ChildSessions,
     /// Context given at the start of a session reaches the model.
@@ -165,8 +163,7 @@ impl Profile {
                 continue;
             };
             let version = self.version_of(&program);
-            // A script that renames its process hides its own path. The version of the client on
-            // `PATH` is assumed then.
+            // A script that renames its process hides its path, so the version on `PATH` is assumed.
             let version = version.or_else(|| self.version_of(&self.locate(environment)?));
             return RunningClient {
                 process: Some(process),
@@ -226,8 +223,7 @@ impl Profile {
     }
 }
 
-/// Reads a `package.json` or a file of the same form. Errors are ignored, because most directories
-/// have none.
+/// Reads a file in the form of `package.json`. Errors are ignored, because most directories have none.
 fn read_manifest(file: &Path) -> Option<PackageManifest> {
     serde_json::from_slice(&fs::read(file).ok()?).ok()
 }
@@ -238,8 +234,7 @@ pub fn programs_on_path(name: &str, environment: &Environment) -> impl Iterator<
     let path = environment.os("PATH").unwrap_or_default();
     let mut directories: Vec<_> = std::env::split_paths(path).collect();
     directories.retain(|directory| directory.is_absolute());
-    // Errors are dropped here. Paths that were split from `PATH` can always be joined again, and
-    // the search fails only if the list is empty.
+    // Errors are dropped: paths split from `PATH` always join again, and only an empty list fails.
     let search_path = std::env::join_paths(directories).ok();
     let found = which::which_in_global(name.to_owned(), search_path);
     found.into_iter().flatten()

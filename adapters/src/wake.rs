@@ -11,8 +11,7 @@ use acc_platform::network::Connection;
 use semver::Version;
 use serde_json::Value;
 
-/// Refuses a client that is not certified for wakes (`live_push`), that is a prerelease, or whose
-/// process is unknown.
+/// Refuses a client that is not certified for wakes (`live_push`), is a prerelease or has no known process.
 pub(crate) fn check_eligible(client: &Client) -> Result<(), WakeRefusal> {
     let version = client_version(client);
     let is_prerelease = version.as_ref().is_some_and(|known| !known.pre.is_empty());
@@ -74,11 +73,9 @@ pub struct ChannelRoute {
     pub minimum: Version,
     /// Returns the flag to put before these arguments, unless they start no interactive session.
     pub flag: fn(&[OsString]) -> Option<String>,
-    /// A send reports this as the transport's name. It also serves as the endpoint of every session
-    /// on this route.
+    /// A send reports this as the transport's name. It is also the endpoint of every session on this route.
     pub name: &'static str,
-    /// The server declares this experimental feature in MCP's `capabilities`, which tells the
-    /// client that it is a channel.
+    /// The server declares this experimental MCP capability to tell the client that it is a channel.
     pub capability: &'static str,
     /// Builds the MCP notification that starts a turn, from the wake's text and the message's id.
     pub notification: fn(&str, &str) -> Value,

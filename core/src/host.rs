@@ -15,24 +15,24 @@ use crate::vocabulary::Source;
 use crate::workspace::config::{self, Config};
 use crate::{Environment, Error, RealWorld, ReasonCode, Result, Workspace, World, text};
 
-/// One data home, and everything that this crate needs from the process that it runs in.
+/// Gives access to one data home, and holds all that this crate needs from the process that it runs in.
 pub struct Host<'a> {
     /// The directory that holds a store for each workspace.
     pub workspaces: PathBuf,
-    /// The client sessions that hooks have seen.
+    /// The directory that holds a binding for each conversation that a hook has seen.
     pub bindings: Bindings,
     /// The process's environment.
     pub environment: &'a Environment,
-    /// The clock and the source of ids.
+    /// The clock, and the random bytes from which ids are made.
     pub world: &'a dyn World,
     /// How each client can be woken, and whether its user allows that.
     pub routes: Box<dyn WakeRoutes>,
 }
 
-/// The result of checking a store.
+/// Holds the result of checking a store.
 #[derive(Debug, Default, Serialize)]
 pub struct Health {
-    /// Nothing is wrong. A store that does not exist yet is healthy.
+    /// This is true if nothing is wrong. A store that does not exist yet is healthy.
     pub healthy: bool,
     /// Why the store could not be opened or written, although it may be undamaged.
     pub blocked: Vec<String>,
@@ -70,8 +70,8 @@ impl<'a> Host<'a> {
         Coordinator { store, waker }
     }
 
-    /// Returns the coordinator of the workspace that `credentials` were issued in. The workspace
-    /// that was `discovered` from the caller's directory is used only if it is that one.
+    /// Returns the coordinator of the workspace that `credentials` were issued in. That is usually
+    /// the one `discovered` from the caller's directory. If not, the data home is searched for it.
     pub fn open_for(
         &'a self,
         credentials: &Credentials,
@@ -121,8 +121,8 @@ impl<'a> Host<'a> {
         Ok(ids)
     }
 
-    /// Generates a config for `directory` without writing it. A config starts a new workspace, so
-    /// this fails while the present workspace has live sessions, unless `is_forced` is set.
+    /// Generates an `acc.workspace.json` for `directory` without writing it. That file starts a new
+    /// workspace, so without `is_forced` this fails unless all sessions of the present one are offline.
     pub fn propose_config(&'a self, directory: &Path, is_forced: bool) -> Result<Config> {
         if let Some(file) = config::file_in(directory) {
             return Err(config::already_exists(&file));
@@ -164,7 +164,7 @@ impl<'a> Host<'a> {
     }
 }
 
-/// Makes a store under the scratch `directory`, writes a message and reads it back.
+/// Checks a new release's health by writing and reading a message in a store under the scratch `directory`.
 pub fn self_test(directory: &Path) -> Result<()> {
     const NAME: &str = "self-test";
     files::create_own_directories(directory)?;

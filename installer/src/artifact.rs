@@ -139,9 +139,8 @@ impl Entry {
         Self::element(&[], format!("{begin}\n{}\n{end}\n", lines.trim_end())).marked(&[&begin])
     }
 
-    /// Sets the entry's *marks*, which are texts that identify it even after the user has edited it,
-    /// so that it is not added twice. Each mark must be in a different string of the entry, and no
-    /// other entry may contain all of them.
+    /// Sets the entry's *marks*, texts that identify it even after a user's edit, so that it is not added
+    /// twice. Each must be in a different string of the entry, and no other entry may contain them all.
     pub fn marked(mut self, marks: &[&str]) -> Self {
         self.marks = marks.iter().map(ToString::to_string).collect();
         self

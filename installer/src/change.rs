@@ -21,8 +21,7 @@ pub struct FileChange {
     pub after: Content,
     /// The user should be told about this.
     pub note: Option<Note>,
-    /// This is what is owned while the change is being applied. It covers both the old and the new
-    /// content, since a kill may leave either of them.
+    /// What is owned during the change. It covers both old and new content, since a kill may leave either.
     pub(crate) owned_during: Option<Owned>,
     pub(crate) owned_after: Option<Owned>,
 }
@@ -65,8 +64,7 @@ impl FileChange {
         Ok(self)
     }
 
-    /// Returns the path to replace or remove. If the user has made the file a link, the link stays
-    /// and the file that it points to is written.
+    /// Returns the path to replace or remove. If the user made the file a link, its target is written.
     pub(crate) fn target(&self) -> PathBuf {
         match (self.kind, &self.after) {
             (Kind::Link, _) | (Kind::File, Content::Absent) => self.path.clone(),

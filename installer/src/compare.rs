@@ -201,8 +201,7 @@ fn plan_entries(
             Presence::Edited => change.note = Some(Note::Edited),
             Presence::Absent | Presence::Present => {}
         }
-        // An entry that was there already stays the user's, unless it has *marks*. Those are texts
-        // that only an entry of ours contains.
+        // An existing entry stays the user's, unless it has *marks*, texts that only our entries contain.
         if presence == Presence::Absent || was_owned || !entry.marks.is_empty() {
             entries.push(entry.clone());
         }

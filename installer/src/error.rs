@@ -14,8 +14,7 @@ pub struct Error {
     pub path: PathBuf,
     /// This says what is wrong with the file.
     pub cause: Cause,
-    /// If the file is the user's and only some entries are ours, the user could add or remove these
-    /// lines by hand instead.
+    /// If only some entries of the file are ours, the user could add or remove these lines by hand instead.
     pub by_hand: Option<String>,
 }
 

@@ -1,5 +1,4 @@
-//! Records what an installation has written, so that it can later update or remove exactly that.
-//! The record holds none of the user's own text.
+//! Records what an installation wrote, so as to update or remove exactly that, but none of the user's text.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;

@@ -79,8 +79,7 @@ impl Plan {
         &self.intent
     }
 
-    /// Applies the changes and updates `owned`, which is accurate even after a failure.
-    /// After [`Cause::Stale`], the caller should plan again.
+    /// Applies the changes and updates `owned`, even on failure. After [`Cause::Stale`], plan again.
     pub fn apply(&self, owned: &mut Ownership) -> Result<Directories, Error> {
         owned.directories.clone_from(&self.intent.directories);
         owned.is_unfinished = self.intent.is_unfinished;

@@ -61,9 +61,8 @@ fn modified(metadata: &Metadata) -> i128 {
     i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec())
 }
 
-/// Computes the checksum. Launchers of every version must get the same result, so the standard
-/// library's hashers, which may change, cannot be used. Each round is reversible, so a change within
-/// one 8-byte word always changes the result.
+/// Computes the checksum. All launcher versions must agree on it, and the standard library's hashers may
+/// change. Each round is reversible, so a change within one 8-byte word always changes the result.
 fn sum(mut contents: impl Read) -> io::Result<u64> {
     const BLOCK_BYTES: usize = 64 << 10;
     const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -15,12 +15,10 @@ use crate::{Admission, GenerationId, Layout, Lease, Pointer, Product, Scrutiny, 
 
 const ACTIVATION_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Replaces this process with the active generation, or with the program beside this launcher if no
-/// generation is installed.
+/// Replaces this process with the active generation or, if none exists, the program beside this launcher.
 ///
-/// If the launch is not admitted or the active generation is damaged, it starts any copy of the
-/// program that works. The [`Ticket`] names the problem, so that the program can explain and repair
-/// it. This function returns only if no copy starts.
+/// If the launch is not admitted or the active generation is damaged, it starts any working copy. The
+/// [`Ticket`] names the problem for the program to explain and repair. This returns only if no copy starts.
 pub fn launch(
     product: &Product,
     entry_point: &str,
@@ -138,8 +136,7 @@ impl Launch<'_> {
         let pointer = match Pointer::read(layout) {
             Ok(Some(pointer)) => pointer,
             Ok(None) => {
-                // A launcher is installed only after the pointer, so if one exists, the pointer has
-                // been lost.
+                // The pointer is installed first, so a launcher without one means that it was lost.
                 if layout.launchers().join(&self.ticket.entry_point).exists() {
                     self.note_damage(layout.pointer(), Errno::ENOENT.into());
                 }
@@ -178,8 +175,7 @@ impl Launch<'_> {
 
     /// Tries a generation that is not the active one, so that it can explain and repair the problem.
     fn try_fallback(&mut self, layout: &Layout, id: &GenerationId) {
-        // If the launch is still admitted here, no generation is active yet, so `id` is only pending
-        // and must not run.
+        // If the launch is still admitted, no generation is active, so `id` is pending and must not run.
         if self.ticket.admission != Admission::Open {
             // The copy is still worth starting if it cannot be leased.
             self.ticket.lease = lock::lease(layout, id).ok().map(Lease);

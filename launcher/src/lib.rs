@@ -1,9 +1,8 @@
 //! Starts the active version of a program that updates itself.
 //!
-//! Each installed version is a directory that never changes, called a *generation*. One file, the
-//! [`Pointer`], names the active generation. [`launch`] reads that file, takes a [`Lease`] so that no
-//! updater deletes the generation, and replaces itself with the program by `exec`. It writes nothing
-//! and leaves no parent process behind.
+//! Each installed version is a directory that never changes, called a *generation*. The [`Pointer`] file
+//! names the active one. [`launch`] reads that file, takes a [`Lease`] so that no updater deletes the
+//! generation, and becomes the program by `exec`. It writes nothing and leaves no parent process behind.
 //!
 //! **The protocol is frozen**, so that every launcher ever shipped can start every later generation.
 //! The [`Layout`], the pointer's text with its [`Fingerprint`], the [`lock`]ed bytes and the [`Ticket`]

@@ -1,9 +1,8 @@
 //! Implements the two locks between launchers and updaters. The *admission mutex* keeps launches out
 //! while an activation switches generations. A *lease* marks a generation as in use.
 //!
-//! Both are POSIX record locks, which end with their process and are not inherited over `fork`, so
-//! there is never a stale one. Read locks need only read access, so a launcher works in a read-only
-//! data home.
+//! Both are POSIX record locks, which end with their process and are not inherited over `fork`, so none is
+//! ever stale. Read locks need only read access, so a launcher works in a read-only data home.
 //!
 //! | File | Byte | Launcher | Activation |
 //! |---|---|---|---|
@@ -48,8 +47,7 @@ impl Mutex {
         Ok(is_held.then_some(Self { _file: file }))
     }
 
-    /// Takes the mutex exclusively. Returns `None` if a launcher keeps it beyond `timeout`, as one
-    /// that has been suspended would.
+    /// Takes the mutex exclusively. Returns `None` if a launcher, say a suspended one, keeps it too long.
     pub fn exclude(layout: &Layout, timeout: Duration) -> io::Result<Option<Self>> {
         let file = File::options().write(true).open(layout.admission())?;
         let is_held = poll(timeout, || {
@@ -77,8 +75,7 @@ pub(crate) fn lease(layout: &Layout, id: &GenerationId) -> io::Result<OwnedFd> {
     Ok(file)
 }
 
-/// Lists the pids of the other processes that lease a generation. The pid is `None` for a process in
-/// another container or on another machine.
+/// Lists the pids of other processes that lease a generation, with `None` for another container or machine.
 ///
 /// The call ends this process's own lease on that generation, if it has one.
 pub fn lease_holders(layout: &Layout, id: &GenerationId) -> io::Result<Vec<Option<u32>>> {

@@ -7,8 +7,7 @@ use std::{fmt, str};
 
 use crate::{Fingerprint, GenerationId, Layout};
 
-/// Says which generation has which role. The file has lines of `key value` and a last line `end`. A
-/// reader skips the keys that it does not know.
+/// Gives each generation's role, in lines of `key value` and a last line `end`. Readers skip unknown keys.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Pointer {
     /// Launches run this generation. There is none until the first activation has finished.

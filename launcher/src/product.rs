@@ -26,9 +26,8 @@ impl Product<'_> {
         format!("{prefix}_{suffix}")
     }
 
-    /// Returns the *root*, `<data home>/<name>`. The data home is `<NAME>_DATA_HOME` if that is set.
-    /// If not, the root is `own_root`, in which the running launcher is installed, or else lies in the
-    /// operating system's usual directory for a user's data.
+    /// Returns the *root*, `<data home>/<name>`. The data home is `<NAME>_DATA_HOME` if set. If not, the
+    /// root is `own_root`, where this launcher is installed, or else lies in the usual user data directory.
     ///
     /// Symbolic links are resolved, as they already are in `own_root`. Paths under the root are
     /// written into other programs' settings, so every process must spell them in the same way.

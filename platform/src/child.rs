@@ -110,8 +110,7 @@ impl Drop for TimedChild {
     }
 }
 
-/// Reads lines on a thread, until the stream ends or fails. The thread is never joined, because a
-/// grandchild may keep the pipe open for ever.
+/// Reads lines on a thread, which is never joined because a grandchild may keep the pipe open for ever.
 fn read_lines(stream: impl Read + Send + 'static) -> Receiver<String> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
@@ -150,8 +149,7 @@ pub fn start_detached(command: &mut Command) -> io::Result<()> {
         .filter(|descriptor| *descriptor > 2)
         .collect();
     command.stdout(Stdio::null()).stderr(Stdio::null());
-    // SAFETY: The closure allocates nothing and makes only async-signal-safe calls. If a descriptor
-    // has been closed meanwhile, its `fcntl` merely fails.
+    // SAFETY: The closure never allocates and is async-signal-safe. A closed descriptor only fails `fcntl`.
     unsafe {
         command.pre_exec(move || {
             for descriptor in &inherited {

@@ -1,7 +1,6 @@
 //! Locks files, with a time limit on the wait.
 //!
-//! The kernel ends such a lock when the last descriptor of the open file is closed, so a process
-//! that is killed leaves no stale lock behind.
+//! Such a lock ends when the open file's last descriptor closes, so a killed process leaves no stale lock.
 
 use std::fs::{File, TryLockError};
 use std::sync::mpsc;

@@ -19,8 +19,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Connects to the socket at `path`. If the listener is not the process `pid`, this sends nothing
-    /// and returns `None`.
+    /// Connects to the socket at `path`. Returns `None`, having sent nothing, if the listener is not `pid`.
     pub fn open(path: &Path, pid: u32, deadline: Deadline) -> io::Result<Option<Self>> {
         // `UnixStream::connect` would wait for ever on a listener whose backlog is full.
         let (family, kind) = (AddressFamily::Unix, SockType::Stream);
@@ -66,9 +65,8 @@ fn time_left(deadline: Deadline) -> io::Result<Duration> {
     }
 }
 
-/// Makes this process look host names up only in the hosts file and in DNS, if it is linked to a
-/// static glibc. That glibc would otherwise load the plugins listed in `nsswitch.conf`, which were
-/// built for the machine's own glibc and can crash this process.
+/// Limits host name lookups to the hosts file and DNS if glibc is static. It would otherwise load the
+/// plugins in `nsswitch.conf`, which were built for the machine's own glibc and can crash this process.
 pub fn avoid_resolver_plugins() {
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     #[expect(unsafe_code, reason = "no crate wraps this call")]

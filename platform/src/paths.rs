@@ -46,9 +46,8 @@ pub fn from_bytes(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
-/// Returns a file name in the form in which names are compared: lower case on macOS, whose disks
-/// ignore case by default. On a Mac disk that does not, names that differ only in case are wrongly
-/// taken for one file, which is safer than taking one file for two.
+/// Returns a file name as it is compared: in lower case on macOS, whose disks ignore case by default. On a
+/// Mac disk that does not, two files may be taken for one, which is safer than the reverse.
 pub fn fold_case(name: &str) -> String {
     if cfg!(target_os = "macos") {
         name.to_lowercase()

@@ -1,5 +1,4 @@
-//! Opens named pipes. The kernel refuses a writer while no reader has the pipe open, so a writer
-//! learns at once that the reader has died.
+//! Opens named pipes. The kernel refuses a writer if there is no reader, so a dead one is noticed at once.
 
 use std::fs::File;
 use std::io;

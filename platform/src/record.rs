@@ -1,5 +1,4 @@
-//! Reads and encodes JSON files that say which format they have, so that an older program refuses a
-//! newer file instead of misreading it.
+//! Reads and encodes JSON files that state their format, so that an older program refuses a newer file.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,8 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::files;
 
-/// Describes the format that a program writes for one kind of *record*, which is such a JSON file.
-/// Records with a lower format number can be read too.
+/// The format in which one kind of *record* (such a JSON file) is written. Older formats can be read too.
 #[derive(Debug, Clone, Copy)]
 pub struct Format {
     key: &'static str,

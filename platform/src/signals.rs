@@ -1,4 +1,4 @@
-//! Handles signals, for a process that must never fail and for a full-screen program.
+//! Handles signals, for a process that must always exit with code 0 and for a full-screen program.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -15,9 +15,8 @@ use signal_hook::iterator::exfiltrator::SignalOnly;
 
 static FAILURE_MESSAGE: OnceLock<&str> = OnceLock::new();
 
-/// From now on, a panic, a crash or the end of `timeout` makes this process write `message` to
-/// standard error and exit with code 0.
-#[expect(unsafe_code, reason = "a timer costs less than a thread")]
+/// Makes a later panic, a crash or the end of `timeout` write `message` to standard error and exit with 0.
+#[expect(unsafe_code, reason = "`sigaction` and `setitimer` are unsafe")]
 pub fn exit_successfully_on_failure(timeout: Duration, message: &'static str) {
     FAILURE_MESSAGE.get_or_init(|| message);
     std::panic::set_hook(Box::new(|_| exit_with_message(0)));
@@ -29,7 +28,7 @@ pub fn exit_successfully_on_failure(timeout: Duration, message: &'static str) {
         // SAFETY: The handler never returns to the code that it interrupted.
         unsafe { sigaction(*signal, &action) }.expect("these signals can be caught");
     }
-    // This process inherits its parent's mask, which may block the timer's signal.
+    // This process inherits its parent's set of blocked signals, which may include the timer's.
     let alarm = SigSet::from(Signal::SIGALRM);
     alarm.thread_unblock().expect("the set is valid");
 
@@ -62,7 +61,7 @@ extern "C" fn exit_with_message(_: libc::c_int) {
 pub struct TerminalSignals(SignalDelivery<UnixStream, SignalOnly>);
 
 impl TerminalSignals {
-    /// Starts catching them. They arrive through a pipe, so one that comes just before a sleep ends it.
+    /// Starts catching those signals. A pipe queues them, so one sent just before a sleep still ends it.
     pub fn catch() -> io::Result<Self> {
         let (read, write) = UnixStream::pair()?;
         SignalDelivery::with_pipe(read, write, SignalOnly, [SIGWINCH, SIGINT, SIGTERM]).map(Self)

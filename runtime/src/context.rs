@@ -11,8 +11,7 @@ use acc_setup::{Layout, Machine, RecordedRoutes};
 
 use crate::product::PRODUCT;
 
-/// Holds the environment, the data home's paths and what the launcher decided. It is made once and
-/// passed down.
+/// Holds the environment, the data home's paths and the launcher's decision. It is made once and passed on.
 #[derive(Debug, Clone)]
 pub(crate) struct Context {
     pub(crate) environment: Environment,
@@ -26,8 +25,7 @@ pub(crate) struct Context {
     pub(crate) origin: Option<PathBuf>,
 }
 
-/// The lock that keeps this process's generation from being deleted. A static is never dropped, so
-/// the lock lasts until the process ends.
+/// The lock that keeps this generation from being deleted. As a static, it lasts until the process ends.
 static LEASE: Mutex<Option<Lease>> = Mutex::new(None);
 
 impl Context {

@@ -22,8 +22,7 @@ const HOOK_TIMEOUT: Duration = Duration::from_millis(2500);
 const UNAVAILABLE: &str = "acc: coordination unavailable; `acc doctor` says why\n";
 
 pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
-    // Exiting at any moment is safe, because the next process to open the store rolls back an
-    // unfinished transaction.
+    // Exiting is always safe, as the next process to open the store rolls back an unfinished transaction.
     acc_platform::signals::exit_successfully_on_failure(HOOK_TIMEOUT, UNAVAILABLE);
     if let Err(error) = context.and_then(|context| answer(arguments, &context)) {
         log::debug!("giving up: {}", error.sentence());
@@ -33,8 +32,7 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
 }
 
 fn answer(arguments: &[OsString], context: &Context) -> Result<(), Error> {
-    // The input is read before anything can fail. If the hook exited first, the client's write
-    // would fail, and it might show that as an error.
+    // The input is read first, as an early exit would fail the client's write, which it might report.
     let mut payload = Vec::with_capacity(4096);
     let mut input = std::io::stdin().take(MAX_PAYLOAD_BYTES as u64 + 1);
     input.read_to_end(&mut payload)?;

@@ -1,6 +1,5 @@
-//! This is the program that the launcher starts, and that an update replaces. Whether it runs as a
-//! command, a hook or a server, it parses its input, calls the other crates and prints the result.
-//! The rules live in those crates.
+//! This is the program that the launcher starts and an update replaces. As a command, a hook or a server,
+//! it parses its input, calls the other crates and prints the result. The rules live in those crates.
 
 mod bootstrap;
 mod cli;

@@ -1,8 +1,7 @@
 //! `ACC_LOG=debug` makes any command or hook explain itself on standard error.
 //!
-//! Log lines name files and ids, and say what `acc` chose to do. They never hold a prompt, a
-//! message's text, a file's contents or a secret. Other people's libraries make no such promise, so
-//! their lines are dropped.
+//! Log lines name files and ids, and say what `acc` chose to do. They never hold a prompt, a message's
+//! text, a file's contents or a secret. Libraries make no such promise, so their lines are dropped.
 
 use acc_core::id::SessionToken;
 use acc_core::text;

@@ -161,8 +161,7 @@ struct Meta {}
 struct Details {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason_code: Option<ReasonCode>,
-    /// These are the error's own details, followed by the report's fields if the command did part
-    /// of its work.
+    /// These are the error's details, followed by the report's fields if the command did part of its work.
     #[serde(flatten)]
     fields: Map<String, serde_json::Value>,
 }

@@ -1,5 +1,4 @@
-//! Defines the updater's errors. They give no advice on what to do next, because only the program knows
-//! what its own commands are called.
+//! Defines the updater's errors. They suggest no next step, because only the program knows its commands.
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,4 @@
-//! Describes a generation, which is one installed version of the program, and the record inside it
-//! that lists the hash of each of its files.
+//! Describes a generation, one installed version of the program, and its record of each file's hash.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -72,8 +71,7 @@ impl Generation {
     }
 }
 
-/// Returns the version in a generation's name, which is known even if its files are damaged. A name
-/// with no valid version gives 0.0.0, the lowest version.
+/// Returns the version in a generation's name, even if its files are damaged. An invalid one gives 0.0.0.
 pub(crate) fn version_of(id: &GenerationId) -> Version {
     Version::parse(id.version()).unwrap_or(Version::new(0, 0, 0))
 }

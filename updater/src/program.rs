@@ -16,8 +16,7 @@ pub trait Program {
     /// Says what kind of npm package its releases are.
     fn package(&self) -> Package<'_>;
 
-    /// Checks that this build can do its work, using only the throwaway directory that it is given.
-    /// The health check calls this.
+    /// Checks, for the health check, that this build works. It may use only the given throwaway directory.
     fn self_test(&self, _scratch: &Path) -> Result<(), Box<dyn Error>> {
         Ok(())
     }
@@ -50,12 +49,10 @@ pub trait Program {
 /// Says where generations come from, and how they are verified.
 #[derive(Debug, Clone)]
 pub enum Package<'a> {
-    /// The releases are made by [`crate::release::pack`] and verified by their signature. The program
-    /// carries out each [`Step`](crate::Step), a job that an updater starts it for, so that a release
-    /// is checked and activated by its own code.
+    /// Releases come from [`crate::release::pack`] and are verified by signature. A release checks and
+    /// activates itself, by carrying out each [`Step`](crate::Step), a job that an updater starts it for.
     Own {
-        /// Holds the version and store format that are compiled into the running code. In a release,
-        /// the manifest's version overrides this one.
+        /// The version and store format compiled into this code. A manifest overrides the version.
         build: Build,
     },
     /// The releases are someone else's native package, and only the registry's digest verifies them.

@@ -229,9 +229,8 @@ impl Updater<'_> {
         }
     }
 
-    /// Stops background updates until the next install, waits for a running one to give up, and drops
-    /// any pending release. The program's directory in the data home can then be removed, and no
-    /// background process will create it again.
+    /// Stops background updates until the next install, waits for a running one to give up, and drops any
+    /// pending release. No background process will then recreate the program's directory in the data home.
     pub fn pause(&self) -> Result<()> {
         if !self.layout.pointer().exists() {
             return Ok(());

@@ -35,8 +35,7 @@ pub(crate) enum StepKind {
     Describe,
     /// The program runs its health check, in a throwaway root.
     Prove,
-    /// The program makes itself the active generation. It inherits the updater's lock, as the open
-    /// file that is its standard input.
+    /// The program makes itself the active generation. It inherits the updater's lock as standard input.
     Activate,
     /// The program finishes an interrupted activation or updates itself, in the background.
     Work,

@@ -1,8 +1,7 @@
 //! This is the adapter for Claude Code.
 //!
-//! The hooks and the skill form a plugin in the client's `skills` directory, from where the client
-//! loads it without any setting. The allow rules and the sandbox's write access go in
-//! `settings.json`, because the client takes them from nowhere else.
+//! The hooks and the skill form a plugin, which the client loads from `skills` without any setting. The
+//! allow rules and the sandbox's write access go in `settings.json`, as the client reads them only there.
 
 mod channel;
 mod inbox;
@@ -87,9 +86,8 @@ fn wiring(site: &Site) -> Wiring {
         }
     }
 
-    // The sandbox needs write access to the stores. Any project's settings can turn it on, so we
-    // grant that whenever we edit this file for the allow rules anyway. Without those, we grant it
-    // only if this file turns the sandbox on.
+    // The sandbox needs write access to the stores. Any project can turn the sandbox on, so we grant access
+    // whenever we add allow rules to this file. Otherwise we do so only if this file turns it on.
     let file = site.root.join(SETTINGS_FILE);
     if site.allow_rules || settings::read(&file, Format::Jsonc)["sandbox"]["enabled"] == true {
         let writable = ["sandbox", "filesystem", "allowWrite"];

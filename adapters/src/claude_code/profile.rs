@@ -47,8 +47,7 @@ pub(super) static DIALECT: Dialect = Dialect {
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
-    // These events follow a tool call. `acc` installs no hook for them, but understands one that a
-    // user adds.
+    // These events follow a tool call. `acc` installs no hook for them, but handles one that a user adds.
     other_after_tool_events: &[
         ("PostToolUse", MainAgent),
         ("PostToolUseFailure", MainAgent),

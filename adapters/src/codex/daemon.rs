@@ -1,9 +1,8 @@
 //! This module wakes a Codex session by adding a prompt to its queue in the *daemon*. That is
 //! Codex's own background process, `codex app-server`, which runs many sessions.
 //!
-//! Codex calls a session a thread. The daemon accepts input even for a thread that has ended, so we
-//! check the thread first. It also delivers a repeated request twice, so a request that got no
-//! answer is reported as unconfirmed and is not sent again.
+//! Codex calls a session a thread. We check the thread first, as the daemon accepts input even for an ended
+//! one. The daemon also delivers repeats, so an unanswered request is reported as unconfirmed, not resent.
 
 use std::path::Path;
 

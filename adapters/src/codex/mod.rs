@@ -39,15 +39,13 @@ fn wiring(site: &Site) -> Wiring {
     let mut entries = Vec::new();
     for &(event, kind, _) in DIALECT.events {
         let entry = Entry::element(&["hooks", event], hooks::group(site, kind));
-        // The hook's path marks the entry as ours, so that it is recognised even after the user has
-        // edited it.
+        // The hook's path marks the entry as ours, so that it is recognised even after the user edits it.
         entries.push(entry.marked(&[&shell_word(&site.hook)]));
     }
     let hooks = Artifact::entries(site.root.join(HOOKS_FILE), Format::Json, entries);
     let mut wiring = Wiring::new([hooks, site.skill("skills/acc")]);
 
-    // Codex never applies an allow rule to a program whose path needs shell quotes, so none is
-    // written then.
+    // Codex never applies an allow rule to a program whose path needs shell quotes, so none is written.
     if site.allow_rules && is_plain_word(&site.command) {
         let pattern = json!([site.command, ALLOWED_COMMANDS]).to_string();
         let pattern = pattern.replace("\",", "\", ");

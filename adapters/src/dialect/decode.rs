@@ -17,7 +17,7 @@ pub struct DecodedHook {
     pub hook: Hook,
     /// The client has this name for the event, and expects it back in a reply.
     pub event_name: &'static str,
-    /// The client has this name for the session's approval mode, if the payload gives one.
+    /// The client's name, if given, for the mode that decides when it asks its user before running a tool.
     pub permission_mode: Option<String>,
 }
 
@@ -53,7 +53,8 @@ impl Dialect {
             EventKind::BeforeTool => HookEvent::BeforeTool(self.read_tool(&fields, &cwd)?),
             EventKind::AfterTool => HookEvent::AfterTool,
             EventKind::Heartbeat => HookEvent::Heartbeat,
-            // A subagent sends its parent's session id, but must not start or end its turns.
+            // A subagent is a helper that the model starts. Its payloads carry the main session's
+            // id, so its own start, stop and end must not count as that session's.
             _ if is_subagent => HookEvent::Heartbeat,
             EventKind::SessionStart => HookEvent::SessionStart {
                 is_successor: fields.text(names.start_reason).as_deref() == cleared,
@@ -70,7 +71,8 @@ impl Dialect {
         let audience = match (audience, &event) {
             (Audience::MainAgent, _) if is_subagent => Audience::AnyAgent,
             (Audience::OwnerLine, _) if is_subagent => Audience::Nobody,
-            // An agent needs its owner line to run `acc`, so only a shell command repeats it.
+            // This client can be given the owner line before a tool call. The line is needed only
+            // to run `acc`, so it is given for shell commands and for no other tool.
             (Audience::OwnerLine, HookEvent::BeforeTool(Tool::Writes(_) | Tool::Other)) => {
                 Audience::Nobody
             }
@@ -119,6 +121,7 @@ impl Dialect {
                 if is_searched && Path::new(&path).is_relative() && !cwd.join(&path).exists() {
                     let parts = Path::new(&path).components();
                     let suffix = parts.filter(|part| *part != Component::CurDir).collect();
+                    // The client searches the project, so any file ending in this path may be written.
                     targets.insert(0, Target::Suffix(suffix));
                 }
                 Tool::Writes(targets)

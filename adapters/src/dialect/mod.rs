@@ -18,9 +18,10 @@ pub use fields::DecodeError;
 pub struct Dialect {
     /// The client uses these names in its payloads.
     pub names: PayloadNames,
-    /// Each row gives an event to hook, what it means, and who reads context given then.
+    /// Each row gives the client's name for an event with a hook, its meaning, and who reads its context.
     pub events: &'static [(&'static str, EventKind, Audience)],
-    /// These events also follow a tool call. We do not install hooks for them, but a user may.
+    /// Each row gives a further event that follows a tool call, and who reads its context. `acc`
+    /// installs no hook for these, but treats one that a user has added as [`EventKind::AfterTool`].
     pub other_after_tool_events: &'static [(&'static str, Audience)],
     /// Each row gives a tool that can write a file, and how to read its input.
     pub tools: &'static [(&'static str, ToolInput)],
@@ -48,7 +49,8 @@ pub struct PayloadNames {
     pub tool: &'static str,
     /// This field holds the tool's input, as an object.
     pub tool_input: &'static str,
-    /// This optional field marks a subagent's call, unless it holds `main_agent_value`.
+    /// This optional field is present if the call comes from a subagent, which is a helper that the
+    /// model starts. The value `main_agent_value` is the exception.
     pub agent: &'static str,
     /// This optional field is `true` if a hook has already continued the turn that is ending.
     pub already_continued: &'static str,
@@ -56,9 +58,9 @@ pub struct PayloadNames {
     pub start_reason: &'static str,
     /// This optional field says why the session ends.
     pub end_reason: &'static str,
-    /// This optional field names the session's approval mode.
+    /// This optional field names the mode that decides when the client asks its user before running a tool.
     pub permission_mode: &'static str,
-    /// This value of the `agent` field stands for the main agent.
+    /// This value of the `agent` field stands for the main agent, the model that the user talks to.
     pub main_agent_value: &'static str,
     /// This start or end reason means that the user has cleared the conversation.
     pub cleared_value: &'static str,
@@ -114,8 +116,8 @@ pub enum ToolInput {
     Patch(&'static str, fn(&str, &Path) -> Vec<Target>),
 }
 
-/// A reply template is one line of JSON, in which `$event` and `$text` become JSON strings.
-/// Clients silently ignore a reply that does not have the form they expect.
+/// A reply template is one line of JSON. `$event` is replaced by the event's name and `$text` by the
+/// reply's text, both as JSON strings. Clients silently ignore a reply in an unexpected form.
 #[derive(Debug, Clone, Copy)]
 pub struct ReplyTemplate(pub &'static str);
 
@@ -140,7 +142,7 @@ impl Dialect {
         let Some(ReplyTemplate(template)) = template else {
             return String::new();
         };
-        // The text is inserted last, so that a placeholder inside it stays as it is.
+        // The text is inserted last, so that an `$event` inside it is not replaced.
         let with_event = template.replace("$event", &json!(event_name).to_string());
         with_event.replace("$text", &json!(text).to_string()) + "\n"
     }

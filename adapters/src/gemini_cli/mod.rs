@@ -1,5 +1,5 @@
-//! This is the adapter for Gemini CLI. It installs an extension and a policy file, and edits no
-//! file of the user's.
+//! This is the adapter for Gemini CLI. It installs an *extension*, which is Gemini's kind of plugin, with
+//! the hooks and the skill, and a policy file with the allow rules. It edits no file of the user's.
 
 use acc_core::Finding;
 use acc_core::hooks::Audience::{AnyAgent, MainAgent, Nobody, OwnerLine};
@@ -49,19 +49,24 @@ static PROFILE: Profile = Profile {
 
 static DIALECT: Dialect = Dialect {
     names: PayloadNames::COMMON,
+    // Each row gives the client's name for an event, its meaning, and who reads the context given then.
     events: &[
-        // Context given here is lost after `/clear` and on resume, so mail waits for the turn.
+        // The client loses context given here after `/clear` and on resume. So only the owner line
+        // is given, and messages wait for the turn.
         ("SessionStart", EventKind::SessionStart, OwnerLine),
         ("BeforeAgent", EventKind::BeforeTurn, MainAgent),
         ("BeforeTool", EventKind::BeforeTool, Nobody),
-        // The client does not mark a subagent's tool calls, so any agent may read this.
+        // The client does not say whether a tool was called by a subagent (a helper that the model
+        // starts), so this context must be safe for any agent to read.
         ("AfterTool", EventKind::AfterTool, AnyAgent),
         ("AfterAgent", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
+    // No event other than the one above is treated as following a tool call.
     other_after_tool_events: &[],
     tools: &[
         ("write_file", File("file_path")),
+        // If no file has the given path, this tool searches the project for one whose path ends in it.
         ("replace", SearchedFile("file_path")),
         ("run_shell_command", Shell("command", Some("dir_path"))),
     ],
@@ -72,7 +77,7 @@ static DIALECT: Dialect = Dialect {
 };
 
 fn wiring(site: &Site) -> Wiring {
-    // The client requires a version. A fixed one keeps the file the same across updates.
+    // The extension's manifest needs a version. A fixed one keeps the file the same across updates.
     let manifest = json!({"name": "acc", "version": "1.0.0"});
     let hooks = DIALECT.hooks_file(&json!({
         "name": "acc",

@@ -1,9 +1,7 @@
-//! This is the adapter for Grok. It installs a hook file, the script that the file names, and the
-//! skill, and edits no file of the user's.
+//! Grok's adapter installs a hook file, the script that it names, and the skill. It edits no user's file.
 //!
-//! No real Grok has been run against it, so nothing is certified. The hooks therefore keep the form
-//! (a script, its argument and the timeouts) used by agents-can-communicate, the Node package that
-//! `acc` replaces.
+//! No real Grok has been run against it, so nothing is certified. So the hooks keep the form (a script, its
+//! argument and the timeouts) used by agents-can-communicate, the Node package that `acc` replaces.
 
 use acc_core::hooks::Audience::{Nobody, OwnerLine};
 use acc_installer::Artifact;
@@ -45,8 +43,7 @@ static DIALECT: Dialect = Dialect {
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
-    // These events follow a tool call. `acc` installs no hook for them, but understands one that a
-    // user adds.
+    // These events follow a tool call. `acc` installs no hook for them, but handles one that a user adds.
     other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
         ("write", ToolInput::File("file_path")),

@@ -59,8 +59,7 @@ static DIALECT: Dialect = Dialect {
         ("SessionHeartbeat", EventKind::Heartbeat, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
-    // These events follow a tool call. `acc` installs no hook for them, but understands one that a
-    // user adds.
+    // These events follow a tool call. `acc` installs no hook for them, but handles one that a user adds.
     other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
         ("Write", ToolInput::File("path")),

@@ -32,9 +32,8 @@ pub const ALLOWED_COMMANDS: [&str; 16] = [
 /// The skill is loaded into a model's context, so its size in bytes is bounded.
 pub const MAX_SKILL_BYTES: usize = 4_000;
 
-/// Clients are told to wait this long for a hook, which is well past the hook's own time limit.
-/// Changing it would switch `acc` off in Codex, which skips a hook whose definition has changed
-/// until the user approves it again.
+/// Clients are told to wait this long for a hook, well past the hook's own time limit. Changing it would
+/// switch `acc` off in Codex, which skips a changed hook until the user approves it again.
 pub(crate) const HOOK_TIMEOUT_SECONDS: u32 = 10;
 
 /// A site is one configuration directory of one client, with the paths and choices for it.
@@ -46,8 +45,7 @@ pub struct Site {
     pub hook: String,
     /// Models run `acc` by this path.
     pub command: String,
-    /// This directory holds the stores, and is the only one that a sandbox may be allowed to write.
-    /// The path holds no symbolic links.
+    /// This directory holds the stores, and is the only one a sandbox may write. Its path has no symlinks.
     pub workspaces: String,
     /// This is true if the user lets models run [`ALLOWED_COMMANDS`] without being asked.
     pub allow_rules: bool,
@@ -108,8 +106,7 @@ impl Site {
         Vec::from(ALLOWED_COMMANDS.map(|command| format!("{program} {command}")))
     }
 
-    /// Returns the skill's file in `directory`. It is optional, so it is skipped if the user has a
-    /// skill there.
+    /// Returns the skill's file in `directory`. It is optional, so a user's own skill there is kept.
     pub(crate) fn skill(&self, directory: &str) -> Artifact {
         let path = self.root.join(directory).join("SKILL.md");
         Artifact::file(path, skill(&self.command)).optional()
@@ -157,8 +154,7 @@ pub fn skill(command: &str) -> String {
     let program = shell_word(command);
     let template = include_str!("skill.md");
     let (head, examples) = template.split_once("{program}").expect("it has one");
-    // Models copy the skill's examples, so those give the whole path of `acc`, unless the skill
-    // gets too long.
+    // Models copy the skill's examples, so those give `acc`'s whole path, unless the skill gets too long.
     let text = format!("{head}`{program}`{}", examples.replace("{acc}", &program));
     if text.len() <= MAX_SKILL_BYTES {
         return text;

@@ -90,7 +90,6 @@ pub(crate) struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    /// Returns whether any of the named options was given.
     pub(crate) fn has(&self, names: &str) -> bool {
         self.values(names).next().is_some()
     }

@@ -9,10 +9,10 @@ use crate::expand;
 use crate::limits::{MAX_PATH_BYTES, WorkLimit};
 use crate::syntax::UNKNOWN;
 
-/// Looking a file up on the disk costs this much of the [`WorkLimit`].
+/// Looking a file up on the disk uses this many units of the [`WorkLimit`], which caps a prediction's work.
 const LOOKUP_COST: usize = 64;
 
-/// A change to an absolute path, in which links are not yet resolved.
+/// A change to one file or directory. Its path is absolute, and links in it are not yet resolved.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Change {
     /// The file is created or written. If the path is a link, the link's target is written.
@@ -51,7 +51,6 @@ impl Effects {
         }
     }
 
-    /// Records a [`Change::Replace`].
     pub(crate) fn replace(&mut self, word: &str) {
         let Some(path) = self.path(word) else { return };
         // A final slash makes the kernel follow a link, and the command fails if the link is broken.

@@ -1,7 +1,6 @@
 //! Turns a word into arguments, by expanding its braces, its tilde and its wildcards.
 //!
-//! The word arrives as a *pattern*, in which a backslash marks each special character that was
-//! quoted. For example, `"*"*.rs` arrives as `\**.rs`.
+//! The word arrives as a *pattern*, in which quoted special characters are escaped: `"*"*.rs` is `\**.rs`.
 
 use std::path::Path;
 
@@ -9,10 +8,9 @@ use crate::limits::{MAX_PATH_BYTES, WorkLimit};
 use crate::syntax::UNKNOWN;
 use crate::wildcard;
 
-/// Opening a directory costs this much of the [`WorkLimit`].
+/// Opening a directory uses this many units of the [`WorkLimit`], which caps a prediction's work.
 const LISTING_COST: usize = 1024;
 
-/// Returns the arguments that one word expands to.
 pub(crate) fn arguments(
     pattern: String,
     cwd: Option<&Path>,
@@ -71,7 +69,7 @@ fn unquoted_bytes(pattern: &str) -> impl Iterator<Item = (usize, u8)> {
     })
 }
 
-/// Expands the first list (`{a,b}`) or range (`{1..3}`) to be closed, if the pattern has one.
+/// Expands the list (`{a,b}`) or range (`{1..3}`) whose `}` comes first. Returns `None` if there is none.
 fn expand_braces(pattern: &str, work: &WorkLimit) -> Option<Vec<String>> {
     // For each brace that is still open, this holds its offset and the offsets of its commas.
     let mut open: Vec<Vec<usize>> = Vec::new();
@@ -129,7 +127,7 @@ fn has_wildcard(pattern: &str) -> bool {
     unquoted_bytes(pattern).any(|(_, byte)| b"*?[".contains(&byte))
 }
 
-/// Returns the existing paths that a pattern with wildcards matches. Any other pattern has none.
+/// Returns the existing paths that a pattern matches, or an empty list if it has no wildcards.
 fn matching_paths(pattern: &str, cwd: Option<&Path>, work: &WorkLimit) -> Vec<String> {
     if !has_wildcard(pattern) || pattern.contains(UNKNOWN) || pattern.len() >= MAX_PATH_BYTES {
         return Vec::new();

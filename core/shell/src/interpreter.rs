@@ -12,7 +12,7 @@ use crate::limits::{MAX_DEPTH, WorkLimit, truncate};
 use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
 use crate::{expand, parse, programs};
 
-/// An unquoted variable whose value has one of these characters would turn into other words.
+/// The shell would split or expand an unquoted value with one of these characters, so it counts as unknown.
 const SPLIT_OR_EXPANDED: [char; 6] = [' ', '\t', '\n', '*', '?', '['];
 
 #[derive(Default)]
@@ -188,7 +188,8 @@ impl Shell {
             (None, Some(source)) => source,
             _ => return,
         };
-        // `-n` only checks the syntax. Parsing a byte costs far more than copying it.
+        // With `-n`, the shell only checks the syntax and runs nothing. Parsing is slow, so each byte
+        // is charged as eight units of the work that one prediction may do.
         if arguments.has("n") || !self.effects.work.spend(8 * source.len()) {
             return;
         }
@@ -213,7 +214,8 @@ impl Shell {
         arguments
     }
 
-    /// Turns a word into a pattern for [`expand`], by filling in variables and running `$(...)`.
+    /// Turns a word into a *pattern* for [`expand`], which is text with a backslash before each quoted
+    /// special character. It fills in variables, and predicts the changes of any `$(...)`.
     fn substitute(&mut self, word: &Word) -> String {
         let mut pattern = String::new();
         for part in word {

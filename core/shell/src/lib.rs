@@ -4,8 +4,8 @@
 //! as a shell would, using `expand` to turn words into arguments, and `programs` to find out what
 //! each program does with its arguments. `effects` collects the predicted changes.
 //!
-//! A read must never be mistaken for a write. Nothing is therefore predicted for an unknown program,
-//! or after a syntax error or a limit. Changes that were predicted before that point still count.
+//! A read must never be mistaken for a write, so nothing is predicted for an unknown program, after a
+//! syntax error, or once a limit on size, depth or work is reached. Earlier predictions are still returned.
 
 mod arguments;
 mod effects;

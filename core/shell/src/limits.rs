@@ -1,8 +1,7 @@
-//! The limits that keep a prediction fast, however long or complicated the command is.
+//! Defines the limits that keep a prediction fast, however long or complicated the command is.
 
 use std::cell::Cell;
 
-/// Only this much of a command is parsed.
 const MAX_COMMAND_BYTES: usize = 2 << 20;
 /// Nested commands, function calls and inner shells are followed to this depth.
 pub(crate) const MAX_DEPTH: usize = 64;
@@ -31,7 +30,7 @@ impl WorkLimit {
         Self(Cell::new((8 << 20) + 64 * command.len()))
     }
 
-    /// Deducts the cost of one operation. Returns `false` from the moment the limit is reached.
+    /// Deducts `cost` and the base cost. Returns `false` from the moment the limit is reached.
     pub(crate) fn spend(&self, cost: usize) -> bool {
         let left = self.0.get().saturating_sub(Self::BASE_COST + cost);
         self.0.set(left);

@@ -1,4 +1,4 @@
-//! The syntax tree of a shell script. It keeps only what decides which files the script changes.
+//! Defines the syntax tree of a shell script, which keeps only what decides which files the script changes.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -24,7 +24,7 @@ pub(crate) struct Command {
     pub(crate) assigned_names: Vec<String>,
 }
 
-/// A here-string or a here-document. The text of a here-document is set once its line has ended.
+/// A here-string (`<<<`) or a here-document (`<<`), whose text follows the line and is filled in later.
 pub(crate) type Input = Rc<OnceCell<Word>>;
 
 impl From<Compound> for Command {

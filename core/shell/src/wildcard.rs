@@ -1,7 +1,7 @@
 //! Matches file names against `*`, `?` and `[...]` as bash does.
 //!
-//! The `glob` crate does the matching, in time proportional to the name's length times the
-//! pattern's. Its syntax has no backslashes, `[^a]` or `[:alpha:]`, so patterns are translated first.
+//! The `glob` crate does the matching, in time proportional to the name's length times the pattern's.
+//! That crate knows no backslashes, `[^a]` or `[:alpha:]`, so patterns are translated first.
 
 use crate::limits::WorkLimit;
 
@@ -54,8 +54,8 @@ fn translate_set(text: &str) -> Option<(String, &str)> {
     let is_negated = text.starts_with(['!', '^']);
     let negation = if is_negated { "!" } else { "" };
     let mut rest = &text[negation.len()..];
-    // Every member is written as a range, so that a `-` is never ambiguous. No file name contains a
-    // slash, so this first range only keeps a member `!` from being read as a negation.
+    // Each character is written as a range, such as `a-a`, so that a `-` is never ambiguous. The first
+    // range stops a leading `!` from meaning negation. It matches nothing, as no file name has a slash.
     let mut ranges = String::from("/-/");
     let mut bracket = "";
     loop {
@@ -69,7 +69,8 @@ fn translate_set(text: &str) -> Option<(String, &str)> {
                 rest = &rest[1..];
                 last = take_member(&mut rest)?;
             }
-            // `glob` accepts `]` only at the start of a set, so ranges end at its ASCII neighbours.
+            // `glob` accepts `]` only at the start of a set, so it is put there. A range that starts
+            // or ends with `]` gets the neighbouring ASCII character in its place.
             if (first..=last).contains(&']') {
                 bracket = "]";
             }

@@ -69,8 +69,7 @@ pub(crate) fn key(adapter: &str, client_session: &str) -> BindingKey {
     id::composed(format!("{adapter}-{}", id::fingerprint(client_session, 22)))
 }
 
-/// Describes a client session that may still be running. An update that changes the store format
-/// must wait for it.
+/// A client session that may still be running. An update that changes the store format must wait for it.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the ids are named after what they identify")]
@@ -88,8 +87,7 @@ pub struct BoundClient {
 }
 
 impl BoundClient {
-    /// Describes a binding, or returns `None` if its session is known to be over. A binding that
-    /// cannot be read counts as a session that may be running.
+    /// Describes a binding, or returns `None` if its session is over. An unreadable one counts as running.
     fn describe(key: &BindingKey, binding: Option<&Binding>) -> Option<Self> {
         let Some(binding) = binding else {
             let key = key.as_str();
@@ -128,8 +126,7 @@ impl Bindings {
         Self(directory)
     }
 
-    /// Returns the sessions that have not been seen to end or die. An update that changes the
-    /// store's format waits for them.
+    /// Returns the sessions not seen to end or die. An update that changes the store format waits for them.
     pub fn running_clients(&self) -> Result<Vec<BoundClient>> {
         let mut clients = Vec::new();
         for (key, binding) in self.all()? {
@@ -163,8 +160,7 @@ impl Bindings {
         Ok(count)
     }
 
-    /// Returns the credentials of the newest session in a client process. An MCP server that the
-    /// client has started finds its session this way.
+    /// Returns the credentials of a client process's newest session, so that its MCP server can find it.
     pub fn credentials_in(&self, process: &Identity) -> Result<Option<Credentials>> {
         let mut bindings = self.readable()?;
         bindings.retain(|binding| {
@@ -174,8 +170,7 @@ impl Bindings {
         Ok(newest.map(|binding| binding.credentials))
     }
 
-    /// Returns the binding under `key`. A damaged one counts as missing, so that its session is
-    /// attached again.
+    /// Returns the binding under `key`. A damaged one counts as missing, so its session is attached again.
     pub(crate) fn get(&self, key: &BindingKey) -> Result<Option<Binding>> {
         match FORMAT.read::<BindingFile<Binding>>(&self.file(key)) {
             Ok(found) => Ok(found.map(|file| file.binding)),
@@ -303,8 +298,7 @@ impl LockedBindings<'_> {
     }
 }
 
-/// After an endpoint has answered, it is *trusted* for this long. That means only that `acc status`
-/// reports it as reachable without another handshake.
+/// An endpoint that answered is *trusted* this long: `acc status` calls it reachable without a handshake.
 const TRUST_DURATION: Duration = Duration::from_mins(10);
 
 /// Says whether a session had an endpoint when it last started or began a turn.

@@ -1,9 +1,8 @@
 //! A *doorbell* is the first step of the channel route. It is a named pipe through which a
 //! message's sender reaches the MCP server of ours that the recipient's client has started.
 //!
-//! The pipe is named after the client's pid and start time, so a later process with the same pid
-//! gets another one. The kernel refuses a writer when no server has the pipe open, so a dead server
-//! is noticed at once.
+//! The pipe is named after the client's pid and start time, so a later process with that pid gets another.
+//! The kernel refuses a writer when no server has the pipe open, so a dead server is noticed at once.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
@@ -30,8 +29,7 @@ impl Doorbell {
         Self(bindings.directory().join(name))
     }
 
-    /// Creates the pipe and returns the message ids as they arrive. It first removes the pipes that
-    /// dead servers have left behind.
+    /// Removes the pipes of dead servers, creates this one, and returns the message ids as they arrive.
     pub fn listen(
         &self,
         bindings: &Bindings,

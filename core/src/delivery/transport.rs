@@ -44,8 +44,7 @@ pub trait Transport: Sync {
     /// Makes a *handshake*: checks that the endpoint answers for this session, without waking it.
     fn check(&self, recipient: &Recipient<'_>) -> Result<(), WakeRefusal>;
 
-    /// Makes the same checks as [`Self::check`], and sends the wake. `text` is the wake's fixed
-    /// sentence, and `message` is the message id that it names.
+    /// Checks as [`Self::check`] does, and sends `text`, the wake's fixed sentence with the id `message`.
     fn wake(&self, recipient: &Recipient<'_>, message: &str, text: &str) -> Result<(), WakeError>;
 }
 
@@ -71,8 +70,7 @@ pub struct Recipient<'a> {
     pub client: &'a Client,
     /// The directory in which the session was first seen.
     pub cwd: &'a Path,
-    /// The bindings. The channel route needs their directory, which also holds the named pipe to
-    /// its server.
+    /// The bindings. The channel route needs their directory, which holds the named pipe to its server.
     pub bindings: &'a Bindings,
     /// The transport must return by this time, whatever the endpoint does.
     pub deadline: Deadline,

@@ -1,12 +1,10 @@
 //! Decides which session is woken for each recipient of a message, sends the wakes and records them.
 //!
-//! A [`WakePlan`] lists the wakes for one message. It is made in the transaction that records the
-//! message, which marks the wakes as sent before they really are. So a send and a repeat of it
-//! cannot both wake a session, and a crash can lose a wake but never repeat one. The mark is taken
-//! back only if a wake surely did not arrive.
+//! A [`WakePlan`] lists the wakes for one message. The transaction that records the message makes the plan
+//! and marks the wakes as sent in advance. So a send and a repeat of it cannot both wake a session, and a
+//! crash can lose a wake but never repeat one. The mark is taken back only if a wake surely did not arrive.
 //!
-//! A sender inside a sandbox cannot reach any endpoint, so its wakes are *deferred* to its next hook,
-//! which runs outside the sandbox.
+//! A sandboxed sender can reach no endpoint, so its wakes are *deferred* to its next, unsandboxed hook.
 
 use acc_platform::Deadline;
 
@@ -136,8 +134,7 @@ impl Waker<'_> {
         Ok(Action::Wake(Box::new(binding), transport))
     }
 
-    /// Sends a plan's wakes all at once, and reports on each recipient in order. The transaction
-    /// that made the plan must have been committed.
+    /// Sends a plan's wakes all at once, after its transaction commits. It reports on recipients in order.
     pub(crate) fn deliver(&self, store: &mut WorkspaceStore<'_>, plan: &WakePlan) -> Vec<Delivery> {
         let deadline = Deadline::after(TRANSPORT_TIMEOUT);
         let mut calls = Vec::new();
@@ -240,9 +237,8 @@ impl Waker<'_> {
         Ok(())
     }
 
-    /// Returns the text of a wake if a message arrived during the ending turn that would have woken
-    /// an idle session. The hook gives that text to the client, which then goes on with the turn.
-    /// The wake is marked as sent.
+    /// Returns a wake's text, and marks it as sent, if a message that would wake an idle session arrived
+    /// during the ending turn. The hook gives that text to the client, which then continues the turn.
     pub(crate) fn wake_at_turn_end(
         &self,
         store: &mut WorkspaceStore<'_>,

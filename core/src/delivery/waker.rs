@@ -54,9 +54,8 @@ impl Waker<'_> {
                 return Endpoint::Ineligible(refusal);
             }
         };
-        // An endpoint's address is its text form, such as a socket's path. Only a new address gets
-        // a handshake, so that a slow endpoint does not delay every turn. Senders and `acc status`
-        // check an old one themselves.
+        // An address is an endpoint as text, such as a socket's path. Only a new one gets a handshake, so a
+        // slow endpoint does not delay every turn. Senders and `acc status` check an old one themselves.
         if binding.endpoint.address() == Ok(&address) {
             return binding.endpoint.clone();
         }
@@ -79,8 +78,7 @@ impl Waker<'_> {
         self.routes.transport(&binding.adapter)
     }
 
-    /// Starts `call` on a new thread. This lets several sessions be called at once, and keeps a
-    /// transport that hangs from holding up this process.
+    /// Starts `call` on a new thread, so that calls overlap and a hung transport cannot block this process.
     pub(super) fn start_call<E: From<WakeRefusal> + Send + 'static>(
         &self,
         binding: &Binding,

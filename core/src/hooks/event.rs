@@ -59,8 +59,7 @@ pub enum HookEvent {
     Heartbeat,
     /// The session is over.
     SessionEnd {
-        /// This is true if the user cleared the conversation, so the process is about to start a
-        /// new session.
+        /// This is true if the user cleared the conversation, so the process will start a new session.
         cleared: bool,
     },
 }
@@ -86,8 +85,7 @@ pub enum Tool {
 pub enum Target {
     /// The file at this absolute path is written. If it is a link, the write follows it.
     File(PathBuf),
-    /// This absolute path is removed, moved or replaced, with all that is beneath it. If it is a
-    /// link, only the link is affected.
+    /// This absolute path is removed, moved or replaced, with all beneath it. A link is not followed.
     Tree(PathBuf),
     /// The client will search for this relative path, so any file that ends in it may be written.
     Suffix(PathBuf),

@@ -52,8 +52,7 @@ impl<'a> Host<'a> {
                     findings.advisory.extend(found.advisory);
                     findings.due_for_renewal.extend(found.due_for_renewal);
                 }
-                // The claims in an unreadable store cannot be enforced, but the other workspaces
-                // are still checked.
+                // An unreadable store's claims cannot be enforced, but other workspaces are still checked.
                 Err(error) => log::debug!("the guard skips {id}: {error}"),
             }
         }
@@ -94,8 +93,7 @@ fn check_claims(
         let (own, others): (Vec<_>, Vec<_>) =
             claims.partition(|held| Some(&held.owner.session_id) == writer);
         for held in others {
-            // A shared claim, unlike an exclusive one, lets others claim the same resource. A
-            // writer that has done so may write to it.
+            // A shared claim lets others claim the same resource, and a writer that has done so may write.
             let shared = &held.claim.resource;
             if held.claim.mode == ClaimMode::Shared
                 && own.iter().any(|own| own.claim.resource.overlaps(shared))

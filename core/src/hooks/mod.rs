@@ -1,10 +1,8 @@
-//! Answers the hooks that a client calls when a session starts, before each turn, around each tool
-//! call, and when the session ends.
+//! Answers a client's hooks: at a session's start and end, before each turn, and around each tool call.
 //!
-//! [`Host::hook`] looks up the session's binding (`session.rs`), checks any write against the claims
-//! (`guard.rs`), opens a session if one is needed, and tells the model what it should know
-//! (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
-//! attached or the store cannot be written.
+//! [`Host::hook`] finds the session's binding (`session.rs`), checks writes against claims (`guard.rs`),
+//! opens a session if needed, and tells the model what it should know (`respond.rs`). The guard only reads,
+//! so it still refuses a write when the session cannot be attached or the store cannot be written.
 
 mod context;
 mod event;
@@ -45,8 +43,7 @@ impl<'a> Host<'a> {
         }
         log::debug!("the client session has no binding, so it is attached");
         let mut session = self.attach(call, &hook.cwd, None)?;
-        // The guard reports advisory claims only to a caller that has a session. The caller had
-        // none when the guard ran above, so the guard runs again.
+        // The guard runs again, because it reports advisory claims only once the caller has a session.
         if findings.denial.is_none() {
             findings.advisory = self.check_writes(hook, Some(&mut session)).advisory;
         }

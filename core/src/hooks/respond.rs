@@ -17,8 +17,7 @@ use crate::rules::Transaction;
 use crate::store::StoreResult;
 use crate::vocabulary::ReceiptState;
 
-/// A command inside a sandbox cannot send wakes, so they are *deferred* to its session's next hook.
-/// One hook sends at most this many of them.
+/// One hook sends at most this many *deferred* wakes, those that a command could not send from its sandbox.
 const MAX_DEFERRED_WAKES: usize = 32;
 
 impl BoundSession<'_> {
@@ -38,9 +37,8 @@ impl BoundSession<'_> {
                 let contents = level.load(tx, &session, binding, &findings.advisory, budget)?;
                 view = Some((contents, tx.is_heartbeat_due(&session)));
             }
-            // Only a command that a tool runs can defer a wake, so the hook before a tool call has
-            // none to send. Other hooks look even if the session is closed, because that command
-            // may have been `acc finish`.
+            // Only a tool's command can defer a wake, so the hook before a tool call has none to send.
+            // Other hooks look even in a closed session, because the command may have been `acc finish`.
             let deferred = match call.hook.event {
                 HookEvent::BeforeTool(_) => Vec::new(),
                 _ => tx.db.deferred(&binding.participant, MAX_DEFERRED_WAKES)?,

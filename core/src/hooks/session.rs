@@ -2,9 +2,8 @@
 //!
 //! No daemon watches the clients, so attaching is also when the sessions of dead clients are closed.
 //!
-//! A *client session* is a conversation as the client knows it. A client's process is *shared* if
-//! it serves many of them. A conversation is *cleared* when the user starts afresh in the same
-//! process, as with `/clear`.
+//! A *client session* is a conversation as the client knows it. A client's process is *shared* if it serves
+//! many. A conversation is *cleared* when the user starts afresh in the same process, as with `/clear`.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -70,17 +69,15 @@ impl<'a> Host<'a> {
         self.attach(call, cwd, is_outdated.then_some(&old))
     }
 
-    /// Opens a session in the workspace of `cwd`, and binds the client session to it. If another
-    /// hook has just done so, that session is used instead. `outdated` is a binding that is being
-    /// replaced, whose session is never used again.
+    /// Opens a session in the workspace of `cwd` and binds the client session to it, or uses the one that
+    /// another hook has just opened. `outdated` is a binding being replaced, whose session is never reused.
     pub(super) fn attach(
         &'a self,
         call: &HookCall<'_>,
         cwd: &Path,
         outdated: Option<&Binding>,
     ) -> Result<BoundSession<'a>> {
-        // The client's id goes into the binding. Its length is limited, because every attach reads
-        // all bindings.
+        // The client's id goes into the binding. Its length is limited, as every attach reads all bindings.
         limits::check_line("session_id", &call.hook.client_session, limits::MAX_LINE)?;
         let mut coordinator = self.open_for_hook(Workspace::discover(cwd, None, self.environment)?);
         let client = (call.client)();
@@ -88,9 +85,8 @@ impl<'a> Host<'a> {
 
         let mut ended_elsewhere = Vec::new();
         let binding = coordinator.batch(|here| {
-            // One lock covers the bindings of all workspaces. It is taken only after this store's
-            // write lock, so that waiting for a busy store does not keep sessions from attaching to
-            // other workspaces.
+            // One lock covers the bindings of all workspaces. It is taken only after this store's write
+            // lock, so that waiting for a busy store does not keep sessions from attaching elsewhere.
             let locked = self.bindings.lock()?;
             let current = self.bindings.get(&key)?;
             if let Some(current) = &current
@@ -216,8 +212,7 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    /// Returns the session whose binding is named `key`, unless there is none or its conversation
-    /// was cleared.
+    /// Returns the session whose binding is named `key`, if any, unless its conversation was cleared.
     pub(super) fn find_bound_session(
         &'a self,
         key: &BindingKey,
@@ -229,9 +224,8 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// Opens the workspace that a session was bound in. The workspace is looked for from the
-    /// session's present directory, which may be another worktree, then from its first directory,
-    /// and then among the stores.
+    /// Opens the workspace that a session was bound in. The search starts from the session's present
+    /// directory, which may be another worktree, then tries its first directory, and then the stores.
     fn open_bound(&'a self, binding: Binding, hook: &Hook) -> Result<BoundSession<'a>> {
         let (session, participant) = (&binding.credentials.session_id, &binding.participant);
         log::debug!("bound to the session {session} of {participant}");
@@ -254,16 +248,14 @@ impl<'a> Host<'a> {
         })
     }
 
-    /// Returns the workspace of `directory`, or `None` if the directory is gone or
-    /// `acc.workspace.json` is invalid.
+    /// Returns the workspace of `directory`, unless that is gone or `acc.workspace.json` is invalid.
     pub(super) fn try_discover(&self, directory: &Path) -> Option<Workspace> {
         Workspace::discover(directory, None, self.environment)
             .inspect_err(|error| log::debug!("no workspace was found: {error}"))
             .ok()
     }
 
-    /// Opens a workspace so that its writes go ahead of commands that wait for the store, because a
-    /// hook has little time.
+    /// Opens a workspace whose writes go ahead of waiting commands, because a hook has little time.
     fn open_for_hook(&'a self, workspace: Workspace) -> Coordinator<'a> {
         let mut coordinator = self.open(workspace);
         coordinator.store.database.is_urgent = true;
@@ -272,8 +264,7 @@ impl<'a> Host<'a> {
 
     /// Removes the binding of a session that the client says is over, and closes the session.
     pub(super) fn end_session(&'a self, key: &BindingKey, is_cleared: bool) -> Result<()> {
-        // Taking the lock creates the bindings' directory, so it is taken only if there is a
-        // binding to remove.
+        // Taking the lock creates the bindings' directory, so it is taken only to remove a binding.
         if self.bindings.get(key)?.is_none() {
             return Ok(());
         }

@@ -1,8 +1,7 @@
 //! Works out which resources a tool call would write, and in which workspaces.
 //!
-//! A *target* is a path that the tool would change. It is checked in the calling session's
-//! workspace and in every workspace that encloses it. So a claim protects a file wherever the
-//! calling client was started, and even if that client has no session.
+//! A *target* is a path that the tool would change. It is checked in the caller's workspace and in each one
+//! that encloses it, so claims hold wherever a client was started, and even if it has no session.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -68,8 +67,7 @@ pub(super) fn group_by_workspace(
         for workspace in own_workspace.into_iter().chain(&*workspaces) {
             let resources = &mut changes_in(&mut groups, workspace).resources;
             resources.insert(workspace.resource_for(&path, is_tree));
-            // Removing a directory that contains the workspace changes every file in it, so the
-            // resource `file:**` is added.
+            // Removing a directory that holds the workspace changes all its files, so `file:**` is added.
             if is_tree && workspace.root.starts_with(&path) {
                 resources.insert(Resource::file("", true));
             }
@@ -106,8 +104,7 @@ fn changes_in<'a>(
 }
 
 impl WorkspaceChanges {
-    /// Returns the resources that would be written, including each claimed file that ends in one of
-    /// `suffixes`.
+    /// Returns the resources that would be written, including claimed files that end in one of `suffixes`.
     pub(super) fn resources(&self, tx: &Transaction<'_>) -> StoreResult<BTreeSet<Resource>> {
         let mut resources = self.resources.clone();
         for suffix in &self.suffixes {

@@ -47,8 +47,7 @@ pub enum WakeRefusal {
     RecipientBusy,
     /// The endpoint is not this session's, or the client's settings would delay or refuse the wake.
     TransportRejected,
-    /// A sandbox keeps the sender from reaching the endpoint. The sender's next hook, which runs
-    /// outside the sandbox, will send the wake.
+    /// A sandbox blocked the wake. The sender's next hook runs outside the sandbox and will send it.
     TransportPermissionDenied,
     /// The endpoint is gone, broken or silent.
     TransportError,

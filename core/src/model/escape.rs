@@ -28,8 +28,7 @@ const OWN_PREFIXES: [&str; 17] = [
 /// This text marks the owner line, which starts `ACC CLI (append):`. A peer must not be able to fake one.
 const CREDENTIALS_MARKER: &str = "(append):";
 
-/// Escapes a message body for a Markdown code block. A line that looks like one of acc's own gets a
-/// `'` in front.
+/// Escapes a message body for a Markdown code block. A line that looks like acc's own gets a leading `'`.
 pub fn block(body: &str) -> String {
     let mut lines = Vec::new();
     for line in escape_markup(&text::visible(body)).split('\n') {

@@ -28,8 +28,7 @@ pub struct Event {
     #[serde(rename = "type")]
     pub(crate) type_name: String,
     pub occurred_at: Timestamp,
-    /// The details stay plain JSON. If they were parsed, one event of a type that this version does
-    /// not know would make a whole listing fail.
+    /// The details stay plain JSON, since parsing an unknown type of event would fail a whole listing.
     pub(crate) payload: Value,
 }
 

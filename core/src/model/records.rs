@@ -24,8 +24,7 @@ const KNOWN_PROCESS_TIMEOUT: Duration = Duration::from_hours(24);
 /// A session whose process is unknown goes offline this long after its last heartbeat.
 const UNKNOWN_PROCESS_TIMEOUT: Duration = Duration::from_mins(30);
 
-/// Holds the two fields that every record starts with in JSON: the version of that JSON format, and
-/// the id of the record's workspace.
+/// Holds the two fields that start every record in JSON: the format's version and the workspace's id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Stamp {

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::time::Duration;
 
-/// Replaces control characters and invisible characters with `\uXXXX`. Tabs are kept, and every kind of
-/// line break becomes a line feed.
+/// Replaces control and invisible characters, except tabs, with `\uXXXX`. Line breaks become line feeds.
 pub fn visible(text: &str) -> Cow<'_, str> {
     escape_controls(text, "\n")
 }
@@ -51,9 +50,8 @@ pub fn is_control(character: char) -> bool {
                 | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}'))
 }
 
-/// Returns whether this is one of the invisible characters that emoji and some scripts need. They are
-/// kept only after a character that [can be joined](can_be_joined), since elsewhere they could disguise
-/// a word.
+/// Returns whether this is an invisible character that emoji and some scripts need. It is kept only after a
+/// character that [can be joined](can_be_joined), since elsewhere it could disguise a word.
 fn is_joiner(character: char) -> bool {
     matches!(character,
         '\u{ad}' | '\u{34f}' | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}'

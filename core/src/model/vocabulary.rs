@@ -1,7 +1,6 @@
 //! These enums are the fixed sets of values that records, command options and MCP tools share.
 //!
-//! Each value has one snake-case name: serde uses it in JSON, strum in text output and the store, and
-//! clap on the command line.
+//! Each value has one snake-case name for JSON (serde), text and the store (strum), and options (clap).
 
 #![expect(missing_docs, reason = "docs/protocol.md lists the values")]
 
@@ -10,8 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, Display, EnumString, VariantArray};
 
-/// Says where a workspace's id comes from: `acc.workspace.json`, or the path of its git repository
-/// or of its directory.
+/// Says whether a workspace's id comes from `acc.workspace.json`, or a repository's or directory's path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, AsRefStr, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

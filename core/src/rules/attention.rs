@@ -139,8 +139,7 @@ impl Transaction<'_> {
     }
 }
 
-/// Returns the item for a message that asks for a reply or an acknowledgement. The item quotes
-/// nothing that the sender wrote.
+/// Returns the item for a message that asks for a reply or acknowledgement. It never quotes the sender.
 pub(crate) fn obligation_attention(message: &Summary) -> Option<Attention> {
     let kind = match message.obligation {
         Obligation::None => return None,

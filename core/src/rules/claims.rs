@@ -28,9 +28,8 @@ pub(crate) struct HeldClaim {
     pub(crate) owner: Rc<Session>,
 }
 
-/// Holds the settings that a caller wants for a claim. One that is `None` keeps the value from the
-/// caller's earlier claim on the resource, so that claiming again does not make a guarded claim
-/// advisory by accident.
+/// Holds the settings that a caller wants for a claim. A `None` keeps the value from the caller's earlier
+/// claim on the resource, so that claiming again does not make a guarded claim advisory by accident.
 pub(crate) struct ClaimTerms {
     pub(crate) mode: Option<ClaimMode>,
     pub(crate) enforcement: Option<Enforcement>,
@@ -100,9 +99,8 @@ impl Transaction<'_> {
         self.grant(claim, duration, Payload::ClaimRenewed)
     }
 
-    /// Puts a claim in force for `duration`, and records `event`. This is the only check for
-    /// conflicts, since every new or renewed claim passes through here. A *rival* is another
-    /// session's claim that overlaps this one, unless both are shared.
+    /// Puts a claim in force for `duration`, and records `event`. Every new or renewed claim is checked for
+    /// conflicts here alone. A *rival* is another session's overlapping claim, unless both are shared.
     fn grant(
         &self,
         mut claim: Claim,

@@ -1,8 +1,7 @@
 //! Tracks which decisions still hold.
 //!
-//! A decision is never edited: a later one supersedes or withdraws it. Decisions that are related
-//! in this way form a *family*. A *head* is a decision that no later one has changed, and two heads
-//! in one family conflict.
+//! A decision is never edited: a later one supersedes or withdraws it. Decisions related in this way form a
+//! *family*. A *head* is a decision that no later one has changed. Two heads in one family conflict.
 
 use std::collections::BTreeSet;
 
@@ -14,8 +13,7 @@ use crate::store::{Decision, StoreResult};
 use crate::vocabulary::{DecisionState, MessageKind};
 
 impl Transaction<'_> {
-    /// Returns the `named` recipients and everyone else who wrote or received a decision that
-    /// `change` affects, even if they are offline.
+    /// Returns the `named` recipients and all who wrote or received an affected decision, even if offline.
     pub(super) fn recipients_of_change(
         &self,
         sender: &Session,

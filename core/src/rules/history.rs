@@ -1,8 +1,7 @@
 //! Records events, and decides when history starts and what `acc prune` removes from it.
 //!
-//! Most sessions never meet a peer, and such a session must leave nothing behind. So a new
-//! workspace keeps no history: it records no events, it deletes a session that closes, and its
-//! store is removed when the last session has ended.
+//! Most sessions never meet a peer, and those must leave nothing behind. So a new workspace keeps no
+//! history: it records no events, deletes closed sessions, and loses its store when the last session ends.
 //!
 //! History starts, and never stops again, with the first claim or message, or when two sessions are
 //! *live* (online or stale) at once. JSON output calls the workspace *materialised* from then on.
@@ -96,9 +95,8 @@ impl Transaction<'_> {
         })
     }
 
-    /// Returns whether a session is offline, its process is not seen to run, and all its claims
-    /// have expired. Only `acc prune` closes such a session. Until then, every message to the room
-    /// is queued for it.
+    /// Returns whether a session is offline, its process is not seen to run, and all its claims have
+    /// expired. Every message to the room is queued for such a session until `acc prune` closes it.
     fn is_abandoned(&self, session: &Session) -> StoreResult<bool> {
         let is_running =
             matches!(&session.process, Some(process) if process.liveness() == Liveness::Alive);

@@ -1,7 +1,6 @@
 //! Reads messages, a page at a time or one by one, and updates their receipts.
 //!
-//! A receipt goes from queued to offered, retrieved and acknowledged. It never goes back, and only
-//! its recipient moves it.
+//! Only its recipient moves a receipt, and only forward: queued, offered, retrieved, acknowledged.
 
 use serde::Serialize;
 
@@ -38,8 +37,7 @@ const DEFAULT_ITEMS: usize = 20;
 pub struct Page<T> {
     /// The items, newest first.
     pub items: Vec<T>,
-    /// The last item's id, if more follow it. The caller passes it back as the *cursor* to get the
-    /// next page.
+    /// The last item's id, if more follow. The caller passes it back as the *cursor* for the next page.
     pub next_cursor: Option<MessageId>,
 }
 
@@ -166,8 +164,7 @@ impl Transaction<'_> {
         if state >= leaves_inbox_at {
             row.is_listed = false;
         }
-        // The recipient has seen the message, so the sender's next hook need not send a wake that a
-        // sandbox blocked earlier.
+        // The recipient has seen the message, so a wake that a sandbox blocked need not be sent later.
         if row.wake == WakeState::Deferred {
             row.wake = WakeState::Unsent;
         }
@@ -176,8 +173,7 @@ impl Transaction<'_> {
         let event = match state {
             ReceiptState::Retrieved => Payload::MessageRetrieved,
             ReceiptState::Acknowledged => Payload::MessageAcknowledged,
-            // The hook that shows a message records that event itself, because the event also says
-            // how the message arrived, which is not known here.
+            // A hook that shows a message records that event itself, as only it knows how the message came.
             ReceiptState::Queued | ReceiptState::Offered => return Ok(row.receipt),
         };
         let change = ReceiptChange {
@@ -188,8 +184,7 @@ impl Transaction<'_> {
         Ok(row.receipt)
     }
 
-    /// Changes the record of whether the recipient was woken for a message, if that record is still
-    /// `from`. Returns whether it was changed.
+    /// Changes the record of whether the recipient was woken, if it is still `from`. Returns true if so.
     pub(crate) fn change_wake_state(
         &self,
         message: &MessageId,

@@ -101,8 +101,7 @@ impl Transaction<'_> {
         caller: &Credentials,
         draft: Draft,
     ) -> StoreResult<Message> {
-        // A first try that succeeded has closed the session. A closed session fails authentication,
-        // so a retry must be recognised before that.
+        // A retry is checked before authentication, which fails once a first try has closed the session.
         let Some(session) = self.find_session(caller)? else {
             return Err(unknown_credentials(caller).into());
         };

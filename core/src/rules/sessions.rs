@@ -146,9 +146,8 @@ impl Transaction<'_> {
         Ok(session)
     }
 
-    /// Returns whether a new heartbeat should be recorded. That is so if the last one is half a
-    /// cadence old, if it lies that far in the future because the clock was set back, or if the
-    /// session has since changed its worktree or branch.
+    /// Returns whether to record a new heartbeat. One is due if the last is half a cadence old, or that far
+    /// in the future because the clock was set back, or if the session has changed its worktree or branch.
     pub(crate) fn is_heartbeat_due(&self, session: &Session) -> bool {
         if self.now.distance(session.heartbeat_at) >= session.cadence() / 2 {
             return true;

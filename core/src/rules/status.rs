@@ -171,8 +171,7 @@ impl Transaction<'_> {
     }
 }
 
-/// A workspace is guarded only if every claim is guarded, and the guard can stop the writes of
-/// every live session.
+/// A workspace is guarded only if every claim is, and the guard can stop every live session's writes.
 fn protection(claims: &[ClaimRow], live: &[SessionPresence]) -> Protection {
     let sessions = live.iter().map(|entry| entry.session.enforcement);
     let mut enforcements = claims.iter().map(|claim| claim.enforcement).chain(sessions);

@@ -1,5 +1,4 @@
-//! Builds the results of `acc sync` and the message threads of `acc watch`. Reading them changes no
-//! receipt.
+//! Builds the results of `acc sync` and the message threads of `acc watch`, without changing any receipt.
 //!
 //! The *scope* of a sync says what it returns: new events, those and a snapshot, or past messages.
 //! A *cursor* names the last event or message that the caller has seen.

@@ -1,8 +1,8 @@
 //! This module opens a store's database, and begins and ends its transactions.
 //!
-//! The database uses a rollback journal. That is faster than a write-ahead log for processes that run
-//! one transaction and exit, and it is the only mode that a read-only sandbox can read. Every commit
-//! is synced. Writers queue on a file lock first, so SQLite itself only has to wait for readers.
+//! The database uses a rollback journal. That is faster than a write-ahead log for processes that run one
+//! transaction, and is the only mode that a read-only sandbox can read. Every commit is flushed to disk.
+//! Writers first queue on a lock file of ours, so inside SQLite a writer waits only for readers.
 
 use std::fs::File;
 use std::time::Duration;
@@ -13,7 +13,8 @@ use rusqlite::{Connection, OpenFlags};
 use super::directory::{LOCK_TIMEOUT, StoreDirectory};
 use super::{StoreResult, format};
 
-/// These settings apply to every write. On macOS, a sync reaches the disk only with `fullfsync`.
+/// These settings apply to every write. The journal file is kept for reuse, at up to 1 MiB. On
+/// macOS, a flush reaches the disk only with `fullfsync`.
 const WRITE_SETTINGS: &str =
     "PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 1048576; PRAGMA fullfsync = ON";
 
@@ -31,7 +32,8 @@ pub(crate) enum Access {
     Write,
 }
 
-/// Stands for a transaction that has begun. One that begins inside another is a savepoint.
+/// Stands for a transaction that has begun. One that begins inside another is an SQLite savepoint,
+/// which can be rolled back without undoing the outer one.
 pub(crate) enum OpenTransaction {
     Outermost { _writer_lock: Option<File> },
     Nested,
@@ -57,7 +59,7 @@ impl OpenStore {
         })
     }
 
-    /// Begins a transaction. A store in an older format is migrated as part of it.
+    /// Begins a transaction. A store in an older format is migrated to the present one as part of it.
     pub(super) fn begin(&self, access: Access) -> StoreResult<OpenTransaction> {
         if !self.connection.is_autocommit() {
             self.connection.execute_batch("SAVEPOINT nested")?;
@@ -66,7 +68,8 @@ impl OpenStore {
         let (lock, statement) = match access {
             Access::Read => (None, "BEGIN"),
             Access::Write => {
-                // This also loads the schema, so it is done before the lock makes other writers wait.
+                // Applying the settings makes SQLite load the schema, which takes time. It is done
+                // before the lock is taken, so that other writers do not wait for it.
                 self.connection.execute_batch(WRITE_SETTINGS)?;
                 (Some(self.directory.lock_for_writing()?), "BEGIN IMMEDIATE")
             }

@@ -1,8 +1,7 @@
 //! This module creates, opens, locks and removes the directory of one store.
 //!
-//! Replacing SQLite's files while they are open corrupts the database. So every process that has it
-//! open holds a shared lock on the directory, and removing it needs the exclusive lock. A sandboxed
-//! process can write here, so no link is ever followed.
+//! Replacing SQLite's open files corrupts the database. So each process that uses it holds a shared lock on
+//! the directory, and removal needs the exclusive lock. A sandbox can write here, so no link is followed.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -15,13 +14,15 @@ use acc_platform::{Attempt, paths, retry};
 
 use super::{StoreError, StoreResult, format};
 
-/// Limits each wait for a lock. Only a stopped process holds one for this long.
+/// Limits each wait for a lock. Only a suspended process, as after Ctrl-Z, holds one for this long.
 pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) const DATABASE: &str = "store.sqlite";
 const JOURNAL: &str = "store.sqlite-journal";
-/// SQLite would use these files if the database's header told it to.
+/// These are the files of SQLite's write-ahead log. `acc` uses none, but a sandboxed process could
+/// switch it on in the database's header, so they too are checked for links.
 const WAL_FILES: [&str; 2] = ["store.sqlite-wal", "store.sqlite-shm"];
+/// A new database is written under this name, and is renamed once it is complete.
 const DRAFT: &str = "store.draft";
 const WRITER_LOCK: &str = "writers.lock";
 /// A writer waits for [`LOCK_TIMEOUT`] up to this many times, as long as other writers keep committing.
@@ -80,8 +81,8 @@ impl StoreDirectory {
         }
     }
 
-    /// Checks that the database's side files are not links, and returns the path to give SQLite. SQLite
-    /// refuses a link anywhere in that path, so the user's own links above this directory are resolved.
+    /// Checks that the journal and the [`WAL_FILES`] are not links, and returns the path to give SQLite.
+    /// SQLite is told to refuse any link in it, so the user's links above this directory are resolved.
     pub(super) fn database_path(&self) -> StoreResult<PathBuf> {
         for name in [JOURNAL].iter().chain(&WAL_FILES) {
             self.has_regular_file(name)?;
@@ -100,7 +101,8 @@ impl StoreDirectory {
             let before = self.last_write_time();
             let file = self.directory.open_lock_file(WRITER_LOCK);
             match file.and_then(|file| lock::acquire(file, kind, LOCK_TIMEOUT)) {
-                // The kernel does not grant the lock in order, so keep waiting while others commit.
+                // The kernel does not grant the lock in order of arrival, so a writer can time out
+                // while nobody is stuck. It waits again if another writer has committed meanwhile.
                 Err(error)
                     if error.kind() == ErrorKind::TimedOut
                         && !self.is_urgent
@@ -124,7 +126,7 @@ impl StoreDirectory {
         self.directory.try_lock_alone()
     }
 
-    /// Removes a directory that this process has [locked alone](Self::try_lock_alone).
+    /// Removes the directory. [`Self::try_lock_alone`] must have succeeded first.
     pub(super) fn remove(self) -> io::Result<()> {
         let path = self.directory.path();
         log::debug!("removing the store in `{}`", path.display());

@@ -13,13 +13,13 @@ pub(crate) type StoreResult<T> = Result<T, StoreError>;
 /// Says why work on a store failed. The store's path is added when it becomes an [`Error`].
 #[derive(Debug)]
 pub(crate) enum StoreError {
-    /// A rule refused the call.
+    /// The store works, but a rule of coordination refused the operation, as for a conflicting claim.
     Refused(Error),
     Sqlite(Box<rusqlite::Error>),
     File(io::Error),
     /// The store's files are corrupt, or something else has replaced them.
     Damaged(String),
-    /// A later version of `acc` has migrated the store.
+    /// A later version of `acc` has converted the store to a format that this version cannot read.
     NewerFormat {
         format: u32,
         supported: u32,
@@ -62,7 +62,7 @@ fn inaccessible(store: &str, kind: ErrorKind, cause: &dyn Display) -> Error {
 }
 
 fn damaged(store: &str, cause: &str) -> Error {
-    // SQLite's message can quote the file, which a sandboxed process may have written.
+    // The cause is escaped, because SQLite can quote text that a sandboxed process put in the file.
     let cause = escape::inline(&text::shorten(cause, 500));
     Error::data(format!("{store} is damaged: {cause}"))
         .because(ReasonCode::StoreDamaged)

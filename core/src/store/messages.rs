@@ -20,8 +20,7 @@ pub(crate) struct Position {
 }
 
 impl Position {
-    /// Returns the two values for the SQL condition `(sent_at, id) < (?, ?)`. If `position` is
-    /// `None`, every message meets that condition.
+    /// Returns the values for `(sent_at, id) < (?, ?)` in SQL. Without a `position`, every message matches.
     pub(super) fn upper_bound(position: Option<&Self>) -> (Timestamp, &str) {
         match position {
             Some(position) => (position.sent_at, position.id.as_str()),

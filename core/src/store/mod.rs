@@ -1,7 +1,6 @@
 //! The store keeps each workspace's records in one SQLite database. All SQL is in this folder.
 //!
-//! [`Store`] runs transactions. Inside one, the rules call the queries on [`Db`], which are grouped
-//! into one file for each kind of record.
+//! [`Store`] runs transactions, in which the rules call [`Db`]'s queries. Each kind of record has a file.
 
 mod claims;
 mod columns;
@@ -39,6 +38,7 @@ use crate::records::Stamp;
 #[derive(Debug)]
 pub(crate) struct Store {
     path: PathBuf,
+    /// Every record that is read gets these fields: the version of its JSON format and the workspace's id.
     stamp: Stamp,
     open: Option<OpenStore>,
     /// Lets writes go ahead of waiting commands. Hooks set this, because a client is waiting for them.
@@ -91,13 +91,12 @@ impl Store {
         })
     }
 
-    /// Starts a write transaction that includes every read and write until [`Self::end_batch`].
+    /// Starts a *batch*: one write transaction that holds every read and write until [`Self::end_batch`].
     pub(crate) fn begin_batch(&mut self) -> Result<OpenTransaction> {
         self.create_if_missing()?;
         self.with_context(|store| store.expect_open().begin(Access::Write))
     }
 
-    /// Commits the batch if `result` is a success, and otherwise rolls it back.
     pub(crate) fn end_batch<T>(&mut self, batch: OpenTransaction, result: Result<T>) -> Result<T> {
         let result = result.map_err(StoreError::from);
         self.with_context(|store| store.expect_open().end(batch, result))
@@ -138,7 +137,7 @@ impl Store {
         })
     }
 
-    /// Closes the database, so that a process that is about to sleep does not block its removal.
+    /// Closes the database. A process does this before it sleeps, because an open store cannot be removed.
     pub(crate) fn close(&mut self) {
         self.open = None;
     }

@@ -1,5 +1,4 @@
-//! These queries find and delete old history for `acc prune`. They work in small batches, so that a
-//! hook never waits long for the write lock.
+//! These queries of `acc prune` work in small batches, so that a hook never waits long for the write lock.
 
 use rusqlite::types::FromSql;
 
@@ -10,8 +9,7 @@ use crate::id::{MessageId, SessionId};
 pub(crate) struct Batch<T> {
     /// These are the keys of the rows that may be deleted.
     pub(crate) removable: Vec<T>,
-    /// Rows are numbered in order, and the next batch starts after this number. It is `None` when
-    /// no rows were left to scan.
+    /// The next batch starts after this row number. It is `None` when no rows were left to scan.
     pub(crate) next: Option<i64>,
 }
 

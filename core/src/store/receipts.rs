@@ -110,8 +110,7 @@ impl Db<'_> {
         self.query_receipts(limit, sql, [])
     }
 
-    /// Returns the first participant who owes `sender` a reply or an acknowledgement, and whose name
-    /// sorts after `after`.
+    /// Returns the first participant after `after`, by name, who owes `sender` a reply or acknowledgement.
     pub(crate) fn next_owing_participant(
         &self,
         sender: &ParticipantId,

@@ -19,6 +19,7 @@ pub(super) const DEFAULT_CONTEXT_BYTES: usize = 6000;
 const MAX_CONTEXT_BYTES: usize = 64_000;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const REQUIRED_KEYS: [&str; 2] = ["schemaVersion", "workspaceId"];
+/// These keys name data that belongs in a store. A config that has one gets an error that says so.
 const RUNTIME_STATE_KEYS: [&str; 9] = [
     "sessions",
     "participants",
@@ -45,6 +46,7 @@ pub struct Config {
     pub(super) policy: WorkspacePolicy,
     #[serde(default)]
     pub(super) required_adapters: Vec<String>,
+    /// Other tools may keep their own settings here. `acc` does not read them.
     #[serde(default)]
     extensions: Map<String, Value>,
     /// These are the `roots` as absolute paths, with their links resolved.
@@ -55,6 +57,7 @@ pub struct Config {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub(super) struct WorkspacePolicy {
+    /// This setting is checked but has no effect. A claim is guarded only if its caller asks for that.
     claim_mode: Enforcement,
     pub(super) context_budget_bytes: usize,
 }
@@ -115,7 +118,7 @@ impl Config {
             .map_err(|_| "it is not UTF-8 text")?;
         let text = text.trim_start_matches('\u{feff}');
 
-        // `--workspace` can name any file, so no error quotes it until it is known to be a config.
+        // `--workspace` can name a secret file, so no error quotes a file until it proves to be a config.
         let document: Value =
             serde_json::from_str(text).map_err(|error| describe_syntax_error(text, &error))?;
         if let Some(key) = REQUIRED_KEYS.iter().find(|key| document.get(key).is_none()) {
@@ -176,7 +179,7 @@ pub(crate) fn already_exists(file: &Path) -> Error {
         .detail("file", file.display().to_string())
 }
 
-/// Describes a JSON syntax error. It points out a comment, which the parser would not name.
+/// Describes a JSON syntax error. Unlike the parser's message, it says if the cause is a comment.
 fn describe_syntax_error(text: &str, error: &serde_json::Error) -> String {
     let (line_number, column) = (error.line(), error.column());
     if let Some(line) = text.lines().nth(line_number.saturating_sub(1))

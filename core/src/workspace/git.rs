@@ -21,8 +21,7 @@ pub(super) struct Checkout {
 }
 
 impl Checkout {
-    /// Returns the worktree whose top directory is `root`, if there is one. The symbolic links in
-    /// the path `root` must be resolved already.
+    /// Returns the worktree whose top directory is `root`, if any. `root` must have its links resolved.
     pub(super) fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let kind = fs::symlink_metadata(&dot_git).ok()?.file_type();
@@ -48,8 +47,7 @@ impl Checkout {
 
     pub(super) fn branch(&self) -> Option<String> {
         let branch = read_after_prefix(&self.git_dir.join("HEAD"), "ref: refs/heads/")?;
-        // A repository that keeps its branches in git's "reftable" format always has this
-        // placeholder in `HEAD`, so its branch stays unknown.
+        // Git's "reftable" format always has this placeholder in `HEAD`, so the branch stays unknown.
         (branch != Path::new(".invalid")).then(|| branch.display().to_string())
     }
 

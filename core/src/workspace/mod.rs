@@ -1,6 +1,5 @@
-//! This module finds the workspace that a directory belongs to. The nearest *config*, a file named
-//! `acc.workspace.json`, decides. Without one, the workspace is the git repository with all its
-//! worktrees, or else the directory itself.
+//! This module finds a directory's workspace. The nearest *config*, a file named `acc.workspace.json`,
+//! decides. Without one, the workspace is the git repository with all its worktrees, or else the directory.
 
 pub mod config;
 mod git;
@@ -30,8 +29,7 @@ pub struct Workspace {
     checkout: Option<Checkout>,
 }
 
-/// Says how to treat a resource that names a directory without the final `/**` that would make it a
-/// *tree*, which covers everything beneath it.
+/// Says how to treat a directory named without the `/**` that makes it a *tree*, covering all beneath it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum BareDirectory {
     /// Reports an error, because a claim on it would protect nothing inside it.
@@ -110,8 +108,7 @@ impl Workspace {
     }
 
     fn from_parts(start: &Path, file: Option<PathBuf>, checkout: Option<Checkout>) -> Result<Self> {
-        // A config that is not committed is missing from the repository's other worktrees, so the
-        // main worktree is tried too.
+        // An uncommitted config is missing from other worktrees, so the main worktree is tried too.
         let file = file.or_else(|| config::file_in(checkout.as_ref()?.main_worktree()?));
         let config = file.as_deref().map(Config::read).transpose()?;
         let (id, source) = match (&config, &checkout) {

@@ -48,8 +48,7 @@ pub fn directories_to_create(home: &Home) -> Vec<PathBuf> {
 /// Installs into the chosen clients. A problem with one client's files is part of the report.
 pub fn install(options: &InstallOptions, home: &Home) -> Result<SetupReport, Error> {
     let machine = home.machine;
-    // Questions are asked before the record of installations is locked, so that no update has to wait
-    // for the user's answer.
+    // Questions come before the record of installations is locked, so that no update waits for an answer.
     let choices = Choices::make(options, home, &Record::read(machine)?);
 
     let mut record = Record::open(options.dry_run, machine)?;

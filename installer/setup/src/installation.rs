@@ -11,9 +11,8 @@ use crate::Layout;
 use crate::consent::Consent;
 use crate::detect::DetectedClient;
 
-/// One installation, identified by its adapter and its `root`. A client with several configuration
-/// directories has several. It holds all that a refresh needs, because an update may run without the
-/// user's environment variables.
+/// One installation, identified by its adapter and `root`. A client has one per configuration directory.
+/// This holds all that a refresh needs, because an update may run without the user's environment variables.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Installation {

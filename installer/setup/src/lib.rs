@@ -1,5 +1,4 @@
-//! Installs `acc` into the AI coding clients on this machine, and uninstalls, refreshes, inspects
-//! and repairs those installations.
+//! Installs, uninstalls, refreshes, inspects and repairs `acc` in this machine's AI coding clients.
 //!
 //! An adapter says which files its client needs, and [`acc_installer`] changes files. This crate
 //! joins the two, and keeps the record of what was written and what the user has agreed to. Each

@@ -1,7 +1,6 @@
 //! Creates and removes `~/.local/bin/acc`, the link that puts `acc` on the user's `PATH`.
 //!
-//! No ownership is saved for the link, because its target shows whether it is ours. It stays until
-//! `acc uninstall --purge` deletes the runtime.
+//! No ownership is saved, as the link's target shows if it is ours. It stays until `acc uninstall --purge`.
 
 use std::path::{Path, PathBuf};
 

@@ -82,8 +82,7 @@ impl WakeRoutes for RecordedRoutes {
 }
 
 /// Returns the option that makes the program `client` load the channel route's MCP server, if the user
-/// has chosen that route and the client supports it. If `is_available` says that `acc` cannot use its
-/// stores now, there is no option.
+/// chose that route, the client supports it, and `is_available` says that `acc` can use its stores now.
 pub fn channel_flag(
     client: &Path,
     arguments: &[OsString],

@@ -70,8 +70,7 @@ impl<'a> Home<'a> {
         adapter.profile().root(&self.path, &self.variables)
     }
 
-    /// Returns whether the command applies to an installation that was made for `home`. Without
-    /// `--home`, it applies to all of them.
+    /// Returns whether the command applies to an installation for `home`. Without `--home`, it always does.
     pub(crate) fn covers(&self, home: &Path) -> bool {
         !self.is_explicit || is_same_place(&self.path, home)
     }
@@ -106,8 +105,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Returns the path of the launcher with this name, such as `acc-hook`, as the clients' settings
-    /// spell it.
+    /// Returns the path of the named launcher, such as `acc-hook`, as the clients' settings spell it.
     pub fn entry_point(&self, name: &str) -> PathBuf {
         self.launchers.join(name)
     }

@@ -1,8 +1,7 @@
 //! Plans and makes the changes that bring installations' files to a goal.
 //!
-//! The *record*, the file that lists what each installation owns, is saved both before and after the
-//! files change. It therefore covers all of our files, at whatever moment the process is killed.
-//! Running a command again then finishes the work or undoes it.
+//! The *record*, the file that lists what each installation owns, is saved before and after the files
+//! change. It thus covers all our files even after a kill, and another run can finish the work or undo it.
 
 use std::path::Path;
 use std::time::Duration;

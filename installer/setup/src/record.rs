@@ -1,5 +1,4 @@
-//! Reads, locks and writes `installs.json`, the record of every installation and of the user's
-//! consent to wake each client.
+//! Reads, locks and writes `installs.json`, the record of installations and of consent to wake each client.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -62,8 +61,7 @@ impl<'a> Record<'a> {
         Ok(record)
     }
 
-    /// Reads the record in order to change it and the files that it lists. Unless this is a dry
-    /// run, the record stays locked until it is dropped.
+    /// Reads the record to change it and its files. Except in a dry run, it stays locked until dropped.
     pub(crate) fn open(dry_run: bool, machine: Machine<'a>) -> Result<Self, Error> {
         if dry_run {
             return Self::read(machine);
@@ -83,8 +81,7 @@ impl<'a> Record<'a> {
         self.lock = None;
     }
 
-    /// Writes the record. It leaves out each installation that owns nothing, and the consent for each
-    /// client that has no installation left.
+    /// Writes the record. It omits installations that own nothing, and consent for clients with none left.
     pub(crate) fn save(&mut self) -> Result<(), Error> {
         let layout = self.machine.layout;
         let mut contents = self.contents.clone();
@@ -175,8 +172,7 @@ impl Contents {
         self.directories = directories.map(|path| rebase(path, &old, &new)).collect();
     }
 
-    /// Returns the user's old and new home directory, if the data home has moved and has the same
-    /// relative path in both.
+    /// Returns the user's old and new home directory, if the data home has moved along with it.
     fn old_and_new_home(&self, machine: Machine) -> Option<(PathBuf, PathBuf)> {
         let (old_root, new_root) = (self.root.as_ref()?, &machine.layout.root);
         let new_home = machine.user_home()?;
@@ -200,8 +196,7 @@ fn rebase(path: &Path, old: &Path, new: &Path) -> PathBuf {
 }
 
 fn acquire_lock(layout: &Layout) -> io::Result<std::fs::File> {
-    // This creates `workspaces` too, because a client's sandbox can be allowed to write a directory
-    // only if that directory exists.
+    // This creates `workspaces` too, because a client's sandbox can only be given a directory that exists.
     files::create_directories(&layout.workspaces())?;
     let file = files::create_options(files::PRIVATE).open(layout.record_lock())?;
     lock::acquire(file.into_file(), Lock::Exclusive, LOCK_TIMEOUT)

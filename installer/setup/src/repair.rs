@@ -10,9 +10,8 @@ use crate::reconcile::{AdapterFailure, Goal, Reconciliation, reconcile};
 use crate::record::Record;
 use crate::{Home, Machine, check_owner};
 
-/// Restores our files. If `findings` name files that the user has edited, it asks through `confirm`
-/// whether to undo those edits. It returns a line for each repair. Even without findings, it tidies up
-/// after an install that was killed.
+/// Restores our files and returns a line for each repair. It asks through `confirm` before undoing any
+/// edits by the user that `findings` name. Even without findings, it tidies up after a killed install.
 pub fn repair(
     findings: &[Finding],
     confirm: &dyn Fn(&str) -> bool,

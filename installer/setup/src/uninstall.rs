@@ -91,8 +91,7 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     Ok(report)
 }
 
-/// If the record has no installation for this client, adds the files and entries that are exactly as
-/// we would write them, so that they are removed too.
+/// If this client has no recorded installation, marks for removal whatever is exactly as we would write it.
 fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
     let mut installation = record.get_or_new(adapter, home);
     if !installation.owned.is_empty() {
@@ -120,8 +119,7 @@ fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
     }
 }
 
-/// Deletes our files and directories in the data home one by one, because `<data home>/acc` may be a
-/// link to a directory that holds other files too.
+/// Deletes our files one by one, because `<data home>/acc` may link to a directory that has other files.
 fn purge(record: &Record, dry_run: bool) -> Result<Vec<PathBuf>, Error> {
     let layout = record.machine.layout;
     let mut paths = layout.contents();

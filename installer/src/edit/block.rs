@@ -1,5 +1,4 @@
-//! Adds and removes *blocks*, which are lines of ours between two marker comments, in a shell's
-//! start-up script. The script may have any encoding.
+//! Adds and removes *blocks*, our lines between two marker comments, in a shell script of any encoding.
 
 use serde_json::Value;
 
@@ -8,8 +7,7 @@ use crate::{Cause, Entry};
 
 /// A line that ends with one of these operators continues with the next command.
 const OPERATORS: [&str; 4] = ["||", "|", "{", "("];
-/// A line that ends with one of these keywords continues too, unless the word is only an argument, as
-/// in `echo do`.
+/// A line that ends with one of these keywords continues too, unless it is an argument, as in `echo do`.
 const KEYWORDS: [&str; 3] = ["then", "else", "do"];
 const OPENING_KEYWORDS: [&str; 5] = ["if", "elif", "for", "while", "until"];
 

@@ -1,5 +1,4 @@
-//! Adds and removes entries in a JSON or TOML file. The text is parsed again after every edit, so
-//! an edit that would make it invalid is always noticed.
+//! Adds and removes entries in a JSON or TOML file. It parses the text after each edit to catch mistakes.
 
 use serde_json::{Value, json};
 
@@ -17,8 +16,7 @@ pub(super) struct Document {
     has_byte_order_mark: bool,
     original: String,
     text: String,
-    /// This is the parsed `text`. A blank JSON file gives an empty [`Form::Section`], as a blank TOML
-    /// file does.
+    /// The parsed `text`. A blank JSON file gives an empty [`Form::Section`], as a blank TOML file does.
     pub(super) root: Node,
     extra: ExtraEdits,
 }
@@ -40,8 +38,7 @@ impl Document {
         })
     }
 
-    /// Applies `splices`, each of which replaces one range of the text, and parses the result. They
-    /// must be sorted by position.
+    /// Replaces a range of the text for each of `splices`, which must be in order, and parses the result.
     fn splice(&mut self, splices: Vec<Splice>) -> Result<(), Cause> {
         for (range, text) in splices.into_iter().rev() {
             self.text.replace_range(range, &text);

@@ -32,8 +32,7 @@ pub(crate) enum Presence {
     Edited,
 }
 
-/// Records the edits that were made only to make room for the entries, such as a new table. They are
-/// undone when the entries are removed.
+/// Records the edits that only made room for entries, such as a new table, to undo when the entries go.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ExtraEdits {

@@ -124,8 +124,7 @@ impl Node {
     }
 }
 
-/// Parses a number so that `5` still matches after a tool has rewritten it as `5.0`. A number that
-/// JSON cannot hold, such as `inf`, becomes null.
+/// Parses a number so that `5` matches if rewritten as `5.0`. One that JSON lacks, like `inf`, is null.
 pub(super) fn number(text: &str) -> Value {
     let whole = text.strip_suffix(".0").unwrap_or(text);
     whole.parse().map_or(Value::Null, Value::Number)

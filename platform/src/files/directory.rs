@@ -46,8 +46,7 @@ impl Directory {
                 Err(Errno::ELOOP) => return Err(Errno::ENOTDIR.into()),
                 Err(error) => return Err(error.into()),
             };
-            // While we waited, a process with the exclusive lock may have removed the directory, and a
-            // new one may have taken its name.
+            // While we waited, a holder of the exclusive lock may have removed or replaced the directory.
             if path.symlink_metadata()?.ino() == handle.metadata()?.ino() {
                 let path = path.to_owned();
                 return Ok(Self { handle, path });

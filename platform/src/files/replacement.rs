@@ -1,8 +1,7 @@
 //! Replaces a file atomically: its new contents are written to a *draft*, synced, and
 //! renamed into place. After a crash the file has either all of the old contents or all of the new.
 //!
-//! A draft has a fixed name, so that the next run finds what a killed one left. Writers of the same
-//! file must therefore hold a lock.
+//! A draft's name is fixed, so that the next run finds what a killed one left. Writers thus need a lock.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Permissions};
@@ -131,9 +130,8 @@ impl Drop for Replacement<'_> {
     }
 }
 
-/// Copies a file's extended attributes and access control list (ACL). Copying only the mode could
-/// widen access: with an ACL, the mode's group bits merely cap what the ACL grants, but without one
-/// they give that access to the file's whole group.
+/// Copies a file's extended attributes and access control list (ACL). The mode alone could widen access:
+/// its group bits merely cap what an ACL grants, but without one they give that access to the whole group.
 #[cfg(target_os = "linux")]
 fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
     use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};

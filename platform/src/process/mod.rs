@@ -119,8 +119,7 @@ impl Identity {
     }
 }
 
-/// Returns the current boot and this process's pid namespace. It returns `None` if the kernel does not
-/// tell, in which case no process can be identified.
+/// Returns the current boot and our pid namespace. If they are unknown, no process can be identified.
 fn current_scope() -> Option<&'static Scope> {
     static CURRENT: OnceLock<Option<Scope>> = OnceLock::new();
     CURRENT.get_or_init(|| system::scope().ok()).as_ref()

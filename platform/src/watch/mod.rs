@@ -74,8 +74,7 @@ impl FileWatcher {
         Ok(WaitResult::Changed)
     }
 
-    /// Watches the file and its directory. While the file is missing, it watches the two nearest
-    /// directories above it that exist.
+    /// Watches the file and its directory or, while it is missing, its two nearest existing ancestors.
     fn subscribe(&mut self) -> io::Result<()> {
         loop {
             let nearest = nearest_existing(&self.file);

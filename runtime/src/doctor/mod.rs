@@ -1,9 +1,8 @@
 //! Runs `acc doctor`, which inspects the workspace, the clients and the runtime, and reports findings.
 //!
-//! An inspection changes nothing. With `--repair`, first the clients and then the runtime get the
-//! fixes that their findings name, and are inspected again. Doctor exits 0 even if there are
-//! findings. It exits 4 only if it cannot read the workspace, its store or setup's record of the
-//! installations, and even then it prints the rest of the report.
+//! An inspection changes nothing. With `--repair`, the clients and then the runtime get the fixes that
+//! their findings name, and are inspected again. Doctor exits 0 even with findings. It exits 4 only if it
+//! cannot read the workspace, its store or setup's record of installations, and still reports the rest.
 
 mod report;
 mod runtime;

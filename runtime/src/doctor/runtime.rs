@@ -31,8 +31,7 @@ pub(super) enum Phase {
 pub(super) struct Installed {
     pub(super) active: Option<String>,
     pub(super) previous: Option<String>,
-    /// The version that is pending, or else the one that is being activated. JSON output has one
-    /// field for both.
+    /// The version that is pending, or else the one being activated. JSON output has one field for both.
     pub(super) pending: Option<String>,
     pub(super) package: Option<String>,
     pub(super) auto: bool,
@@ -69,8 +68,7 @@ pub(super) fn inspect(context: &Context) -> (RuntimeReport, Vec<Finding>) {
 
 fn check(context: &Context, findings: &mut Vec<Finding>) -> Result<Phase, Error> {
     acc_setup::check_data_home_owner(&context.layout)?;
-    // Restoring a backup, or a careless `chmod -R`, can let other users read the data home and its
-    // messages.
+    // A restored backup or a careless `chmod -R` can let other users read the data home and its messages.
     if let Ok(metadata) = context.layout.root.metadata()
         && files::mode(&metadata) & 0o077 != 0
     {
@@ -186,9 +184,8 @@ fn repair_files(context: &Context, repaired: &mut Vec<String>) -> Result<(), acc
     result.map(drop)
 }
 
-/// Offers to remove the bindings of sessions whose process cannot be seen, because such holders can
-/// delay an update for ever. They may still be running, perhaps on another machine, so the user is
-/// asked. If the user declines, they become a finding.
+/// Offers to remove the bindings of sessions whose process cannot be seen, as they can delay an update for
+/// ever. They may still run, perhaps on another machine, so the user is asked. A refusal becomes a finding.
 fn clear_unidentified_sessions(
     confirm: &dyn Fn(&str) -> bool,
     context: &Context,

@@ -1,5 +1,4 @@
-//! Installs the running binaries as the runtime. `acc install` does this before it installs into
-//! the clients.
+//! Installs the running binaries as the runtime. `acc install` does this before it sets up the clients.
 
 use std::process::{self, Command};
 

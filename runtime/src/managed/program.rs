@@ -78,8 +78,7 @@ impl Program for Context {
 
     fn plan(&self) -> Result<Refresh<'_>, Vec<IntegrationFailure>> {
         self.refresh_clients(true)?;
-        // The call above was a dry run. The real refresh makes a new plan, because the user may
-        // have edited a client's file in between.
+        // The call above was a dry run. The user may have edited a file since, so this makes a new plan.
         Ok(Box::new(|| self.refresh_clients(false)))
     }
 
@@ -97,8 +96,7 @@ impl Program for Context {
     }
 
     fn name_of(&self, pid: u32) -> String {
-        // The first word of a runtime's command line is the name that the launcher was called by,
-        // such as `acc-mcp`.
+        // A runtime's command line starts with the name that the launcher was called by, such as `acc-mcp`.
         if let Some(process) = Process::find(pid)
             && let Some(first) = process.arguments().first()
             && let Some(name) = PRODUCT.entry_points.iter().find(|name| first == **name)
@@ -109,8 +107,7 @@ impl Program for Context {
     }
 }
 
-/// Returns the version of the running generation. A copy of `acc` that is not installed yet has
-/// none, and gives its own version.
+/// Returns the running generation's version, or this program's own if it is not installed yet.
 pub(crate) fn version(context: &Context) -> String {
     if let Some(generation) = &context.generation {
         return generation.version().to_owned();
@@ -125,8 +122,7 @@ pub(crate) fn version_of(generation: Option<&GenerationId>) -> Option<String> {
     Some(generation?.version().to_owned())
 }
 
-/// The updater starts a new version's program to have it do one step of an update, such as its
-/// health check. This does that step.
+/// Does the step of an update, such as the health check, that the updater started this new version for.
 pub(crate) fn run_updater_step(step: &Step) -> ExitCode {
     let mut context = Context::new(step.root().to_owned());
     context.generation = step.generation().map(|(id, _)| id);
@@ -172,8 +168,7 @@ pub(crate) fn admit(context: &Context) -> Result<(), Error> {
     if !is_open || UserId::current().is_root() {
         acc_setup::check_data_home_owner(&context.layout)?;
     }
-    // The cause of the refusal is found first, because the repair that `schedule` starts may remove
-    // it at once.
+    // The refusal's cause is found first, because the repair that `schedule` starts may remove it at once.
     let refused = (!is_open).then(|| refusal(context));
     if context.generation.is_some() {
         context.updater().schedule(context.admission);

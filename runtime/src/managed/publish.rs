@@ -1,8 +1,7 @@
 //! Runs `acc-release`, which makes the signing keys and the npm tarballs of a release.
 //!
-//! A release has a *platform package* with the binaries for one system, and a *wrapper*, which is
-//! the package that users name and which depends on the platform packages. Only builds for tests
-//! have the feature `test-seams`.
+//! A release has a *platform package* with the binaries for one system, and a *wrapper*, the package that
+//! users name, which depends on the platform packages. Only test builds have the feature `test-seams`.
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -34,8 +34,7 @@ pub(super) struct Summary {
     registry: Option<RegistryDetails>,
 }
 
-/// Holds the result of the check for a new version, when the update went on to activate one or left
-/// it pending.
+/// Holds the result of the check for a new version, when the update then activated one or left it pending.
 #[derive(Serialize)]
 struct RegistryDetails {
     latest: Option<Version>,

@@ -1,9 +1,8 @@
 //! Runs the two MCP servers, which offer the coordination commands as tools. `acc-mcp` is for
 //! clients without hooks, and `acc-claude-channel` is the server of the channel route.
 //!
-//! The session that a server acts as comes only from its environment or its parent process, never
-//! from what a client says about itself. No store is opened before the first call, so a client can
-//! always list the tools.
+//! A server's session comes only from its environment or its parent process, never from what a client says
+//! about itself. No store is opened before the first call, so a client can always list the tools.
 
 mod role;
 mod stdio;
@@ -66,8 +65,7 @@ fn serve(
     let transport = Stdio::open(server.get_info().server_info);
     let mut executor = tokio::runtime::Builder::new_current_thread();
     executor.enable_time().build()?.block_on(async {
-        // Errors from starting and from running the server are ignored, since they mean that the
-        // client has left.
+        // Errors from starting or running the server are ignored, since they mean that the client has left.
         if let Ok(running) = server.serve(transport).await {
             drop(running.waiting().await);
         }
@@ -87,9 +85,8 @@ impl Server {
         tools.filter(|tool| self.role.offers(tool.name))
     }
 
-    /// Runs a tool call on the server's main thread, so that calls run in the order in which they
-    /// were sent. Only a call that may wait for a message gets a thread of its own, so that it does
-    /// not delay later ones.
+    /// Runs a tool call on the server's main thread, so that calls run in the order they were sent. Only a
+    /// call that may wait for a message gets its own thread, so that it does not delay later ones.
     fn start_call(&self, tool: Tool, arguments: JsonObject) -> oneshot::Receiver<Result<Value>> {
         log::debug!("calling the tool `{}`", tool.name);
         let may_wait = arguments.contains_key("waitSeconds");

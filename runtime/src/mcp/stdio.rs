@@ -1,8 +1,7 @@
 //! Carries JSON-RPC messages over standard input and output, one on each line.
 //!
-//! The MCP library, `rmcp`, calls such a carrier a transport, which has nothing to do with wakes.
-//! Its own drops a line that is not JSON, which leaves the sender waiting. This one answers such a
-//! line with an error.
+//! The MCP library, `rmcp`, calls such a carrier a transport, which is unrelated to wakes. Its own drops a
+//! line that is not JSON, which leaves the sender waiting. This one answers such a line with an error.
 
 use std::future::ready;
 use std::io::{self, BufRead, Read};

@@ -1,6 +1,5 @@
 //! Defines the MCP tools and resources. A tool is one of core's operations, whose struct gives its
-//! arguments and their schema. A *resource* here is MCP's word for a document that a client can
-//! read, and not something to claim.
+//! arguments and their schema. A *resource* here is a document for a client to read, not a thing to claim.
 
 use acc_core::id::{ClaimId, Credentials};
 use acc_core::operations::{AckArgs, InboxArgs, Released, StatusArgs, Viewer};
@@ -58,8 +57,7 @@ pub(super) fn all() -> [Tool; 11] {
     ]
 }
 
-/// Holds the result of `acc_release`. A single claim's id has the JSON key `released` here, whereas
-/// the command `acc release` calls it `claimId`.
+/// Holds the result of `acc_release`. A single claim's id is `released` here, but `claimId` in the command.
 #[derive(Serialize)]
 enum ReleaseResult {
     #[serde(rename = "released")]

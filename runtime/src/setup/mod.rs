@@ -195,8 +195,7 @@ fn render(report: &SetupReport, runtime_notice: Option<&str>, home: &Home) -> St
     paragraphs.join("\n\n")
 }
 
-/// Renders what was done for one client. Setup's `Operation` is that record, and not one of core's
-/// operations.
+/// Renders what was done for one client. Setup's `Operation` is that record, not one of core's operations.
 fn render_operation(operation: &Operation) -> String {
     let name = format!("{STRONG}{}{STRONG:#}", operation.display_name);
     let mut lines = vec![match &operation.client_version {

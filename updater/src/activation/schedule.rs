@@ -1,9 +1,8 @@
 //! Starts a *worker*, which is a detached process that updates or repairs in the background.
 //!
-//! The date of a *stamp* file says when a worker was last started, so a launch needs one `stat` to
-//! learn that nothing is due. Only the launch that manages to *renew* the stamp, by setting its date
-//! to now, starts a worker. A burst of launches thus starts one, and a launch that may not write the
-//! data home, as in a sandbox, starts none.
+//! The date of a *stamp* file says when a worker last started, so one `stat` shows that nothing is due.
+//! Only the launch that manages to *renew* the stamp, by setting its date to now, starts a worker. A burst
+//! of launches thus starts one, and a launch that cannot write the data home, as in a sandbox, starts none.
 
 use std::fs::Metadata;
 use std::io;

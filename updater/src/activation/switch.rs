@@ -7,10 +7,9 @@
 //! 4. Replace the launchers, and change the other programs' settings.
 //! 5. Name the new generation as `active` in the pointer.
 //!
-//! Whatever is slow or needs space comes first, so launches wait only for a few renames, and a full
-//! disk is noticed while the old version still works. The new generation's program runs these steps,
-//! so a fix to this code applies to the release that brings it. They all run in one process, so a kill
-//! that frees the mutex also stops the writing.
+//! Whatever is slow or needs space comes first, so launches wait only for a few renames, and a full disk is
+//! noticed while the old version still works. The new generation runs these steps, so a fix to them applies
+//! to its own release. They run in one process, so a kill that frees the mutex also stops the writing.
 
 use std::io::{self, ErrorKind};
 use std::thread;
@@ -117,8 +116,7 @@ impl Updater<'_> {
         Ok(SwitchResult::Activated)
     }
 
-    /// Makes one attempt to take the admission mutex. With `must_wait`, it gives the mutex up again if
-    /// there are holders, and leaves them in `holders`.
+    /// Tries once to take the admission mutex. With `must_wait`, it gives it up if it finds any `holders`.
     fn take_mutex(&self, must_wait: bool, holders: &mut Vec<Holder>) -> io::Result<Option<Mutex>> {
         let mutex = Mutex::exclude(&self.layout, MUTEX_TIMEOUT)?;
         if mutex.is_none() || !must_wait {
@@ -222,8 +220,7 @@ impl Updater<'_> {
     }
 }
 
-/// Returns whether any holder came from [`Program::holders`](crate::Program::holders). Unlike most
-/// leases, those rarely end soon.
+/// Returns whether any holder is from [`Program::holders`](crate::Program::holders). Those rarely end soon.
 fn has_lasting_holder(holders: &[Holder]) -> bool {
     holders.iter().any(|one| one.kind == HolderKind::Binding)
 }

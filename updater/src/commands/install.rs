@@ -16,8 +16,7 @@ use crate::{Error, Outcome, Result, Updater};
 pub struct Install<'a> {
     /// Names the directory of the launcher that was started, unless that is an installed launcher.
     pub origin: Option<&'a Path>,
-    /// Lets those binaries replace a newer version, or one that the user has *pinned*, that is, chosen
-    /// to keep.
+    /// Lets those binaries replace a newer version, or one that the user has *pinned* (chosen to keep).
     pub downgrade: bool,
 }
 

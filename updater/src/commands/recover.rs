@@ -82,9 +82,8 @@ impl Updater<'_> {
 
     /// Removes the scratch directory, and the generations that are neither in the pointer nor leased.
     ///
-    /// Launches may go on meanwhile. A launch reads the pointer and takes its lease under the
-    /// admission mutex, a lock that every activation waits for, so a generation that has left the
-    /// pointer can never gain a lease.
+    /// Launches may go on meanwhile. Each reads the pointer and takes its lease under the admission mutex,
+    /// a lock that every activation waits for, so no generation gains a lease after leaving the pointer.
     fn remove_unused(&self, _: &UpdateLock) -> Result<()> {
         files::remove(&self.layout.scratch)?;
         let pointer = self.pointer()?;
@@ -98,8 +97,7 @@ impl Updater<'_> {
                     continue;
                 }
                 if path.is_dir() && !path.is_symlink() {
-                    // Remove the file that describes the generation first, so that a half-removed
-                    // directory is never taken for one.
+                    // The file that describes a generation goes first, so a half-removed one is never used.
                     files::remove(&path.join(RECORD))?;
                 }
                 files::remove(&path)?;

@@ -34,8 +34,7 @@ impl Updater<'_> {
         })
     }
 
-    /// Returns a generation's version and store format from its *record*, the file that describes it,
-    /// unless that is damaged.
+    /// Returns a generation's version and store format, unless the file that describes it is damaged.
     pub fn build_of(&self, id: &GenerationId) -> Option<Build> {
         Some(self.generation(id).ok()?.contents.build)
     }

@@ -75,15 +75,13 @@ impl Updater<'_> {
         })
     }
 
-    /// Does one update and records it as the last check. An interrupted activation is finished first,
-    /// because that needs no network.
+    /// Finishes any interrupted activation, which needs no network, then updates and records the check.
     pub(super) fn update_locked(&self, lock: &UpdateLock, by: Trigger) -> Result<Outcome> {
         let mut report = CheckReport::default();
         let outcome = match self.finish_interrupted(lock) {
             Ok(Some(outcome)) => Ok(outcome),
             Ok(None) => self.update_from_registry(lock, by, &mut report),
-            // The activation cannot be finished, but a newer release may fix that. If there is none,
-            // the activation's error is the one to report.
+            // A newer release may fix the failed activation. If there is none, this error is reported.
             Err(error) => match self.stage_candidate(lock, &mut report) {
                 Ok(Candidate::Staged(new))
                     if self.pointer()?.activating.as_ref() != Some(&new.id) =>
@@ -155,8 +153,7 @@ impl Updater<'_> {
             let (latest, standing) = (offer.version.clone(), *standing);
             report.latest = Some(latest.clone());
             if standing == OfferStatus::Newer {
-                // This version or a higher one may be staged already, because it was pinned or came
-                // from a file.
+                // This version or a higher one may be staged already, by a pin or from a file.
                 for id in pointer.activating.iter().chain(&pointer.pending) {
                     if version_of(id) >= latest
                         && let Ok(generation) = self.intact_generation(id)

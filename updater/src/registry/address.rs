@@ -19,9 +19,8 @@ pub(super) fn append(base: &Url, path: &str) -> Url {
     url
 }
 
-/// Moves a tarball's address to the user's `registry` if it still points at the publisher's,
-/// `published_at`. It also changes HTTP to HTTPS on the host of an HTTPS registry, which may list
-/// plain HTTP addresses when it runs behind a proxy.
+/// Moves a tarball's address from the publisher's registry, `published_at`, to the user's `registry`. It
+/// also changes HTTP to HTTPS on an HTTPS registry's host, which may list HTTP addresses if behind a proxy.
 pub(super) fn relocate(mut tarball: Url, published_at: Option<&Url>, registry: &Url) -> Url {
     if path_below(registry, &tarball).is_none()
         && let Some(published_at) = published_at

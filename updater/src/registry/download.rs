@@ -178,9 +178,8 @@ impl DigestCheck {
     }
 }
 
-/// Parses one digest of the list, or returns `None` for a weak, unknown or malformed one. Given the
-/// whole list, `ssri` would fail on an unknown algorithm, accept a weak one, and read a trailing
-/// `?options` as part of the digest.
+/// Parses one digest, or returns `None` if it is weak, unknown or malformed. Given the whole list, `ssri`
+/// would fail on an unknown algorithm, accept a weak one, and read a final `?options` as part of a digest.
 fn parse_entry(entry: &str) -> Option<Hash> {
     let hash: Hash = entry.split('?').next()?.parse().ok()?;
     let digest = BASE64_STANDARD.decode(&hash.digest).ok()?;

@@ -1,5 +1,4 @@
-//! Defines the errors of requests to a registry. No message holds a credential, a setting's value or
-//! the body of an answer.
+//! Defines registry errors. No message holds a credential, a setting's value or the body of an answer.
 
 use reqwest::Url;
 use semver::Version;

@@ -98,8 +98,7 @@ impl Client {
         // replaces that header with ours, whereas `header` would send both.
         request.headers(headers).send().map_err(|error| {
             let (url, cause) = (redact(url), root_cause(&error));
-            // A certificate error is recognised by its text, because two `io::Error`s around it hide
-            // its type.
+            // A certificate error is recognised by its text, because two `io::Error`s hide its type.
             if cause.contains("certificate") {
                 RegistryError::Certificate { url, cause }
             } else {

@@ -42,8 +42,7 @@ pub(crate) struct Offer {
     dist: Dist,
 }
 
-/// Holds a package's metadata. Only the chosen version is decoded, so that a malformed old entry
-/// cannot block updates.
+/// A package's metadata. Only the chosen version is decoded, so a malformed old entry cannot block updates.
 #[derive(Deserialize)]
 struct Metadata<'a> {
     #[serde(rename = "dist-tags", default, borrow)]

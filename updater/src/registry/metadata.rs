@@ -25,8 +25,7 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
-    /// Returns a package's metadata. It asks for the short form unless the caller needs the dates of
-    /// publication, which only the full form has.
+    /// Returns a package's metadata, in the short form unless the caller needs the dates of publication.
     pub(super) fn get(&self, client: &Client, package: &str, with_dates: bool) -> Result<Vec<u8>> {
         log::debug!("asking the registry about `{package}`");
         let name = package.replace('/', "%2f");
@@ -80,8 +79,7 @@ impl Cache {
     }
 }
 
-/// Returns the cached ETag and body. It returns `None` if the file is unreadable or half written, or
-/// was written for a request with another `key`.
+/// Returns the cached ETag and body, unless the file is unreadable, half written or for another `key`.
 fn read_cached(file: &Path, key: &str) -> Option<(HeaderValue, Vec<u8>)> {
     let bytes = fs_err::read(file).ok()?;
     let mut lines = bytes.splitn(3, |byte| *byte == b'\n');

@@ -1,5 +1,4 @@
-//! Parses the syntax of `.npmrc`. No INI crate reads it as npm does: `:` belongs to keys, and a
-//! backslash escapes only a few characters.
+//! Parses `.npmrc` as npm does and no INI crate does: `:` belongs to keys, and `\` escapes few characters.
 
 /// Returns each `key=value` before the first `[section]`, in order. A bare key has the value `true`.
 /// The function `lookup` returns the value of an environment variable.
@@ -44,8 +43,7 @@ fn unquote(text: &str) -> String {
     plain.trim_end().to_owned()
 }
 
-/// Replaces `${NAME}` and `${NAME?}` with the value of that variable. If it is unset, the first form
-/// stays as it is and the second becomes empty.
+/// Expands `${NAME}` and `${NAME?}`. If the variable is unset, the first stays and the second is removed.
 pub(super) fn expand(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> String {
     let mut pieces = text.split("${");
     let mut expanded = pieces.next().unwrap_or_default().to_owned();

@@ -30,8 +30,7 @@ impl Settings {
     pub(super) fn load(environment: impl Iterator<Item = (OsString, OsString)>) -> Result<Self> {
         let variables = collect_variables(environment);
         let mut values = HashMap::new();
-        // If a variable is set in both upper and lower case, the lower-case one sorts last and wins,
-        // as in npm.
+        // If a variable is set in upper and lower case, the lower-case one sorts last and wins, as in npm.
         for (name, value) in &variables {
             if let Some(key) = setting_key(name) {
                 let value = npmrc::expand(value, &|name| variables.get(name).cloned());

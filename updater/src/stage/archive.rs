@@ -117,8 +117,7 @@ impl<R: Read> Read for LimitedReader<'_, R> {
 const BUFFERS: usize = 4;
 const BUFFER_BYTES: usize = 256 << 10;
 
-/// Runs a reader on a thread of its own, so that downloading, inflating and writing overlap. A few
-/// buffers are reused, which bounds the memory.
+/// Reads on a thread, so that downloading, inflating and writing overlap. Reusing buffers bounds memory.
 struct ReadAhead {
     filled: Receiver<io::Result<(Vec<u8>, usize)>>,
     emptied: Sender<Vec<u8>>,

@@ -1,8 +1,7 @@
 //! *Stages* a release, which means turning a tarball or a directory into a generation.
 //!
-//! The files are first written to a temporary directory, a `Tree`. Only passing the checks turns that
-//! into a `Verified`, and only a `Verified` can be health-checked and moved into place, so nothing
-//! unverified ever runs.
+//! The files are first written to a temporary directory, a `Tree`. Only passing the checks makes that a
+//! `Verified`, which alone can be health-checked and moved into place, so nothing unverified ever runs.
 
 mod archive;
 mod tree;

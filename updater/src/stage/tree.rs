@@ -35,8 +35,7 @@ impl Tree {
         })
     }
 
-    /// Writes a new file and returns its length. The tree never contains a link, so a `name` without
-    /// `..` cannot lead out of it.
+    /// Writes a new file and returns its length. The tree has no links, so only `..` could lead out of it.
     pub(super) fn add(
         &mut self,
         name: &str,
@@ -101,8 +100,7 @@ impl Tree {
     }
 }
 
-/// Converts the error of creating `name`. The file system detects repeated names, because only it
-/// knows which differences it ignores, such as case.
+/// Converts the error of creating `name`. Only the file system can spot a repeat, as it may ignore case.
 fn not_created(name: &str, error: io::Error) -> Error {
     match error.kind() {
         ErrorKind::AlreadyExists => Rejection::Repeated(name.to_owned()).into(),

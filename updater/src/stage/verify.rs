@@ -1,5 +1,4 @@
-//! Verifies a release from a registry, a file or a directory, runs its health check, and moves it to
-//! its place among the generations.
+//! Verifies a release from a registry, file or directory, runs its health check, and makes it a generation.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -91,16 +90,14 @@ impl Updater<'_> {
         Tree::new(self.layout.scratch.join("release"), executables)
     }
 
-    /// Checks an unpacked release. `offered` is the version that the registry announced, and is `None`
-    /// for a file that the user chose.
+    /// Checks an unpacked release. `offered` is the version from the registry, or `None` for a user's file.
     fn verify(&self, tree: Tree, offered: Option<&Version>) -> Result<Verified> {
         let (build, manifest) = match self.program.package() {
             Package::Own { .. } => {
                 let manifest = Manifest::read(&tree.directory)?;
                 match self.release_source()? {
                     Some(trusted) => manifest.check_publisher(&trusted)?,
-                    // No key is trusted yet. Only a file that the user has chosen may bring the key to
-                    // trust from now on, and a download may not.
+                    // No key is trusted yet. A file that the user chose may bring one, but not a download.
                     None if offered.is_none() => {}
                     None => return Err(Error::NotInstalled),
                 }

@@ -10,7 +10,7 @@ const END_OPERATORS: [&str; 3] = [")", ";;", ";&"];
 const END_KEYWORDS: [&str; 8] = ["}", "do", "done", "elif", "else", "esac", "fi", "then"];
 
 impl Parser<'_> {
-    /// Appends commands to `script` until their list ends. The complete ones stay after an error.
+    /// Appends commands to `script` until their list ends. After a syntax error, the earlier commands stay.
     pub(super) fn read_list(&mut self, script: &mut Script) -> ParseResult<()> {
         loop {
             self.skip_lines();
@@ -28,7 +28,6 @@ impl Parser<'_> {
         }
     }
 
-    /// Parses a list of commands and the `terminator` that must follow it.
     pub(super) fn list(&mut self, terminator: &str) -> ParseResult<Script> {
         let mut script = Script::new();
         self.read_list(&mut script)?;
@@ -96,7 +95,8 @@ impl Parser<'_> {
         (value.starts_with('=') || value.starts_with("+=")).then(|| name.to_owned())
     }
 
-    /// Parses a compound command if one comes next. Tests and patterns are added to `other_words`.
+    /// Parses a compound command if one comes next. The words of a `[[ ... ]]` test and of `case`
+    /// patterns are added to `other_words`, because they may contain `$(...)`.
     fn compound(&mut self, other_words: &mut Vec<Word>) -> ParseResult<Option<Compound>> {
         Ok(Some(if let Some(expression) = self.arithmetic()? {
             Compound::Subshell(expression)

@@ -1,7 +1,7 @@
 //! Parses bash's grammar by recursive descent, with no backtracking and a limit on depth.
 //!
 //! The parser runs before every shell command, on text that a model wrote, so its cost must be small
-//! and bounded. `docs/guard.md` shows that the cost of the existing parsing libraries is not.
+//! and bounded. The existing parsing libraries do not meet that need, as `docs/guard.md` shows.
 //!
 //! `take` methods consume text and return it. `eat` methods consume the given text if it comes next,
 //! and return whether it did. `expect` methods do the same, but fail if it did not.
@@ -25,13 +25,12 @@ struct SyntaxError;
 
 type ParseResult<T> = Result<T, SyntaxError>;
 
-/// These characters end a word.
 const SEPARATORS: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
 
 struct Parser<'a> {
     rest: &'a str,
     depth: usize,
-    /// These were opened on the current line, so their text starts on the next one.
+    /// These here-documents had their `<<` on the current line, so their text starts on the next one.
     here_documents: Vec<HereDocument>,
 }
 
@@ -88,7 +87,6 @@ impl<'a> Parser<'a> {
         is_next
     }
 
-    /// Consumes and returns the first of `choices` that comes next.
     fn eat_any(&mut self, choices: &[&'static str]) -> Option<&'static str> {
         choices.iter().copied().find(|choice| self.eat(choice))
     }
@@ -112,7 +110,6 @@ impl<'a> Parser<'a> {
         self.eat_keyword(keyword).then_some(()).ok_or(SyntaxError)
     }
 
-    /// Skips blanks and a comment, and stops at the end of the line.
     fn skip_blanks(&mut self) {
         while self.eat_any(&[" ", "\t", "\\\n"]).is_some() {}
         if self.rest.starts_with('#') {

@@ -77,8 +77,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Parses text in which only `$`, backticks and backslashes are special. It ends at `terminator`,
-    /// or without one at the end of the input, as a here-document does.
+    /// Parses text in which only `$`, backticks and backslashes are special. It ends at `terminator`.
+    /// If that is `None`, as for a here-document, it ends with the input.
     pub(super) fn double_quoted(&mut self, terminator: Option<&'static str>) -> ParseResult<Word> {
         let mut word = Word::new();
         let mut text = String::new();
@@ -142,8 +142,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Parses the `(...)` after `$`, `<` or `>`. A here-document that was opened before it does not
-    /// start at a line break inside it.
+    /// Parses the `(...)` after `$`, `<` or `>`. If a `<<` came earlier on the line, its text starts
+    /// only after the closing parenthesis, and not at a line break between the parentheses.
     fn substitution(&mut self) -> ParseResult<Part> {
         self.expect("(")?;
         let outer = std::mem::take(&mut self.here_documents);
@@ -167,8 +167,8 @@ impl Parser<'_> {
         Ok(subshell_output(script))
     }
 
-    /// Parses `((…))` if it comes next, and returns the commands substituted in it. Returns `None`
-    /// for two parentheses that do not close together, because those are nested subshells.
+    /// Parses `((…))` if it comes next, and returns a script that runs any `$(...)` inside it. Returns
+    /// `None` for two parentheses that do not close together, because those are nested subshells.
     pub(super) fn arithmetic(&mut self) -> ParseResult<Option<Script>> {
         let Some(inside) = self.rest.strip_prefix("((") else {
             return Ok(None);
@@ -193,7 +193,7 @@ fn subshell_output(script: Script) -> Part {
     Part::Unknown(vec![Compound::Subshell(script).into()])
 }
 
-/// Returns a script that only expands the given words, and so runs the commands substituted in them.
+/// Returns a script that only expands the given words, and so runs any `$(...)` inside them.
 fn expansion_script(other_words: Vec<Word>) -> Script {
     vec![Command {
         other_words,

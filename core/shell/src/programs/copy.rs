@@ -1,5 +1,4 @@
-//! Predicts the changes of `cp`, `install`, `ln`, `mv` and `rsync`. Each takes sources and a
-//! destination, which may be a directory to put them in.
+//! Predicts the changes of `cp`, `install`, `ln`, `mv` and `rsync`, whose destination may be a directory.
 
 use crate::arguments::{Arguments, OptionSyntax};
 use crate::effects::Effects;
@@ -119,7 +118,7 @@ fn destinations<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a st
     destinations
 }
 
-/// Records a recursive copy. In an existing directory, only names that the source also has change.
+/// Records a recursive copy. In an existing destination, it changes only names that the source also has.
 fn copy_tree(source: &str, destination: &str, effects: &mut Effects) {
     let mut pending = vec![(source.to_owned(), destination.to_owned())];
     while let Some((source, destination)) = pending.pop() {

@@ -21,7 +21,8 @@ type InnerCommand<'a> = (Vec<&'a str>, Option<&'a str>);
 
 /// Returns the command that `program` would start, if that is all it does, as with `sudo` or `env`.
 pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<InnerCommand<'a>> {
-    // The columns list the options that take a value, that run no command, and that set the directory.
+    // Each row has three lists of option names: those that take a value, those with which no inner
+    // command is predicted, and those that set its directory.
     let (with_value, runs_nothing, sets_directory) = match program {
         "builtin" | "nohup" => ("", "", ""),
         "command" => ("", "v V", ""),
@@ -130,7 +131,7 @@ fn perl(arguments: &Arguments, effects: &mut Effects) {
 }
 
 fn ruby(arguments: &Arguments, effects: &mut Effects) {
-    // With `-C`, the file names are relative to another directory.
+    // With `-C`, the file names are relative to another directory, so nothing is predicted.
     if !arguments.has("C") {
         edit(arguments, &arguments.operands, "e", effects);
     }
@@ -165,7 +166,8 @@ fn edit(arguments: &Arguments, operands: &[&str], script_options: &str, effects:
     }
 }
 
-/// Handles the git commands that name their files.
+/// Records the changes of the git commands that name their files. `global` holds git's own options,
+/// and its operands are the subcommand and that subcommand's arguments.
 fn git(global: &Arguments, effects: &mut Effects) {
     let Some((&command, words)) = global.operands.split_first() else {
         return;

@@ -1,6 +1,5 @@
-//! Counts the bytes that are left in the budget, and fills them with items and notices. An *item*
-//! is one thing that needs attention. A *notice* tells a session that it has written under a peer's
-//! advisory claim.
+//! Counts the bytes left in the budget, and fills them with items and notices. An *item* is one thing that
+//! needs attention. A *notice* tells a session that it wrote under a peer's advisory claim.
 
 use crate::escape;
 use crate::id::ClaimId;

@@ -39,8 +39,7 @@ pub(crate) struct QueuedMessage {
 }
 
 impl Contents {
-    /// Returns the heading that follows the owner line, or `None` if there are no peers and nothing
-    /// to report.
+    /// Returns the heading that follows the owner line, unless there are no peers and nothing to report.
     pub(super) fn title(&self) -> Option<String> {
         if self.inbox_counts != InboxCounts::default()
             || !self.attention.is_empty()
@@ -106,8 +105,7 @@ impl ContextLevel {
         }
     }
 
-    /// Loads what this level allows. `advisory` lists the peers' advisory claims that the present
-    /// tool call writes into.
+    /// Loads what this level allows. `advisory` lists peers' advisory claims that the call writes into.
     pub(crate) fn load(
         self,
         tx: &Transaction<'_>,
@@ -176,8 +174,7 @@ fn load_queued(
     Ok(queued)
 }
 
-/// Loads the notices that earlier hooks could not show, and those for the `new` claims. A claim
-/// that has expired or ended gets none.
+/// Loads the notices that earlier hooks could not show, and those for `new` claims, if still in force.
 fn load_notices(
     tx: &Transaction<'_>,
     session: &Session,

@@ -16,8 +16,7 @@ pub(super) struct MessageSelection {
     pub(super) framed: Vec<String>,
     /// The id of each message that is shown.
     pub(super) offered: Vec<MessageId>,
-    /// The replies and acknowledgements that the shown messages ask for. Their lines are already
-    /// subtracted from the budget.
+    /// The replies and acknowledgements that the shown messages ask for. The budget already counts them.
     pub(super) shown_attention: Vec<Attention>,
     /// The same for the messages that did not fit. These lines are not subtracted from the budget yet.
     pub(super) omitted_attention: Vec<Attention>,
@@ -62,8 +61,7 @@ impl MessageSelection {
         let showable = if !contents.shows_bodies {
             0
         } else if contents.inbox_counts.queued as usize > loaded {
-            // More messages wait than were loaded. The hint must give the id of an omitted message,
-            // so the last loaded one is omitted.
+            // More messages wait than were loaded. The last is omitted, as the hint needs an omitted id.
             loaded.saturating_sub(1)
         } else {
             loaded
@@ -90,8 +88,7 @@ impl MessageSelection {
     }
 }
 
-/// Renders a message as a Markdown code block that names its sender and marks it as a peer's
-/// untrusted words.
+/// Renders a message as a Markdown code block that names its sender and marks it as untrusted peer text.
 pub fn framed_message(message: &Message) -> String {
     let content = &message.content;
     let (sender, session) = (&message.from_participant_id, &message.from_session_id);

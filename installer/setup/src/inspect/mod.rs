@@ -39,8 +39,7 @@ pub struct Inspection {
 }
 
 impl<'a> Inspector<'a> {
-    /// Looks for the clients' programs. It fails only if the *install record*, the file that lists the
-    /// installations, cannot be read.
+    /// Looks for the clients' programs. It fails only if the file that lists installations cannot be read.
     pub fn new(home: &'a Home, acc_version: String) -> Result<Self, Error> {
         let (record, environment) = (Record::read(home.machine)?, home.machine.environment);
         let detected = detect(acc_adapters::ALL, &record.known_clients(), environment);
@@ -56,8 +55,7 @@ impl<'a> Inspector<'a> {
     pub fn inspect(&self, required: &[String], reachable: &[&str]) -> Result<Inspection, Error> {
         let (home, mut record) = (self.home, Record::read(self.home.machine)?);
         let known = record.select(|each| home.covers(&each.home) && each.adapter().is_some());
-        // `reconcile` only plans here, because the record was not opened for writing. Each change that
-        // an install would make shows a problem.
+        // The record is read-only here, so `reconcile` only plans. Each planned change shows a problem.
         let mut plans = reconcile(&mut record, known, Goal::Install)?;
         let (mut clients, mut findings) = (Vec::new(), Vec::new());
         if !plans.is_empty() {
@@ -129,8 +127,7 @@ pub fn inspect_copies(home: &Home) -> (Vec<OtherCopy>, Vec<Finding>) {
     (copies, findings)
 }
 
-/// Finds the MCP servers in the clients' settings that start `acc` without its launcher, and so would
-/// run old code or none at all.
+/// Finds the clients' MCP servers that start `acc` without its launcher, and so would run old code or none.
 fn check_mcp_servers(home: &Home) -> Vec<Finding> {
     let layout = home.machine.layout;
     let ours = layout.entry_point("acc-mcp");

@@ -1,5 +1,4 @@
-//! Describes what an install or an uninstall did. The structs here are its JSON output, and its
-//! text is rendered from them.
+//! Describes what an install or uninstall did. Its JSON and text output both come from these structs.
 #![expect(missing_docs, reason = "the JSON keys explain themselves")]
 
 mod line;
