@@ -158,7 +158,7 @@ impl<'a> Host<'a> {
 
     fn check_store(&self, workspace: &WorkspaceId) -> Result<()> {
         let mut store = Store::new(&self.workspaces, workspace);
-        store.transact(Access::Read, |db| db.check())?;
+        store.check()?;
         store.check_writable()?;
         self.bindings.check_writable()
     }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use nix::libc;
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, SigmaskHow, Signal, sigaction};
 use nix::sys::time::{TimeVal, TimeValLike};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::backend::SignalDelivery;
@@ -53,6 +53,30 @@ extern "C" fn exit_with_message(_: libc::c_int) {
     unsafe {
         libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
         libc::_exit(0);
+    }
+}
+
+/// Postpones Ctrl-Z until it is dropped. It covers the calling thread and those that it starts.
+#[derive(Debug)]
+pub struct DeferredStop {
+    was_deferred: bool,
+}
+
+impl DeferredStop {
+    /// Starts postponing.
+    pub fn begin() -> Self {
+        let before = SigSet::from(Signal::SIGTSTP).thread_swap_mask(SigmaskHow::SIG_BLOCK);
+        let was_deferred = before.expect("the set is valid").contains(Signal::SIGTSTP);
+        Self { was_deferred }
+    }
+}
+
+impl Drop for DeferredStop {
+    fn drop(&mut self) {
+        if !self.was_deferred {
+            let stop = SigSet::from(Signal::SIGTSTP);
+            stop.thread_unblock().expect("the set is valid");
+        }
     }
 }
 

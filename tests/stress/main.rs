@@ -6,6 +6,7 @@ mod growth;
 mod limits;
 mod load;
 mod random;
+mod readers;
 mod trust;
 
 use std::process::Command;

@@ -4,14 +4,17 @@
 //! one transaction and exit, and it is the only mode that a read-only sandbox can read. Every commit
 //! is synced. Writers queue on a file lock first, so SQLite itself only has to wait for readers.
 
+use std::fmt::Write;
 use std::fs::File;
-use std::time::Duration;
+use std::path::Path;
 
+use acc_platform::signals::DeferredStop;
+use acc_platform::test_seams::checkpoint;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use super::directory::{LOCK_TIMEOUT, StoreDirectory};
-use super::{StoreResult, format};
+use super::directory::StoreDirectory;
+use super::{StoreResult, busy, format};
 
 /// These settings apply to every write. On macOS, a sync reaches the disk only with `fullfsync`.
 const WRITE_SETTINGS: &str =
@@ -33,7 +36,11 @@ pub(crate) enum Access {
 
 /// Stands for a transaction that has begun. One that begins inside another is a savepoint.
 pub(crate) enum OpenTransaction {
-    Outermost { _writer_lock: Option<File> },
+    Outermost {
+        writer_lock: Option<File>,
+        /// Ctrl-Z takes effect only after the transaction, so that it never stops a lock's holder.
+        _stop: DeferredStop,
+    },
     Nested,
 }
 
@@ -42,19 +49,20 @@ impl OpenStore {
         directory.is_urgent = is_urgent;
         let file = directory.database_path()?;
         log::debug!("opening the store `{}`", file.display());
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
-            | OpenFlags::SQLITE_OPEN_NO_MUTEX
-            | OpenFlags::SQLITE_OPEN_NOFOLLOW;
-        let mut connection = Connection::open_with_flags(file, flags)?;
-        connection.busy_handler(Some(sleep_while_busy))?;
+        let mut connection = connect(&file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        connection.busy_handler(Some(busy::WAIT_FOR_WRITER))?;
         connection.set_prepared_statement_cache_capacity(64);
-        // A sandboxed process can write the file, so SQL that is stored in it must never run.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
         Ok(Self {
             connection,
             directory,
         })
+    }
+
+    /// Opens a second connection that takes no lock, so it may see a commit half done.
+    pub(super) fn connect_unlocked(&self) -> StoreResult<Connection> {
+        let uri = unlocked_uri(&self.directory.database_path()?);
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        connect(uri.as_ref(), flags)
     }
 
     /// Begins a transaction. A store in an older format is migrated as part of it.
@@ -63,16 +71,21 @@ impl OpenStore {
             self.connection.execute_batch("SAVEPOINT nested")?;
             return Ok(OpenTransaction::Nested);
         }
-        let (lock, statement) = match access {
+        let stop = DeferredStop::begin();
+        let (writer_lock, statement) = match access {
             Access::Read => (None, "BEGIN"),
             Access::Write => {
                 // This also loads the schema, so it is done before the lock makes other writers wait.
                 self.connection.execute_batch(WRITE_SETTINGS)?;
-                (Some(self.directory.lock_for_writing()?), "BEGIN IMMEDIATE")
+                let lock = busy::lock_for_writing(&self.connection, &self.directory)?;
+                (Some(lock), "BEGIN IMMEDIATE")
             }
         };
         self.connection.execute_batch(statement)?;
-        let transaction = OpenTransaction::Outermost { _writer_lock: lock };
+        let transaction = OpenTransaction::Outermost {
+            writer_lock,
+            _stop: stop,
+        };
         let old_format = match format::outdated_format(&self.connection) {
             Ok(None) => return Ok(transaction),
             Ok(Some(old_format)) => old_format,
@@ -96,14 +109,14 @@ impl OpenStore {
         transaction: OpenTransaction,
         mut result: StoreResult<T>,
     ) -> StoreResult<T> {
-        let (commit, rollback) = match transaction {
-            OpenTransaction::Outermost { .. } => ("COMMIT", "ROLLBACK"),
-            OpenTransaction::Nested => ("RELEASE nested", "ROLLBACK TO nested; RELEASE nested"),
+        let rollback = match transaction {
+            OpenTransaction::Outermost { .. } => "ROLLBACK",
+            OpenTransaction::Nested => "ROLLBACK TO nested; RELEASE nested",
         };
         if result.is_ok()
-            && let Err(error) = self.connection.execute_batch(commit)
+            && let Err(error) = self.commit(&transaction)
         {
-            result = Err(error.into());
+            result = Err(error);
         }
         if result.is_err()
             && let Err(error) = self.connection.execute_batch(rollback)
@@ -114,13 +127,36 @@ impl OpenStore {
         drop(transaction);
         result
     }
+
+    fn commit(&self, transaction: &OpenTransaction) -> StoreResult<()> {
+        let OpenTransaction::Outermost { writer_lock, .. } = transaction else {
+            return Ok(self.connection.execute_batch("RELEASE nested")?);
+        };
+        if writer_lock.is_none() {
+            return Ok(self.connection.execute_batch("COMMIT")?);
+        }
+        checkpoint("commit", self.directory.path())?;
+        self.connection.busy_handler(Some(busy::WAIT_TO_COMMIT))?;
+        let committed = self.connection.execute_batch("COMMIT");
+        self.connection.busy_handler(Some(busy::WAIT_FOR_WRITER))?;
+        Ok(committed?)
+    }
 }
 
-/// Sleeps briefly when SQLite finds the database locked, and returns whether to try again. SQLite's
-/// own handler sleeps for a millisecond or more, which is longer than a whole commit takes.
-fn sleep_while_busy(attempt: i32) -> bool {
-    const MAX_SLEEP: Duration = Duration::from_millis(2);
-    let attempt = attempt.unsigned_abs();
-    std::thread::sleep((Duration::from_micros(25) * (attempt + 1)).min(MAX_SLEEP));
-    MAX_SLEEP * attempt < LOCK_TIMEOUT
+/// Returns the URI with which SQLite reads `file` without taking any lock.
+fn unlocked_uri(file: &Path) -> String {
+    let mut uri = "file:".to_owned();
+    for byte in file.as_os_str().as_encoded_bytes() {
+        write!(uri, "%{byte:02x}").expect("a string accepts every write");
+    }
+    uri + "?immutable=1"
+}
+
+fn connect(file: &Path, flags: OpenFlags) -> StoreResult<Connection> {
+    let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_NOFOLLOW;
+    let connection = Connection::open_with_flags(file, flags)?;
+    // A sandboxed process can write the file, so SQL that is stored in it must never run.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+    Ok(connection)
 }

@@ -24,6 +24,8 @@ const JOURNAL: &str = "store.sqlite-journal";
 const WAL_FILES: [&str; 2] = ["store.sqlite-wal", "store.sqlite-shm"];
 const DRAFT: &str = "store.draft";
 const WRITER_LOCK: &str = "writers.lock";
+/// This empty file exists while a reader that is not moving keeps writers from committing.
+const STALLED: &str = "stalled";
 /// A writer waits for [`LOCK_TIMEOUT`] up to this many times, as long as other writers keep committing.
 const MAX_WAITS: u32 = 6;
 
@@ -113,6 +115,23 @@ impl StoreDirectory {
         })
     }
 
+    pub(super) fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    /// Returns whether the last writer gave up waiting for a reader.
+    pub(super) fn is_stalled(&self) -> io::Result<bool> {
+        Ok(self.directory.kind_of(STALLED)? == EntryKind::PlainFile)
+    }
+
+    pub(super) fn set_stalled(&self, is_stalled: bool) -> io::Result<()> {
+        if is_stalled {
+            self.directory.open_lock_file(STALLED).map(drop)
+        } else {
+            self.directory.remove_file(STALLED)
+        }
+    }
+
     fn last_write_time(&self) -> Option<SystemTime> {
         let database = self.directory.path().join(DATABASE).symlink_metadata();
         // If the time cannot be read, the writer sees no progress and reports its timeout.
@@ -128,7 +147,7 @@ impl StoreDirectory {
     pub(super) fn remove(self) -> io::Result<()> {
         let path = self.directory.path();
         log::debug!("removing the store in `{}`", path.display());
-        for name in [DATABASE, JOURNAL, DRAFT, WRITER_LOCK] {
+        for name in [DATABASE, JOURNAL, DRAFT, WRITER_LOCK, STALLED] {
             self.directory.remove_file(name)?;
         }
         match std::fs::remove_dir(path) {

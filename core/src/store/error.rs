@@ -19,6 +19,8 @@ pub(crate) enum StoreError {
     File(io::Error),
     /// The store's files are corrupt, or something else has replaced them.
     Damaged(String),
+    /// There is no store to write to.
+    Missing,
     /// A later version of `acc` has migrated the store.
     NewerFormat {
         format: u32,
@@ -35,6 +37,8 @@ impl StoreError {
             Self::File(error) if error.kind() == ErrorKind::TimedOut => Error::locked(&store, file),
             Self::File(error) => inaccessible(&store, error.kind(), &error),
             Self::Damaged(cause) => damaged(&store, &cause),
+            Self::Missing => Error::data(format!("cannot write to {store}: it does not exist"))
+                .hint("start a session in this workspace, or run `acc attach`"),
             Self::NewerFormat { format, supported } => Error::data(format!(
                 "{store} has format {format}, and this version of acc reads only up to format {supported}"
             ))

@@ -3,6 +3,7 @@
 //! [`Store`] runs transactions. Inside one, the rules call the queries on [`Db`], which are grouped
 //! into one file for each kind of record.
 
+mod busy;
 mod claims;
 mod columns;
 mod connection;
@@ -18,6 +19,7 @@ mod sessions;
 use std::path::{Path, PathBuf};
 
 use acc_platform::files;
+use acc_platform::test_seams::checkpoint;
 
 pub(crate) use self::connection::Access;
 use self::connection::{OpenStore, OpenTransaction};
@@ -34,6 +36,8 @@ pub(crate) use self::receipts::{InboxCounts, ReceiptRow, WakeState};
 use crate::Result;
 use crate::id::WorkspaceId;
 use crate::records::Stamp;
+
+const MAX_UNLOCKED_CHECKS: u32 = 3;
 
 /// Gives access to a workspace's store, which may not exist yet. The database is opened on first use.
 #[derive(Debug)]
@@ -74,7 +78,7 @@ impl Store {
     }
 
     /// Runs `work` in a transaction, whose changes are on disk when this returns. If the store does not
-    /// exist, `work` runs on an empty one in memory and its changes are not kept.
+    /// exist, a read finds it empty and a write fails.
     pub(crate) fn transact<T>(
         &mut self,
         access: Access,
@@ -83,12 +87,50 @@ impl Store {
         self.with_context(|store| {
             store.open_if_present()?;
             let Some(open) = &store.open else {
-                return work(&Db::new(&format::empty_in_memory()?, &store.stamp));
+                return store.transact_on_missing(access, work);
             };
             let transaction = open.begin(access)?;
             let result = work(&Db::new(&open.connection, &store.stamp));
             open.end(transaction, result)
         })
+    }
+
+    /// A write runs too, so that a rule can refuse it with a better reason, such as an unknown session.
+    fn transact_on_missing<T>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&Db<'_>) -> StoreResult<T>,
+    ) -> StoreResult<T> {
+        let empty = format::empty_in_memory()?;
+        empty.execute_batch("PRAGMA query_only = ON")?;
+        match (access, work(&Db::new(&empty, &self.stamp))) {
+            (Access::Write, Ok(_) | Err(StoreError::Sqlite(_))) => Err(StoreError::Missing),
+            (_, result) => result,
+        }
+    }
+
+    /// Fails if any page or index is damaged. That takes long in a large store, so it is done with no
+    /// lock. A commit meanwhile can look like damage, so only a check under the lock reports any.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        // This also rolls back what a killed writer left, and refuses a format that is too new.
+        self.transact(Access::Read, |_| Ok(()))?;
+        let Some(open) = &self.open else {
+            return Ok(());
+        };
+        for _ in 0..MAX_UNLOCKED_CHECKS {
+            match self.check_unlocked(open) {
+                Ok(()) => return Ok(()),
+                Err(error) => log::debug!("{}", error.into_error(&self.file())),
+            }
+        }
+        self.transact(Access::Read, |db| db.check())
+    }
+
+    fn check_unlocked(&self, open: &OpenStore) -> StoreResult<()> {
+        let connection = open.connect_unlocked()?;
+        connection.execute_batch("BEGIN; PRAGMA user_version")?;
+        checkpoint("check", &self.path)?;
+        Db::new(&connection, &self.stamp).check()
     }
 
     /// Starts a write transaction that includes every read and write until [`Self::end_batch`].
@@ -108,7 +150,8 @@ impl Store {
         self.with_context(|store| {
             files::check_can_create_in(&store.path)?;
             if store.open_if_present()? {
-                store.expect_open().directory.lock_for_writing()?;
+                let open = store.expect_open();
+                busy::lock_for_writing(&open.connection, &open.directory)?;
             }
             Ok(())
         })
@@ -160,5 +203,24 @@ impl Store {
     /// Runs `work`, and turns its failure into an error that names this store.
     fn with_context<T>(&mut self, work: impl FnOnce(&mut Self) -> StoreResult<T>) -> Result<T> {
         work(self).map_err(|error| error.into_error(&self.file()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_store_reads_as_empty_and_cannot_be_written() {
+        let directory = tempfile::tempdir().unwrap();
+        let mut store = Store::new(directory.path(), &WorkspaceId::parse("w").unwrap());
+        assert!(!store.transact(Access::Read, |db| db.has_history()).unwrap());
+        for written in [
+            store.transact(Access::Write, |db| db.start_history()),
+            store.transact(Access::Write, |_| Ok(())),
+        ] {
+            assert!(written.unwrap_err().message.ends_with("does not exist"));
+        }
+        assert!(!store.exists().unwrap());
     }
 }
