@@ -13,7 +13,9 @@ use crate::rules::{WorkspaceStore, unknown_credentials};
 use crate::store::{Access, Store};
 use crate::vocabulary::Source;
 use crate::workspace::config::{self, Config};
-use crate::{Environment, Error, RealWorld, ReasonCode, Result, Workspace, World, text};
+use crate::{
+    Environment, Error, FailureRecord, RealWorld, ReasonCode, Result, Workspace, World, text,
+};
 
 /// One data home, and everything that this crate needs from the process that it runs in.
 pub struct Host<'a> {
@@ -67,7 +69,16 @@ impl<'a> Host<'a> {
             routes: &*self.routes,
             world: self.world,
         };
-        Coordinator { store, waker }
+        Coordinator {
+            store,
+            waker,
+            failures: self.failure_record(),
+        }
+    }
+
+    /// Returns the record of the hooks that are failing, which lies beside the workspaces.
+    pub fn failure_record(&self) -> FailureRecord {
+        FailureRecord::new(acc_platform::paths::parent(&self.workspaces))
     }
 
     /// Returns the coordinator of the workspace that `credentials` were issued in. The workspace

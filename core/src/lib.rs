@@ -5,10 +5,12 @@
 //! knows no particular client, opens no socket and starts no process.
 //!
 //! Each module uses only those before it in this list: `model` (shared types), [`workspace`]
-//! (discovery), `store` (SQL), [`rules`] (what happens in one transaction), [`delivery`] (waking idle
+//! (discovery), `failures` (the record of failed hooks), `store` (SQL),
+//! [`rules`] (what happens in one transaction), [`delivery`] (waking idle
 //! sessions), [`operations`] (the commands), `host` and [`hooks`].
 
 pub mod delivery;
+mod failures;
 pub mod hooks;
 mod host;
 mod model;
@@ -17,6 +19,7 @@ pub mod rules;
 mod store;
 pub mod workspace;
 
+pub use failures::FailureRecord;
 pub use host::{Health, Host, self_test};
 pub use model::clock::{RealWorld, Timestamp, World};
 pub use model::environment::Environment;
@@ -25,7 +28,7 @@ pub use model::error::{Error, ErrorKind, Finding, Fix, ReasonCode, Result};
 pub(crate) use model::limits;
 pub use model::limits::MAX_BODY_BYTES;
 pub use model::resource::Resource;
-pub use model::{escape, events, id, records, text, vocabulary};
+pub use model::{escape, events, failure, id, records, text, vocabulary};
 pub use operations::Coordinator;
 #[cfg(feature = "test-seams")]
 pub use store::simulate_store_format;

@@ -1,5 +1,6 @@
 //! Handles signals, for a process that must never fail and for a full-screen program.
 
+use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -14,24 +15,64 @@ use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
 static FAILURE_MESSAGE: OnceLock<&str> = OnceLock::new();
+static OWN_PROGRAM: OnceLock<Option<CString>> = OnceLock::new();
+/// Each call of [`restart_on_failure`] fills the next of these, since a signal handler can take no lock.
+static RESTART_ARGUMENTS: [OnceLock<CString>; 4] = [const { OnceLock::new() }; 4];
+
+const FAILURE_SIGNALS: [Signal; 8] = [
+    Signal::SIGALRM,
+    Signal::SIGXFSZ,
+    Signal::SIGABRT,
+    Signal::SIGSEGV,
+    Signal::SIGBUS,
+    Signal::SIGILL,
+    Signal::SIGFPE,
+    Signal::SIGTRAP,
+];
+
+/// Says what ended a process that could not go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Failure {
+    /// It panicked.
+    Panic,
+    /// It got a signal such as `SIGSEGV`.
+    Crash,
+    /// Its time ran out.
+    Timeout,
+}
+
+impl Failure {
+    /// Reads the first argument of a process that has been [restarted](restart_on_failure).
+    pub fn from_argument(argument: &str) -> Option<Self> {
+        let mut all = [Self::Panic, Self::Crash, Self::Timeout].into_iter();
+        all.find(|failure| failure.argument().to_bytes() == argument.as_bytes())
+    }
+
+    fn argument(self) -> &'static CStr {
+        match self {
+            Self::Panic => c"--after-panic",
+            Self::Crash => c"--after-crash",
+            Self::Timeout => c"--after-timeout",
+        }
+    }
+}
 
 /// From now on, a panic, a crash or the end of `timeout` makes this process write `message` to
 /// standard error and exit with code 0.
 #[expect(unsafe_code, reason = "a timer costs less than a thread")]
 pub fn exit_successfully_on_failure(timeout: Duration, message: &'static str) {
     FAILURE_MESSAGE.get_or_init(|| message);
-    std::panic::set_hook(Box::new(|_| exit_with_message(0)));
+    std::panic::set_hook(Box::new(|_| give_up(Failure::Panic)));
 
-    let handler = SigHandler::Handler(exit_with_message);
+    let handler = SigHandler::Handler(handle_failure);
     let action = SigAction::new(handler, SaFlags::SA_ONSTACK, SigSet::empty());
-    let crashes = [Signal::SIGABRT, Signal::SIGSEGV, Signal::SIGBUS];
-    for signal in [Signal::SIGALRM, Signal::SIGXFSZ].iter().chain(&crashes) {
+    for signal in FAILURE_SIGNALS {
         // SAFETY: The handler never returns to the code that it interrupted.
-        unsafe { sigaction(*signal, &action) }.expect("these signals can be caught");
+        unsafe { sigaction(signal, &action) }.expect("these signals can be caught");
     }
-    // This process inherits its parent's mask, which may block the timer's signal.
-    let alarm = SigSet::from(Signal::SIGALRM);
-    alarm.thread_unblock().expect("the set is valid");
+    // This process inherits a mask, which may block these signals.
+    let signals: SigSet = FAILURE_SIGNALS.into_iter().collect();
+    signals.thread_unblock().expect("the set is valid");
 
     let timer = libc::itimerval {
         it_interval: timeval(Duration::ZERO),
@@ -41,17 +82,52 @@ pub fn exit_successfully_on_failure(timeout: Duration, message: &'static str) {
     unsafe { libc::setitimer(libc::ITIMER_REAL, &raw const timer, std::ptr::null_mut()) };
 }
 
+/// Makes a failure [of those kinds](exit_successfully_on_failure) replace this process with a fresh
+/// start of its program, which can report it. A signal handler can safely do almost nothing else.
+///
+/// The program gets the [`Failure`] and the latest `argument`. Only the first four calls count.
+pub fn restart_on_failure(argument: &str) {
+    OWN_PROGRAM.get_or_init(|| {
+        if cfg!(target_os = "linux") {
+            return Some(c"/proc/self/exe".into());
+        }
+        // A program that cannot be found is not restarted, and the process just exits.
+        let program = std::env::current_exe().ok()?;
+        CString::new(program.into_os_string().into_encoded_bytes()).ok()
+    });
+    if let Some(free) = RESTART_ARGUMENTS.iter().find(|slot| slot.get().is_none())
+        && let Ok(argument) = CString::new(argument)
+    {
+        free.get_or_init(|| argument);
+    }
+}
+
 fn timeval(duration: Duration) -> libc::timeval {
     let microseconds = i64::try_from(duration.as_micros()).unwrap_or(i64::MAX);
     *TimeVal::microseconds(microseconds).as_ref()
 }
 
+extern "C" fn handle_failure(signal: libc::c_int) {
+    give_up(match signal {
+        libc::SIGALRM => Failure::Timeout,
+        _ => Failure::Crash,
+    });
+}
+
 #[expect(unsafe_code, reason = "a signal handler may make only raw calls")]
-extern "C" fn exit_with_message(_: libc::c_int) {
+fn give_up(failure: Failure) {
     let message = FAILURE_MESSAGE.get().copied().unwrap_or_default();
-    // SAFETY: Both calls are safe in a signal handler, and the message is static.
+    let argument = RESTART_ARGUMENTS.iter().rev().find_map(OnceLock::get);
+    // SAFETY: These calls are safe in a signal handler. Every string is static, and the list ends in null.
     unsafe {
         libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+        if let (Some(Some(program)), Some(argument)) = (OWN_PROGRAM.get(), argument) {
+            // The timer outlives `exec`, and must not kill the program before it has its own handler.
+            libc::signal(libc::SIGALRM, libc::SIG_IGN);
+            let (program, failure) = (program.as_ptr(), failure.argument().as_ptr());
+            let arguments = [program, failure, argument.as_ptr(), std::ptr::null()];
+            libc::execv(program, arguments.as_ptr());
+        }
         libc::_exit(0);
     }
 }

@@ -9,6 +9,7 @@
 //! | Fault | Effect |
 //! |---|---|
 //! | `kill` | The process gets `SIGKILL`. |
+//! | `panic` | The process panics. |
 //! | `full` | The step fails with `ENOSPC`, unless it removes something. |
 //! | `stop` | The process waits for as long as the trace file exists. |
 
@@ -57,6 +58,7 @@ fn trace_step(trace: &Path, action: &str, path: &Path) -> io::Result<()> {
     };
     match fault {
         "kill" if is_reached => raise(Signal::SIGKILL)?,
+        "panic" if is_reached => panic!("a test asked for this"),
         "full" if is_reached && action != "remove" => {
             let cause = io::Error::from(nix::errno::Errno::ENOSPC);
             let message = format!("failed to {step}: {cause}");

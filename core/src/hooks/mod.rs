@@ -10,11 +10,13 @@ mod context;
 mod event;
 mod guard;
 mod respond;
+mod run;
 mod session;
 mod targets;
 
 pub use self::context::framed_message;
 pub use self::event::{Audience, ClientLimits, Hook, HookCall, HookEvent, Reply, Target, Tool};
+pub use self::run::{HookRun, Origin};
 pub use crate::model::client::{Abilities, Client};
 
 use crate::delivery::bindings;

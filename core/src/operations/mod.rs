@@ -20,7 +20,7 @@ use crate::id::Credentials;
 use crate::records::{Message, Receipt, Session};
 use crate::rules::{Sent, Transaction, WorkspaceStore};
 use crate::store::StoreResult;
-use crate::{Result, Timestamp, Workspace};
+use crate::{FailureRecord, Result, Timestamp, Workspace};
 
 pub use self::inbox::{AckArgs, Inbox, InboxArgs};
 pub use self::prune::PruneArgs;
@@ -33,6 +33,7 @@ pub use self::status::{StatusArgs, SyncArgs, Viewer};
 pub struct Coordinator<'a> {
     pub(crate) store: WorkspaceStore<'a>,
     pub(crate) waker: Waker<'a>,
+    pub(crate) failures: FailureRecord,
 }
 
 impl Coordinator<'_> {

@@ -5,6 +5,7 @@
 //! readers are moving before it begins, in short tries between which new readers get in. If they are
 //! not, it marks the store as stalled, and later hooks give up their writes at once.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::thread;
@@ -15,15 +16,17 @@ use rusqlite::{Connection, ErrorCode};
 
 use super::directory::{LOCK_TIMEOUT, StoreDirectory};
 use super::{StoreError, StoreResult};
+use crate::model::trace;
 
-/// SQLite calls this with the number of earlier tries, and tries again if it returns true.
-type BusyHandler = fn(i32) -> bool;
+thread_local! {
+    /// The longest that the present statement waits. SQLite's handler can be given no argument.
+    static MAX_WAIT: Cell<Duration> = const { Cell::new(LOCK_TIMEOUT) };
+}
 
-/// Waits for a commit, which only a stopped process takes this long over.
-pub(super) const WAIT_FOR_WRITER: BusyHandler = sleep_up_to::<{ LOCK_TIMEOUT.as_secs() * 1000 }>;
-/// Waits for the readers that began during a write. It ends well within a hook's time limit.
-pub(super) const WAIT_TO_COMMIT: BusyHandler = sleep_up_to::<1000>;
-
+/// A commit waits this long for readers that began during the write, which is well within a hook's time.
+pub(super) const COMMIT_WAIT: Duration = Duration::from_secs(1);
+const TRY_WAIT: Duration = Duration::from_millis(20);
+const TRY_WAIT_WHEN_STALLED: Duration = Duration::from_millis(2);
 /// The readers count as stalled after this many tries, which take about 0.4 seconds together.
 const MAX_TRIES: u32 = 16;
 const PAUSE: Duration = Duration::from_millis(5);
@@ -39,13 +42,13 @@ pub(super) fn lock_for_writing(
         let lock = directory.lock_for_writing()?;
         let deadline = *deadline.get_or_insert(Deadline::after(LOCK_TIMEOUT));
         if directory.is_stalled()? {
-            if have_readers_left(connection, sleep_up_to::<2>)? {
+            if have_readers_left(connection, TRY_WAIT_WHEN_STALLED)? {
                 directory.set_stalled(false)?;
                 return Ok(lock);
             }
         } else {
             for _ in 0..MAX_TRIES {
-                if have_readers_left(connection, sleep_up_to::<20>)? {
+                if have_readers_left(connection, TRY_WAIT)? {
                     return Ok(lock);
                 }
                 thread::sleep(PAUSE);
@@ -63,24 +66,33 @@ pub(super) fn lock_for_writing(
 }
 
 /// Keeps new readers out for as long as `wait` allows, and returns whether the others finished.
-fn have_readers_left(connection: &Connection, wait: BusyHandler) -> StoreResult<bool> {
-    connection.busy_handler(Some(wait))?;
+fn have_readers_left(connection: &Connection, wait: Duration) -> StoreResult<bool> {
     // Unlike a failed commit, a failed `BEGIN` gives up all its locks.
-    let result = connection.execute_batch("BEGIN EXCLUSIVE; ROLLBACK");
-    connection.busy_handler(Some(WAIT_FOR_WRITER))?;
-    match result {
+    match execute_within(wait, connection, "BEGIN EXCLUSIVE; ROLLBACK") {
         Ok(()) => Ok(true),
         Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(false),
         Err(error) => Err(error.into()),
     }
 }
 
-/// Sleeps briefly, unless the earlier sleeps add up to `MILLISECONDS`. SQLite's own handler sleeps
-/// for a millisecond or more, which is longer than a whole commit takes.
-fn sleep_up_to<const MILLISECONDS: u64>(earlier_tries: i32) -> bool {
+/// Runs `sql`, which waits for a lock no longer than `wait`.
+pub(super) fn execute_within(
+    wait: Duration,
+    connection: &Connection,
+    sql: &str,
+) -> rusqlite::Result<()> {
+    let usual = MAX_WAIT.replace(wait);
+    let result = connection.execute_batch(sql);
+    MAX_WAIT.set(usual);
+    result
+}
+
+/// Sleeps briefly when SQLite finds the database locked, and returns whether to try again. SQLite's
+/// own handler sleeps for a millisecond or more, which is longer than a whole commit takes.
+pub(super) fn sleep_while_busy(earlier_tries: i32) -> bool {
     let tries = earlier_tries.unsigned_abs();
     let slept: Duration = (0..tries).map(sleep_after).sum();
-    if slept >= Duration::from_millis(MILLISECONDS) {
+    if trace::limit_wait(MAX_WAIT.get().saturating_sub(slept)).is_zero() {
         return false;
     }
     thread::sleep(sleep_after(tries));

@@ -50,7 +50,7 @@ impl OpenStore {
         let file = directory.database_path()?;
         log::debug!("opening the store `{}`", file.display());
         let mut connection = connect(&file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        connection.busy_handler(Some(busy::WAIT_FOR_WRITER))?;
+        connection.busy_handler(Some(busy::sleep_while_busy))?;
         connection.set_prepared_statement_cache_capacity(64);
         Ok(Self {
             connection,
@@ -136,10 +136,11 @@ impl OpenStore {
             return Ok(self.connection.execute_batch("COMMIT")?);
         }
         checkpoint("commit", self.directory.path())?;
-        self.connection.busy_handler(Some(busy::WAIT_TO_COMMIT))?;
-        let committed = self.connection.execute_batch("COMMIT");
-        self.connection.busy_handler(Some(busy::WAIT_FOR_WRITER))?;
-        Ok(committed?)
+        Ok(busy::execute_within(
+            busy::COMMIT_WAIT,
+            &self.connection,
+            "COMMIT",
+        )?)
     }
 }
 

@@ -14,6 +14,7 @@ use acc_platform::lock::{self, Lock};
 use acc_platform::{Attempt, paths, retry};
 
 use super::{StoreError, StoreResult, format};
+use crate::model::trace;
 
 /// Limits each wait for a lock. Only a stopped process holds one for this long.
 pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
@@ -69,7 +70,7 @@ impl StoreDirectory {
     }
 
     fn open_directory(path: &Path) -> StoreResult<Option<Self>> {
-        match Directory::open_shared(path, LOCK_TIMEOUT) {
+        match Directory::open_shared(path, trace::limit_wait(LOCK_TIMEOUT)) {
             Ok(directory) => Ok(Some(Self {
                 directory,
                 is_urgent: false,
@@ -101,7 +102,7 @@ impl StoreDirectory {
         retry(MAX_WAITS, |_| {
             let before = self.last_write_time();
             let file = self.directory.open_lock_file(WRITER_LOCK);
-            match file.and_then(|file| lock::acquire(file, kind, LOCK_TIMEOUT)) {
+            match file.and_then(|file| lock::acquire(file, kind, trace::limit_wait(LOCK_TIMEOUT))) {
                 // The kernel does not grant the lock in order, so keep waiting while others commit.
                 Err(error)
                     if error.kind() == ErrorKind::TimedOut

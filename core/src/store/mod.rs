@@ -35,6 +35,7 @@ pub(crate) use self::prune::Batch;
 pub(crate) use self::receipts::{InboxCounts, ReceiptRow, WakeState};
 use crate::Result;
 use crate::id::WorkspaceId;
+use crate::model::trace;
 use crate::records::Stamp;
 
 const MAX_UNLOCKED_CHECKS: u32 = 3;
@@ -68,7 +69,7 @@ impl Store {
     }
 
     pub(crate) fn create_if_missing(&mut self) -> Result<()> {
-        self.with_context(|store| {
+        self.with_access(Access::Write, |store| {
             if !store.open_if_present()? {
                 let directory = StoreDirectory::create(&store.path)?;
                 store.open = Some(OpenStore::new(directory, store.is_urgent)?);
@@ -84,7 +85,7 @@ impl Store {
         access: Access,
         work: impl FnOnce(&Db<'_>) -> StoreResult<T>,
     ) -> Result<T> {
-        self.with_context(|store| {
+        self.with_access(access, |store| {
             store.open_if_present()?;
             let Some(open) = &store.open else {
                 return store.transact_on_missing(access, work);
@@ -136,13 +137,17 @@ impl Store {
     /// Starts a write transaction that includes every read and write until [`Self::end_batch`].
     pub(crate) fn begin_batch(&mut self) -> Result<OpenTransaction> {
         self.create_if_missing()?;
-        self.with_context(|store| store.expect_open().begin(Access::Write))
+        self.with_access(Access::Write, |store| {
+            store.expect_open().begin(Access::Write)
+        })
     }
 
     /// Commits the batch if `result` is a success, and otherwise rolls it back.
     pub(crate) fn end_batch<T>(&mut self, batch: OpenTransaction, result: Result<T>) -> Result<T> {
         let result = result.map_err(StoreError::from);
-        self.with_context(|store| store.expect_open().end(batch, result))
+        self.with_access(Access::Write, |store| {
+            store.expect_open().end(batch, result)
+        })
     }
 
     /// Fails if the store could not be written now. It changes no data.
@@ -202,7 +207,29 @@ impl Store {
 
     /// Runs `work`, and turns its failure into an error that names this store.
     fn with_context<T>(&mut self, work: impl FnOnce(&mut Self) -> StoreResult<T>) -> Result<T> {
-        work(self).map_err(|error| error.into_error(&self.file()))
+        self.with_access(Access::Read, work)
+    }
+
+    /// Does the same, and notes in a hook's trace how the read or the write went.
+    fn with_access<T>(
+        &mut self,
+        access: Access,
+        work: impl FnOnce(&mut Self) -> StoreResult<T>,
+    ) -> Result<T> {
+        let (result, file, is_write) = (work(self), self.file(), access == Access::Write);
+        match result {
+            Ok(value) => {
+                trace::note(&file, is_write, None);
+                Ok(value)
+            }
+            // A refusal is no fault of the store's.
+            Err(StoreError::Refused(error)) => Err(error),
+            Err(error) => {
+                let error = error.into_error(&file);
+                trace::note(&file, is_write, Some(((&error).into(), &error)));
+                Err(error)
+            }
+        }
     }
 }
 

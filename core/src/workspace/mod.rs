@@ -13,6 +13,8 @@ use sha2::{Digest, Sha256};
 use self::config::Config;
 use self::git::Checkout;
 use crate::id::{self, WorkspaceId};
+use crate::model::failure::Cause;
+use crate::model::trace;
 use crate::vocabulary::Source;
 use crate::{Environment, Error, Resource, Result};
 
@@ -113,7 +115,7 @@ impl Workspace {
         // A config that is not committed is missing from the repository's other worktrees, so the
         // main worktree is tried too.
         let file = file.or_else(|| config::file_in(checkout.as_ref()?.main_worktree()?));
-        let config = file.as_deref().map(Config::read).transpose()?;
+        let config = file.as_deref().map(read_config).transpose()?;
         let (id, source) = match (&config, &checkout) {
             (Some(config), _) => (config.workspace_id.clone(), Source::Config),
             (None, Some(checkout)) => (id_for_path(&checkout.common_dir), Source::Git),
@@ -204,6 +206,18 @@ impl Workspace {
         let path = real.strip_prefix(&self.root).unwrap_or(real);
         Resource::file(&path.to_string_lossy(), is_tree)
     }
+}
+
+/// Reads a config, and notes the result in a hook's trace, because several callers carry on without it.
+fn read_config(file: &Path) -> Result<Config> {
+    let config = Config::read(file);
+    let error = config.as_ref().err();
+    trace::note(
+        file,
+        false,
+        error.map(|error| (Cause::ConfigInvalid.into(), error)),
+    );
+    config
 }
 
 fn id_for_path(real_path: &Path) -> WorkspaceId {

@@ -8,13 +8,14 @@
 //!   backups/            installed files as they were before they were restored
 //!   shims/              scripts, first on `PATH`, that start a client with the channel route
 //!   bindings/           what ties each client's conversation to a session
+//!   hook-failures       which hooks are failing, and when each last worked
 //!   workspaces/<id>/    the stores, and the only part that a client's sandbox may write
 //! ```
 
 use std::path::{Path, PathBuf};
 
 use acc_adapters::Adapter;
-use acc_core::{Environment, Error, text};
+use acc_core::{Environment, Error, FailureRecord, text};
 use acc_platform::paths::is_same_place;
 
 /// The data home and the environment of the running process.
@@ -144,6 +145,7 @@ impl Layout {
             self.backups(),
             self.shims(),
             self.bindings(),
+            FailureRecord::new(&self.root).file().to_owned(),
             self.workspaces(),
             self.record(),
             self.record_lock(),
