@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod commands;
+mod forced;
 mod guard;
 mod habits;
 mod hooks;
@@ -9,6 +10,7 @@ mod identity;
 mod logging;
 mod manual;
 mod mcp;
+mod mcp_clients;
 mod text;
 mod transcript;
 mod waiting;

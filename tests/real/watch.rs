@@ -160,3 +160,22 @@ fn the_view_holds_up_no_update_and_carries_on_in_a_new_store_format() {
     let program = fs::read_link(format!("/proc/{}/exe", terminal.pid())).unwrap();
     assert!(program.to_string_lossy().contains("/generations/2.0.0-"));
 }
+
+#[test]
+fn the_view_shows_a_forced_release() {
+    let machine = Machine::new(&[]);
+    let (alice, bob) = (attach(&machine, "alice"), attach(&machine, "bob"));
+    alice(&["claim", "--resource", "port:80"]);
+    let terminal = watch(&machine);
+    terminal.expect("port:80");
+    bob(&[
+        "release",
+        "--resource",
+        "port:80",
+        "--authority",
+        "human",
+        "--reason",
+        "Dana said so",
+    ]);
+    terminal.expect("bob released alice's port:80: Dana said so");
+}

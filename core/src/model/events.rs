@@ -4,7 +4,7 @@
 //! input. It is stored and printed as JSON, so the order of its fields is part of the format.
 #![expect(missing_docs, reason = "docs/protocol.md lists the fields")]
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
@@ -116,7 +116,7 @@ pub(crate) struct ClaimGrant {
     pub(crate) mode: ClaimMode,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ClaimRelease {
     pub(crate) claim_id: ClaimId,

@@ -178,7 +178,7 @@ pub struct ReleaseArgs {
     /// Who decided to release another session's claim; a peer's request is no authority
     #[arg(long)]
     pub authority: Option<Authority>,
-    /// Why, for the record
+    /// Why; another session's claim needs it, and its holder and the user are shown it
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
 }
@@ -221,18 +221,32 @@ impl Released {
 }
 
 impl Coordinator<'_> {
-    /// Releases claims. To release another session's claim, the caller must say with `--authority`
-    /// whether a human or a policy decided that. The event records the answer.
+    /// Releases claims. Another session's claim needs an authority and a reason, and its holder is told.
     pub fn release(&mut self, caller: &Credentials, args: &ReleaseArgs) -> Result<Released> {
         if let Some(reason) = &args.reason {
             limits::check_line("reason", reason, limits::MAX_LINE)?;
         }
         caller.refuse_token_in(&args.reason)?;
-        let mut ids = self.write_as(caller, |tx, session| {
+        let waker = self.waker;
+        let (mut ids, plans) = self.write_as(caller, |tx, session| {
             let target = args.target(tx.workspace)?;
             let reason = args.reason.as_deref();
-            tx.release(&session.session_id, &target, args.authority, reason)
+            let mut plans = Vec::new();
+            if let Some(authority) = args.authority {
+                for claim in tx.claims_named(&session.session_id, &target, args.authority)? {
+                    if claim.owner_session_id != session.session_id
+                        && let Some(note) = tx.tell_holder(&session, &claim, authority, reason)?
+                    {
+                        plans.push(waker.plan(tx, &note, &note.to_participant_ids)?);
+                    }
+                }
+            }
+            let ids = tx.release(&session.session_id, &target, args.authority, reason)?;
+            Ok((ids, plans))
         })?;
+        for plan in &plans {
+            waker.deliver(&mut self.store, plan);
+        }
         if args.all {
             return Ok(Released::All(ids));
         }

@@ -19,8 +19,7 @@ use crate::vocabulary::{Authority, ClaimMode, Enforcement};
 use crate::{Error, Resource, Timestamp, escape};
 
 const STATUS_HINT: &str = "`acc status` lists the claims";
-const AUTHORITY_HINT: &str =
-    "ask its owner to release it; `--authority human` is for when your user has decided";
+const AUTHORITY_HINT: &str = "ask its owner to release it; `--authority human --reason TEXT` is for when your user has decided";
 
 #[derive(Debug, Clone)]
 pub(crate) struct HeldClaim {
@@ -175,15 +174,8 @@ impl Transaction<'_> {
         authority: Option<Authority>,
         reason: Option<&str>,
     ) -> StoreResult<Vec<ClaimId>> {
-        let claims = match target {
-            ReleaseTarget::AllOwn => self.db.claims_of(caller, Timestamp::MAX)?,
-            ReleaseTarget::Claim(id) => vec![self.db.claim(id)?.ok_or_else(|| unknown_claim(id))?],
-            ReleaseTarget::Resource(resource) => {
-                vec![self.claim_to_release(caller, resource, authority)?]
-            }
-        };
         let mut released = Vec::new();
-        for claim in claims {
+        for claim in self.claims_named(caller, target, authority)? {
             let event = if claim.owner_session_id == *caller {
                 Payload::ClaimReleased
             } else if authority.is_some() {
@@ -203,6 +195,22 @@ impl Transaction<'_> {
             self.record_event(caller, &event(release))?;
         }
         Ok(released)
+    }
+
+    /// Returns the claims that a release of `target` would end.
+    pub(crate) fn claims_named(
+        &self,
+        caller: &SessionId,
+        target: &ReleaseTarget,
+        authority: Option<Authority>,
+    ) -> StoreResult<Vec<Claim>> {
+        Ok(match target {
+            ReleaseTarget::AllOwn => self.db.claims_of(caller, Timestamp::MAX)?,
+            ReleaseTarget::Claim(id) => vec![self.db.claim(id)?.ok_or_else(|| unknown_claim(id))?],
+            ReleaseTarget::Resource(resource) => {
+                vec![self.claim_to_release(caller, resource, authority)?]
+            }
+        })
     }
 
     /// Finds the claim on `resource` to release. That is the caller's own, even if it has expired. With an

@@ -6,6 +6,7 @@
 mod attention;
 mod claims;
 mod decisions;
+mod forced;
 mod history;
 mod inbox;
 mod recipients;
@@ -16,6 +17,7 @@ mod sync;
 
 pub(crate) use self::attention::obligation_attention;
 pub(crate) use self::claims::{ClaimTerms, HeldClaim, ReleaseTarget};
+pub use self::forced::ForcedRelease;
 pub use self::history::Pruned;
 pub use self::inbox::{InboxEntry, InboxMessage, Page, Paging};
 pub use self::send::Sent;

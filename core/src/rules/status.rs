@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use super::{HeldClaim, Transaction};
+use super::{ForcedRelease, HeldClaim, Transaction};
 use crate::id::{ClaimId, ParticipantId, SessionId, WorkspaceId};
 use crate::model::delivery::{DeliveryBinding, Reachability};
 use crate::records::{Attention, Session};
@@ -25,6 +25,8 @@ pub struct Status {
     pub participants: Vec<SessionRow>,
     pub claims: Vec<ClaimRow>,
     /// This lists the sessions that have an endpoint to be woken through.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forced_releases: Vec<ForcedRelease>,
     pub delivery_bindings: Vec<DeliveryBinding>,
     pub attention: Vec<Attention>,
     pub counts: Counts,
@@ -117,6 +119,7 @@ impl Transaction<'_> {
             },
             participants: Vec::new(),
             delivery_bindings: Vec::new(),
+            forced_releases: self.forced_releases()?,
             claims,
             attention,
             now: self.now,

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{StoreError, StoreResult};
-use crate::events::{Event, Payload};
+use crate::events::{ClaimRelease, Event, Payload};
 use crate::id::{EventId, SessionId};
 use crate::records::{Stamp, WorkspaceRecord};
 use crate::{Timestamp, Workspace};
@@ -83,6 +83,19 @@ impl<'a> Db<'a> {
                 occurred_at: row.get(4)?,
                 payload: json(row, 5)?,
             })
+        })
+    }
+
+    /// Returns the actor, the time and the payload of the forced releases after `since`, newest first.
+    pub(crate) fn forced_releases(
+        &self,
+        since: Timestamp,
+        limit: usize,
+    ) -> StoreResult<Vec<(SessionId, Timestamp, ClaimRelease)>> {
+        let sql = "SELECT actor, occurred_at, payload FROM events INDEXED BY forced_releases
+                   WHERE kind = 'claim.force_released' AND occurred_at > ? ORDER BY occurred_at DESC";
+        self.first(limit, sql, [since], |row| {
+            Ok((row.get(0)?, row.get(1)?, json(row, 2)?))
         })
     }
 

@@ -10,8 +10,9 @@ use rusqlite::Connection;
 use super::{StoreError, StoreResult};
 
 /// Entry `n` takes a store from format `n` to `n + 1`. A released migration is never edited.
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("schema.sql")];
-const FORMAT: u32 = 1;
+const MIGRATIONS: [&str; FORMAT as usize] =
+    [include_str!("schema.sql"), include_str!("format2.sql")];
+const FORMAT: u32 = 2;
 
 #[cfg(feature = "test-seams")]
 static SIMULATED_FORMAT: AtomicU32 = AtomicU32::new(FORMAT);

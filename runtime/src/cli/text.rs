@@ -6,8 +6,8 @@ use acc_core::hooks::framed_message;
 use acc_core::operations::{Claimed, Inbox, Released, WorkResult};
 use acc_core::records::{Attention, Summary};
 use acc_core::rules::{
-    ClaimRow, Delta, History, InboxEntry, InboxMessage, Page, Pruned, Sent, SessionRow, Status,
-    Synced,
+    ClaimRow, Delta, ForcedRelease, History, InboxEntry, InboxMessage, Page, Pruned, Sent,
+    SessionRow, Status, Synced,
 };
 use acc_core::text::{count, one_line, span};
 use acc_core::vocabulary::{Obligation, Presence, ReceiptState};
@@ -26,8 +26,16 @@ pub(super) fn status(status: &Status) -> String {
     let claims = status.claims.iter().map(|row| claim_row(row, status.now));
     let sessions = section("Sessions", status.participants.iter().map(session_row));
     let claims = section("Claims", claims);
+    let forced = status.forced_releases.iter();
+    let forced = section(
+        "Released by force",
+        forced.map(|row| forced_row(row, status.now)),
+    );
     let attention = section("Attention", status.attention.iter().map(attention_row));
-    format!("{}\n{sessions}{claims}{attention}", status.headline())
+    format!(
+        "{}\n{sessions}{claims}{forced}{attention}",
+        status.headline()
+    )
 }
 
 pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
@@ -177,6 +185,13 @@ fn claim_row(row: &ClaimRow, now: Timestamp) -> [Cell; 5] {
         (PLAIN, format!("{}, {}", row.mode, row.enforcement)),
         (PLAIN, format!("{} left", span(row.expires_at.since(now)))),
         (FAINT, row.claim_id.to_string()),
+    ]
+}
+
+fn forced_row(row: &ForcedRelease, now: Timestamp) -> [Cell; 2] {
+    [
+        (WARNING, format!("{} ago", span(now.since(row.released_at)))),
+        (PLAIN, row.describe()),
     ]
 }
 

@@ -5,6 +5,7 @@
 //! from what a client says about itself. No store is opened before the first call, so a client can
 //! always list the tools.
 
+mod batches;
 mod role;
 mod stdio;
 mod tools;
@@ -34,6 +35,8 @@ use crate::managed;
 use crate::printer::{Printer, Report};
 
 const VERSIONS: &[ProtocolVersion] = &[
+    ProtocolVersion::V_2024_11_05,
+    ProtocolVersion::V_2025_03_26,
     ProtocolVersion::V_2025_06_18,
     ProtocolVersion::V_2025_11_25,
     ProtocolVersion::V_2026_07_28,

@@ -122,5 +122,17 @@ impl Role {
 pub(super) fn workspace(host: &Host<'_>) -> Result<Workspace> {
     let directory = host.environment.os("ACC_MCP_WORKSPACE");
     let directory = directory.map_or(Path::new("."), Path::new);
+    let hint = "set `ACC_MCP_WORKSPACE` to the absolute path of your project";
+    let start = match Workspace::start(directory, host.environment) {
+        Ok(start) => start,
+        Err(error) if host.environment.os("ACC_WORKSPACE_ROOT").is_some() => return Err(error),
+        Err(error) => return Err(error.hint(hint)),
+    };
+    // Desktop clients start their servers in `/`, where no peer would ever look for this session.
+    if start.parent().is_none() && directory.is_relative() {
+        return Err(
+            Error::usage("this server was started in `/`, which is not a project").hint(hint),
+        );
+    }
     Workspace::discover(directory, None, host.environment)
 }

@@ -98,7 +98,7 @@ impl Tool {
         schema.retain(|key, _| key != "title" && key != "$schema");
         let hints = ToolAnnotations::new()
             .read_only(matches!(self.name, "acc_status" | "acc_sync"))
-            .destructive(false)
+            .destructive(matches!(self.name, "acc_release" | "acc_finish"))
             .open_world(false);
         rmcp::model::Tool::new(self.name, description, schema).with_annotations(hints)
     }

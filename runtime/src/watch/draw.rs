@@ -17,6 +17,7 @@ use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
 use super::view::{OpenThread, View};
 
 const MAX_COLUMN_WIDTH: u16 = 28;
+const MAX_FORCED_RELEASES: usize = 3;
 
 pub(super) fn screen(frame: &mut Frame<'_>, view: &mut View, has_colour: bool) {
     let (line, rest) = (Constraint::Length(1), Constraint::Fill(1));
@@ -27,7 +28,8 @@ pub(super) fn screen(frame: &mut Frame<'_>, view: &mut View, has_colour: bool) {
         draw_thread(frame, middle, open_thread, view.status.now);
         "up/down scroll   esc back   q quit"
     } else {
-        draw_panes(frame, middle, view);
+        let below = draw_forced_releases(frame, middle, view);
+        draw_panes(frame, below, view);
         "up/down move   enter read thread   tab next list   q quit"
     };
     frame.render_widget(keys.dim(), bottom);
@@ -36,6 +38,24 @@ pub(super) fn screen(frame: &mut Frame<'_>, view: &mut View, has_colour: bool) {
             cell.fg = Color::Reset;
         }
     }
+}
+
+/// Draws the newest forced releases, if there are any, and returns the area below them.
+fn draw_forced_releases(frame: &mut Frame<'_>, area: Rect, view: &View) -> Rect {
+    let (releases, now) = (&view.status.forced_releases, view.status.now);
+    if releases.is_empty() {
+        return area;
+    }
+    let mut lines = Vec::new();
+    for release in releases.iter().take(MAX_FORCED_RELEASES) {
+        let age = format!("{}  ", format_duration(now.since(release.released_at)));
+        lines.push(Line::from(vec![age.yellow(), escaped(&release.describe())]));
+    }
+    let height = Constraint::Length(u16::try_from(lines.len() + 1).unwrap_or(u16::MAX));
+    let [top, below] = Layout::vertical([height, Constraint::Fill(1)]).areas(area);
+    let block = titled_block(&format!("Released by force ({})", releases.len()));
+    frame.render_widget(Paragraph::new(lines).block(block), top);
+    below
 }
 
 fn draw_panes(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
