@@ -111,6 +111,21 @@ fn a_config_is_read_as_people_save_it() {
 }
 
 #[test]
+fn a_config_may_have_comments_trailing_commas_and_a_schema() {
+    let stage = Stage::new();
+    let text = r#"// Shared by the team.
+        {
+          "$schema": "https://example.invalid/acc.json",
+          "schemaVersion": 1, /* "workspaceId": "old", */
+          "workspaceId": "team", // Do not change this.
+          "roots": [".",],
+        }"#;
+    stage.write("project/acc.workspace.json", text);
+    assert_eq!(id(&stage, "project/src"), "team");
+    stage.acc(["config", "validate"]).success();
+}
+
+#[test]
 fn a_bad_config_names_its_cause() {
     let stage = Stage::new();
     for (rest, cause) in [
@@ -125,8 +140,7 @@ fn a_bad_config_names_its_cause() {
         ),
         (r#", "requiredAdapters": ["a b"]"#, "not a valid id"),
         (r#", "schemaVersion": 2"#, "only `schemaVersion` 1"),
-        (", // note\n", "line 1 has a comment"),
-        (",", "trailing comma at line 1"),
+        (",\n /* note", "comment block on line 2"),
     ] {
         stage.write(
             "project/acc.workspace.json",

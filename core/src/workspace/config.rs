@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use acc_platform::files;
 use fs_err as fs;
+use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -35,6 +36,9 @@ const RUNTIME_STATE_KEYS: [&str; 9] = [
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
+    /// Editors complete and check a file by the schema that this names.
+    #[serde(rename = "$schema", skip_serializing_if = "Option::is_none")]
+    schema: Option<String>,
     schema_version: u32,
     pub(super) workspace_id: WorkspaceId,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,6 +86,7 @@ impl Config {
     /// Returns a default config for `directory`, with a new workspace id.
     pub fn generate(directory: &Path, world: &dyn World) -> Self {
         Self {
+            schema: None,
             schema_version: 1,
             workspace_id: id::generate("workspace", world),
             display_name: directory.file_name().map(|name| name.display().to_string()),
@@ -116,8 +121,7 @@ impl Config {
         let text = text.trim_start_matches('\u{feff}');
 
         // `--workspace` can name any file, so no error quotes it until it is known to be a config.
-        let document: Value =
-            serde_json::from_str(text).map_err(|error| describe_syntax_error(text, &error))?;
+        let document: Value = parse_to_serde_value(text, &ParseOptions::default())?;
         if let Some(key) = REQUIRED_KEYS.iter().find(|key| document.get(key).is_none()) {
             return Err(format!("it has no `{key}`").into());
         }
@@ -130,7 +134,7 @@ impl Config {
         if document["schemaVersion"] != 1 {
             return Err("this version of acc reads only `schemaVersion` 1".into());
         }
-        let mut config: Self = serde_json::from_str(text)?;
+        let mut config: Self = parse_to_serde_value(text, &ParseOptions::default())?;
         if !(1..=MAX_CONTEXT_BYTES).contains(&config.policy.context_budget_bytes) {
             let cause =
                 format!("`policy.contextBudgetBytes` must be from 1 to {MAX_CONTEXT_BYTES}");
@@ -174,18 +178,6 @@ pub(crate) fn already_exists(file: &Path) -> Error {
     Error::conflict(format!("`{}` exists already", file.display()))
         .hint("edit it, and check it with `acc config validate`")
         .detail("file", file.display().to_string())
-}
-
-/// Describes a JSON syntax error. It points out a comment, which the parser would not name.
-fn describe_syntax_error(text: &str, error: &serde_json::Error) -> String {
-    let (line_number, column) = (error.line(), error.column());
-    if let Some(line) = text.lines().nth(line_number.saturating_sub(1))
-        && column > 0
-        && matches!(line.as_bytes().get(column - 1), Some(b'/' | b'#'))
-    {
-        return format!("line {line_number} has a comment, which JSON does not allow");
-    }
-    error.to_string()
 }
 
 fn resolve_root(file: &Path, root: &str) -> Result<PathBuf, String> {
