@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{
     Capabilities, ChannelRoute, DecodeError, DecodedHook, Dialect, Profile, RunningClient, Site,
-    Wiring,
+    Start, Wiring,
 };
 
 /// An adapter describes one client. [`Adapter::new`] fills in the parts that a client may lack.
@@ -21,8 +21,10 @@ pub struct Adapter {
     pub integration: Integration,
     /// Finds the process and the version of the client that started this hook.
     pub find_running: fn(&Profile, &Environment) -> RunningClient,
-    /// Implements [`Adapter::findings`].
+    /// Finds the problems in the user's own settings, for [`Adapter::findings`].
     pub findings: fn(&Site) -> Vec<Finding>,
+    /// Finds what switches our hooks off, be it the user's, a project's or an administrator's.
+    pub switches: fn(&Site, Start) -> Vec<Finding>,
     /// Implements [`Adapter::placeholders`].
     pub placeholders: fn(&Site) -> Vec<Placeholder>,
     /// Implements [`Adapter::mcp_config`].
@@ -81,6 +83,7 @@ impl Adapter {
             integration,
             find_running: Profile::find_among_ancestors,
             findings: |_| Vec::new(),
+            switches: |_, _| Vec::new(),
             placeholders: |_| Vec::new(),
             mcp_config: |_, _| None,
             transport: None,
@@ -135,8 +138,8 @@ impl Adapter {
     }
 
     /// Reports the client's own settings that keep `acc` from working.
-    pub fn findings(&self, site: &Site) -> Vec<Finding> {
-        (self.findings)(site)
+    pub fn findings(&self, site: &Site, start: Start) -> Vec<Finding> {
+        [(self.switches)(site, start), (self.findings)(site)].concat()
     }
 
     /// Returns the *placeholders*: empty values that an uninstall leaves in place of our entries in an

@@ -6,6 +6,7 @@
 mod adapter;
 mod certification;
 mod dialect;
+mod layers;
 mod profile;
 mod settings;
 mod wake;
@@ -23,6 +24,7 @@ pub use dialect::{
     DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, PayloadNames, ReplyTemplate,
     ToolInput,
 };
+pub use layers::Start;
 pub use profile::{Capability, ConfigDirectory, Profile, RunningClient, programs_on_path};
 pub use wake::ChannelRoute;
 pub use wiring::{

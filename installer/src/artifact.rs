@@ -12,6 +12,8 @@ pub struct Artifact {
     pub(crate) body: Body,
     pub(crate) is_optional: bool,
     pub(crate) is_revocable: bool,
+    /// So many of the first entries are put back even if the artifact is revocable.
+    pub(crate) required_entries: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,6 +82,7 @@ impl Artifact {
             body,
             is_optional: false,
             is_revocable: false,
+            required_entries: 0,
         }
     }
 
@@ -94,6 +97,12 @@ impl Artifact {
     pub fn revocable(mut self) -> Self {
         self.is_revocable = true;
         self
+    }
+
+    /// Marks only the entries after the first `count` as [revocable](Self::revocable).
+    pub fn revocable_after(mut self, count: usize) -> Self {
+        self.required_entries = count;
+        self.revocable()
     }
 
     /// Returns the path at which it is installed.

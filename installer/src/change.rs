@@ -36,6 +36,8 @@ pub enum Note {
     NameTaken,
     /// The file was damaged or edited. It is restored, and a copy is saved at this path.
     Restored(PathBuf),
+    /// The file was written elsewhere. It is replaced or removed, and a copy is saved at this path.
+    Saved(PathBuf),
 }
 
 impl FileChange {
@@ -61,6 +63,11 @@ impl FileChange {
     pub(crate) fn ensure_writable(self) -> Result<Self, Cause> {
         if self.is_needed() {
             disk::check_writable(&self.target())?;
+            if let (Content::File { .. }, Content::File { .. }) = (&self.before, &self.after)
+                && let Some(owner) = files::foreign_owner(&self.target())?
+            {
+                return Err(Cause::ForeignOwner(owner));
+            }
         }
         Ok(self)
     }
@@ -88,7 +95,7 @@ impl FileChange {
         if !self.is_needed() {
             return Ok(());
         }
-        if let Some(Note::Restored(backup)) = &self.note {
+        if let Some(Note::Restored(backup) | Note::Saved(backup)) = &self.note {
             files::create_directories(parent(backup))?;
             files::replace(backup, self.before.bytes())?;
         }

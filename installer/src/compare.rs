@@ -19,6 +19,8 @@ pub struct Options {
     /// A file of ours that was edited or damaged is copied to this directory before it is *restored*,
     /// that is, rewritten. If this is `None`, nothing is restored.
     pub backups: Option<PathBuf>,
+    /// These files are copied there too before they are replaced or removed, although they are owned.
+    pub to_save: Vec<PathBuf>,
     /// If this is set, edited files are restored too. Otherwise only damaged ones are.
     pub restores_edits: bool,
     /// The user did not ask for this plan, so an [`Artifact::revocable`] that they deleted stays deleted.
@@ -56,7 +58,9 @@ pub(crate) fn plan_artifact(
         }
         Body::Link(target) => (Kind::Link, plan_link(path, target, owned)),
         Body::Entries(format, entries) => {
-            return plan_entries(path, *format, owned, entries, stays_deleted, options);
+            let revocable = &entries[artifact.required_entries..];
+            let left_out = if stays_deleted { revocable } else { &[] };
+            return plan_entries(path, *format, owned, entries, left_out, options);
         }
     };
     match planned {
@@ -87,9 +91,7 @@ fn plan_file(
             (None, _) => return Err(Cause::NotOwned),
             (Some(owned), _) if owned.matches(&change.before) => _ = sha256.insert(digest(old)),
             (_, Some(backups)) if options.restores_edits || is_damaged(path, old) => {
-                let name = path.file_name().unwrap_or_default().display();
-                let backup = backups.join(format!("{}-{name}", &digest(old)[..8]));
-                change.note = Some(Note::Restored(backup));
+                change.note = Some(Note::Restored(backup_path(backups, path, old)));
             }
             _ => {
                 change.note = Some(Note::Edited);
@@ -102,6 +104,12 @@ fn plan_file(
     let bytes = bytes.to_owned();
     change.after = Content::File { bytes, mode };
     change.ensure_writable()
+}
+
+/// Returns where to save a copy of the file at `path`, which holds `bytes`.
+pub(crate) fn backup_path(backups: &Path, path: &Path, bytes: &[u8]) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().display();
+    backups.join(format!("{}-{name}", &digest(bytes)[..8]))
 }
 
 /// Plans to create a link. It may replace only a link that the installation made.
@@ -126,7 +134,7 @@ pub(crate) fn plan_undo(
         Owned::File { .. } => Kind::File,
         Owned::Link { .. } => Kind::Link,
         Owned::Merge(old) => {
-            return plan_entries(path, old.format, Some(owned), &[], false, options);
+            return plan_entries(path, old.format, Some(owned), &[], &[], options);
         }
     };
     let mut change = FileChange::keep(path, kind, Content::Absent, Some(owned));
@@ -151,14 +159,14 @@ fn is_damaged(path: &Path, bytes: &[u8]) -> bool {
     bytes.is_empty() || bytes.contains(&0) || !parses
 }
 
-/// Plans to add the `wanted` entries and to remove the other `owned` ones. With `stays_deleted`, an
-/// owned entry that the user has deleted is not added again.
+/// Plans to add the `wanted` entries and to remove the other `owned` ones. An owned entry that
+/// the user has deleted is not added again if it is among `stay_deleted`.
 fn plan_entries(
     path: &Path,
     format: Format,
     owned: Option<&Owned>,
     wanted: &[Entry],
-    stays_deleted: bool,
+    stay_deleted: &[Entry],
     options: &Options,
 ) -> Result<FileChange, Cause> {
     let before = disk::read(path, Kind::Merge)?;
@@ -197,7 +205,9 @@ fn plan_entries(
     for entry in wanted {
         let (presence, was_owned) = (editor.find(entry)?, owned.contains(entry));
         match presence {
-            Presence::Absent if !(was_owned && stays_deleted) => editor.add(entry)?,
+            Presence::Absent if !(was_owned && stay_deleted.contains(entry)) => {
+                editor.add(entry)?
+            }
             Presence::Edited => change.note = Some(Note::Edited),
             Presence::Absent | Presence::Present => {}
         }

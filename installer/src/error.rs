@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use acc_platform::files::ForeignOwner;
+
 /// A file is read only if it has at most this many bytes.
 pub const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -49,6 +51,9 @@ pub enum Cause {
         /// This is the name or the uid of its owner.
         owner: String,
     },
+    /// Its replacement could not be given the same owner or group.
+    #[error("cannot be replaced without changing who may use it: {0}")]
+    ForeignOwner(ForeignOwner),
     /// It has other hard links, and replacing it would separate it from them.
     #[error("has other hard links, which would keep its old content")]
     HardLinked,

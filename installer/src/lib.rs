@@ -32,6 +32,7 @@ mod edit;
 mod error;
 mod ownership;
 mod plan;
+mod recognise;
 
 pub use artifact::{Artifact, Entry, Format, Kind};
 pub use change::{FileChange, Note};
@@ -41,3 +42,4 @@ pub use edit::read;
 pub use error::{Cause, Error, MAX_FILE_BYTES};
 pub use ownership::Ownership;
 pub use plan::{Directories, Plan};
+pub use recognise::{Compare, Likeness};

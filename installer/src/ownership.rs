@@ -91,6 +91,17 @@ impl Ownership {
         self.directories = self.directories.iter().map(|path| moved(path)).collect();
     }
 
+    /// Takes the directories between `top` and each owned file as created, so that a plan removes
+    /// those which it leaves empty.
+    pub fn adopt_directories(&mut self, top: &Path) {
+        for path in self.artifacts.keys() {
+            let above = path.ancestors().skip(1);
+            let below_top = above.take_while(|each| each.starts_with(top) && *each != top);
+            let real = below_top.take_while(|each| !each.is_symlink());
+            self.directories.extend(real.map(Path::to_owned));
+        }
+    }
+
     /// Returns whether anything is owned at `path`.
     pub fn has(&self, path: &Path) -> bool {
         self.artifacts.contains_key(path)
@@ -106,6 +117,16 @@ impl Ownership {
             Some(owned) => self.artifacts.insert(path.to_owned(), owned.clone()),
             None => self.artifacts.remove(path),
         };
+    }
+}
+
+impl OwnedEntries {
+    pub(crate) fn new(format: Format) -> Self {
+        Self {
+            format,
+            entries: Vec::new(),
+            extra: ExtraEdits::default(),
+        }
     }
 }
 

@@ -7,9 +7,9 @@ use acc_platform::paths;
 use acc_platform::test_seams::checkpoint;
 
 use crate::artifact::Body;
-use crate::compare::{plan_artifact, plan_undo};
+use crate::compare::{backup_path, plan_artifact, plan_undo};
 use crate::ownership::Owned;
-use crate::{Artifact, Cause, Content, Error, FileChange, Options, Ownership, disk, edit};
+use crate::{Artifact, Cause, Content, Error, FileChange, Note, Options, Ownership, disk, edit};
 
 /// A change for every path that is wanted or owned. Each file is known to parse and to be writable.
 #[derive(Debug, Clone)]
@@ -54,7 +54,14 @@ impl Plan {
         }
         changes.sort_by(|one, other| one.path.cmp(&other.path));
 
-        for change in &changes {
+        for change in &mut changes {
+            if let Some(backups) = &options.backups
+                && change.is_needed()
+                && options.to_save.contains(&change.path)
+            {
+                let backup = backup_path(backups, &change.path, change.before.bytes());
+                change.note = Some(Note::Saved(backup));
+            }
             let (path, note, is_needed) = (change.path.display(), &change.note, change.is_needed());
             log::debug!("planned `{path}` (changes: {is_needed}, note: {note:?})");
             intent.is_unfinished |= is_needed;

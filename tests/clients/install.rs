@@ -122,13 +122,13 @@ fn with_no_client_the_runtime_is_installed_and_mcp_is_offered() {
 }
 
 #[test]
-fn a_client_is_run_for_its_version_once_and_a_silent_one_is_still_installed() {
+fn a_client_without_a_package_is_run_for_its_version_and_a_silent_one_is_still_installed() {
     let mut context = TestContext::new().with_clients(&["grok"]);
     context.run("install").success().prints("Grok 9.3.0");
     context.run("doctor").success().prints("Grok 9.3.0");
     assert_eq!(
         fs::read_to_string(context.root().join("ran")).unwrap(),
-        "grok\n"
+        "grok\ngrok\n"
     );
 
     context.program(&context.root().join("bin/kimi"), "sleep 1000");

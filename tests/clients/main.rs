@@ -10,6 +10,8 @@ mod faults;
 mod grok;
 mod install;
 mod machine;
+mod owners;
 mod refresh;
 mod shells;
+mod switches;
 mod uninstall;

@@ -63,6 +63,7 @@ impl TestContext {
         context.set("TMPDIR", context.root.join("tmp"));
         context.set("LANG", "C.UTF-8");
         context.set("GIT_CONFIG_NOSYSTEM", "1");
+        context.set("ACC_TEST_SYSTEM_ROOT", context.root.clone());
         context
     }
 

@@ -15,14 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::profile::{DIALECT, PROFILE};
+use super::switches;
 use crate::{settings, wake};
-
-/// An organisation's administrator puts settings here, and they override all others.
-const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/ClaudeCode/managed-settings.json"
-} else {
-    "/etc/claude-code/managed-settings.json"
-};
 
 /// In this permission mode, the client runs every tool without asking its user.
 const BYPASS_MODE: &str = "bypassPermissions";
@@ -97,7 +91,7 @@ impl Endpoint {
     /// an explicit `accept` from the user or their organisation. One from the project is not enough.
     fn check_settings(&self) -> Result<(), WakeRefusal> {
         // The files are in order of precedence. Like the client, we ignore one that cannot be read.
-        let managed = settings::read(MANAGED_SETTINGS.as_ref(), Format::Json);
+        let managed = switches::managed_settings();
         let (mut local, mut shared) = (Value::Null, Value::Null);
         if let Some(project) = &self.project {
             local = settings::read(&project.join(".claude/settings.local.json"), Format::Json);
@@ -106,13 +100,14 @@ impl Endpoint {
         let user = settings::read(&self.user_settings, Format::Json);
 
         let mut mode = self.mode.as_deref();
-        for file in [&managed, &local, &shared, &user] {
+        for file in managed.iter().chain([&local, &shared, &user]) {
             if file.get(INBOUND_KEY).is_some_and(|value| value != "accept") {
                 return Err(wake::rejected("`crossSessionInbound` is not `accept`"));
             }
             mode = mode.or(file["permissions"]["defaultMode"].as_str());
         }
-        let is_accepted = managed[INBOUND_KEY] == "accept" || user[INBOUND_KEY] == "accept";
+        let mut deciding = managed.iter().chain([&user]);
+        let is_accepted = deciding.any(|file| file[INBOUND_KEY] == "accept");
         if mode == Some(BYPASS_MODE) && !is_accepted {
             return Err(wake::rejected("the session bypasses permissions"));
         }

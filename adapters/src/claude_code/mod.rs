@@ -7,6 +7,7 @@
 mod channel;
 mod inbox;
 mod profile;
+mod switches;
 
 use std::path::{Path, PathBuf};
 
@@ -18,13 +19,12 @@ use serde_json::json;
 
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{Adapter, Profile, RunningClient, Site, Wiring, settings};
-use profile::{DIALECT, PLUGIN_ID, PROFILE};
-
-const SETTINGS_FILE: &str = "settings.json";
+use profile::{DIALECT, PROFILE, SETTINGS_FILE};
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
     findings,
+    switches: switches::findings,
     mcp_config: |root, home| Some((state_file(root, home), Format::Json)),
     transport: Some(&inbox::InboxSocket),
     channel_route: Some(&channel::ROUTE),
@@ -62,7 +62,8 @@ fn announced_version(environment: &Environment) -> Option<Version> {
 
 fn wiring(site: &Site) -> Wiring {
     let manifest = json!({"name": "acc", "description": "Coordination with other coding sessions"});
-    // With `args` the client uses no shell, and a missing or crashing program blocks nothing.
+    // Without a shell, the client would show an error at every hook wherever this directory is
+    // shared with a machine that lacks the runtime, such as a container.
     let hooks = DIALECT.hooks_file(&json!({
         "type": "command",
         "command": site.hook,
@@ -114,13 +115,6 @@ fn findings(site: &Site) -> Vec<Finding> {
         }
     };
     let mut findings = Vec::new();
-    if config["disableAllHooks"] == true {
-        findings.push(settings::hooks_disabled("disableAllHooks", &file));
-    }
-    if config["enabledPlugins"][PLUGIN_ID] == false {
-        let setting = format!("enabledPlugins.{PLUGIN_ID}");
-        findings.push(settings::hooks_disabled(&setting, &file));
-    }
     let inbound = config["crossSessionInbound"].as_str();
     if site.is_live && site.channel.is_none() && inbound.is_some_and(|value| value != "accept") {
         let problem = format!(

@@ -10,6 +10,8 @@ use crate::{
 /// The client gives this id to a plugin named `acc` in its skills directory.
 pub(super) const PLUGIN_ID: &str = "acc@skills-dir";
 
+pub(super) const SETTINGS_FILE: &str = "settings.json";
+
 pub(super) static PROFILE: Profile = Profile {
     id: "claude_code",
     name: "Claude Code",

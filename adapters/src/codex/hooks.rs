@@ -1,9 +1,11 @@
-//! This module defines our groups in Codex's `hooks.json`, and checks whether the user trusts them.
+//! This module defines our groups of hooks, chooses their file, and checks whether the user trusts them.
 //! That file lists *groups* under each event, and each of ours holds one hook.
 //!
 //! Codex silently skips a hook until the user has *trusted* it, which means approved it in Codex. It keeps
 //! a trust record for each hook in `config.toml`, which we read but never write. The record's key is made
 //! of the hook's file, event and position, and the record holds a hash of the hook's definition.
+
+use std::path::PathBuf;
 
 use acc_core::Finding;
 use acc_installer::{Format, Placeholder};
@@ -19,7 +21,81 @@ use crate::{EventKind, Site, settings};
 /// The client warns at each start if the `SessionEnd` hook has a longer timeout than this.
 const SESSION_END_TIMEOUT_SECONDS: u32 = 3;
 
-/// Returns our group for one event, as it is written to `hooks.json`.
+/// Codex reads hooks from two files, in the same shape, and warns at each start if both have some.
+pub(super) struct HookFile {
+    pub(super) path: PathBuf,
+    pub(super) format: Format,
+    name: &'static str,
+    settings: Value,
+}
+
+impl HookFile {
+    /// Returns the file that has our hooks, since they would lose their trust if they moved. New
+    /// hooks go in `hooks.json`, unless the user's own are in `config.toml` alone.
+    pub(super) fn choose(site: &Site) -> Self {
+        let [json, toml] = Self::both(site);
+        if json.handlers().any(is_ours) {
+            return json;
+        }
+        let is_toml_alone = toml.handlers().count() > 0 && json.handlers().count() == 0;
+        if is_toml_alone || toml.handlers().any(is_ours) {
+            return toml;
+        }
+        json
+    }
+
+    fn both(site: &Site) -> [Self; 2] {
+        [(HOOKS_FILE, Format::Json), (CONFIG_FILE, Format::Toml)].map(|(name, format)| {
+            let path = site.root.join(name);
+            Self {
+                settings: settings::read(&path, format),
+                path,
+                format,
+                name,
+            }
+        })
+    }
+
+    fn groups(&self, event: &str) -> &[Value] {
+        let groups = self.settings["hooks"][event].as_array();
+        groups.map_or(&[], Vec::as_slice)
+    }
+
+    fn handlers(&self) -> impl Iterator<Item = &Value> {
+        let events = self.settings["hooks"].as_object().into_iter().flatten();
+        let groups = events.flat_map(|(event, _)| self.groups(event));
+        groups.flat_map(|group| group["hooks"].as_array().into_iter().flatten())
+    }
+
+    /// Returns the position of the first group that is `ours`, however it spells the program's path.
+    fn position(&self, event: &str, ours: &Value) -> Option<usize> {
+        self.groups(event).iter().position(|group| {
+            let (handler, mut respelt) = (&group["hooks"][0], ours.clone());
+            respelt["hooks"][0]["command"] = handler["command"].clone();
+            is_ours(handler) && *group == respelt
+        })
+    }
+}
+
+fn is_ours(handler: &Value) -> bool {
+    let command = handler["command"].as_str();
+    command.is_some_and(|command| command.contains("/bin/acc-hook"))
+}
+
+/// Reports that our hooks alone are the reason why the client warns of two files.
+pub(super) fn second_file(site: &Site) -> Option<Finding> {
+    let files = HookFile::both(site);
+    if files.iter().any(|file| file.handlers().count() == 0) {
+        return None;
+    }
+    let ours = files.iter().find(|file| file.handlers().all(is_ours))?;
+    let path = ours.path.display();
+    let problem = format!("the client warns of hooks in two files, and `{path}` has only acc's");
+    let next_step = "to move them, uninstall and install `--adapter codex`, and trust them again";
+    Some(Finding::new("hooks_in_two_files", problem, next_step))
+}
+
+/// Returns our group for one event, as it is written to the file.
 pub(super) fn group(site: &Site, kind: EventKind) -> Value {
     let timeout = match kind {
         EventKind::SessionEnd => SESSION_END_TIMEOUT_SECONDS,
@@ -31,15 +107,17 @@ pub(super) fn group(site: &Site, kind: EventKind) -> Value {
 }
 
 /// Reports our hooks that are installed but not trusted or not enabled.
-pub(super) fn untrusted(site: &Site, hooks: &Value, config: &Value) -> Option<Finding> {
+pub(super) fn untrusted(site: &Site, config: &Value) -> Option<Finding> {
+    let file = HookFile::choose(site);
     let mut skipped = Vec::new();
     for &(event, kind, _) in DIALECT.events {
         let ours = group(site, kind);
-        let Some(index) = groups(hooks, event).position(|each| *each == ours) else {
+        let exact = file.groups(event).iter().position(|each| *each == ours);
+        let Some(index) = exact.or_else(|| file.position(event, &ours)) else {
             continue;
         };
-        let hash = hash(event, &ours);
-        let mut records = trust_records(site, config, event, index).into_iter();
+        let hash = hash(event, &file.groups(event)[index]);
+        let mut records = trust_records(site, &file, config, event, index).into_iter();
         if !records.any(|record| record["trusted_hash"] == hash && record["enabled"] != false) {
             skipped.push(event);
         }
@@ -57,19 +135,17 @@ pub(super) fn untrusted(site: &Site, hooks: &Value, config: &Value) -> Option<Fi
 /// Returns the empty groups that an uninstall must leave in place of ours. One is needed wherever a trusted
 /// hook of the user's follows ours, since that hook would move up and no longer match its trust record.
 pub(super) fn placeholders(site: &Site) -> Vec<Placeholder> {
-    let path = site.root.join(HOOKS_FILE);
-    let hooks = settings::read(&path, Format::Json);
+    let file = HookFile::choose(site);
     let config = settings::read(&site.root.join(CONFIG_FILE), Format::Toml);
     let mut placeholders = Vec::new();
     for &(event, kind, _) in DIALECT.events {
-        let ours = group(site, kind);
-        let Some(index) = groups(&hooks, event).position(|each| *each == ours) else {
+        let Some(index) = file.position(event, &group(site, kind)) else {
             continue;
         };
-        let mut later = index + 1..groups(&hooks, event).count();
-        if later.any(|index| !trust_records(site, &config, event, index).is_empty()) {
+        let mut later = index + 1..file.groups(event).len();
+        if later.any(|index| !trust_records(site, &file, &config, event, index).is_empty()) {
             placeholders.push(Placeholder {
-                path: path.clone(),
+                path: file.path.clone(),
                 at: vec!["hooks".to_owned(), event.to_owned()],
                 value: json!({"hooks": []}),
             });
@@ -78,19 +154,21 @@ pub(super) fn placeholders(site: &Site) -> Vec<Placeholder> {
     placeholders
 }
 
-fn groups<'a>(hooks: &'a Value, event: &str) -> impl Iterator<Item = &'a Value> {
-    hooks["hooks"][event].as_array().into_iter().flatten()
-}
-
 /// Returns the trust records of the hooks in the group at `index`.
-fn trust_records<'a>(site: &Site, config: &'a Value, event: &str, index: usize) -> Vec<&'a Value> {
+fn trust_records<'a>(
+    site: &Site,
+    file: &HookFile,
+    config: &'a Value,
+    event: &str,
+    index: usize,
+) -> Vec<&'a Value> {
     // The client resolves symbolic links in `CODEX_HOME` but not in the default `~/.codex`, so a key
     // can have the path as written or as resolved. If resolving fails, only the written path is tried.
     let mut roots = vec![site.root.clone()];
     roots.extend(fs::canonicalize(&site.root));
     let mut found = Vec::new();
     for root in roots {
-        let (file, event) = (root.join(HOOKS_FILE), event.to_snake_case());
+        let (file, event) = (root.join(file.name), event.to_snake_case());
         let prefix = format!("{}:{event}:{index}:", file.display());
         let records = config["hooks"]["state"].as_object().into_iter().flatten();
         let matching = records.filter(|(key, _)| key.starts_with(&prefix));

@@ -1,12 +1,13 @@
 //! This is the adapter for Codex.
 //!
-//! Our hooks are appended to the user's `hooks.json`. Codex runs a hook only once the user has
-//! approved it, and remembers that by the hook's definition and position. Installing a plugin would
-//! spare us that edit, but the user would have to approve it again whenever the skill changed.
+//! Our hooks are appended to the user's own. Codex runs a hook only once the user has
+//! approved it, and remembers that by the hook's definition, file and position. Installing a plugin
+//! would spare us that edit, but the user would have to approve it again whenever the skill changed.
 
 mod daemon;
 mod hooks;
 mod profile;
+mod switches;
 
 use acc_core::{Environment, Finding};
 use acc_installer::{Artifact, Entry, Format};
@@ -14,11 +15,13 @@ use serde_json::{Value, json};
 
 use crate::wiring::{ALLOWED_COMMANDS, is_plain_word, shell_word};
 use crate::{Adapter, Profile, RunningClient, Site, Wiring, settings};
+use hooks::HookFile;
 use profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
     findings,
+    switches: switches::findings,
     placeholders: hooks::placeholders,
     mcp_config: |root, _| Some((root.join(CONFIG_FILE), Format::Toml)),
     transport: Some(&daemon::DaemonQueue),
@@ -43,8 +46,12 @@ fn wiring(site: &Site) -> Wiring {
         // edited it.
         entries.push(entry.marked(&[&shell_word(&site.hook)]));
     }
-    let hooks = Artifact::entries(site.root.join(HOOKS_FILE), Format::Json, entries);
-    let mut wiring = Wiring::new([hooks, site.skill("skills/acc")]);
+    let mut wiring = Wiring::new([site.skill("skills/acc")]);
+    let hooks = HookFile::choose(site);
+    if hooks.format == Format::Json {
+        let artifact = Artifact::entries(hooks.path, Format::Json, entries.drain(..));
+        wiring.artifacts.push(artifact);
+    }
 
     // Codex never applies an allow rule to a program whose path needs shell quotes, so none is
     // written then.
@@ -59,11 +66,14 @@ fn wiring(site: &Site) -> Wiring {
     }
 
     // If the file cannot be read, the installer reports that, with the lines to add by hand.
-    let file = site.root.join(CONFIG_FILE);
+    let (file, hook_count) = (site.root.join(CONFIG_FILE), entries.len());
     if let Some(grant) = sandbox_grant(site, &settings::read(&file, Format::Toml)) {
-        let grant = Artifact::entries(file, Format::Toml, [grant]);
-        wiring.artifacts.push(grant.revocable());
+        entries.push(grant);
         wiring.opens_sandbox = true;
+    }
+    if !entries.is_empty() {
+        let artifact = Artifact::entries(file, Format::Toml, entries);
+        wiring.artifacts.push(artifact.revocable_after(hook_count));
     }
     wiring
 }
@@ -88,14 +98,9 @@ fn findings(site: &Site) -> Vec<Finding> {
         return Vec::new();
     };
     let hooks = settings::read(&hooks_file, Format::Json);
-    let mut findings = Vec::from_iter(hooks::untrusted(site, &hooks, &config));
+    let mut findings = Vec::from_iter(hooks::untrusted(site, &config));
+    findings.extend(hooks::second_file(site));
     findings.extend(settings::byte_order_mark(&hooks_file));
-    for feature in ["hooks", "codex_hooks"] {
-        if config["features"][feature] == false {
-            let setting = format!("features.{feature}");
-            findings.push(settings::hooks_disabled(&setting, &config_file));
-        }
-    }
     if let Some(top) = hooks.as_object()
         && top.keys().any(|key| key != "hooks" && key != "description")
     {

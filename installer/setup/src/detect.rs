@@ -1,12 +1,13 @@
 //! Finds each client's program on `PATH` and its version, and the start-up files of the user's shell.
 //!
 //! Some clients take two seconds to print their version. A client is therefore run only if its
-//! package's files do not give the version, and no earlier install has recorded it.
+//! package's files do not give the version. It is then run each time, because a version manager's
+//! shim stays the same when the client behind it is upgraded.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use acc_adapters::Adapter;
 use acc_core::Environment;
@@ -24,12 +25,10 @@ pub(crate) struct DetectedClient {
     /// The path at which the program was found on `PATH`, if it was.
     pub(crate) program: Option<PathBuf>,
     pub(crate) version: Option<Version>,
-    /// The program's size and modification time, if it had to be run to learn the version.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    probed: Option<(u64, i64)>,
 }
 
-/// Looks for the clients of all `adapters` in parallel. `earlier` holds the results of past searches.
+/// Looks for the clients of all `adapters` in parallel. `earlier` holds the results of past searches,
+/// which stand in for a client that does not answer.
 pub(crate) fn detect(
     adapters: &[&'static Adapter],
     earlier: &[&DetectedClient],
@@ -60,12 +59,8 @@ impl DetectedClient {
         };
         found.read_version_from_files(adapter);
         if let (Some(program), None) = (&found.program, &found.version) {
-            found.probed = size_and_time(program);
-            let mut same_program = earlier.iter().filter(|old| old.program == found.program);
-            found.version = match same_program.find(|old| old.probed == found.probed) {
-                Some(old) if old.version.is_some() => old.version.clone(),
-                _ => ask_version(program, environment),
-            };
+            let known = earlier.iter().find(|old| old.program == found.program);
+            found.version = ask_version(program, environment).or_else(|| known?.version.clone());
         }
         found
     }
@@ -78,15 +73,6 @@ impl DetectedClient {
             self.version = Some(version);
         }
     }
-}
-
-/// Returns the program's size and modification time, which show later whether it must be asked for its
-/// version again. An error gives `None`, because the result only saves time.
-fn size_and_time(program: &Path) -> Option<(u64, i64)> {
-    let metadata = program.metadata().ok()?;
-    let modified = metadata.modified().unwrap_or(UNIX_EPOCH);
-    let time = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
-    Some((metadata.len(), time.as_secs().cast_signed()))
 }
 
 fn ask_version(program: &Path, environment: &Environment) -> Option<Version> {

@@ -28,6 +28,9 @@ pub(crate) struct Installation {
     pub(crate) allow_rules: bool,
     #[serde(flatten)]
     pub(crate) owned: Ownership,
+    /// These files were adopted just now and may hold edits, so a copy is saved before they change.
+    #[serde(skip)]
+    pub(crate) to_save: Vec<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -97,6 +100,9 @@ impl Problem {
             Cause::Syntax { .. } => "correct the file",
             Cause::TooLarge => "make the file smaller",
             Cause::ReadOnly { .. } => "make it writable, or make the change by hand",
+            Cause::ForeignOwner(_) => {
+                "give it to yourself and a group of yours with `chown`, or make the change by hand"
+            }
             Cause::HardLinked => "use a symbolic link instead, or make the change by hand",
             Cause::NotOwned => "move it away, or uninstall the `acc` that wrote it",
             Cause::NotAFile => "move it away",

@@ -7,6 +7,7 @@
 //!
 //! Nothing here prints. Results are report structs, and questions are asked through a callback.
 
+mod adopt;
 mod consent;
 mod detect;
 mod inspect;
@@ -20,6 +21,7 @@ mod reconcile;
 mod record;
 mod repair;
 mod report;
+mod spelling;
 mod uninstall;
 
 pub use consent::WakeRoute;

@@ -13,6 +13,7 @@ use acc_installer::{Cause, Directories, FileChange, Options, Placeholder, Plan};
 use acc_platform::{Attempt, retry};
 use serde::Serialize;
 
+use crate::adopt::Adoption;
 use crate::installation::{Installation, Problem};
 use crate::record::Record;
 
@@ -120,15 +121,20 @@ fn apply(record: &mut Record, all: &mut [Reconciliation]) -> Result<(), Error> {
 
 fn plan(record: &Record, installation: &Installation, goal: Goal) -> Result<Changes, Problem> {
     let (mut wiring, mut placeholders) = (Wiring::default(), Vec::new());
+    let mut installation = installation.clone();
     if let Some(adapter) = installation.adapter() {
-        let site = record.site(installation)?;
+        let site = record.site(&installation)?;
         placeholders = adapter.placeholders(&site);
         if goal != Goal::Uninstall {
             wiring = adapter.wiring(&site);
+            let adoption = Adoption::new(adapter, &site, &installation.home);
+            adoption.adopt(&mut installation, true);
+            adoption.respell(&mut wiring.artifacts);
         }
     }
     let options = Options {
         backups: Some(record.machine.layout.backups()),
+        to_save: installation.to_save,
         is_unattended: goal == Goal::Refresh,
         restores_edits: goal == Goal::Reset,
         placeholders,

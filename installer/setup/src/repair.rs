@@ -59,7 +59,7 @@ pub fn repair(
     for file in links.iter().chain(files).filter(|file| file.is_needed()) {
         let restored = format!("restored `{}`", file.path.display());
         repaired.push(match &file.note {
-            Some(Note::Restored(copy)) => {
+            Some(Note::Restored(copy) | Note::Saved(copy)) => {
                 format!("{restored}, and saved a copy as `{}`", copy.display())
             }
             _ => restored,

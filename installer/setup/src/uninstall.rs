@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use acc_adapters::Adapter;
 use acc_core::Error;
 use acc_core::delivery::bindings::Bindings;
-use acc_installer::{Cause, FileChange, Options, Ownership, Plan};
+use acc_installer::{FileChange, Options, Ownership, Plan};
 use fs_err as fs;
 
+use crate::adopt::{Adoption, Hooks};
 use crate::installation::Installation;
 use crate::link::CommandLink;
 use crate::reconcile::{Goal, reconcile};
@@ -33,19 +34,21 @@ pub struct UninstallOptions<'a> {
 /// Uninstalls from the chosen clients. A problem with one client's files is part of the report.
 pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport, Error> {
     let (machine, layout) = (home.machine, home.machine.layout);
-    // With no data home and no named client there is nothing to do, so not even a lock is created.
-    let dry_run = options.dry_run || (options.adapters.is_empty() && !layout.root.exists());
-    let mut record = Record::open(dry_run, machine)?;
-    for id in options.adapters {
-        if let Some(adapter) = acc_adapters::find(id) {
-            adopt_unrecorded_files(adapter, home, &mut record);
-        }
-    }
-
     let is_chosen = |each: &Installation| {
         (options.adapters.is_empty() || options.adapters.contains(&each.adapter_id))
             && (options.purge || home.covers(&each.home))
     };
+    // If there is nothing to do, not even a lock is created.
+    let mut record = Record::read(machine)?;
+    adopt_all(options, home, &mut record);
+    let has_work = !record.select(is_chosen).is_empty()
+        || (options.adapters.is_empty() && layout.root.exists());
+    let dry_run = options.dry_run || !has_work;
+    if !dry_run {
+        record = Record::open(false, machine)?;
+        adopt_all(options, home, &mut record);
+    }
+
     let mut leaving = record.select(|each| !each.owned.is_empty() && is_chosen(each));
     let staying = record.select(|each| !each.owned.is_empty() && !is_chosen(each));
     // Consent is withdrawn first, so that waking stops even if a file cannot be changed.
@@ -91,9 +94,30 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     Ok(report)
 }
 
-/// If the record has no installation for this client, adds the files and entries that are exactly as
-/// we would write them, so that they are removed too.
-fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
+/// Adds to the record whatever is ours in the chosen clients' files, so that it is removed.
+fn adopt_all(options: &UninstallOptions, home: &Home, record: &mut Record) {
+    for adapter in acc_adapters::ALL {
+        let id = adapter.profile().id;
+        let is_named = options.adapters.iter().any(|named| named == id);
+        if !is_named && !options.adapters.is_empty() {
+            continue;
+        }
+        for mut installation in record.select(|each| each.adapter_id == id) {
+            // An installation without a site fails when it is planned.
+            if let Ok(site) = record.site(&installation)
+                && (options.purge || home.covers(&installation.home))
+            {
+                Adoption::new(adapter, &site, &installation.home).adopt(&mut installation, false);
+                record.put(installation);
+            }
+        }
+        adopt_unrecorded_files(adapter, is_named, home, record);
+    }
+}
+
+/// Adds our files to the record if it lacks the client. Unless the user named that client, it must
+/// have our hooks for anything to count as ours.
+fn adopt_unrecorded_files(adapter: &Adapter, is_named: bool, home: &Home, record: &mut Record) {
     let mut installation = record.get_or_new(adapter, home);
     if !installation.owned.is_empty() {
         return;
@@ -104,14 +128,18 @@ fn adopt_unrecorded_files(adapter: &Adapter, home: &Home, record: &mut Record) {
     let Ok(site) = record.site(&installation) else {
         return;
     };
-    let artifacts = adapter.wiring(&site).artifacts;
-    // A file with other content at one of our paths may belong to an `acc` with another data home.
-    // That `acc` still needs the files that are the same as ours, so nothing is adopted.
-    let installing = Plan::new(&Ownership::default(), &artifacts, &Options::default());
-    if installing.is_err_and(|error| matches!(error.cause, Cause::NotOwned)) {
-        return;
+    let adoption = Adoption::new(adapter, &site, &home.path);
+    match adoption.hooks {
+        // Where there is a record, an edited file is one that an earlier uninstall chose to keep.
+        Hooks::Ours | Hooks::Copied => {
+            adoption.adopt(&mut installation, !record.machine.layout.record().exists());
+            installation.owned.adopt_directories(&installation.root);
+        }
+        Hooks::Missing if is_named => {
+            installation.owned = Ownership::assume(&adapter.wiring(&site).artifacts);
+        }
+        Hooks::Missing | Hooks::Theirs => return,
     }
-    installation.owned = Ownership::assume(&artifacts);
     let removing = Plan::new(&installation.owned, &[], &Options::default());
     let is_clean = removing.is_ok_and(|plan| !plan.changes().iter().any(FileChange::is_needed));
     if !is_clean {

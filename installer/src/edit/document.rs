@@ -142,6 +142,18 @@ impl Document {
         splices
     }
 
+    /// Removes the sections inside `node`, which would otherwise join the section before it.
+    fn subsection_removal(&self, node: &Node) -> Vec<Splice> {
+        let mut splices = Vec::new();
+        for child in &node.children {
+            if child.form == Form::Section {
+                splices.extend(self.section_removal(child));
+            }
+            splices.extend(self.subsection_removal(child));
+        }
+        splices
+    }
+
     fn line_removal(&self, item: &Node) -> Splice {
         lines::remove(&self.text, item.start..item.span.end, 1)
     }
@@ -213,12 +225,25 @@ impl Editor for Document {
             let elements = &nodes[nodes.len() - 1].children;
             nodes.extend(elements.iter().rfind(|each| each.value() == entry.value));
         }
-        let splices = match placeholder {
+        let node = nodes[nodes.len() - 1];
+        let mut splices = match placeholder {
+            None => self.removal(&nodes),
             Some(value) if self.format != Format::Toml => {
-                vec![(nodes[nodes.len() - 1].span.clone(), value.to_string())]
+                vec![(node.span.clone(), value.to_string())]
             }
-            _ => self.removal(&nodes),
+            Some(value) if node.form != Form::Section => {
+                vec![(node.span.clone(), toml::item(&[], value))]
+            }
+            // The section keeps its header, and gets the placeholder's lines in place of its own.
+            Some(value) => {
+                let text = toml::pairs(value).join(lines::line_break(&self.text));
+                let mut splices = vec![lines::insert_below(&self.text, node.span.end, &text)];
+                splices.extend(node.items().iter().map(|item| self.line_removal(item)));
+                splices
+            }
         };
+        splices.extend(self.subsection_removal(node));
+        splices.sort_by_key(|(range, _)| range.start);
         self.splice(splices)
     }
 

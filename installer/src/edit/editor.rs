@@ -56,6 +56,13 @@ impl ExtraEdits {
         self
     }
 
+    /// Takes the tables and the array that hold `entry` as created, so that they go if left empty.
+    pub(crate) fn assume_created(&mut self, entry: &Entry) {
+        for length in 1..entry.at.len() + usize::from(entry.is_element) {
+            self.created.insert(entry.at[..length].to_owned());
+        }
+    }
+
     pub(super) fn record_final_newline(&mut self, text: &[u8]) {
         self.final_newline = Some(last_line_digest(text));
     }

@@ -3,6 +3,7 @@
 //! A function here that changes the disk has synced the change when it returns, unless it says otherwise.
 
 mod directory;
+mod owner;
 mod replacement;
 
 use std::fs::{DirBuilder, Metadata, Permissions};
@@ -15,6 +16,7 @@ use fs_err::{self as fs, File, OpenOptions};
 use nix::unistd::{AccessFlags, access};
 
 pub use self::directory::{Directory, EntryKind};
+pub use self::owner::{ForeignOwner, foreign_owner};
 pub use self::replacement::{Replacement, replace};
 use crate::paths::parent;
 use crate::test_seams::checkpoint;

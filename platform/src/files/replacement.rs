@@ -12,9 +12,11 @@ use std::path::{Path, PathBuf};
 
 use nix::fcntl::{OFlag, renameat};
 
+use super::owner::{ForeignOwner, group_matters};
 use super::{Directory, PRIVATE, optional, with_path};
 use crate::paths::parent;
 use crate::test_seams::checkpoint;
+use crate::user::GroupId;
 
 /// Replaces the file at `path` with a private one that holds `contents`.
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
@@ -110,8 +112,15 @@ impl<'a> Replacement<'a> {
         draft.write_all(contents)?;
         if let Some(old) = old {
             let (wanted, found) = (old.metadata()?, draft.metadata()?);
-            if (wanted.uid(), wanted.gid()) != (found.uid(), found.gid()) {
-                fchown(&draft, Some(wanted.uid()), Some(wanted.gid()))?;
+            if wanted.uid() != found.uid() {
+                fchown(&draft, Some(wanted.uid()), None)?;
+            }
+            if wanted.gid() != found.gid()
+                && let Err(error) = fchown(&draft, None, Some(wanted.gid()))
+                && group_matters(&wanted)
+            {
+                let cause = ForeignOwner::Group(GroupId::of(&wanted).name());
+                return Err(io::Error::new(error.kind(), cause));
             }
             copy_attributes(old, &draft)?;
         }

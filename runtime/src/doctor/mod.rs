@@ -41,6 +41,7 @@ pub(crate) fn run(
     let home = Home::new(args.home.as_deref(), context.machine())?;
     let confirm = &|question: &str| args.yes || printer.confirm(question);
     let (mut findings, mut repaired) = (Vec::new(), Vec::new());
+    let project = workspace.as_ref().map(|found| found.root.clone()).ok();
     let (workspace, mut error) = match workspace {
         Ok(found) => {
             findings = workspace::check_other_stores(&context.host(), &found);
@@ -54,7 +55,10 @@ pub(crate) fn run(
         None => (&[][..], Vec::new()),
     };
     let mut client_repairs = Vec::new();
-    let clients = Inspector::new(&home, managed::version(context)).and_then(|inspector| {
+    let clients = Inspector::new(&home, managed::version(context)).and_then(|mut inspector| {
+        if let Some(root) = &project {
+            inspector.include_project(root);
+        }
         let inspection = inspector.inspect(required, &reachable)?;
         if !args.repair {
             return Ok(inspection);

@@ -145,6 +145,7 @@ fn client(client: &ClientReport, home: &Home) -> Vec<String> {
 /// another platform did (`inherited`). If neither did, it says what happens without the capability.
 fn evidence(client: &ClientReport, capability: Capability, without_it: &str) -> String {
     match client.capabilities.standing(capability) {
+        _ if client.hooks_off => "off (its hooks do not run)".to_owned(),
         EvidenceLevel::Certified => "certified".to_owned(),
         EvidenceLevel::Inherited => "inherited".to_owned(),
         EvidenceLevel::None => format!("none ({without_it})"),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use acc_adapters::{Adapter, Capabilities, programs_on_path};
+use acc_adapters::{Adapter, Capabilities, Start, programs_on_path};
 use acc_core::Finding;
 use acc_core::delivery::WakePolicy;
 use acc_installer::{FileChange, Note};
@@ -12,16 +12,26 @@ use serde::Serialize;
 
 use super::files::{check_file, check_installation};
 use crate::Home;
+use crate::adopt::{Adoption, Hooks};
 use crate::consent::{Consent, Eligibility, WakeRoute};
 use crate::detect::DetectedClient;
 use crate::reconcile::Reconciliation;
 use crate::record::Record;
 use crate::report::paths_where;
 
+/// A finding with one of these codes means that the client skips our hooks.
+const HOOKS_OFF_CODES: [&str; 4] = [
+    "hooks_disabled",
+    "hooks_untrusted",
+    "hooks_unknown_key",
+    "byte_order_mark",
+];
+
 /// The part of `acc doctor`'s report that is about one client.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the JSON keys explain themselves")]
+#[expect(clippy::struct_excessive_bools, reason = "they are JSON keys")]
 pub struct ClientReport {
     pub adapter_id: &'static str,
     pub display_name: &'static str,
@@ -38,6 +48,8 @@ pub struct ClientReport {
     diagnostics: Vec<String>,
     needs_action: Vec<String>,
     pub capabilities: Capabilities,
+    /// Whether a setting keeps the hooks from running, so that no capability is in effect.
+    pub hooks_off: bool,
     pub delivery_diagnostic: String,
     error: Option<String>,
     owned: OwnedFiles,
@@ -102,20 +114,19 @@ impl<'a> Client<'a> {
         }
     }
 
-    pub(super) fn findings(&self, home: &Home) -> Vec<Finding> {
+    pub(super) fn findings(&self, home: &Home, start: Start) -> Vec<Finding> {
         let install = format!("run `acc install --adapter {}`", self.adapter.profile().id);
         let mut findings = Vec::new();
         let root = home.root_of(self.adapter);
         let mut roots = self.plans.iter().map(|plan| &plan.installation.root);
-        if self.is_present && !roots.any(|known| is_same_place(known, &root)) {
-            let problem = format!("acc is not installed in `{}`", root.display());
-            findings.push(Finding::new("not_installed", problem, &install));
+        if !roots.any(|known| is_same_place(known, &root)) {
+            findings.extend(self.check_unrecorded(home, &install));
         }
         for plan in &self.plans {
             findings.extend(check_installation(plan, self.record.machine.layout));
             // If there is no site, the plan has failed for the same reason and has been reported.
             if let Ok(site) = self.record.site(&plan.installation) {
-                let mut in_settings = self.adapter.findings(&site);
+                let mut in_settings = self.adapter.findings(&site, start);
                 if let Err(problem) = &plan.result {
                     // The file that made the plan fail has been reported too, and once is enough.
                     let path = problem.path().display().to_string();
@@ -124,10 +135,41 @@ impl<'a> Client<'a> {
                 findings.extend(in_settings);
             }
         }
+        findings.extend(self.check_recorded_version(&install));
         if self.consent.policy != WakePolicy::Off {
             findings.extend(self.check_delivery(&install));
         }
         findings
+    }
+
+    /// Reports a client that the record lacks, if it is on `PATH` or has hooks of ours anyway.
+    fn check_unrecorded(&self, home: &Home, install: &str) -> Option<Finding> {
+        let installation = self.record.get_or_new(self.adapter, home);
+        let root = installation.root.display();
+        if let Ok(site) = self.record.site(&installation)
+            && let Hooks::Ours | Hooks::Copied =
+                Adoption::new(self.adapter, &site, &home.path).hooks
+        {
+            let problem = format!("`{root}` has hooks of acc's that were not installed here");
+            let next_step =
+                format!("{install} to make them work, or `acc uninstall` to remove them");
+            return Some(Finding::new("wiring_unrecorded", problem, next_step));
+        }
+        let problem = format!("acc is not installed in `{root}`");
+        let finding = Finding::new("not_installed", problem, install);
+        self.is_present.then_some(finding)
+    }
+
+    /// Finds a recorded version that is out of date, where no file tells a hook the real one.
+    fn check_recorded_version(&self, install: &str) -> Option<Finding> {
+        let client = &self.plans.first()?.installation.client;
+        let (recorded, current) = (client.version.as_ref()?, self.version.as_ref()?);
+        let in_files = self.adapter.profile().version_of(client.program.as_ref()?);
+        if recorded == current || in_files.is_some() {
+            return None;
+        }
+        let problem = format!("it is now {current}, but hooks may still take it for {recorded}");
+        Some(Finding::new("version_outdated", problem, install))
     }
 
     /// Finds what keeps sessions from being woken although the user allows it.
@@ -181,6 +223,9 @@ impl<'a> Client<'a> {
             diagnostics: findings.iter().map(|each| each.problem.clone()).collect(),
             needs_action: findings.iter().map(|each| each.next_step.clone()).collect(),
             capabilities: Capabilities::of(profile, self.version.as_ref(), environment),
+            hooks_off: findings
+                .iter()
+                .any(|each| HOOKS_OFF_CODES.contains(&each.code)),
             delivery_diagnostic: self.eligibility.explain(profile.id, &self.consent),
             error,
             owned: OwnedFiles {

@@ -84,6 +84,7 @@ pub(super) fn check_file(file: &FileChange) -> Option<Finding> {
             return Some(finding.with_fix(Fix::UndoEdits(file.path.clone())));
         }
         (Some(Note::Restored(_)), _) => ("file_damaged", "is damaged"),
+        (Some(Note::Saved(_)), _) => ("file_copied", "was written for another home"),
         (None, _) if !file.is_needed() => return None,
         (None, _) if file.before == Content::Absent => ("file_missing", "is missing"),
         (None, Kind::Merge) => ("entries_missing", "lacks entries of acc's"),

@@ -3,9 +3,9 @@
 mod client;
 mod files;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use acc_adapters::{Adapter, programs_on_path};
+use acc_adapters::{Adapter, Start, programs_on_path};
 use acc_core::{Error, Finding};
 use fs_err as fs;
 use serde::Serialize;
@@ -26,6 +26,8 @@ pub(crate) use self::files::command_runs_acc;
 pub struct Inspector<'a> {
     home: &'a Home<'a>,
     acc_version: String,
+    /// These lead from the working directory up to the top of the project.
+    directories: Vec<PathBuf>,
     detected: Vec<(&'static Adapter, DetectedClient)>,
 }
 
@@ -47,8 +49,19 @@ impl<'a> Inspector<'a> {
         Ok(Self {
             home,
             acc_version,
+            directories: Vec::new(),
             detected,
         })
+    }
+
+    /// Has the inspection cover the settings of the project whose top is `root`, as a client that
+    /// starts in the working directory reads them. From elsewhere, it is taken to start at the top.
+    pub fn include_project(&mut self, root: &Path) {
+        // A working directory that has been deleted is in no project.
+        let here = std::env::current_dir().unwrap_or_default();
+        let here = if here.starts_with(root) { &here } else { root };
+        let inside = here.ancestors().take_while(|path| path.starts_with(root));
+        self.directories = inside.map(Path::to_owned).collect();
     }
 
     /// Compares the clients' files with the install record. `required` lists the adapters that the
@@ -63,11 +76,15 @@ impl<'a> Inspector<'a> {
         if !plans.is_empty() {
             findings = check_shared_files(home, home.machine.layout);
         }
+        let start = Start {
+            environment: home.machine.environment,
+            directories: &self.directories,
+        };
         for (adapter, detected) in &self.detected {
             let profile = adapter.profile();
             let own = plans.extract_if(.., |plan| plan.installation.adapter_id == profile.id);
             let client = Client::new(adapter, detected, own.collect(), &record);
-            let client_findings = client.findings(home);
+            let client_findings = client.findings(home, start);
             let mut report = client.report(&client_findings, reachable.contains(&profile.id));
             report.bundle_version = report.wired.then(|| self.acc_version.clone());
             clients.push(report);

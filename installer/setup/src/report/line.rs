@@ -80,6 +80,10 @@ impl Reporter<'_> {
                 format!("{path} (acc's part that you changed stays)")
             }
             Some(Note::Edited) => format!("{path} (you changed it)"),
+            Some(Note::Saved(copy)) => {
+                let copy = self.home.show(copy);
+                format!("{path} (it was not written here; a copy is at {copy})")
+            }
             Some(Note::Restored(copy)) => {
                 let copy = self.home.show(copy);
                 format!("{path} (it was damaged; a copy is at {copy})")

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use acc_adapters::ALLOWED_COMMANDS;
+use acc_adapters::{ALLOWED_COMMANDS, Start};
 use acc_core::delivery::WakePolicy;
 use acc_core::text;
 use acc_installer::{Content, FileChange, Kind, Note};
@@ -149,7 +149,12 @@ impl Reporter<'_> {
         if !operation.changes.is_empty() {
             next_steps.push("restart the sessions that are open".to_owned());
         }
-        next_steps.extend(adapter.findings(&site).iter().map(ToString::to_string));
+        let start = Start {
+            environment: self.record.machine.environment,
+            directories: &[],
+        };
+        let findings = adapter.findings(&site, start);
+        next_steps.extend(findings.iter().map(ToString::to_string));
     }
 
     fn add_uninstall_details(&self, operation: &mut Operation, changes: &Changes) {

@@ -1,0 +1,124 @@
+//! Works out what a path in a client's files means on this machine. People copy those files between
+//! homes, and type `$HOME` into them so that one copy serves several machines.
+
+use std::path::{Path, PathBuf};
+
+use acc_adapters::{Site, shell_word};
+use acc_installer::Likeness;
+use acc_platform::paths::is_same_place;
+
+/// The path of `acc-hook` ends like this in every data home.
+const HOOK_END: &str = "/runtime/bin/acc-hook";
+/// The path by which models run `acc` ends in one of these ways.
+pub(crate) const COMMAND_ENDS: [&str; 2] = ["/.local/bin/acc", "/runtime/bin/acc"];
+const WORKSPACES_END: &str = "/acc/workspaces";
+
+/// The paths of one installation, with which those in its files are compared.
+pub(crate) struct Spellings<'a> {
+    pub(crate) site: &'a Site,
+    pub(crate) home: &'a Path,
+}
+
+impl Spellings<'_> {
+    /// Compares a string in a client's file with the one that `acc` would write there.
+    pub(crate) fn compare(&self, found: &str, wanted: &str) -> Likeness {
+        if found == wanted {
+            return Likeness::Same;
+        }
+        if let (Some((_, rest)), Some((_, wanted_rest))) = (split_hook(found), split_hook(wanted)) {
+            return match (self.other_hook(found), rest == wanted_rest) {
+                // The installer knows an entry with our own spelling by its marks.
+                (None, _) if found.contains(&shell_word(&self.site.hook)) => Likeness::Different,
+                (None, true) => Likeness::Equivalent,
+                (None, false) => Likeness::Edited,
+                (Some(_), true) => Likeness::Stale,
+                (Some(_), false) => Likeness::Different,
+            };
+        }
+        if self.is_stale_grant(found, wanted) {
+            return Likeness::Stale;
+        }
+        Likeness::Different
+    }
+
+    /// Returns the `acc-hook` that a command starts, unless it is ours or there is none.
+    pub(crate) fn other_hook(&self, command: &str) -> Option<PathBuf> {
+        let (word, rest) = split_hook(command)?;
+        // With no arguments after it, the path is run without a shell and is taken as it stands.
+        let program = if rest.is_empty() {
+            word.into()
+        } else {
+            self.expand(word)?
+        };
+        (!is_same_place(&program, self.site.hook.as_ref())).then_some(program)
+    }
+
+    /// Returns the path that a shell makes of `word`. A word that the user has made more of, with
+    /// another variable or a wrapper, gives `None` and is trusted to work.
+    fn expand(&self, word: &str) -> Option<PathBuf> {
+        if word.ends_with(&shell_word(&self.site.hook)) && word.contains(' ') {
+            return None;
+        }
+        let home = self.home.to_string_lossy();
+        for start in ["~", "\"$HOME", "\"${HOME}", "$HOME", "${HOME}"] {
+            if let Some(rest) = word.strip_prefix(start)
+                && rest.starts_with(['/', '"', '\''])
+            {
+                // Without quotes, a space in the variable's value splits the word.
+                if start.starts_with('$') && home.contains(' ') {
+                    return Some(word.into());
+                }
+                let after_home = unquote(word).split_off(start.trim_start_matches('"').len());
+                return Some(format!("{home}{after_home}").into());
+            }
+        }
+        let is_literal = word.starts_with('\'') || !word.contains('$');
+        let path = unquote(word);
+        (is_literal && path.starts_with(['/', '~', '$']) && !path.contains(" ~/"))
+            .then(|| path.into())
+    }
+
+    /// Returns whether `found` is the allow rule or sandbox grant `wanted`, made for another home.
+    fn is_stale_grant(&self, found: &str, wanted: &str) -> bool {
+        let site = self.site;
+        let ours = [
+            PathBuf::from(&site.workspaces),
+            self.home.join(".local/bin/acc"),
+            Path::new(&site.hook).with_file_name("acc"),
+        ];
+        for (path, ends) in [
+            (&shell_word(&site.command), &COMMAND_ENDS[..]),
+            (&site.workspaces, &[WORKSPACES_END]),
+        ] {
+            if let Some((before, after)) = wanted.split_once(path)
+                && let Some(rest) = found.strip_prefix(before)
+                && let Some(other) = rest.strip_suffix(after).map(unquote)
+                && ends.iter().any(|end| other.ends_with(end))
+            {
+                return !ours.iter().any(|path| is_same_place(path, other.as_ref()));
+            }
+        }
+        false
+    }
+}
+
+/// Splits a command that starts some `acc-hook` after that program, with its closing quote.
+pub(crate) fn split_hook(command: &str) -> Option<(&str, &str)> {
+    let end = command.find(HOOK_END)? + HOOK_END.len();
+    let is_quoted = command[end..].starts_with(['\'', '"']);
+    Some(command.split_at(end + usize::from(is_quoted)))
+}
+
+/// Removes the quotes and the backslashes that a shell would.
+fn unquote(word: &str) -> String {
+    let (mut text, mut quote, mut characters) = (String::new(), None, word.chars());
+    while let Some(character) = characters.next() {
+        match (character, quote) {
+            ('\'' | '"', None) => quote = Some(character),
+            (_, Some(open)) if character == open => quote = None,
+            ('\\', None) => text.extend(characters.next()),
+            _ => text.push(character),
+        }
+    }
+    text
+}

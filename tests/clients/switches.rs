@@ -1,0 +1,47 @@
+//! Tests that doctor reports what keeps a client from running our hooks, wherever that is set.
+
+use acc_tests::TestContext;
+use serde_json::Value;
+
+use crate::machine::Machine;
+
+fn says_off(context: &TestContext, cause: &str) {
+    let output = context.run("doctor").success().prints(cause);
+    output.prints("guard: off");
+}
+
+#[test]
+fn a_projects_setting_is_named_unless_a_stronger_one_overrides_it() {
+    let context = TestContext::new().with_clients(&["claude_code"]);
+    context.run("install").success();
+    let shared = "project/.claude/settings.json";
+    context.write(shared, r#"{"disableAllHooks": true}"#);
+    says_off(&context, &format!("`disableAllHooks` in `~/{shared}`"));
+    let report = context.run("doctor --json").data();
+    assert_eq!(report["adapters"][0]["hooksOff"], Value::Bool(true));
+
+    let local = "project/.claude/settings.local.json";
+    context.write(local, r#"{"disableAllHooks": false}"#);
+    let output = context.run("doctor").success().prints("Nothing is wrong");
+    output.prints("guard: inherited");
+}
+
+#[test]
+fn a_client_behind_a_version_managers_shim_is_asked_for_its_version_again() {
+    let context = TestContext::new();
+    let version = context.write("version", "1.0.0\n");
+    let shim = format!("cat {}", version.display());
+    context.program(&context.root().join("bin/kimi"), &shim);
+    context.run("install").success().prints("Kimi Code 1.0.0");
+    context.run("doctor").prints("guard: none");
+
+    context.write("version", "99.0.0\n");
+    let output = context.run("doctor").prints("guard: inherited");
+    output.prints("hooks may still take it for 1.0.0");
+    context.run("install").success().prints("Kimi Code 99.0.0");
+    context.run("doctor").success().prints("Nothing is wrong");
+
+    // A shim that fails once does not make acc forget the version.
+    context.write("version", "");
+    context.run("install").success().prints("Kimi Code 99.0.0");
+}
