@@ -14,31 +14,48 @@ use crate::{READS, WRITES, commands};
 
 /// These commands change files in ways that the guard cannot or does not follow.
 const UNSEEN: &str = include_str!("unseen.txt");
+/// These commands run in a repository where every tracked file is modified or deleted.
+const PATHSPECS: &str = include_str!("pathspecs.txt");
 
 #[test]
 fn every_file_that_a_known_form_changes_is_predicted() {
-    judge("writes caught", WRITES, |trial| {
+    judge("writes caught", WRITES, "", |trial| {
         trial.changed > 0 && trial.missed.is_empty()
     });
 }
 
 #[test]
 fn no_read_is_denied() {
-    judge("reads allowed", READS, |trial| trial.changed == 0);
+    judge("reads allowed", READS, "", |trial| trial.changed == 0);
+}
+
+#[test]
+fn git_changes_exactly_the_files_that_are_predicted() {
+    let (writes, reads) = PATHSPECS.split_once("## These change nothing").unwrap();
+    judge("git writes caught", writes, ALL_MODIFIED, |trial| {
+        trial.changed > 0 && trial.missed.is_empty()
+    });
+    judge("git reads allowed", reads, ALL_MODIFIED, |trial| {
+        trial.changed == 0
+    });
 }
 
 /// Keeps the share that the manual reports honest: a form that becomes known moves to `writes.txt`.
 #[test]
 fn an_unseen_write_is_allowed_and_blames_no_other_file() {
-    judge("writes unseen", UNSEEN, |trial| !trial.missed.is_empty());
+    judge("writes unseen", UNSEEN, "", |trial| {
+        !trial.missed.is_empty()
+    });
 }
 
 #[expect(
     clippy::print_stdout,
     reason = "`--nocapture` shows the figures of the manual"
 )]
-fn judge(title: &str, list: &str, is_right: fn(&Trial) -> bool) {
-    let trials: Vec<_> = commands(list).into_iter().filter_map(Trial::run).collect();
+fn judge(title: &str, list: &str, setup: &str, is_right: fn(&Trial) -> bool) {
+    let trials: Vec<_> = (commands(list).iter())
+        .filter_map(|line| Trial::run(setup, line))
+        .collect();
     let wrong: Vec<_> = (trials.iter())
         .filter(|trial| !is_right(trial) || !trial.unfounded.is_empty())
         .map(|trial| format!("{}\n    {trial:?}", trial.command))
@@ -62,18 +79,23 @@ struct Trial {
 }
 
 impl Trial {
-    /// Returns `None` if this machine lacks bash or a program of the command.
-    fn run(command: String) -> Option<Self> {
+    /// Returns `None` if this machine lacks bash or a program of the command. What comes before a
+    /// `┊` in the line runs after `setup`, and before the prediction.
+    fn run(setup: &str, line: &str) -> Option<Self> {
+        let (own_setup, command) = line.split_once(" ┊ ").unwrap_or(("", line));
         let scratch = tempfile::tempdir().unwrap();
         let home = fs::canonicalize(scratch.path()).unwrap();
         let project = lay_out(&home);
         if command.contains("git") {
             bash(REPOSITORY, &home)?;
         }
-        let targets = predict_changes(&command, &project, Some(&home));
+        if !setup.is_empty() || !own_setup.is_empty() {
+            bash(&format!("{setup}\n{own_setup}"), &home)?;
+        }
+        let targets = predict_changes(command, &project, Some(&home));
         let targets: Vec<_> = targets.into_iter().map(resolve).collect();
         let before = snapshot(&home);
-        bash(&command, &home)?;
+        bash(command, &home)?;
         let after = snapshot(&home);
 
         let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
@@ -86,7 +108,7 @@ impl Trial {
             is_pattern || changed.iter().any(|path| covers(target, path))
         };
         Some(Self {
-            command,
+            command: line.to_owned(),
             changed: changed.len(),
             missed: changed
                 .iter()
@@ -105,9 +127,15 @@ impl Trial {
 const FILES: &str = "a.txt,b.txt,c.md,two words.txt,it's.txt,é.txt,-dash,.hidden,src/lib.rs,\
                      src/main.rs,src/deep/mod.rs,docs/guide.md,docs/lib.rs";
 
-const REPOSITORY: &str = "git init -q -b main && git add . \
-    && git -c user.name=test -c user.email=test@example.invalid commit -qm first && git branch docs \
-    && echo edited | tee -a b.txt src/main.rs && echo new > untracked.log";
+const REPOSITORY: &str = "git init -q -b main && git config user.name test \
+    && git config user.email test@example.invalid && git add . && git commit -qm first \
+    && git branch docs && echo edited | tee -a b.txt src/main.rs && echo new > untracked.log";
+
+const ALL_MODIFIED: &str = "mkdir lost && touch gone.txt lost/file && git add gone.txt lost \
+    && git commit -qm second && git branch -f docs && rm -r gone.txt lost link shortcut \
+    && git ls-files -z '*.*' ./-dash ':!gone.txt' | xargs -0 sed -i -- s/two/three/ \
+    && ln -s b.txt link && ln -s ./src/deep shortcut \
+    && echo new > src/untracked.log && printf 'a.txt\\ndocs\\n' > src/list";
 
 fn lay_out(home: &Path) -> PathBuf {
     let project = home.join("project");
@@ -130,7 +158,9 @@ fn bash(command: &str, home: &Path) -> Option<()> {
     let mut bash = Command::new("bash");
     bash.args(["-c", command]).current_dir(home.join("project"));
     bash.env_clear().env("HOME", home).env("LANG", "C.UTF-8");
-    bash.env("PATH", "/usr/local/bin:/usr/bin:/bin");
+    // The caller's `PATH` comes last, to supply `rsync` or zsh where the system has none.
+    let path = std::env::var("PATH").unwrap_or_default();
+    bash.env("PATH", format!("/usr/local/bin:/usr/bin:/bin:{path}"));
     let output = bash.stdin(Stdio::null()).output().ok()?;
     (output.status.code() != Some(127)).then_some(())
 }

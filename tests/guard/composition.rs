@@ -31,6 +31,11 @@ fn independent() -> Vec<String> {
         "open",
         "if then",
         "install -d",
+        "┊",
+        "rmdir",
+        "git add",
+        "eval",
+        "source",
     ];
     all.retain(|command| !marks.iter().any(|mark| command.contains(mark)));
     all.retain(|command| command != "cat <<EOF\nrm a.txt");

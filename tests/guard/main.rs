@@ -6,6 +6,8 @@
 mod against_bash;
 mod composition;
 mod limits;
+#[expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+mod systems;
 // The comparison needs a current bash, and a disk that tells `a` from `A`.
 #[cfg(target_os = "linux")]
 #[expect(clippy::unwrap_used, reason = "a panic is how a test fails")]

@@ -5,6 +5,7 @@
 
 mod rig;
 
+mod approvals;
 mod certifies;
 mod durability;
 mod faults;
@@ -14,6 +15,7 @@ mod namespaces;
 mod packages;
 mod released;
 mod shells;
+mod spellings;
 mod toolkit;
 mod updating;
 mod watch;

@@ -6,6 +6,7 @@ use std::path::Path;
 use acc_core::hooks::Audience::{MainAgent, Nobody};
 use acc_core::hooks::Target;
 
+use crate::dialect::join_as_text;
 use crate::{
     Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
     ToolInput,
@@ -74,7 +75,7 @@ fn patch_targets(text: &str, cwd: &Path) -> Vec<Target> {
         let Some((action, path)) = header.and_then(|header| header.split_once(": ")) else {
             continue;
         };
-        let path = cwd.join(path);
+        let path = join_as_text(cwd, path);
         match action {
             "Add File" | "Update File" => targets.push(Target::File(path)),
             "Delete File" => targets.push(Target::Tree(path)),
@@ -103,7 +104,7 @@ mod tests {
         let expected = [
             Target::File("/p/a b: c.txt".into()),
             Target::Tree("/abs/old".into()),
-            Target::File("/p/../new".into()),
+            Target::File("/new".into()),
             Target::File("/p/kept".into()),
             Target::Tree("/p/gone".into()),
         ];

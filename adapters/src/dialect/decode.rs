@@ -112,25 +112,18 @@ impl Dialect {
         };
         let object = self.names.tool_input;
         Ok(match input {
-            ToolInput::File(key) | ToolInput::SearchedFile(key) => {
+            ToolInput::File(key) => {
                 let path = fields.nested(object, &[key])?.required(key)?;
-                let mut targets = vec![file_target(&path, cwd)];
-                let is_searched = matches!(input, ToolInput::SearchedFile(_));
-                if is_searched && Path::new(&path).is_relative() && !cwd.join(&path).exists() {
-                    let parts = Path::new(&path).components();
-                    let suffix = parts.filter(|part| *part != Component::CurDir).collect();
-                    targets.insert(0, Target::Suffix(suffix));
-                }
-                Tool::Writes(targets)
+                Tool::Writes(vec![file_target(&path, cwd)])
             }
             ToolInput::Shell(key, directory_key) => {
                 let input = fields.nested(object, &[key, directory_key.unwrap_or(key)])?;
                 let command = input.required(key)?;
                 let directory = directory_key.and_then(|key| input.text(key));
-                let cwd = directory.map_or(cwd.to_owned(), |directory| cwd.join(directory));
+                let cwd = join_as_text(cwd, &directory.unwrap_or_default());
                 Tool::Shell { command, cwd }
             }
-            ToolInput::Patch(key, parse) => {
+            ToolInput::Patch(key, parse) | ToolInput::RewrittenPath(key, parse) => {
                 Tool::Writes(parse(&fields.nested(object, &[key])?.required(key)?, cwd))
             }
         })
@@ -140,6 +133,18 @@ impl Dialect {
 fn file_target(path: &str, cwd: &Path) -> Target {
     match path.strip_prefix("~/") {
         Some(below_home) => Target::InHome(below_home.trim_start_matches('/').into()),
-        None => Target::File(cwd.join(path)),
+        None => Target::File(join_as_text(cwd, path)),
     }
+}
+
+/// Joins two paths as the clients do: a `..` cancels the name before it, even if that is a link.
+pub(crate) fn join_as_text(directory: &Path, path: &str) -> PathBuf {
+    let mut joined = PathBuf::new();
+    for component in directory.join(path).components() {
+        match component {
+            Component::ParentDir => _ = joined.pop(),
+            _ => joined.push(component),
+        }
+    }
+    joined
 }

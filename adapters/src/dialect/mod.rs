@@ -10,6 +10,7 @@ use std::path::Path;
 use acc_core::hooks::{Audience, Reply, Target};
 use serde_json::json;
 
+pub(crate) use decode::join_as_text;
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
 pub use fields::DecodeError;
 
@@ -106,8 +107,8 @@ pub enum EventKind {
 pub enum ToolInput {
     /// The key holds the path of one file.
     File(&'static str),
-    /// The key holds a path, and the client searches the project for it if no file is there.
-    SearchedFile(&'static str),
+    /// The key holds a path, which the client rewrites. The function lists the files it may mean.
+    RewrittenPath(&'static str, fn(&str, &Path) -> Vec<Target>),
     /// The first key holds a shell command. The second, if any, can hold the directory it runs in.
     Shell(&'static str, Option<&'static str>),
     /// The key holds a patch, and the function lists the files that the patch changes.

@@ -1,12 +1,15 @@
 //! This is the adapter for Gemini CLI. It installs an extension and a policy file, and edits no
 //! file of the user's.
 
+mod paths;
+mod policy;
+
 use acc_core::Finding;
 use acc_core::hooks::Audience::{AnyAgent, MainAgent, Nobody, OwnerLine};
 use acc_installer::{Artifact, Format};
 use serde_json::json;
 
-use crate::ToolInput::{File, SearchedFile, Shell};
+use crate::ToolInput::{RewrittenPath, Shell};
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
     Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
@@ -61,8 +64,8 @@ static DIALECT: Dialect = Dialect {
     ],
     other_after_tool_events: &[],
     tools: &[
-        ("write_file", File("file_path")),
-        ("replace", SearchedFile("file_path")),
+        ("write_file", RewrittenPath("file_path", paths::written)),
+        ("replace", RewrittenPath("file_path", paths::replaced)),
         ("run_shell_command", Shell("command", Some("dir_path"))),
     ],
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
@@ -88,26 +91,17 @@ fn wiring(site: &Site) -> Wiring {
 
     // The allow rules need a file of their own, because the client ignores those in an extension.
     if site.allow_rules {
-        let prefixes = site.allowed_prefixes();
-        let policy = format!(
-            "[[rule]]\n\
-             toolName = \"run_shell_command\"\n\
-             commandPrefix = {:#}\n\
-             decision = \"allow\"\n\
-             priority = 100\n\n\
-             [[rule]]\n\
-             toolName = \"activate_skill\"\n\
-             argsPattern = '\"name\":\"acc\"'\n\
-             decision = \"allow\"\n\
-             priority = 100\n",
-            json!(prefixes)
-        );
-        let file = Artifact::file(site.root.join("policies/acc.toml"), policy);
-        wiring.artifacts.push(file.revocable());
-        for prefix in prefixes {
-            let rule = format!("run_shell_command({prefix})");
-            wiring.allow_rules.push(rule);
+        let mut rules = String::new();
+        if let Some(rule) = policy::shell_rule(&site.command) {
+            rules = rule;
+            for prefix in site.allowed_prefixes() {
+                let rule = format!("run_shell_command({prefix})");
+                wiring.allow_rules.push(rule);
+            }
         }
+        rules.push_str(policy::SKILL_RULE);
+        let file = Artifact::file(site.root.join("policies/acc.toml"), rules);
+        wiring.artifacts.push(file.revocable());
         wiring.allow_rules.push("activate_skill(acc)".to_owned());
     }
     wiring

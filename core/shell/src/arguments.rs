@@ -11,6 +11,8 @@ pub(crate) struct OptionSyntax {
     with_optional_value: &'static str,
     /// The options end at the first operand, because the later words belong to another program.
     ends_at_operand: bool,
+    /// These long options may be shortened to any start that only one of them has.
+    abbreviated: &'static str,
 }
 
 impl OptionSyntax {
@@ -21,6 +23,7 @@ impl OptionSyntax {
             with_value: names,
             with_optional_value: "",
             ends_at_operand: false,
+            abbreviated: "",
         }
     }
 
@@ -34,6 +37,11 @@ impl OptionSyntax {
         self
     }
 
+    pub(crate) const fn abbreviations(mut self, names: &'static str) -> Self {
+        self.abbreviated = names;
+        self
+    }
+
     pub(crate) fn parse<'a>(self, words: &[&'a str]) -> Arguments<'a> {
         let mut arguments = Arguments::default();
         let mut words = words.iter().copied();
@@ -42,8 +50,12 @@ impl OptionSyntax {
                 arguments.separator = Some(arguments.operands.len());
                 break;
             } else if let Some(name) = word.strip_prefix("--") {
-                arguments.options.push(match name.split_once('=') {
-                    Some(option) => option,
+                let (name, value) = match name.split_once('=') {
+                    Some((name, value)) => (self.full_name(name), Some(value)),
+                    None => (self.full_name(name), None),
+                };
+                arguments.options.push(match value {
+                    Some(value) => (name, value),
                     None if is_listed(name, self.with_value) => (name, words.next().unwrap_or("")),
                     None => (name, ""),
                 });
@@ -58,6 +70,15 @@ impl OptionSyntax {
         }
         arguments.operands.extend(words);
         arguments
+    }
+
+    fn full_name(self, start: &str) -> &str {
+        let names = self.abbreviated.split_whitespace();
+        let mut names = names.filter(|name| name.starts_with(start));
+        match (names.next(), names.next()) {
+            (Some(name), None) => name,
+            _ => start,
+        }
     }
 
     /// Parses a group of one-letter options, such as the `rf` of `rm -rf`.
@@ -83,7 +104,8 @@ impl OptionSyntax {
 
 #[derive(Debug, Default)]
 pub(crate) struct Arguments<'a> {
-    options: Vec<(&'a str, &'a str)>,
+    /// Each option's name and value are listed in the order in which they were given.
+    pub(crate) options: Vec<(&'a str, &'a str)>,
     pub(crate) operands: Vec<&'a str>,
     /// If `--` was given, this many operands came before it.
     pub(crate) separator: Option<usize>,
@@ -93,6 +115,16 @@ impl<'a> Arguments<'a> {
     /// Returns whether any of the named options was given.
     pub(crate) fn has(&self, names: &str) -> bool {
         self.values(names).next().is_some()
+    }
+
+    pub(crate) fn has_long_option(&self) -> bool {
+        self.options.iter().any(|(name, _)| name.len() > 1)
+    }
+
+    /// Returns the one among the named options that was given last.
+    pub(crate) fn last_of(&self, names: &str) -> Option<&'a str> {
+        let mut given = self.options.iter().map(|&(name, _)| name);
+        given.rfind(|name| is_listed(name, names))
     }
 
     pub(crate) fn last_value(&self, names: &str) -> Option<&'a str> {

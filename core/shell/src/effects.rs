@@ -3,6 +3,7 @@
 //! The methods take a command's argument as a `word`, and ignore one whose path cannot be known.
 
 use std::collections::HashSet;
+use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
 
 use crate::expand;
@@ -11,6 +12,19 @@ use crate::syntax::UNKNOWN;
 
 /// Looking a file up on the disk costs this much of the [`WorkLimit`].
 const LOOKUP_COST: usize = 64;
+
+/// A script, or a list of paths or patterns, is read up to this size.
+const MAX_TEXT_BYTES: u64 = 64 << 10;
+
+/// A system decides which variant of `cp`, `sed` and the like a command runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum System {
+    /// The programs are GNU's.
+    #[default]
+    Linux,
+    /// The programs come from BSD.
+    MacOs,
+}
 
 /// A change to an absolute path, in which links are not yet resolved.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -27,6 +41,9 @@ pub(crate) struct Effects {
     /// This is `None` once the command has moved to a directory that cannot be known.
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) work: WorkLimit,
+    pub(crate) system: System,
+    /// The command has run `git add`, so git tracks more than its index shows now.
+    pub(crate) has_staged: bool,
     /// Each change is listed once, in the order in which the command makes them.
     pub(crate) changes: Vec<Change>,
     seen: HashSet<Change>,
@@ -34,10 +51,11 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
-    pub(crate) fn new(cwd: &Path, work: WorkLimit) -> Self {
+    pub(crate) fn new(cwd: &Path, system: System, work: WorkLimit) -> Self {
         Self {
             cwd: Some(cwd.to_owned()),
             work,
+            system,
             ..Self::default()
         }
     }
@@ -62,6 +80,20 @@ impl Effects {
         }
     }
 
+    /// Records a [`Change::Replace`] of an absolute path.
+    pub(crate) fn replace_path(&mut self, path: PathBuf) {
+        if self.work.spend(path.as_os_str().len()) {
+            self.record(Change::Replace(path.components().collect()));
+        }
+    }
+
+    /// Forgets all changes but the first `count`.
+    pub(crate) fn truncate(&mut self, count: usize) {
+        for change in self.changes.drain(count..) {
+            self.seen.remove(&change);
+        }
+    }
+
     pub(crate) fn create_directory(&mut self, word: &str) {
         let Some(path) = self.path(word) else { return };
         if !path.is_dir() {
@@ -74,6 +106,12 @@ impl Effects {
 
     pub(crate) fn change_directory(&mut self, word: &str) {
         self.cwd = self.path(word).map(|path| remove_dot_dots(&path));
+    }
+
+    /// Moves as the kernel does, where `..` leads to the parent of a link's target.
+    pub(crate) fn enter_directory(&mut self, word: &str) {
+        let path = self.path(word);
+        self.cwd = path.map(|path| fs_err::canonicalize(&path).unwrap_or(remove_dot_dots(&path)));
     }
 
     /// Returns whether `word` is a directory, a link to one, or was created by an earlier `mkdir`.
@@ -94,6 +132,38 @@ impl Effects {
     pub(crate) fn list_directory(&self, word: &str) -> Vec<String> {
         let path = self.path(word);
         path.map_or(Vec::new(), |path| expand::list_directory(&path, &self.work))
+    }
+
+    /// Returns whether a directory holds something that the command has not removed before.
+    pub(crate) fn has_entries(&self, word: &str) -> bool {
+        let names = self.list_directory(word);
+        names
+            .iter()
+            .any(|name| self.unchanged_path(&format!("{word}/{name}")).is_some())
+    }
+
+    /// Returns what the disk says of a file, unless the command has changed the file before.
+    pub(crate) fn metadata(&self, word: &str) -> Option<Metadata> {
+        self.unchanged_path(word)?.metadata().ok()
+    }
+
+    /// Returns whether both files are known to exist, and the first was modified later.
+    pub(crate) fn is_newer(&self, word: &str, other: &str) -> bool {
+        let modified = |word| self.metadata(word)?.modified().ok();
+        matches!((modified(word), modified(other)), (Some(first), Some(second)) if first > second)
+    }
+
+    /// Returns the text of a small file, unless the command has changed the file before.
+    pub(crate) fn read(&self, word: &str) -> Option<String> {
+        let bytes = read_file(&self.unchanged_path(word)?, MAX_TEXT_BYTES, &self.work)?;
+        String::from_utf8(bytes).ok()
+    }
+
+    fn unchanged_path(&self, word: &str) -> Option<PathBuf> {
+        let path = self.path(word)?;
+        let is_changed = self.seen.contains(&Change::Write(path.clone()))
+            || (path.ancestors()).any(|each| self.seen.contains(&Change::Replace(each.to_owned())));
+        (!is_changed && self.work.spend(LOOKUP_COST)).then_some(path)
     }
 
     fn test(&self, word: &str, predicate: impl FnOnce(&Path) -> bool) -> bool {
@@ -119,8 +189,19 @@ impl Effects {
     }
 }
 
+/// Reads a regular file of at most `max_bytes`. Opening anything else, such as a pipe, could block.
+pub(crate) fn read_file(path: &Path, max_bytes: u64, work: &WorkLimit) -> Option<Vec<u8>> {
+    let metadata = path.metadata().ok()?;
+    // Reading a byte costs far less than examining it.
+    let cost = LOOKUP_COST + usize::try_from(metadata.len() / 32).ok()?;
+    if !metadata.is_file() || metadata.len() > max_bytes || !work.spend(cost) {
+        return None;
+    }
+    fs_err::read(path).ok()
+}
+
 /// Resolves `..` as `cd` does: it cancels the name before it, even if that name is a link.
-fn remove_dot_dots(path: &Path) -> PathBuf {
+pub(crate) fn remove_dot_dots(path: &Path) -> PathBuf {
     let mut resolved = PathBuf::new();
     for component in path.components() {
         match component {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::arguments::OptionSyntax;
-use crate::effects::{Change, Effects};
+use crate::effects::{Change, Effects, System};
 use crate::limits::{MAX_DEPTH, WorkLimit, truncate};
 
 use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
@@ -14,6 +14,9 @@ use crate::{expand, parse, programs};
 
 /// An unquoted variable whose value has one of these characters would turn into other words.
 const SPLIT_OR_EXPANDED: [char; 6] = [' ', '\t', '\n', '*', '?', '['];
+
+/// Parsing a byte costs this much of the [`WorkLimit`], which is far more than copying it.
+const PARSING_COST: usize = 8;
 
 #[derive(Default)]
 struct Shell {
@@ -25,15 +28,32 @@ struct Shell {
     previous_cwd: Option<PathBuf>,
     /// The next `popd` returns to this directory.
     pushed_cwd: Option<PathBuf>,
+    /// The script has set `CDPATH`, so `cd` may find a relative name anywhere.
+    has_cd_path: bool,
     depth: usize,
 }
 
 /// Returns the changes that `command` would make if it ran in `cwd`, as far as its text shows them.
 pub fn predict_changes(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<Change> {
+    let system = if cfg!(target_os = "macos") {
+        System::MacOs
+    } else {
+        System::Linux
+    };
+    predict_changes_on(system, command, cwd, home)
+}
+
+/// Does what [`predict_changes`] does, for the programs of `system`.
+pub fn predict_changes_on(
+    system: System,
+    command: &str,
+    cwd: &Path,
+    home: Option<&Path>,
+) -> Vec<Change> {
     let command = truncate(command);
     let home = home.map(|home| ("HOME".to_owned(), home.to_string_lossy().into_owned()));
     let mut shell = Shell {
-        effects: Effects::new(cwd, WorkLimit::for_command(command)),
+        effects: Effects::new(cwd, system, WorkLimit::for_command(command)),
         variables: HashMap::from_iter(home),
         ..Shell::default()
     };
@@ -88,13 +108,17 @@ impl Shell {
         let input = command.input.as_ref().and_then(|text| text.get());
         let input = input.map(|word| expand::unquote(&self.substitute(word)));
         for name in &command.assigned_names {
-            self.variables.remove(name);
+            self.forget(name);
         }
         if let Some(compound) = &command.compound {
             self.run_compound(compound);
         } else if let Some(body) = words.first().and_then(|name| self.functions.get(name)) {
             self.run(&Rc::clone(body));
-        } else {
+        } else if !command
+            .assigned_names
+            .iter()
+            .any(|name| programs::moves_git(name))
+        {
             let words: Vec<_> = words.iter().map(String::as_str).collect();
             self.run_program(&words, input.as_deref());
         }
@@ -135,16 +159,18 @@ impl Shell {
             return;
         };
         let program = program.rsplit('/').next().unwrap_or(program);
-        if let Some((inner, directory)) = programs::inner_command(program, words) {
+        if let Some(inner) = programs::inner_command(program, words) {
             if self.depth < MAX_DEPTH && self.effects.work.spend(words.len()) {
                 self.depth += 1;
-                if let Some(directory) = directory {
-                    self.in_subshell(|shell| {
-                        shell.effects.change_directory(directory);
-                        shell.run_program(&inner, input);
-                    });
+                if inner.is_in_shell {
+                    self.run_program(&inner.words, input);
                 } else {
-                    self.run_program(&inner, input);
+                    self.in_subshell(|shell| {
+                        if let Some(directory) = inner.directory {
+                            shell.effects.enter_directory(directory);
+                        }
+                        shell.run_program(&inner.words, input);
+                    });
                 }
                 self.depth -= 1;
             }
@@ -152,10 +178,15 @@ impl Shell {
         }
         match program {
             "cd" | "pushd" | "popd" => self.change_directory(program, words),
+            // These are zsh's other name for `cd`, and the usual functions that jump to a directory.
+            "chdir" | "j" | "workon" | "z" | "zi" => self.lose_directory(),
+            // A command whose name is unknown could be `cd`, unless it has too many arguments.
+            _ if program.chars().eq([UNKNOWN]) && words.len() <= 1 => self.lose_directory(),
+            "." | "source" => self.source(words.first().unwrap_or(&"")),
+            "eval" => self.eval(&words.join(" ")),
             "declare" | "export" | "local" | "read" | "unset" => {
                 for word in words {
-                    let name = word.split('=').next().unwrap_or(word);
-                    self.variables.remove(name);
+                    self.forget(word.split('=').next().unwrap_or(word));
                 }
             }
             "sh" | "bash" | "dash" | "ksh" | "zsh" => self.run_inner_shell(words, input),
@@ -163,13 +194,57 @@ impl Shell {
         }
     }
 
+    /// Notes that a variable has been given a value that is not tracked.
+    fn forget(&mut self, name: &str) {
+        self.variables.remove(name);
+        self.has_cd_path |= matches!(name, "CDPATH" | "cdpath");
+    }
+
+    fn lose_directory(&mut self) {
+        (self.effects.cwd, self.previous_cwd, self.pushed_cwd) = (None, None, None);
+    }
+
+    /// Keeps the directory only if the file shows that it stays, as a virtual environment's does.
+    /// The file's own writes are left out, because a script has many branches that do not run.
+    fn source(&mut self, file: &str) {
+        let text = self.effects.read(file);
+        let text = text.filter(|text| self.effects.work.spend(PARSING_COST * text.len()));
+        let Some(script) = text.and_then(|text| parse::whole_script(&text)) else {
+            return self.lose_directory();
+        };
+        let count = self.effects.changes.len();
+        if self.in_subshell(|shell| shell.run(&script)) {
+            self.lose_directory();
+        }
+        self.effects.truncate(count);
+    }
+
+    fn eval(&mut self, source: &str) {
+        if source.contains(UNKNOWN) || !self.effects.work.spend(PARSING_COST * source.len()) {
+            return self.lose_directory();
+        }
+        self.run(&parse::script(source));
+    }
+
     fn change_directory(&mut self, program: &str, words: &[&str]) {
         let from = self.effects.cwd.clone();
-        let operands = OptionSyntax::FLAGS_ONLY.parse(words).operands;
-        match (program, operands.as_slice(), self.variables.get("HOME")) {
+        let arguments = OptionSyntax::FLAGS_ONLY.parse(words);
+        match (
+            program,
+            arguments.operands.as_slice(),
+            self.variables.get("HOME"),
+        ) {
+            // These forms work on the stack of directories, of which only the top is tracked.
+            ("pushd" | "popd", ..) if words.iter().any(|word| word.starts_with(['+', '-'])) => {
+                return self.lose_directory();
+            }
+            (_, [name], _) if self.has_cd_path && !name.starts_with(['/', '.']) => {
+                self.effects.cwd = None;
+            }
             ("popd", [], _) => self.effects.cwd = self.pushed_cwd.take(),
             ("cd", ["-"], _) => self.effects.cwd = self.previous_cwd.take(),
             ("cd", [], Some(home)) => self.effects.change_directory(home),
+            ("cd", [directory], _) if arguments.has("P") => self.effects.enter_directory(directory),
             ("cd" | "pushd", [directory], _) => self.effects.change_directory(directory),
             _ => self.effects.cwd = None,
         }
@@ -188,8 +263,8 @@ impl Shell {
             (None, Some(source)) => source,
             _ => return,
         };
-        // `-n` only checks the syntax. Parsing a byte costs far more than copying it.
-        if arguments.has("n") || !self.effects.work.spend(8 * source.len()) {
+        // `-n` only checks the syntax.
+        if arguments.has("n") || !self.effects.work.spend(PARSING_COST * source.len()) {
             return;
         }
         // An inner shell inherits no function and no loop variable.

@@ -17,5 +17,5 @@ mod programs;
 mod syntax;
 mod wildcard;
 
-pub use effects::Change;
-pub use interpreter::predict_changes;
+pub use effects::{Change, System};
+pub use interpreter::{predict_changes, predict_changes_on};

@@ -3,7 +3,56 @@
 //! The `glob` crate does the matching, in time proportional to the name's length times the
 //! pattern's. Its syntax has no backslashes, `[^a]` or `[:alpha:]`, so patterns are translated first.
 
-use crate::limits::WorkLimit;
+use crate::limits::{MAX_PATH_BYTES, WorkLimit};
+
+/// Each `**` multiplies the cost of a match by the depth of the path.
+const MAX_DOUBLE_STARS: usize = 3;
+
+/// A pattern for whole paths, as git and `rsync` have them. Hidden names are not special in it.
+pub(crate) struct PathPattern {
+    matcher: glob::Pattern,
+    options: glob::MatchOptions,
+}
+
+impl PathPattern {
+    /// Makes a pattern whose wildcards match slashes too.
+    pub(crate) fn across_slashes(pattern: &str, work: &WorkLimit) -> Option<Self> {
+        Self::new(&translate(pattern, work), false)
+    }
+
+    /// Makes a pattern whose wildcards stay within one name, except for a `**` between slashes.
+    pub(crate) fn by_name(pattern: &str, work: &WorkLimit) -> Option<Self> {
+        let mut names = Vec::new();
+        for name in pattern.split('/') {
+            names.push(match name {
+                "**" => name.to_owned(),
+                _ => translate(name, work),
+            });
+        }
+        if names.iter().filter(|name| *name == "**").count() > MAX_DOUBLE_STARS {
+            return None;
+        }
+        Self::new(&names.join("/"), true)
+    }
+
+    fn new(translated: &str, require_literal_separator: bool) -> Option<Self> {
+        if translated.len() >= MAX_PATH_BYTES {
+            return None;
+        }
+        Some(Self {
+            matcher: glob::Pattern::new(translated).ok()?,
+            options: glob::MatchOptions {
+                require_literal_separator,
+                ..glob::MatchOptions::new()
+            },
+        })
+    }
+
+    pub(crate) fn matches(&self, path: &str, work: &WorkLimit) -> bool {
+        work.spend(self.matcher.as_str().len() * path.len().div_ceil(8))
+            && self.matcher.matches_with(path, self.options)
+    }
+}
 
 /// Keeps the names that match `pattern`, which is one component of a path.
 pub(crate) fn retain_matches(names: &mut Vec<String>, pattern: &str, work: &WorkLimit) {

@@ -19,6 +19,8 @@ pub(crate) struct Session<'a> {
     screen: Screen<'a>,
     question: Option<Question>,
     turns: u32,
+    /// A headless client is started with these options.
+    options: Vec<String>,
 }
 
 enum Screen<'a> {
@@ -37,7 +39,14 @@ impl<'a> Session<'a> {
             screen: Screen::Headless(None),
             question: None,
             turns: 0,
+            options: client.facts().options,
         }
+    }
+
+    /// Replaces the usual options of a headless session.
+    pub(crate) fn with_options(mut self, options: &[&str]) -> Self {
+        self.options = options.iter().map(|&option| option.to_owned()).collect();
+        self
     }
 
     /// Starts the client's own interface in a terminal, with `options` besides the usual ones.
@@ -82,7 +91,7 @@ impl<'a> Session<'a> {
         };
         let log = std::fs::File::create(self.log()).unwrap();
         let mut command = self.machine.command(self.client.program());
-        command.args(facts.options).args(arguments).arg(prompt);
+        command.args(&self.options).args(arguments).arg(prompt);
         command.stdout(log.try_clone().unwrap()).stderr(log);
         self.screen = Screen::Headless(Some(command.spawn().unwrap()));
         self.listen()

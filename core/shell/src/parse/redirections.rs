@@ -6,8 +6,11 @@ use super::{HereDocument, ParseResult, Parser, SyntaxError};
 use crate::expand::unquote;
 use crate::syntax::{Command, Input, Part, Word};
 
-/// Longer operators come first, so that `>>` is not read as `>`.
-const OPERATORS: [&str; 12] = [
+/// Longer operators come first, so that `>>` is not read as `>`. The first line is zsh's alone.
+/// Bash would read `>! file` as a write to a file named `!`, which nobody means.
+#[rustfmt::skip]
+const OPERATORS: [&str; 24] = [
+    "&>>!", "&>>|", ">>&!", ">>&|", "&>!", "&>|", ">&!", ">&|", ">>!", ">>|", ">>&", ">!",
     "<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">|", ">&", ">",
 ];
 

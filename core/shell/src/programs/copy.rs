@@ -1,24 +1,69 @@
-//! Predicts the changes of `cp`, `install`, `ln`, `mv` and `rsync`. Each takes sources and a
+//! Predicts the changes of `cp`, `ditto`, `install`, `ln` and `mv`. Each takes sources and a
 //! destination, which may be a directory to put them in.
 
 use crate::arguments::{Arguments, OptionSyntax};
 use crate::effects::Effects;
 
 pub(super) const OPTIONS: OptionSyntax =
-    OptionSyntax::with_values("t S m o g target-directory suffix mode owner group");
-
-pub(super) const RSYNC_OPTIONS: OptionSyntax = OptionSyntax::with_values(
-    "e f B T rsh filter exclude include exclude-from include-from files-from link-dest copy-dest \
-     compare-dest backup-dir suffix temp-dir chmod chown timeout bwlimit port max-size min-size \
-     log-file out-format rsync-path",
-);
+    OptionSyntax::with_values("t S m o g target-directory suffix mode owner group").abbreviations(
+        "archive backup force no-clobber no-dereference no-target-directory parents recursive \
+         suffix target-directory update",
+    );
+/// BSD's `cp` has no `-t`, so a command with it is meant for GNU's.
+pub(super) const BSD_OPTIONS: OptionSyntax = OptionSyntax::with_values("t");
+pub(super) const BSD_INSTALL_OPTIONS: OptionSyntax = OptionSyntax::with_values("B f g m o t");
+pub(super) const DITTO_OPTIONS: OptionSyntax =
+    OptionSyntax::with_values("arch bom zlibCompressionLevel");
 
 pub(super) fn cp(arguments: &Arguments, effects: &mut Effects) {
-    for (source, destination) in transfers(arguments, effects) {
-        if !effects.is_directory(source) {
-            effects.write(&destination);
-        } else if arguments.has("r R a recursive archive") {
-            copy_tree(source, &destination, effects);
+    for (source, destination) in destinations(arguments, effects) {
+        if !effects.is_directory(source) || arguments.has("r R a recursive archive") {
+            copy_tree(source, &destination, arguments, effects);
+        }
+    }
+}
+
+/// BSD's `cp` copies the contents of a source that ends in a slash, and not the directory itself.
+pub(super) fn bsd_cp(arguments: &Arguments, effects: &mut Effects) {
+    let Some((&last, sources)) = arguments.operands.split_last() else {
+        return;
+    };
+    if arguments.has("t T") {
+        return cp(arguments, effects);
+    }
+    let sources: Vec<_> = (sources.iter())
+        .map(|source| match source.strip_suffix('/') {
+            Some(directory) => format!("{directory}/."),
+            None => (*source).to_owned(),
+        })
+        .collect();
+    let arguments = Arguments {
+        options: arguments.options.clone(),
+        operands: sources.iter().map(String::as_str).chain([last]).collect(),
+        separator: None,
+    };
+    cp(&arguments, effects);
+}
+
+/// `ditto` merges the contents of each directory into the destination.
+pub(super) fn ditto(arguments: &Arguments, effects: &mut Effects) {
+    let Some((&last, sources)) = arguments.operands.split_last() else {
+        return;
+    };
+    // What an archive holds, or a bill of materials selects, is not known.
+    if arguments.has("h x bom") {
+        return;
+    }
+    for source in sources {
+        let is_inside = sources.len() > 1 || last.ends_with('/') || effects.is_directory(last);
+        if arguments.has("c") {
+            if last != "-" {
+                effects.write(last);
+            }
+        } else if is_inside && !effects.is_directory(source) {
+            effects.write(&format!("{last}/{}", file_name(source)));
+        } else {
+            copy_tree(source, last, &Arguments::default(), effects);
         }
     }
 }
@@ -30,65 +75,84 @@ pub(super) fn install(arguments: &Arguments, effects: &mut Effects) {
         }
         return;
     }
-    for (_, destination) in transfers(arguments, effects) {
+    for (_, destination) in destinations(arguments, effects) {
+        back_up(&destination, arguments, effects);
         effects.write(&destination);
     }
 }
 
 pub(super) fn ln(arguments: &Arguments, effects: &mut Effects) {
-    match arguments.operands.as_slice() {
-        [source] if !arguments.has("t target-directory") => effects.replace(file_name(source)),
-        [_, link] if arguments.has("n h no-dereference") && effects.is_link(link) => {
-            effects.replace(link);
+    let links = match *arguments.operands.as_slice() {
+        [source] if !arguments.has("t target-directory") => {
+            vec![(source, file_name(source).to_owned())]
         }
-        _ => {
-            for (_, link) in destinations(arguments, effects) {
-                effects.replace(&link);
-            }
+        [source, link] if arguments.has("n h no-dereference") && effects.is_link(link) => {
+            vec![(source, link.to_owned())]
+        }
+        _ => destinations(arguments, effects),
+    };
+    for (_, link) in links {
+        if arguments.has("b f F i backup force interactive") || !effects.exists(&link) {
+            back_up(&link, arguments, effects);
+            effects.replace(&link);
         }
     }
 }
 
 pub(super) fn mv(arguments: &Arguments, effects: &mut Effects) {
-    for (source, destination) in transfers(arguments, effects) {
-        effects.replace(source);
-        effects.replace(&destination);
-    }
-}
-
-pub(super) fn rsync(arguments: &Arguments, effects: &mut Effects) {
-    let Some((&last, sources)) = arguments.operands.split_last() else {
-        return;
+    let moves = match *arguments.operands.as_slice() {
+        // With BSD's `-h`, a link to a directory is replaced and not entered.
+        [source, link] if arguments.has("h") && effects.is_link(link) => {
+            vec![(source, link.to_owned())]
+        }
+        _ => destinations(arguments, effects),
     };
-    let is_remote = last.split('/').next().unwrap_or(last).contains(':');
-    if is_remote || arguments.has("n dry-run list-only") {
-        return;
-    }
-    for source in sources {
-        let is_directory = effects.is_directory(source);
-        let is_inside = is_directory || last.ends_with('/') || effects.is_directory(last);
-        let destination = if is_inside && !source.ends_with('/') {
-            format!("{last}/{}", file_name(source))
-        } else {
-            last.to_owned()
-        };
-        if arguments.has("delete del delete-before delete-during delete-after") {
+    let never_replaces = matches!(
+        arguments.last_of("n no-clobber f force i interactive"),
+        Some("n" | "no-clobber")
+    );
+    for (source, destination) in moves {
+        // Only a backup gets a directory with files in it out of the way.
+        let is_blocked = !effects.is_link(&destination)
+            && effects.has_entries(&destination)
+            && !arguments.has("b backup");
+        let is_kept = never_replaces && effects.metadata(&destination).is_some()
+            || needs_no_update(source, &destination, arguments, effects);
+        if !is_blocked && !is_kept {
+            back_up(&destination, arguments, effects);
+            effects.replace(source);
             effects.replace(&destination);
-        } else if is_directory {
-            copy_tree(source, &destination, effects);
-        } else {
-            effects.write(&destination);
         }
     }
 }
 
-/// Returns the [`destinations`], except for existing files that `--no-clobber` protects.
-fn transfers<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a str, String)> {
-    let mut transfers = destinations(arguments, effects);
-    if arguments.has("n no-clobber") {
-        transfers.retain(|(_, name)| effects.is_directory(name) || !effects.exists(name));
+/// Returns whether `--update` leaves the destination as it is.
+fn needs_no_update(
+    source: &str,
+    destination: &str,
+    arguments: &Arguments,
+    effects: &Effects,
+) -> bool {
+    match arguments.last_value("u update") {
+        Some("none" | "none-fail") => effects.metadata(destination).is_some(),
+        Some("" | "older") => {
+            effects.metadata(source).is_some()
+                && effects.metadata(destination).is_some()
+                && !effects.is_newer(source, destination)
+        }
+        _ => false,
     }
-    transfers
+}
+
+/// Records the copy that `--backup` makes of an existing file.
+fn back_up(file: &str, arguments: &Arguments, effects: &mut Effects) {
+    let is_simple = matches!(arguments.last_value("b backup"), Some("" | "simple"));
+    if is_simple && effects.exists(file) {
+        let suffix = arguments
+            .last_value("S suffix")
+            .filter(|suffix| !suffix.is_empty());
+        effects.replace(&format!("{file}{}", suffix.unwrap_or("~")));
+    }
 }
 
 /// Pairs each source with the path that it is copied, moved or linked to.
@@ -119,12 +183,17 @@ fn destinations<'a>(arguments: &Arguments<'a>, effects: &Effects) -> Vec<(&'a st
     destinations
 }
 
-/// Records a recursive copy. In an existing directory, only names that the source also has change.
-fn copy_tree(source: &str, destination: &str, effects: &mut Effects) {
+/// Records a copy. In an existing directory, only names that the source also has change.
+fn copy_tree(source: &str, destination: &str, arguments: &Arguments, effects: &mut Effects) {
     let mut pending = vec![(source.to_owned(), destination.to_owned())];
     while let Some((source, destination)) = pending.pop() {
         if !effects.is_directory(&source) {
-            effects.write(&destination);
+            let is_kept = arguments.has("n no-clobber") && effects.metadata(&destination).is_some()
+                || needs_no_update(&source, &destination, arguments, effects);
+            if !is_kept {
+                back_up(&destination, arguments, effects);
+                effects.write(&destination);
+            }
         } else if effects.is_directory(&destination) {
             for name in effects.list_directory(&source) {
                 pending.push((format!("{source}/{name}"), format!("{destination}/{name}")));
@@ -136,7 +205,7 @@ fn copy_tree(source: &str, destination: &str, effects: &mut Effects) {
 }
 
 /// Returns the last component of a path as it was written, so `dir/.` gives `.`.
-fn file_name(word: &str) -> &str {
+pub(super) fn file_name(word: &str) -> &str {
     let path = word.trim_end_matches('/');
     path.rsplit('/').next().unwrap_or(path)
 }

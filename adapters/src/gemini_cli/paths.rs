@@ -1,0 +1,58 @@
+//! Gemini CLI rewrites a file tool's path after the hook has seen it. This module takes the same
+//! steps, so that the guard checks the file that will be written.
+
+use std::path::{Component, Path};
+
+use acc_core::hooks::Target;
+
+use crate::dialect::join_as_text;
+
+/// Returns the file that `write_file` writes.
+pub(super) fn written(path: &str, cwd: &Path) -> Vec<Target> {
+    let path = join_as_text(cwd, &without_mention(path, cwd));
+    match path.to_str().and_then(decode_escapes) {
+        Some(decoded) => vec![Target::File(join_as_text(cwd, &decoded))],
+        None => vec![Target::File(path)],
+    }
+}
+
+/// Returns the files that `replace` may edit. It searches for a relative path that names nothing.
+pub(super) fn replaced(path: &str, cwd: &Path) -> Vec<Target> {
+    let mut targets = written(path, cwd);
+    let path = without_mention(path, cwd);
+    let is_missing = matches!(&targets[0], Target::File(file) if !file.exists());
+    if Path::new(&path).is_relative() && is_missing {
+        let parts = Path::new(&path).components();
+        let suffix = parts.filter(|part| *part != Component::CurDir).collect();
+        targets.insert(0, Target::Suffix(suffix));
+    }
+    targets
+}
+
+/// Removes NULs, and the `@` with which a prompt mentions a file, unless a name really has it.
+fn without_mention(path: &str, cwd: &Path) -> String {
+    let path = path.replace('\0', "");
+    let Some(rest) = path.strip_prefix('@') else {
+        return path;
+    };
+    let stripped = rest.trim_start_matches(['/', '\\']);
+    let first = rest.split(['/', '\\']).next().unwrap_or(rest);
+    let is_real_name = join_as_text(cwd, &path).exists()
+        || !first.is_empty() && cwd.join(format!("@{first}")).exists();
+    if is_real_name || stripped.is_empty() {
+        return path;
+    }
+    stripped.to_owned()
+}
+
+/// Decodes `%XX` as `decodeURIComponent` does, which gives up on the whole text at one bad escape.
+fn decode_escapes(text: &str) -> Option<String> {
+    let mut pieces = text.split('%');
+    let mut bytes = Vec::from(pieces.next()?);
+    for piece in pieces {
+        let (digits, rest) = piece.split_at_checked(2)?;
+        bytes.extend(hex::decode(digits).ok()?);
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).ok()
+}

@@ -1,0 +1,98 @@
+//! These programs cannot run here, so the expected changes come from their manuals: macOS's
+//! `cp(1)`, `sed(1)`, `mv(1)`, `install(1)` and `ditto(1)`, and the usage of `trash` and `rtk`.
+
+use acc_shell::{Change, System, predict_changes_on};
+use fs_err as fs;
+
+/// Checks the paths that each command changes, given in order with spaces between them.
+#[track_caller]
+fn check(system: System, cases: &[(&str, &str)]) {
+    let scratch = tempfile::tempdir().unwrap();
+    let project = fs::canonicalize(scratch.path()).unwrap();
+    for file in ["tpl/a.rs", "src/a.rs", "src/b.rs"] {
+        let path = project.join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, "").unwrap();
+    }
+    for (command, expected) in cases {
+        let mut paths = Vec::new();
+        for change in predict_changes_on(system, command, &project, None) {
+            let (Change::Write(path) | Change::Replace(path)) = change;
+            paths.push(path.strip_prefix(&project).unwrap().display().to_string());
+        }
+        assert_eq!(paths.join(" "), *expected, "{command}");
+    }
+}
+
+#[test]
+fn a_final_slash_makes_only_the_cp_of_macos_copy_the_contents() {
+    check(System::Linux, &[("cp -R tpl/ src", "src/tpl")]);
+    let cases = [
+        ("cp -R tpl/ src", "src/a.rs"),
+        ("cp -a tpl// src/", "src/a.rs"),
+        ("cp -RS tpl/ src", "src/a.rs"),
+        ("cp -R tpl/ new", "new"),
+        ("cp -R tpl src", "src/tpl"),
+        ("cp -Rn tpl/ src", ""),
+        ("cp tpl/ src", ""),
+        ("gcp -R tpl/ src", "src/tpl"),
+        ("cp --recursive tpl/ src", "src/tpl"),
+        ("install -S -f uchg tpl/a.rs src", "src/a.rs"),
+    ];
+    check(System::MacOs, &cases);
+}
+
+#[test]
+fn the_sed_of_macos_takes_its_suffix_as_a_word() {
+    let cases = [
+        ("sed -I '' s/a/b/ src/a.rs", "src/a.rs"),
+        ("sed -I.bak s/a/b/ src/a.rs", "src/a.rs src/a.rs.bak"),
+        ("sed -i '' -l -e s/a/b/ src/a.rs", "src/a.rs"),
+        ("sed -Ei .bak s/a/b/ src/a.rs", "src/a.rs src/a.rs.bak"),
+        ("sed -i old s/a/b/ src/a.rs", "src/a.rs src/a.rsold"),
+        ("sed -i -e s/a/b/ src/a.rs", "src/a.rs src/a.rs-e"),
+        ("sed -n -e /-I/p src/a.rs", ""),
+        // Only GNU's `sed` could run these.
+        ("sed -i s/a/b/ src/a.rs", "src/a.rs"),
+        ("sed -i 1d src/a.rs src/b.rs", "src/a.rs src/b.rs"),
+    ];
+    check(System::MacOs, &cases);
+}
+
+#[test]
+fn ditto_merges_and_trash_removes() {
+    let cases = [
+        ("ditto tpl src", "src/a.rs"),
+        ("ditto --arch arm64 -V tpl new", "new"),
+        ("ditto tpl/a.rs src", "src/a.rs"),
+        ("ditto tpl/a.rs src/b.rs", "src/b.rs"),
+        ("ditto -c -k --keepParent src src.zip", "src.zip"),
+        ("ditto -c src -", ""),
+        ("ditto -x -k src.zip src", ""),
+        ("trash -v src/a.rs tpl", "src/a.rs tpl"),
+        ("trash-put src", "src"),
+        ("gio trash src", "src"),
+        ("gio list src", ""),
+    ];
+    check(System::MacOs, &cases);
+}
+
+#[test]
+fn a_wrapper_changes_what_its_command_does() {
+    let cases = [
+        ("rtk git restore src/a.rs", "src/a.rs"),
+        ("rtk -v git -C src restore a.rs", "src/a.rs"),
+        ("rtk proxy rm src/a.rs", "src/a.rs"),
+        ("rtk err rm src/a.rs", "src/a.rs"),
+        ("rtk run -c 'rm src/a.rs'", "src/a.rs"),
+        ("rtk git diff src/a.rs", ""),
+        ("rtk grep rm src/a.rs", ""),
+        ("caffeinate -t 5 doas -u me rm src/a.rs", "src/a.rs"),
+        ("uv run rm src/a.rs", "src/a.rs"),
+        ("uv add rm src/a.rs", ""),
+        ("direnv exec tpl rm src/a.rs", "src/a.rs"),
+        ("sudo -i rm src/a.rs", ""),
+        ("sudo cd tpl; rm src/a.rs", "src/a.rs"),
+    ];
+    check(System::MacOs, &cases);
+}
