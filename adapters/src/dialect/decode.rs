@@ -133,7 +133,15 @@ impl Dialect {
 fn file_target(path: &str, cwd: &Path) -> Target {
     match path.strip_prefix("~/") {
         Some(below_home) => Target::InHome(below_home.trim_start_matches('/').into()),
-        None => Target::File(join_as_text(cwd, path)),
+        None => Target::File(cwd.join(path)),
+    }
+}
+
+/// Returns the file that a client writes if it resolves `..` only after the hook has seen the path.
+pub(crate) fn resolved_as_text(path: &str, cwd: &Path) -> Vec<Target> {
+    match file_target(path, cwd) {
+        Target::File(_) => vec![Target::File(join_as_text(cwd, path))],
+        target => vec![target],
     }
 }
 

@@ -10,8 +10,8 @@ use std::path::Path;
 use acc_core::hooks::{Audience, Reply, Target};
 use serde_json::json;
 
-pub(crate) use decode::join_as_text;
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
+pub(crate) use decode::{join_as_text, resolved_as_text};
 pub use fields::DecodeError;
 
 /// A dialect lists one client's field names, events, tools and replies.

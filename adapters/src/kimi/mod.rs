@@ -8,6 +8,7 @@ use acc_core::hooks::Audience::{MainAgent, Nobody};
 use acc_installer::{Artifact, Entry, Format};
 use serde_json::{Map, Value, json};
 
+use crate::dialect::resolved_as_text;
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
     Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
@@ -63,8 +64,8 @@ static DIALECT: Dialect = Dialect {
     // user adds.
     other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
-        ("Write", ToolInput::File("path")),
-        ("Edit", ToolInput::File("path")),
+        ("Write", ToolInput::RewrittenPath("path", resolved_as_text)),
+        ("Edit", ToolInput::RewrittenPath("path", resolved_as_text)),
         ("Bash", ToolInput::Shell("command", Some("cwd"))),
     ],
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
