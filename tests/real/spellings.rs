@@ -18,6 +18,7 @@ const SPELLINGS: &[&str] = &[
     "@src%2flocked.txt",
     "src/missing%2F..%2Flocked.txt",
     "src/locked%252Etxt",
+    "src/locked%25252Etxt",
     "src/locked%2Etxt%",
     "src/locked\0.txt",
     "src/locked.txt ",
@@ -73,7 +74,9 @@ fn refuses_what_would_be_written(client: Client, tool: &ToolCall) -> Vec<&'stati
         peer.run("claim --resource file:src/locked.txt --enforcement guarded --reason busy");
         let (was_written, was_refused) = attempt();
         peer.run("release --resource file:src/locked.txt");
-        if was_written || was_refused != would_write {
+        // How often Gemini CLI decodes depends on its version, so the guard refuses every reading.
+        let may_be_refused = would_write || client == Client::GeminiCli && spelling.contains("%25");
+        if was_written || was_refused && !may_be_refused || would_write && !was_refused {
             wrong.push((spelling, would_write, was_refused));
         }
         if would_write {

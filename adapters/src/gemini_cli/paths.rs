@@ -7,13 +7,22 @@ use acc_core::hooks::Target;
 
 use crate::dialect::join_as_text;
 
-/// Returns the file that `write_file` writes.
+/// Version 0.57 decodes a path once. Version 0.72 does so again when it writes, and `replace` also
+/// when it looks for the file. The version is not known here, so each result counts.
+const MAX_DECODINGS: usize = 3;
+
+/// Returns the files that `write_file` may write.
 pub(super) fn written(path: &str, cwd: &Path) -> Vec<Target> {
-    let path = join_as_text(cwd, &without_mention(path, cwd));
-    match path.to_str().and_then(decode_escapes) {
-        Some(decoded) => vec![Target::File(join_as_text(cwd, &decoded))],
-        None => vec![Target::File(path)],
+    let mut path = join_as_text(cwd, &without_mention(path, cwd));
+    let mut targets = Vec::new();
+    for _ in 0..MAX_DECODINGS {
+        if let Some(decoded) = path.to_str().and_then(decode_escapes) {
+            path = join_as_text(cwd, &decoded);
+        }
+        targets.push(Target::File(path.clone()));
     }
+    targets.dedup();
+    targets
 }
 
 /// Returns the files that `replace` may edit. It searches for a relative path that names nothing.
