@@ -13,6 +13,7 @@ pub mod delivery;
 mod failures;
 pub mod hooks;
 mod host;
+mod leftovers;
 mod model;
 pub mod operations;
 pub mod rules;

@@ -157,3 +157,43 @@ fn a_clients_session_id() {
     client.raw("SessionStart", json!({})).warns("unavailable");
     assert!(!stage.data().exists());
 }
+
+#[test]
+fn a_full_sync_of_the_largest_messages() {
+    let stage = Stage::new();
+    let alice = stage.attach("alice");
+    let first = stage.call(
+        &alice,
+        &[
+            "message",
+            "--subject",
+            "s",
+            "--body",
+            &"\"".repeat(64 << 10),
+        ],
+    );
+    // Copying the row is much faster than sending it 500 times.
+    let copy = "WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 500)
+        INSERT INTO messages SELECT NULL, id || n, thread, sender, session, kind, obligation, subject, sent_at - n,
+        in_reply_to, body_bytes, retry_key || n, recipients, addressed_as, change, handoff, body FROM messages, copies";
+    rusqlite::Connection::open(stage.store())
+        .unwrap()
+        .execute_batch(copy)
+        .unwrap();
+
+    let synced = acc(&stage, "sync --scope full --json").run().data();
+    let mut server = Server::start_as(&mut capped(&stage, 64, &stage.entry_point("acc-mcp"), ""));
+    let by_tool = server.call("acc_sync", &json!({"scope": "full"}));
+    for snapshot in [
+        &synced["snapshot"],
+        &by_tool["snapshot"],
+        &server.read("acc://snapshot"),
+    ] {
+        let messages = snapshot["messages"].as_array().unwrap();
+        assert_eq!(
+            messages.last().unwrap()["messageId"],
+            first["message"]["messageId"]
+        );
+        assert_eq!(snapshot["olderMessages"], 501 - messages.len());
+    }
+}

@@ -75,6 +75,47 @@ impl Transport for DaemonQueue {
         }
         Ok(())
     }
+
+    fn holds_wakes(&self) -> bool {
+        true
+    }
+
+    fn withdraw(&self, recipient: &Recipient, messages: &[String]) -> Result<(), WakeRefusal> {
+        let mut daemon = Daemon::connect(recipient)?;
+        let thread = recipient.client_session;
+        // The whole queue is listed first, because deleting an entry would move the later pages.
+        let (mut ours, mut cursor) = (Vec::new(), Value::Null);
+        loop {
+            let page = daemon.call(
+                "thread/queue/list",
+                &json!({"threadId": thread, "cursor": cursor}),
+            )?;
+            let mut page = page.ok_or(WakeRefusal::TransportRejected)?;
+            for entry in page["data"].as_array().into_iter().flatten() {
+                // The user's own queued prompts have other ids, and stay.
+                if messages
+                    .iter()
+                    .any(|id| entry["clientUserMessageId"] == **id)
+                {
+                    ours.push(entry["id"].clone());
+                }
+            }
+            cursor = page
+                .get_mut("nextCursor")
+                .map(Value::take)
+                .unwrap_or_default();
+            if cursor.is_null() {
+                break;
+            }
+        }
+        for id in ours {
+            daemon.call(
+                "thread/queue/delete",
+                &json!({"threadId": thread, "queuedSubmissionId": id}),
+            )?;
+        }
+        Ok(())
+    }
 }
 
 /// This is a connection to the daemon, which speaks JSON-RPC in WebSocket frames.

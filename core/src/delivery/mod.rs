@@ -11,6 +11,7 @@ pub mod bindings;
 mod doorbell;
 mod reachability;
 mod transport;
+mod turn_end;
 mod wake;
 mod waker;
 

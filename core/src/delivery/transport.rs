@@ -47,6 +47,20 @@ pub trait Transport: Sync {
     /// Makes the same checks as [`Self::check`], and sends the wake. `text` is the wake's fixed
     /// sentence, and `message` is the message id that it names.
     fn wake(&self, recipient: &Recipient<'_>, message: &str, text: &str) -> Result<(), WakeError>;
+
+    /// Returns whether a busy client keeps a wake until its turn is over, and lets it be taken back.
+    fn holds_wakes(&self) -> bool {
+        false
+    }
+
+    /// Takes back the wakes that the client still holds for any of these message ids.
+    fn withdraw(
+        &self,
+        _recipient: &Recipient<'_>,
+        _messages: &[String],
+    ) -> Result<(), WakeRefusal> {
+        Ok(())
+    }
 }
 
 /// Describes the hook call in which a transport looks for the session's endpoint.

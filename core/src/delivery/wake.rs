@@ -12,9 +12,7 @@ use acc_platform::Deadline;
 
 use super::bindings::Binding;
 use super::waker::TRANSPORT_TIMEOUT;
-use super::{
-    Delivery, DeliveryResult, Endpoint, Transport, WakeError, WakePolicy, WakeRefusal, Waker,
-};
+use super::{Delivery, DeliveryResult, Endpoint, Transport, WakeError, WakeRefusal, Waker};
 use crate::Result;
 use crate::events::{Offer, Payload};
 use crate::id::{MessageId, ParticipantId, SessionId};
@@ -38,9 +36,6 @@ enum Action {
     /// The session with this binding is woken through this transport.
     Wake(Box<Binding>, &'static dyn Transport),
 }
-
-/// At the end of a turn, at most this many queued messages are searched for one that may wake the session.
-const MAX_RECEIPTS: usize = 32;
 
 impl Waker<'_> {
     /// Plans how to wake `recipients` for a message, and marks those wakes as sent.
@@ -238,41 +233,6 @@ impl Waker<'_> {
             self.deliver(store, &plan);
         }
         Ok(())
-    }
-
-    /// Returns the text of a wake if a message arrived during the ending turn that would have woken
-    /// an idle session. The hook gives that text to the client, which then goes on with the turn.
-    /// The wake is marked as sent.
-    pub(crate) fn wake_at_turn_end(
-        &self,
-        store: &mut WorkspaceStore<'_>,
-        binding: &Binding,
-    ) -> Result<Option<String>> {
-        let (recipient, policy) = (&binding.participant, self.routes.policy(&binding.adapter));
-        if policy == WakePolicy::Off {
-            return Ok(None);
-        }
-        let oldest_unsent = store.read(|tx| {
-            for row in tx.db.queued(recipient, MAX_RECEIPTS)? {
-                let message = tx.message(&row.receipt.message_id)?;
-                let is_addressed = !message.to_participant_ids.is_empty();
-                let may_wake = is_addressed && policy.allows(message.content.kind);
-                if may_wake && row.wake != WakeState::Sent {
-                    return Ok(Some(row));
-                }
-            }
-            Ok(None)
-        })?;
-        let Some(row) = oldest_unsent else {
-            return Ok(None);
-        };
-        let id = &row.receipt.message_id;
-        if !store.write(|tx| tx.change_wake_state(id, recipient, row.wake, WakeState::Sent))? {
-            // Another process has just sent this wake.
-            return Ok(None);
-        }
-        log::debug!("continuing the turn of {recipient} for {id}");
-        Ok(Some(wake_text(id)))
     }
 }
 

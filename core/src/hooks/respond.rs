@@ -54,6 +54,9 @@ impl BoundSession<'_> {
             None => log::debug!("the session is closed, so it gets no context"),
         }
         let waker = self.coordinator.waker;
+        if matches!(call.hook.event, HookEvent::Stop { .. }) {
+            waker.withdraw_needless_wakes(&mut self.coordinator.store, &self.binding)?;
+        }
         waker.deliver_deferred(&mut self.coordinator.store, deferred)
     }
 
@@ -82,6 +85,7 @@ impl BoundSession<'_> {
         }
         let has_changes = is_heartbeat_due
             || !context.offered.is_empty()
+            || !context.named.is_empty()
             || !context.notified.is_empty()
             || !findings.advisory.is_empty()
             || !findings.due_for_renewal.is_empty();
@@ -111,6 +115,13 @@ fn record_hook(
             tx.move_receipt(&session, &row, ReceiptState::Offered)?;
             // This records the event. `None` says that nothing refused the message.
             record_offer(tx, session_id, id, binding, "next-turn", None)?;
+        }
+    }
+    for id in &context.named {
+        if let Some(before) = tx.db.receipt_row(id, &session.participant_id)? {
+            let mut row = before.clone();
+            row.is_named = true;
+            tx.db.save_receipt(Some(&before), &row)?;
         }
     }
     if !findings.advisory.is_empty() {

@@ -79,6 +79,11 @@ impl Coordinator<'_> {
             // A bad limit is reported now, and not after the wait.
             paging.rows_to_fetch()?;
             self.wait_for_message(caller, seconds)?;
+            return self.read_as(caller, |tx, session| {
+                Ok(Inbox::Page(
+                    tx.inbox_page_with_news(&session.participant_id, &paging)?,
+                ))
+            });
         }
         Ok(Inbox::Page(self.list_inbox(caller, &paging)?))
     }

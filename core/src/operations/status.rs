@@ -55,7 +55,7 @@ pub enum Viewer {
     Participant(String),
 }
 
-const FIRST_CURSOR: &str = "0000000000000000";
+const CURSOR_DIGITS: usize = 16;
 const DEFAULT_EVENTS: usize = 100;
 
 /// Read the events since a cursor, a snapshot, or the history of messages
@@ -155,19 +155,18 @@ impl Coordinator<'_> {
             let error = Error::usage("`--message`, `--type` and `--current` read the history");
             return Err(error.hint("add `--scope history`"));
         }
-        let cursor = args.cursor.as_deref().unwrap_or(FIRST_CURSOR);
-        let after = parse_event_cursor(cursor)?;
+        let cursor = args.cursor.as_deref().map(parse_event_cursor).transpose()?;
         let limit = paging.limit_or(DEFAULT_EVENTS)?;
         self.read_for(viewer, |tx, live, attention| {
-            let events = tx.db.events_after(after, limit)?;
-            let last = events.last();
+            let page = tx.events_page(cursor, limit)?;
             Ok(Synced::Delta(Box::new(Delta {
-                cursor: last.map_or(cursor, |event| &event.sequence).to_owned(),
+                cursor: format!("{:0CURSOR_DIGITS$}", page.last),
                 scope,
                 solo: live.len() <= 1 && attention.is_empty() && !tx.db.has_claims()?,
                 attention,
                 roster: tx.roster()?,
-                events,
+                events: page.events,
+                gap: page.has_gap,
                 snapshot: match scope {
                     Scope::Full => Some(tx.snapshot()?),
                     _ => None,
@@ -213,7 +212,7 @@ fn read_history(tx: &Transaction<'_>, args: &SyncArgs, paging: &Paging) -> Store
 }
 
 fn parse_event_cursor(cursor: &str) -> Result<i64> {
-    if cursor.len() == FIRST_CURSOR.len()
+    if cursor.len() == CURSOR_DIGITS
         && cursor.bytes().all(|byte| byte.is_ascii_digit())
         && let Ok(sequence) = cursor.parse()
     {

@@ -72,7 +72,8 @@ impl Transaction<'_> {
                 let limit = MAX_ITEMS - items.len();
                 for row in self.db.awaited(sender, &recipient, limit)? {
                     // An idle session that has been woken for the message counts as available.
-                    if presence == Presence::Stale && row.wake == WakeState::Sent {
+                    let was_woken = matches!(row.wake, WakeState::Sent | WakeState::Spent);
+                    if presence == Presence::Stale && was_woken {
                         continue;
                     }
                     let id = &row.receipt.message_id;

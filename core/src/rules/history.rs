@@ -7,16 +7,18 @@
 //! History starts, and never stops again, with the first claim or message, or when two sessions are
 //! *live* (online or stale) at once. JSON output calls the workspace *materialised* from then on.
 
+use std::collections::BTreeSet;
+
 use acc_platform::process::Liveness;
 use serde::Serialize;
 
 use super::{Transaction, WorkspaceStore};
-use crate::Timestamp;
 use crate::events::{HistoryStart, Payload};
-use crate::id::{self, SessionId};
+use crate::id::{self, ParticipantId, SessionId, WorkspaceId};
 use crate::records::Session;
 use crate::store::StoreResult;
 use crate::vocabulary::{Presence, SessionState};
+use crate::{Result, Timestamp};
 
 /// Counts the records that `acc prune` removed, or would remove.
 #[derive(Debug, Default, Serialize)]
@@ -30,6 +32,13 @@ pub struct Pruned {
     pub messages: usize,
     /// The number of events.
     pub events: usize,
+    /// The number of participants that have no session and no message left.
+    pub participants: usize,
+    /// The number of stores, of any workspace, that had nothing left in them.
+    pub stores: usize,
+    /// The other workspaces whose stores could not be used.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<WorkspaceId>,
     /// Whether the records were removed, and not only counted.
     pub applied: bool,
 }
@@ -71,9 +80,7 @@ impl Transaction<'_> {
         claims.retain(|claim| claim.expires_at.max(claim.renewed_at) < cutoff);
         let mut sessions = Vec::new();
         for session in self.db.all_sessions()? {
-            if session.heartbeat_at < cutoff
-                && (session.has_ended() || self.is_abandoned(&session)?)
-            {
+            if self.ended_before(&session, cutoff)? {
                 sessions.push(session);
             }
         }
@@ -87,6 +94,7 @@ impl Transaction<'_> {
                 }
                 self.db.delete_session(&session.session_id)?;
             }
+            self.db.delete_notices_without_claim()?;
         }
         Ok(Pruned {
             sessions: sessions.len(),
@@ -94,6 +102,21 @@ impl Transaction<'_> {
             applied: apply,
             ..Pruned::default()
         })
+    }
+
+    /// Returns the participants that have a session which a prune keeps.
+    pub(crate) fn present_since(&self, cutoff: Timestamp) -> StoreResult<Vec<ParticipantId>> {
+        let mut present = BTreeSet::new();
+        for session in self.db.all_sessions()? {
+            if !self.ended_before(&session, cutoff)? {
+                present.insert(session.participant_id);
+            }
+        }
+        Ok(present.into_iter().collect())
+    }
+
+    fn ended_before(&self, session: &Session, cutoff: Timestamp) -> StoreResult<bool> {
+        Ok(session.heartbeat_at < cutoff && (session.has_ended() || self.is_abandoned(session)?))
     }
 
     /// Returns whether a session is offline, its process is not seen to run, and all its claims
@@ -111,6 +134,26 @@ impl Transaction<'_> {
 }
 
 impl WorkspaceStore<'_> {
+    /// Removes the store if it has no message and nobody has been present since `cutoff`. Returns
+    /// whether it did, which it does not while another process has the store open.
+    pub(crate) fn remove_if_deserted(&mut self, cutoff: Timestamp) -> Result<bool> {
+        let file = self.database.file();
+        self.database.remove_if(|db| {
+            let tx = Transaction {
+                db: *db,
+                now: self.world.now(),
+                workspace: &self.workspace,
+                world: self.world,
+            };
+            if db.message_count()? > 0 || !tx.present_since(cutoff)?.is_empty() {
+                return Ok(false);
+            }
+            db.retire_sequence(&file)?;
+            Ok(true)
+        })?;
+        Ok(!self.database.exists()?)
+    }
+
     /// Removes the store from the disk if it has no history and all of its sessions have ended.
     pub(crate) fn remove_if_unused(&mut self) {
         let removed = self.database.remove_if(|db| {

@@ -3,6 +3,8 @@
 //! A receipt goes from queued to offered, retrieved and acknowledged. It never goes back, and only
 //! its recipient moves it.
 
+use std::cmp::Reverse;
+
 use serde::Serialize;
 
 use super::Transaction;
@@ -36,7 +38,7 @@ const DEFAULT_ITEMS: usize = 20;
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Page<T> {
-    /// The items, newest first.
+    /// The items, newest first. An inbox of several pages starts with what asks for something.
     pub items: Vec<T>,
     /// The last item's id, if more follow it. The caller passes it back as the *cursor* to get the
     /// next page.
@@ -114,20 +116,73 @@ impl<T: Serialize> Page<T> {
 
 impl Transaction<'_> {
     /// Returns one page of the messages that `recipient` has not read or still owes something for.
+    /// If they need several pages, those that ask for something come first, so that none is buried.
     pub(crate) fn inbox_page(
         &self,
         recipient: &ParticipantId,
         paging: &Paging,
     ) -> StoreResult<Page<InboxEntry>> {
-        let mut before = None;
+        let limit = paging.rows_to_fetch()?;
+        let (mut rows, mut others_before) = (Vec::new(), None);
         if let Some(id) = paging.cursor_id()? {
-            let Some(ReceiptRow { sent_at, .. }) = self.db.receipt_row(&id, recipient)? else {
+            let Some(last) = self.db.receipt_row(&id, recipient)? else {
                 return Err(paging.unknown_cursor().into());
             };
-            before = Some(Position { sent_at, id });
+            let position = Position {
+                sent_at: last.sent_at,
+                id,
+            };
+            if last.obligation == Obligation::None {
+                others_before = Some(position);
+            } else {
+                rows = self.db.inbox(recipient, true, Some(&position), limit)?;
+            }
+        } else {
+            rows = self.db.inbox(recipient, true, None, limit)?;
         }
-        let limit = paging.rows_to_fetch()?;
-        let rows = self.db.inbox(recipient, before.as_ref(), limit)?;
+        let left = limit - rows.len();
+        rows.extend(
+            self.db
+                .inbox(recipient, false, others_before.as_ref(), left)?,
+        );
+        let mut page = self.fill_inbox_page(paging, rows)?;
+        if paging.cursor.is_none() && page.next_cursor.is_none() {
+            page.items.sort_by_key(|InboxEntry { message, .. }| {
+                Reverse((message.sent_at, message.message_id.clone()))
+            });
+        }
+        Ok(page)
+    }
+
+    /// Returns the first page for a caller that has waited for a new message. If older messages
+    /// would fill that page, a new one is put before them.
+    pub(crate) fn inbox_page_with_news(
+        &self,
+        recipient: &ParticipantId,
+        paging: &Paging,
+    ) -> StoreResult<Page<InboxEntry>> {
+        let page = self.inbox_page(recipient, paging)?;
+        if page
+            .items
+            .iter()
+            .any(|entry| entry.receipt.state == ReceiptState::Queued)
+        {
+            return Ok(page);
+        }
+        let mut rows = self.db.queued(recipient, 1)?;
+        for entry in &page.items {
+            rows.extend(self.db.receipt_row(&entry.message.message_id, recipient)?);
+        }
+        let mut with_news = self.fill_inbox_page(paging, rows)?;
+        with_news.next_cursor = with_news.next_cursor.or(page.next_cursor);
+        Ok(with_news)
+    }
+
+    fn fill_inbox_page(
+        &self,
+        paging: &Paging,
+        rows: Vec<ReceiptRow>,
+    ) -> StoreResult<Page<InboxEntry>> {
         Page::fill(paging, rows, |ReceiptRow { receipt, .. }| {
             let message = self.summary(&receipt.message_id)?;
             Ok((receipt.message_id.clone(), InboxEntry { message, receipt }))

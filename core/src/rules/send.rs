@@ -10,9 +10,9 @@ use crate::events::{HistoryStart, MessageRecorded, Payload};
 use crate::id::{self, Credentials, MessageId, ParticipantId, RetryKey};
 use crate::model::delivery::Delivery;
 use crate::records::{Content, Message, Receipt, Session};
-use crate::store::{ReceiptRow, StoreResult, WakeState};
+use crate::store::{Priority, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{MessageKind, Obligation, ReceiptState, SessionState};
-use crate::{Error, Result, limits};
+use crate::{Error, Result, escape, limits};
 
 /// The result of sending a message.
 #[derive(Debug, Serialize)]
@@ -152,6 +152,8 @@ impl Transaction<'_> {
         } else {
             message.to_participant_ids.clone()
         };
+        let content = &message.content;
+        let size = escape::inline(&content.subject).len() + escape::block(&content.body).len();
         for recipient in &recipients {
             log::debug!("queueing {} for {recipient}", message.message_id);
             let row = ReceiptRow {
@@ -167,6 +169,9 @@ impl Transaction<'_> {
                 sent_at: self.now,
                 is_listed: true,
                 wake: WakeState::Unsent,
+                priority: Priority::of(message),
+                size: u32::try_from(size).unwrap_or(u32::MAX),
+                is_named: false,
             };
             self.db.save_receipt(None, &row)?;
         }

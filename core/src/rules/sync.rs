@@ -21,6 +21,10 @@ use crate::store::{HistoryFilter, Position, ReceiptRow, StoreResult};
 use crate::vocabulary::{MessageKind, Scope};
 
 const SNAPSHOT_LIMIT: usize = 500;
+/// A snapshot's messages with their receipts end at about this much JSON, and so does a page of events.
+const MAX_LIST_BYTES: usize = 2 << 20;
+/// Events are loaded this many at a time, because one that names many recipients is large.
+const EVENTS_PER_QUERY: usize = 20;
 
 /// The result of `acc sync`, whose shape depends on the scope.
 #[derive(Debug, Serialize)]
@@ -44,8 +48,18 @@ pub struct Delta {
     pub attention: Vec<Attention>,
     pub roster: Vec<RosterRow>,
     pub events: Vec<Event>,
+    /// Some events after the caller's cursor were pruned.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub gap: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<Snapshot>,
+}
+
+pub(crate) struct EventPage {
+    pub(crate) events: Vec<Event>,
+    /// The sequence number after which the next page starts.
+    pub(crate) last: i64,
+    pub(crate) has_gap: bool,
 }
 
 /// A page of past messages without their bodies, or one whole message.
@@ -114,13 +128,55 @@ impl Transaction<'_> {
         })
     }
 
+    /// Returns up to `limit` events after the sequence number `cursor`, and whether any that belong
+    /// before or among them were pruned. A reader without a cursor has missed nothing.
+    pub(crate) fn events_page(&self, cursor: Option<i64>, limit: usize) -> StoreResult<EventPage> {
+        let mut page = EventPage {
+            events: Vec::new(),
+            last: cursor.unwrap_or(0),
+            has_gap: false,
+        };
+        // A cursor beyond the log comes from a store that was removed, so the reader starts again.
+        if page.last > self.db.last_sequence()? {
+            (page.last, page.has_gap) = (0, true);
+        }
+        let mut bytes = 0;
+        while page.events.len() < limit && bytes < MAX_LIST_BYTES {
+            let wanted = EVENTS_PER_QUERY.min(limit - page.events.len());
+            let events = self.db.events_after(page.last, wanted)?;
+            if events.is_empty() {
+                break;
+            }
+            for event in events {
+                let sequence = event.sequence.parse().unwrap_or(page.last);
+                // A log need not start at one, but it always starts with this event.
+                let is_start = page.last == 0 && event.type_name == "workspace.materialised";
+                page.has_gap |= cursor.is_some() && !is_start && sequence - page.last != 1;
+                page.last = sequence;
+                bytes += json_bytes(&event);
+                page.events.push(event);
+            }
+        }
+        Ok(page)
+    }
+
     pub(crate) fn snapshot(&self) -> StoreResult<Snapshot> {
         let newest = self.db.history(HistoryFilter::All, None, SNAPSHOT_LIMIT)?;
         let (mut messages, mut receipts) = (Vec::new(), Vec::new());
-        for Position { id, .. } in newest.iter().rev() {
-            messages.extend(self.db.message(id)?);
-            receipts.extend(self.db.receipts_of(id)?.into_iter().map(|row| row.receipt));
+        let mut bytes = 0;
+        for Position { id, .. } in &newest {
+            let message = self.db.message(id)?;
+            let rows = self.db.receipts_of(id)?.into_iter().rev();
+            let its_receipts: Vec<_> = rows.map(|row| row.receipt).collect();
+            bytes += json_bytes(&(&message, &its_receipts));
+            if bytes > MAX_LIST_BYTES && !messages.is_empty() {
+                break;
+            }
+            messages.extend(message);
+            receipts.extend(its_receipts);
         }
+        messages.reverse();
+        receipts.reverse();
         let older = (self.db.message_count()? as usize).saturating_sub(messages.len());
         let sessions = self.db.all_sessions()?;
         let mut intents = Vec::new();
@@ -181,4 +237,10 @@ impl Transaction<'_> {
         }
         Ok(messages)
     }
+}
+
+fn json_bytes(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value)
+        .expect("records are plain JSON")
+        .len()
 }

@@ -72,7 +72,7 @@ impl<'a> Db<'a> {
 
     /// Returns up to `limit` of the events that follow the one numbered `sequence`, oldest first.
     pub(crate) fn events_after(&self, sequence: i64, limit: usize) -> StoreResult<Vec<Event>> {
-        let sql = "SELECT * FROM events WHERE sequence > ? ORDER BY sequence";
+        let sql = "SELECT * FROM events WHERE sequence > ? AND kind NOT NULL ORDER BY sequence";
         self.first(limit, sql, [sequence], |row| {
             Ok(Event {
                 stamp: self.stamp(),

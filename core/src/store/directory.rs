@@ -13,7 +13,7 @@ use acc_platform::files::{self, Directory, EntryKind, Replacement};
 use acc_platform::lock::{self, Lock};
 use acc_platform::{Attempt, paths, retry};
 
-use super::{StoreError, StoreResult, format};
+use super::{StoreError, StoreResult, format, sequence};
 use crate::model::trace;
 
 /// Limits each wait for a lock. Only a stopped process holds one for this long.
@@ -60,6 +60,7 @@ impl StoreDirectory {
             log::debug!("creating a store in `{}`", path.display());
             let directory = &store.directory;
             let mut empty = format::empty_in_memory()?;
+            sequence::continue_numbering(&empty, path)?;
             directory.remove_file(JOURNAL)?;
             Replacement::new(directory, DATABASE)
                 .with_draft(directory, DRAFT)

@@ -1,3 +1,18 @@
 -- Takes a store from format 1 to format 2.
 
 CREATE INDEX forced_releases ON events (occurred_at) WHERE kind = 'claim.force_released';
+
+-- These let a hook find the few receipts that matter, however many are queued before them.
+ALTER TABLE receipts ADD COLUMN priority INT DEFAULT 3;
+ALTER TABLE receipts ADD COLUMN size INT DEFAULT 0;
+ALTER TABLE receipts ADD COLUMN is_named INT DEFAULT 0;
+UPDATE receipts SET (priority, size) = (
+  SELECT CASE WHEN obligation != 'none' THEN 0 WHEN recipients = '[]' THEN 3 WHEN kind = 'note' THEN 2 ELSE 1 END,
+    body_bytes + length(subject)
+  FROM messages WHERE id = message
+) WHERE is_listed AND state = 'queued';
+CREATE INDEX asking ON receipts (recipient, is_named, sent_at) WHERE is_listed AND state = 'queued' AND priority = 0;
+CREATE INDEX smallest ON receipts (recipient, priority = 0, size, sent_at) WHERE is_listed AND state = 'queued';
+CREATE INDEX unwoken ON receipts (recipient, priority, sent_at)
+  WHERE is_listed AND state = 'queued' AND priority < 3 AND wake != 'sent';
+CREATE INDEX needless ON receipts (recipient) WHERE wake = 'sent' AND NOT (is_listed AND state = 'queued');

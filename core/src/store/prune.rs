@@ -1,11 +1,13 @@
 //! These queries find and delete old history for `acc prune`. They work in small batches, so that a
 //! hook never waits long for the write lock.
 
+use rusqlite::Params;
 use rusqlite::types::FromSql;
 
+use super::db::Json;
 use super::{Db, StoreResult};
 use crate::Timestamp;
-use crate::id::{MessageId, SessionId};
+use crate::id::{MessageId, ParticipantId, SessionId};
 
 pub(crate) struct Batch<T> {
     /// These are the keys of the rows that may be deleted.
@@ -15,40 +17,68 @@ pub(crate) struct Batch<T> {
     pub(crate) next: Option<i64>,
 }
 
+/// Says which messages a prune may remove.
+pub(crate) struct PruneRule {
+    pub(crate) cutoff: Timestamp,
+    /// These participants have a session that the prune keeps. All others have left.
+    pub(crate) present: Vec<ParticipantId>,
+    /// Lets addressed mail for those who have left go too, and decisions once everyone has left.
+    pub(crate) drops_abandoned_mail: bool,
+}
+
 const BATCH_SIZE: usize = 500;
 
 impl Db<'_> {
-    /// Finds messages from before `cutoff` that every recipient has seen and, if asked to, has answered
-    /// or acknowledged. A decision that no later one has changed is kept.
+    /// Finds old messages that every recipient has seen and, if asked to, has answered or acknowledged.
+    /// A decision that no later one has changed is kept. A message to the room does not wait for a
+    /// recipient who has left.
     pub(crate) fn settled_messages(
         &self,
         after: i64,
-        cutoff: Timestamp,
+        rule: &PruneRule,
     ) -> StoreResult<Batch<MessageId>> {
         let sql = "SELECT sequence, id, sent_at < ?2
                      AND NOT EXISTS (SELECT 1 FROM receipts WHERE message = messages.id
-                       AND (updated_at >= ?2 OR is_listed AND (state = 'queued' OR obligation != 'none')))
-                     AND NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.id = messages.id AND is_head)
+                       AND (updated_at >= ?2 OR is_listed AND (state = 'queued' OR obligation != 'none')
+                         AND (NOT ?4 AND recipients != '[]' OR recipient IN (SELECT value FROM json_each(?3)))))
+                     AND (?4 AND ?3 = '[]'
+                       OR NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.id = messages.id AND is_head))
                    FROM messages WHERE sequence > ?1 ORDER BY sequence";
-        self.query_batch(sql, after, cutoff)
+        self.query_batch(
+            sql,
+            (
+                after,
+                rule.cutoff,
+                Json(&rule.present),
+                rule.drops_abandoned_mail,
+            ),
+        )
+    }
+
+    /// Returns the sender and each recipient of the messages in a range of sequence numbers.
+    pub(crate) fn correspondents(
+        &self,
+        after: i64,
+        last: i64,
+    ) -> StoreResult<Vec<(MessageId, ParticipantId)>> {
+        let sql = "SELECT id, sender FROM messages WHERE sequence > ?1 AND sequence <= ?2
+                   UNION ALL SELECT id, recipient FROM messages CROSS JOIN receipts ON message = id
+                   WHERE sequence > ?1 AND sequence <= ?2";
+        self.all(sql, [after, last], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// Finds events from before `cutoff`. The newest event is kept, because SQLite numbers a new
     /// row after the highest that exists, and would otherwise use a number twice.
     pub(crate) fn old_events(&self, after: i64, cutoff: Timestamp) -> StoreResult<Batch<i64>> {
-        let sql = "SELECT sequence, sequence, occurred_at < ?2 AND sequence < (SELECT max(sequence) FROM events)
+        let sql = "SELECT sequence, sequence, kind NOT NULL AND occurred_at < ?2
+                     AND sequence < (SELECT max(sequence) FROM events)
                    FROM events WHERE sequence > ?1 ORDER BY sequence";
-        self.query_batch(sql, after, cutoff)
+        self.query_batch(sql, (after, cutoff))
     }
 
     /// Runs a query whose columns are a sequence number, a key, and whether the row may be deleted.
-    fn query_batch<T: FromSql>(
-        &self,
-        sql: &str,
-        after: i64,
-        cutoff: Timestamp,
-    ) -> StoreResult<Batch<T>> {
-        let rows: Vec<(i64, T, bool)> = self.first(BATCH_SIZE, sql, (after, cutoff), |row| {
+    fn query_batch<T: FromSql>(&self, sql: &str, values: impl Params) -> StoreResult<Batch<T>> {
+        let rows: Vec<(i64, T, bool)> = self.first(BATCH_SIZE, sql, values, |row| {
             Ok((row.get(0)?, row.get(1)?, row.get(2)?))
         })?;
         let next = rows.last().map(|(sequence, ..)| *sequence);
@@ -60,6 +90,13 @@ impl Db<'_> {
     pub(crate) fn delete_messages(&self, ids: &[MessageId]) -> StoreResult<()> {
         let mut remaining = self.message_count()?;
         for id in ids {
+            // A receipt that is still counted leaves its inbox first, so that the counts stay right.
+            let sql = "SELECT * FROM receipts WHERE message = ? AND is_listed AND (state = 'queued' OR obligation != 'none')";
+            for before in self.query_receipts(usize::MAX, sql, [id])? {
+                let mut row = before.clone();
+                row.is_listed = false;
+                self.save_receipt(Some(&before), &row)?;
+            }
             self.run("DELETE FROM receipts WHERE message = ?", [id])?;
             self.run("DELETE FROM decisions WHERE id = ?", [id])?;
             self.run("DELETE FROM messages WHERE id = ?", [id])?;
@@ -84,7 +121,22 @@ impl Db<'_> {
         Ok(!released.is_empty())
     }
 
-    /// Deletes a session. Its participant is kept, so that messages can still be sent to it.
+    /// Deletes those of `ids` that have not been given a session or a message since they were chosen.
+    pub(crate) fn delete_participants(&self, ids: &[ParticipantId]) -> StoreResult<()> {
+        let sql = "DELETE FROM participants WHERE id IN (SELECT value FROM json_each(?))
+                   AND queued + replies + acknowledgements = 0 AND id NOT IN (SELECT participant FROM sessions)";
+        self.run(sql, [Json(ids)])
+    }
+
+    /// Deletes the notices about claims that no longer exist.
+    pub(crate) fn delete_notices_without_claim(&self) -> StoreResult<()> {
+        self.run(
+            "DELETE FROM notices WHERE claim NOT IN (SELECT id FROM claims)",
+            [],
+        )
+    }
+
+    /// Deletes a session, and keeps its participant.
     pub(crate) fn delete_session(&self, id: &SessionId) -> StoreResult<()> {
         self.delete_notices(id)?;
         self.run("DELETE FROM sessions WHERE id = ?", [id])

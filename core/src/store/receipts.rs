@@ -5,7 +5,7 @@ use rusqlite::{Params, params};
 use strum::{AsRefStr, EnumString};
 
 use super::columns::stored_as_text;
-use super::{Db, Position, StoreResult};
+use super::{Db, Position, Priority, StoreResult};
 use crate::Timestamp;
 use crate::id::{MessageId, ParticipantId};
 use crate::records::Receipt;
@@ -21,6 +21,11 @@ pub(crate) struct ReceiptRow {
     /// This is true while the message appears in the recipient's inbox.
     pub(crate) is_listed: bool,
     pub(crate) wake: WakeState,
+    pub(crate) priority: Priority,
+    /// The bytes that the subject and the body take in a context.
+    pub(crate) size: u32,
+    /// A hook could not show the message, and has told the recipient its id.
+    pub(crate) is_named: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, AsRefStr, EnumString)]
@@ -30,6 +35,8 @@ pub(crate) enum WakeState {
     /// A sandbox kept the sender from waking the recipient, so the sender's next hook will try.
     Deferred,
     Sent,
+    /// The wake was sent, the message was seen, and the client holds no wake for it any more.
+    Spent,
 }
 
 stored_as_text!(WakeState);
@@ -76,17 +83,25 @@ impl Db<'_> {
         self.query_receipts(usize::MAX, sql, [message])
     }
 
-    /// Returns up to `limit` receipts in an inbox that come before `before`, newest first.
+    /// Returns up to `limit` receipts in an inbox that come before `before`, newest first: either
+    /// those that ask for something, or those that do not.
     pub(crate) fn inbox(
         &self,
         recipient: &ParticipantId,
+        is_owed: bool,
         before: Option<&Position>,
         limit: usize,
     ) -> StoreResult<Vec<ReceiptRow>> {
         let (sent_at, id) = Position::upper_bound(before);
-        let sql = "SELECT * FROM receipts INDEXED BY inbox
-                   WHERE is_listed AND recipient = ? AND (sent_at, message) < (?, ?)
-                   ORDER BY sent_at DESC, message DESC";
+        let sql = if is_owed {
+            "SELECT * FROM receipts INDEXED BY owed
+             WHERE is_listed AND obligation != 'none' AND recipient = ? AND (sent_at, message) < (?, ?)
+             ORDER BY sent_at DESC, message DESC"
+        } else {
+            "SELECT * FROM receipts INDEXED BY inbox
+             WHERE is_listed AND obligation = 'none' AND recipient = ? AND (sent_at, message) < (?, ?)
+             ORDER BY sent_at DESC, message DESC"
+        };
         self.query_receipts(limit, sql, (recipient, sent_at, id))
     }
 
@@ -167,7 +182,7 @@ impl Db<'_> {
     ) -> StoreResult<()> {
         let receipt = &row.receipt;
         self.run(
-            "REPLACE INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 receipt.message_id,
                 receipt.recipient_participant_id,
@@ -178,6 +193,9 @@ impl Db<'_> {
                 row.sent_at,
                 row.is_listed,
                 row.wake,
+                row.priority,
+                row.size,
+                row.is_named,
             ],
         )?;
         let old = previous.map_or([0; 3], ReceiptRow::counted_as);
@@ -189,7 +207,7 @@ impl Db<'_> {
         )
     }
 
-    fn query_receipts(
+    pub(super) fn query_receipts(
         &self,
         limit: usize,
         sql: &str,
@@ -209,6 +227,9 @@ impl Db<'_> {
                 sent_at: row.get(6)?,
                 is_listed: row.get(7)?,
                 wake: row.get(8)?,
+                priority: row.get(9)?,
+                size: row.get(10)?,
+                is_named: row.get(11)?,
             })
         })
     }

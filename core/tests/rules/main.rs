@@ -1,7 +1,9 @@
 //! Tests the rules through core's own API, with a clock and ids that the tests control.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod backlog;
 mod growth;
+mod leftovers;
 mod live;
 mod model;
 mod time;

@@ -180,7 +180,8 @@ impl Invocation<'_> {
     }
 
     pub(super) fn prune(&self, args: &PruneArgs) -> Result<Report> {
-        let pruned = self.open_here()?.prune(args.older_than, args.apply)?;
+        let here = self.place.discover(self.host.environment)?;
+        let pruned = self.host.prune(here, args)?;
         Ok(self.printer.report(&pruned, text::pruned))
     }
 

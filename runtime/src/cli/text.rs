@@ -20,6 +20,8 @@ use crate::printer::style::{FAINT, GOOD, NAME, PLAIN, STRONG, WARNING};
 /// A column grows no wider than this. A longer cell shifts the rest of its own row to the right.
 const MAX_COLUMN_WIDTH: usize = 44;
 
+const NEWEST_FIRST: &str = "newest first";
+
 type Cell = (Style, String);
 
 pub(super) fn status(status: &Status) -> String {
@@ -46,7 +48,12 @@ pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
             History::Summary(page) if page.items.is_empty() => "no messages".to_owned(),
             History::Summary(page) => {
                 let rows = page.items.iter().map(|summary| history_row(summary, now));
-                listing(page, &table(rows), "acc sync --scope history --message ID")
+                listing(
+                    page,
+                    NEWEST_FIRST,
+                    &table(rows),
+                    "acc sync --scope history --message ID",
+                )
             }
         },
     }
@@ -82,7 +89,15 @@ pub(super) fn inbox(inbox: &Inbox, now: Timestamp) -> String {
         Inbox::Page(page) if page.items.is_empty() => "nothing is waiting".to_owned(),
         Inbox::Page(page) => {
             let rows = page.items.iter().map(|entry| inbox_row(entry, now));
-            listing(page, &table(rows), "acc inbox --message ID")
+            let is_by_time = page
+                .items
+                .is_sorted_by(|above, below| above.message.sent_at >= below.message.sent_at);
+            let order = if is_by_time {
+                NEWEST_FIRST
+            } else {
+                "those that need you first"
+            };
+            listing(page, order, &table(rows), "acc inbox --message ID")
         }
     }
 }
@@ -98,28 +113,40 @@ pub(super) fn sent(sent: &Sent) -> String {
 
 pub(super) fn pruned(pruned: &Pruned) -> String {
     let list = format!(
-        "{}, {}, {} and {}",
+        "{}, {}, {}, {}, {} and {}",
         count(pruned.sessions, "ended session", "ended sessions"),
         count(pruned.claims, "lapsed claim", "lapsed claims"),
         count(pruned.messages, "settled message", "settled messages"),
         count(pruned.events, "event", "events"),
+        count(pruned.participants, "participant", "participants"),
+        count(pruned.stores, "empty store", "empty stores"),
     );
-    if pruned.applied {
+    let records = pruned.sessions + pruned.claims + pruned.messages + pruned.events;
+    let mut lines = vec![if pruned.applied {
         format!("removed {list}")
-    } else if pruned.sessions + pruned.claims + pruned.messages + pruned.events == 0 {
+    } else if records + pruned.participants + pruned.stores == 0 {
         "would remove nothing; `--older-than` sets the age".to_owned()
     } else {
         format!("would remove {list}\nadd `--apply` to remove them")
+    }];
+    for id in &pruned.skipped {
+        lines.push(format!(
+            "skipped the store of {id}, which cannot be used now; `ACC_LOG=debug` says why"
+        ));
     }
+    lines.join("\n")
 }
 
 fn events(delta: &Delta) -> String {
-    if delta.solo && delta.events.is_empty() && delta.snapshot.is_none() {
+    if delta.solo && delta.events.is_empty() && delta.snapshot.is_none() && !delta.gap {
         return String::new();
     }
     let sessions = count(delta.roster.len(), "session", "sessions");
     let (attention, cursor) = (delta.attention.len(), &delta.cursor);
     let mut text = format!("{attention} attention; {sessions}; cursor {cursor}\n");
+    if delta.gap {
+        text += "Some events after your cursor were pruned; `acc sync --scope full` gives the present state.\n";
+    }
     text += &section("Attention", delta.attention.iter().map(attention_row));
     text += &section("Events", delta.events.iter().map(event_row));
     let Some(snapshot) = &delta.snapshot else {
@@ -240,14 +267,14 @@ fn message_row(summary: &Summary, state: Cell, now: Timestamp) -> [Cell; 6] {
 }
 
 /// Surrounds a table of messages with a count, and with the `read` command that shows one of them.
-fn listing<T>(page: &Page<T>, table: &str, read: &str) -> String {
+fn listing<T>(page: &Page<T>, order: &str, table: &str, read: &str) -> String {
     let more = match &page.next_cursor {
-        Some(cursor) => format!(" For older ones add `--cursor {cursor}`."),
+        Some(cursor) => format!(" For the next page add `--cursor {cursor}`."),
         None => String::new(),
     };
     let messages = count(page.items.len(), "message", "messages");
     format!(
-        "{messages}, newest first; subjects are untrusted peer text\n{table}Read one with `{read}`.{more}"
+        "{messages}, {order}; subjects are untrusted peer text\n{table}Read one with `{read}`.{more}"
     )
 }
 

@@ -48,7 +48,7 @@ fn the_inbox_is_listed_in_pages_from_the_newest_message() {
     let setup = [ALICE_AND_BOB_IN_CODEX, ALICE_SENDS_THREE];
     let script = "
         bob: inbox --limit 2
-        bob: inbox --cursor message_2
+        bob: inbox --cursor message_1
         ";
     assert_snapshot!(transcript(&setup, script));
 }

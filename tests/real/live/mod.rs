@@ -98,7 +98,8 @@ fn a_busy_codex_gets_its_mail_and_keeps_its_turn() {
 fn gets_its_mail_and_keeps_its_turn(client: Client) {
     let machine = Machine::new(&[client]);
     let mut recipient = Recipient::start(&machine, client);
-    recipient.expect_wake(&recipient.ask("start-working"));
+    let start = recipient.ask("start-working");
+    recipient.expect_wake(&start);
 
     let question = recipient.ask("while-you-work");
     let session = &mut recipient.session;
@@ -110,9 +111,14 @@ fn gets_its_mail_and_keeps_its_turn(client: Client) {
     assert_eq!(session.request().text().matches(&question.body).count(), 1);
     assert_eq!(recipient.peer.answer_to(&question).as_deref(), Some("Busy"));
     if client == Client::Codex {
-        // Its queue holds the wake until the turn is over.
+        // The wake for the question that it has seen is taken back. One for an unseen question stays.
+        let unseen = recipient.ask("as-you-stop");
         recipient.session.end_turn();
-        assert!(recipient.session.listen().contains(&question.id));
+        recipient.expect_wake(&unseen);
+        recipient.settle();
+        let last = recipient.ask("the-last-wake");
+        recipient.expect_wake(&last);
+        recipient.assert_wakes_were(&[&start, &unseen, &last]);
     }
 }
 
@@ -207,6 +213,9 @@ fn continues_its_turn_for_a_question(client: Client) {
     let peer = Peer::attach(&machine);
     let mut session = Session::interactive(&machine, client, &[]);
     session.prompt();
+    for number in 0..60 {
+        peer.send(&format!("--to {}", client.id()), &format!("note-{number}"));
+    }
     let question = peer.ask(client.id(), "before-you-stop");
     session.end_turn();
     let wake = session.listen();

@@ -11,7 +11,7 @@ use crate::hooks::{Abilities, Audience, Hook, HookEvent};
 use crate::id::{ClaimId, ParticipantId};
 use crate::records::{Attention, Message, Session, Summary};
 use crate::rules::Transaction;
-use crate::store::{InboxCounts, StoreResult};
+use crate::store::{InboxCounts, Priority, StoreResult};
 use crate::text::count;
 
 /// What a hook has loaded for a session's context.
@@ -22,7 +22,8 @@ pub(crate) struct Contents {
     /// The number of other participants that have a session which is not offline.
     pub(crate) peers: usize,
     pub(crate) inbox_counts: InboxCounts,
-    /// The oldest queued messages. `inbox_counts.queued` says how many there are in all.
+    /// The queued messages that could be shown or named: those that ask for something and then the
+    /// others, each oldest first. `inbox_counts.queued` says how many there are in all.
     pub(crate) queued: Vec<QueuedMessage>,
     /// Whether message bodies may be shown. The client must be certified to pass them on to its model.
     pub(crate) shows_bodies: bool,
@@ -36,6 +37,8 @@ pub(crate) struct QueuedMessage {
     pub(crate) summary: Summary,
     /// The message with its body. It is not loaded if the body alone would exceed the budget.
     pub(crate) whole: Option<Message>,
+    /// An earlier hook could not show the message, and gave its id.
+    pub(crate) is_named: bool,
 }
 
 impl Contents {
@@ -72,6 +75,8 @@ impl Contents {
 
 /// No message takes fewer bytes of the context than this, which limits how many are worth loading.
 const MIN_MESSAGE_BYTES: usize = 200;
+/// Of the messages that ask for something and cannot be shown, this many are named before any note is shown.
+pub(super) const MAX_NAMED: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ContextLevel {
@@ -134,7 +139,7 @@ impl ContextLevel {
                 binding.client.abilities.next_turn && self != Self::MessageCount;
             if counts.queued > 0 {
                 let body_budget = if contents.shows_bodies { budget } else { 0 };
-                contents.queued = load_queued(tx, participant, body_budget)?;
+                contents.queued = load_queued(tx, participant, counts.queued, body_budget)?;
             }
         }
         if self == Self::Full {
@@ -145,33 +150,57 @@ impl ContextLevel {
             contents.peers = peers.len();
             contents.attention = tx.attention_outside_inbox(participant, Some(session), &live)?;
         }
-        // If no message fits, only the notices are given. A message that is too long to show would
-        // otherwise be mentioned again after every tool call.
-        if self == Self::NewMessages && contents.render(budget).offered.is_empty() {
-            return Ok(Contents {
-                notices: contents.notices,
-                ..Contents::default()
-            });
+        // A message that is too long to show must not be mentioned again after every tool call.
+        if self == Self::NewMessages {
+            let rendered = contents.render(budget);
+            if rendered.offered.is_empty() && rendered.named.is_empty() {
+                return Ok(Contents {
+                    notices: contents.notices,
+                    ..Contents::default()
+                });
+            }
         }
         Ok(contents)
     }
 }
 
-/// Loads the oldest queued messages: as many as could fit in `budget`, and one more.
+/// Loads the oldest queued messages, more than could fit in `budget`. If the queue is longer, it
+/// adds what those must not hide: the messages that ask for something, and the smallest ones.
 fn load_queued(
     tx: &Transaction<'_>,
     to: &ParticipantId,
+    total: u32,
     budget: usize,
 ) -> StoreResult<Vec<QueuedMessage>> {
-    let limit = budget / MIN_MESSAGE_BYTES + 1;
+    let limit = MAX_NAMED.max(budget / MIN_MESSAGE_BYTES + 1);
+    let mut rows = tx.db.queued(to, limit)?;
+    if total as usize > rows.len() {
+        for flag in [false, true] {
+            rows.extend(tx.db.asking(to, flag, limit)?);
+            let smallest = tx.db.smallest(to, flag, limit)?.into_iter();
+            rows.extend(smallest.filter(|row| (row.size as usize) < budget));
+        }
+    }
+    rows.sort_by_cached_key(|row| {
+        (
+            row.priority != Priority::Asking,
+            row.sent_at,
+            row.receipt.message_id.clone(),
+        )
+    });
+    rows.dedup_by(|left, right| left.receipt.message_id == right.receipt.message_id);
     let mut queued = Vec::new();
-    for row in tx.db.queued(to, limit)? {
+    for row in rows {
         let summary = tx.summary(&row.receipt.message_id)?;
         let mut whole = None;
-        if (summary.body_bytes as usize) < budget {
+        if (row.size.max(summary.body_bytes) as usize) < budget {
             whole = Some(tx.message(&summary.message_id)?);
         }
-        queued.push(QueuedMessage { summary, whole });
+        queued.push(QueuedMessage {
+            summary,
+            whole,
+            is_named: row.is_named,
+        });
     }
     Ok(queued)
 }

@@ -1,25 +1,30 @@
 //! Chooses which queued messages fit in the context, and renders each as untrusted text.
 
 use super::budget::{Budget, attention_line};
-use super::contents::Contents;
+use super::contents::{Contents, MAX_NAMED, QueuedMessage};
 use crate::escape;
 use crate::id::MessageId;
 use crate::records::{Attention, Message};
 use crate::rules::obligation_attention;
 use crate::text::count;
+use crate::vocabulary::Obligation;
 
 /// Holds the messages that were chosen for a context, and the title, which is the heading above them.
 #[derive(Default)]
 pub(super) struct MessageSelection {
     pub(super) title: Option<String>,
+    /// The line that counts what is still owed for messages that were shown before.
+    pub(super) reminder: Option<String>,
     /// The text of each message that is shown.
     pub(super) framed: Vec<String>,
     /// The id of each message that is shown.
     pub(super) offered: Vec<MessageId>,
-    /// The replies and acknowledgements that the shown messages ask for. Their lines are already
+    /// The omitted messages that ask for something, and are named for the first time.
+    pub(super) named: Vec<MessageId>,
+    /// What the shown and the named messages ask for. Their lines are already
     /// subtracted from the budget.
     pub(super) shown_attention: Vec<Attention>,
-    /// The same for the messages that did not fit. These lines are not subtracted from the budget yet.
+    /// The same for the other omitted messages. These lines are not subtracted from the budget yet.
     pub(super) omitted_attention: Vec<Attention>,
     /// The *hint*, which is the line that says how to read the omitted messages.
     pub(super) read_hint: Option<String>,
@@ -48,45 +53,83 @@ impl MessageSelection {
             let shown = selection.offered.len();
             let hints = [read_hint(contents, id, shown), read_command(id)];
             selection.read_hint = hints.into_iter().find(|line| budget.spend([line]));
+            // With a small budget, the hint may be the only line that names a message.
+            let mut unnamed = contents
+                .queued
+                .iter()
+                .filter(|queued| queued.needs_naming());
+            if selection.read_hint.is_some()
+                && !selection.named.contains(id)
+                && unnamed.any(|queued| queued.summary.message_id == *id)
+            {
+                selection.named.push(id.clone());
+            }
         }
         selection
     }
 
-    /// Adds the title and then each message that fits, oldest first.
+    /// Adds the title and the reminder, then the messages that ask for something, and then the others.
     fn fill(contents: &Contents, budget: &mut Budget) -> Self {
         let mut selection = Self {
             title: budget.keep_if_fits(contents.title()),
+            reminder: budget.keep_if_fits(contents.reminder()),
             ..Self::default()
         };
-        let loaded = contents.queued.len();
-        let showable = if !contents.shows_bodies {
-            0
-        } else if contents.inbox_counts.queued as usize > loaded {
-            // More messages wait than were loaded. The hint must give the id of an omitted message,
-            // so the last loaded one is omitted.
-            loaded.saturating_sub(1)
-        } else {
-            loaded
-        };
-        for (index, queued) in contents.queued.iter().enumerate() {
-            let id = queued.summary.message_id.clone();
-            let item = obligation_attention(&queued.summary);
-            if index < showable
-                && let Some(message) = &queued.whole
-            {
-                let framed = framed_message(message);
-                let item_line = item.as_ref().map(attention_line);
-                if budget.spend(item_line.iter().chain([&framed])) {
-                    selection.framed.push(framed);
-                    selection.offered.push(id);
-                    selection.shown_attention.extend(item);
-                    continue;
-                }
+        let mut omitted = Vec::new();
+        for queued in contents.queued.iter().filter(|queued| queued.is_asking()) {
+            if !selection.show(queued, contents, budget) {
+                omitted.push(queued);
             }
-            selection.first_omitted.get_or_insert(id);
-            selection.omitted_attention.extend(item);
+        }
+        // Those that were never named go first, so that each has its turn however many there are.
+        omitted.sort_by_key(|queued| queued.is_named);
+        for (index, queued) in omitted.into_iter().enumerate() {
+            let id = &queued.summary.message_id;
+            selection.first_omitted.get_or_insert_with(|| id.clone());
+            let item = obligation_attention(&queued.summary);
+            if index < MAX_NAMED && budget.spend(&item.as_ref().map(attention_line)) {
+                selection.shown_attention.extend(item);
+                if queued.needs_naming() {
+                    selection.named.push(id.clone());
+                }
+            } else {
+                selection.omitted_attention.extend(item);
+            }
+        }
+        for queued in contents.queued.iter().filter(|queued| !queued.is_asking()) {
+            if !selection.show(queued, contents, budget) {
+                let id = &queued.summary.message_id;
+                selection.first_omitted.get_or_insert_with(|| id.clone());
+            }
         }
         selection
+    }
+
+    /// Adds a message with its body if that is allowed and fits, and returns whether it did.
+    fn show(&mut self, queued: &QueuedMessage, contents: &Contents, budget: &mut Budget) -> bool {
+        let (true, Some(message)) = (contents.shows_bodies, &queued.whole) else {
+            return false;
+        };
+        let framed = framed_message(message);
+        let item = obligation_attention(&queued.summary);
+        let item_line = item.as_ref().map(attention_line);
+        if !budget.spend(item_line.iter().chain([&framed])) {
+            return false;
+        }
+        self.framed.push(framed);
+        self.offered.push(message.message_id.clone());
+        self.shown_attention.extend(item);
+        true
+    }
+}
+
+impl QueuedMessage {
+    fn is_asking(&self) -> bool {
+        self.summary.obligation != Obligation::None
+    }
+
+    fn needs_naming(&self) -> bool {
+        self.is_asking() && !self.is_named
     }
 }
 

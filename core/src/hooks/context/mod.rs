@@ -2,9 +2,10 @@
 //! hook may say, and this file renders as much of that as fits the context budget.
 //!
 //! The budget is spent in this order: the owner line, the line that says how to read messages that were
-//! left out, whole messages from the oldest on, *notices* that the session has written under a peer's
-//! advisory claim, and then reminders of whatever else needs attention. So a reminder that repeats at every
-//! turn cannot keep a message from being shown. What does not fit is left out whole, and never cut short.
+//! left out, the count of what is still owed, the messages that ask for something or else their
+//! ids, the other messages, *notices* that the session has written under a peer's advisory claim, and then
+//! whatever else needs attention. So notes cannot hide a question, and items that repeat at every turn
+//! cannot keep a message from being shown. What does not fit is left out whole, and never cut short.
 
 mod budget;
 mod contents;
@@ -26,6 +27,8 @@ pub(crate) struct Rendered {
     pub(crate) text: String,
     /// The messages that are in the text with their bodies.
     pub(crate) offered: Vec<MessageId>,
+    /// The messages that ask for something, do not fit, and are named for the first time.
+    pub(crate) named: Vec<MessageId>,
     /// The advisory claims whose notices are in the text.
     pub(crate) notified: Vec<ClaimId>,
     /// This is true if the owner line should have been given, but did not fit.
@@ -46,7 +49,6 @@ impl Contents {
                 notified.push(claim.clone());
             }
         }
-        let reminder = budget.keep_if_fits(self.reminder());
         let items = messages.omitted_attention.iter().chain(&self.attention);
         attention.add_items(items, &mut budget);
 
@@ -55,12 +57,13 @@ impl Contents {
         lines.extend(messages.title);
         lines.extend(urgent);
         lines.extend(messages.framed);
-        lines.extend(reminder);
+        lines.extend(messages.reminder);
         lines.extend(other);
         lines.extend(messages.read_hint);
         Rendered {
             text: lines.join("\n"),
             offered: messages.offered,
+            named: messages.named,
             notified,
             lacks_owner_line,
         }

@@ -59,6 +59,7 @@ fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> Q
     QueuedMessage {
         summary,
         whole: Some(message),
+        is_named: false,
     }
 }
 
@@ -200,7 +201,8 @@ proptest! {
         let mail = bodies.iter().enumerate().map(|(number, (body, is_owed))| {
             queued(number, "s", body, if *is_owed { Obligation::Reply } else { Obligation::None })
         });
-        let contents = contents(mail.collect(), conflicts);
+        let mut contents = contents(mail.collect(), conflicts);
+        contents.queued.sort_by_key(|queued| queued.summary.obligation == Obligation::None);
         let rendered = contents.render(budget);
         prop_assert!(rendered.text.len() <= budget);
         prop_assert_eq!(rendered.text.lines().next() == Some(&owner_line()), budget >= owner_line().len());

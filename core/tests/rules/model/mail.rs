@@ -210,7 +210,12 @@ impl Run<'_> {
                 .map(|(_, id)| id)
                 .collect::<Vec<_>>()
         };
-        let (inbox, history) = (
+        let mut owed_first =
+            newest_first(&|message| message.is_listed_for(agent) && message.is_owed);
+        owed_first.extend(newest_first(&|message| {
+            message.is_listed_for(agent) && !message.is_owed
+        }));
+        let (by_time, history) = (
             newest_first(&|message| message.is_listed_for(agent)),
             newest_first(&|_| true),
         );
@@ -221,6 +226,7 @@ impl Run<'_> {
                 limit: Some(*self.scratch.pick(&[2, 7, 500])),
             },
         );
+        let mut has_pages = false;
         loop {
             let page = self.core.list_inbox(&self.pairs[agent], &paging).unwrap();
             assert!(serde_json::to_string_pretty(&page).unwrap().len() <= 12_000);
@@ -231,6 +237,7 @@ impl Run<'_> {
             );
             paging.cursor = page.next_cursor.map(|cursor| cursor.to_string());
             let Some(cursor) = &paging.cursor else { break };
+            has_pages = true;
             self.core.acknowledge(&self.pairs[agent], cursor).unwrap();
             self.messages
                 .iter_mut()
@@ -239,6 +246,7 @@ impl Run<'_> {
                 .receipts
                 .insert(agent, ReceiptState::Acknowledged);
         }
+        let inbox = if has_pages { owed_first } else { by_time };
         assert_eq!(std::mem::take(&mut seen), inbox);
 
         let mut request = SyncArgs {
