@@ -206,7 +206,7 @@ fn plan_entries(
         let (presence, was_owned) = (editor.find(entry)?, owned.contains(entry));
         match presence {
             Presence::Absent if !(was_owned && stay_deleted.contains(entry)) => {
-                editor.add(entry)?
+                editor.add(entry)?;
             }
             Presence::Edited => change.note = Some(Note::Edited),
             Presence::Absent | Presence::Present => {}

@@ -5,7 +5,6 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use acc_tests::files::set_mode;
 use acc_tests::{Run, TestContext};
 use fs_err as fs;
-use serde_json::Value;
 
 use crate::machine::{Machine, shown};
 
@@ -195,7 +194,7 @@ fn a_file_nested_up_to_the_limit_is_edited() {
 }
 
 /// Lists every hook's shell line, with its adapter.
-fn hook_lines(context: &TestContext) -> [(&'static str, String); 4] {
+fn hook_lines(context: &TestContext) -> [(&'static str, String); 5] {
     let line = |file| {
         context.json(file)["hooks"]["SessionStart"][0]["hooks"][0]["command"]
             .as_str()
@@ -208,6 +207,7 @@ fn hook_lines(context: &TestContext) -> [(&'static str, String); 4] {
         .find_map(|line| line.strip_prefix("command = "))
         .unwrap();
     [
+        ("claude_code", line(".claude/skills/acc/hooks/hooks.json")),
         ("codex", line(".codex/hooks.json")),
         (
             "gemini_cli",
@@ -225,9 +225,6 @@ fn any_character_may_be_in_a_path_and_no_failure_of_the_hook_reaches_the_client(
     let before = context.users_files();
     context.run("install").success();
     let hook = context.data().join("runtime/bin/acc-hook");
-    let exec_form =
-        &context.json(".claude/skills/acc/hooks/hooks.json")["hooks"]["Stop"][0]["hooks"][0];
-    assert_eq!(exec_form["command"], Value::from(hook.to_str()));
     assert!(
         !context.path(".codex/rules/acc.rules").exists(),
         "no rule matches a quoted program"

@@ -5,6 +5,7 @@ mod codex;
 mod configs;
 mod delivery;
 mod doctor;
+mod dotfiles;
 mod examples;
 mod faults;
 mod grok;

@@ -1,5 +1,8 @@
 //! These tests cover the faults that need a mount, a namespace or a trace to cause or to observe.
 
+mod dotfiles;
+mod settings;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

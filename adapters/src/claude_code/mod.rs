@@ -66,8 +66,7 @@ fn wiring(site: &Site) -> Wiring {
     // shared with a machine that lacks the runtime, such as a container.
     let hooks = DIALECT.hooks_file(&json!({
         "type": "command",
-        "command": site.hook,
-        "args": [PROFILE.id],
+        "command": site.hook_command(PROFILE.id),
         "timeout": HOOK_TIMEOUT_SECONDS,
     }));
     let mut wiring = Wiring::new([

@@ -35,8 +35,10 @@ pub(super) fn findings(site: &Site, start: Start) -> Vec<Finding> {
 
     findings.extend(check_switch(&layers, &["disableAllHooks"], true));
     findings.extend(check_switch(&layers, &["enabledPlugins", PLUGIN_ID], false));
+    // A project's settings cannot set these variables.
+    let user = &layers[layers.len() - 1..];
     for name in VARIABLES {
-        if let Some(layer) = deciding(&layers, &["env", name]) {
+        if let Some(layer) = deciding(user, &["env", name]) {
             if is_on(layer.get(&["env", name]).as_str()) {
                 findings.push(layer.hooks_disabled(&format!("env.{name}")));
             }

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use acc_platform::files;
 use fs_err as fs;
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -37,8 +38,8 @@ const RUNTIME_STATE_KEYS: [&str; 9] = [
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
     /// Editors complete and check a file by the schema that this names.
-    #[serde(rename = "$schema", skip_serializing_if = "Option::is_none")]
-    schema: Option<String>,
+    #[serde(rename = "$schema", default, skip_serializing)]
+    _schema: IgnoredAny,
     schema_version: u32,
     pub(super) workspace_id: WorkspaceId,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -86,7 +87,7 @@ impl Config {
     /// Returns a default config for `directory`, with a new workspace id.
     pub fn generate(directory: &Path, world: &dyn World) -> Self {
         Self {
-            schema: None,
+            _schema: IgnoredAny,
             schema_version: 1,
             workspace_id: id::generate("workspace", world),
             display_name: directory.file_name().map(|name| name.display().to_string()),

@@ -113,7 +113,9 @@ impl Adoption {
             let Some((wanted, found)) = artifact.texts() else {
                 continue;
             };
-            if ways.contains(&artifact.likeness(compare)) {
+            // A formatter, or git's conversion of line ends, changes the bytes and nothing else.
+            let likeness = artifact.likeness(compare);
+            if ways.contains(&likeness) || (likeness == Likeness::Same && has_hooks) {
                 installation.owned.adopt_file(artifact, &found);
                 continue;
             }
@@ -151,6 +153,8 @@ fn is_installed_by(hook: &Path, root: &Path) -> bool {
 }
 
 fn names_acc(text: &str) -> bool {
+    // A rule may have the path as a regular expression, in which each dot is escaped.
+    let text = text.replace("\\.", ".");
     text.contains("/acc-hook") || COMMAND_ENDS.iter().any(|end| text.contains(end))
 }
 

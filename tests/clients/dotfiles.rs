@@ -1,0 +1,247 @@
+//! Tests clients' files as people keep them: copied between homes, and with `$HOME` typed in.
+
+use acc_tests::files::paths;
+use acc_tests::{Run, TestContext};
+use fs_err as fs;
+
+use crate::codex::trust_all;
+use crate::machine::{Machine, stamps};
+
+const HOOK_FILES: [&str; 5] = [
+    ".claude/skills/acc/hooks/hooks.json",
+    ".codex/hooks.json",
+    ".gemini/extensions/acc/hooks/hooks.json",
+    ".grok/hooks/acc-hook.sh",
+    ".kimi-code/config.toml",
+];
+
+fn installed(home: &str) -> TestContext {
+    let context = TestContext::with_home_named(home).with_all_clients();
+    context.write(".kimi-code/config.toml", "a = 1\n");
+    context.run("install").success();
+    context
+}
+
+fn copy_dotfiles(from: &TestContext, to: &TestContext) {
+    for file in HOOK_FILES {
+        let directory = from.path(file.split('/').next().unwrap());
+        let mut copy = to.command("cp");
+        copy.arg("-R").arg(directory).arg(to.home()).run().success();
+    }
+}
+
+fn count_hooks(context: &TestContext) -> [usize; 5] {
+    HOOK_FILES.map(|file| context.read(file).matches("bin/acc-hook").count())
+}
+
+#[track_caller]
+fn assert_nowhere(context: &TestContext, text: &str) {
+    for (path, content) in context.users_files() {
+        assert!(!content.contains(text), "{}: {content}", path.display());
+    }
+}
+
+#[test]
+fn dotfiles_from_another_home_become_one_set_that_works_here() {
+    for (name, is_recorded) in [("ann", false), ("Ann O'Neil", false), ("ann", true)] {
+        let (old, new) = (installed(name), TestContext::new().with_all_clients());
+        if is_recorded {
+            new.run("install").success();
+        }
+        copy_dotfiles(&old, &new);
+        let untouched = stamps(old.home());
+        new.run("install").success();
+        assert_eq!(count_hooks(&new), count_hooks(&old));
+        assert_nowhere(&new, old.root().to_str().unwrap());
+        trust_all(&new);
+        new.run("doctor").success().prints("Nothing is wrong");
+
+        new.run("uninstall").success();
+        assert_nowhere(&new, "/acc/");
+        assert_nowhere(&new, "/bin/acc");
+        assert_eq!(new.read(".kimi-code/config.toml"), "a = 1\n");
+        assert_eq!(stamps(old.home()), untouched);
+    }
+}
+
+#[test]
+fn doctor_and_uninstall_find_wiring_that_came_without_its_runtime() {
+    let (old, copied) = (installed("ann"), TestContext::new());
+    copy_dotfiles(&old, &copied);
+    // A container often has the same home as its host.
+    fs::remove_dir_all(old.data()).unwrap();
+    for context in [copied, old] {
+        let report = context.run("doctor").success();
+        report.prints("`~/.claude` has hooks of acc's that were not installed here");
+        let report = context.run("uninstall").success();
+        report.prints("uninstalled 5 adapters");
+        assert_nowhere(&context, "/acc/");
+        assert_nowhere(&context, "/bin/acc");
+        assert!(!context.path(".claude/skills/acc").exists());
+        assert_eq!(context.json(".codex/hooks.json"), serde_json::json!({}));
+    }
+}
+
+#[test]
+fn a_copied_file_that_was_edited_is_saved_before_it_is_replaced() {
+    let (old, new) = (installed("ann"), TestContext::new().with_all_clients());
+    old.edit(".codex/skills/acc/SKILL.md", |text| {
+        text + "My own advice\n"
+    });
+    copy_dotfiles(&old, &new);
+    new.run("install").success().prints("a copy is at");
+    let mut copies = paths(&new.data().join("backups"))
+        .into_iter()
+        .filter(|path| path.is_file());
+    assert!(copies.any(|copy| fs::read_to_string(copy).unwrap().contains("My own advice")));
+}
+
+/// Replaces the path of the hook with `spelling`, in which `{}` stands for the part below the home.
+fn respell(context: &TestContext, spelling: &str) {
+    let hook = context.data().join("runtime/bin/acc-hook");
+    let below = hook.strip_prefix(context.home()).unwrap().to_str().unwrap();
+    let (path, typed) = (hook.to_str().unwrap(), spelling.replace("{}", below));
+    for file in HOOK_FILES {
+        let is_script = file.starts_with(".grok");
+        let typed = typed.replace('"', if is_script { "\"" } else { "\\\"" });
+        context.edit(file, |text| {
+            let text = text.replace(&format!("'{path}'"), &typed);
+            text.replace(path, &typed)
+        });
+    }
+}
+
+#[test]
+fn a_variable_in_the_hooks_path_is_kept_and_is_still_ours() {
+    for spelling in ["\"$HOME/{}\"", "${HOME}/'{}'", "~/'{}'"] {
+        let context = installed("home");
+        respell(&context, spelling);
+        trust_all(&context);
+        let typed = context.users_files();
+        context.run("doctor").success().prints("Nothing is wrong");
+        context.run("install").success();
+        assert_eq!(context.users_files(), typed, "{spelling}");
+
+        let other = TestContext::with_home_named("other").with_all_clients();
+        copy_dotfiles(&context, &other);
+        other.run("install").success();
+        assert_eq!(other.read(HOOK_FILES[1]), context.read(HOOK_FILES[1]));
+        assert_eq!(count_hooks(&other), count_hooks(&context));
+
+        for context in [context, other] {
+            context.run("uninstall").success();
+            assert_nowhere(&context, "acc-hook");
+        }
+    }
+}
+
+#[test]
+fn a_variable_that_no_shell_would_expand_is_corrected() {
+    let context = installed("home");
+    let working = HOOK_FILES.map(|file| context.read(file));
+    respell(&context, "'$HOME/{}'");
+    context.run("install").success();
+    assert_eq!(HOOK_FILES.map(|file| context.read(file)), working);
+}
+
+#[test]
+fn a_hook_with_a_variable_and_another_edit_is_not_added_again() {
+    let context = installed("home");
+    let once = count_hooks(&context);
+    respell(&context, "\"$HOME/{}\"");
+    for file in [HOOK_FILES[1], HOOK_FILES[4]] {
+        context.edit(file, |text| text.replace(" 10", " 20"));
+    }
+    context.run("install").success().prints("you changed");
+    assert_eq!(count_hooks(&context), once);
+}
+
+#[test]
+fn a_file_of_ours_whose_line_ends_were_converted_is_still_ours() {
+    let context = installed("home");
+    let script = context.read(HOOK_FILES[3]);
+    context.edit(HOOK_FILES[3], |text| text.replace('\n', "\r\n"));
+    context.run("install").success();
+    assert_eq!(context.read(HOOK_FILES[3]), script);
+
+    context.edit(HOOK_FILES[0], |text| text.replace('\n', "\r\n"));
+    context.run("uninstall").success();
+    assert_nowhere(&context, "acc-hook");
+}
+
+#[test]
+fn uninstalling_a_client_that_is_not_installed_changes_nothing() {
+    let context = TestContext::new();
+    context.run("uninstall --adapter kimi").success();
+    assert!(!context.data().exists());
+
+    context.run("install").success();
+    let before = stamps(context.home());
+    context.run("uninstall --adapter kimi").success();
+    assert_eq!(stamps(context.home()), before);
+}
+
+const CODEX_CONFIG: &str = ".codex/config.toml";
+const USERS_HOOK: &str = "[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = 'command'\ncommand = 'x'\n";
+
+#[test]
+fn codex_hooks_join_the_users_own_in_config_toml() {
+    let inline = "[hooks]\nStop = [{hooks = [{type = 'command', command = 'x'}]}]\n";
+    for text in [USERS_HOOK, inline] {
+        let context = TestContext::new().with_clients(&["codex"]);
+        context.write(CODEX_CONFIG, text);
+        let before = context.users_files();
+        context.run("install").success().prints("are not trusted");
+        assert!(!context.path(HOOK_FILES[1]).exists());
+        assert_eq!(context.read(CODEX_CONFIG).matches("acc-hook").count(), 6);
+        context.run("uninstall").success();
+        assert_eq!(context.users_files(), before);
+    }
+}
+
+#[test]
+fn codex_hooks_stay_in_the_file_in_which_they_were_trusted() {
+    let context = TestContext::new().with_clients(&["codex"]);
+    context.run("install").success();
+    context.edit(CODEX_CONFIG, |text| text + USERS_HOOK);
+    let before = context.users_files();
+    context.run("install").success().prints("two files");
+    assert_eq!(context.users_files(), before);
+
+    context.run("uninstall").success();
+    context.run("install").success();
+    context.edit(CODEX_CONFIG, |text| text.replace(USERS_HOOK, ""));
+    let before = context.users_files();
+    context.run("install").success();
+    assert_eq!(context.users_files(), before);
+}
+
+#[test]
+fn a_codex_hook_in_config_toml_is_removed_whole_and_keeps_later_ones_in_place() {
+    let context = TestContext::new().with_clients(&["codex"]);
+    context.write(CODEX_CONFIG, USERS_HOOK);
+    context.run("install").success();
+    let config = context.path(CODEX_CONFIG);
+    let trust = format!(
+        "[hooks.state.\"{}:stop:2:0\"]\nenabled = true\n",
+        config.display()
+    );
+    // A formatter may write each handler as a table of its own.
+    context.edit(CODEX_CONFIG, |text| {
+        let (mut lines, mut header) = (Vec::new(), "");
+        for line in text.lines() {
+            header = line.strip_prefix("[[").unwrap_or(header);
+            lines.push(match line.strip_prefix("hooks = [{") {
+                Some(rest) => {
+                    let pairs = rest.trim_end_matches("}]").replace(", ", "\n");
+                    format!("[[{}.hooks]]\n{pairs}", header.trim_end_matches(']'))
+                }
+                None => line.to_owned(),
+            });
+        }
+        format!("{}\n{USERS_HOOK}{trust}", lines.join("\n"))
+    });
+    context.run("uninstall").success().prints("an empty group");
+    let expected = format!("{USERS_HOOK}\n[[hooks.Stop]]\nhooks = []\n{USERS_HOOK}{trust}");
+    assert_eq!(context.read(CODEX_CONFIG), expected);
+}
