@@ -31,6 +31,8 @@ pub struct Adapter {
     pub mcp_config: fn(&Path, &Path) -> Option<(PathBuf, Format)>,
     /// The transport wakes an idle session.
     pub transport: Option<&'static dyn Transport>,
+    /// The user is told this sentence before agreeing to wakes, if they cost more than tokens.
+    pub wake_cost: Option<&'static str>,
     /// The user can choose this route to wake sessions, in place of the transport.
     pub channel_route: Option<&'static ChannelRoute>,
 }
@@ -87,6 +89,7 @@ impl Adapter {
             placeholders: |_| Vec::new(),
             mcp_config: |_, _| None,
             transport: None,
+            wake_cost: None,
             channel_route: None,
         }
     }

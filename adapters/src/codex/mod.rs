@@ -18,12 +18,15 @@ use crate::{Adapter, Profile, RunningClient, Site, Wiring, settings};
 use hooks::HookFile;
 use profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
 
+const UNLOAD_DELAY: &str = "thread_unload_delay_secs";
+
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
     findings,
     switches: switches::findings,
     placeholders: hooks::placeholders,
     mcp_config: |root, _| Some((root.join(CONFIG_FILE), Format::Toml)),
+    wake_cost: Some("Codex will also end a thread as soon as you leave it, not a minute later."),
     transport: Some(&daemon::DaemonQueue),
     ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
 };
@@ -67,9 +70,15 @@ fn wiring(site: &Site) -> Wiring {
 
     // If the file cannot be read, the installer reports that, with the lines to add by hand.
     let (file, hook_count) = (site.root.join(CONFIG_FILE), entries.len());
-    if let Some(grant) = sandbox_grant(site, &settings::read(&file, Format::Toml)) {
+    let config = settings::read(&file, Format::Toml);
+    if let Some(grant) = sandbox_grant(site, &config) {
         entries.push(grant);
         wiring.opens_sandbox = true;
+    }
+    // The daemon keeps a thread for a minute after its terminal has left it, and would run a wake
+    // there with nobody watching. A delay that the user has chosen is left alone.
+    if site.is_live && config.get(UNLOAD_DELAY).is_none_or(|delay| delay == 0) {
+        entries.push(Entry::member(&[UNLOAD_DELAY], 0));
     }
     if !entries.is_empty() {
         let artifact = Artifact::entries(file, Format::Toml, entries);

@@ -42,10 +42,19 @@ pub(crate) struct Binding {
     pub(crate) client: Client,
     #[serde(rename = "link")]
     pub(crate) endpoint: Endpoint,
-    /// This is true once the user has cleared the conversation, as with `/clear`. The binding then
-    /// stays only so that the next session in the same process gets the same participant.
+    /// This is true once the process has left the conversation, as with `/clear`. The binding then
+    /// stays only so that the next conversation in the same process can take over.
     pub(crate) is_cleared: bool,
     pub(crate) bound_at: Timestamp,
+    /// Tells apart the processes that run one conversation at the same time. The first has 0.
+    #[serde(default)]
+    pub(crate) copy: u32,
+    /// Another process may run this conversation too, so each hook must find out which is calling.
+    #[serde(default)]
+    pub(crate) is_contested: bool,
+    /// `acc` was uninstalled, and the session has had no turn since.
+    #[serde(default)]
+    pub(crate) is_retired: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,7 +63,16 @@ struct BindingFile<T> {
 }
 
 impl Binding {
+    /// Returns the key that names the binding's file.
     pub(crate) fn key(&self) -> BindingKey {
+        match self.copy {
+            0 => self.conversation(),
+            copy => id::composed(format!("{}-{copy}", self.conversation())),
+        }
+    }
+
+    /// Returns the key of the conversation, which is the same in every process that runs it.
+    pub(crate) fn conversation(&self) -> BindingKey {
         key(&self.adapter, &self.client_session)
     }
 
@@ -104,7 +122,7 @@ impl BoundClient {
             });
         };
         let liveness = binding.liveness();
-        if liveness == Liveness::Dead || binding.is_cleared {
+        if liveness == Liveness::Dead || binding.is_cleared || binding.is_retired {
             return None;
         }
         Some(Self {
@@ -140,27 +158,38 @@ impl Bindings {
 
     /// Removes the bindings of sessions whose process cannot be seen, and returns their number.
     pub fn clear_unidentified(&self) -> Result<usize> {
-        self.remove_if(|client| client.is_some_and(|client| !client.is_identified))
-    }
-
-    /// Removes every binding.
-    pub fn remove_all(&self) -> Result<()> {
-        self.remove_if(|_| true).map(drop)
-    }
-
-    fn remove_if(&self, should_remove: fn(Option<BoundClient>) -> bool) -> Result<usize> {
         if !self.0.exists() {
             return Ok(0);
         }
         let locked = self.lock()?;
         let mut count = 0;
         for (key, binding) in self.all()? {
-            if should_remove(BoundClient::describe(&key, binding.as_ref())) {
+            let client = BoundClient::describe(&key, binding.as_ref());
+            if client.is_some_and(|client| !client.is_identified) {
                 locked.remove(&key)?;
                 count += 1;
             }
         }
         Ok(count)
+    }
+
+    /// Keeps the bindings from holding up an update, after an uninstall. Those of running clients
+    /// are kept, so that their sessions carry on if `acc` is installed again.
+    pub fn retire_all(&self) -> Result<()> {
+        if !self.0.exists() {
+            return Ok(());
+        }
+        let locked = self.lock()?;
+        for (key, binding) in self.all()? {
+            match binding {
+                Some(binding) if binding.liveness() != Liveness::Dead => locked.save(&Binding {
+                    is_retired: true,
+                    ..binding
+                })?,
+                _ => locked.remove(&key)?,
+            }
+        }
+        Ok(())
     }
 
     /// Returns the credentials of the newest session in a client process. An MCP server that the
@@ -172,6 +201,27 @@ impl Bindings {
         });
         let newest = bindings.into_iter().max_by_key(|binding| binding.bound_at);
         Ok(newest.map(|binding| binding.credentials))
+    }
+
+    /// Returns the binding that a client has for a conversation. If it has none, it gets that of
+    /// the conversation's first process, unless that is another one and is seen to run.
+    pub(crate) fn find(
+        &self,
+        adapter: &str,
+        client_session: &str,
+        client: &Client,
+    ) -> Result<Option<Binding>> {
+        let first = self.get(&key(adapter, client_session))?;
+        let is_own = |binding: &Binding| binding.client.process == client.process;
+        if client.process.is_none() || first.as_ref().is_some_and(is_own) {
+            return Ok(first);
+        }
+        for copy in self.readable()? {
+            if copy.adapter == adapter && copy.client_session == client_session && is_own(&copy) {
+                return Ok(Some(copy));
+            }
+        }
+        Ok(first.filter(|first| first.liveness() != Liveness::Alive))
     }
 
     /// Returns the binding under `key`. A damaged one counts as missing, so that its session is
@@ -287,15 +337,27 @@ impl LockedBindings<'_> {
         Ok(replacement.write(&contents, files::PRIVATE)?.commit()?)
     }
 
-    /// Replaces a binding's endpoint. It does nothing if the binding was changed or removed since it
-    /// was read, so that the binding of an ended session is never written back.
-    pub(crate) fn set_endpoint(&self, binding: &Binding, endpoint: Endpoint) -> Result<()> {
-        if self.bindings.get(&binding.key())?.as_ref() != Some(binding) {
+    /// Replaces a binding. It does nothing if the binding was changed or removed since it was read,
+    /// so that the binding of an ended session is never written back.
+    pub(crate) fn replace(&self, old: &Binding, new: &Binding) -> Result<()> {
+        if self.bindings.get(&old.key())?.as_ref() != Some(old) {
             return Ok(());
         }
+        self.save(new)
+    }
+
+    pub(crate) fn set_endpoint(&self, binding: &Binding, endpoint: Endpoint) -> Result<()> {
         let mut changed = binding.clone();
         changed.endpoint = endpoint;
-        self.save(&changed)
+        self.replace(binding, &changed)
+    }
+
+    /// Removes a binding, unless another session has been bound under its key since it was read.
+    pub(crate) fn remove_if_unchanged(&self, binding: &Binding) -> Result<()> {
+        match self.bindings.get(&binding.key())? {
+            Some(found) if found.credentials == binding.credentials => self.remove(&found.key()),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn remove(&self, key: &BindingKey) -> Result<()> {

@@ -59,8 +59,7 @@ pub enum HookEvent {
     Heartbeat,
     /// The session is over.
     SessionEnd {
-        /// This is true if the user cleared the conversation, so the process is about to start a
-        /// new session.
+        /// This is true if the process is about to go on in another conversation, as after `/clear`.
         cleared: bool,
     },
 }

@@ -2,10 +2,11 @@
 //! call, and when the session ends.
 //!
 //! [`Host::hook`] looks up the session's binding (`session.rs`), checks any write against the claims
-//! (`guard.rs`), opens a session if one is needed, and tells the model what it should know
-//! (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
+//! (`guard.rs`), opens a session if one is needed (`attach.rs`), and tells the model what it
+//! should know (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
 //! attached or the store cannot be written.
 
+mod attach;
 mod context;
 mod event;
 mod guard;
@@ -31,27 +32,33 @@ impl<'a> Host<'a> {
         let event: &str = (&hook.event).into();
         log::debug!("handling {event} for the binding {key}");
         if let HookEvent::SessionEnd { cleared } = hook.event {
-            return self.end_session(&key, cleared);
+            return self.end_session(call, cleared);
         }
 
         // An error in `found` is returned only further down, so that the guard runs in any case.
-        let mut found = self.find_bound_session(&key, hook);
+        let mut found = self.find_bound_session(call);
         let writer = found.as_mut().ok().and_then(Option::as_mut);
         let mut findings = self.check_writes(hook, writer);
         if let Some(reason) = &findings.denial {
             (call.reply)(&Reply::Deny(reason.clone()))?;
         }
 
-        if let Some(session) = found? {
-            return self.resume(session, call)?.respond(call, &findings);
+        let mut session = if let Some(session) = found? {
+            self.resume(session, call)?
+        } else {
+            log::debug!("the client session has no binding, so it is attached");
+            let mut session = self.start_session(call, &hook.cwd, None)?;
+            // The guard reports advisory claims only to a caller that has a session. The caller had
+            // none when the guard ran above, so the guard runs again.
+            if findings.denial.is_none() {
+                findings.advisory = self.check_writes(hook, Some(&mut session)).advisory;
+            }
+            session
+        };
+        session.respond(call, &findings)?;
+        if hook.event == HookEvent::BeforeTurn {
+            session.keep_participant()?;
         }
-        log::debug!("the client session has no binding, so it is attached");
-        let mut session = self.attach(call, &hook.cwd, None)?;
-        // The guard reports advisory claims only to a caller that has a session. The caller had
-        // none when the guard ran above, so the guard runs again.
-        if findings.denial.is_none() {
-            findings.advisory = self.check_writes(hook, Some(&mut session)).advisory;
-        }
-        session.respond(call, &findings)
+        Ok(())
     }
 }

@@ -1,29 +1,18 @@
-//! Finds, opens, replaces and closes the `acc` session that a client's conversation is bound to.
-//!
-//! No daemon watches the clients, so attaching is also when the sessions of dead clients are closed.
-//!
-//! A *client session* is a conversation as the client knows it. A client's process is *shared* if
-//! it serves many of them. A conversation is *cleared* when the user starts afresh in the same
-//! process, as with `/clear`.
+//! Finds, replaces and ends the `acc` session that a client's conversation is bound to.
 
-use std::cmp::Reverse;
 use std::path::Path;
 
 use acc_platform::process::Liveness;
 
+use super::attach::{is_open, minimal_workspace};
 use super::{Client, Hook, HookCall, HookEvent};
 use crate::delivery::Endpoint;
-use crate::delivery::bindings::{self, Binding, LockedBindings};
-use crate::id::{self, BindingKey, ParticipantId};
-use crate::rules::NewSession;
-use crate::vocabulary::Source;
-use crate::{Coordinator, Host, ReasonCode, Result, Workspace, limits};
+use crate::delivery::bindings::{self, Binding};
+use crate::id::Credentials;
+use crate::{Coordinator, Host, Result, Workspace};
 
-/// The end of some sessions cannot be noticed, because their process is shared or cannot be seen. Only the
-/// newest of their bindings are kept, up to this many, so that the directory cannot grow without limit.
-const MAX_UNWATCHED_BINDINGS: usize = 256;
-/// A participant's name that the user sets in `ACC_PARTICIPANT` is cut to this many characters.
-const MAX_CHOSEN_NAME: usize = 60;
+/// A lost binding is restored for at most this many processes that run one conversation.
+const MAX_RESTORED_COPIES: u32 = 16;
 
 /// A client session's binding, and the coordinator of the workspace that it is bound in.
 pub(super) struct BoundSession<'a> {
@@ -31,6 +20,19 @@ pub(super) struct BoundSession<'a> {
     pub(super) coordinator: Coordinator<'a>,
     /// This is true if the session's first directory now belongs to another workspace, as after `git init`.
     has_workspace_changed: bool,
+}
+
+impl BoundSession<'_> {
+    /// Makes the participant this conversation's alone, once it has had a turn. Until then, the
+    /// conversation that it replaced can still be resumed as that participant.
+    pub(super) fn keep_participant(&mut self) -> Result<()> {
+        let (key, participant) = (self.binding.conversation(), &self.binding.participant);
+        let store = &mut self.coordinator.store;
+        if store.read(|tx| tx.db.has_earlier_conversations(&key, participant))? {
+            store.write(|tx| tx.db.supersede_earlier_conversations(&key, participant))?;
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Host<'a> {
@@ -55,7 +57,7 @@ impl<'a> Host<'a> {
             && !session.coordinator.store.read(|tx| tx.db.has_history())?;
         let is_outdated = has_restarted || should_move;
         if !is_outdated && is_open(&mut session.coordinator, &session.binding)? {
-            self.update_endpoint(&mut session, call)?;
+            self.update_binding(&mut session, call)?;
             return Ok(session);
         }
         log::debug!("replacing the session (restarted: {has_restarted}, moved: {should_move})");
@@ -67,57 +69,17 @@ impl<'a> Host<'a> {
         } else {
             &old.cwd
         };
-        self.attach(call, cwd, is_outdated.then_some(&old))
+        self.start_session(call, cwd, is_outdated.then_some(&old))
     }
 
-    /// Opens a session in the workspace of `cwd`, and binds the client session to it. If another
-    /// hook has just done so, that session is used instead. `outdated` is a binding that is being
-    /// replaced, whose session is never used again.
-    pub(super) fn attach(
+    /// Attaches the conversation in the workspace of `cwd`, and looks for its endpoint.
+    pub(super) fn start_session(
         &'a self,
         call: &HookCall<'_>,
         cwd: &Path,
         outdated: Option<&Binding>,
     ) -> Result<BoundSession<'a>> {
-        // The client's id goes into the binding. Its length is limited, because every attach reads
-        // all bindings.
-        limits::check_line("session_id", &call.hook.client_session, limits::MAX_LINE)?;
-        let mut coordinator = self.open_for_hook(Workspace::discover(cwd, None, self.environment)?);
-        let client = (call.client)();
-        let key = bindings::key(call.kind.id, &call.hook.client_session);
-
-        let mut ended_elsewhere = Vec::new();
-        let binding = coordinator.batch(|here| {
-            // One lock covers the bindings of all workspaces. It is taken only after this store's
-            // write lock, so that waiting for a busy store does not keep sessions from attaching to
-            // other workspaces.
-            let locked = self.bindings.lock()?;
-            let current = self.bindings.get(&key)?;
-            if let Some(current) = &current
-                && self.is_reusable(current, outdated, here)?
-            {
-                return Ok(current.clone());
-            }
-            let (mut ended, predecessor) = self.remove_ended_bindings(&locked, call, &client)?;
-            ended.extend(current.iter().chain(&predecessor).cloned());
-            for binding in ended {
-                if binding.workspace == here.workspace().id {
-                    close_bound(here, &binding)?;
-                } else {
-                    ended_elsewhere.push(binding);
-                }
-            }
-            let participant = self.choose_participant(call, &client, current.or(predecessor));
-            open_and_bind(here, &locked, call, cwd, client, participant)
-        })?;
-
-        for ended in ended_elsewhere {
-            // A failure in another workspace must not keep this session from attaching.
-            let mut elsewhere = self.open_for_hook(minimal_workspace(&ended));
-            if let Err(error) = close_bound(&mut elsewhere, &ended) {
-                log::debug!("cannot close {}: {error}", ended.credentials.session_id);
-            }
-        }
+        let (binding, coordinator) = self.attach(call, cwd, outdated)?;
         if binding.workspace != coordinator.workspace().id {
             return self.open_bound(binding, call.hook);
         }
@@ -126,107 +88,109 @@ impl<'a> Host<'a> {
             coordinator,
             has_workspace_changed: false,
         };
-        self.update_endpoint(&mut session, call)?;
+        self.update_binding(&mut session, call)?;
         Ok(session)
     }
 
-    /// Returns whether a binding has an open session, other than the `outdated` one.
-    fn is_reusable(
-        &'a self,
-        binding: &Binding,
-        outdated: Option<&Binding>,
-        here: &mut Coordinator<'a>,
-    ) -> Result<bool> {
-        if binding.is_cleared || outdated.is_some_and(|old| old.credentials == binding.credentials)
-        {
-            Ok(false)
-        } else if binding.workspace == here.workspace().id {
-            is_open(here, binding)
-        } else {
-            is_open(&mut self.open_for_hook(minimal_workspace(binding)), binding)
-        }
-    }
-
-    /// Removes the bindings that are no longer needed. Returns those whose sessions have ended and,
-    /// separately, the caller's predecessor: the session that its process had before a `/clear`.
-    fn remove_ended_bindings(
-        &self,
-        locked: &LockedBindings<'_>,
-        call: &HookCall<'_>,
-        client: &Client,
-    ) -> Result<(Vec<Binding>, Option<Binding>)> {
-        let is_successor = call.hook.event == HookEvent::SessionStart { is_successor: true };
-        let has_own_process = client.process.is_some() && !client.is_shared;
-        let (mut ended, mut unwatched) = (Vec::new(), Vec::new());
-        let mut predecessor = None;
-        for binding in self.bindings.readable()? {
-            let is_same_client = has_own_process
-                && binding.client.process == client.process
-                && binding.adapter == call.kind.id;
-            if is_same_client && (binding.is_cleared || is_successor) {
-                ended.extend(predecessor.replace(binding));
-                continue;
-            }
-            match binding.liveness() {
-                Liveness::Alive if !binding.client.is_shared => {}
-                Liveness::Dead => ended.push(binding),
-                Liveness::Alive | Liveness::Unknown => unwatched.push(binding),
-            }
-        }
-        unwatched.sort_by_key(|binding| Reverse(binding.bound_at));
-        let surplus = unwatched.iter().skip(MAX_UNWATCHED_BINDINGS);
-        for binding in surplus.chain(&ended).chain(&predecessor) {
-            locked.remove(&binding.key())?;
-        }
-        Ok((ended, predecessor))
-    }
-
-    /// Names a new session's participant. `ACC_PARTICIPANT` comes first, then the participant of
-    /// the `earlier` session that it replaces, and then a name made from the client's session id.
-    fn choose_participant(
-        &self,
-        call: &HookCall<'_>,
-        client: &Client,
-        earlier: Option<Binding>,
-    ) -> ParticipantId {
-        // The environment of a shared process may belong to some other session.
-        if !client.is_shared
-            && let Some(name) = self.environment.text("ACC_PARTICIPANT")
-        {
-            match participant_from_name(name) {
-                Ok(participant) => return participant,
-                Err(error) => log::debug!("ignoring `ACC_PARTICIPANT`: {error}"),
-            }
-        }
-        if let Some(earlier) = earlier {
-            return earlier.participant;
-        }
-        let suffix = id::fingerprint(&call.hook.client_session, 6);
-        id::composed(format!("{}-{suffix}", call.kind.id))
-    }
-
-    fn update_endpoint(&self, session: &mut BoundSession<'a>, call: &HookCall<'_>) -> Result<()> {
+    /// Saves the session's present endpoint in its binding, and that its hooks run, if either is news.
+    fn update_binding(&self, session: &mut BoundSession<'a>, call: &HookCall<'_>) -> Result<()> {
         let (waker, binding) = (session.coordinator.waker, &mut session.binding);
         let endpoint = waker.find_endpoint(binding, self.environment, call.payload);
-        if endpoint != binding.endpoint {
-            let locked = self.bindings.lock()?;
-            locked.set_endpoint(binding, endpoint.clone())?;
-            binding.endpoint = endpoint;
+        if endpoint != binding.endpoint || binding.is_retired {
+            let updated = Binding {
+                endpoint,
+                is_retired: false,
+                ..binding.clone()
+            };
+            self.bindings.lock()?.replace(binding, &updated)?;
+            *binding = updated;
         }
         Ok(())
     }
 
-    /// Returns the session whose binding is named `key`, unless there is none or its conversation
-    /// was cleared.
+    /// Returns the caller's session, unless it has none or its client has left the conversation.
     pub(super) fn find_bound_session(
         &'a self,
-        key: &BindingKey,
-        hook: &Hook,
+        call: &HookCall<'_>,
     ) -> Result<Option<BoundSession<'a>>> {
-        match self.bindings.get(key)? {
-            Some(binding) if !binding.is_cleared => Ok(Some(self.open_bound(binding, hook)?)),
+        match self.find_binding(call)? {
+            Some(binding) if !binding.is_cleared => Ok(Some(self.open_bound(binding, call.hook)?)),
             _ => Ok(None),
         }
+    }
+
+    /// Returns the binding that the calling process has for its conversation.
+    fn find_binding(&'a self, call: &HookCall<'_>) -> Result<Option<Binding>> {
+        let (adapter, hook) = (call.kind.id, call.hook);
+        let is_start = matches!(hook.event, HookEvent::SessionStart { .. });
+        let is_end = matches!(hook.event, HookEvent::SessionEnd { .. });
+        let key = bindings::key(adapter, &hook.client_session);
+        // Finding the calling process takes time, so it is done only where a second process can
+        // join or leave the conversation, and once one has joined.
+        let first = self.bindings.get(&key)?;
+        let is_contested = first.as_ref().is_some_and(|first| first.is_contested);
+        if first.is_some() && !is_contested && !is_start && !is_end {
+            return Ok(first);
+        }
+        let client = (call.client)();
+        // An end that could be either process's ends neither. Their deaths will be seen.
+        if is_end && is_contested && client.process.is_none() {
+            return Ok(None);
+        }
+        match self.bindings.find(adapter, &hook.client_session, &client)? {
+            Some(binding) => Ok(Some(binding)),
+            None => self.restore_binding(call, client),
+        }
+    }
+
+    /// Binds the caller again to the session of its process, after the binding was deleted
+    /// or damaged. Only ids are taken from the store, and the process must be the caller's own.
+    fn restore_binding(&'a self, call: &HookCall<'_>, client: Client) -> Result<Option<Binding>> {
+        let (adapter, hook) = (call.kind.id, call.hook);
+        let (Some(process), Some(workspace)) = (&client.process, self.try_discover(&hook.cwd))
+        else {
+            return Ok(None);
+        };
+        let mut store = self.open_for_hook(workspace).store;
+        if !store.database.exists()? {
+            return Ok(None);
+        }
+        let key = bindings::key(adapter, &hook.client_session);
+        let Some(session) = store.read(|tx| tx.session_in(&key, process))? else {
+            return Ok(None);
+        };
+        let mut binding = Binding {
+            adapter: adapter.to_owned(),
+            client_session: hook.client_session.clone(),
+            cwd: hook.cwd.clone(),
+            workspace: store.workspace.id.clone(),
+            participant: session.participant_id,
+            credentials: Credentials {
+                session_id: session.session_id,
+                token: session.token,
+            },
+            client,
+            endpoint: Endpoint::Disabled,
+            is_cleared: false,
+            bound_at: self.world.now(),
+            copy: 0,
+            // The binding of another process in this conversation may have been lost too.
+            is_contested: true,
+            is_retired: false,
+        };
+        while Some(binding.key()) != session.binding {
+            binding.copy += 1;
+            if binding.copy == MAX_RESTORED_COPIES {
+                return Ok(None);
+            }
+        }
+        log::debug!("restoring the binding {}", binding.key());
+        let locked = self.bindings.lock()?;
+        if self.bindings.get(&binding.key())?.is_some() {
+            return Ok(None);
+        }
+        locked.save(&binding)?;
+        Ok(Some(binding))
     }
 
     /// Opens the workspace that a session was bound in. The workspace is looked for from the
@@ -262,106 +226,35 @@ impl<'a> Host<'a> {
             .ok()
     }
 
-    /// Opens a workspace so that its writes go ahead of commands that wait for the store, because a
-    /// hook has little time.
-    fn open_for_hook(&'a self, workspace: Workspace) -> Coordinator<'a> {
-        let mut coordinator = self.open(workspace);
-        coordinator.store.database.is_urgent = true;
-        coordinator
-    }
-
-    /// Removes the binding of a session that the client says is over, and closes the session.
-    pub(super) fn end_session(&'a self, key: &BindingKey, is_cleared: bool) -> Result<()> {
-        // Taking the lock creates the bindings' directory, so it is taken only if there is a
-        // binding to remove.
-        if self.bindings.get(key)?.is_none() {
-            return Ok(());
-        }
-        let locked = self.bindings.lock()?;
-        let Some(binding) = self.bindings.get(key)? else {
+    /// Removes the binding of a conversation that the client says is over, and closes its session.
+    /// If the process is about to start another conversation, the session stays open for that one to
+    /// take over, so that no claim or message is lost in between.
+    pub(super) fn end_session(&'a self, call: &HookCall<'_>, is_cleared: bool) -> Result<()> {
+        // Taking the lock creates the directory, so it is taken only if there is something to remove.
+        let Some(found) = self.find_binding(call)? else {
             return Ok(());
         };
-        // The binding changes first, so that the session is not woken even if closing it fails.
+        let locked = self.bindings.lock()?;
+        let binding = match self.bindings.get(&found.key())? {
+            Some(binding) if binding.client.process == found.client.process => binding,
+            _ => return Ok(()),
+        };
         if is_cleared && binding.client.process.is_some() && !binding.client.is_shared {
-            locked.save(&Binding {
+            return locked.save(&Binding {
                 is_cleared,
                 endpoint: Endpoint::Disabled,
-                ..binding.clone()
-            })?;
-        } else {
-            locked.remove(key)?;
+                ..binding
+            });
         }
+        // The binding goes first, so that the session is not woken even if closing it fails.
+        locked.remove(&binding.key())?;
         drop(locked);
-        let mut coordinator = self.open_for_hook(minimal_workspace(&binding));
-        close_bound(&mut coordinator, &binding)
+        self.close_bound(&binding)
     }
-}
-
-/// Opens a session for the calling client, and saves and returns its binding.
-fn open_and_bind(
-    coordinator: &mut Coordinator<'_>,
-    locked: &LockedBindings<'_>,
-    call: &HookCall<'_>,
-    cwd: &Path,
-    client: Client,
-    participant: ParticipantId,
-) -> Result<Binding> {
-    let store = &mut coordinator.store;
-    let mut session = NewSession::new(store, participant.clone(), call.kind.id);
-    let binding = Binding {
-        adapter: call.kind.id.to_owned(),
-        client_session: call.hook.client_session.clone(),
-        cwd: cwd.to_owned(),
-        workspace: store.workspace.id.clone(),
-        participant,
-        credentials: session.credentials.clone(),
-        client: client.clone(),
-        endpoint: Endpoint::Disabled,
-        is_cleared: false,
-        bound_at: store.world.now(),
-    };
-    session.client = client;
-    session.binding = Some(binding.key());
-    // The binding is saved first. After a crash, a binding without a session is replaced at the
-    // next turn, whereas a session without a binding could never be closed.
-    locked.save(&binding)?;
-    store.write(|tx| tx.open_session(session))?;
-    Ok(binding)
 }
 
 /// Returns whether the client session now runs in another process than the one that it was bound in.
 fn is_another_process(binding: &Binding, call: &HookCall<'_>) -> bool {
     let process = (call.client)().process;
     process.is_some() && process != binding.client.process
-}
-
-/// Turns a name into an id, with a dash in place of each run of characters that an id cannot have.
-fn participant_from_name(name: &str) -> Result<ParticipantId> {
-    let words: Vec<_> = name
-        .split(|character| !id::is_portable_character(character))
-        .filter(|word| !word.is_empty())
-        .collect();
-    let name: String = words.join("-").chars().take(MAX_CHOSEN_NAME).collect();
-    let name = name.trim_start_matches(['.', '_', '-']);
-    ParticipantId::parse(name.trim_end_matches('.'))
-}
-
-fn is_open(coordinator: &mut Coordinator<'_>, binding: &Binding) -> Result<bool> {
-    let store = &mut coordinator.store;
-    let session = store.read(|tx| tx.find_open_session(&binding.credentials))?;
-    Ok(session.is_some())
-}
-
-/// Closes a binding's session, unless `acc finish` or `acc detach` has closed it already.
-fn close_bound(coordinator: &mut Coordinator<'_>, binding: &Binding) -> Result<()> {
-    match coordinator.detach(&binding.credentials) {
-        Err(error) if error.reason_code == Some(ReasonCode::SessionEnded) => Ok(()),
-        result => result,
-    }
-}
-
-/// Describes a binding's workspace just well enough to open its store, without reading any file.
-fn minimal_workspace(binding: &Binding) -> Workspace {
-    let (id, root) = (binding.workspace.clone(), binding.cwd.clone());
-    Workspace::from_record(id, Source::Directory, root)
 }

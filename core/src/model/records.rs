@@ -18,8 +18,12 @@ use crate::{Resource, Timestamp};
 /// This label marks text that a peer wrote.
 pub const UNTRUSTED: &str = "untrusted peer content";
 
-/// A session whose process is known goes offline this long after its last heartbeat. The time can
-/// be long, because such a session also counts as offline as soon as its process has died.
+/// The MCP server's own sessions give this as the name of their client. It also stands in for the
+/// name of a binding, which they do not have, so that a restarted server can recognise them.
+pub(crate) const MCP: &str = "mcp";
+
+/// A session whose process is known, but cannot be seen from here, goes offline this long after its
+/// last heartbeat.
 const KNOWN_PROCESS_TIMEOUT: Duration = Duration::from_hours(24);
 /// A session whose process is unknown goes offline this long after its last heartbeat.
 const UNKNOWN_PROCESS_TIMEOUT: Duration = Duration::from_mins(30);
@@ -96,7 +100,13 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn presence(&self, now: Timestamp) -> Presence {
-        if self.offline_at().is_none_or(|time| time < now) || self.has_ended() {
+        // A closed session needs no look at its process.
+        if self.state == SessionState::Closed {
+            return Presence::Offline;
+        }
+        let liveness = self.liveness();
+        let has_lapsed = liveness != Liveness::Alive && self.lapses_at(liveness) < now;
+        if has_lapsed || self.has_died(liveness) {
             Presence::Offline
         } else if now <= self.stale_at() {
             Presence::Online
@@ -107,23 +117,50 @@ impl Session {
 
     /// Returns whether the session was closed or its process is known to be dead.
     pub(crate) fn has_ended(&self) -> bool {
-        match (self.state, &self.process) {
-            (SessionState::Closed, _) => true,
-            (SessionState::Open, Some(process)) => process.liveness() == Liveness::Dead,
-            (SessionState::Open, None) => false,
-        }
+        self.state == SessionState::Closed || self.has_died(self.liveness())
+    }
+
+    fn has_died(&self, liveness: Liveness) -> bool {
+        // An MCP session outlives its server, because clients restart their servers at will.
+        liveness == Liveness::Dead && !self.is_mcp()
+    }
+
+    /// Returns whether the session's process is still running.
+    pub(crate) fn liveness(&self) -> Liveness {
+        let process = self.process.as_ref();
+        process.map_or(Liveness::Unknown, Identity::liveness)
+    }
+
+    pub(crate) fn is_mcp(&self) -> bool {
+        self.binding.as_ref().is_some_and(|key| key.as_str() == MCP)
     }
 
     pub(crate) fn stale_at(&self) -> Timestamp {
         self.heartbeat_at + 3 * self.cadence()
     }
 
-    /// Returns when the session goes offline if it stays silent, or `None` if it is closed.
+    /// Returns when the session goes offline if it stays silent. That is never while its process is
+    /// seen to run.
     pub(crate) fn offline_at(&self) -> Option<Timestamp> {
+        let liveness = self.liveness();
+        (liveness != Liveness::Alive).then(|| self.lapses_at(liveness))
+    }
+
+    /// Returns the time after which an open session is offline whoever looks at it, or `None` if it
+    /// is closed. The store keeps this, so that it can find the sessions that may be live.
+    pub(crate) fn live_at_most_until(&self) -> Option<Timestamp> {
         match (self.state, &self.process) {
             (SessionState::Closed, _) => None,
-            (SessionState::Open, Some(_)) => Some(self.heartbeat_at + KNOWN_PROCESS_TIMEOUT),
-            (SessionState::Open, None) => Some(self.heartbeat_at + UNKNOWN_PROCESS_TIMEOUT),
+            (SessionState::Open, Some(_)) => Some(Timestamp::MAX),
+            (SessionState::Open, None) => Some(self.lapses_at(Liveness::Unknown)),
+        }
+    }
+
+    fn lapses_at(&self, liveness: Liveness) -> Timestamp {
+        if self.process.is_some() && liveness != Liveness::Dead {
+            self.heartbeat_at + KNOWN_PROCESS_TIMEOUT
+        } else {
+            self.heartbeat_at + UNKNOWN_PROCESS_TIMEOUT
         }
     }
 

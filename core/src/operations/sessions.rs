@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use acc_platform::process::Process;
 use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;
 use crate::id::{self, Credentials, ParticipantId, SessionId};
-use crate::records::{Intent, Work};
+use crate::records::{Intent, MCP, Work};
 use crate::rules::NewSession;
 use crate::vocabulary::{IntentMode, IntentState};
 use crate::workspace::BareDirectory;
@@ -17,9 +18,6 @@ use crate::{Error, Result, limits};
 /// A session that `acc attach` opens is expected to send a heartbeat this often, unless it says otherwise.
 const DEFAULT_CADENCE: Duration = Duration::from_secs(30);
 const MAX_HINTS: usize = 64;
-/// The MCP server's own sessions give this as the name of their client. It also stands in for the
-/// name of a binding, which they do not have, so that a restarted server can recognise them.
-const MCP: &str = "mcp";
 
 /// Open a session, and print its owner pair
 #[derive(Debug, Clone, Default, Args)]
@@ -79,13 +77,15 @@ impl Coordinator<'_> {
         self.store.write(|tx| tx.open_session(session))
     }
 
-    /// Returns the open MCP session of `participant`, so that a restarted server keeps its session.
-    /// If there is none, it opens one.
+    /// Returns a session for this process, as an MCP server called `participant`. A restarted server
+    /// keeps its session, and a second one that runs beside it gets another.
     pub fn resume_mcp(&mut self, participant: &str) -> Result<Credentials> {
         let mut session = NewSession::new(&self.store, ParticipantId::parse(participant)?, MCP);
         session.binding = Some(id::composed(MCP.to_owned()));
+        let server = Process::find(std::process::id());
+        session.client.process = server.and_then(|server| server.identity());
         self.store.database.create_if_missing()?;
-        self.store.write(|tx| tx.resume_or_open_session(session))
+        self.store.write(|tx| tx.resume_or_open_mcp(session))
     }
 
     /// Closes a session and releases its claims.

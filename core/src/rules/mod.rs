@@ -5,6 +5,7 @@
 
 mod attention;
 mod claims;
+mod conversations;
 mod decisions;
 mod forced;
 mod history;
@@ -17,6 +18,7 @@ mod sync;
 
 pub(crate) use self::attention::obligation_attention;
 pub(crate) use self::claims::{ClaimTerms, HeldClaim, ReleaseTarget};
+pub(crate) use self::conversations::Newcomer;
 pub use self::forced::ForcedRelease;
 pub use self::history::Pruned;
 pub use self::inbox::{InboxEntry, InboxMessage, Page, Paging};

@@ -54,14 +54,17 @@ impl Transaction<'_> {
     }
 
     /// Returns the recipients of a message to the room: every other participant with a session that
-    /// has neither closed nor died, however old its last heartbeat is.
+    /// has neither closed nor died, however old its last heartbeat is, or with a client that will open
+    /// one at its next prompt.
     pub(super) fn room_recipients(&self, sender: &Session) -> StoreResult<Vec<ParticipantId>> {
         let mut recipients = BTreeSet::new();
         for session in self.db.sessions_open_at(Timestamp::EPOCH)? {
-            if session.participant_id != sender.participant_id && !session.has_ended() {
+            if !session.has_ended() {
                 recipients.insert(session.participant_id);
             }
         }
+        recipients.extend(self.participants_between_sessions()?);
+        recipients.remove(&sender.participant_id);
         Ok(recipients.into_iter().collect())
     }
 }

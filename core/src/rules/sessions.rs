@@ -9,7 +9,7 @@ use crate::model::client::Client;
 use crate::records::{Intent, Session, Work};
 use crate::store::StoreResult;
 use crate::vocabulary::{Enforcement, Lifecycle, SessionState};
-use crate::{Error, ReasonCode, Timestamp};
+use crate::{Error, ReasonCode};
 
 /// A session's *cadence* is how often it is expected to send a heartbeat. This is the cadence of
 /// the sessions that a hook or the MCP server opens.
@@ -101,19 +101,6 @@ impl Transaction<'_> {
             binding: new.binding,
         })?;
         Ok(new.credentials)
-    }
-
-    /// Returns the open session that has the same participant and binding as `new`, or else opens `new`.
-    pub(crate) fn resume_or_open_session(&self, new: NewSession) -> StoreResult<Credentials> {
-        for session in self.db.sessions_open_at(Timestamp::EPOCH)? {
-            if session.participant_id == new.participant && session.binding == new.binding {
-                return Ok(Credentials {
-                    session_id: session.session_id,
-                    token: session.token,
-                });
-            }
-        }
-        self.open_session(new)
     }
 
     /// Returns the session that `credentials` belong to, whether it is open or closed.

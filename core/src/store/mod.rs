@@ -7,6 +7,7 @@ mod busy;
 mod claims;
 mod columns;
 mod connection;
+mod conversations;
 mod db;
 mod directory;
 mod error;

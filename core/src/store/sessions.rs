@@ -15,8 +15,8 @@ impl Db<'_> {
         self.one(sql, [id], |row| self.read_session(row))
     }
 
-    /// Returns the open sessions whose last heartbeat is recent enough that they are not offline at
-    /// `time`, oldest first. It does not check whether their processes are alive.
+    /// Returns the open sessions that may be live at `time`, oldest first: those with a recent
+    /// heartbeat or a known process. It does not check whether their processes are alive.
     pub(crate) fn sessions_open_at(&self, time: Timestamp) -> StoreResult<Vec<Session>> {
         let sql = "SELECT * FROM sessions INDEXED BY open_sessions WHERE lapses_at >= ?";
         self.query_sessions(sql, [time])
@@ -51,7 +51,7 @@ impl Db<'_> {
                 session.heartbeat_cadence_ms,
                 session.started_at,
                 session.heartbeat_at,
-                session.offline_at(),
+                session.live_at_most_until(),
                 Json(&session.work),
                 session.binding,
             ],
@@ -63,6 +63,9 @@ impl Db<'_> {
     pub(crate) fn delete_lone_session(&self, session: &Session) -> StoreResult<()> {
         self.run("DELETE FROM sessions WHERE id = ?", [&session.session_id])?;
         let sql = "DELETE FROM participants WHERE id NOT IN (SELECT participant FROM sessions)";
+        self.run(sql, [])?;
+        let sql =
+            "DELETE FROM conversations WHERE participant NOT IN (SELECT id FROM participants)";
         self.run(sql, [])
     }
 

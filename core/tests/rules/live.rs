@@ -328,6 +328,14 @@ fn a_turn_is_continued_once_for_a_message_that_could_not_wake_it() {
 }
 
 #[test]
+fn a_session_that_runs_is_woken_by_its_clients_name_however_long_it_was_idle() {
+    scene(|mut scene| {
+        scene.scratch.pass(30 * 3600);
+        assert_eq!(scene.send(MessageKind::Question, "late"), "woken");
+    });
+}
+
+#[test]
 fn a_session_that_has_ended_is_never_woken() {
     scene(|mut scene| {
         scene.send(MessageKind::Note, "makes-history");

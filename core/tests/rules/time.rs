@@ -43,7 +43,7 @@ fn attention(core: &mut Coordinator<'_>, pair: &Credentials) -> Vec<AttentionKin
 }
 
 #[test]
-fn silence_makes_a_session_stale_and_then_offline_sooner_if_its_process_is_unknown() {
+fn silence_makes_a_session_stale_and_then_offline_unless_its_process_is_seen_to_run() {
     let scratch = Scratch::new(0);
     let host = scratch.host();
     let mut core = host.open(scratch.workspace());
@@ -57,7 +57,7 @@ fn silence_makes_a_session_stale_and_then_offline_sooner_if_its_process_is_unkno
         (91, [Presence::Stale, Presence::Online]),
         (181, [Presence::Stale, Presence::Stale]),
         (1801, [Presence::Offline, Presence::Stale]),
-        (DAY + 1, [Presence::Offline, Presence::Offline]),
+        (30 * DAY, [Presence::Offline, Presence::Stale]),
     ] {
         scratch.pass(at - std::mem::replace(&mut elapsed, at));
         assert_eq!(

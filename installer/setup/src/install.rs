@@ -168,10 +168,14 @@ impl Choices {
             (None, _) if is_recorded => {}
             (None, Some(confirm)) if eligibility == Eligibility::Eligible && !options.dry_run => {
                 self.asked.push(profile.id);
-                if confirm(&format!(
+                let mut question = format!(
                     "Let a peer's question or answer wake an idle {} session? That spends its tokens.",
                     profile.name
-                )) {
+                );
+                if let Some(cost) = adapter.wake_cost {
+                    question = format!("{question} {cost}");
+                }
+                if confirm(&question) {
                     consent.policy = WakePolicy::Actionable;
                 }
             }

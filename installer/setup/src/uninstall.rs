@@ -67,9 +67,9 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     record.unlock();
     let is_none_left = !dry_run && record.select(|each| !each.owned.is_empty()).is_empty();
     if is_none_left {
-        log::debug!("no installation is left, so sessions are unbound and updates pause");
+        log::debug!("no installation is left, so bindings are retired and updates pause");
         check_owner(machine.user_home().as_deref(), layout)?;
-        Bindings::new(layout.bindings()).remove_all()?;
+        Bindings::new(layout.bindings()).retire_all()?;
         (options.pause_updates)()?;
     }
 

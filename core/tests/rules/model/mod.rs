@@ -1,6 +1,7 @@
 //! Runs thousands of random operations, and checks each against a simple in-memory model.
 
 mod claims;
+mod conversations;
 mod mail;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,97 @@
+//! These queries record which participants each conversation has been.
+
+use rusqlite::{Params, params};
+
+use super::{Db, StoreResult};
+use crate::Timestamp;
+use crate::id::{BindingKey, ParticipantId, SessionId};
+
+/// Records that a conversation is, or once was, a participant.
+#[derive(Debug)]
+pub(crate) struct Conversation {
+    pub(crate) participant: ParticipantId,
+    /// The latest session in which the conversation was this participant.
+    pub(crate) session: SessionId,
+    /// Another conversation has had a turn as this participant since.
+    pub(crate) is_superseded: bool,
+    /// The client has not been seen to leave the conversation.
+    pub(crate) is_running: bool,
+}
+
+impl Db<'_> {
+    /// Returns the participants that a conversation has been, the latest first.
+    pub(crate) fn conversation(&self, key: &BindingKey) -> StoreResult<Vec<Conversation>> {
+        let sql = "SELECT * FROM conversations WHERE key = ? ORDER BY ended_at DESC NULLS FIRST";
+        self.query_conversations(sql, [key])
+    }
+
+    /// Returns the conversations whose client has not been seen to leave them.
+    pub(crate) fn running_conversations(&self) -> StoreResult<Vec<Conversation>> {
+        self.query_conversations("SELECT * FROM conversations WHERE ended_at IS NULL", [])
+    }
+
+    pub(crate) fn conversations_ended_between(
+        &self,
+        from: Timestamp,
+        to: Timestamp,
+    ) -> StoreResult<Vec<Conversation>> {
+        let sql = "SELECT * FROM conversations WHERE ended_at BETWEEN ? AND ?";
+        self.query_conversations(sql, (from, to))
+    }
+
+    fn query_conversations(
+        &self,
+        sql: &str,
+        values: impl Params,
+    ) -> StoreResult<Vec<Conversation>> {
+        self.all(sql, values, |row| {
+            Ok(Conversation {
+                participant: row.get(1)?,
+                session: row.get(2)?,
+                is_superseded: row.get(3)?,
+                is_running: row.get::<_, Option<Timestamp>>(4)?.is_none(),
+            })
+        })
+    }
+
+    pub(crate) fn has_conversation(&self, participant: &ParticipantId) -> StoreResult<bool> {
+        let sql = "SELECT 1 FROM conversations WHERE participant = ?";
+        self.is_true(sql, [participant])
+    }
+
+    pub(crate) fn start_conversation(
+        &self,
+        key: &BindingKey,
+        participant: &ParticipantId,
+        session: &SessionId,
+    ) -> StoreResult<()> {
+        let sql = "REPLACE INTO conversations VALUES (?, ?, ?, 0, NULL)";
+        self.run(sql, params![key, participant, session])
+    }
+
+    pub(crate) fn end_conversation(&self, session: &SessionId, now: Timestamp) -> StoreResult<()> {
+        let sql = "UPDATE conversations SET ended_at = ? WHERE ended_at IS NULL AND session = ?";
+        self.run(sql, (now, session))
+    }
+
+    /// Returns whether a conversation other than `key` could still be resumed as `participant`.
+    pub(crate) fn has_earlier_conversations(
+        &self,
+        key: &BindingKey,
+        participant: &ParticipantId,
+    ) -> StoreResult<bool> {
+        let sql =
+            "SELECT 1 FROM conversations WHERE participant = ? AND NOT is_superseded AND key != ?";
+        self.is_true(sql, (participant, key))
+    }
+
+    pub(crate) fn supersede_earlier_conversations(
+        &self,
+        key: &BindingKey,
+        participant: &ParticipantId,
+    ) -> StoreResult<()> {
+        let sql = "UPDATE conversations SET is_superseded = 1
+                   WHERE participant = ? AND NOT is_superseded AND key != ?";
+        self.run(sql, (participant, key))
+    }
+}

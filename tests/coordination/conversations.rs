@@ -1,0 +1,113 @@
+//! Which participant a conversation is, through clears, resumes, lost bindings and MCP servers.
+
+use acc_tests::mcp::Server;
+use acc_tests::stage::{Client, Pair, Stage};
+use serde_json::json;
+
+/// Reports a start, and returns the participant that the client then is.
+fn start(stage: &Stage, client: &Client, source: &str) -> String {
+    let pair = Pair::in_text(&client.context("SessionStart", json!({"source": source})));
+    let status = stage.status();
+    let mut rows = status["participants"].as_array().unwrap().iter();
+    let row = rows.find(|row| row["sessionId"] == pair.0[1]).unwrap();
+    row["participantId"].as_str().unwrap().to_owned()
+}
+
+fn switch(stage: &Stage, client: &mut Client, to: &str, end: &str, source: &str) -> String {
+    client.raw("SessionEnd", json!({"reason": end}));
+    to.clone_into(&mut client.session);
+    start(stage, client, source)
+}
+
+fn decide(stage: &Stage, sender: &Pair, body: &str) {
+    let decision = [
+        "message",
+        "--type",
+        "decision",
+        "--subject",
+        "s",
+        "--body",
+        body,
+    ];
+    stage.call(sender, &decision);
+}
+
+#[test]
+fn mail_waits_for_the_successor_while_the_earlier_conversation_is_resumed() {
+    let stage = Stage::new();
+    let (alice, mut client) = (stage.attach("alice"), stage.client("one"));
+    let name = start(&stage, &client, "startup");
+    switch(&stage, &mut client, "two", "clear", "clear");
+    client.turn();
+    client.crash();
+    stage.ask(&alice, &name, "for the successor");
+
+    let earlier = stage.client("one");
+    assert_ne!(start(&stage, &earlier, "resume"), name);
+    assert!(!earlier.turn().contains("for the successor"));
+    let successor = stage.client("two");
+    assert_eq!(start(&stage, &successor, "resume"), name);
+    assert!(successor.turn().contains("for the successor"));
+}
+
+#[test]
+fn a_successor_stays_in_the_workspace_that_has_its_mail() {
+    let stage = Stage::new();
+    let (alice, mut client) = (stage.attach("alice"), stage.client("one"));
+    let name = start(&stage, &client, "startup");
+    stage.home().clone_into(&mut client.cwd);
+    assert_eq!(switch(&stage, &mut client, "two", "clear", "clear"), name);
+    stage.ask(&alice, &name, "the body");
+    assert!(client.turn().contains("the body"));
+}
+
+#[test]
+fn the_room_reaches_a_client_between_two_sessions_but_not_one_that_has_left() {
+    let stage = Stage::new();
+    let (alice, mut client) = (stage.attach("alice"), stage.client("one"));
+    stage.call(&client.pair(), &["finish", "--goal", "done"]);
+    decide(&stage, &alice, "after the finish");
+    assert!(client.turn().contains("after the finish"));
+
+    client.raw("SessionEnd", json!({"reason": "clear"}));
+    decide(&stage, &alice, "during the clear");
+    "two".clone_into(&mut client.session);
+    start(&stage, &client, "clear");
+    assert!(client.turn().contains("during the clear"));
+
+    stage.call(&client.pair(), &["finish", "--goal", "done"]);
+    client.raw("SessionEnd", json!({"reason": "other"}));
+    decide(&stage, &alice, "after the end");
+    assert!(!client.turn().contains("after the end"));
+}
+
+#[test]
+fn a_holder_whose_binding_is_deleted_is_not_refused_by_its_own_claim() {
+    let stage = Stage::new();
+    let client = stage.client("one");
+    let pair = client.pair();
+    stage.guard(&pair, "file:a");
+    fs_err::remove_dir_all(stage.data().join("bindings")).unwrap();
+    assert_eq!(client.write("a"), "");
+    assert_eq!(client.pair(), pair);
+    assert_eq!(stage.status()["counts"]["live"], 1);
+}
+
+#[test]
+fn two_mcp_servers_are_two_sessions_and_each_stays_itself() {
+    let stage = Stage::new();
+    let (mut first, mut second) = (Server::start(&stage), Server::start(&stage));
+    let claim = json!({"resource": "file:a"});
+    first.call("acc_claim", &claim);
+    let call = json!({"name": "acc_claim", "arguments": claim});
+    let refusal = second.request("tools/call", &call).to_string();
+    assert!(refusal.contains("mcp holds `file:a`"), "{refusal}");
+
+    second.call("acc_finish", &json!({"goal": "done"}));
+    decide(&stage, &stage.attach("alice"), "after the finish");
+    drop(first);
+    let inbox = second.call("acc_inbox", &json!({}));
+    let receipt = &inbox["items"][0]["receipt"];
+    assert_eq!(receipt["recipientParticipantId"], "mcp-2");
+    assert_eq!(stage.status()["claims"][0]["ownerParticipantId"], "mcp");
+}
