@@ -45,8 +45,8 @@ impl Survey<'_> {
     fn reads(&mut self) {
         for (line, text) in [
             ("status", CLAIMED),
-            ("inbox", "For older ones"),
-            ("sync --scope history", "For older ones"),
+            ("inbox", "For the next page"),
+            ("sync --scope history", "For the next page"),
             (
                 "sync --scope history --type decision --current",
                 "1 message",
