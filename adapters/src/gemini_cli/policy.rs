@@ -54,7 +54,8 @@ fn literal(text: &str) -> String {
             pattern.push_str(r"\.");
         } else if r"\^$*+?()[]{}|'".contains(character) || character.is_ascii_control() {
             // The client's check of a pattern takes even an escaped parenthesis for a group.
-            pattern += &format!(r"\x{:02x}", u32::from(character));
+            pattern.push_str(r"\x");
+            pattern.push_str(&hex::encode(character.to_string()));
         } else {
             pattern.push(character);
         }

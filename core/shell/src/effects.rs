@@ -81,7 +81,7 @@ impl Effects {
     }
 
     /// Records a [`Change::Replace`] of an absolute path.
-    pub(crate) fn replace_path(&mut self, path: PathBuf) {
+    pub(crate) fn replace_path(&mut self, path: &Path) {
         if self.work.spend(path.as_os_str().len()) {
             self.record(Change::Replace(path.components().collect()));
         }

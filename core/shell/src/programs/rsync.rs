@@ -40,10 +40,10 @@ pub(super) fn rsync(arguments: &Arguments, effects: &mut Effects) {
     } else {
         last
     };
-    if let Some(list) = arguments.last_value("files-from") {
-        let list = effects.read(list).unwrap_or_default();
+    if let Some(file) = arguments.last_value("files-from") {
+        let names = effects.read(file).unwrap_or_default();
         for source in sources {
-            for name in list.split(['\n', '\0']).filter(|name| !name.is_empty()) {
+            for name in names.split(['\n', '\0']).filter(|name| !name.is_empty()) {
                 let (from, to) = (format!("{source}/{name}"), format!("{last}/{name}"));
                 transfer.walk(from, to, name, effects);
             }
@@ -99,9 +99,11 @@ impl Transfer<'_> {
         while let Some((source, destination, name, is_operand)) = pending.pop() {
             let is_link = effects.is_link(&source) && !has("L copy-links");
             let is_directory = !is_link && effects.is_directory(&source);
+            let is_entered = self.is_recursive || has("d dirs") && is_operand && name.is_empty();
             let is_new = !effects.exists(&destination);
             if self.is_excluded(&name, is_directory, effects)
                 || is_new && has("existing ignore-non-existing")
+                || is_directory && !is_entered
                 || is_link && !has("a l archive links")
             {
                 continue;
@@ -118,8 +120,6 @@ impl Transfer<'_> {
                 if removes_sources {
                     effects.replace(&source);
                 }
-            } else if !(self.is_recursive || has("d dirs") && is_operand && name.is_empty()) {
-                continue;
             } else if is_new && !removes_sources {
                 effects.replace(&destination);
             } else {
@@ -158,9 +158,12 @@ impl Transfer<'_> {
                 if self.arguments.has("delete-excluded") {
                     effects.replace(&path);
                 }
-            } else if effects.exists(&join(source, &child)) {
                 continue;
-            } else if is_directory && !self.rules.is_empty() {
+            }
+            if effects.exists(&join(source, &child)) {
+                continue;
+            }
+            if is_directory && !self.rules.is_empty() {
                 let inner = effects.list_directory(&path);
                 pending.extend(inner.iter().map(|inner| join(&child, inner)));
             } else {

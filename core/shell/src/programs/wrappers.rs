@@ -19,8 +19,7 @@ pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<Inne
     // The columns list the options that take a value, that run no command, and that set the directory.
     let (with_value, runs_nothing, sets_directory) = match program {
         "builtin" | "busybox" | "chronic" | "nocorrect" | "noglob" | "nohup" | "rtk" | "setsid"
-        | "unbuffer" => ("", "", ""),
-        "bundle" | "direnv" | "pipenv" => ("", "", ""),
+        | "unbuffer" | "bundle" | "direnv" | "pipenv" => ("", "", ""),
         "caffeinate" => ("t w", "", ""),
         "command" => ("", "v V", ""),
         "doas" => ("u a", "C L", ""),

@@ -59,8 +59,8 @@ pub(super) fn git(global: &Arguments, effects: &mut Effects) {
     for directory in global.values("C").filter(|directory| !directory.is_empty()) {
         effects.enter_directory(directory);
     }
-    // With another repository or working tree, the index around this directory says nothing.
-    if !global.has("work-tree git-dir") {
+    // In another working tree, the paths may mean other files.
+    if matches!(global.last_value("work-tree"), None | Some(".")) {
         run(command, &arguments, global, effects);
     }
     effects.cwd = cwd;
@@ -78,7 +78,11 @@ fn run(command: &str, arguments: &Arguments, global: &Arguments, effects: &mut E
         return;
     };
     let cwd = fs_err::canonicalize(&cwd).unwrap_or(cwd);
-    let repository = Repository::around(&cwd, &effects.work);
+    let repository = if global.has("git-dir") {
+        None
+    } else {
+        Repository::around(&cwd, &effects.work)
+    };
     // The command may first create its repository, so plain paths count even without one.
     let root = repository
         .as_ref()
@@ -174,32 +178,32 @@ impl Git<'_> {
     }
 
     /// Tells a path from a revision as `git checkout` does, where a reference wins over a file.
-    fn is_path(&self, word: &str, effects: &Effects) -> bool {
+    fn is_path(&self, name: &str, effects: &Effects) -> bool {
         let work = &effects.work;
-        if word.contains(UNKNOWN) {
+        if name.contains(UNKNOWN) {
             return false;
         }
-        let is_impossible_name = word.ends_with('/')
-            || word.contains(['*', '?', '['])
-            || word.starts_with(['.', '/']) && !word.starts_with("...")
-            || word.starts_with(':');
+        let is_impossible_name = name.ends_with('/')
+            || name.contains(['*', '?', '['])
+            || name.starts_with(['.', '/']) && !name.starts_with("...")
+            || name.starts_with(':');
         if is_impossible_name {
             return true;
         }
         let repository = self.repository;
-        match repository.and_then(|repository| repository.has_reference(word, work)) {
+        match repository.and_then(|repository| repository.has_reference(name, work)) {
             Some(true) => return false,
             // Branches are often named like directories, and these branches cannot be listed.
-            None if effects.is_directory(word) => return false,
+            None if effects.is_directory(name) => return false,
             _ => {}
         }
         let Some(tracked) = self.tracked_files(effects) else {
-            return effects.exists(word);
+            return effects.exists(name);
         };
-        let pathspecs = self.scope.parse_all(&[word], work);
+        let pathspecs = self.scope.parse_all(&[name], work);
         let is_tracked =
             |entry: &Entry| pathspecs.iter().any(|each| each.matches(&entry.path, work));
-        tracked.iter().any(is_tracked) || effects.has_staged && effects.exists(word)
+        tracked.iter().any(is_tracked) || effects.has_staged && effects.exists(name)
     }
 
     fn tracked_files(&self, effects: &Effects) -> Option<Vec<Entry>> {
@@ -221,12 +225,12 @@ impl Git<'_> {
             let takes_all = matches!(candidates, Candidates::Committed | Candidates::All)
                 || candidates != Candidates::Untracked && (path.is_file() || effects.has_staged);
             if is_whole && takes_all {
-                effects.replace_path(path);
+                effects.replace_path(&path);
                 continue;
             }
             let Some(tracked) = index.get_or_insert_with(|| self.tracked_files(effects)) else {
                 if is_whole && candidates != Candidates::Untracked {
-                    effects.replace_path(path);
+                    effects.replace_path(&path);
                 }
                 continue;
             };
@@ -237,10 +241,10 @@ impl Git<'_> {
             let mut files = self.files(candidates, tracked, pathspec, effects);
             files.retain(|file| !exclusions.iter().any(|each| each.matches(file, work)));
             if is_whole && files.len() > MAX_LISTED_FILES && candidates != Candidates::Untracked {
-                effects.replace_path(path);
+                effects.replace_path(&path);
             } else {
                 for file in files {
-                    effects.replace_path(root.join(file));
+                    effects.replace_path(&root.join(file));
                 }
             }
         }

@@ -66,11 +66,11 @@ impl Scope<'_> {
         pathspecs
     }
 
-    fn parse(&self, word: &str, work: &WorkLimit) -> Option<Pathspec> {
-        if word.is_empty() || word.contains(UNKNOWN) || !work.spend(word.len()) {
+    fn parse(&self, operand: &str, work: &WorkLimit) -> Option<Pathspec> {
+        if operand.is_empty() || operand.contains(UNKNOWN) || !work.spend(operand.len()) {
             return None;
         }
-        let (magic, text) = self.split_magic(word)?;
+        let (magic, text) = self.split_magic(operand)?;
         let base = if magic.is_from_top {
             self.root
         } else {
