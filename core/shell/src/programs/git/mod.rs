@@ -73,7 +73,9 @@ fn run(command: &str, arguments: &Arguments, global: &Arguments, effects: &mut E
     let Some(cwd) = effects.cwd.clone() else {
         // An absolute path is known wherever the command runs.
         if matches!(command, "checkout" | "restore" | "rm") && !arguments.has("S staged") {
-            super::remove(arguments, effects);
+            for name in &arguments.operands {
+                effects.replace(name);
+            }
         }
         return;
     };
