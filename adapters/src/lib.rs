@@ -21,8 +21,8 @@ mod kimi;
 pub use adapter::{Adapter, Integration, McpServerList, Plugin};
 pub use certification::{Capabilities, Certification, EvidenceLevel, platform};
 pub use dialect::{
-    DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, PayloadNames, ReplyTemplate,
-    ToolInput,
+    DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, NoticeField, PayloadNames,
+    ReplyTemplate, ToolInput,
 };
 pub use layers::Start;
 pub use profile::{Capability, ConfigDirectory, Profile, RunningClient, programs_on_path};
@@ -43,4 +43,13 @@ pub static ALL: &[&Adapter] = &[
 /// Returns the adapter with this id.
 pub fn find(id: &str) -> Option<&'static Adapter> {
     ALL.iter().copied().find(|adapter| adapter.profile.id == id)
+}
+
+/// Returns the field of a reply that this client shows to its user, if it is known to have one.
+pub fn notice_field(id: &str) -> Option<NoticeField> {
+    match id {
+        "claude_code" | "codex" | "gemini_cli" => Some(NoticeField::SYSTEM_MESSAGE),
+        "kimi" => Some(NoticeField::PROMPT_MESSAGE),
+        _ => None,
+    }
 }

@@ -7,7 +7,7 @@
 //! | Entry point | What it does when refused |
 //! |---|---|
 //! | `acc` | `help`, `version`, `install`, `update`, `doctor` and `uninstall` work; the rest exit 4 |
-//! | `acc-hook` | It exits 0 with nothing on stdout. |
+//! | `acc-hook` | It records the failure, and exits 0 with at most a notice for the person. |
 //! | `acc-mcp`, `acc-claude-channel` | They print the cause on stderr and exit 4. |
 //! | `acc-bootstrap` | It starts the client without the flag that the channel route needs. |
 

@@ -1,59 +1,170 @@
 //! Runs `acc-hook <adapter id>`, which reads one payload from a client and prints at most one reply.
 //!
-//! After any error, panic, crash or timeout it exits 0 without a reply, because another exit code
-//! could make the client block the tool or discard the user's prompt.
+//! After any error, panic, crash or timeout it exits 0, because another exit code could make the client
+//! block the tool or discard the user's prompt. It records the failure, and may reply with a notice.
 
+use std::cell::RefCell;
 use std::ffi::OsString;
-use std::io::Read;
+use std::io::{self, Read};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use acc_adapters::MAX_PAYLOAD_BYTES;
-use acc_core::Error;
-use acc_core::hooks::HookCall;
+use acc_adapters::{Adapter, DecodedHook, Dialect, Integration, MAX_PAYLOAD_BYTES, Plugin};
+use acc_core::failure::{Cause, Fault};
+use acc_core::hooks::{HookCall, HookRun, Origin};
+use acc_core::{Error, FailureRecord, RealWorld};
+use acc_launcher::Admission;
+use acc_platform::Deadline;
+use acc_platform::signals::{self, Failure};
+use acc_platform::test_seams::checkpoint;
 
 use crate::context::Context;
 use crate::printer::Printer;
 
-/// A hook gives up after this long. The launcher may first wait two seconds for an activation, so a
-/// client never waits as long as five seconds in all.
+/// A hook gives up after this long. The launcher may first wait two seconds for an activation, and
+/// [`REPORT_TIMEOUT`] may follow, so a client never waits as long as five seconds in all.
 const HOOK_TIMEOUT: Duration = Duration::from_millis(2500);
+/// Waits for a store end earlier, which leaves time to say which store it was.
+const STORE_TIMEOUT: Duration = Duration::from_millis(2300);
+const REPORT_TIMEOUT: Duration = Duration::from_millis(400);
 /// The client may show this to a model, so it is a fixed text that cannot quote a prompt or a file.
 const UNAVAILABLE: &str = "acc: coordination unavailable; `acc doctor` says why\n";
 
 pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
+    let first = arguments.first().and_then(|first| first.to_str());
+    if let Some(failure) = first.and_then(Failure::from_argument) {
+        signals::exit_successfully_on_failure(REPORT_TIMEOUT, "");
+        if let Ok(context) = context {
+            report(failure, arguments, &context);
+        }
+        return ExitCode::SUCCESS;
+    }
     // Exiting at any moment is safe, because the next process to open the store rolls back an
     // unfinished transaction.
-    acc_platform::signals::exit_successfully_on_failure(HOOK_TIMEOUT, UNAVAILABLE);
-    if let Err(error) = context.and_then(|context| answer(arguments, &context)) {
+    signals::exit_successfully_on_failure(HOOK_TIMEOUT, UNAVAILABLE);
+    let deadline = Deadline::after(STORE_TIMEOUT);
+    let adapter = first.and_then(acc_adapters::find);
+    let mut origin = Origin::default();
+    origin.name.client = adapter.map_or("unknown", |it| it.profile.id).to_owned();
+    restart_on_failure(&origin);
+
+    // The input is read before anything can fail. If the hook exited first, the client's write
+    // would fail, and it might show that as an error.
+    let mut payload = Vec::with_capacity(4096);
+    let mut input = io::stdin().take(MAX_PAYLOAD_BYTES as u64 + 1);
+    let read = input.read_to_end(&mut payload);
+    let result = context.and_then(|context| {
+        let record = FailureRecord::new(&context.layout.root);
+        let mut run = HookRun::begin(record, &RealWorld, deadline);
+        run.origin = origin;
+        if let Some(adapter) = adapter
+            && let Integration::CommandHooks { dialect, .. }
+            | Integration::Plugin(Plugin { dialect, .. }) = adapter.integration
+        {
+            // Input that could not be read to its end is recorded as a payload that is not JSON.
+            log::debug!("reading the payload gave {read:?}");
+            return answer(adapter, dialect, &payload, run, &context);
+        }
+        run.fail(Cause::UnknownClient.into());
+        run.finish();
+        Err(Error::usage("unknown adapter"))
+    });
+    if let Err(error) = result {
         log::debug!("giving up: {}", error.sentence());
         Printer::note(UNAVAILABLE.trim_end());
     }
     ExitCode::SUCCESS
 }
 
-fn answer(arguments: &[OsString], context: &Context) -> Result<(), Error> {
-    // The input is read before anything can fail. If the hook exited first, the client's write
-    // would fail, and it might show that as an error.
-    let mut payload = Vec::with_capacity(4096);
-    let mut input = std::io::stdin().take(MAX_PAYLOAD_BYTES as u64 + 1);
-    input.read_to_end(&mut payload)?;
-
-    let id = arguments.first().and_then(|id| id.to_str());
-    let Some(adapter) = id.and_then(acc_adapters::find) else {
-        return Err(Error::usage("unknown adapter"));
+fn answer(
+    adapter: &Adapter,
+    dialect: &Dialect,
+    payload: &[u8],
+    run: HookRun<'_>,
+    context: &Context,
+) -> Result<(), Error> {
+    let decoded = adapter.decode(payload);
+    let id = adapter.profile.id;
+    let (origin, fault) = dialect.identify(id, acc_adapters::notice_field(id), payload, &decoded);
+    restart_on_failure(&origin);
+    let mut run = run;
+    run.origin = origin;
+    run.hook = decoded.as_ref().ok().map(|call| &call.hook);
+    if let Some(fault) = fault {
+        run.fail(fault);
+    }
+    let run = RefCell::new(run);
+    let print = |reply: String| {
+        let mut run = run.borrow_mut();
+        let reply = with_notice(id, reply, run.notice());
+        // A second reply would make the first unreadable, and that may be a denial.
+        run.origin.shows_notices = false;
+        restart_on_failure(&run.origin);
+        Printer::verbatim(&reply)
     };
+    let result = match &decoded {
+        Ok(call) => coordinate(adapter, call, payload, &print, context).inspect_err(|error| {
+            match context.admission {
+                Admission::Open => run.borrow_mut().fail_with(error),
+                Admission::Busy => run.borrow_mut().fail(Cause::UpdateRunning.into()),
+                _ => run.borrow_mut().fail(Cause::RuntimeUnavailable.into()),
+            }
+        }),
+        Err(error) => Err(Error::caused_by(error)),
+    };
+    let notice = run.into_inner().finish();
+    Printer::verbatim(&with_notice(id, String::new(), notice))?;
+    result
+}
 
-    let decoded = adapter.decode(&payload);
-    let call = decoded.map_err(|error| Error::caused_by(&error))?;
+fn coordinate(
+    adapter: &Adapter,
+    call: &DecodedHook,
+    payload: &[u8],
+    print: &dyn Fn(String) -> io::Result<()>,
+    context: &Context,
+) -> Result<(), Error> {
+    checkpoint("answer", &context.layout.root)?;
     let kind = adapter.limits();
     let recorded_version = || acc_setup::recorded_version(kind.id, &context.layout);
     context.admitted_host()?.hook(&HookCall {
         hook: &call.hook,
         kind,
-        payload: &payload,
+        payload,
         client: &|| adapter.client(&context.environment, &recorded_version),
-        reply: &|reply| Printer::verbatim(&adapter.encode(&call, reply)),
+        reply: &|reply| print(adapter.encode(call, reply)),
         warn: &|warning| Printer::note(&format!("acc: {warning}")),
     })
+}
+
+/// Arranges for a panic, a crash or a timeout to end in [`report`], with this origin.
+fn restart_on_failure(origin: &Origin) {
+    signals::restart_on_failure(&serde_json::to_string(origin).expect("an origin is plain JSON"));
+}
+
+/// Records the failure that this process was restarted after.
+fn report(failure: Failure, arguments: &[OsString], context: &Context) {
+    let origin = arguments.get(1).and_then(|origin| origin.to_str());
+    let Some(Ok(origin)) = origin.map(serde_json::from_str::<Origin>) else {
+        return;
+    };
+    let id = origin.name.client.clone();
+    let record = FailureRecord::new(&context.layout.root);
+    let mut run = HookRun::begin(record, &RealWorld, Deadline::after(Duration::ZERO));
+    run.origin = origin;
+    run.fail(Fault::from(match failure {
+        Failure::Panic => Cause::Panic,
+        Failure::Crash => Cause::Crash,
+        Failure::Timeout => Cause::Timeout,
+    }));
+    let reply = with_notice(&id, String::new(), run.finish());
+    // There is nowhere left to report a broken stdout.
+    drop(Printer::verbatim(&reply));
+}
+
+fn with_notice(adapter_id: &str, reply: String, notice: Option<String>) -> String {
+    match (acc_adapters::notice_field(adapter_id), notice) {
+        (Some(field), Some(notice)) => field.add_to(&reply, notice),
+        _ => reply,
+    }
 }

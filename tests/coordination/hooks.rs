@@ -1,5 +1,7 @@
 //! A hooked session's life, the context that it gets, and failing open.
 
+mod failures;
+
 use std::process::Stdio;
 
 use acc_tests::stage::{Pair, Stage};
@@ -306,7 +308,7 @@ fn bad_input_fails_open_and_is_never_echoed() {
     let good = client.payload("UserPromptSubmit", json!({}));
     let is_open = |output: Output| {
         assert!(
-            output.code == 0 && output.stdout.is_empty() && !output.stderr.contains("private"),
+            output.code == 0 && output.has_no_reply() && !output.to_string().contains("private"),
             "{output}"
         );
     };

@@ -12,6 +12,7 @@ mod faults;
 mod live;
 mod mcp;
 mod namespaces;
+mod notices;
 mod packages;
 mod released;
 mod shells;

@@ -79,6 +79,12 @@ impl Output {
         self
     }
 
+    /// Returns whether a hook has printed nothing, or only a notice for the person.
+    pub fn has_no_reply(&self) -> bool {
+        self.stdout.is_empty()
+            || (self.json().as_object()).is_some_and(|reply| reply.keys().eq(["systemMessage"]))
+    }
+
     /// Parses standard output as JSON.
     #[track_caller]
     pub fn json(&self) -> Value {

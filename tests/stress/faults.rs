@@ -105,7 +105,7 @@ fn a_truncated_or_overwritten_store_is_named_and_left_as_it_is() {
             output.exits(4).warns("is damaged").warns("move that");
         }
         let hook = client.raw("UserPromptSubmit", json!({}));
-        assert_eq!(hook.warns("acc doctor").stdout, "");
+        assert!(hook.warns("acc doctor").has_no_reply());
         assert!(fs::read(&file).unwrap() == damaged);
     }
 
@@ -152,7 +152,7 @@ fn a_lock_that_a_stopped_process_holds_is_named_and_blocks_no_client() {
         let held = lock(stage);
         thread::scope(|scope| {
             scope.spawn(|| stage.acc(["doctor"]).exits(4).warns("stayed locked"));
-            scope.spawn(|| assert_eq!(late.raw("UserPromptSubmit", json!({})).stdout, ""));
+            scope.spawn(|| assert!(late.raw("UserPromptSubmit", json!({})).has_no_reply()));
             if stops_sends {
                 scene.note().exits(5).warns("stayed locked").warns("lsof");
             } else {

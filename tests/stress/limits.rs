@@ -45,7 +45,7 @@ fn endless_input() {
     for megabytes in [64, 600] {
         let hook = stage.client("one").hook_command();
         let output = capped(&stage, megabytes, &hook, "</dev/zero").run();
-        assert_eq!(output.success().warns("unavailable").stdout, "");
+        assert!(output.success().warns("unavailable").has_no_reply());
     }
 }
 
@@ -155,7 +155,8 @@ fn a_clients_session_id() {
     let stage = Stage::new();
     let client = stage.client(&"x".repeat(1 << 20));
     client.raw("SessionStart", json!({})).warns("unavailable");
-    assert!(!stage.data().exists());
+    assert_eq!(stage.files(), [stage.data().join("hook-failures")]);
+    stage.acc(["doctor"]).prints("`session_id`");
 }
 
 #[test]

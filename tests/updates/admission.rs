@@ -15,7 +15,11 @@ use crate::world::{Process, World, changes, names, overwrite, set_modified};
 fn assert_closed(world: &World, cause: &str) {
     world.acc(["status"]).exits(4).warns(cause).warns("hint: ");
     let hook = world.hook("UserPromptSubmit").success();
-    assert_eq!(hook.stdout, "");
+    assert!(hook.has_no_reply(), "{hook}");
+    // A hook says nothing at all only if no runtime could be started to record its failure.
+    if !hook.stderr.is_empty() {
+        world.acc(["doctor"]).prints("hook UserPromptSubmit failed");
+    }
     for server in ["acc-mcp", "acc-claude-channel"] {
         let output = world.entry_point(server).run().exits(4);
         assert!(

@@ -154,7 +154,7 @@ fn a_repair_that_keeps_failing_backs_off() {
     let settings = fs::read(world.settings()).unwrap();
     fs::write(world.settings(), "{").unwrap();
 
-    assert_eq!(world.hook("SessionStart").success().stdout, "");
+    assert!(world.hook("SessionStart").success().has_no_reply());
     wait_for("the repair to fail", || {
         world.diagnosis()["lastCheck"]["error"].as_str().map(drop)
     });

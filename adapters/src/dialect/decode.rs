@@ -17,6 +17,8 @@ pub struct DecodedHook {
     pub hook: Hook,
     /// The client has this name for the event, and expects it back in a reply.
     pub event_name: &'static str,
+    /// The client has this name for the tool that is about to run, if it is one that can write.
+    pub tool_name: Option<&'static str>,
     /// The client has this name for the session's approval mode, if the payload gives one.
     pub permission_mode: Option<String>,
 }
@@ -48,6 +50,10 @@ impl Dialect {
         let agent = fields.text(names.agent);
         let is_subagent = agent.is_some_and(|agent| agent != names.main_agent_value);
 
+        let tool_name = match (kind, fields.text(names.tool)) {
+            (EventKind::BeforeTool, Some(name)) => self.known_tool(&name),
+            _ => None,
+        };
         let cleared = Some(names.cleared_value);
         let event = match kind {
             EventKind::BeforeTool => HookEvent::BeforeTool(self.read_tool(&fields, &cwd)?),
@@ -85,12 +91,13 @@ impl Dialect {
                 audience,
             },
             event_name,
+            tool_name,
             permission_mode: fields.text(names.permission_mode),
         })
     }
 
     /// Looks an event up by name. An unknown event counts as a heartbeat and gets no reply.
-    fn find_event(&self, name: &str) -> (&'static str, EventKind, Audience) {
+    pub(super) fn find_event(&self, name: &str) -> (&'static str, EventKind, Audience) {
         let mut events = self.events.iter();
         if let Some(&row) = events.find(|(known, ..)| is_same_name(known, name)) {
             return row;
@@ -101,6 +108,12 @@ impl Dialect {
         }
         log::debug!("the dialect does not list the event {name:?}");
         ("", EventKind::Heartbeat, Audience::Nobody)
+    }
+
+    /// Returns the dialect's own copy of a tool's name, if that tool can write.
+    pub(super) fn known_tool(&self, name: &str) -> Option<&'static str> {
+        let mut names = self.tools.iter().map(|(known, _)| *known);
+        names.find(|known| *known == name)
     }
 
     fn read_tool(&self, fields: &Fields, cwd: &Path) -> Result<Tool, DecodeError> {

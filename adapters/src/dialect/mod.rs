@@ -3,6 +3,7 @@
 //! The same tables decide which hooks are installed and how their calls are read.
 
 mod decode;
+mod failures;
 mod fields;
 
 use std::path::Path;
@@ -12,6 +13,7 @@ use serde_json::json;
 
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
 pub(crate) use decode::{join_as_text, resolved_as_text};
+pub use failures::NoticeField;
 pub use fields::DecodeError;
 
 /// A dialect lists one client's field names, events, tools and replies.

@@ -102,6 +102,8 @@ impl Coordinator<'_> {
             status.participants.push(row);
             status.delivery_bindings.extend(binding);
         }
+        let (root, store) = (&self.workspace().root, self.store.database.file());
+        status.hook_failures = self.failures.failures_in(root, &store, status.now);
         Ok(status)
     }
 

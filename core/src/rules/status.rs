@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{ForcedRelease, HeldClaim, Transaction};
 use crate::id::{ClaimId, ParticipantId, SessionId, WorkspaceId};
 use crate::model::delivery::{DeliveryBinding, Reachability};
+use crate::model::failure::HookFailure;
 use crate::records::{Attention, Session};
 use crate::store::StoreResult;
 use crate::vocabulary::{ClaimMode, Enforcement, Lifecycle, Presence, Protection};
@@ -30,6 +31,8 @@ pub struct Status {
     pub delivery_bindings: Vec<DeliveryBinding>,
     pub attention: Vec<Attention>,
     pub counts: Counts,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hook_failures: Vec<HookFailure>,
     #[serde(skip)]
     pub now: Timestamp,
 }
@@ -111,6 +114,7 @@ impl Transaction<'_> {
             workspace_id: self.workspace.id.clone(),
             materialised: self.db.has_history()?,
             protection: protection(&claims, live),
+            hook_failures: Vec::new(),
             counts: Counts {
                 live: live.len(),
                 stale: stale.count(),

@@ -34,8 +34,11 @@ pub(super) fn status(status: &Status) -> String {
         forced.map(|row| forced_row(row, status.now)),
     );
     let attention = section("Attention", status.attention.iter().map(attention_row));
+    let failures = status.hook_failures.iter();
+    let failures = failures.map(|failure| [(WARNING, failure.to_string())]);
+    let failures = section("Failing hooks (see `acc doctor`)", failures);
     format!(
-        "{}\n{sessions}{claims}{forced}{attention}",
+        "{}\n{sessions}{claims}{forced}{attention}{failures}",
         status.headline()
     )
 }

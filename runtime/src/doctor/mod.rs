@@ -11,7 +11,8 @@ mod workspace;
 
 use std::path::PathBuf;
 
-use acc_core::{Error, Finding, Workspace};
+use acc_core::failure::HookFailure;
+use acc_core::{Error, Finding, RealWorld, Workspace, World};
 use acc_setup::{Home, Inspector};
 
 use self::report::DoctorReport;
@@ -50,6 +51,8 @@ pub(crate) fn run(
         }
         Err(error) => (None, Some(error)),
     };
+    let hook_failures = context.host().failure_record().failures(RealWorld.now());
+    findings.extend(hook_failures.iter().map(HookFailure::finding));
     let (required, reachable) = match &workspace {
         Some(found) => (&found.required_adapters[..], found.reachable_adapters()),
         None => (&[][..], Vec::new()),
@@ -93,6 +96,7 @@ pub(crate) fn run(
         adapters,
         update,
         other_copies,
+        hook_failures,
         repaired: [repaired, client_repairs].concat(),
         remediation: findings.iter().map(ToString::to_string).collect(),
         findings,

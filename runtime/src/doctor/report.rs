@@ -1,6 +1,7 @@
 //! Puts the parts of doctor's report together, and renders it as text.
 
 use acc_adapters::{Capability, EvidenceLevel};
+use acc_core::failure::HookFailure;
 use acc_core::{Finding, escape, text};
 use acc_setup::{ClientReport, Home, OtherCopy};
 use serde::Serialize;
@@ -21,6 +22,7 @@ pub(super) struct DoctorReport {
     pub(super) update: RuntimeReport,
     /// These are other copies of `acc`, found on `PATH` or in the clients' MCP settings.
     pub(super) other_copies: Vec<OtherCopy>,
+    pub(super) hook_failures: Vec<HookFailure>,
     pub(super) repaired: Vec<String>,
     /// The findings, as one line each.
     pub(super) remediation: Vec<String>,

@@ -42,7 +42,11 @@ impl Stdio {
             batches: batches.clone(),
             has_started: false,
         };
-        std::thread::spawn(move || reader.run());
+        std::thread::spawn(move || {
+            // Ctrl-Z must go to the main thread, which postpones it during a transaction.
+            let _stop = acc_platform::signals::DeferredStop::begin();
+            reader.run()
+        });
         Self {
             received,
             batches,
