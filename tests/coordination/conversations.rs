@@ -51,6 +51,25 @@ fn mail_waits_for_the_successor_while_the_earlier_conversation_is_resumed() {
 }
 
 #[test]
+fn a_client_that_switches_conversations_is_whoever_each_of_them_was() {
+    let stage = Stage::new();
+    let _alice = stage.attach("alice");
+    let other = start(&stage, &stage.client("other"), "startup");
+    let mut client = stage.client("one");
+    let name = start(&stage, &client, "startup");
+    switch(&stage, &mut client, "two", "clear", "clear");
+    stage.guard(&client.pair(), "file:a");
+
+    assert_eq!(switch(&stage, &mut client, "one", "resume", "resume"), name);
+    assert_eq!(stage.status()["claims"][0]["ownerParticipantId"], name);
+    assert_eq!(
+        switch(&stage, &mut client, "other", "resume", "resume"),
+        other
+    );
+    assert_eq!(stage.status()["counts"]["claims"], 0);
+}
+
+#[test]
 fn a_successor_stays_in_the_workspace_that_has_its_mail() {
     let stage = Stage::new();
     let (alice, mut client) = (stage.attach("alice"), stage.client("one"));

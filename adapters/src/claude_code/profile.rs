@@ -37,7 +37,11 @@ pub(super) static PROFILE: Profile = Profile {
 };
 
 pub(super) static DIALECT: Dialect = Dialect {
-    names: PayloadNames::COMMON,
+    names: PayloadNames {
+        branched_value: Some("fork"),
+        switched_value: Some("resume"),
+        ..PayloadNames::COMMON
+    },
     // Each row gives the client's name for an event, its meaning, and who reads the context given then.
     events: &[
         ("SessionStart", EventKind::SessionStart, MainAgent),

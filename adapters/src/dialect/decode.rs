@@ -54,7 +54,11 @@ impl Dialect {
             (EventKind::BeforeTool, Some(name)) => self.known_tool(&name),
             _ => None,
         };
-        let cleared = Some(names.cleared_value);
+        // Each of these reasons says that one conversation takes another's place in its process.
+        let is_handover = |field, other: Option<&str>| match fields.text(field) {
+            Some(reason) => reason == names.cleared_value || Some(&*reason) == other,
+            None => false,
+        };
         let event = match kind {
             EventKind::BeforeTool => HookEvent::BeforeTool(self.read_tool(&fields, &cwd)?),
             EventKind::AfterTool => HookEvent::AfterTool,
@@ -62,7 +66,7 @@ impl Dialect {
             // A subagent sends its parent's session id, but must not start or end its turns.
             _ if is_subagent => HookEvent::Heartbeat,
             EventKind::SessionStart => HookEvent::SessionStart {
-                is_successor: fields.text(names.start_reason).as_deref() == cleared,
+                is_successor: is_handover(names.start_reason, names.branched_value),
             },
             EventKind::BeforeTurn => HookEvent::BeforeTurn,
             EventKind::Stop => HookEvent::Stop {
@@ -70,7 +74,7 @@ impl Dialect {
                     && !fields.is_true(names.already_continued),
             },
             EventKind::SessionEnd => HookEvent::SessionEnd {
-                cleared: fields.text(names.end_reason).as_deref() == cleared,
+                cleared: is_handover(names.end_reason, names.switched_value),
             },
         };
         let audience = match (audience, &event) {

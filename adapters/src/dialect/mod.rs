@@ -37,7 +37,7 @@ pub struct Dialect {
     pub max_context_bytes: usize,
 }
 
-/// These are the names of a payload's top-level fields, and two values that have a meaning there.
+/// These are the names of a payload's top-level fields, and the values that have a meaning there.
 /// Field names match in any case, with or without underscores. Optional fields may be absent.
 #[derive(Debug)]
 pub struct PayloadNames {
@@ -65,6 +65,10 @@ pub struct PayloadNames {
     pub main_agent_value: &'static str,
     /// This start or end reason means that the user has cleared the conversation.
     pub cleared_value: &'static str,
+    /// This start reason, if any, means that the client goes on in a copy of its conversation.
+    pub branched_value: Option<&'static str>,
+    /// This end reason, if any, means that the client is about to go on in another conversation.
+    pub switched_value: Option<&'static str>,
 }
 
 impl PayloadNames {
@@ -82,6 +86,8 @@ impl PayloadNames {
         permission_mode: "permission_mode",
         main_agent_value: "main",
         cleared_value: "clear",
+        branched_value: None,
+        switched_value: None,
     };
 }
 

@@ -42,6 +42,8 @@ static DIALECT: Dialect = Dialect {
         permission_mode: "approvals",
         main_agent_value: "lead",
         cleared_value: "new",
+        branched_value: None,
+        switched_value: None,
     },
     events: &[
         ("chat.open", EventKind::SessionStart, MainAgent),
