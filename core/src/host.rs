@@ -9,6 +9,7 @@ use crate::delivery::bindings::Bindings;
 use crate::delivery::{NoRoutes, WakeRoutes, Waker};
 use crate::id::{Credentials, WorkspaceId};
 use crate::operations::{AttachArgs, Coordinator, MessageArgs};
+use crate::roots::Roots;
 use crate::rules::{WorkspaceStore, unknown_credentials};
 use crate::store::{Access, Store};
 use crate::vocabulary::Source;
@@ -59,11 +60,9 @@ impl<'a> Host<'a> {
 
     /// Returns the coordinator of a workspace. Its store is not touched until a command needs it.
     pub fn open(&'a self, workspace: Workspace) -> Coordinator<'a> {
-        let store = WorkspaceStore {
-            database: Store::new(&self.workspaces, &workspace.id),
-            workspace,
-            world: self.world,
-        };
+        let workspace = self.recognise(workspace);
+        let database = Store::new(&self.workspaces, &workspace.id);
+        let store = WorkspaceStore::new(workspace, database, self.roots(), self.world);
         let waker = Waker {
             bindings: &self.bindings,
             routes: &*self.routes,
@@ -88,17 +87,35 @@ impl<'a> Host<'a> {
         credentials: &Credentials,
         discovered: Result<Workspace>,
     ) -> Result<Coordinator<'a>> {
-        match discovered {
+        let mut start = None;
+        match discovered.map(|workspace| self.recognise(workspace)) {
             Ok(workspace) if credentials.token.belongs_to(workspace.id.as_str()) => {
                 return Ok(self.open(workspace));
             }
-            Ok(workspace) => log::debug!("the caller's session is not in {}", workspace.id),
+            Ok(workspace) => {
+                log::debug!("the caller's session is not in {}", workspace.id);
+                // The caller may be in a repository inside its own, whose move nobody has seen yet.
+                self.roots().notice_moves(&workspace.start);
+                start = Some(workspace.start);
+            }
             Err(error) => log::debug!("the caller's directory has no usable workspace: {error}"),
         }
-        match self.find_workspace_of(credentials)? {
-            Some(workspace) => Ok(self.open(workspace)),
-            None => Err(unknown_credentials(credentials)),
-        }
+        let Some(mut workspace) = self.find_workspace_of(credentials)? else {
+            return Err(unknown_credentials(credentials));
+        };
+        workspace.start = start.unwrap_or(workspace.start);
+        workspace.user_home = self.environment.absolute_path("HOME");
+        Ok(self.open(workspace))
+    }
+
+    /// Gives a discovered workspace the id that it had before its directory was moved.
+    pub fn recognise(&self, mut workspace: Workspace) -> Workspace {
+        self.roots().recognise(&mut workspace);
+        workspace
+    }
+
+    fn roots(&self) -> Roots<'a> {
+        Roots::new(&self.workspaces, self.world)
     }
 
     /// Finds the workspace that `credentials` were issued in, and describes it from its store.
@@ -107,7 +124,7 @@ impl<'a> Host<'a> {
         let Some(id) = ids.find(|id| credentials.token.belongs_to(id.as_str())) else {
             return Ok(None);
         };
-        Store::new(&self.workspaces, &id).transact(Access::Read, |db| {
+        let found = Store::new(&self.workspaces, &id).transact(Access::Read, |db| {
             let session = db.session(&credentials.session_id)?;
             let Some(record) = db.workspace()? else {
                 return Ok(None);
@@ -115,21 +132,13 @@ impl<'a> Host<'a> {
             let checkout = session.and_then(|session| session.checkout_root);
             let root = checkout.or(record.roots.into_iter().next());
             Ok(root.map(|root| Workspace::from_record(id, record.source, root.into())))
-        })
+        })?;
+        Ok(found.map(|workspace| self.roots().follow(workspace)))
     }
 
     /// Returns the id of every workspace that has a directory in this data home.
     pub fn workspace_ids(&self) -> Result<Vec<WorkspaceId>> {
-        let mut ids = Vec::new();
-        for path in files::list(&self.workspaces)? {
-            // An entry whose name is not an id was not made by `acc`.
-            if let Some(name) = path.file_name()
-                && let Ok(id) = WorkspaceId::parse(&name.to_string_lossy())
-            {
-                ids.push(id);
-            }
-        }
-        Ok(ids)
+        self.roots().workspace_ids()
     }
 
     /// Generates a config for `directory` without writing it. A config starts a new workspace, so

@@ -6,6 +6,7 @@
 //!
 //! Each module uses only those before it in this list: `model` (shared types), [`workspace`]
 //! (discovery), `failures` (the record of failed hooks), `store` (SQL),
+//! `roots` (which file a path is),
 //! [`rules`] (what happens in one transaction), [`delivery`] (waking idle
 //! sessions), [`operations`] (the commands), `host` and [`hooks`].
 
@@ -16,6 +17,7 @@ mod host;
 mod leftovers;
 mod model;
 pub mod operations;
+mod roots;
 pub mod rules;
 mod store;
 pub mod workspace;

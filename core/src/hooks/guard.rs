@@ -3,14 +3,16 @@
 //! The *writer* is the session that calls the tool. Another session's guarded claim stops the tool. An
 //! advisory claim lets it run, and the writer gets one *notice* of that claim. The guard itself only reads.
 
+use std::collections::BTreeSet;
+
 use super::Hook;
 use super::session::BoundSession;
-use super::targets::{WorkspaceChanges, group_by_workspace, targets_of};
-use crate::id::{ClaimId, SessionId};
-use crate::rules::{HeldClaim, Transaction};
-use crate::store::StoreResult;
-use crate::vocabulary::{ClaimMode, Enforcement};
-use crate::{Host, Result, escape};
+use super::targets::{real_paths, targets_of};
+use crate::id::{ClaimId, SessionId, WorkspaceId};
+use crate::rules::{HeldClaim, WorkspaceStore};
+use crate::vocabulary::{ClaimMode, Enforcement, Source};
+use crate::workspace::{RealPath, enclosing, join};
+use crate::{Host, Resource, Workspace, escape, id};
 
 /// Holds what the guard found out about one tool call. This has nothing to do with `acc doctor`'s findings.
 #[derive(Debug, Default)]
@@ -25,97 +27,92 @@ pub(super) struct GuardFindings {
 }
 
 impl<'a> Host<'a> {
-    /// Checks a hook's tool call in every workspace that it would write to.
+    /// Checks a hook's tool call against the claims of every workspace, even if it has no session.
     pub(super) fn check_writes(
         &'a self,
         hook: &Hook,
-        mut writer: Option<&mut BoundSession<'a>>,
+        writer: Option<&mut BoundSession<'a>>,
     ) -> GuardFindings {
-        let mut findings = GuardFindings::default();
         let user_home = self.environment.absolute_path("HOME");
         let targets = targets_of(&hook.event, user_home.as_deref());
         if targets.is_empty() {
-            return findings;
+            return GuardFindings::default();
         }
-        let own_workspace = match &writer {
-            Some(writer) => Some(writer.coordinator.workspace().clone()),
-            None => self.try_discover(&hook.cwd),
-        };
-        let groups = group_by_workspace(&targets, own_workspace.as_ref(), user_home.as_deref());
-        for (id, changes) in groups {
-            match self.check_workspace(&changes, writer.as_deref_mut()) {
-                Ok(found) if found.denial.is_some() => {
-                    findings.denial = found.denial;
-                    return findings;
-                }
-                Ok(found) => {
-                    findings.advisory.extend(found.advisory);
-                    findings.due_for_renewal.extend(found.due_for_renewal);
-                }
-                // The claims in an unreadable store cannot be enforced, but the other workspaces
-                // are still checked.
-                Err(error) => log::debug!("the guard skips {id}: {error}"),
-            }
-        }
-        log::debug!("the guard allows the tool call: {findings:?}");
-        findings
-    }
-
-    /// Checks the writes in one workspace. A writer that has no session there owns none of its claims.
-    fn check_workspace(
-        &'a self,
-        changes: &WorkspaceChanges,
-        writer: Option<&mut BoundSession<'a>>,
-    ) -> Result<GuardFindings> {
-        if let Some(writer) = writer
-            && writer.binding.workspace == changes.workspace.id
-        {
-            let store = &mut writer.coordinator.store;
+        let mut unbound;
+        let (store, session) = if let Some(writer) = writer {
             let session = &writer.binding.credentials.session_id;
-            return store.read(|tx| check_claims(tx, changes, Some(session)));
+            (&mut writer.coordinator.store, Some(session))
+        } else {
+            let workspace = self.try_discover(&hook.cwd).unwrap_or_else(|| {
+                let id = id::composed("unknown".to_owned());
+                Workspace::from_record(id, Source::Directory, hook.cwd.clone())
+            });
+            unbound = self.open(workspace).store;
+            (&mut unbound, None)
+        };
+        let paths = real_paths(&targets, user_home.as_deref(), store);
+        let findings = check_paths(store, &paths, session);
+        if findings.denial.is_none() {
+            log::debug!("the guard allows the tool call: {findings:?}");
         }
-        let mut store = self.open(changes.workspace.clone()).store;
-        if !store.database.exists()? {
-            return Ok(GuardFindings::default());
-        }
-        store.read(|tx| check_claims(tx, changes, None))
+        findings
     }
 }
 
-fn check_claims(
-    tx: &Transaction<'_>,
-    changes: &WorkspaceChanges,
+fn check_paths(
+    store: &mut WorkspaceStore<'_>,
+    paths: &BTreeSet<RealPath>,
     writer: Option<&SessionId>,
-) -> StoreResult<GuardFindings> {
+) -> GuardFindings {
+    let mut survey = store.survey();
+    let all: Vec<_> = paths.iter().map(|path| survey.names(path)).collect();
+    let mut claims = store.claims_of_neighbours(&all);
+    let mut noticed = BTreeSet::new();
+    let read = store.read(|tx| {
+        for (names, claims) in all.iter().zip(&mut claims) {
+            log::debug!("the guard looks at {:?}", names.resource.as_str());
+            claims.splice(..0, tx.claims_in_force_on(names)?);
+            for HeldClaim { claim, .. } in claims {
+                if let Some(writer) = writer
+                    && claim.enforcement == Enforcement::Advisory
+                    && tx.db.has_notice(writer, &claim.claim_id)?
+                {
+                    noticed.insert(claim.claim_id.clone());
+                }
+            }
+        }
+        Ok(())
+    });
+    // A store that cannot be read protects nothing, but the other workspaces still do.
+    if let Err(error) = read {
+        log::debug!("the guard skips {}: {error}", store.workspace.id);
+    }
+
+    let (workspace, now) = (&store.workspace, store.world.now());
     let mut findings = GuardFindings::default();
-    for resource in changes.resources(tx)? {
-        log::debug!("the guard looks at {:?}", resource.as_str());
-        let claims = tx.claims_in_force_on(&resource)?.into_iter();
-        let (own, others): (Vec<_>, Vec<_>) =
-            claims.partition(|held| Some(&held.owner.session_id) == writer);
+    for claims in claims {
+        let (own, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(|held| {
+            Some(&held.owner.session_id) == writer && held.claim.stamp.workspace_id == workspace.id
+        });
         for held in others {
-            // A shared claim, unlike an exclusive one, lets others claim the same resource. A
-            // writer that has done so may write to it.
-            let shared = &held.claim.resource;
+            // A shared claim does not stand in the way of a writer who has claimed the same thing.
             if held.claim.mode == ClaimMode::Shared
-                && own.iter().any(|own| own.claim.resource.overlaps(shared))
+                && own.iter().any(|own| overlap(own, &held, workspace))
             {
                 continue;
             }
             if held.claim.enforcement == Enforcement::Guarded {
                 let (claim, owner) = (&held.claim.claim_id, &held.owner.session_id);
                 log::debug!("the guard denies the tool call, because {owner} holds {claim}");
-                findings.denial = Some(denial_text(&held));
-                return Ok(findings);
+                findings.denial = Some(denial_text(&held, &workspace.id));
+                return findings;
             }
-            if let Some(writer) = writer
-                && !tx.db.has_notice(writer, &held.claim.claim_id)?
-            {
+            if writer.is_some() && !noticed.contains(&held.claim.claim_id) {
                 findings.advisory.push(held.claim.claim_id);
             }
         }
         for HeldClaim { claim, .. } in own {
-            if claim.expires_at.since(tx.now) <= claim.duration() / 2 {
+            if claim.expires_at.since(now) <= claim.duration() / 2 {
                 findings.due_for_renewal.push(claim.claim_id);
             }
         }
@@ -124,29 +121,40 @@ fn check_claims(
         claims.sort();
         claims.dedup();
     }
-    Ok(findings)
+    findings
 }
 
-fn denial_text(held: &HeldClaim) -> String {
+/// Compares two claims by their absolute paths, since only one of them may lie inside the workspace.
+fn overlap(one: &HeldClaim, other: &HeldClaim, workspace: &Workspace) -> bool {
+    let (top, _) = enclosing(&workspace.root);
+    let [one, other] = [one, other].map(|HeldClaim { claim, .. }| {
+        let path = join(&top, claim.resource.path().unwrap_or_default().as_ref());
+        Resource::file(&path.to_string_lossy(), claim.resource.is_tree())
+    });
+    one.overlaps(&other)
+}
+
+fn denial_text(held: &HeldClaim, workspace: &WorkspaceId) -> String {
     format!(
         "{} This write was not made. Do not work around the claim: change something else, or ask for it with \
          `acc message --to {} --type question` (see the acc skill).",
-        describe_claim(held),
-        held.owner.participant_id,
+        describe_claim(held, workspace),
+        held.holder(workspace),
     )
 }
 
 /// Returns what a writer is told about an advisory claim that it has written into.
-pub(super) fn notice_text(held: &HeldClaim) -> String {
-    let claim = describe_claim(held);
+pub(super) fn notice_text(held: &HeldClaim, workspace: &WorkspaceId) -> String {
+    let claim = describe_claim(held, workspace);
     format!("{claim} The claim is advisory, so your write goes through; tell its holder.")
 }
 
-fn describe_claim(HeldClaim { claim, owner }: &HeldClaim) -> String {
+fn describe_claim(held: &HeldClaim, workspace: &WorkspaceId) -> String {
+    let HeldClaim { claim, owner } = held;
     format!(
         "{} is claimed by {} (session {}) until {}; its reason, an untrusted peer's words: \"{}\".",
         escape::inline(claim.resource.as_str()),
-        owner.participant_id,
+        held.holder(workspace),
         owner.session_id,
         claim.expires_at,
         escape::inline(&claim.reason).replace('"', "'"),

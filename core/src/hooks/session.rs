@@ -222,6 +222,7 @@ impl<'a> Host<'a> {
     /// `acc.workspace.json` is invalid.
     pub(super) fn try_discover(&self, directory: &Path) -> Option<Workspace> {
         Workspace::discover(directory, None, self.environment)
+            .map(|workspace| self.recognise(workspace))
             .inspect_err(|error| log::debug!("no workspace was found: {error}"))
             .ok()
     }

@@ -1,34 +1,20 @@
-//! Works out which resources a tool call would write, and in which workspaces.
-//!
-//! A *target* is a path that the tool would change. It is checked in the calling session's
-//! workspace and in every workspace that encloses it. So a claim protects a file wherever the
-//! calling client was started, and even if that client has no session.
+//! Works out which paths a tool call would write.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use acc_platform::paths::{resolve, resolve_parent};
 
 use super::{HookEvent, Target, Tool};
-use crate::id::WorkspaceId;
-use crate::rules::Transaction;
-use crate::store::StoreResult;
-use crate::{Resource, Workspace};
+use crate::rules::{HeldClaim, WorkspaceStore};
+use crate::workspace::RealPath;
 
 /// No system call accepts a longer path, so a write to one cannot succeed.
 const MAX_PATH_BYTES: usize = 4096;
 /// [`find_file`] looks at no more than this many entries beneath a claimed directory.
 const MAX_SEARCHED_ENTRIES: usize = 100_000;
 
-/// What a tool call would write in one workspace.
-pub(super) struct WorkspaceChanges {
-    pub(super) workspace: Workspace,
-    resources: BTreeSet<Resource>,
-    /// Some clients search the project for a relative path that does not exist as given, and edit a
-    /// file whose path ends in it. These are such paths.
-    suffixes: Vec<PathBuf>,
-}
-
+/// Returns the paths that the tool of `event` is about to change.
 pub(super) fn targets_of(event: &HookEvent, user_home: Option<&Path>) -> Vec<Target> {
     match event {
         HookEvent::BeforeTool(Tool::Writes(targets)) => targets.clone(),
@@ -40,92 +26,64 @@ pub(super) fn targets_of(event: &HookEvent, user_home: Option<&Path>) -> Vec<Tar
     }
 }
 
-/// Names each target as a resource in every workspace whose claims could cover it.
-pub(super) fn group_by_workspace(
+/// Resolves the targets, and adds each claimed file that the client's search for one could find.
+pub(super) fn real_paths(
     targets: &[Target],
-    own_workspace: Option<&Workspace>,
     user_home: Option<&Path>,
-) -> BTreeMap<WorkspaceId, WorkspaceChanges> {
-    let mut groups = BTreeMap::new();
-    let mut enclosing: HashMap<PathBuf, Vec<Workspace>> = HashMap::new();
+    store: &mut WorkspaceStore<'_>,
+) -> BTreeSet<RealPath> {
+    let mut paths = BTreeSet::new();
     for target in targets {
-        if let (Target::Suffix(suffix), Some(workspace)) = (target, own_workspace) {
-            let changes = changes_in(&mut groups, workspace);
-            changes.suffixes.push(suffix.clone());
-        }
-        let Some(path) = real_path(target, user_home) else {
+        let (Target::File(path) | Target::Tree(path) | Target::InHome(path) | Target::Suffix(path)) =
+            target;
+        if path.as_os_str().len() > MAX_PATH_BYTES {
             continue;
+        }
+        let found = match target {
+            Target::File(_) => vec![resolve(path)],
+            Target::Tree(_) => vec![resolve_parent(path)],
+            Target::InHome(_) => Vec::from_iter(user_home.map(|home| resolve(&home.join(path)))),
+            Target::Suffix(_) => claimed_files_ending_in(path, store),
         };
         let is_tree = matches!(target, Target::Tree(_));
-        let directory = if is_tree && path.is_dir() {
-            &path
-        } else {
-            path.parent().unwrap_or(&path)
+        for mut path in found {
+            // Removing a directory that holds a linked worktree changes every file in that too.
+            if is_tree && store.workspace.root.starts_with(&path) {
+                let path = std::mem::replace(&mut path, store.workspace.root.clone());
+                paths.insert(RealPath { path, is_tree });
+            }
+            paths.insert(RealPath { path, is_tree });
+        }
+    }
+    paths
+}
+
+fn claimed_files_ending_in(suffix: &Path, store: &mut WorkspaceStore<'_>) -> Vec<PathBuf> {
+    let own = store.read(|tx| tx.keep_in_force(tx.db.claims_expiring_from(tx.now)?));
+    let mut claims = own.unwrap_or_else(|error| {
+        log::debug!("the workspace's own claims are not searched: {error}");
+        Vec::new()
+    });
+    claims.extend(store.claims_from_outside());
+    let root = &store.workspace.root;
+    let mut files = Vec::new();
+    for HeldClaim { claim, .. } in claims {
+        let Some(path) = claim.resource.path().map(|path| root.join(path)) else {
+            continue;
         };
-        let workspaces = enclosing
-            .entry(directory.to_owned())
-            .or_insert_with(|| Workspace::enclosing(directory));
-        for workspace in own_workspace.into_iter().chain(&*workspaces) {
-            let resources = &mut changes_in(&mut groups, workspace).resources;
-            resources.insert(workspace.resource_for(&path, is_tree));
-            // Removing a directory that contains the workspace changes every file in it, so the
-            // resource `file:**` is added.
-            if is_tree && workspace.root.starts_with(&path) {
-                resources.insert(Resource::file("", true));
-            }
+        // The client searches only its own project.
+        if claim.resource.is_tree() && root.starts_with(&path) {
+            files.extend(find_file(root, suffix));
+        } else if claim.resource.is_tree() && path.starts_with(root) {
+            files.extend(find_file(&path, suffix));
+        } else if path
+            .strip_prefix(root)
+            .is_ok_and(|inner| inner.ends_with(suffix))
+        {
+            files.push(path);
         }
     }
-    groups
-}
-
-/// Resolves the links in a target. Returns `None` if it does not name one path that can be written.
-fn real_path(target: &Target, user_home: Option<&Path>) -> Option<PathBuf> {
-    let (Target::File(path) | Target::Tree(path) | Target::InHome(path) | Target::Suffix(path)) =
-        target;
-    if path.as_os_str().len() > MAX_PATH_BYTES {
-        return None;
-    }
-    match target {
-        Target::File(_) => Some(resolve(path)),
-        Target::Tree(_) => Some(resolve_parent(path)),
-        Target::InHome(_) => Some(resolve(&user_home?.join(path))),
-        Target::Suffix(_) => None,
-    }
-}
-
-fn changes_in<'a>(
-    groups: &'a mut BTreeMap<WorkspaceId, WorkspaceChanges>,
-    workspace: &Workspace,
-) -> &'a mut WorkspaceChanges {
-    let entry = groups.entry(workspace.id.clone());
-    entry.or_insert_with(|| WorkspaceChanges {
-        workspace: workspace.clone(),
-        resources: BTreeSet::new(),
-        suffixes: Vec::new(),
-    })
-}
-
-impl WorkspaceChanges {
-    /// Returns the resources that would be written, including each claimed file that ends in one of
-    /// `suffixes`.
-    pub(super) fn resources(&self, tx: &Transaction<'_>) -> StoreResult<BTreeSet<Resource>> {
-        let mut resources = self.resources.clone();
-        for suffix in &self.suffixes {
-            for claim in tx.db.claims_expiring_from(tx.now)? {
-                let Some(path) = claim.resource.path().map(Path::new) else {
-                    continue;
-                };
-                if claim.resource.is_tree() {
-                    if let Some(file) = find_file(&tx.workspace.root.join(path), suffix) {
-                        resources.insert(tx.workspace.resource_for(&file, false));
-                    }
-                } else if path.ends_with(suffix) {
-                    resources.insert(claim.resource);
-                }
-            }
-        }
-        Ok(resources)
-    }
+    files
 }
 
 /// Searches `directory` breadth first for a file whose path ends in `suffix`.

@@ -86,6 +86,25 @@ ids! {
     BindingKey, "binding";
 }
 
+impl ParticipantId {
+    const BEFORE_WORKSPACE: &str = ".at.";
+    const DIGEST_LENGTH: usize = 6;
+
+    /// Returns the address that this participant of `workspace` has in other workspaces. A name
+    /// that leaves no room for the rest is returned as it is.
+    pub(crate) fn at(&self, workspace: &WorkspaceId) -> Self {
+        let digest = fingerprint(workspace.as_str(), Self::DIGEST_LENGTH);
+        let address = format!("{self}{}{digest}", Self::BEFORE_WORKSPACE);
+        Self::try_from(address).unwrap_or_else(|_| self.clone())
+    }
+
+    /// Returns the participant's own name, if this has the form of such an address.
+    pub(crate) fn without_workspace(&self) -> Option<Self> {
+        let (name, _) = self.0.rsplit_once(Self::BEFORE_WORKSPACE)?;
+        Self::parse(name).ok()
+    }
+}
+
 /// Returns a random id that starts with `kind`, such as `message_…`.
 pub(crate) fn generate<T: TryFrom<String, Error = Error>>(kind: &str, world: &dyn World) -> T {
     composed(format!("{kind}_{}", URL_SAFE_NO_PAD.encode(world.random())))

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::id::{
     BindingKey, ClaimId, MessageId, ParticipantId, RetryKey, SessionId, SessionToken, WorkspaceId,
 };
+use crate::model::resource::Location;
 use crate::vocabulary::{
     AttentionKind, ChangeAction, ClaimMode, DecisionState, Enforcement, HandoffStatus, IntentMode,
     IntentState, Lifecycle, MessageKind, Obligation, Presence, ReceiptState, SessionState, Source,
@@ -199,6 +200,9 @@ pub struct Work {
     pub summary: String,
     pub mode: IntentMode,
     pub resource_hints: Vec<Resource>,
+    /// The hints are relative to this root. It is given only where a workspace can have several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) root_id: Option<WorkspaceId>,
     pub state: IntentState,
     pub updated_at: Timestamp,
 }
@@ -211,6 +215,8 @@ pub struct Claim {
     pub claim_id: ClaimId,
     pub owner_session_id: SessionId,
     pub resource: Resource,
+    #[serde(skip)]
+    pub(crate) location: Location,
     pub mode: ClaimMode,
     pub enforcement: Enforcement,
     pub reason: String,

@@ -6,6 +6,7 @@ use std::fmt;
 use acc_platform::paths;
 use serde::{Deserialize, Serialize};
 
+use crate::id::WorkspaceId;
 use crate::{Error, Result, limits};
 
 /// Holds a resource's URI in normalised form, so that equal resources have equal text.
@@ -116,6 +117,51 @@ impl Resource {
     /// Returns what the keys of all resources beneath a tree start with.
     pub(crate) fn overlap_prefix(&self) -> Option<String> {
         self.key().strip_suffix("**").map(str::to_owned)
+    }
+}
+
+/// Says where a claim is kept in a store.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Location {
+    /// The path is relative to this root, or else to the one that has the store's own id.
+    pub(crate) root: Option<WorkspaceId>,
+    pub(crate) resource: Resource,
+}
+
+impl Location {
+    pub(crate) fn local(resource: Resource) -> Self {
+        Self {
+            root: None,
+            resource,
+        }
+    }
+
+    /// Returns the location that a path under `root` has in the store of `workspace`.
+    pub(crate) fn under(root: &WorkspaceId, workspace: &WorkspaceId, resource: Resource) -> Self {
+        let root = (root != workspace).then(|| root.clone());
+        Self { root, resource }
+    }
+
+    /// Returns what the store puts before a resource's key. No URI starts with `@`.
+    pub(crate) fn key_prefix(&self) -> String {
+        match &self.root {
+            Some(root) => format!("@{root} "),
+            None => String::new(),
+        }
+    }
+
+    pub(crate) fn key(&self) -> String {
+        self.key_prefix() + &self.resource.key()
+    }
+
+    pub(crate) fn from_key(key: String) -> Self {
+        if let Some((root, resource)) = key.strip_prefix('@').and_then(|key| key.split_once(' '))
+            && let Ok(root) = WorkspaceId::parse(root)
+        {
+            let (root, resource) = (Some(root), Resource(resource.to_owned()));
+            return Self { root, resource };
+        }
+        Self::local(Resource(key))
     }
 }
 

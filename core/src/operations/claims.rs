@@ -10,12 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::Coordinator;
 use crate::id::{ClaimId, Credentials};
 use crate::records::Claim;
-use crate::rules::{ClaimTerms, ReleaseTarget};
+use crate::rules::{ClaimTerms, ReleaseTarget, WorkspaceStore};
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
-use crate::workspace::BareDirectory;
-use crate::{Error, Result, Workspace, limits};
+use crate::workspace::Purpose;
+use crate::{Error, Result, limits};
 
-const DEFAULT_DURATION: Duration = Duration::from_mins(30);
 const MIN_DURATION: Duration = Duration::from_millis(1);
 const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
 
@@ -64,6 +63,7 @@ pub enum ClaimAction {
 /// The result of [`ClaimArgs`].
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
+#[expect(clippy::large_enum_variant, reason = "a call makes only one")]
 pub enum Claimed {
     /// The caller named one resource, or renewed one claim.
     One(Claim),
@@ -116,16 +116,19 @@ impl Coordinator<'_> {
             reason: args.reason.clone(),
             duration: claim_duration(args.lease_seconds)?,
         };
-        let mut resources = Vec::new();
-        let mut seen = HashSet::new();
-        for text in &named {
-            let resource = self.workspace().resource(text, BareDirectory::Refuse)?;
-            if seen.insert(resource.key()) {
-                resources.push(resource);
-            }
-        }
+        let is_guarded = terms.enforcement == Some(Enforcement::Guarded);
+        // The caller is checked first, so that only a session can leave a record of a root.
+        self.store.read(|tx| tx.authenticate(caller))?;
+        let (_lock, wanted) = self.store.lock_neighbours(|| {
+            let mut wanted = self.store.name_all(&named, Purpose::Claim)?;
+            let mut seen = HashSet::new();
+            wanted.retain(|names| seen.insert(names.location.key()));
+            self.store.register_claims(&mut wanted, is_guarded)?;
+            Ok(wanted)
+        })?;
+        let outside = self.store.claims_of_neighbours(&wanted);
         let mut claims = self.write_as(caller, |tx, session| {
-            tx.acquire(&session.session_id, resources, &terms)
+            tx.acquire(&session.session_id, &wanted, &outside, &terms)
         })?;
         match named.len() {
             1 => Ok(Claimed::One(claims.remove(0))),
@@ -137,22 +140,28 @@ impl Coordinator<'_> {
     pub fn renew(&mut self, caller: &Credentials, id: &str, seconds: Option<f64>) -> Result<Claim> {
         let id = ClaimId::parse(id)?;
         let duration = claim_duration(seconds)?;
+        let claim = self.read_as(caller, |tx, session| tx.own_claim(&session.session_id, &id))?;
+        let (_lock, names) = self
+            .store
+            .lock_neighbours(|| Ok(vec![self.store.names_of(&claim)]))?;
+        let outside = self.store.claims_of_neighbours(&names).concat();
         self.write_as(caller, |tx, session| {
-            tx.renew(tx.own_claim(&session.session_id, &id)?, duration)
+            let claim = tx.own_claim(&session.session_id, &id)?;
+            tx.check_conflicts(&claim, &names[0], &outside)?;
+            tx.renew(claim, duration)
         })
     }
 }
 
-/// Checks the duration that the caller wants for a claim. The options call it a lease, which has
-/// nothing to do with the launcher's lease.
-fn claim_duration(seconds: Option<f64>) -> Result<Duration> {
+/// Checks for how long the caller wants a claim to last.
+fn claim_duration(seconds: Option<f64>) -> Result<Option<Duration>> {
     let Some(seconds) = seconds else {
-        return Ok(DEFAULT_DURATION);
+        return Ok(None);
     };
     if let Ok(duration) = Duration::try_from_secs_f64(seconds)
         && (MIN_DURATION..=MAX_DURATION).contains(&duration)
     {
-        return Ok(duration);
+        return Ok(Some(duration));
     }
     let error = Error::usage("a lease must be longer than zero and at most a year");
     Err(error.hint("give it in seconds"))
@@ -184,13 +193,13 @@ pub struct ReleaseArgs {
 }
 
 impl ReleaseArgs {
-    fn target(&self, workspace: &Workspace) -> Result<ReleaseTarget> {
+    fn target(&self, store: &WorkspaceStore<'_>) -> Result<ReleaseTarget> {
         match (&self.claim_id, &self.resource, self.all) {
             (None, None, true) => Ok(ReleaseTarget::AllOwn),
             (Some(id), None, false) => Ok(ReleaseTarget::Claim(ClaimId::parse(id)?)),
             (None, Some(text), false) => {
-                let resource = workspace.resource(text, BareDirectory::MeansTree)?;
-                Ok(ReleaseTarget::Resource(resource))
+                let mut names = store.name_all(std::slice::from_ref(text), Purpose::Search)?;
+                Ok(ReleaseTarget::Resource(Box::new(names.remove(0))))
             }
             _ => Err(Error::usage(
                 "give exactly one of `claimId`, `resource` and `all`",
@@ -227,9 +236,15 @@ impl Coordinator<'_> {
             limits::check_line("reason", reason, limits::MAX_LINE)?;
         }
         caller.refuse_token_in(&args.reason)?;
+        let target = args.target(&self.store)?;
+        if let Some(authority) = args.authority
+            && let Some(id) =
+                self.release_outside(caller, &target, authority, args.reason.as_deref())?
+        {
+            return Ok(Released::One(id));
+        }
         let waker = self.waker;
         let (mut ids, plans) = self.write_as(caller, |tx, session| {
-            let target = args.target(tx.workspace)?;
             let reason = args.reason.as_deref();
             let mut plans = Vec::new();
             if let Some(authority) = args.authority {

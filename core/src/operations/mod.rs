@@ -8,6 +8,7 @@
 //! arguments, runs the rules in a transaction, and wakes the recipients if it sent a message.
 
 mod claims;
+mod forward;
 mod inbox;
 mod prune;
 mod send;
@@ -97,7 +98,8 @@ impl Coordinator<'_> {
             let plan = self.waker.plan(tx, &message, &message.to_participant_ids)?;
             Ok((plan, message, receipt))
         })?;
-        let delivery = self.waker.deliver(&mut self.store, &plan);
+        let mut delivery = self.waker.deliver(&mut self.store, &plan);
+        self.forward(&message, &mut delivery)?;
         Ok(Sent {
             message,
             receipt,

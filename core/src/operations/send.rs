@@ -212,7 +212,9 @@ impl Coordinator<'_> {
         let mut content = checked_content(kind, obligation, &args.subject, &args.body.text)?;
         content.decision_change = decision_change;
         let retry_key = args.client_message_id.clone();
-        let draft = Draft::new(caller, args.to.clone(), content, retry_key)?;
+        limits::check_list("to", &args.to, limits::MAX_LIST)?;
+        let to = self.introduce(caller, &args.to)?;
+        let draft = Draft::new(caller, to, content, retry_key)?;
         self.commit_and_wake(|tx| {
             let sender = tx.authenticate_writer(caller)?;
             Ok((tx.record_message(&sender, draft, None)?, None))
@@ -255,7 +257,7 @@ impl Coordinator<'_> {
 
     /// Records a handoff, releases the caller's claims and closes its session.
     pub fn finish(&mut self, caller: &Credentials, args: &FinishArgs) -> Result<Sent> {
-        let to = Vec::from_iter(args.to_participant_id.clone());
+        let to = self.introduce(caller, args.to_participant_id.as_slice())?;
         let obligation = checked_obligation(MessageKind::Handoff, None, !to.is_empty())?;
         let handoff = Handoff {
             status: args.status.unwrap_or(HandoffStatus::Partial),

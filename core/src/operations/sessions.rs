@@ -12,7 +12,7 @@ use crate::id::{self, Credentials, ParticipantId, SessionId};
 use crate::records::{Intent, MCP, Work};
 use crate::rules::NewSession;
 use crate::vocabulary::{IntentMode, IntentState};
-use crate::workspace::BareDirectory;
+use crate::workspace::Purpose;
 use crate::{Error, Result, limits};
 
 /// A session that `acc attach` opens is expected to send a heartbeat this often, unless it says otherwise.
@@ -149,11 +149,13 @@ impl Coordinator<'_> {
         limits::check_list("resourceHints", &args.resource_hints, MAX_HINTS)?;
         caller.refuse_token_in(args.resource_hints.iter().chain([&summary]))?;
         let mut resource_hints = Vec::new();
-        for hint in &args.resource_hints {
-            resource_hints.push(self.workspace().resource(hint, BareDirectory::MeansTree)?);
+        for names in self.store.name_all(&args.resource_hints, Purpose::Search)? {
+            resource_hints.push(names.resource);
         }
         self.write_as(caller, |tx, session| {
+            let root_id = tx.workspace.root_id.clone();
             let work = Work {
+                root_id: root_id.filter(|id| *id != tx.workspace.id && !resource_hints.is_empty()),
                 summary,
                 mode: args.mode.unwrap_or(IntentMode::Edit),
                 state: args.state.unwrap_or(IntentState::Active),

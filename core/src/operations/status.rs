@@ -88,8 +88,9 @@ pub struct SyncArgs {
 impl Coordinator<'_> {
     /// Returns the state of the workspace. Offline sessions are listed only with `include_offline`.
     pub fn status(&mut self, viewer: &Viewer, include_offline: bool) -> Result<Status> {
+        let outside = self.store.claims_from_outside();
         let (mut status, listed) = self.read_for(viewer, |tx, live, attention| {
-            let status = tx.status(&live, attention)?;
+            let status = tx.status(&live, attention, outside)?;
             if include_offline {
                 return Ok((status, tx.all_sessions()?));
             }

@@ -93,7 +93,9 @@ impl Transaction<'_> {
     fn conflicting_claims(&self, session: &Session) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
         for hint in hints(session) {
-            for HeldClaim { claim, owner } in self.claims_in_force_on(hint)? {
+            for HeldClaim { claim, owner } in
+                self.keep_in_force(self.claims_near_hint(session, hint)?)?
+            {
                 if owner.session_id != session.session_id {
                     let summary = format!(
                         "{} is claimed by {} (session {})",
@@ -116,7 +118,7 @@ impl Transaction<'_> {
         let sessions = live.iter().map(|entry| &entry.session);
         for peer in sessions.filter(|peer| peer.session_id != session.session_id) {
             for hint in hints(peer) {
-                for claim in self.db.claims_overlapping(hint)? {
+                for claim in self.claims_near_hint(peer, hint)? {
                     if claim.owner_session_id == session.session_id && claim.expires_at > self.now {
                         let (peer, resource) = (&peer.participant_id, &claim.resource);
                         let summary = format!("{peer} means to work in your {resource}");

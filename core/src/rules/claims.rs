@@ -12,12 +12,14 @@ use std::time::Duration;
 
 use super::Transaction;
 use crate::events::{ClaimGrant, ClaimRelease, HistoryStart, Payload};
-use crate::id::{self, ClaimId, SessionId};
+use crate::id::{self, ClaimId, ParticipantId, SessionId, WorkspaceId};
 use crate::records::{Claim, Session};
+use crate::roots::{Names, Survey};
 use crate::store::StoreResult;
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
 use crate::{Error, Resource, Timestamp, escape};
 
+const DEFAULT_DURATION: Duration = Duration::from_mins(30);
 const STATUS_HINT: &str = "`acc status` lists the claims";
 const AUTHORITY_HINT: &str = "ask its owner to release it; `--authority human --reason TEXT` is for when your user has decided";
 
@@ -27,56 +29,73 @@ pub(crate) struct HeldClaim {
     pub(crate) owner: Rc<Session>,
 }
 
-/// Holds the settings that a caller wants for a claim. One that is `None` keeps the value from the
-/// caller's earlier claim on the resource, so that claiming again does not make a guarded claim
-/// advisory by accident.
+impl HeldClaim {
+    /// Returns the name with which a session in `workspace` reaches the holder.
+    pub(crate) fn holder(&self, workspace: &WorkspaceId) -> ParticipantId {
+        let (participant, own) = (&self.owner.participant_id, &self.claim.stamp.workspace_id);
+        if own == workspace {
+            participant.clone()
+        } else {
+            participant.at(own)
+        }
+    }
+}
+
+/// The terms that a caller asks for. A term that is `None` keeps the value that the caller's
+/// earlier claim had, so that claiming again cannot turn a guarded claim into an advisory one.
 pub(crate) struct ClaimTerms {
     pub(crate) mode: Option<ClaimMode>,
     pub(crate) enforcement: Option<Enforcement>,
     pub(crate) reason: Option<String>,
-    pub(crate) duration: Duration,
+    pub(crate) duration: Option<Duration>,
 }
 
 pub(crate) enum ReleaseTarget {
     AllOwn,
     Claim(ClaimId),
-    Resource(Resource),
+    Resource(Box<Names>),
 }
 
 impl Transaction<'_> {
     /// Claims each of the resources for `owner`. A resource that it has claimed before is renewed.
+    /// `outside` has the neighbours' claims on each.
     pub(crate) fn acquire(
         &self,
         owner: &SessionId,
-        resources: Vec<Resource>,
+        wanted: &[Names],
+        outside: &[Vec<HeldClaim>],
         terms: &ClaimTerms,
     ) -> StoreResult<Vec<Claim>> {
         self.start_history(owner, HistoryStart::FirstClaimOrMessage)?;
         let mut granted = Vec::new();
-        for resource in resources {
-            let mut existing = self.db.claims_on(&resource)?.into_iter();
+        for (names, outside) in wanted.iter().zip(outside) {
+            let mut existing = self.claims_on(names)?.into_iter();
             let earlier = existing.find(|claim| claim.owner_session_id == *owner);
             let event = match earlier {
                 Some(_) => Payload::ClaimRenewed,
                 None => Payload::ClaimAcquired,
             };
-            let mut claim = earlier.unwrap_or_else(|| self.default_claim(owner, resource.clone()));
-            claim.resource = resource;
+            let mut claim = earlier.unwrap_or_else(|| self.default_claim(owner, names));
+            claim.resource = names.resource.clone();
+            claim.location = names.location.clone();
             claim.mode = terms.mode.unwrap_or(claim.mode);
             claim.enforcement = terms.enforcement.unwrap_or(claim.enforcement);
             claim.reason = terms.reason.clone().unwrap_or(claim.reason);
-            granted.push(self.grant(claim, terms.duration, event)?);
+            self.check_conflicts(&claim, names, outside)?;
+            let duration = terms.duration.unwrap_or_else(|| last_duration(&claim));
+            granted.push(self.grant(claim, duration, event)?);
         }
         Ok(granted)
     }
 
     /// Makes a claim with the default terms. It is not in force until it has been granted.
-    fn default_claim(&self, owner: &SessionId, resource: Resource) -> Claim {
+    fn default_claim(&self, owner: &SessionId, names: &Names) -> Claim {
         Claim {
             stamp: self.db.stamp(),
             claim_id: id::generate("claim", self.world),
             owner_session_id: owner.clone(),
-            resource,
+            resource: names.resource.clone(),
+            location: names.location.clone(),
             mode: ClaimMode::Exclusive,
             enforcement: Enforcement::Advisory,
             reason: "unspecified".to_owned(),
@@ -94,27 +113,36 @@ impl Transaction<'_> {
         }
     }
 
-    /// Makes an existing claim last for `duration` from now, unless that would cause a conflict.
-    pub(crate) fn renew(&self, claim: Claim, duration: Duration) -> StoreResult<Claim> {
+    /// Makes a claim last for `duration` from now, or else for as long as it did before. One that has
+    /// expired must be [checked](Self::check_conflicts) first.
+    pub(crate) fn renew(
+        &self,
+        claim: Claim,
+        duration: impl Into<Option<Duration>>,
+    ) -> StoreResult<Claim> {
+        let duration = duration.into().unwrap_or_else(|| last_duration(&claim));
         self.grant(claim, duration, Payload::ClaimRenewed)
     }
 
-    /// Puts a claim in force for `duration`, and records `event`. This is the only check for
-    /// conflicts, since every new or renewed claim passes through here. A *rival* is another
-    /// session's claim that overlaps this one, unless both are shared.
-    fn grant(
+    /// Fails if `claim` cannot be in force beside this store's claims and those from `outside`.
+    pub(crate) fn check_conflicts(
         &self,
-        mut claim: Claim,
-        duration: Duration,
-        event: fn(ClaimGrant) -> Payload,
-    ) -> StoreResult<Claim> {
-        let mut rivals = self.db.claims_overlapping(&claim.resource)?;
-        rivals.retain(|other| {
-            other.owner_session_id != claim.owner_session_id
-                && (other.mode == ClaimMode::Exclusive || claim.mode == ClaimMode::Exclusive)
-        });
-        if let Some(rival) = self.keep_in_force(rivals.clone())?.first() {
-            return Err(self.conflict(&claim, rival).into());
+        claim: &Claim,
+        names: &Names,
+        outside: &[HeldClaim],
+    ) -> StoreResult<()> {
+        let excludes = |other: &Claim| {
+            other.mode == ClaimMode::Exclusive || claim.mode == ClaimMode::Exclusive
+        };
+        let mut rivals = self.claims_overlapping(names.locations_in(&self.workspace.id))?;
+        rivals.retain(|other| other.owner_session_id != claim.owner_session_id && excludes(other));
+        let held = self.keep_in_force(rivals.clone())?;
+        if let Some(rival) = held
+            .iter()
+            .chain(outside)
+            .find(|held| excludes(&held.claim))
+        {
+            return Err(self.conflict(claim, rival).into());
         }
         // No rival is in force. Their expiry is set to 1970, because a clock that is set back would
         // otherwise put them in force again beside this claim.
@@ -124,6 +152,16 @@ impl Transaction<'_> {
                 self.db.save_claim(&rival)?;
             }
         }
+        Ok(())
+    }
+
+    /// Puts a claim in force for `duration`, and records `event`.
+    fn grant(
+        &self,
+        mut claim: Claim,
+        duration: Duration,
+        event: fn(ClaimGrant) -> Payload,
+    ) -> StoreResult<Claim> {
         if claim.expires_at <= self.now {
             claim.acquired_at = self.now;
         }
@@ -139,15 +177,14 @@ impl Transaction<'_> {
         Ok(claim)
     }
 
-    pub(crate) fn claims_in_force_on(&self, resource: &Resource) -> StoreResult<Vec<HeldClaim>> {
-        self.keep_in_force(self.db.claims_overlapping(resource)?)
-    }
-
+    /// Returns those of `claims` that are in force, each with its owner. Their resources are spelt as
+    /// this workspace would spell them.
     pub(crate) fn keep_in_force(&self, claims: Vec<Claim>) -> StoreResult<Vec<HeldClaim>> {
         // Each owner is looked up only once, because checking whether its process is alive takes time.
         let mut owners: HashMap<SessionId, Option<Rc<Session>>> = HashMap::new();
         let mut held = Vec::new();
-        for claim in claims {
+        let mut survey = Survey::new(self.roots, self.workspace);
+        for mut claim in claims {
             if claim.expires_at <= self.now {
                 continue;
             }
@@ -160,6 +197,7 @@ impl Transaction<'_> {
                 owners.insert(owner_id.clone(), owner.map(Rc::new));
             }
             if let Some(owner) = owners[owner_id].clone() {
+                survey.respell(&mut claim);
                 held.push(HeldClaim { claim, owner });
             }
         }
@@ -218,10 +256,11 @@ impl Transaction<'_> {
     fn claim_to_release(
         &self,
         caller: &SessionId,
-        resource: &Resource,
+        names: &Names,
         authority: Option<Authority>,
     ) -> StoreResult<Claim> {
-        let claims = self.db.claims_on(resource)?.into_iter();
+        let resource = &names.resource;
+        let claims = self.claims_on(names)?.into_iter();
         let (mut candidates, others): (Vec<_>, Vec<_>) =
             claims.partition(|claim| claim.owner_session_id == *caller);
         let others = self.keep_in_force(others)?;
@@ -249,8 +288,9 @@ impl Transaction<'_> {
             .into())
     }
 
-    fn conflict(&self, wanted: &Claim, HeldClaim { claim, owner }: &HeldClaim) -> Error {
-        let holder = &owner.participant_id;
+    fn conflict(&self, wanted: &Claim, held: &HeldClaim) -> Error {
+        let HeldClaim { claim, owner } = held;
+        let holder = held.holder(&self.workspace.id);
         Error::conflict(format!(
             "cannot claim `{}`: {holder} holds `{}` until {} ({})",
             wanted.resource,
@@ -264,10 +304,20 @@ impl Transaction<'_> {
         .detail("claimId", &claim.claim_id)
         .detail("resource", &claim.resource)
         .detail("ownerSessionId", &owner.session_id)
-        .detail("ownerParticipantId", holder)
+        .detail("ownerParticipantId", &owner.participant_id)
         .detail("ownerPresence", owner.presence(self.now))
         .detail("expiresAt", claim.expires_at)
         .detail("requestedBy", &wanted.owner_session_id)
+    }
+}
+
+/// Returns how long a claim was last granted for. One that is new, or that another session has taken
+/// over in between, gets the default.
+fn last_duration(claim: &Claim) -> Duration {
+    if claim.expires_at > claim.renewed_at {
+        claim.duration()
+    } else {
+        DEFAULT_DURATION
     }
 }
 

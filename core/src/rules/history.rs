@@ -143,6 +143,7 @@ impl WorkspaceStore<'_> {
                 db: *db,
                 now: self.world.now(),
                 workspace: &self.workspace,
+                roots: &self.roots,
                 world: self.world,
             };
             if db.message_count()? > 0 || !tx.present_since(cutoff)?.is_empty() {
@@ -151,6 +152,7 @@ impl WorkspaceStore<'_> {
             db.retire_sequence(&file)?;
             Ok(true)
         })?;
+        self.roots.forget(&self.workspace.id)?;
         Ok(!self.database.exists()?)
     }
 
@@ -161,6 +163,9 @@ impl WorkspaceStore<'_> {
         });
         if let Err(error) = removed {
             log::debug!("an unused store may stay behind: {error}");
+        }
+        if let Err(error) = self.roots.forget(&self.workspace.id) {
+            log::debug!("the record of an unused root may stay behind: {error}");
         }
     }
 }

@@ -8,8 +8,10 @@ mod claims;
 mod conversations;
 mod decisions;
 mod forced;
+mod forward;
 mod history;
 mod inbox;
+mod neighbours;
 mod recipients;
 mod send;
 mod sessions;
@@ -28,6 +30,7 @@ pub(crate) use self::sessions::{NewSession, unknown_credentials};
 pub(crate) use self::status::SessionPresence;
 pub use self::status::{ClaimRow, Counts, RosterRow, SessionRow, Status};
 pub use self::sync::{Delta, History, Snapshot, Synced, Thread};
+use crate::roots::Roots;
 use crate::store::{Access, Db, Store, StoreResult};
 use crate::{Result, Timestamp, Workspace, World};
 
@@ -37,6 +40,7 @@ pub(crate) struct Transaction<'a> {
     /// The clock is read once, so that all rules in a transaction agree on the time.
     pub(crate) now: Timestamp,
     pub(crate) workspace: &'a Workspace,
+    roots: &'a Roots<'a>,
     world: &'a dyn World,
 }
 
@@ -44,10 +48,27 @@ pub(crate) struct Transaction<'a> {
 pub(crate) struct WorkspaceStore<'a> {
     pub(crate) workspace: Workspace,
     pub(crate) database: Store,
+    pub(crate) roots: Roots<'a>,
     pub(crate) world: &'a dyn World,
+    is_registered: bool,
 }
 
-impl WorkspaceStore<'_> {
+impl<'a> WorkspaceStore<'a> {
+    pub(crate) fn new(
+        workspace: Workspace,
+        database: Store,
+        roots: Roots<'a>,
+        world: &'a dyn World,
+    ) -> Self {
+        Self {
+            workspace,
+            database,
+            roots,
+            world,
+            is_registered: false,
+        }
+    }
+
     /// Runs `work` on one consistent view of the store.
     pub(crate) fn read<T>(
         &mut self,
@@ -61,7 +82,12 @@ impl WorkspaceStore<'_> {
         &mut self,
         work: impl FnOnce(&Transaction<'_>) -> StoreResult<T>,
     ) -> Result<T> {
-        self.transact(Access::Write, work)
+        let result = self.transact(Access::Write, work)?;
+        if !self.is_registered && self.database.exists()? {
+            self.is_registered = true;
+            self.register();
+        }
+        Ok(result)
     }
 
     fn transact<T>(
@@ -74,6 +100,7 @@ impl WorkspaceStore<'_> {
                 db: *db,
                 now: self.world.now(),
                 workspace: &self.workspace,
+                roots: &self.roots,
                 world: self.world,
             })
         })

@@ -68,6 +68,9 @@ pub struct ClaimRow {
     pub enforcement: Enforcement,
     pub owner_session_id: SessionId,
     pub owner_participant_id: ParticipantId,
+    /// The owner is in another workspace, and mail reaches it under this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner_address: Option<ParticipantId>,
     pub reason: String,
     pub expires_at: Timestamp,
 }
@@ -105,9 +108,13 @@ impl Transaction<'_> {
         &self,
         live: &[SessionPresence],
         attention: Vec<Attention>,
+        outside: Vec<HeldClaim>,
     ) -> StoreResult<Status> {
-        let held = self.keep_in_force(self.db.claims_expiring_from(self.now)?)?;
-        let claims: Vec<_> = held.into_iter().map(ClaimRow::from).collect();
+        let mut claims = Vec::new();
+        let own = self.keep_in_force(self.db.claims_expiring_from(self.now)?)?;
+        for held in own.into_iter().chain(outside) {
+            claims.push(ClaimRow::new(held, &self.workspace.id));
+        }
         let presences = live.iter().map(|entry| entry.presence);
         let stale = presences.filter(|presence| *presence == Presence::Stale);
         Ok(Status {
@@ -230,9 +237,19 @@ impl SessionRow {
     }
 }
 
-impl From<HeldClaim> for ClaimRow {
-    fn from(HeldClaim { claim, owner }: HeldClaim) -> Self {
+impl ClaimRow {
+    /// Returns the name that reaches the owner.
+    pub fn holder(&self) -> &ParticipantId {
+        self.owner_address
+            .as_ref()
+            .unwrap_or(&self.owner_participant_id)
+    }
+
+    fn new(held: HeldClaim, workspace: &WorkspaceId) -> Self {
+        let address = held.holder(workspace);
+        let HeldClaim { claim, owner } = held;
         Self {
+            owner_address: (address != owner.participant_id).then_some(address),
             claim_id: claim.claim_id,
             resource: claim.resource,
             mode: claim.mode,

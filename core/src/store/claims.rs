@@ -4,9 +4,10 @@
 use rusqlite::{Params, params};
 
 use super::{Db, StoreResult};
+use crate::Timestamp;
 use crate::id::{ClaimId, SessionId};
+use crate::model::resource::Location;
 use crate::records::Claim;
-use crate::{Resource, Timestamp};
 
 impl Db<'_> {
     pub(crate) fn claim(&self, id: &ClaimId) -> StoreResult<Option<Claim>> {
@@ -15,22 +16,25 @@ impl Db<'_> {
     }
 
     /// Returns every session's claim on exactly this resource, including expired ones.
-    pub(crate) fn claims_on(&self, resource: &Resource) -> StoreResult<Vec<Claim>> {
-        self.query_claims("SELECT * FROM claims WHERE key = ?", [resource.key()])
+    pub(crate) fn claims_on(&self, location: &Location) -> StoreResult<Vec<Claim>> {
+        self.query_claims("SELECT * FROM claims WHERE key = ?", [location.key()])
     }
 
-    /// Returns every claim that overlaps `resource`, including expired ones.
-    pub(crate) fn claims_overlapping(&self, resource: &Resource) -> StoreResult<Vec<Claim>> {
+    /// Returns every claim that overlaps `location`, including expired ones.
+    pub(crate) fn claims_overlapping(&self, location: &Location) -> StoreResult<Vec<Claim>> {
+        let (root, resource) = (location.key_prefix(), &location.resource);
         let mut claims = Vec::new();
         for key in resource.overlap_keys() {
+            let key = format!("{root}{key}");
             claims.extend(self.query_claims("SELECT * FROM claims WHERE key = ?", [key])?);
         }
         if let Some(prefix) = resource.overlap_prefix() {
+            let prefix = format!("{root}{prefix}");
             let end = format!("{prefix}{}", char::MAX);
             let sql = "SELECT * FROM claims WHERE key >= ? AND key < ?";
             claims.extend(self.query_claims(sql, [prefix, end])?);
         }
-        claims.retain(|claim| claim.resource.overlaps(resource));
+        claims.retain(|claim| claim.location.resource.overlaps(resource));
         claims.sort_by(|left, right| left.claim_id.cmp(&right.claim_id));
         claims.dedup_by(|left, right| left.claim_id == right.claim_id);
         Ok(claims)
@@ -58,7 +62,7 @@ impl Db<'_> {
         self.run(
             "REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
-                claim.resource.key(),
+                claim.location.key(),
                 claim.owner_session_id,
                 claim.claim_id,
                 claim.resource,
@@ -80,6 +84,7 @@ impl Db<'_> {
         self.all(sql, values, |row| {
             Ok(Claim {
                 stamp: self.stamp(),
+                location: Location::from_key(row.get(0)?),
                 owner_session_id: row.get(1)?,
                 claim_id: row.get(2)?,
                 resource: row.get(3)?,

@@ -18,6 +18,8 @@ pub(super) struct Checkout {
     pub(super) common_dir: PathBuf,
     /// This git directory holds the worktree's own `HEAD`.
     git_dir: PathBuf,
+    /// This is the top of the main worktree. A bare repository has none.
+    main: Option<PathBuf>,
 }
 
 impl Checkout {
@@ -41,6 +43,7 @@ impl Checkout {
         };
         git_dir.join("HEAD").exists().then(|| Self {
             root: root.to_owned(),
+            main: main_worktree_of(&common_dir),
             common_dir,
             git_dir,
         })
@@ -55,9 +58,25 @@ impl Checkout {
 
     /// Returns the main worktree, if this is a linked worktree and the repository is not bare.
     pub(super) fn main_worktree(&self) -> Option<&Path> {
-        let parent = self.common_dir.parent()?;
-        (self.common_dir.ends_with(".git") && parent != self.root).then_some(parent)
+        self.main.as_deref().filter(|main| *main != self.root)
     }
+
+    /// Returns one directory that all worktrees of the repository agree on.
+    pub(super) fn home(&self) -> &Path {
+        self.main.as_deref().unwrap_or(&self.common_dir)
+    }
+}
+
+fn main_worktree_of(common_dir: &Path) -> Option<PathBuf> {
+    if common_dir.ends_with(".git") {
+        return common_dir.parent().map(Path::to_owned);
+    }
+    // Git writes a submodule's `core.worktree` into the first section of its config.
+    let config = files::read_start(&common_dir.join("config"), MAX_LINE_BYTES).ok()?;
+    let mut lines = config.split(|byte| *byte == b'\n');
+    let value = lines.find_map(|line| line.trim_ascii().strip_prefix(b"worktree = "))?;
+    let main = fs::canonicalize(common_dir.join(paths::from_bytes(value))).ok()?;
+    main.join(".git").exists().then_some(main)
 }
 
 /// Reads a one-line file, and returns what follows `prefix` in it.

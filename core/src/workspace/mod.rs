@@ -3,16 +3,17 @@
 //! worktrees, or else the directory itself.
 
 pub mod config;
+mod enclosing;
 mod git;
+mod spelling;
 
 use std::path::{Path, PathBuf};
 
-use acc_platform::paths::resolve;
-use sha2::{Digest, Sha256};
-
 use self::config::Config;
+pub(crate) use self::enclosing::{Directory, enclosing, join};
 use self::git::Checkout;
-use crate::id::{self, WorkspaceId};
+pub(crate) use self::spelling::{Purpose, RealPath};
+use crate::id::WorkspaceId;
 use crate::model::failure::Cause;
 use crate::model::trace;
 use crate::vocabulary::Source;
@@ -28,23 +29,21 @@ pub struct Workspace {
     /// The paths of `file:` resources are relative to this directory. It is the current git worktree,
     /// or else the first of the `roots` that the config lists, or else the directory itself.
     pub root: PathBuf,
+    /// This is the id of that directory, once a host has recognised it.
+    pub(crate) root_id: Option<WorkspaceId>,
+    /// The caller is in this directory.
+    pub(crate) start: PathBuf,
+    pub(crate) user_home: Option<PathBuf>,
+    is_discovered: bool,
     config: Option<Config>,
     checkout: Option<Checkout>,
 }
 
-/// Says how to treat a resource that names a directory without the final `/**` that would make it a
-/// *tree*, which covers everything beneath it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum BareDirectory {
-    /// Reports an error, because a claim on it would protect nothing inside it.
-    Refuse,
-    /// Treats it as if it ended in `/**`.
-    MeansTree,
-}
-
 impl Workspace {
     /// Finds the workspace of `cwd`, or of `ACC_WORKSPACE_ROOT` if that is set. If `config_file` is
-    /// given, no other config is searched for.
+    /// given, it is used instead of searching for one.
+    ///
+    /// The id follows from the path alone. A host corrects it if the directory has been moved.
     pub fn discover(
         cwd: &Path,
         config_file: Option<&Path>,
@@ -56,7 +55,9 @@ impl Workspace {
             Some(file) => Some(cwd.join(file)),
             None => start.ancestors().find_map(config::file_in),
         };
-        Self::from_parts(&start, file, checkout)
+        let mut workspace = Self::from_parts(&start, file, checkout)?;
+        workspace.user_home = environment.absolute_path("HOME");
+        Ok(workspace)
     }
 
     /// Returns the directory in which [`Self::discover`] starts, with its symbolic links resolved.
@@ -77,35 +78,16 @@ impl Workspace {
         })
     }
 
-    /// Returns the workspaces of `directory` and of every directory above it, outermost first. A
-    /// workspace whose config cannot be read is left out, since no session can have joined it.
-    pub(crate) fn enclosing(directory: &Path) -> Vec<Self> {
-        let ancestors: Vec<_> = directory.ancestors().collect();
-        let (mut file, mut checkout) = (None, None);
-        let mut found = Vec::new();
-        for ancestor in ancestors.into_iter().rev() {
-            let (file_here, checkout_here) = (config::file_in(ancestor), Checkout::at(ancestor));
-            let is_inside_project = file.is_some() || checkout.is_some();
-            if is_inside_project && file_here.is_none() && checkout_here.is_none() {
-                // This directory is in the same workspace as its parent.
-                continue;
-            }
-            file = file_here.or(file);
-            checkout = checkout_here.or(checkout);
-            match Self::from_parts(ancestor, file.clone(), checkout.clone()) {
-                Ok(workspace) => found.push(workspace),
-                Err(error) => log::debug!("skipping a workspace: {error}"),
-            }
-        }
-        found
-    }
-
     /// Builds a workspace from what its store has recorded, for a caller that is no longer inside it.
     pub(crate) fn from_record(id: WorkspaceId, source: Source, root: PathBuf) -> Self {
         Self {
             id,
             source,
+            start: root.clone(),
             root,
+            root_id: None,
+            user_home: None,
+            is_discovered: false,
             config: None,
             checkout: None,
         }
@@ -118,8 +100,8 @@ impl Workspace {
         let config = file.as_deref().map(read_config).transpose()?;
         let (id, source) = match (&config, &checkout) {
             (Some(config), _) => (config.workspace_id.clone(), Source::Config),
-            (None, Some(checkout)) => (id_for_path(&checkout.common_dir), Source::Git),
-            (None, None) => (id_for_path(start), Source::Directory),
+            (None, Some(checkout)) => (Directory::of(checkout).path_id, Source::Git),
+            (None, None) => (Directory::plain(start).path_id, Source::Directory),
         };
         log::debug!("`{}` is in the {source} workspace {id}", start.display());
         let root = match (&checkout, &config) {
@@ -131,6 +113,10 @@ impl Workspace {
             id,
             source,
             root,
+            root_id: None,
+            start: start.to_owned(),
+            user_home: None,
+            is_discovered: true,
             config,
             checkout,
         })
@@ -177,28 +163,12 @@ impl Workspace {
         Some((checkout.root.display().to_string(), checkout.branch()))
     }
 
-    /// Parses a resource that a caller gave. Links and `..` in a `file:` path are resolved, so that a
-    /// claim and a write that name one file in different ways get the same resource.
-    pub(crate) fn resource(&self, text: &str, bare: BareDirectory) -> Result<Resource> {
-        let resource = Resource::parse(text)?;
-        let Some(path) = text.strip_prefix("file:") else {
-            return Ok(resource);
-        };
-        // The path is resolved as it was written. `Resource::parse` drops `link/..` as text, which
-        // gives the wrong place if `link` is a symbolic link.
-        let real = resolve(&self.root.join(path.trim_end_matches('*')));
-        let is_bare_directory = !path.ends_with("**") && real.is_dir();
-        if is_bare_directory && bare == BareDirectory::Refuse {
-            let message = format!("`{text}` is a directory, so it would cover nothing inside it");
-            let hint = format!("write `{text}/**`");
-            return Err(Error::usage(message).hint(hint).detail("resource", text));
+    /// Describes the top directory, unless the workspace was built from a record.
+    pub(crate) fn directory(&self) -> Option<Directory> {
+        match &self.checkout {
+            Some(checkout) => Some(Directory::of(checkout)),
+            None => self.is_discovered.then(|| Directory::plain(&self.root)),
         }
-        let is_tree = resource.is_tree() || is_bare_directory;
-        // The file may be in another worktree of this workspace, even one nested inside this one.
-        let mut worktrees = Self::enclosing(&real).into_iter().rev();
-        let nearest = worktrees.find(|other| other.id == self.id);
-        let worktree = nearest.as_ref().unwrap_or(self);
-        Ok(worktree.resource_for(&real, is_tree))
     }
 
     /// Returns the resource for a resolved path: relative inside the root, and absolute outside it.
@@ -218,9 +188,4 @@ fn read_config(file: &Path) -> Result<Config> {
         error.map(|error| (Cause::ConfigInvalid.into(), error)),
     );
     config
-}
-
-fn id_for_path(real_path: &Path) -> WorkspaceId {
-    let digest = Sha256::digest(real_path.as_os_str().as_encoded_bytes());
-    id::composed(format!("workspace_{}", hex::encode(&digest[..16])))
 }

@@ -9,6 +9,7 @@
 //!   shims/              scripts, first on `PATH`, that start a client with the channel route
 //!   bindings/           what ties each client's conversation to a session
 //!   hook-failures       which hooks are failing, and when each last worked
+//!   roots/              where each repository or directory with a workspace was last seen
 //!   workspaces/<id>/    the stores, and the only part that a client's sandbox may write
 //! ```
 
@@ -147,6 +148,7 @@ impl Layout {
             self.bindings(),
             FailureRecord::new(&self.root).file().to_owned(),
             self.workspaces(),
+            self.root.join("roots"),
             self.record(),
             self.record_lock(),
             self.runtime.clone(),

@@ -3,6 +3,7 @@
 //! A function here that changes the disk has synced the change when it returns, unless it says otherwise.
 
 mod directory;
+mod fingerprint;
 mod owner;
 mod replacement;
 
@@ -16,6 +17,7 @@ use fs_err::{self as fs, File, OpenOptions};
 use nix::unistd::{AccessFlags, access};
 
 pub use self::directory::{Directory, EntryKind};
+pub use self::fingerprint::Fingerprint;
 pub use self::owner::{ForeignOwner, foreign_owner};
 pub use self::replacement::{Replacement, replace};
 use crate::paths::parent;

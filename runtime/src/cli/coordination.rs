@@ -45,8 +45,9 @@ pub(super) struct Place {
 }
 
 impl Place {
-    pub(super) fn discover(&self, environment: &Environment) -> Result<Workspace> {
-        Workspace::discover(self.cwd(), self.workspace.as_deref(), environment)
+    pub(super) fn discover(&self, host: &Host<'_>) -> Result<Workspace> {
+        let found = Workspace::discover(self.cwd(), self.workspace.as_deref(), host.environment)?;
+        Ok(host.recognise(found))
     }
 
     pub(super) fn cwd(&self) -> &Path {
@@ -180,19 +181,41 @@ impl Invocation<'_> {
     }
 
     pub(super) fn prune(&self, args: &PruneArgs) -> Result<Report> {
-        let here = self.place.discover(self.host.environment)?;
+        let here = self.place.discover(&self.host)?;
         let pruned = self.host.prune(here, args)?;
         Ok(self.printer.report(&pruned, text::pruned))
     }
 
     fn open_here(&self) -> Result<Coordinator<'_>> {
-        Ok(self.host.open(self.place.discover(self.host.environment)?))
+        Ok(self.host.open(self.place.discover(&self.host)?))
     }
 
     /// Opens the workspace that the credentials were issued in, whatever directory the caller is in now.
     fn open_for(&self, credentials: &Credentials) -> Result<Coordinator<'_>> {
-        let here = self.place.discover(self.host.environment);
-        self.host.open_for(credentials, here)
+        let here = self.place.discover(&self.host);
+        // What these commands show or change depends on the place, so it is not ignored.
+        let is_place_needed = matches!(self.name, "status" | "sync" | "claim" | "release");
+        let option = match (&self.place.workspace, &self.place.cwd) {
+            (Some(_), _) if is_place_needed => "--workspace",
+            (_, Some(_)) if is_place_needed => "--cwd",
+            _ => return self.host.open_for(credentials, here),
+        };
+        let here = here?;
+        let named = here.id.clone();
+        let coordinator = self.host.open_for(credentials, Ok(here))?;
+        if coordinator.workspace().id == named {
+            return Ok(coordinator);
+        }
+        let hint = match self.name {
+            "status" | "sync" => {
+                format!("leave out `{option}` to see your own, or your owner pair to see that one")
+            }
+            _ => format!("leave out `{option}`, and name a file there by its absolute path"),
+        };
+        Err(Error::usage(format!(
+            "`{option}` names another workspace than your session's"
+        ))
+        .hint(hint))
     }
 
     /// Returns the credentials for a command that only a session may run.

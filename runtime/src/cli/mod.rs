@@ -42,7 +42,6 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         return help::describe(command);
     }
     let context = &context?;
-    let environment = &context.environment;
     let invocation = || -> Result<Invocation> {
         Ok(Invocation {
             name: &name,
@@ -56,7 +55,7 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         Command::Sync(args) => invocation()?.sync(&args),
         Command::Watch => {
             managed::admit(context)?;
-            watch::run(context, &place.discover(environment)?)
+            watch::run(context, &place.discover(&context.host())?)
         }
         Command::Work(args) => invocation()?.run(&args, Coordinator::work, text::work),
         Command::Claim(args) => invocation()?.run(&args, Coordinator::claim, text::claimed),
@@ -75,7 +74,9 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         Command::Install(args) => setup::install(&args, context, printer),
         Command::Uninstall(args) => setup::uninstall(&args, context, printer),
         Command::Update(args) => managed::update(&args, context),
-        Command::Doctor(args) => doctor::run(&args, place.discover(environment), context, printer),
+        Command::Doctor(args) => {
+            doctor::run(&args, place.discover(&context.host()), context, printer)
+        }
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Help { .. } => unreachable!("help was answered above"),
         Command::Version => Ok(version(context)),

@@ -211,7 +211,7 @@ fn session_row(row: &SessionRow) -> [Cell; 6] {
 fn claim_row(row: &ClaimRow, now: Timestamp) -> [Cell; 5] {
     [
         (PLAIN, row.resource.to_string()),
-        (NAME, row.owner_participant_id.to_string()),
+        (NAME, row.holder().to_string()),
         (PLAIN, format!("{}, {}", row.mode, row.enforcement)),
         (PLAIN, format!("{} left", span(row.expires_at.since(now)))),
         (FAINT, row.claim_id.to_string()),

@@ -212,14 +212,12 @@ fn load_notices(
     session: &Session,
     new: &[ClaimId],
 ) -> StoreResult<Vec<(ClaimId, String)>> {
-    let mut claims = Vec::new();
+    let mut notices = Vec::new();
     let unshown = tx.db.unshown_notices(&session.session_id)?;
     for id in unshown.iter().chain(new) {
-        claims.extend(tx.db.claim(id)?);
-    }
-    let mut notices = Vec::new();
-    for held in tx.keep_in_force(claims)? {
-        notices.push((held.claim.claim_id.clone(), notice_text(&held)));
+        if let Some(held) = tx.find_claim_in_force(id)? {
+            notices.push((id.clone(), notice_text(&held, &tx.workspace.id)));
+        }
     }
     Ok(notices)
 }

@@ -1,0 +1,159 @@
+//! Carries mail between workspaces, so that whoever is refused can reach the claim's holder.
+//!
+//! A participant of another workspace has an address such as `alice.at.4f9KxQ`, which stands for it
+//! here. A message to it is recorded here and then copied, under the same id, into its own store.
+//! There the sender has such an address in turn, so a reply comes back the same way.
+
+use super::Coordinator;
+use crate::delivery::Delivery;
+use crate::id::{ClaimId, Credentials, ParticipantId, WorkspaceId};
+use crate::records::Message;
+use crate::rules::{HeldClaim, ReleaseTarget, WorkspaceStore};
+use crate::store::Store;
+use crate::vocabulary::{Authority, Source};
+use crate::{Result, Workspace};
+
+impl<'a> Coordinator<'a> {
+    /// Returns `names`, with an address for each that is a participant only in another workspace. A
+    /// plain name reaches only the holder of a claim that `acc status` lists.
+    pub(super) fn introduce(
+        &mut self,
+        caller: &Credentials,
+        names: &[String],
+    ) -> Result<Vec<String>> {
+        let mut names = names.to_vec();
+        for name in &mut names {
+            let is_known = self.store.read(|tx| {
+                if tx.db.participant(name)?.is_some() {
+                    return Ok(true);
+                }
+                let live = tx.live_sessions()?;
+                Ok(live.iter().any(|entry| entry.session.harness == *name))
+            })?;
+            if !is_known && let Some(address) = self.find_outside(name)? {
+                self.write_as(caller, |tx, _| tx.db.add_participant(&address, tx.now))?;
+                *name = address.to_string();
+            }
+        }
+        Ok(names)
+    }
+
+    fn find_outside(&self, name: &str) -> Result<Option<ParticipantId>> {
+        let Ok(name) = ParticipantId::parse(name) else {
+            return Ok(None);
+        };
+        if let Some((participant, workspace)) = self.split_address(&name)? {
+            let found = self
+                .store
+                .read_neighbour(&workspace, |tx| tx.db.participant(participant.as_str()))?;
+            return Ok(found.map(|_| name));
+        }
+        let mut addresses = Vec::new();
+        for held in self.store.claims_from_outside() {
+            let address = held.holder(&self.workspace().id);
+            if held.owner.participant_id == name && !addresses.contains(&address) {
+                addresses.push(address);
+            }
+        }
+        Ok(addresses.pop().filter(|_| addresses.is_empty()))
+    }
+
+    /// Returns the participant and the other workspace that an address stands for.
+    fn split_address(
+        &self,
+        address: &ParticipantId,
+    ) -> Result<Option<(ParticipantId, WorkspaceId)>> {
+        let Some(participant) = address.without_workspace() else {
+            return Ok(None);
+        };
+        for workspace in self.store.roots.workspace_ids()? {
+            if workspace != self.workspace().id && participant.at(&workspace) == *address {
+                return Ok(Some((participant, workspace)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Copies a recorded message to each recipient in another workspace, and wakes it there. Doing so
+    /// again changes nothing, so a retry completes a send that failed half way.
+    pub(super) fn forward(&mut self, message: &Message, reports: &mut [Delivery]) -> Result<()> {
+        for report in reports {
+            let address = report.recipient_participant_id.clone();
+            let Some((recipient, workspace)) = self.split_address(&address)? else {
+                continue;
+            };
+            let mut there = self.open_neighbour(workspace);
+            let sender = message.from_participant_id.at(&self.workspace().id);
+            let plan = there.write(|tx| {
+                let copy = tx.record_forwarded(message, &sender, &recipient)?;
+                self.waker.plan(tx, &copy, std::slice::from_ref(&recipient))
+            })?;
+            self.store
+                .write(|tx| tx.mark_forwarded(&message.message_id, &address))?;
+            if let Some(delivery) = self.waker.deliver(&mut there, &plan).pop() {
+                *report = delivery;
+                report.recipient_participant_id = address;
+            }
+        }
+        Ok(())
+    }
+
+    /// Releases the claim of a neighbour's session that `target` names, if it names one, and tells
+    /// its holder. A claim of this workspace on the same resource comes first.
+    pub(super) fn release_outside(
+        &mut self,
+        caller: &Credentials,
+        target: &ReleaseTarget,
+        authority: Authority,
+        reason: Option<&str>,
+    ) -> Result<Option<ClaimId>> {
+        let mut claims = self.store.claims_from_outside();
+        claims.retain(|held| match target {
+            ReleaseTarget::AllOwn => false,
+            ReleaseTarget::Claim(id) => held.claim.claim_id == *id,
+            ReleaseTarget::Resource(names) => held.claim.resource.key() == names.resource.key(),
+        });
+        let Some(HeldClaim { claim, .. }) = claims.pop() else {
+            return Ok(None);
+        };
+        let (mut session, is_here) = self.read_as(caller, |tx, session| {
+            let here = tx.claims_named(&session.session_id, target, Some(authority));
+            let is_here = here.is_ok_and(|here| here.iter().any(|own| own.expires_at > tx.now));
+            Ok((session.clone(), is_here))
+        })?;
+        if is_here {
+            return Ok(None);
+        }
+        session.participant_id = session.participant_id.at(&self.workspace().id);
+        let mut there = self.open_neighbour(claim.stamp.workspace_id.clone());
+        let plan = there.write(|tx| {
+            let Some(claim) = tx.db.claim(&claim.claim_id)? else {
+                return Ok(None);
+            };
+            tx.db.add_participant(&session.participant_id, tx.now)?;
+            let note = tx.tell_holder(&session, &claim, authority, reason)?;
+            let target = ReleaseTarget::Claim(claim.claim_id);
+            tx.release(&session.session_id, &target, Some(authority), reason)?;
+            match note {
+                Some(note) => Ok(Some(self.waker.plan(
+                    tx,
+                    &note,
+                    &note.to_participant_ids,
+                )?)),
+                None => Ok(None),
+            }
+        })?;
+        if let Some(plan) = plan {
+            self.waker.deliver(&mut there, &plan);
+        }
+        Ok(Some(claim.claim_id))
+    }
+
+    fn open_neighbour(&self, id: WorkspaceId) -> WorkspaceStore<'a> {
+        let roots = &self.store.roots;
+        let database = Store::new(&roots.workspaces, &id);
+        let workspace =
+            Workspace::from_record(id, Source::Directory, self.workspace().root.clone());
+        WorkspaceStore::new(workspace, database, roots.clone(), self.store.world)
+    }
+}

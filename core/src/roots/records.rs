@@ -1,0 +1,173 @@
+//! Reads and writes the `roots/` directory. Each root has a record that is named after its id, and a
+//! file that is named after its fingerprint and holds that id.
+//!
+//! Files are replaced atomically, so only writers take the directory's lock.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use acc_platform::files::{self, Fingerprint};
+use acc_platform::lock::{self, Lock};
+use acc_platform::record::Format;
+use serde::{Deserialize, Serialize};
+
+use super::{Root, Roots};
+use crate::id::WorkspaceId;
+use crate::store::LOCK_TIMEOUT;
+use crate::{Error, Result};
+
+const FORMAT: Format = Format::schema_version(1);
+const EXTENSION: &str = ".root";
+/// A hook may have to write a record, so it does not wait long for a writer that has been stopped.
+const WRITE_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// Describes a root as it was last seen.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub(super) path: PathBuf,
+    pub(super) home: PathBuf,
+    pub(super) fingerprint: Option<Fingerprint>,
+    /// These workspaces have had a session or a claim in the root.
+    pub(super) workspaces: BTreeSet<WorkspaceId>,
+}
+
+pub(super) fn file_name(fingerprint: Fingerprint) -> String {
+    format!("{}-{}", fingerprint.inode, fingerprint.created_at)
+}
+
+impl Roots<'_> {
+    /// Returns a root's record. One that cannot be read counts as missing, and is written again.
+    pub(super) fn record(&self, id: &WorkspaceId) -> Option<Record> {
+        FORMAT.read(&self.record_file(id)).unwrap_or_else(|error| {
+            log::debug!("ignoring the record of {id}: {error}");
+            None
+        })
+    }
+
+    pub(super) fn record_with(&self, fingerprint: Fingerprint) -> Option<(WorkspaceId, Record)> {
+        let id = std::fs::read_to_string(self.directory.join(file_name(fingerprint))).ok()?;
+        let id = WorkspaceId::parse(&id).ok()?;
+        let record = self.record(&id)?;
+        (record.fingerprint == Some(fingerprint)).then_some((id, record))
+    }
+
+    pub(super) fn records(&self) -> Vec<(WorkspaceId, Record)> {
+        let mut records = Vec::new();
+        // A directory that cannot be listed has no records that could be read.
+        for file in files::list(&self.directory).unwrap_or_default() {
+            if let Some(id) = id_of_file(&file)
+                && let Some(record) = self.record(&id)
+            {
+                records.push((id, record));
+            }
+        }
+        records
+    }
+
+    /// Records that `workspace` uses `root`, unless that is known already.
+    pub(crate) fn register(&self, root: &Root, workspace: &WorkspaceId) -> io::Result<()> {
+        match &root.record {
+            Some(record) if record.workspaces.contains(workspace) => Ok(()),
+            _ => self.save(root, Some(workspace)),
+        }
+    }
+
+    /// Records where a root is now, and adds `workspace` to its users.
+    pub(super) fn save(&self, root: &Root, workspace: Option<&WorkspaceId>) -> io::Result<()> {
+        let _lock = self.lock()?;
+        let old = self.record(&root.id);
+        let mut record = Record {
+            path: root.directory.path.clone(),
+            home: root.directory.home.clone(),
+            fingerprint: root.fingerprint,
+            workspaces: workspace.into_iter().cloned().collect(),
+        };
+        if let Some(old) = &old {
+            record.workspaces.extend(old.workspaces.iter().cloned());
+        }
+        if old.as_ref() == Some(&record) {
+            return Ok(());
+        }
+        let contents = FORMAT.encode(&record)?;
+        let old_fingerprint = old.and_then(|old| old.fingerprint);
+        if record.fingerprint != old_fingerprint {
+            self.remove_fingerprint(old_fingerprint)?;
+            if let Some(new) = record.fingerprint {
+                let file = self.directory.join(file_name(new));
+                files::replace(&file, root.id.as_str().as_bytes())?;
+            }
+        }
+        files::replace(&self.record_file(&root.id), &contents)
+    }
+
+    /// Takes a workspace whose store is gone out of the records, and removes those that no other uses.
+    pub(crate) fn forget(&self, workspace: &WorkspaceId) -> io::Result<()> {
+        if self.has_store(workspace) || !self.directory.exists() {
+            return Ok(());
+        }
+        let _lock = self.lock()?;
+        for (id, mut record) in self.records() {
+            // A session may have made the store again while this waited for the lock.
+            if !record.workspaces.remove(workspace) || self.has_store(workspace) {
+                continue;
+            }
+            if record.workspaces.is_empty() {
+                self.remove_fingerprint(record.fingerprint)?;
+                files::remove(&self.record_file(&id))?;
+            } else {
+                files::replace(&self.record_file(&id), &FORMAT.encode(&record)?)?;
+            }
+        }
+        match std::fs::remove_dir(&self.directory) {
+            Err(error) if error.kind() != ErrorKind::DirectoryNotEmpty => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes the lock that keeps two workspaces from granting one file at the same moment.
+    pub(crate) fn lock_claims(&self, kind: Lock) -> Result<Option<File>> {
+        let Some(directory) = files::optional(File::open(&self.workspaces))? else {
+            return Ok(None);
+        };
+        match lock::acquire(directory, kind, LOCK_TIMEOUT) {
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                Err(Error::locked("the list of claims", &self.workspaces))
+            }
+            result => Ok(Some(result?)),
+        }
+    }
+
+    fn lock(&self) -> io::Result<File> {
+        // The last workspace to leave removes the directory, perhaps while this waits for it.
+        loop {
+            files::create_own_directories(&self.directory)?;
+            let Some(directory) = files::optional(File::open(&self.directory))? else {
+                continue;
+            };
+            let locked = lock::acquire(directory, Lock::Exclusive, WRITE_TIMEOUT)?;
+            if let Some(present) = files::optional(self.directory.metadata())?
+                && Fingerprint::of(&present) == Fingerprint::of(&locked.metadata()?)
+            {
+                return Ok(locked);
+            }
+        }
+    }
+
+    fn remove_fingerprint(&self, fingerprint: Option<Fingerprint>) -> io::Result<()> {
+        match fingerprint {
+            Some(fingerprint) => files::remove(&self.directory.join(file_name(fingerprint))),
+            None => Ok(()),
+        }
+    }
+
+    fn record_file(&self, id: &WorkspaceId) -> PathBuf {
+        self.directory.join(format!("{id}{EXTENSION}"))
+    }
+}
+
+fn id_of_file(file: &Path) -> Option<WorkspaceId> {
+    WorkspaceId::parse(file.file_name()?.to_str()?.strip_suffix(EXTENSION)?).ok()
+}
