@@ -31,9 +31,3 @@ pub(crate) fn byte_order_mark(file: &Path) -> Option<Finding> {
     let next_step = "save it as UTF-8 without one";
     Some(Finding::new("byte_order_mark", problem, next_step))
 }
-
-pub(crate) fn hooks_disabled(setting: &str, file: &Path) -> Finding {
-    let file = file.display();
-    let problem = format!("`{setting}` in `{file}` switches acc's hooks off");
-    Finding::new("hooks_disabled", problem, "remove that setting")
-}

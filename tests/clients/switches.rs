@@ -27,6 +27,21 @@ fn a_projects_setting_is_named_unless_a_stronger_one_overrides_it() {
 }
 
 #[test]
+fn a_sandbox_around_the_whole_of_gemini_is_named() {
+    let mut context = TestContext::new().with_clients(&["gemini_cli"]);
+    context.run("install").success();
+    for value in ["true", r#""sandbox-exec""#, r#"{"enabled": true}"#] {
+        let settings = format!(r#"{{"tools": {{"sandbox": {value}}}}}"#);
+        context.write("project/.gemini/settings.json", settings);
+        says_off(&context, "`tools.sandbox` in `~/project/.gemini/");
+    }
+    context.set("GEMINI_SANDBOX", "false");
+    context.run("doctor").success().prints("Nothing is wrong");
+    context.set("GEMINI_SANDBOX", "docker");
+    says_off(&context, "the variable `GEMINI_SANDBOX`");
+}
+
+#[test]
 fn a_client_behind_a_version_managers_shim_is_asked_for_its_version_again() {
     let context = TestContext::new();
     let version = context.write("version", "1.0.0\n");

@@ -1,5 +1,5 @@
-//! These programs cannot run here, so the expected changes come from their manuals: macOS's
-//! `cp(1)`, `sed(1)`, `mv(1)`, `install(1)` and `ditto(1)`, and the usage of `trash` and `rtk`.
+//! These programs cannot run here, so the expected changes are model-written. Those of macOS's `cp`
+//! and `ditto`, and of `rtk git` and `rtk proxy`, were checked against their manuals.
 
 use acc_shell::{Change, System, predict_changes_on};
 use fs_err as fs;

@@ -3,6 +3,7 @@
 
 mod paths;
 mod policy;
+mod switches;
 
 use acc_core::Finding;
 use acc_core::hooks::Audience::{AnyAgent, MainAgent, Nobody, OwnerLine};
@@ -20,6 +21,7 @@ const SETTINGS_FILE: &str = "settings.json";
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     findings,
+    switches: switches::findings,
     mcp_config: |root, _| Some((root.join(SETTINGS_FILE), Format::Jsonc)),
     ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
 };
@@ -111,13 +113,6 @@ fn findings(site: &Site) -> Vec<Finding> {
     let file = site.root.join(SETTINGS_FILE);
     let config = settings::read(&file, Format::Jsonc);
     let mut findings = Vec::new();
-    if config["hooksConfig"]["enabled"] == false {
-        findings.push(settings::hooks_disabled("hooksConfig.enabled", &file));
-    }
-    let disabled = config["hooksConfig"]["disabled"].as_array();
-    if disabled.is_some_and(|names| names.contains(&json!("acc"))) {
-        findings.push(settings::hooks_disabled("hooksConfig.disabled", &file));
-    }
 
     // An override that starts with `!` disables the extension in the directory that follows.
     let file = site.root.join("extensions/extension-enablement.json");

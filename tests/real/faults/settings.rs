@@ -103,6 +103,22 @@ fn doctor_names_each_setting_with_which_codex_runs_no_hook() {
 }
 
 #[test]
+fn doctor_names_each_setting_with_which_gemini_cli_runs_no_hook() {
+    let (off, listed) = (
+        r#"{"hooksConfig": {"enabled": false}}"#,
+        r#"{"hooksConfig": {"disabled": ["acc"]}}"#,
+    );
+    #[rustfmt::skip]
+    let cases = [
+        ("etc/gemini-cli/settings.json", "{}", None),
+        ("etc/gemini-cli/settings.json", off, Some("hooksConfig.enabled")),
+        ("home/project/.gemini/settings.json", listed, Some("hooksConfig.disabled")),
+    ];
+    let machine = managed_machine(Client::GeminiCli, "gemini", "");
+    check(&machine, Client::GeminiCli, &cases);
+}
+
+#[test]
 fn claude_code_shows_no_error_where_the_runtime_is_missing() {
     let machine = Machine::new(&[Client::ClaudeCode]);
     machine.install(&[]);
