@@ -2,13 +2,18 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod commands;
+mod conversations;
+mod forced;
 mod guard;
 mod habits;
 mod hooks;
 mod identity;
+mod layouts;
 mod logging;
 mod manual;
 mod mcp;
+mod mcp_clients;
+mod names;
 mod text;
 mod transcript;
 mod waiting;

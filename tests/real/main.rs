@@ -5,15 +5,19 @@
 
 mod rig;
 
+mod approvals;
 mod certifies;
+mod conversations;
 mod durability;
 mod faults;
 mod live;
 mod mcp;
 mod namespaces;
+mod notices;
 mod packages;
 mod released;
 mod shells;
+mod spellings;
 mod toolkit;
 mod updating;
 mod watch;

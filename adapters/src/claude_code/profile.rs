@@ -10,6 +10,8 @@ use crate::{
 /// The client gives this id to a plugin named `acc` in its skills directory.
 pub(super) const PLUGIN_ID: &str = "acc@skills-dir";
 
+pub(super) const SETTINGS_FILE: &str = "settings.json";
+
 pub(super) static PROFILE: Profile = Profile {
     id: "claude_code",
     name: "Claude Code",
@@ -35,7 +37,11 @@ pub(super) static PROFILE: Profile = Profile {
 };
 
 pub(super) static DIALECT: Dialect = Dialect {
-    names: PayloadNames::COMMON,
+    names: PayloadNames {
+        branched_value: Some("fork"),
+        switched_value: Some("resume"),
+        ..PayloadNames::COMMON
+    },
     // Each row gives the client's name for an event, its meaning, and who reads the context given then.
     events: &[
         ("SessionStart", EventKind::SessionStart, MainAgent),

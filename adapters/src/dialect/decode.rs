@@ -17,7 +17,9 @@ pub struct DecodedHook {
     pub hook: Hook,
     /// The client has this name for the event, and expects it back in a reply.
     pub event_name: &'static str,
-    /// The client's name, if given, for the mode that decides when it asks its user before running a tool.
+    /// The client has this name for the tool that is about to run, if it is one that can write.
+    pub tool_name: Option<&'static str>,
+    /// The client has this name for the session's approval mode, if the payload gives one.
     pub permission_mode: Option<String>,
 }
 
@@ -48,7 +50,15 @@ impl Dialect {
         let agent = fields.text(names.agent);
         let is_subagent = agent.is_some_and(|agent| agent != names.main_agent_value);
 
-        let cleared = Some(names.cleared_value);
+        let tool_name = match (kind, fields.text(names.tool)) {
+            (EventKind::BeforeTool, Some(name)) => self.known_tool(&name),
+            _ => None,
+        };
+        // Each of these reasons says that one conversation takes another's place in its process.
+        let is_handover = |field, other: Option<&str>| match fields.text(field) {
+            Some(reason) => reason == names.cleared_value || Some(&*reason) == other,
+            None => false,
+        };
         let event = match kind {
             EventKind::BeforeTool => HookEvent::BeforeTool(self.read_tool(&fields, &cwd)?),
             EventKind::AfterTool => HookEvent::AfterTool,
@@ -57,7 +67,7 @@ impl Dialect {
             // id, so its own start, stop and end must not count as that session's.
             _ if is_subagent => HookEvent::Heartbeat,
             EventKind::SessionStart => HookEvent::SessionStart {
-                is_successor: fields.text(names.start_reason).as_deref() == cleared,
+                is_successor: is_handover(names.start_reason, names.branched_value),
             },
             EventKind::BeforeTurn => HookEvent::BeforeTurn,
             EventKind::Stop => HookEvent::Stop {
@@ -65,7 +75,7 @@ impl Dialect {
                     && !fields.is_true(names.already_continued),
             },
             EventKind::SessionEnd => HookEvent::SessionEnd {
-                cleared: fields.text(names.end_reason).as_deref() == cleared,
+                cleared: is_handover(names.end_reason, names.switched_value),
             },
         };
         let audience = match (audience, &event) {
@@ -87,12 +97,13 @@ impl Dialect {
                 audience,
             },
             event_name,
+            tool_name,
             permission_mode: fields.text(names.permission_mode),
         })
     }
 
     /// Looks an event up by name. An unknown event counts as a heartbeat and gets no reply.
-    fn find_event(&self, name: &str) -> (&'static str, EventKind, Audience) {
+    pub(super) fn find_event(&self, name: &str) -> (&'static str, EventKind, Audience) {
         let mut events = self.events.iter();
         if let Some(&row) = events.find(|(known, ..)| is_same_name(known, name)) {
             return row;
@@ -105,6 +116,12 @@ impl Dialect {
         ("", EventKind::Heartbeat, Audience::Nobody)
     }
 
+    /// Returns the dialect's own copy of a tool's name, if that tool can write.
+    pub(super) fn known_tool(&self, name: &str) -> Option<&'static str> {
+        let mut names = self.tools.iter().map(|(known, _)| *known);
+        names.find(|known| *known == name)
+    }
+
     fn read_tool(&self, fields: &Fields, cwd: &Path) -> Result<Tool, DecodeError> {
         let name = fields.required(self.names.tool)?;
         let row = self.tools.iter().find(|(known, _)| *known == name);
@@ -114,26 +131,18 @@ impl Dialect {
         };
         let object = self.names.tool_input;
         Ok(match input {
-            ToolInput::File(key) | ToolInput::SearchedFile(key) => {
+            ToolInput::File(key) => {
                 let path = fields.nested(object, &[key])?.required(key)?;
-                let mut targets = vec![file_target(&path, cwd)];
-                let is_searched = matches!(input, ToolInput::SearchedFile(_));
-                if is_searched && Path::new(&path).is_relative() && !cwd.join(&path).exists() {
-                    let parts = Path::new(&path).components();
-                    let suffix = parts.filter(|part| *part != Component::CurDir).collect();
-                    // The client searches the project, so any file ending in this path may be written.
-                    targets.insert(0, Target::Suffix(suffix));
-                }
-                Tool::Writes(targets)
+                Tool::Writes(vec![file_target(&path, cwd)])
             }
             ToolInput::Shell(key, directory_key) => {
                 let input = fields.nested(object, &[key, directory_key.unwrap_or(key)])?;
                 let command = input.required(key)?;
                 let directory = directory_key.and_then(|key| input.text(key));
-                let cwd = directory.map_or(cwd.to_owned(), |directory| cwd.join(directory));
+                let cwd = join_as_text(cwd, &directory.unwrap_or_default());
                 Tool::Shell { command, cwd }
             }
-            ToolInput::Patch(key, parse) => {
+            ToolInput::Patch(key, parse) | ToolInput::RewrittenPath(key, parse) => {
                 Tool::Writes(parse(&fields.nested(object, &[key])?.required(key)?, cwd))
             }
         })
@@ -145,4 +154,24 @@ fn file_target(path: &str, cwd: &Path) -> Target {
         Some(below_home) => Target::InHome(below_home.trim_start_matches('/').into()),
         None => Target::File(cwd.join(path)),
     }
+}
+
+/// Returns the file that a client writes if it resolves `..` only after the hook has seen the path.
+pub(crate) fn resolved_as_text(path: &str, cwd: &Path) -> Vec<Target> {
+    match file_target(path, cwd) {
+        Target::File(_) => vec![Target::File(join_as_text(cwd, path))],
+        target => vec![target],
+    }
+}
+
+/// Joins two paths as the clients do: a `..` cancels the name before it, even if that is a link.
+pub(crate) fn join_as_text(directory: &Path, path: &str) -> PathBuf {
+    let mut joined = PathBuf::new();
+    for component in directory.join(path).components() {
+        match component {
+            Component::ParentDir => _ = joined.pop(),
+            _ => joined.push(component),
+        }
+    }
+    joined
 }

@@ -3,6 +3,7 @@
 //! The same tables decide which hooks are installed and how their calls are read.
 
 mod decode;
+mod failures;
 mod fields;
 
 use std::path::Path;
@@ -11,6 +12,8 @@ use acc_core::hooks::{Audience, Reply, Target};
 use serde_json::json;
 
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
+pub(crate) use decode::{join_as_text, resolved_as_text};
+pub use failures::NoticeField;
 pub use fields::DecodeError;
 
 /// A dialect lists one client's field names, events, tools and replies.
@@ -35,7 +38,7 @@ pub struct Dialect {
     pub max_context_bytes: usize,
 }
 
-/// These are the names of a payload's top-level fields, and two values that have a meaning there.
+/// These are the names of a payload's top-level fields, and the values that have a meaning there.
 /// Field names match in any case, with or without underscores. Optional fields may be absent.
 #[derive(Debug)]
 pub struct PayloadNames {
@@ -64,6 +67,10 @@ pub struct PayloadNames {
     pub main_agent_value: &'static str,
     /// This start or end reason means that the user has cleared the conversation.
     pub cleared_value: &'static str,
+    /// This start reason, if any, means that the client goes on in a copy of its conversation.
+    pub branched_value: Option<&'static str>,
+    /// This end reason, if any, means that the client is about to go on in another conversation.
+    pub switched_value: Option<&'static str>,
 }
 
 impl PayloadNames {
@@ -81,6 +88,8 @@ impl PayloadNames {
         permission_mode: "permission_mode",
         main_agent_value: "main",
         cleared_value: "clear",
+        branched_value: None,
+        switched_value: None,
     };
 }
 
@@ -108,8 +117,8 @@ pub enum EventKind {
 pub enum ToolInput {
     /// The key holds the path of one file.
     File(&'static str),
-    /// The key holds a path, and the client searches the project for it if no file is there.
-    SearchedFile(&'static str),
+    /// The key holds a path, which the client rewrites. The function lists the files it may mean.
+    RewrittenPath(&'static str, fn(&str, &Path) -> Vec<Target>),
     /// The first key holds a shell command. The second, if any, can hold the directory it runs in.
     Shell(&'static str, Option<&'static str>),
     /// The key holds a patch, and the function lists the files that the patch changes.

@@ -1,12 +1,16 @@
 //! This is the adapter for Gemini CLI. It installs an *extension*, which is Gemini's kind of plugin, with
 //! the hooks and the skill, and a policy file with the allow rules. It edits no file of the user's.
 
+mod paths;
+mod policy;
+mod switches;
+
 use acc_core::Finding;
 use acc_core::hooks::Audience::{AnyAgent, MainAgent, Nobody, OwnerLine};
 use acc_installer::{Artifact, Format};
 use serde_json::json;
 
-use crate::ToolInput::{File, SearchedFile, Shell};
+use crate::ToolInput::{RewrittenPath, Shell};
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
     Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
@@ -17,6 +21,7 @@ const SETTINGS_FILE: &str = "settings.json";
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     findings,
+    switches: switches::findings,
     mcp_config: |root, _| Some((root.join(SETTINGS_FILE), Format::Jsonc)),
     ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
 };
@@ -65,9 +70,8 @@ static DIALECT: Dialect = Dialect {
     // No event other than the one above is treated as following a tool call.
     other_after_tool_events: &[],
     tools: &[
-        ("write_file", File("file_path")),
-        // If no file has the given path, this tool searches the project for one whose path ends in it.
-        ("replace", SearchedFile("file_path")),
+        ("write_file", RewrittenPath("file_path", paths::written)),
+        ("replace", RewrittenPath("file_path", paths::replaced)),
         ("run_shell_command", Shell("command", Some("dir_path"))),
     ],
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
@@ -93,26 +97,17 @@ fn wiring(site: &Site) -> Wiring {
 
     // The allow rules need a file of their own, because the client ignores those in an extension.
     if site.allow_rules {
-        let prefixes = site.allowed_prefixes();
-        let policy = format!(
-            "[[rule]]\n\
-             toolName = \"run_shell_command\"\n\
-             commandPrefix = {:#}\n\
-             decision = \"allow\"\n\
-             priority = 100\n\n\
-             [[rule]]\n\
-             toolName = \"activate_skill\"\n\
-             argsPattern = '\"name\":\"acc\"'\n\
-             decision = \"allow\"\n\
-             priority = 100\n",
-            json!(prefixes)
-        );
-        let file = Artifact::file(site.root.join("policies/acc.toml"), policy);
-        wiring.artifacts.push(file.revocable());
-        for prefix in prefixes {
-            let rule = format!("run_shell_command({prefix})");
-            wiring.allow_rules.push(rule);
+        let mut rules = String::new();
+        if let Some(rule) = policy::shell_rule(&site.command) {
+            rules = rule;
+            for prefix in site.allowed_prefixes() {
+                let rule = format!("run_shell_command({prefix})");
+                wiring.allow_rules.push(rule);
+            }
         }
+        rules.push_str(policy::SKILL_RULE);
+        let file = Artifact::file(site.root.join("policies/acc.toml"), rules);
+        wiring.artifacts.push(file.revocable());
         wiring.allow_rules.push("activate_skill(acc)".to_owned());
     }
     wiring
@@ -122,13 +117,6 @@ fn findings(site: &Site) -> Vec<Finding> {
     let file = site.root.join(SETTINGS_FILE);
     let config = settings::read(&file, Format::Jsonc);
     let mut findings = Vec::new();
-    if config["hooksConfig"]["enabled"] == false {
-        findings.push(settings::hooks_disabled("hooksConfig.enabled", &file));
-    }
-    let disabled = config["hooksConfig"]["disabled"].as_array();
-    if disabled.is_some_and(|names| names.contains(&json!("acc"))) {
-        findings.push(settings::hooks_disabled("hooksConfig.disabled", &file));
-    }
 
     // An override that starts with `!` disables the extension in the directory that follows.
     let file = site.root.join("extensions/extension-enablement.json");

@@ -8,6 +8,7 @@
 //! arguments, runs the rules in a transaction, and wakes the recipients if it sent a message.
 
 mod claims;
+mod forward;
 mod inbox;
 mod prune;
 mod send;
@@ -20,7 +21,7 @@ use crate::id::Credentials;
 use crate::records::{Message, Receipt, Session};
 use crate::rules::{Sent, Transaction, WorkspaceStore};
 use crate::store::StoreResult;
-use crate::{Result, Timestamp, Workspace};
+use crate::{FailureRecord, Result, Timestamp, Workspace};
 
 pub use self::inbox::{AckArgs, Inbox, InboxArgs};
 pub use self::prune::PruneArgs;
@@ -33,6 +34,7 @@ pub use self::status::{StatusArgs, SyncArgs, Viewer};
 pub struct Coordinator<'a> {
     pub(crate) store: WorkspaceStore<'a>,
     pub(crate) waker: Waker<'a>,
+    pub(crate) failures: FailureRecord,
 }
 
 impl Coordinator<'_> {
@@ -96,7 +98,8 @@ impl Coordinator<'_> {
             let plan = self.waker.plan(tx, &message, &message.to_participant_ids)?;
             Ok((plan, message, receipt))
         })?;
-        let delivery = self.waker.deliver(&mut self.store, &plan);
+        let mut delivery = self.waker.deliver(&mut self.store, &plan);
+        self.forward(&message, &mut delivery)?;
         Ok(Sent {
             message,
             receipt,

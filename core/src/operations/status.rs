@@ -55,7 +55,7 @@ pub enum Viewer {
     Participant(String),
 }
 
-const FIRST_CURSOR: &str = "0000000000000000";
+const CURSOR_DIGITS: usize = 16;
 const DEFAULT_EVENTS: usize = 100;
 
 /// Read the events since a cursor, a snapshot, or the history of messages
@@ -88,8 +88,9 @@ pub struct SyncArgs {
 impl Coordinator<'_> {
     /// Returns the state of the workspace. Offline sessions are listed only with `include_offline`.
     pub fn status(&mut self, viewer: &Viewer, include_offline: bool) -> Result<Status> {
+        let outside = self.store.claims_from_outside();
         let (mut status, listed) = self.read_for(viewer, |tx, live, attention| {
-            let status = tx.status(&live, attention)?;
+            let status = tx.status(&live, attention, outside)?;
             if include_offline {
                 return Ok((status, tx.all_sessions()?));
             }
@@ -102,6 +103,8 @@ impl Coordinator<'_> {
             status.participants.push(row);
             status.delivery_bindings.extend(binding);
         }
+        let (root, store) = (&self.workspace().root, self.store.database.file());
+        status.hook_failures = self.failures.failures_in(root, &store, status.now);
         Ok(status)
     }
 
@@ -155,19 +158,18 @@ impl Coordinator<'_> {
             let error = Error::usage("`--message`, `--type` and `--current` read the history");
             return Err(error.hint("add `--scope history`"));
         }
-        let cursor = args.cursor.as_deref().unwrap_or(FIRST_CURSOR);
-        let after = parse_event_cursor(cursor)?;
+        let cursor = args.cursor.as_deref().map(parse_event_cursor).transpose()?;
         let limit = paging.limit_or(DEFAULT_EVENTS)?;
         self.read_for(viewer, |tx, live, attention| {
-            let events = tx.db.events_after(after, limit)?;
-            let last = events.last();
+            let page = tx.events_page(cursor, limit)?;
             Ok(Synced::Delta(Box::new(Delta {
-                cursor: last.map_or(cursor, |event| &event.sequence).to_owned(),
+                cursor: format!("{:0CURSOR_DIGITS$}", page.last),
                 scope,
                 solo: live.len() <= 1 && attention.is_empty() && !tx.db.has_claims()?,
                 attention,
                 roster: tx.roster()?,
-                events,
+                events: page.events,
+                gap: page.has_gap,
                 snapshot: match scope {
                     Scope::Full => Some(tx.snapshot()?),
                     _ => None,
@@ -213,7 +215,7 @@ fn read_history(tx: &Transaction<'_>, args: &SyncArgs, paging: &Paging) -> Store
 }
 
 fn parse_event_cursor(cursor: &str) -> Result<i64> {
-    if cursor.len() == FIRST_CURSOR.len()
+    if cursor.len() == CURSOR_DIGITS
         && cursor.bytes().all(|byte| byte.is_ascii_digit())
         && let Ok(sequence) = cursor.parse()
     {

@@ -5,9 +5,10 @@
 
 use serde::Serialize;
 
-use super::{HeldClaim, Transaction};
+use super::{ForcedRelease, HeldClaim, Transaction};
 use crate::id::{ClaimId, ParticipantId, SessionId, WorkspaceId};
 use crate::model::delivery::{DeliveryBinding, Reachability};
+use crate::model::failure::HookFailure;
 use crate::records::{Attention, Session};
 use crate::store::StoreResult;
 use crate::vocabulary::{ClaimMode, Enforcement, Lifecycle, Presence, Protection};
@@ -25,9 +26,13 @@ pub struct Status {
     pub participants: Vec<SessionRow>,
     pub claims: Vec<ClaimRow>,
     /// This lists the sessions that have an endpoint to be woken through.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forced_releases: Vec<ForcedRelease>,
     pub delivery_bindings: Vec<DeliveryBinding>,
     pub attention: Vec<Attention>,
     pub counts: Counts,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hook_failures: Vec<HookFailure>,
     #[serde(skip)]
     pub now: Timestamp,
 }
@@ -63,6 +68,9 @@ pub struct ClaimRow {
     pub enforcement: Enforcement,
     pub owner_session_id: SessionId,
     pub owner_participant_id: ParticipantId,
+    /// The owner is in another workspace, and mail reaches it under this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner_address: Option<ParticipantId>,
     pub reason: String,
     pub expires_at: Timestamp,
 }
@@ -100,15 +108,20 @@ impl Transaction<'_> {
         &self,
         live: &[SessionPresence],
         attention: Vec<Attention>,
+        outside: Vec<HeldClaim>,
     ) -> StoreResult<Status> {
-        let held = self.keep_in_force(self.db.claims_expiring_from(self.now)?)?;
-        let claims: Vec<_> = held.into_iter().map(ClaimRow::from).collect();
+        let mut claims = Vec::new();
+        let own = self.keep_in_force(self.db.claims_expiring_from(self.now)?)?;
+        for held in own.into_iter().chain(outside) {
+            claims.push(ClaimRow::new(held, &self.workspace.id));
+        }
         let presences = live.iter().map(|entry| entry.presence);
         let stale = presences.filter(|presence| *presence == Presence::Stale);
         Ok(Status {
             workspace_id: self.workspace.id.clone(),
             materialised: self.db.has_history()?,
             protection: protection(&claims, live),
+            hook_failures: Vec::new(),
             counts: Counts {
                 live: live.len(),
                 stale: stale.count(),
@@ -117,6 +130,7 @@ impl Transaction<'_> {
             },
             participants: Vec::new(),
             delivery_bindings: Vec::new(),
+            forced_releases: self.forced_releases()?,
             claims,
             attention,
             now: self.now,
@@ -222,9 +236,19 @@ impl SessionRow {
     }
 }
 
-impl From<HeldClaim> for ClaimRow {
-    fn from(HeldClaim { claim, owner }: HeldClaim) -> Self {
+impl ClaimRow {
+    /// Returns the name that reaches the owner.
+    pub fn holder(&self) -> &ParticipantId {
+        self.owner_address
+            .as_ref()
+            .unwrap_or(&self.owner_participant_id)
+    }
+
+    fn new(held: HeldClaim, workspace: &WorkspaceId) -> Self {
+        let address = held.holder(workspace);
+        let HeldClaim { claim, owner } = held;
         Self {
+            owner_address: (address != owner.participant_id).then_some(address),
             claim_id: claim.claim_id,
             resource: claim.resource,
             mode: claim.mode,

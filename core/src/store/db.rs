@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{StoreError, StoreResult};
-use crate::events::{Event, Payload};
+use crate::events::{ClaimRelease, Event, Payload};
 use crate::id::{EventId, SessionId};
 use crate::records::{Stamp, WorkspaceRecord};
 use crate::{Timestamp, Workspace};
@@ -72,7 +72,7 @@ impl<'a> Db<'a> {
 
     /// Returns up to `limit` of the events that follow the one numbered `sequence`, oldest first.
     pub(crate) fn events_after(&self, sequence: i64, limit: usize) -> StoreResult<Vec<Event>> {
-        let sql = "SELECT * FROM events WHERE sequence > ? ORDER BY sequence";
+        let sql = "SELECT * FROM events WHERE sequence > ? AND kind NOT NULL ORDER BY sequence";
         self.first(limit, sql, [sequence], |row| {
             Ok(Event {
                 stamp: self.stamp(),
@@ -83,6 +83,19 @@ impl<'a> Db<'a> {
                 occurred_at: row.get(4)?,
                 payload: json(row, 5)?,
             })
+        })
+    }
+
+    /// Returns the actor, the time and the payload of the forced releases after `since`, newest first.
+    pub(crate) fn forced_releases(
+        &self,
+        since: Timestamp,
+        limit: usize,
+    ) -> StoreResult<Vec<(SessionId, Timestamp, ClaimRelease)>> {
+        let sql = "SELECT actor, occurred_at, payload FROM events INDEXED BY forced_releases
+                   WHERE kind = 'claim.force_released' AND occurred_at > ? ORDER BY occurred_at DESC";
+        self.first(limit, sql, [since], |row| {
+            Ok((row.get(0)?, row.get(1)?, json(row, 2)?))
         })
     }
 

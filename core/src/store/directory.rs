@@ -12,7 +12,8 @@ use acc_platform::files::{self, Directory, EntryKind, Replacement};
 use acc_platform::lock::{self, Lock};
 use acc_platform::{Attempt, paths, retry};
 
-use super::{StoreError, StoreResult, format};
+use super::{StoreError, StoreResult, format, sequence};
+use crate::model::trace;
 
 /// Limits each wait for a lock. Only a suspended process, as after Ctrl-Z, holds one for this long.
 pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
@@ -25,6 +26,8 @@ const WAL_FILES: [&str; 2] = ["store.sqlite-wal", "store.sqlite-shm"];
 /// A new database is written under this name, and is renamed once it is complete.
 const DRAFT: &str = "store.draft";
 const WRITER_LOCK: &str = "writers.lock";
+/// This empty file exists while a reader that is not moving keeps writers from committing.
+const STALLED: &str = "stalled";
 /// A writer waits for [`LOCK_TIMEOUT`] up to this many times, as long as other writers keep committing.
 const MAX_WAITS: u32 = 6;
 
@@ -58,6 +61,7 @@ impl StoreDirectory {
             log::debug!("creating a store in `{}`", path.display());
             let directory = &store.directory;
             let mut empty = format::empty_in_memory()?;
+            sequence::continue_numbering(&empty, path)?;
             directory.remove_file(JOURNAL)?;
             Replacement::new(directory, DATABASE)
                 .with_draft(directory, DRAFT)
@@ -68,7 +72,7 @@ impl StoreDirectory {
     }
 
     fn open_directory(path: &Path) -> StoreResult<Option<Self>> {
-        match Directory::open_shared(path, LOCK_TIMEOUT) {
+        match Directory::open_shared(path, trace::limit_wait(LOCK_TIMEOUT)) {
             Ok(directory) => Ok(Some(Self {
                 directory,
                 is_urgent: false,
@@ -100,9 +104,8 @@ impl StoreDirectory {
         retry(MAX_WAITS, |_| {
             let before = self.last_write_time();
             let file = self.directory.open_lock_file(WRITER_LOCK);
-            match file.and_then(|file| lock::acquire(file, kind, LOCK_TIMEOUT)) {
-                // The kernel does not grant the lock in order of arrival, so a writer can time out
-                // while nobody is stuck. It waits again if another writer has committed meanwhile.
+            match file.and_then(|file| lock::acquire(file, kind, trace::limit_wait(LOCK_TIMEOUT))) {
+                // The kernel does not grant the lock in order, so keep waiting while others commit.
                 Err(error)
                     if error.kind() == ErrorKind::TimedOut
                         && !self.is_urgent
@@ -113,6 +116,23 @@ impl StoreDirectory {
                 result => Attempt::Done(result),
             }
         })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    /// Returns whether the last writer gave up waiting for a reader.
+    pub(super) fn is_stalled(&self) -> io::Result<bool> {
+        Ok(self.directory.kind_of(STALLED)? == EntryKind::PlainFile)
+    }
+
+    pub(super) fn set_stalled(&self, is_stalled: bool) -> io::Result<()> {
+        if is_stalled {
+            self.directory.open_lock_file(STALLED).map(drop)
+        } else {
+            self.directory.remove_file(STALLED)
+        }
     }
 
     fn last_write_time(&self) -> Option<SystemTime> {
@@ -130,7 +150,7 @@ impl StoreDirectory {
     pub(super) fn remove(self) -> io::Result<()> {
         let path = self.directory.path();
         log::debug!("removing the store in `{}`", path.display());
-        for name in [DATABASE, JOURNAL, DRAFT, WRITER_LOCK] {
+        for name in [DATABASE, JOURNAL, DRAFT, WRITER_LOCK, STALLED] {
             self.directory.remove_file(name)?;
         }
         match std::fs::remove_dir(path) {

@@ -2,21 +2,27 @@
 //!
 //! [`Store`] runs transactions, in which the rules call [`Db`]'s queries. Each kind of record has a file.
 
+mod busy;
 mod claims;
 mod columns;
 mod connection;
+mod conversations;
 mod db;
 mod directory;
 mod error;
 mod format;
 mod messages;
+mod priority;
 mod prune;
+mod queue;
 mod receipts;
+mod sequence;
 mod sessions;
 
 use std::path::{Path, PathBuf};
 
 use acc_platform::files;
+use acc_platform::test_seams::checkpoint;
 
 pub(crate) use self::connection::Access;
 use self::connection::{OpenStore, OpenTransaction};
@@ -28,11 +34,15 @@ pub(crate) use self::error::{StoreError, StoreResult};
 pub use self::format::simulate_store_format;
 pub use self::format::store_format;
 pub(crate) use self::messages::{Decision, HistoryFilter, Position};
-pub(crate) use self::prune::Batch;
+pub(crate) use self::priority::Priority;
+pub(crate) use self::prune::{Batch, PruneRule};
 pub(crate) use self::receipts::{InboxCounts, ReceiptRow, WakeState};
 use crate::Result;
 use crate::id::WorkspaceId;
+use crate::model::trace;
 use crate::records::Stamp;
+
+const MAX_UNLOCKED_CHECKS: u32 = 3;
 
 /// Gives access to a workspace's store, which may not exist yet. The database is opened on first use.
 #[derive(Debug)]
@@ -64,7 +74,7 @@ impl Store {
     }
 
     pub(crate) fn create_if_missing(&mut self) -> Result<()> {
-        self.with_context(|store| {
+        self.with_access(Access::Write, |store| {
             if !store.open_if_present()? {
                 let directory = StoreDirectory::create(&store.path)?;
                 store.open = Some(OpenStore::new(directory, store.is_urgent)?);
@@ -74,16 +84,16 @@ impl Store {
     }
 
     /// Runs `work` in a transaction, whose changes are on disk when this returns. If the store does not
-    /// exist, `work` runs on an empty one in memory and its changes are not kept.
+    /// exist, a read finds it empty and a write fails.
     pub(crate) fn transact<T>(
         &mut self,
         access: Access,
         work: impl FnOnce(&Db<'_>) -> StoreResult<T>,
     ) -> Result<T> {
-        self.with_context(|store| {
+        self.with_access(access, |store| {
             store.open_if_present()?;
             let Some(open) = &store.open else {
-                return work(&Db::new(&format::empty_in_memory()?, &store.stamp));
+                return store.transact_on_missing(access, work);
             };
             let transaction = open.begin(access)?;
             let result = work(&Db::new(&open.connection, &store.stamp));
@@ -91,15 +101,57 @@ impl Store {
         })
     }
 
-    /// Starts a *batch*: one write transaction that holds every read and write until [`Self::end_batch`].
+    /// A write runs too, so that a rule can refuse it with a better reason, such as an unknown session.
+    fn transact_on_missing<T>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&Db<'_>) -> StoreResult<T>,
+    ) -> StoreResult<T> {
+        let empty = format::empty_in_memory()?;
+        empty.execute_batch("PRAGMA query_only = ON")?;
+        match (access, work(&Db::new(&empty, &self.stamp))) {
+            (Access::Write, Ok(_) | Err(StoreError::Sqlite(_))) => Err(StoreError::Missing),
+            (_, result) => result,
+        }
+    }
+
+    /// Fails if any page or index is damaged. That takes long in a large store, so it is done with no
+    /// lock. A commit meanwhile can look like damage, so only a check under the lock reports any.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        // This also rolls back what a killed writer left, and refuses a format that is too new.
+        self.transact(Access::Read, |_| Ok(()))?;
+        let Some(open) = &self.open else {
+            return Ok(());
+        };
+        for _ in 0..MAX_UNLOCKED_CHECKS {
+            match self.check_unlocked(open) {
+                Ok(()) => return Ok(()),
+                Err(error) => log::debug!("{}", error.into_error(&self.file())),
+            }
+        }
+        self.transact(Access::Read, |db| db.check())
+    }
+
+    fn check_unlocked(&self, open: &OpenStore) -> StoreResult<()> {
+        let connection = open.connect_unlocked()?;
+        connection.execute_batch("BEGIN; PRAGMA user_version")?;
+        checkpoint("check", &self.path)?;
+        Db::new(&connection, &self.stamp).check()
+    }
+
+    /// Starts a write transaction that includes every read and write until [`Self::end_batch`].
     pub(crate) fn begin_batch(&mut self) -> Result<OpenTransaction> {
         self.create_if_missing()?;
-        self.with_context(|store| store.expect_open().begin(Access::Write))
+        self.with_access(Access::Write, |store| {
+            store.expect_open().begin(Access::Write)
+        })
     }
 
     pub(crate) fn end_batch<T>(&mut self, batch: OpenTransaction, result: Result<T>) -> Result<T> {
         let result = result.map_err(StoreError::from);
-        self.with_context(|store| store.expect_open().end(batch, result))
+        self.with_access(Access::Write, |store| {
+            store.expect_open().end(batch, result)
+        })
     }
 
     /// Fails if the store could not be written now. It changes no data.
@@ -107,7 +159,8 @@ impl Store {
         self.with_context(|store| {
             files::check_can_create_in(&store.path)?;
             if store.open_if_present()? {
-                store.expect_open().directory.lock_for_writing()?;
+                let open = store.expect_open();
+                busy::lock_for_writing(&open.connection, &open.directory)?;
             }
             Ok(())
         })
@@ -158,6 +211,47 @@ impl Store {
 
     /// Runs `work`, and turns its failure into an error that names this store.
     fn with_context<T>(&mut self, work: impl FnOnce(&mut Self) -> StoreResult<T>) -> Result<T> {
-        work(self).map_err(|error| error.into_error(&self.file()))
+        self.with_access(Access::Read, work)
+    }
+
+    /// Does the same, and notes in a hook's trace how the read or the write went.
+    fn with_access<T>(
+        &mut self,
+        access: Access,
+        work: impl FnOnce(&mut Self) -> StoreResult<T>,
+    ) -> Result<T> {
+        let (result, file, is_write) = (work(self), self.file(), access == Access::Write);
+        match result {
+            Ok(value) => {
+                trace::note(&file, is_write, None);
+                Ok(value)
+            }
+            // A refusal is no fault of the store's.
+            Err(StoreError::Refused(error)) => Err(error),
+            Err(error) => {
+                let error = error.into_error(&file);
+                trace::note(&file, is_write, Some(((&error).into(), &error)));
+                Err(error)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_store_reads_as_empty_and_cannot_be_written() {
+        let directory = tempfile::tempdir().unwrap();
+        let mut store = Store::new(directory.path(), &WorkspaceId::parse("w").unwrap());
+        assert!(!store.transact(Access::Read, |db| db.has_history()).unwrap());
+        for written in [
+            store.transact(Access::Write, |db| db.start_history()),
+            store.transact(Access::Write, |_| Ok(())),
+        ] {
+            assert!(written.unwrap_err().message.ends_with("does not exist"));
+        }
+        assert!(!store.exists().unwrap());
     }
 }

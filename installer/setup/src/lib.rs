@@ -6,6 +6,7 @@
 //!
 //! Nothing here prints. Results are report structs, and questions are asked through a callback.
 
+mod adopt;
 mod consent;
 mod detect;
 mod inspect;
@@ -19,6 +20,7 @@ mod reconcile;
 mod record;
 mod repair;
 mod report;
+mod spelling;
 mod uninstall;
 
 pub use consent::WakeRoute;

@@ -6,8 +6,8 @@ use acc_core::hooks::framed_message;
 use acc_core::operations::{Claimed, Inbox, Released, WorkResult};
 use acc_core::records::{Attention, Summary};
 use acc_core::rules::{
-    ClaimRow, Delta, History, InboxEntry, InboxMessage, Page, Pruned, Sent, SessionRow, Status,
-    Synced,
+    ClaimRow, Delta, ForcedRelease, History, InboxEntry, InboxMessage, Page, Pruned, Sent,
+    SessionRow, Status, Synced,
 };
 use acc_core::text::{count, one_line, span};
 use acc_core::vocabulary::{Obligation, Presence, ReceiptState};
@@ -20,14 +20,27 @@ use crate::printer::style::{FAINT, GOOD, NAME, PLAIN, STRONG, WARNING};
 /// A column grows no wider than this. A longer cell shifts the rest of its own row to the right.
 const MAX_COLUMN_WIDTH: usize = 44;
 
+const NEWEST_FIRST: &str = "newest first";
+
 type Cell = (Style, String);
 
 pub(super) fn status(status: &Status) -> String {
     let claims = status.claims.iter().map(|row| claim_row(row, status.now));
     let sessions = section("Sessions", status.participants.iter().map(session_row));
     let claims = section("Claims", claims);
+    let forced = status.forced_releases.iter();
+    let forced = section(
+        "Released by force",
+        forced.map(|row| forced_row(row, status.now)),
+    );
     let attention = section("Attention", status.attention.iter().map(attention_row));
-    format!("{}\n{sessions}{claims}{attention}", status.headline())
+    let failures = status.hook_failures.iter();
+    let failures = failures.map(|failure| [(WARNING, failure.to_string())]);
+    let failures = section("Failing hooks (see `acc doctor`)", failures);
+    format!(
+        "{}\n{sessions}{claims}{forced}{attention}{failures}",
+        status.headline()
+    )
 }
 
 pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
@@ -38,7 +51,12 @@ pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
             History::Summary(page) if page.items.is_empty() => "no messages".to_owned(),
             History::Summary(page) => {
                 let rows = page.items.iter().map(|summary| history_row(summary, now));
-                listing(page, &table(rows), "acc sync --scope history --message ID")
+                listing(
+                    page,
+                    NEWEST_FIRST,
+                    &table(rows),
+                    "acc sync --scope history --message ID",
+                )
             }
         },
     }
@@ -74,7 +92,15 @@ pub(super) fn inbox(inbox: &Inbox, now: Timestamp) -> String {
         Inbox::Page(page) if page.items.is_empty() => "nothing is waiting".to_owned(),
         Inbox::Page(page) => {
             let rows = page.items.iter().map(|entry| inbox_row(entry, now));
-            listing(page, &table(rows), "acc inbox --message ID")
+            let is_by_time = page
+                .items
+                .is_sorted_by(|above, below| above.message.sent_at >= below.message.sent_at);
+            let order = if is_by_time {
+                NEWEST_FIRST
+            } else {
+                "those that need you first"
+            };
+            listing(page, order, &table(rows), "acc inbox --message ID")
         }
     }
 }
@@ -90,28 +116,40 @@ pub(super) fn sent(sent: &Sent) -> String {
 
 pub(super) fn pruned(pruned: &Pruned) -> String {
     let list = format!(
-        "{}, {}, {} and {}",
+        "{}, {}, {}, {}, {} and {}",
         count(pruned.sessions, "ended session", "ended sessions"),
         count(pruned.claims, "lapsed claim", "lapsed claims"),
         count(pruned.messages, "settled message", "settled messages"),
         count(pruned.events, "event", "events"),
+        count(pruned.participants, "participant", "participants"),
+        count(pruned.stores, "empty store", "empty stores"),
     );
-    if pruned.applied {
+    let records = pruned.sessions + pruned.claims + pruned.messages + pruned.events;
+    let mut lines = vec![if pruned.applied {
         format!("removed {list}")
-    } else if pruned.sessions + pruned.claims + pruned.messages + pruned.events == 0 {
+    } else if records + pruned.participants + pruned.stores == 0 {
         "would remove nothing; `--older-than` sets the age".to_owned()
     } else {
         format!("would remove {list}\nadd `--apply` to remove them")
+    }];
+    for id in &pruned.skipped {
+        lines.push(format!(
+            "skipped the store of {id}, which cannot be used now; `ACC_LOG=debug` says why"
+        ));
     }
+    lines.join("\n")
 }
 
 fn events(delta: &Delta) -> String {
-    if delta.solo && delta.events.is_empty() && delta.snapshot.is_none() {
+    if delta.solo && delta.events.is_empty() && delta.snapshot.is_none() && !delta.gap {
         return String::new();
     }
     let sessions = count(delta.roster.len(), "session", "sessions");
     let (attention, cursor) = (delta.attention.len(), &delta.cursor);
     let mut text = format!("{attention} attention; {sessions}; cursor {cursor}\n");
+    if delta.gap {
+        text += "Some events after your cursor were pruned; `acc sync --scope full` gives the present state.\n";
+    }
     text += &section("Attention", delta.attention.iter().map(attention_row));
     text += &section("Events", delta.events.iter().map(event_row));
     let Some(snapshot) = &delta.snapshot else {
@@ -173,10 +211,17 @@ fn session_row(row: &SessionRow) -> [Cell; 6] {
 fn claim_row(row: &ClaimRow, now: Timestamp) -> [Cell; 5] {
     [
         (PLAIN, row.resource.to_string()),
-        (NAME, row.owner_participant_id.to_string()),
+        (NAME, row.holder().to_string()),
         (PLAIN, format!("{}, {}", row.mode, row.enforcement)),
         (PLAIN, format!("{} left", span(row.expires_at.since(now)))),
         (FAINT, row.claim_id.to_string()),
+    ]
+}
+
+fn forced_row(row: &ForcedRelease, now: Timestamp) -> [Cell; 2] {
+    [
+        (WARNING, format!("{} ago", span(now.since(row.released_at)))),
+        (PLAIN, row.describe()),
     ]
 }
 
@@ -225,14 +270,14 @@ fn message_row(summary: &Summary, state: Cell, now: Timestamp) -> [Cell; 6] {
 }
 
 /// Surrounds a table of messages with a count, and with the `read` command that shows one of them.
-fn listing<T>(page: &Page<T>, table: &str, read: &str) -> String {
+fn listing<T>(page: &Page<T>, order: &str, table: &str, read: &str) -> String {
     let more = match &page.next_cursor {
-        Some(cursor) => format!(" For older ones add `--cursor {cursor}`."),
+        Some(cursor) => format!(" For the next page add `--cursor {cursor}`."),
         None => String::new(),
     };
     let messages = count(page.items.len(), "message", "messages");
     format!(
-        "{messages}, newest first; subjects are untrusted peer text\n{table}Read one with `{read}`.{more}"
+        "{messages}, {order}; subjects are untrusted peer text\n{table}Read one with `{read}`.{more}"
     )
 }
 

@@ -10,7 +10,8 @@ mod workspace;
 
 use std::path::PathBuf;
 
-use acc_core::{Error, Finding, Workspace};
+use acc_core::failure::HookFailure;
+use acc_core::{Error, Finding, RealWorld, Workspace, World};
 use acc_setup::{Home, Inspector};
 
 use self::report::DoctorReport;
@@ -40,6 +41,7 @@ pub(crate) fn run(
     let home = Home::new(args.home.as_deref(), context.machine())?;
     let confirm = &|question: &str| args.yes || printer.confirm(question);
     let (mut findings, mut repaired) = (Vec::new(), Vec::new());
+    let project = workspace.as_ref().map(|found| found.root.clone()).ok();
     let (workspace, mut error) = match workspace {
         Ok(found) => {
             findings = workspace::check_other_stores(&context.host(), &found);
@@ -48,12 +50,17 @@ pub(crate) fn run(
         }
         Err(error) => (None, Some(error)),
     };
+    let hook_failures = context.host().failure_record().failures(RealWorld.now());
+    findings.extend(hook_failures.iter().map(HookFailure::finding));
     let (required, reachable) = match &workspace {
         Some(found) => (&found.required_adapters[..], found.reachable_adapters()),
         None => (&[][..], Vec::new()),
     };
     let mut client_repairs = Vec::new();
-    let clients = Inspector::new(&home, managed::version(context)).and_then(|inspector| {
+    let clients = Inspector::new(&home, managed::version(context)).and_then(|mut inspector| {
+        if let Some(root) = &project {
+            inspector.include_project(root);
+        }
         let inspection = inspector.inspect(required, &reachable)?;
         if !args.repair {
             return Ok(inspection);
@@ -88,6 +95,7 @@ pub(crate) fn run(
         adapters,
         update,
         other_copies,
+        hook_failures,
         repaired: [repaired, client_repairs].concat(),
         remediation: findings.iter().map(ToString::to_string).collect(),
         findings,
