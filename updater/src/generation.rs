@@ -13,7 +13,7 @@ use crate::disk::FORMAT;
 use crate::{Build, Result};
 
 /// Names the record, which is the only file in a generation that did not come with the release.
-pub(crate) const RECORD: &str = ".generation.json";
+pub(crate) const CONTENTS_FILE: &str = ".generation.json";
 
 /// Maps the relative path of each file to its SHA-256, in hex.
 pub(crate) type Hashes = BTreeMap<String, String>;
@@ -57,7 +57,7 @@ impl Generation {
     }
 
     pub(crate) fn open(directory: &Path) -> Result<Self> {
-        let path = directory.join(RECORD);
+        let path = directory.join(CONTENTS_FILE);
         let contents = FORMAT.decode(&path, &fs_err::read(&path)?)?;
         Ok(Self::new(directory.to_owned(), contents))
     }

@@ -31,7 +31,7 @@ mod stage;
 mod step;
 mod updater;
 
-pub use commands::{Install, Installation, Status};
+pub use commands::{Install, InstallDecision, Status};
 pub(crate) use error::Result;
 pub use error::{Damage, Error, Rejection};
 pub use program::{

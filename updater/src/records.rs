@@ -184,7 +184,7 @@ impl Updater<'_> {
 
     /// Returns the package that updates come from, and the registry that its publisher named, which a
     /// foreign package lacks. Returns `None` for a build from source, and if nothing is installed.
-    pub(crate) fn followed_package(&self) -> Result<Option<(String, Option<String>)>> {
+    pub(crate) fn update_package(&self) -> Result<Option<(String, Option<String>)>> {
         if let Package::Foreign { name, .. } = self.program.package() {
             return Ok(Some((name.to_owned(), None)));
         }

@@ -27,18 +27,20 @@ pub struct Step {
     pub(crate) directory: PathBuf,
 }
 
-/// Lists the steps. Their names, in lower case, are the `<kind>` of the command, and must never change.
+/// Lists the steps. Their spellings in lower case are the `<kind>` of the command, and must never change.
 #[derive(Debug, Clone, Copy, strum::AsRefStr, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum StepKind {
     /// The program reports its [`Build`].
     Describe,
     /// The program runs its health check, in a throwaway root.
-    Prove,
+    #[strum(serialize = "prove")]
+    HealthCheck,
     /// The program makes itself the active generation. It inherits the updater's lock as standard input.
     Activate,
     /// The program finishes an interrupted activation or updates itself, in the background.
-    Work,
+    #[strum(serialize = "work")]
+    Update,
     /// The program waits until the pending release has no holders, and then activates it.
     Wait,
 }

@@ -9,7 +9,7 @@ use acc_platform::files;
 
 use crate::disk::{self, Layout, UpdateLock};
 use crate::error::with_causes;
-use crate::generation::{Generation, RECORD, hash_file};
+use crate::generation::{CONTENTS_FILE, Generation, hash_file};
 use crate::{Damage, Error, Program, Result};
 
 /// Manages the installed versions of one program in one data home.
@@ -80,7 +80,7 @@ impl<'a> Updater<'a> {
     pub(crate) fn generation(&self, id: &GenerationId) -> Result<Generation, Damage> {
         let cause = match Generation::open(&self.layout.generation(id)) {
             Ok(generation) if generation.id == *id => return Ok(generation),
-            Ok(_) => format!("`{RECORD}` has changed"),
+            Ok(_) => format!("`{CONTENTS_FILE}` has changed"),
             Err(error) => with_causes(&error),
         };
         let id = id.clone();

@@ -113,7 +113,8 @@ fn findings(site: &Site) -> Vec<Finding> {
     };
     let mut findings = Vec::new();
     let inbound = config["crossSessionInbound"].as_str();
-    if site.is_live && site.channel.is_none() && inbound.is_some_and(|value| value != "accept") {
+    if site.allows_wakes && site.channel.is_none() && inbound.is_some_and(|value| value != "accept")
+    {
         let problem = format!(
             "`crossSessionInbound` in `{shown}` turns wakes away, so mail waits for the next turn"
         );

@@ -75,7 +75,7 @@ fn wiring(site: &Site) -> Wiring {
     }
     // The daemon keeps a thread for a minute after its terminal has left it, and would run a wake
     // there with nobody watching. A delay that the user has chosen is left alone.
-    if site.is_live && config.get(UNLOAD_DELAY).is_none_or(|delay| delay == 0) {
+    if site.allows_wakes && config.get(UNLOAD_DELAY).is_none_or(|delay| delay == 0) {
         entries.push(Entry::member(&[UNLOAD_DELAY], 0));
     }
     if !entries.is_empty() {

@@ -50,7 +50,7 @@ pub struct Site {
     /// This is true if the user lets models run [`ALLOWED_COMMANDS`] without being asked.
     pub allow_rules: bool,
     /// This is true if the user has agreed that messages may wake this client.
-    pub is_live: bool,
+    pub allows_wakes: bool,
     /// These paths are set only if the channel route is to be installed at this site.
     pub channel: Option<ChannelPaths>,
 }

@@ -14,7 +14,7 @@ pub(crate) fn site(root: &Path) -> Site {
         command: "/bin/acc".to_owned(),
         workspaces: "/data/workspaces".to_owned(),
         allow_rules: true,
-        is_live: false,
+        allows_wakes: false,
         channel: None,
     }
 }

@@ -67,7 +67,7 @@ impl Binding {
     pub(crate) fn key(&self) -> BindingKey {
         match self.copy {
             0 => self.conversation(),
-            copy => id::composed(format!("{}-{copy}", self.conversation())),
+            copy => id::from_valid_parts(format!("{}-{copy}", self.conversation())),
         }
     }
 
@@ -84,7 +84,7 @@ impl Binding {
 
 /// Returns a binding's *key*, which is the name of its file without the extension.
 pub(crate) fn key(adapter: &str, client_session: &str) -> BindingKey {
-    id::composed(format!("{adapter}-{}", id::fingerprint(client_session, 22)))
+    id::from_valid_parts(format!("{adapter}-{}", id::fingerprint(client_session, 22)))
 }
 
 /// A client session that may still be running. An update that changes the store format must wait for it.
@@ -101,7 +101,7 @@ pub struct BoundClient {
     pub pid: Option<u32>,
     /// This is true if the client's process is seen to be running. Otherwise nobody can tell, and the
     /// session stays listed until the client reports its end or `acc doctor --repair` removes it.
-    pub is_identified: bool,
+    pub is_seen_running: bool,
 }
 
 impl BoundClient {
@@ -116,7 +116,7 @@ impl BoundClient {
                 session: "unknown".to_owned(),
                 workspace: "unknown".to_owned(),
                 pid: None,
-                is_identified: false,
+                is_seen_running: false,
             });
         };
         let liveness = binding.liveness();
@@ -129,7 +129,7 @@ impl BoundClient {
             session: binding.credentials.session_id.to_string(),
             workspace: binding.workspace.to_string(),
             pid: binding.client.process.as_ref().map(|process| process.pid),
-            is_identified: liveness == Liveness::Alive,
+            is_seen_running: liveness == Liveness::Alive,
         })
     }
 }
@@ -162,7 +162,7 @@ impl Bindings {
         let mut count = 0;
         for (key, binding) in self.all()? {
             let client = BoundClient::describe(&key, binding.as_ref());
-            if client.is_some_and(|client| !client.is_identified) {
+            if client.is_some_and(|client| !client.is_seen_running) {
                 locked.remove(&key)?;
                 count += 1;
             }
@@ -404,7 +404,7 @@ impl Endpoint {
         }
     }
 
-    pub(super) fn is_trusted(&self, now: Timestamp) -> bool {
+    pub(super) fn has_answered_recently(&self, now: Timestamp) -> bool {
         let Self::Known { trusted_until, .. } = *self else {
             return false;
         };

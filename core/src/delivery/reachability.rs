@@ -47,7 +47,9 @@ impl Waker<'_> {
         binding: &Binding,
         deadline: Deadline,
     ) -> Option<PendingCall<WakeRefusal>> {
-        if binding.endpoint.address().is_err() || binding.endpoint.is_trusted(self.world.now()) {
+        if binding.endpoint.address().is_err()
+            || binding.endpoint.has_answered_recently(self.world.now())
+        {
             return None;
         }
         let transport = self.enabled_transport(binding)?;

@@ -205,7 +205,7 @@ impl Waker<'_> {
     /// a while, which means only that `acc status` needs no handshake with it.
     fn update_trust(&self, binding: &Binding, has_answered: bool) -> Result<()> {
         let now = self.world.now();
-        if binding.endpoint.is_trusted(now) != has_answered
+        if binding.endpoint.has_answered_recently(now) != has_answered
             && let Ok(address) = binding.endpoint.address()
         {
             let endpoint = Endpoint::known(address, has_answered, now);

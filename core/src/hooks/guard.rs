@@ -16,7 +16,7 @@ use crate::{Host, Resource, Workspace, escape, id};
 
 /// Holds what the guard found out about one tool call. This has nothing to do with `acc doctor`'s findings.
 #[derive(Debug, Default)]
-pub(super) struct GuardFindings {
+pub(super) struct GuardVerdict {
     /// Why the tool must not run.
     pub(super) denial: Option<String>,
     /// The advisory claims of peers that the tool writes into, if the writer has no notice of them yet.
@@ -32,11 +32,11 @@ impl<'a> Host<'a> {
         &'a self,
         hook: &Hook,
         writer: Option<&mut BoundSession<'a>>,
-    ) -> GuardFindings {
+    ) -> GuardVerdict {
         let user_home = self.environment.absolute_path("HOME");
         let targets = targets_of(&hook.event, user_home.as_deref());
         if targets.is_empty() {
-            return GuardFindings::default();
+            return GuardVerdict::default();
         }
         let mut unbound;
         let (store, session) = if let Some(writer) = writer {
@@ -44,7 +44,7 @@ impl<'a> Host<'a> {
             (&mut writer.coordinator.store, Some(session))
         } else {
             let workspace = self.try_discover(&hook.cwd).unwrap_or_else(|| {
-                let id = id::composed("unknown".to_owned());
+                let id = id::from_valid_parts("unknown".to_owned());
                 Workspace::from_record(id, Source::Directory, hook.cwd.clone())
             });
             unbound = self.open(workspace).store;
@@ -63,7 +63,7 @@ fn check_paths(
     store: &mut WorkspaceStore<'_>,
     paths: &BTreeSet<RealPath>,
     writer: Option<&SessionId>,
-) -> GuardFindings {
+) -> GuardVerdict {
     let mut survey = store.survey();
     let all: Vec<_> = paths.iter().map(|path| survey.names(path)).collect();
     let mut claims = store.claims_of_neighbours(&all);
@@ -89,7 +89,7 @@ fn check_paths(
     }
 
     let (workspace, now) = (&store.workspace, store.world.now());
-    let mut findings = GuardFindings::default();
+    let mut findings = GuardVerdict::default();
     for claims in claims {
         let (own, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(|held| {
             Some(&held.owner.session_id) == writer && held.claim.stamp.workspace_id == workspace.id

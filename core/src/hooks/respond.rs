@@ -7,7 +7,7 @@
 //! `findings` in this file are what the guard found out about a tool call, not those of `acc doctor`.
 
 use super::context::{ContextLevel, Rendered};
-use super::guard::GuardFindings;
+use super::guard::GuardVerdict;
 use super::session::BoundSession;
 use super::{HookCall, HookEvent, Reply};
 use crate::Result;
@@ -22,7 +22,7 @@ const MAX_DEFERRED_WAKES: usize = 32;
 
 impl BoundSession<'_> {
     /// Answers the hook, and sends the wakes that the session could not send from its sandbox.
-    pub(super) fn respond(&mut self, call: &HookCall<'_>, findings: &GuardFindings) -> Result<()> {
+    pub(super) fn respond(&mut self, call: &HookCall<'_>, findings: &GuardVerdict) -> Result<()> {
         let (binding, store) = (&self.binding, &mut self.coordinator.store);
         // If the guard has denied the tool call, that was the hook's one reply, so it gives no context.
         let level = match findings.denial {
@@ -61,7 +61,7 @@ impl BoundSession<'_> {
     fn reply_and_record(
         &mut self,
         call: &HookCall<'_>,
-        findings: &GuardFindings,
+        findings: &GuardVerdict,
         context: &Rendered,
         is_heartbeat_due: bool,
     ) -> Result<()> {
@@ -99,7 +99,7 @@ fn record_hook(
     tx: &Transaction<'_>,
     binding: &Binding,
     context: &Rendered,
-    findings: &GuardFindings,
+    findings: &GuardVerdict,
 ) -> StoreResult<()> {
     let Some(session) = tx.find_open_session(&binding.credentials)? else {
         return Ok(());

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Supplies the time and randomness, so that a test can replace both.
 pub trait World {
+    /// Returns the current time.
     fn now(&self) -> Timestamp;
     /// Returns bytes that are random enough for a secret.
     fn random(&self) -> [u8; 16];

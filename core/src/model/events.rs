@@ -10,7 +10,7 @@ use strum::IntoStaticStr;
 
 use crate::id::{ClaimId, EventId, MessageId, ParticipantId, SessionId};
 use crate::model::delivery::WakeRefusal;
-use crate::records::Stamp;
+use crate::records::RecordHeader;
 use crate::vocabulary::{Authority, ClaimMode, IntentMode, IntentState};
 use crate::{Resource, Timestamp};
 
@@ -20,7 +20,7 @@ use crate::{Resource, Timestamp};
 pub struct Event {
     /// This adds the version of the JSON format and the workspace's id.
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     /// This is the event's position in the history, written with 16 digits.
     pub sequence: String,
     pub event_id: EventId,

@@ -107,11 +107,11 @@ impl ParticipantId {
 
 /// Returns a random id that starts with `kind`, such as `message_…`.
 pub(crate) fn generate<T: TryFrom<String, Error = Error>>(kind: &str, world: &dyn World) -> T {
-    composed(format!("{kind}_{}", URL_SAFE_NO_PAD.encode(world.random())))
+    from_valid_parts(format!("{kind}_{}", URL_SAFE_NO_PAD.encode(world.random())))
 }
 
 /// Converts text that the caller built from portable parts, and panics if it is not a valid id.
-pub(crate) fn composed<T: TryFrom<String, Error = Error>>(text: String) -> T {
+pub(crate) fn from_valid_parts<T: TryFrom<String, Error = Error>>(text: String) -> T {
     T::try_from(text).expect("the parts are portable")
 }
 

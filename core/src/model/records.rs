@@ -32,12 +32,12 @@ const UNKNOWN_PROCESS_TIMEOUT: Duration = Duration::from_mins(30);
 /// Holds the two fields that start every record in JSON: the format's version and the workspace's id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Stamp {
+pub struct RecordHeader {
     schema_version: u32,
     pub workspace_id: WorkspaceId,
 }
 
-impl Stamp {
+impl RecordHeader {
     pub(crate) fn new(workspace_id: WorkspaceId) -> Self {
         Self {
             schema_version: 3,
@@ -50,7 +50,7 @@ impl Stamp {
 #[serde(rename_all = "camelCase")]
 pub struct WorkspaceRecord {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub display_name: String,
     pub source: Source,
     pub roots: Vec<String>,
@@ -61,7 +61,7 @@ pub struct WorkspaceRecord {
 #[serde(rename_all = "camelCase")]
 pub struct Participant {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub participant_id: ParticipantId,
     pub display_name: ParticipantId,
     pub kind: &'static str,
@@ -73,7 +73,7 @@ pub struct Participant {
 #[serde(rename_all = "camelCase")]
 pub struct Session {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub session_id: SessionId,
     pub participant_id: ParticipantId,
     #[serde(skip)]
@@ -186,7 +186,7 @@ fn only_pid<S: Serializer>(process: &Option<Identity>, serializer: S) -> Result<
 #[serde(rename_all = "camelCase")]
 pub struct Intent {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub session_id: SessionId,
     #[serde(flatten)]
     pub work: Work,
@@ -210,7 +210,7 @@ pub struct Work {
 #[serde(rename_all = "camelCase")]
 pub struct Claim {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub claim_id: ClaimId,
     pub owner_session_id: SessionId,
     pub resource: Resource,
@@ -235,7 +235,7 @@ impl Claim {
 #[serde(rename_all = "camelCase")]
 pub struct Message {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub message_id: MessageId,
     pub thread_id: MessageId,
     pub client_message_id: RetryKey,
@@ -327,7 +327,7 @@ pub struct Summary {
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
     #[serde(flatten)]
-    pub stamp: Stamp,
+    pub stamp: RecordHeader,
     pub message_id: MessageId,
     pub recipient_participant_id: ParticipantId,
     pub state: ReceiptState,

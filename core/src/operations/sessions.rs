@@ -81,7 +81,7 @@ impl Coordinator<'_> {
     /// keeps its session, and a second one that runs beside it gets another.
     pub fn resume_mcp(&mut self, participant: &str) -> Result<Credentials> {
         let mut session = NewSession::new(&self.store, ParticipantId::parse(participant)?, MCP);
-        session.binding = Some(id::composed(MCP.to_owned()));
+        session.binding = Some(id::from_valid_parts(MCP.to_owned()));
         let server = Process::find(std::process::id());
         session.client.process = server.and_then(|server| server.identity());
         self.store.database.create_if_missing()?;

@@ -53,7 +53,8 @@ impl Transaction<'_> {
         // name at each run although nothing is stored for it in between.
         let mut seed = new.client_session.to_owned();
         loop {
-            let name = id::composed(format!("{}-{}", new.adapter, id::fingerprint(&seed, 6)));
+            let name =
+                id::from_valid_parts(format!("{}-{}", new.adapter, id::fingerprint(&seed, 6)));
             if !new.taken.contains(&name) && !self.db.has_conversation(&name)? {
                 return Ok(name);
             }
@@ -187,7 +188,7 @@ impl Transaction<'_> {
     /// its name has left, but never that of one which still runs: it is then `name-2`, and so on.
     pub(crate) fn resume_or_open_mcp(&self, mut new: NewSession) -> StoreResult<Credentials> {
         let name = new.participant.clone();
-        let key = id::composed(format!("mcp-{}", id::fingerprint(name.as_str(), 22)));
+        let key = id::from_valid_parts(format!("mcp-{}", id::fingerprint(name.as_str(), 22)));
         let (mut own, mut taken) = (None, Vec::new());
         for conversation in self.db.conversation(&key)? {
             match self.db.session(&conversation.session)? {

@@ -8,23 +8,23 @@ use serde::de::DeserializeOwned;
 use super::{StoreError, StoreResult};
 use crate::events::{ClaimRelease, Event, Payload};
 use crate::id::{EventId, SessionId};
-use crate::records::{Stamp, WorkspaceRecord};
+use crate::records::{RecordHeader, WorkspaceRecord};
 use crate::{Timestamp, Workspace};
 
 /// Reads and writes a store inside a transaction. The other files in this folder add its queries.
 #[derive(Clone, Copy)]
 pub(crate) struct Db<'a> {
     connection: &'a Connection,
-    stamp: &'a Stamp,
+    stamp: &'a RecordHeader,
 }
 
 impl<'a> Db<'a> {
-    pub(super) fn new(connection: &'a Connection, stamp: &'a Stamp) -> Self {
+    pub(super) fn new(connection: &'a Connection, stamp: &'a RecordHeader) -> Self {
         Self { connection, stamp }
     }
 
     /// Returns the fields that every record starts with: its JSON format's version and the workspace's id.
-    pub(crate) fn stamp(&self) -> Stamp {
+    pub(crate) fn stamp(&self) -> RecordHeader {
         self.stamp.clone()
     }
 

@@ -142,11 +142,11 @@ impl StoreDirectory {
     }
 
     /// Takes the exclusive lock unless another process has the store open, and returns whether it did.
-    pub(super) fn try_lock_alone(&self) -> io::Result<bool> {
-        self.directory.try_lock_alone()
+    pub(super) fn try_lock_exclusive(&self) -> io::Result<bool> {
+        self.directory.try_lock_exclusive()
     }
 
-    /// Removes the directory. [`Self::try_lock_alone`] must have succeeded first.
+    /// Removes the directory. [`Self::try_lock_exclusive`] must have succeeded first.
     pub(super) fn remove(self) -> io::Result<()> {
         let path = self.directory.path();
         log::debug!("removing the store in `{}`", path.display());

@@ -40,7 +40,7 @@ pub(crate) use self::receipts::{InboxCounts, ReceiptRow, WakeState};
 use crate::Result;
 use crate::id::WorkspaceId;
 use crate::model::trace;
-use crate::records::Stamp;
+use crate::records::RecordHeader;
 
 const MAX_UNLOCKED_CHECKS: u32 = 3;
 
@@ -49,7 +49,7 @@ const MAX_UNLOCKED_CHECKS: u32 = 3;
 pub(crate) struct Store {
     path: PathBuf,
     /// Every record that is read gets these fields: the version of its JSON format and the workspace's id.
-    stamp: Stamp,
+    stamp: RecordHeader,
     open: Option<OpenStore>,
     /// Lets writes go ahead of waiting commands. Hooks set this, because a client is waiting for them.
     pub(crate) is_urgent: bool,
@@ -59,7 +59,7 @@ impl Store {
     pub(crate) fn new(workspaces: &Path, id: &WorkspaceId) -> Self {
         Self {
             path: workspaces.join(id.as_str()),
-            stamp: Stamp::new(id.clone()),
+            stamp: RecordHeader::new(id.clone()),
             open: None,
             is_urgent: false,
         }
@@ -180,7 +180,7 @@ impl Store {
         };
         self.with_context(|store| {
             // A session may have joined since the first check, so check again under the exclusive lock.
-            if open.directory.try_lock_alone()?
+            if open.directory.try_lock_exclusive()?
                 && is_unused(&Db::new(&open.connection, &store.stamp))?
             {
                 drop(open.connection);

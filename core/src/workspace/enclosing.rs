@@ -96,5 +96,5 @@ pub(crate) fn join(directory: &Path, inner: &Path) -> PathBuf {
 
 fn id_from(bytes: &[u8]) -> WorkspaceId {
     let digest = Sha256::digest(bytes);
-    id::composed(format!("workspace_{}", hex::encode(&digest[..16])))
+    id::from_valid_parts(format!("workspace_{}", hex::encode(&digest[..16])))
 }

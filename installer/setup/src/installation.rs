@@ -72,7 +72,7 @@ impl Installation {
             command: utf8(self.command.clone())?,
             workspaces: utf8(workspaces)?,
             allow_rules: self.allow_rules,
-            is_live: consent.policy != WakePolicy::Off,
+            allows_wakes: consent.policy != WakePolicy::Off,
             channel: (!channel.shell_files.is_empty()).then_some(channel),
         })
     }

@@ -31,5 +31,5 @@ pub use machine::{Home, Layout, Machine};
 pub use preflight::{check_data_home_owner, check_no_node_package, check_owner};
 pub use reconcile::AdapterFailure;
 pub use repair::{refresh, repair};
-pub use report::{Action, Line, Operation, SetupReport};
+pub use report::{Action, InstallationReport, Line, SetupReport};
 pub use uninstall::{UninstallOptions, uninstall};

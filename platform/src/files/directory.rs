@@ -36,7 +36,7 @@ pub enum EntryKind {
 }
 
 impl Directory {
-    /// Opens a directory with a shared lock, so that nobody can [lock it exclusively](Self::try_lock_alone)
+    /// Opens a directory with a shared lock, so that nobody can [lock it exclusively](Self::try_lock_exclusive)
     /// while it is open. A link in its place is the error [`io::ErrorKind::NotADirectory`].
     pub fn open_shared(path: &Path, timeout: std::time::Duration) -> io::Result<Self> {
         let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
@@ -67,7 +67,7 @@ impl Directory {
 
     /// Takes an exclusive lock unless another process has a lock on the directory, and returns whether
     /// it did. The attempt may release this process's shared lock even if it fails.
-    pub fn try_lock_alone(&self) -> io::Result<bool> {
+    pub fn try_lock_exclusive(&self) -> io::Result<bool> {
         lock::try_acquire(&self.handle, Lock::Exclusive)
     }
 

@@ -98,10 +98,10 @@ fn a_directory_is_either_shared_or_locked_alone() {
     let (shared, alone) = (tempdir().unwrap(), tempdir().unwrap());
     let _first = Directory::open_shared(shared.path(), LONG).unwrap();
     let second = Directory::open_shared(shared.path(), LONG).unwrap();
-    assert!(!second.try_lock_alone().unwrap());
+    assert!(!second.try_lock_exclusive().unwrap());
 
     let only = Directory::open_shared(alone.path(), LONG).unwrap();
-    assert!(only.try_lock_alone().unwrap());
+    assert!(only.try_lock_exclusive().unwrap());
     let error = Directory::open_shared(alone.path(), SHORT).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::TimedOut);
 }

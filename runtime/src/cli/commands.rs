@@ -10,7 +10,7 @@ use acc_core::operations::{
 use clap::{Parser, Subcommand};
 
 use super::config;
-use super::coordination::{ExplicitOwner, GLOBAL, Place, WithOwner};
+use super::coordination::{ExplicitOwner, GLOBAL, WithOwner, WorkspaceOptions};
 use crate::{doctor, managed, setup};
 
 /// `acc help --json` sorts the commands into groups. Each row gives a group's heading and its first
@@ -37,7 +37,7 @@ pub(super) struct Cli {
     #[arg(long, global = true, help_heading = GLOBAL)]
     json: bool,
     #[command(flatten)]
-    pub(super) place: Place,
+    pub(super) place: WorkspaceOptions,
     #[command(subcommand)]
     pub(super) command: Command,
 }

@@ -7,7 +7,7 @@ use acc_core::{Error, Host, Result, Workspace, text};
 use clap::Subcommand;
 use serde::Serialize;
 
-use super::coordination::Place;
+use super::coordination::WorkspaceOptions;
 use crate::printer::{Printer, Report};
 
 #[derive(Subcommand)]
@@ -44,7 +44,12 @@ enum ConfigReport {
 }
 
 impl Command {
-    pub(super) fn run(&self, place: &Place, host: &Host<'_>, printer: Printer) -> Result<Report> {
+    pub(super) fn run(
+        &self,
+        place: &WorkspaceOptions,
+        host: &Host<'_>,
+        printer: Printer,
+    ) -> Result<Report> {
         let directory = Workspace::start(place.cwd(), host.environment)?;
         match *self {
             Self::Init { yes, force } => {
@@ -80,7 +85,7 @@ fn init(config: &Config, directory: &Path, yes: bool, printer: Printer) -> Resul
     Ok(Report::new(report, text))
 }
 
-fn validate(place: &Place, directory: &Path) -> Result<Report> {
+fn validate(place: &WorkspaceOptions, directory: &Path) -> Result<Report> {
     let found = match &place.workspace {
         Some(named) => Some(place.cwd().join(named)),
         None => config::file_in(directory),

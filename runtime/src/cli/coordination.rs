@@ -25,7 +25,7 @@ pub(super) const GLOBAL: &str = "With every command";
 
 // These options say where to look for the workspace.
 #[derive(Debug, Default, Args)]
-pub(super) struct Place {
+pub(super) struct WorkspaceOptions {
     /// Look for the workspace from this directory
     #[arg(
         long,
@@ -44,7 +44,7 @@ pub(super) struct Place {
     pub(super) workspace: Option<PathBuf>,
 }
 
-impl Place {
+impl WorkspaceOptions {
     pub(super) fn discover(&self, host: &Host<'_>) -> Result<Workspace> {
         let found = Workspace::discover(self.cwd(), self.workspace.as_deref(), host.environment)?;
         Ok(host.recognise(found))
@@ -90,7 +90,7 @@ pub(super) struct ExplicitOwner {
 /// Stands for one run of a coordination command, in a process that the launcher has admitted to the stores.
 pub(super) struct Invocation<'a> {
     pub(super) name: &'a str,
-    pub(super) place: &'a Place,
+    pub(super) place: &'a WorkspaceOptions,
     pub(super) host: Host<'a>,
     pub(super) printer: Printer,
 }

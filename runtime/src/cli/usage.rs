@@ -12,14 +12,14 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
 
 use super::commands::{self, Cli};
-use super::coordination::Place;
+use super::coordination::WorkspaceOptions;
 
 /// An error is cut to this size, because it quotes what was typed, and that can be a whole message body.
 const MAX_ERROR_BYTES: usize = 1000;
 
 /// Returns the command's name, the options that say where to look for the workspace, and the parsed
 /// command. `--help` is turned into `acc help`.
-pub(super) fn parse(words: &[OsString]) -> Result<(String, Place, commands::Command)> {
+pub(super) fn parse(words: &[OsString]) -> Result<(String, WorkspaceOptions, commands::Command)> {
     let mut root = Cli::command()
         .allow_hyphen_values(true)
         .mut_subcommands(allow_hyphen_values);
@@ -27,7 +27,7 @@ pub(super) fn parse(words: &[OsString]) -> Result<(String, Place, commands::Comm
         Err(error) if error.kind() == ErrorKind::DisplayHelp => {
             let command = command_path(&root, words);
             let help = commands::Command::Help { command };
-            return Ok(("help".to_owned(), Place::default(), help));
+            return Ok(("help".to_owned(), WorkspaceOptions::default(), help));
         }
         matches => matches.map_err(|error| usage_error(&error))?,
     };

@@ -193,7 +193,7 @@ fn clear_unidentified_sessions(
 ) -> Result<Option<Finding>, Error> {
     let mut lines = Vec::new();
     for session in context.bindings().running_clients()? {
-        if !session.is_identified {
+        if !session.is_seen_running {
             lines.push(text::one_line(&managed::describe_session(&session)).into_owned());
         }
     }

@@ -5,7 +5,7 @@ use std::process::{self, Command};
 use acc_core::Error;
 use acc_launcher::Admission;
 use acc_updater::Error::PlanFailed;
-use acc_updater::{Install, Installation, Outcome};
+use acc_updater::{Install, InstallDecision, Outcome};
 use serde::Serialize;
 
 use super::errors::explain;
@@ -75,7 +75,7 @@ pub(crate) fn install_runtime(
     };
     let is_running_active_code = match &context.generation {
         Some(running) => context.pointer().active.as_ref() == Some(running),
-        None => matches!(installation, Installation::Stages(_)),
+        None => matches!(installation, InstallDecision::Stages(_)),
     };
     if is_running_active_code || !is_activated {
         return Ok(InstalledRuntime::new(is_activated, notice, context));
@@ -100,14 +100,16 @@ impl InstalledRuntime {
     }
 }
 
-fn describe(installation: &Installation, context: &Context) -> String {
+fn describe(installation: &InstallDecision, context: &Context) -> String {
     let pointer = context.pointer();
     let active = pointer.active.as_ref().map_or("", |id| id.version());
     let (version, next_step) = match installation {
-        Installation::Present => return format!("acc {active} is installed"),
-        Installation::Stages(version) => return format!("Would install acc {version}"),
-        Installation::Older(version) => (version, "add `--downgrade`"),
-        Installation::OtherVersionPinned(version) => (version, "run `acc update --pin none` first"),
+        InstallDecision::Present => return format!("acc {active} is installed"),
+        InstallDecision::Stages(version) => return format!("Would install acc {version}"),
+        InstallDecision::Older(version) => (version, "add `--downgrade`"),
+        InstallDecision::OtherVersionPinned(version) => {
+            (version, "run `acc update --pin none` first")
+        }
     };
     format!("Kept acc {active}; to use these binaries, which are {version}, {next_step}")
 }

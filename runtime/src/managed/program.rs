@@ -139,7 +139,7 @@ pub(crate) fn run_updater_step(step: &Step) -> ExitCode {
 }
 
 fn session_holder(bound: &BoundClient) -> Holder {
-    let until = if bound.is_identified {
+    let until = if bound.is_seen_running {
         "its session ends or its client exits"
     } else {
         "its session ends or `acc doctor --repair` clears it, since its process cannot be seen"

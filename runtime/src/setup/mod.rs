@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use acc_core::delivery::WakePolicy;
 use acc_core::{Error, text};
 use acc_setup::{
-    Action, Home, InstallOptions, Line, Operation, SetupReport, UninstallOptions, WakeRoute,
+    Action, Home, InstallOptions, InstallationReport, Line, SetupReport, UninstallOptions,
+    WakeRoute,
 };
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
@@ -195,8 +196,8 @@ fn render(report: &SetupReport, runtime_notice: Option<&str>, home: &Home) -> St
     paragraphs.join("\n\n")
 }
 
-/// Renders what was done for one client. Setup's `Operation` is that record, not one of core's operations.
-fn render_operation(operation: &Operation) -> String {
+/// Renders what was done for one client.
+fn render_operation(operation: &InstallationReport) -> String {
     let name = format!("{STRONG}{}{STRONG:#}", operation.display_name);
     let mut lines = vec![match &operation.client_version {
         Some(version) => format!("{name} {version}"),

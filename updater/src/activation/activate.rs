@@ -96,7 +96,11 @@ impl Updater<'_> {
 
     /// Activates a version that the user supplied, even one that was rolled back from. So as not to undo a
     /// downgrade, later updates skip the version that was active and the latest that the registry offered.
-    pub(crate) fn activate_given(&self, lock: &UpdateLock, target: &Generation) -> Result<Outcome> {
+    pub(crate) fn activate_user_supplied(
+        &self,
+        lock: &UpdateLock,
+        target: &Generation,
+    ) -> Result<Outcome> {
         self.check_store_format(target)?;
         let (active, version) = (self.pointer()?.active, target.version());
         self.edit_policy(|policy| {

@@ -30,12 +30,12 @@ impl Updater<'_> {
             Admission::Busy => false,
         };
         if is_due {
-            self.start_worker(StepKind::Work);
+            self.start_worker(StepKind::Update);
         }
     }
 
     fn can_update(&self) -> bool {
-        matches!(self.followed_package(), Ok(Some(_)))
+        matches!(self.update_package(), Ok(Some(_)))
             || matches!(self.pointer(), Ok(pointer) if pointer.pending.is_some())
     }
 

@@ -22,7 +22,7 @@ pub struct Install<'a> {
 
 /// Says what an install does with the binaries that it was started from.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Installation {
+pub enum InstallDecision {
     /// They are the active generation already, or an installed launcher was started and brought none.
     Present,
     /// They become the active generation.
@@ -35,24 +35,24 @@ pub enum Installation {
 
 impl Updater<'_> {
     /// Returns what [`Self::install`] would do. It writes nothing.
-    pub fn plan_install(&self, install: Install) -> Result<Installation> {
+    pub fn plan_install(&self, install: Install) -> Result<InstallDecision> {
         let local = install.origin.map(|path| self.inspect(path)).transpose()?;
         self.decide_install(local.as_ref(), install.downgrade)
     }
 
     /// Stages and activates the binaries that were started, if they are newer than the active
     /// generation or another build of its version. It also resumes background updates.
-    pub fn install(&self, install: Install) -> Result<(Installation, Outcome)> {
+    pub fn install(&self, install: Install) -> Result<(InstallDecision, Outcome)> {
         let local = install.origin.map(|path| self.inspect(path)).transpose()?;
-        let mut installation = Installation::Present;
+        let mut installation = InstallDecision::Present;
         files::create_directories(self.layout.directory())?;
         let outcome = self.run(LONG_LOCK_TIMEOUT, |lock| {
             self.edit_policy(|policy| policy.is_paused = false)?;
             installation = self.decide_install(local.as_ref(), install.downgrade)?;
             if let Some(local) = local {
-                if let Installation::Stages(_) = installation {
-                    return self.activate_given(lock, &self.stage_local(lock, local)?);
-                } else if let (Installation::Present, Some(manifest)) =
+                if let InstallDecision::Stages(_) = installation {
+                    return self.activate_user_supplied(lock, &self.stage_local(lock, local)?);
+                } else if let (InstallDecision::Present, Some(manifest)) =
                     (&installation, local.manifest)
                 {
                     self.record_source(lock, &manifest)?;
@@ -72,27 +72,31 @@ impl Updater<'_> {
         Some(Manifest::read(binaries.parent()?).ok()?.build.version)
     }
 
-    fn decide_install(&self, local: Option<&LocalBuild>, downgrade: bool) -> Result<Installation> {
+    fn decide_install(
+        &self,
+        local: Option<&LocalBuild>,
+        downgrade: bool,
+    ) -> Result<InstallDecision> {
         let Some(LocalBuild { contents, .. }) = local else {
-            return Ok(Installation::Present);
+            return Ok(InstallDecision::Present);
         };
         let version = contents.build.version.clone();
         if self.is_pointer_lost() {
-            return Ok(Installation::Stages(version));
+            return Ok(InstallDecision::Stages(version));
         }
         let pointer = self.pointer()?;
         let Some(active) = pointer.active.as_ref().or(pointer.activating.as_ref()) else {
-            return Ok(Installation::Stages(version));
+            return Ok(InstallDecision::Stages(version));
         };
         let order = version.cmp_precedence(&version_of(active));
         Ok(if self.is_fully_active(&pointer, &contents.id()) {
-            Installation::Present
+            InstallDecision::Present
         } else if order.is_lt() && !downgrade {
-            Installation::Older(version)
+            InstallDecision::Older(version)
         } else if order.is_gt() && !downgrade && !self.policy()?.allows(&version) {
-            Installation::OtherVersionPinned(version)
+            InstallDecision::OtherVersionPinned(version)
         } else {
-            Installation::Stages(version)
+            InstallDecision::Stages(version)
         })
     }
 }

@@ -6,5 +6,5 @@ mod serve;
 mod status;
 mod update;
 
-pub use install::{Install, Installation};
+pub use install::{Install, InstallDecision};
 pub use status::Status;

@@ -8,7 +8,7 @@ use acc_launcher::{Fingerprint, GenerationId, Pointer, lock};
 use acc_platform::files::{self, Replacement};
 
 use crate::disk::{self, LONG_LOCK_TIMEOUT, UpdateLock};
-use crate::generation::{RECORD, is_rollback, version_of};
+use crate::generation::{CONTENTS_FILE, is_rollback, version_of};
 use crate::{Error, Outcome, Result, Updater};
 
 /// This wait for the update lock is long enough to outlast an updater that has nothing to download.
@@ -98,7 +98,7 @@ impl Updater<'_> {
                 }
                 if path.is_dir() && !path.is_symlink() {
                     // The file that describes a generation goes first, so a half-removed one is never used.
-                    files::remove(&path.join(RECORD))?;
+                    files::remove(&path.join(CONTENTS_FILE))?;
                 }
                 files::remove(&path)?;
             }

@@ -25,7 +25,7 @@ impl Updater<'_> {
         };
         let answer = match step.kind {
             StepKind::Describe => to_json(&build),
-            StepKind::Prove => {
+            StepKind::HealthCheck => {
                 self.program.self_test(&self.root)?;
                 self.policy()?;
                 registry::self_test()?;
@@ -36,7 +36,7 @@ impl Updater<'_> {
                 let lock = UpdateLock(child::take_stdin()?);
                 to_json(&self.switch_to(&lock, &Generation::open(&step.directory)?))
             }
-            StepKind::Work => to_json(&self.update_in_background()?),
+            StepKind::Update => to_json(&self.update_in_background()?),
             StepKind::Wait => to_json(&self.activate_when_free()?),
         };
         Ok(answer? + "\n")

@@ -28,7 +28,7 @@ impl Updater<'_> {
         Ok(Status {
             pointer: self.pointer()?,
             policy: self.policy()?,
-            package: self.followed_package()?.map(|(package, _)| package),
+            package: self.update_package()?.map(|(package, _)| package),
             last_check: self.last_check(),
             holders: self.holders()?,
         })

@@ -8,7 +8,7 @@ use acc_platform::test_seams::checkpoint;
 use acc_platform::{files, paths};
 use sha2::{Digest, Sha256};
 
-use crate::generation::{Hashes, RECORD};
+use crate::generation::{CONTENTS_FILE, Hashes};
 use crate::{Error, Rejection, Result, disk};
 
 const MAX_DIRECTORIES: usize = 10_000;
@@ -91,7 +91,10 @@ impl Tree {
             return files::rename(&self.directory, destination);
         }
         let files = self.hashes.keys().map(String::as_str);
-        for name in files.filter(|name| *name != RECORD).chain([RECORD]) {
+        for name in files
+            .filter(|name| *name != CONTENTS_FILE)
+            .chain([CONTENTS_FILE])
+        {
             let path = destination.join(name);
             files::create_directories(paths::parent(&path))?;
             files::rename(&self.directory.join(name), &path)?;

@@ -14,7 +14,7 @@ use super::archive;
 use super::tree::Tree;
 use crate::disk::{self, FORMAT, UpdateLock};
 use crate::generation::{
-    Contents, Generation, Hashes, RECORD, binary_names, built_binary, hash_file,
+    CONTENTS_FILE, Contents, Generation, Hashes, binary_names, built_binary, hash_file,
 };
 use crate::registry::{Offer, Registry};
 use crate::release::{MANIFEST, Manifest, Platform, SIGNATURE, read_description};
@@ -131,7 +131,7 @@ impl Updater<'_> {
         let mut tree = release.tree;
         let mut generation = Generation::new(tree.directory.clone(), release.contents);
         let record = FORMAT.encode(&generation.contents)?;
-        tree.add(RECORD, false, &mut record.as_slice())
+        tree.add(CONTENTS_FILE, false, &mut record.as_slice())
             .map_err(|error| error.about(generation.version().to_string()))?;
         self.program.reached(Milestone::Verified);
         tree.sync()?;
@@ -161,7 +161,9 @@ impl Updater<'_> {
         let program = new.directory.join(self.product.program);
         let isolated = Updater::new(self.program, &home);
         let mut command = match self.program.package() {
-            Package::Own { .. } => isolated.step_command(StepKind::Prove, &program, &new.directory),
+            Package::Own { .. } => {
+                isolated.step_command(StepKind::HealthCheck, &program, &new.directory)
+            }
             Package::Foreign { .. } => Command::new(program),
         };
         command.env_clear().current_dir(&home).stdin(Stdio::null());

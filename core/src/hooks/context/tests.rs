@@ -7,7 +7,7 @@ use super::messages::{framed_message, read_command};
 use crate::Timestamp;
 use crate::escape;
 use crate::id::{self, Credentials, MessageId, WorkspaceId};
-use crate::records::{Attention, Content, Message, Stamp, Summary, UNTRUSTED};
+use crate::records::{Attention, Content, Message, RecordHeader, Summary, UNTRUSTED};
 use crate::store::InboxCounts;
 use crate::vocabulary::{AttentionKind, MessageKind, Obligation};
 
@@ -18,14 +18,14 @@ fn owner_line() -> String {
 }
 
 fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> QueuedMessage {
-    let message_id: MessageId = id::composed(format!("message_{number:022}"));
+    let message_id: MessageId = id::from_valid_parts(format!("message_{number:022}"));
     let message = Message {
-        stamp: Stamp::new(WorkspaceId::parse("w").unwrap()),
+        stamp: RecordHeader::new(WorkspaceId::parse("w").unwrap()),
         thread_id: message_id.clone(),
         message_id,
-        client_message_id: id::composed("key".to_owned()),
-        from_participant_id: id::composed("peer".to_owned()),
-        from_session_id: id::composed("session_2".to_owned()),
+        client_message_id: id::from_valid_parts("key".to_owned()),
+        from_participant_id: id::from_valid_parts("peer".to_owned()),
+        from_session_id: id::from_valid_parts("session_2".to_owned()),
         to_participant_ids: Vec::new(),
         content: Content {
             kind: MessageKind::Question,
@@ -94,7 +94,10 @@ fn a_later_small_message_passes_one_that_is_too_long() {
     let rendered = contents(mail, 0).render(1000);
     assert_eq!(
         rendered.offered,
-        [id::composed::<MessageId>(format!("message_{:022}", 2))]
+        [id::from_valid_parts::<MessageId>(format!(
+            "message_{:022}",
+            2
+        ))]
     );
     assert!(
         rendered

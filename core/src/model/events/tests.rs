@@ -1,10 +1,10 @@
 //! Events are stored exactly as the first release stored them.
 
 use super::*;
-use crate::id::composed;
+use crate::id::from_valid_parts;
 
 fn id<T: TryFrom<String, Error = crate::Error>>(text: &str) -> T {
-    composed(text.to_owned())
+    from_valid_parts(text.to_owned())
 }
 
 /// Each line has a type and its payload, as the first release stored them.

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use self::line::{Action, Line};
 pub(crate) use self::line::{Reporter, path_texts, paths_where};
-pub use self::operation::Operation;
+pub use self::operation::InstallationReport;
 use crate::Home;
 use crate::installation::Problem;
 use crate::reconcile::{AdapterFailure, Reconciliation};
@@ -23,7 +23,7 @@ use crate::reconcile::{AdapterFailure, Reconciliation};
 pub struct SetupReport {
     pub action: Action,
     pub dry_run: bool,
-    pub operations: Vec<Operation>,
+    pub operations: Vec<InstallationReport>,
     pub skipped: Vec<Skipped>,
     pub failed: Vec<Failed>,
     pub(crate) plan: PlanReport,
@@ -50,7 +50,7 @@ pub struct SetupReport {
 pub(crate) struct PlanReport {
     schema_version: u32,
     action: Action,
-    operations: Vec<Operation>,
+    operations: Vec<InstallationReport>,
     skipped: Vec<Skipped>,
 }
 

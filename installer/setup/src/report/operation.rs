@@ -18,7 +18,7 @@ use crate::reconcile::{Changes, Reconciliation};
 /// What was done to one installation that had no problem.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Operation {
+pub struct InstallationReport {
     adapter_id: String,
     pub display_name: String,
     action: Action,
@@ -62,7 +62,7 @@ struct Removals {
 }
 
 impl Reporter<'_> {
-    pub(super) fn operation(&self, each: &Reconciliation, changes: &Changes) -> Operation {
+    pub(super) fn operation(&self, each: &Reconciliation, changes: &Changes) -> InstallationReport {
         let (installation, files) = (&each.installation, &changes.files);
         let (mut summary, mut artifacts) = (Vec::new(), Vec::new());
         for file in files {
@@ -73,7 +73,7 @@ impl Reporter<'_> {
         let diffs = summary
             .iter()
             .filter_map(|line| Some((line.text.clone(), line.diff.clone()?)));
-        let mut operation = Operation {
+        let mut operation = InstallationReport {
             adapter_id: installation.adapter_id.clone(),
             display_name: match installation.adapter() {
                 Some(adapter) => adapter.profile().name.to_owned(),
@@ -116,7 +116,7 @@ impl Reporter<'_> {
 
     fn add_install_details(
         &self,
-        operation: &mut Operation,
+        operation: &mut InstallationReport,
         installation: &Installation,
         changes: &Changes,
     ) {
@@ -157,7 +157,7 @@ impl Reporter<'_> {
         next_steps.extend(findings.iter().map(ToString::to_string));
     }
 
-    fn add_uninstall_details(&self, operation: &mut Operation, changes: &Changes) {
+    fn add_uninstall_details(&self, operation: &mut InstallationReport, changes: &Changes) {
         for placeholder in &changes.placeholders {
             let (path, at) = (self.home.show(&placeholder.path), placeholder.at.join("."));
             let text =
