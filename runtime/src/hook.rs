@@ -45,7 +45,7 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
     let deadline = Deadline::after(STORE_TIMEOUT);
     let adapter = first.and_then(acc_adapters::find);
     let mut origin = Origin::default();
-    origin.name.client = adapter.map_or("unknown", |it| it.profile.id).to_owned();
+    origin.name.client = String::from(adapter.map_or("unknown", |it| it.profile.id));
     restart_on_failure(&origin);
 
     // The input is read before anything can fail. If the hook exited first, the client's write

@@ -103,8 +103,8 @@ fn ctrl_z_stops_a_command_only_between_transactions() {
     let pid = nix::unistd::Pid::from_raw(work.id().cast_signed());
     kill(pid, Signal::SIGTSTP).unwrap();
     fs_err::remove_file(trace).unwrap();
-    let state = waitpid(pid, Some(WaitPidFlag::WUNTRACED)).unwrap();
-    assert_eq!(state, WaitStatus::Stopped(pid, Signal::SIGTSTP));
+    let waited = waitpid(pid, Some(WaitPidFlag::WUNTRACED)).unwrap();
+    assert_eq!(waited, WaitStatus::Stopped(pid, Signal::SIGTSTP));
 
     let claim = stage
         .owned(&alice, &["claim", "--resource", "file:a"])

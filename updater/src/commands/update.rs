@@ -199,7 +199,7 @@ impl Updater<'_> {
 
     /// Looks up the `exact` version, or else the pinned one, or else the one tagged `latest`.
     fn look_up(&self, exact: Option<&Version>, may_cache: bool) -> Result<Lookup> {
-        let Some((package, publisher_registry)) = self.update_package()? else {
+        let Some((package, original_url)) = self.update_package()? else {
             return Ok(Lookup::NotAsked(Check::NoSource));
         };
         if !self.may_check() {
@@ -211,7 +211,7 @@ impl Updater<'_> {
             directory: self.layout.metadata.clone(),
             is_writable: may_cache,
         };
-        let registry = Registry::new(&package, publisher_registry.as_deref(), cache)?;
+        let registry = Registry::new(&package, original_url.as_deref(), cache)?;
         let offer = registry.find(&package, exact.map_or(Wanted::Latest, Wanted::Exactly))?;
 
         let (active, offered) = (self.pointer()?.active, &offer.version);

@@ -19,12 +19,12 @@ pub(super) fn append(base: &Url, path: &str) -> Url {
     url
 }
 
-/// Moves a tarball's address from the publisher's registry, `publisher_registry`, to the user's `registry`. It
+/// Moves a tarball's address from the publisher's registry, `original_url`, to the user's `registry`. It
 /// also changes HTTP to HTTPS on an HTTPS registry's host, which may list HTTP addresses if behind a proxy.
-pub(super) fn relocate(mut tarball: Url, publisher_registry: Option<&Url>, registry: &Url) -> Url {
+pub(super) fn relocate(mut tarball: Url, original_url: Option<&Url>, registry: &Url) -> Url {
     if path_below(registry, &tarball).is_none()
-        && let Some(publisher_registry) = publisher_registry
-        && let Some(path) = path_below(publisher_registry, &tarball)
+        && let Some(original_url) = original_url
+        && let Some(path) = path_below(original_url, &tarball)
     {
         let mut moved = append(registry, path);
         moved.set_query(tarball.query());

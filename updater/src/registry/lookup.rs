@@ -21,7 +21,7 @@ use super::{Cache, RegistryError, Result};
 pub(crate) struct Registry {
     client: Client,
     /// The package was published to this registry, and a mirror's metadata may still point there.
-    publisher_registry: Option<Url>,
+    original_url: Option<Url>,
     cache: Cache,
 }
 
@@ -68,20 +68,16 @@ struct Dist {
 }
 
 impl Registry {
-    /// Uses the registry that the user's npm settings name, or else the one at `publisher_registry`.
-    pub(crate) fn new(
-        package: &str,
-        publisher_registry: Option<&str>,
-        cache: Cache,
-    ) -> Result<Self> {
+    /// Uses the registry that the user's npm settings name, or else the one at `original_url`.
+    pub(crate) fn new(package: &str, original_url: Option<&str>, cache: Cache) -> Result<Self> {
         let settings = Settings::load(std::env::vars_os())?;
-        let publisher_registry = publisher_registry.and_then(web_address);
-        let Some(address) = settings.registry(package)?.or(publisher_registry.clone()) else {
+        let original_url = original_url.and_then(web_address);
+        let Some(address) = settings.registry(package)?.or(original_url.clone()) else {
             return Err(RegistryError::NoRegistry(package.to_owned()));
         };
         Ok(Self {
             client: Client::new(settings, address),
-            publisher_registry,
+            original_url,
             cache,
         })
     }
@@ -134,7 +130,7 @@ impl Registry {
         let Some(url) = web_address(&offer.dist.tarball) else {
             return Err(invalid(&offer.package, "its tarball has no web address"));
         };
-        let url = relocate(url, self.publisher_registry.as_ref(), &self.client.registry);
+        let url = relocate(url, self.original_url.as_ref(), &self.client.registry);
         let label = shows_progress.then(|| offer.to_string());
         Download::start(&self.client, url, digest, label)
     }
