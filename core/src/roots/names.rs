@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Root, Roots, fingerprint_of};
+use super::identify::fingerprint_of;
+use super::records::{Record, Root, Roots};
 use crate::id::WorkspaceId;
 use crate::model::resource::Location;
 use crate::records::Claim;
@@ -20,7 +21,7 @@ pub(crate) struct Survey<'a> {
     viewer: &'a Workspace,
     seen: HashMap<PathBuf, Rc<Chain>>,
     /// This lists every recorded root, once a tree has made that necessary.
-    recorded: Option<Vec<(WorkspaceId, super::Record)>>,
+    recorded: Option<Vec<(WorkspaceId, Record)>>,
 }
 
 /// A directory's path in the main worktrees, and the roots at and above it, innermost first.
@@ -240,6 +241,19 @@ impl<'a> Survey<'a> {
         let chain = Rc::new(Chain { path, roots });
         self.seen.insert(directory.to_owned(), Rc::clone(&chain));
         chain
+    }
+}
+
+impl Roots<'_> {
+    /// Points a workspace that its store has described at the place where its root was last seen.
+    pub(crate) fn follow(&self, mut workspace: Workspace) -> Workspace {
+        if Survey::new(self, &workspace).has_viewer_moved()
+            && let Some(path) = self.last_path(&workspace.id)
+        {
+            workspace.start.clone_from(&path);
+            workspace.root = path;
+        }
+        workspace
     }
 }
 

@@ -14,19 +14,37 @@ use acc_platform::lock::{self, Lock};
 use acc_platform::record::Format;
 use serde::{Deserialize, Serialize};
 
-use super::{Root, Roots};
 use crate::id::WorkspaceId;
-use crate::store::LOCK_TIMEOUT;
-use crate::{Error, Result};
+use crate::store::{LOCK_TIMEOUT, Store};
+use crate::workspace::Directory;
+use crate::{Error, Result, World};
 
 const FORMAT: Format = Format::schema_version(1);
 const EXTENSION: &str = ".root";
 /// A hook may have to write a record, so it does not wait long for a writer that has been stopped.
 const WRITE_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// Knows the roots of one data home.
+#[derive(Clone)]
+pub(crate) struct Roots<'a> {
+    /// The records are kept outside `workspaces`, so that a sandbox cannot alter the paths in them.
+    directory: PathBuf,
+    pub(crate) workspaces: PathBuf,
+    pub(super) world: &'a dyn World,
+}
+
+/// A directory, with the id that it has now.
+#[derive(Debug, Clone)]
+pub(crate) struct Root {
+    pub(crate) id: WorkspaceId,
+    pub(super) directory: Directory,
+    pub(super) fingerprint: Option<Fingerprint>,
+    pub(super) record: Option<Record>,
+}
+
 /// Describes a root as it was last seen.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Record {
+pub(crate) struct Record {
     pub(super) path: PathBuf,
     pub(super) home: PathBuf,
     pub(super) fingerprint: Option<Fingerprint>,
@@ -38,7 +56,19 @@ pub(super) fn file_name(fingerprint: Fingerprint) -> String {
     format!("{}-{}", fingerprint.inode, fingerprint.created_at)
 }
 
-impl Roots<'_> {
+impl<'a> Roots<'a> {
+    pub(crate) fn new(workspaces: &Path, world: &'a dyn World) -> Self {
+        Self {
+            directory: workspaces.with_file_name("roots"),
+            workspaces: workspaces.to_owned(),
+            world,
+        }
+    }
+
+    pub(crate) fn has_store(&self, id: &WorkspaceId) -> bool {
+        Store::new(&self.workspaces, id).file().exists()
+    }
+
     /// Returns a root's record. One that cannot be read counts as missing, and is written again.
     pub(super) fn record(&self, id: &WorkspaceId) -> Option<Record> {
         FORMAT.read(&self.record_file(id)).unwrap_or_else(|error| {

@@ -1,0 +1,170 @@
+//! Works out which id a directory has, even after it has moved or has taken another one's path.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use acc_platform::files::{self, Fingerprint};
+
+use super::records::{self, Record, Root, Roots};
+use crate::id::WorkspaceId;
+use crate::store::{Access, Store};
+use crate::vocabulary::Source;
+use crate::workspace::{Directory, enclosing, join};
+use crate::{Result, Timestamp, Workspace};
+
+/// A search for a renamed directory looks at no more than this many of its former neighbours.
+const MAX_SIBLINGS: usize = 1000;
+
+impl Roots<'_> {
+    /// Gives a workspace that was discovered from a path the id that its directory has kept.
+    pub(crate) fn recognise(&self, workspace: &mut Workspace) {
+        if workspace.root_id.is_some() {
+            return;
+        }
+        let Some(directory) = workspace.directory() else {
+            return;
+        };
+        let root = self.identify(directory);
+        if workspace.source != Source::Config {
+            workspace.id = root.id.clone();
+        }
+        workspace.root_id = Some(root.id);
+    }
+
+    /// Brings the records of the roots at and above `directory` up to date.
+    pub(crate) fn notice_moves(&self, directory: &Path) {
+        for directory in enclosing(directory).1 {
+            self.identify(directory);
+        }
+    }
+
+    /// Returns where the root with this id was last seen.
+    pub(crate) fn last_path(&self, id: &WorkspaceId) -> Option<PathBuf> {
+        Some(self.record(id)?.path)
+    }
+
+    /// Returns the id of every workspace that has a directory in this data home.
+    pub(crate) fn workspace_ids(&self) -> Result<Vec<WorkspaceId>> {
+        let mut ids = Vec::new();
+        for path in files::list(&self.workspaces)? {
+            // An entry whose name is not an id was not made by `acc`.
+            if let Some(name) = path.file_name()
+                && let Ok(id) = WorkspaceId::parse(&name.to_string_lossy())
+            {
+                ids.push(id);
+            }
+        }
+        Ok(ids)
+    }
+
+    pub(super) fn identify(&self, directory: Directory) -> Root {
+        let fingerprint = fingerprint_of(&directory.home);
+        let mut root = Root {
+            id: directory.path_id.clone(),
+            record: self.record(&directory.path_id),
+            directory,
+            fingerprint,
+        };
+        if let Some(fingerprint) = fingerprint
+            && root.record.as_ref().and_then(|old| old.fingerprint) != Some(fingerprint)
+        {
+            if let Some((id, record)) = self.record_with(fingerprint) {
+                (root.id, root.record) = (id, Some(record));
+            } else if let Some(old) = &root.record
+                && self.is_elsewhere(old, &root.directory, fingerprint)
+            {
+                root.id = root.directory.other_id(&records::file_name(fingerprint));
+                root.record = None;
+            }
+        }
+        if let Some(record) = &root.record
+            && (record.home != root.directory.home || record.fingerprint != fingerprint)
+        {
+            log::debug!("{} is now at `{}`", root.id, root.directory.home.display());
+            let saved = self.move_others_along(&record.home, &root.directory.home);
+            if let Err(error) = saved.and_then(|()| self.save(&root, None)) {
+                log::debug!("the move was not recorded: {error}");
+            }
+        }
+        root
+    }
+
+    /// Records the move of each root that went along with the one that went from `old` to `new`: one
+    /// inside it, or one beside it in a directory that was renamed.
+    fn move_others_along(&self, mut old: &Path, mut new: &Path) -> io::Result<()> {
+        while old.file_name() == new.file_name()
+            && let (Some(old_parent), Some(new_parent)) = (old.parent(), new.parent())
+        {
+            (old, new) = (old_parent, new_parent);
+        }
+        let moved = |path: &Path| Some(join(new, path.strip_prefix(old).ok()?));
+        for (id, record) in self.records() {
+            if old != new
+                && let Some(directory) = moved(&record.path).as_deref().and_then(Directory::at)
+                && record.fingerprint.is_some()
+                && record.fingerprint == fingerprint_of(&directory.home)
+            {
+                let (fingerprint, record) = (record.fingerprint, None);
+                self.save(
+                    &Root {
+                        id,
+                        directory,
+                        fingerprint,
+                        record,
+                    },
+                    None,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the directory that `old` describes may still exist, now that `new` has its
+    /// path. If it does not, as after a fresh clone or a restored backup, `new` carries on its history.
+    fn is_elsewhere(&self, old: &Record, new: &Directory, fingerprint: Fingerprint) -> bool {
+        let Some(old_fingerprint) = old.fingerprint else {
+            return false;
+        };
+        if old.home != new.home {
+            return true;
+        }
+        // Two directories on one disk cannot have the same inode, so the old one is gone.
+        if old_fingerprint.inode == fingerprint.inode {
+            return false;
+        }
+        old.workspaces.iter().any(|id| self.is_in_use(id))
+            || has_sibling(&new.home, old_fingerprint)
+    }
+
+    fn is_in_use(&self, workspace: &WorkspaceId) -> bool {
+        let now = self.world.now();
+        let found = Store::new(&self.workspaces, workspace).transact(Access::Read, |db| {
+            let claims = db.claims_expiring_from(now)?;
+            for session in db.sessions_open_at(Timestamp::EPOCH)? {
+                let id = &session.session_id;
+                let is_active = session.offline_at().is_some_and(|time| time >= now)
+                    || claims.iter().any(|claim| claim.owner_session_id == *id);
+                if is_active && !session.has_ended() {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        });
+        found.unwrap_or_else(|error| {
+            log::debug!("{workspace} cannot be read, so it may be in use: {error}");
+            true
+        })
+    }
+}
+
+pub(super) fn fingerprint_of(directory: &Path) -> Option<Fingerprint> {
+    Fingerprint::of(&directory.symlink_metadata().ok()?)
+}
+
+fn has_sibling(directory: &Path, fingerprint: Fingerprint) -> bool {
+    let Some(Ok(entries)) = directory.parent().map(std::fs::read_dir) else {
+        return false;
+    };
+    let mut entries = entries.flatten().take(MAX_SIBLINGS);
+    entries.any(|entry| fingerprint_of(&entry.path()) == Some(fingerprint))
+}
