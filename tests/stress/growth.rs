@@ -107,6 +107,6 @@ fn clients_that_crash_or_clear_leave_no_pile_behind() {
     left.sort();
     assert_eq!(
         left,
-        ["bindings", "workspaces"].map(|name| stage.data().join(name))
+        ["bindings", "hook-failures", "workspaces"].map(|name| stage.data().join(name))
     );
 }
