@@ -201,7 +201,8 @@ impl Adapter {
         client
     }
 
-    fn dialect(&self) -> Option<&'static Dialect> {
+    /// Returns the dialect, unless the client only speaks MCP.
+    pub fn dialect(&self) -> Option<&'static Dialect> {
         match &self.integration {
             Integration::CommandHooks { dialect, .. } => Some(dialect),
             Integration::Plugin(plugin) => Some(plugin.dialect),

@@ -44,12 +44,3 @@ pub static ALL: &[&Adapter] = &[
 pub fn find(id: &str) -> Option<&'static Adapter> {
     ALL.iter().copied().find(|adapter| adapter.profile.id == id)
 }
-
-/// Returns the field of a reply that this client shows to its user, if it is known to have one.
-pub fn notice_field(id: &str) -> Option<NoticeField> {
-    match id {
-        "claude_code" | "codex" | "gemini_cli" => Some(NoticeField::SYSTEM_MESSAGE),
-        "kimi" => Some(NoticeField::PROMPT_MESSAGE),
-        _ => None,
-    }
-}

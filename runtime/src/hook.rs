@@ -85,7 +85,7 @@ fn answer(
 ) -> Result<(), Error> {
     let decoded = adapter.decode(payload);
     let id = adapter.profile.id;
-    let (origin, fault) = dialect.identify(id, acc_adapters::notice_field(id), payload, &decoded);
+    let (origin, fault) = dialect.identify(id, payload, &decoded);
     restart_on_failure(&origin);
     let mut run = run;
     run.origin = origin;
@@ -163,7 +163,8 @@ fn report(failure: Failure, arguments: &[OsString], context: &Context) {
 }
 
 fn with_notice(adapter_id: &str, reply: String, notice: Option<String>) -> String {
-    match (acc_adapters::notice_field(adapter_id), notice) {
+    let dialect = acc_adapters::find(adapter_id).and_then(Adapter::dialect);
+    match (dialect.and_then(|dialect| dialect.notice_field), notice) {
         (Some(field), Some(notice)) => field.add_to(&reply, notice),
         _ => reply,
     }

@@ -119,10 +119,7 @@ fn a_workspace_config() {
     acc(&stage, "status").run().exits(4).warns("at most 1 MiB");
     let deep = format!(r#"{{"extensions": {}}}"#, nested("[", "]"));
     stage.write("project/acc.workspace.json", deep);
-    acc(&stage, "status")
-        .run()
-        .exits(4)
-        .warns("recursion limit");
+    acc(&stage, "status").run().exits(4).warns("nesting depth");
 }
 
 #[test]

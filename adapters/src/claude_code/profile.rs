@@ -3,8 +3,8 @@
 use acc_core::hooks::Audience::{MainAgent, Nobody};
 
 use crate::{
-    Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
-    ToolInput,
+    Capability, ConfigDirectory, Dialect, EventKind, NoticeField, PayloadNames, Profile,
+    ReplyTemplate, ToolInput,
 };
 
 /// The client gives this id to a plugin named `acc` in its skills directory.
@@ -72,5 +72,6 @@ pub(super) static DIALECT: Dialect = Dialect {
     // Context given at `Stop` makes the client continue the turn. The reply `{"decision":"block"}` would
     // too, but the user would see it as an error and the model would take it for a lasting instruction.
     continue_reply: Some(ReplyTemplate::ADDITIONAL_CONTEXT),
+    notice_field: Some(NoticeField::SYSTEM_MESSAGE),
     max_context_bytes: 10_000,
 };

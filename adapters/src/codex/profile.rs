@@ -8,8 +8,8 @@ use acc_core::hooks::Target;
 
 use crate::dialect::join_as_text;
 use crate::{
-    Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
-    ToolInput,
+    Capability, ConfigDirectory, Dialect, EventKind, NoticeField, PayloadNames, Profile,
+    ReplyTemplate, ToolInput,
 };
 
 pub(super) const HOOKS_FILE: &str = "hooks.json";
@@ -60,6 +60,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::PERMISSION_DENY,
     continue_reply: Some(ReplyTemplate::DECISION_BLOCK),
+    notice_field: Some(NoticeField::SYSTEM_MESSAGE),
     max_context_bytes: 10_000,
 };
 

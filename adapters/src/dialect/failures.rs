@@ -44,25 +44,14 @@ impl NoticeField {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Client<'a> {
-    id: &'a str,
-    notice_field: Option<NoticeField>,
-}
-
 impl Dialect {
     /// Says which hook of `client` a payload is for, and what keeps it from being understood.
     pub fn identify(
         &self,
         client: &str,
-        notice_field: Option<NoticeField>,
         payload: &[u8],
         decoded: &Result<DecodedHook, DecodeError>,
     ) -> (Origin, Option<Fault>) {
-        let client = Client {
-            id: client,
-            notice_field,
-        };
         let call = match decoded {
             Ok(call) if !call.event_name.is_empty() => call,
             Ok(_) => {
@@ -85,7 +74,7 @@ impl Dialect {
     }
 
     /// Reads as much of its origin as there is in a payload that could not be decoded.
-    fn read_origin(&self, client: Client<'_>, payload: &[u8]) -> Origin {
+    fn read_origin(&self, client: &str, payload: &[u8]) -> Origin {
         let wanted = [self.names.event, self.names.tool, self.names.session];
         let Ok(fields) = Fields::read(payload, "payload", &wanted) else {
             return self.origin(client, None, None, None);
@@ -97,14 +86,14 @@ impl Dialect {
 
     fn origin(
         &self,
-        client: Client<'_>,
+        client: &str,
         event: Option<&str>,
         tool: Option<&str>,
         session: Option<&str>,
     ) -> Origin {
         let row = event.map(|event| self.find_event(event));
         let row = row.filter(|(name, ..)| !name.is_empty());
-        let shows_notices = match (client.notice_field, row) {
+        let shows_notices = match (self.notice_field, row) {
             (None, _) => false,
             (Some(field), Some((_, kind, _))) => field.events.contains(&kind),
             // Without its session, there is no way to tell each person once.
@@ -112,7 +101,7 @@ impl Dialect {
         };
         Origin {
             name: HookName {
-                client: client.id.to_owned(),
+                client: client.to_owned(),
                 event: row.map(|(name, ..)| name.to_owned()),
                 tool: tool.map(str::to_owned),
             },

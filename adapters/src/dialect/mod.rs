@@ -34,6 +34,8 @@ pub struct Dialect {
     pub deny_reply: ReplyTemplate,
     /// This reply continues a turn that is about to end, if the client allows that.
     pub continue_reply: Option<ReplyTemplate>,
+    /// The client shows this field of a reply to its user, if it is known to have one.
+    pub notice_field: Option<NoticeField>,
     /// The client passes on this much context without cutting it.
     pub max_context_bytes: usize,
 }

@@ -13,8 +13,8 @@ use serde_json::json;
 use crate::ToolInput::{RewrittenPath, Shell};
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
-    Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
-    Site, Wiring, settings,
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, NoticeField, PayloadNames, Profile,
+    ReplyTemplate, Site, Wiring, settings,
 };
 
 const SETTINGS_FILE: &str = "settings.json";
@@ -77,6 +77,7 @@ static DIALECT: Dialect = Dialect {
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::DECISION_DENY,
     continue_reply: Some(ReplyTemplate::DECISION_BLOCK),
+    notice_field: Some(NoticeField::SYSTEM_MESSAGE),
     max_context_bytes: 200_000,
 };
 

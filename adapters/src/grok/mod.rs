@@ -55,6 +55,7 @@ static DIALECT: Dialect = Dialect {
     deny_reply: ReplyTemplate::DECISION_DENY,
     // No reply is known that would make the client continue a turn which is ending.
     continue_reply: None,
+    notice_field: None,
     max_context_bytes: 6_000,
 };
 

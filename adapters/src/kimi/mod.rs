@@ -11,8 +11,8 @@ use serde_json::{Map, Value, json};
 use crate::dialect::resolved_as_text;
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
-    Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
-    Site, ToolInput, Wiring, settings, shell_word,
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, NoticeField, PayloadNames, Profile,
+    ReplyTemplate, Site, ToolInput, Wiring, settings, shell_word,
 };
 
 const CONFIG_FILE: &str = "config.toml";
@@ -71,6 +71,7 @@ static DIALECT: Dialect = Dialect {
     deny_reply: ReplyTemplate::PERMISSION_DENY,
     // At `Stop`, a denial refuses the end of the turn, so the client continues it.
     continue_reply: Some(ReplyTemplate::PERMISSION_DENY),
+    notice_field: Some(NoticeField::PROMPT_MESSAGE),
     max_context_bytes: 200_000,
 };
 

@@ -60,6 +60,7 @@ static DIALECT: Dialect = Dialect {
     context_reply: ReplyTemplate(r#"{"say":$text}"#),
     deny_reply: ReplyTemplate(r#"{"block":true,"because":$text}"#),
     continue_reply: Some(ReplyTemplate(r#"{"after":$event,"send":[$text]}"#)),
+    notice_field: None,
     max_context_bytes: 5_000,
 };
 
