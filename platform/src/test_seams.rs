@@ -11,7 +11,7 @@
 //! | `kill` | The process gets `SIGKILL`. |
 //! | `panic` | The process panics. |
 //! | `full` | The step fails with `ENOSPC`, unless it removes something. |
-//! | `stop` | The process waits for as long as the trace file exists. |
+//! | `stop` | The process waits for as long as the trace file exists. A text stops only the steps that contain it. |
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -54,6 +54,7 @@ fn trace_step(trace: &Path, action: &str, path: &Path) -> io::Result<()> {
     };
     let is_reached = match place.parse() {
         Ok(line) => steps.lines().count() >= line,
+        Err(_) if fault == "stop" => step.contains(place),
         Err(_) => steps.contains(place),
     };
     match fault {

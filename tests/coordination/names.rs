@@ -390,6 +390,9 @@ fn a_misspelt_path_is_understood_or_refused_with_advice_that_works() {
         ("file:new/file.rs", "file:new/file.rs"),
         ("file:app/[id].tsx", "file:app/[id].tsx"),
         ("file:app/[slug].tsx", "file:app/[slug].tsx"),
+        ("file:$id.tsx", "file:$id.tsx"),
+        ("file:docs/draft#12", "file:docs/draft#12"),
+        ("file:logs/10:30", "file:logs/10:30"),
     ] {
         assert_eq!(agent.guard(given).stdout, format!("claimed {meant}\n"));
     }

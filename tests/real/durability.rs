@@ -201,10 +201,9 @@ fn a_join_and_a_send_are_on_disk_before_they_are_reported() {
     let machine = Machine::new(&[]);
     let acc = acc_tests::binaries().join("acc");
     let attach = |name| ["attach", "--participant", name];
-    assert_eq!(
-        assert_durable(&machine, &acc, &attach("bob")),
-        "store.sqlite"
-    );
+    // The other names are those of the records by which the workspace's directory is recognised.
+    let published = assert_durable(&machine, &acc, &attach("bob"));
+    assert_eq!(published.matches("store.sqlite").count(), 1, "{published}");
 
     let pair = machine.acc(attach("alice")).success().stdout;
     let (session, generation) = pair.trim().split_once(' ').unwrap();

@@ -101,7 +101,8 @@ fn a_full_disk_at_any_point_of_a_first_join_leaves_nothing_in_the_way() {
     let client = stage.client("one");
     let needed = (0..100).find(|pages| {
         disk.fill(*pages);
-        !client.raw("UserPromptSubmit", json!({})).stdout.is_empty()
+        let reply = client.raw("UserPromptSubmit", json!({})).stdout;
+        reply.contains("--session")
     });
     assert!(needed.unwrap() > 5);
     disk.free();

@@ -82,10 +82,14 @@ fn the_worker_holds_none_of_the_clients_pipes() {
     // The worker stops at its first checkpoint until the hook's caller has seen all its pipes close.
     let mut client = world.with_fault(world.command("sh"), "stop", 1);
     client
+        .env("UPDATER_TEST_FAULT", "stop:/runtime/")
         .args(["-c", "exec \"$0\" claude_code 7>&1 8>&2"])
         .arg(world.runtime("bin/acc-hook"));
     client.run_with(world.payload("UserPromptSubmit")).success();
-    wait_for("the worker", || world.checkpoints().pop());
+    wait_for("the worker", || {
+        let mut steps = world.checkpoints().into_iter();
+        steps.find(|step| step.contains("runtime/"))
+    });
     world.resume();
     wait_for_version(&world, "1.0.1");
 }

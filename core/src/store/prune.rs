@@ -28,8 +28,8 @@ const BATCH_SIZE: usize = 500;
 
 impl Db<'_> {
     /// Finds old messages that every recipient has seen and, if asked to, has answered or acknowledged.
-    /// A decision that no later one has changed is kept. A message to the room does not wait for a
-    /// recipient who has left.
+    /// A decision that no later one has changed is kept. A note to the room does not wait for a
+    /// recipient who has left. A question to another workspace waits for its reply, and so keeps its sender.
     pub(crate) fn settled_messages(
         &self,
         after: i64,
@@ -38,7 +38,12 @@ impl Db<'_> {
         let sql = "SELECT sequence, id, sent_at < ?2
                      AND NOT EXISTS (SELECT 1 FROM receipts WHERE message = messages.id
                        AND (updated_at >= ?2 OR is_listed AND (state = 'queued' OR obligation != 'none')
-                         AND (NOT ?4 AND recipients != '[]' OR recipient IN (SELECT value FROM json_each(?3)))))
+                         AND (NOT ?4 AND (recipients != '[]' OR messages.kind != 'note')
+                           OR recipient IN (SELECT value FROM json_each(?3)))))
+                     AND (?4 OR NOT EXISTS (SELECT 1 FROM receipts WHERE message = messages.id
+                         AND obligation = 'reply' AND recipient GLOB '*.at.*')
+                       OR EXISTS (SELECT 1 FROM messages AS later
+                         WHERE later.thread = messages.thread AND later.in_reply_to = messages.id))
                      AND (?4 AND ?3 = '[]'
                        OR NOT EXISTS (SELECT 1 FROM decisions WHERE decisions.id = messages.id AND is_head))
                    FROM messages WHERE sequence > ?1 ORDER BY sequence";

@@ -80,7 +80,7 @@ impl Workspace {
         if written.contains('?') {
             return Some(("`?` is no wildcard here", Vec::new()));
         }
-        if written.starts_with('$') || (written.starts_with('~') && written.contains('/')) {
+        if written.starts_with(['$', '~']) && written.contains('/') {
             let is_home = self.user_home.is_some()
                 && matches!(
                     written.split_once('/'),
@@ -169,7 +169,8 @@ fn without_position(written: &str) -> Option<&str> {
         && position
             .chars()
             .all(|each| ":#L-,0123456789".contains(each));
-    (is_position && !name.is_empty()).then_some(name)
+    // A name without an extension, such as `logs/10:30`, is more likely meant as it is written.
+    (is_position && Path::new(name).extension().is_some()).then_some(name)
 }
 
 /// Returns the names that result from reading quotes, escapes, lists and sets as other programs do.

@@ -12,7 +12,8 @@ use crate::context::Context;
 #[serde(rename_all = "camelCase")]
 pub(super) struct Summary {
     pub(super) notice: String,
-    activated: bool,
+    #[serde(skip)]
+    pub(super) activated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<Version>,
     /// Whether the registry was asked for its latest version, and answered.

@@ -60,6 +60,7 @@ fn parse_pin(text: &str) -> Result<Pin, &'static str> {
 #[serde(rename_all = "camelCase")]
 struct UpdateReport {
     running: String,
+    activated: bool,
     pending: Option<String>,
     auto: bool,
     pin: Option<Version>,
@@ -120,6 +121,7 @@ fn run_updater(
     let policy = updater.policy()?;
     Ok(UpdateReport {
         running: version(context),
+        activated: summary.activated,
         pending: version_of(context.pointer().pending.as_ref()),
         auto: policy.is_automatic(),
         pin: policy.pin,
