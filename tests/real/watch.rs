@@ -148,8 +148,9 @@ fn the_view_holds_up_no_update_and_carries_on_in_a_new_store_format() {
     let terminal = watch(&machine);
     terminal.expect("Before the update");
 
+    let format = (acc_core::store_format() + 1).to_string();
     let second = publisher
-        .pack("2.0.0", Runtime::Whole, &["--store-format", "2"])
+        .pack("2.0.0", Runtime::Whole, &["--store-format", &format])
         .platform;
     let update = machine
         .acc(["update", "--json", "--from", second.to_str().unwrap()])
