@@ -83,6 +83,55 @@ fn doctor_and_uninstall_find_wiring_that_came_without_its_runtime() {
 }
 
 #[test]
+fn the_users_own_grants_and_rules_stay_although_their_paths_end_like_ours() {
+    let old = TestContext::with_home_named("ann").with_all_clients();
+    let (settings, grant) = (".claude/settings.json", "/srv/acc/workspaces");
+    old.write(".kimi-code/config.toml", "a = 1\n");
+    let sandbox = serde_json::json!({"sandbox": {"filesystem": {"allowWrite": [grant]}}});
+    old.write(settings, &sandbox.to_string());
+    let roots = format!("[sandbox_workspace_write]\nwritable_roots = [\"{grant}\"]\n");
+    old.write(CODEX_CONFIG, &roots);
+    old.run("install").success();
+    let mut json = old.json(settings);
+    let allowed = json["permissions"]["allow"].as_array_mut().unwrap();
+    let mut rules = allowed
+        .iter()
+        .filter_map(|rule| rule.as_str()?.split_once("/bin/acc"));
+    let (_, rest) = rules.next().unwrap();
+    let own = [".local", "runtime"].map(|name| format!("Bash(/srv/{name}/bin/acc{rest}"));
+    allowed.extend(own.clone().map(Into::into));
+    old.edit(settings, |_| json.to_string());
+
+    for commands in [&["install", "uninstall"][..], &["uninstall"]] {
+        let new = TestContext::new().with_all_clients();
+        copy_dotfiles(&old, &new);
+        for command in commands {
+            new.run(command).success();
+            assert_nowhere(&new, old.root().to_str().unwrap());
+            assert!(new.read(CODEX_CONFIG).contains(grant), "{command}");
+            let text = new.read(settings);
+            assert!(text.contains(grant), "{command}: {text}");
+            assert!(
+                own.iter().all(|rule| text.contains(rule)),
+                "{command}: {text}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_copied_codex_rule_is_removed_from_a_home_whose_path_needs_quotes() {
+    let (old, rules) = (installed("ann"), ".codex/rules/acc.rules");
+    assert!(old.path(rules).exists());
+    for command in ["install", "uninstall"] {
+        let new = TestContext::with_home_named("Ann O'Neil").with_all_clients();
+        copy_dotfiles(&old, &new);
+        new.run(command).success();
+        assert!(!new.path(rules).exists(), "{command}");
+    }
+}
+
+#[test]
 fn a_copied_file_that_was_edited_is_saved_before_it_is_replaced() {
     let (old, new) = (installed("ann"), TestContext::new().with_all_clients());
     old.edit(".codex/skills/acc/SKILL.md", |text| {

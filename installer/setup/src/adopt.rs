@@ -36,6 +36,7 @@ pub(crate) struct Adoption {
     home: PathBuf,
     /// This is everything that may have been installed, with any of the user's choices.
     candidates: Vec<Artifact>,
+    copied_hooks: Vec<PathBuf>,
     pub(crate) hooks: Hooks,
 }
 
@@ -62,18 +63,40 @@ impl Adoption {
         let mut candidates = adapter.wiring(&site).artifacts;
         candidates.retain(|artifact| artifact.path().starts_with(&site.root));
 
-        let (spellings, mut hooks) = (Spellings { site: &site, home }, Hooks::Missing);
+        let spellings = Spellings {
+            site: &site,
+            home,
+            copied_hooks: &[],
+        };
+        let (mut hooks, mut copied_hooks) = (Hooks::Missing, Vec::new());
         for command in candidates.iter().flat_map(Artifact::found_strings) {
             match spellings.other_hook(&command) {
                 Some(program) if is_installed_by(&program, &site.root) => {
                     hooks = Hooks::Theirs;
                     break;
                 }
-                Some(_) => hooks = Hooks::Copied,
+                Some(program) => {
+                    hooks = Hooks::Copied;
+                    copied_hooks.push(program);
+                }
                 None if hooks == Hooks::Missing && split_hook(&command).is_some() => {
                     hooks = Hooks::Ours;
                 }
                 None => {}
+            }
+        }
+        if hooks == Hooks::Copied {
+            // The other home may have had a file of rules that is not written for a path with quotes.
+            let plain = Site {
+                command: "acc".to_owned(),
+                ..site.clone()
+            };
+            for artifact in adapter.wiring(&plain).artifacts {
+                let path = artifact.path();
+                if path.starts_with(&site.root) && candidates.iter().all(|each| each.path() != path)
+                {
+                    candidates.push(artifact);
+                }
             }
         }
         log::debug!("the hooks in `{}` are {hooks:?}", site.root.display());
@@ -81,6 +104,7 @@ impl Adoption {
             site,
             home: home.to_owned(),
             candidates,
+            copied_hooks,
             hooks,
         }
     }
@@ -134,8 +158,12 @@ impl Adoption {
     }
 
     fn compare(&self, found: &str, wanted: &str) -> Likeness {
-        let (site, home) = (&self.site, &self.home);
-        Spellings { site, home }.compare(found, wanted)
+        let spellings = Spellings {
+            site: &self.site,
+            home: &self.home,
+            copied_hooks: &self.copied_hooks,
+        };
+        spellings.compare(found, wanted)
     }
 }
 

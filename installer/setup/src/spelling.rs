@@ -11,12 +11,13 @@ use acc_platform::paths::is_same_place;
 const HOOK_END: &str = "/runtime/bin/acc-hook";
 /// The path by which models run `acc` ends in one of these ways.
 pub(crate) const COMMAND_ENDS: [&str; 2] = ["/.local/bin/acc", "/runtime/bin/acc"];
-const WORKSPACES_END: &str = "/acc/workspaces";
 
 /// The paths of one installation, with which those in its files are compared.
 pub(crate) struct Spellings<'a> {
     pub(crate) site: &'a Site,
     pub(crate) home: &'a Path,
+    /// These are the `acc-hook` programs of other homes that the client's hooks start.
+    pub(crate) copied_hooks: &'a [PathBuf],
 }
 
 impl Spellings<'_> {
@@ -78,7 +79,8 @@ impl Spellings<'_> {
             .then(|| path.into())
     }
 
-    /// Returns whether `found` is the allow rule or sandbox grant `wanted`, made for another home.
+    /// Returns whether `found` is the allow rule or sandbox grant `wanted`, made for a home that
+    /// a copied hook names. Any other may be the user's own, however much its path looks like ours.
     fn is_stale_grant(&self, found: &str, wanted: &str) -> bool {
         let site = self.site;
         let ours = [
@@ -86,16 +88,29 @@ impl Spellings<'_> {
             self.home.join(".local/bin/acc"),
             Path::new(&site.hook).with_file_name("acc"),
         ];
-        for (path, ends) in [
-            (&shell_word(&site.command), &COMMAND_ENDS[..]),
-            (&site.workspaces, &[WORKSPACES_END]),
+        let (mut commands, mut workspaces) = (Vec::new(), Vec::new());
+        let hooks = self.copied_hooks.iter();
+        for data_home in hooks.filter_map(|hook| hook.ancestors().nth(3)) {
+            workspaces.push(data_home.join("workspaces"));
+            commands.push(data_home.join("runtime/bin/acc"));
+            // The link is in the home, which is known only to be some directory above the data home.
+            commands.extend(
+                data_home
+                    .ancestors()
+                    .map(|home| home.join(".local/bin/acc")),
+            );
+        }
+        for (path, copied) in [
+            (&shell_word(&site.command), commands),
+            (&site.workspaces, workspaces),
         ] {
             if let Some((before, after)) = wanted.split_once(path)
                 && let Some(rest) = found.strip_prefix(before)
-                && let Some(other) = rest.strip_suffix(after).map(unquote)
-                && ends.iter().any(|end| other.ends_with(end))
+                && let Some(other) = rest.strip_suffix(after)
+                // A rule has the path as a shell word, and a grant has it as it stands.
+                && let Some(other) = [other.into(), unquote(other).into()].into_iter().find(|each| copied.contains(each))
             {
-                return !ours.iter().any(|path| is_same_place(path, other.as_ref()));
+                return !ours.iter().any(|path| is_same_place(path, &other));
             }
         }
         false
