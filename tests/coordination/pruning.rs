@@ -14,8 +14,8 @@ fn an_unread_handoff_to_the_room_stays() {
     author.run(&["finish", "--goal", "Port it"]).success();
     reader.run(&["detach"]).success();
 
-    stage.acc(&PRUNE).run().success();
-    let history = stage.acc(&["sync", "--scope", "history"]).run();
+    stage.acc(PRUNE).success();
+    let history = stage.acc(["sync", "--scope", "history"]);
     history.success().prints("Port it");
 }
 
@@ -34,7 +34,8 @@ fn a_question_to_another_workspace_stays_until_it_is_answered() {
     let sent = asker.run(&ask).data();
     asker.run(&["detach"]).success();
 
-    let in_lib = |words: &[&str]| stage.acc(words).current_dir(&asker.client.cwd).run();
+    let lib = asker.client.cwd.to_str().unwrap();
+    let in_lib = |words: &[&str]| stage.acc([words, &["--cwd", lib]].concat());
     in_lib(&PRUNE).success();
     let id = sent["message"]["messageId"].as_str().unwrap();
     let reply = ["reply", "--message", id, "--body", "Yes"];
