@@ -300,6 +300,50 @@ fn a_fresh_clone_carries_on_the_history_unless_the_old_one_was_put_aside() {
 }
 
 #[test]
+fn a_directory_that_is_replaced_under_an_open_session_stays_its_workspace() {
+    for has_config in [false, true] {
+        let stage = Stage::new();
+        // The replacement is made first, so that it cannot get the old directory's inode.
+        repository(&stage, "clone");
+        if has_config {
+            config(&stage, "project", "team");
+            config(&stage, "clone", "team");
+        }
+        let holder = Agent::new(&stage, "a", "project");
+        holder.guard("file:a.rs").success();
+        let id = id_of(&stage, "project");
+
+        fs::remove_dir_all(stage.project()).unwrap();
+        rename(&stage, "clone", "project");
+        let newcomer = Agent::new(&stage, "b", "project");
+        assert_eq!(newcomer.status()["workspaceId"], id);
+        newcomer.guard("file:a.rs").exits(5);
+        newcomer.follow_advice(&newcomer.client.write("a.rs"), &holder);
+        assert_eq!(holder.client.write("a.rs"), "");
+    }
+}
+
+#[test]
+fn a_prompt_records_a_root_that_has_no_record_so_that_it_can_be_renamed() {
+    let stage = Stage::new();
+    let holder = Agent::new(&stage, "a", "project");
+    holder.guard("file:a.rs").success();
+    let id = id_of(&stage, "project");
+    let mut writer = Agent::new(&stage, "b", "project");
+    let store = stage.store();
+    let workspaces = store.ancestors().find(|path| path.ends_with("workspaces"));
+    fs::remove_dir_all(workspaces.unwrap().with_file_name("roots")).unwrap();
+
+    holder.client.turn();
+    rename(&stage, "project", "renamed");
+    // The stage starts every hook in this directory.
+    fs::create_dir(stage.project()).unwrap();
+    assert_eq!(id_of(&stage, "renamed"), id);
+    writer.go_to("renamed");
+    assert_ne!(writer.client.write("a.rs"), "");
+}
+
+#[test]
 fn a_directory_that_gets_a_deleted_ones_inode_is_another_workspace() {
     let stage = Stage::new();
     stage.write("first/file", "");

@@ -57,6 +57,7 @@ impl<'a> Host<'a> {
             && !session.coordinator.store.read(|tx| tx.db.has_history())?;
         let is_outdated = has_restarted || should_move;
         if !is_outdated && is_open(&mut session.coordinator, &session.binding)? {
+            session.coordinator.store.register_if_unknown();
             self.update_binding(&mut session, call)?;
             return Ok(session);
         }

@@ -14,6 +14,8 @@ use crate::{Result, Timestamp, Workspace};
 
 /// A search for a renamed directory looks at no more than this many of its former neighbours.
 const MAX_SIBLINGS: usize = 1000;
+/// A search inside those neighbours looks at no more than this many directories in all.
+const MAX_INSIDE_SIBLINGS: usize = 5000;
 
 impl Roots<'_> {
     /// Gives a workspace that was discovered from a path the id that its directory has kept.
@@ -119,8 +121,8 @@ impl Roots<'_> {
         Ok(())
     }
 
-    /// Returns whether the directory that `old` describes may still exist, now that `new` has its
-    /// path. If it does not, as after a fresh clone or a restored backup, `new` carries on its history.
+    /// Returns whether the directory that `old` describes is known to exist still, now that `new` has
+    /// its path. If not, as after a fresh clone or a restored backup, `new` carries on its workspace.
     fn is_elsewhere(&self, old: &Record, new: &Directory, fingerprint: Fingerprint) -> bool {
         let Some(old_fingerprint) = old.fingerprint else {
             return false;
@@ -132,8 +134,16 @@ impl Roots<'_> {
         if old_fingerprint.inode == fingerprint.inode {
             return false;
         }
+        let siblings = new.home.parent().map(directories_in).unwrap_or_default();
+        let is_old = |path: &PathBuf| fingerprint_of(path) == Some(old_fingerprint);
+        if siblings.iter().any(is_old) {
+            return true;
+        }
+        // An open session proves nothing, because it outlives a directory that is deleted. It only
+        // makes a longer search worth its time.
+        let inside = siblings.iter().flat_map(|path| directories_in(path));
         old.workspaces.iter().any(|id| self.is_in_use(id))
-            || has_sibling(&new.home, old_fingerprint)
+            && inside.take(MAX_INSIDE_SIBLINGS).any(|path| is_old(&path))
     }
 
     fn is_in_use(&self, workspace: &WorkspaceId) -> bool {
@@ -161,10 +171,14 @@ pub(super) fn fingerprint_of(directory: &Path) -> Option<Fingerprint> {
     Fingerprint::of(&directory.symlink_metadata().ok()?)
 }
 
-fn has_sibling(directory: &Path, fingerprint: Fingerprint) -> bool {
-    let Some(Ok(entries)) = directory.parent().map(std::fs::read_dir) else {
-        return false;
+/// Lists the directories among the first entries of `parent`, without following links.
+fn directories_in(parent: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = std::fs::read_dir(parent) else {
+        return Vec::new();
     };
-    let mut entries = entries.flatten().take(MAX_SIBLINGS);
-    entries.any(|entry| fingerprint_of(&entry.path()) == Some(fingerprint))
+    let entries = entries.flatten().take(MAX_SIBLINGS);
+    entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .map(|entry| entry.path())
+        .collect()
 }

@@ -69,6 +69,10 @@ impl<'a> Roots<'a> {
         Store::new(&self.workspaces, id).file().exists()
     }
 
+    pub(crate) fn has_record(&self, id: &WorkspaceId) -> bool {
+        self.record_file(id).exists()
+    }
+
     /// Returns a root's record. One that cannot be read counts as missing, and is written again.
     pub(super) fn record(&self, id: &WorkspaceId) -> Option<Record> {
         FORMAT.read(&self.record_file(id)).unwrap_or_else(|error| {

@@ -66,6 +66,15 @@ impl WorkspaceStore<'_> {
         }
     }
 
+    /// Records the root if it has no record, as when an earlier release opened its sessions.
+    pub(crate) fn register_if_unknown(&self) {
+        if let Some(id) = &self.workspace.root_id
+            && !self.roots.has_record(id)
+        {
+            self.register();
+        }
+    }
+
     /// Makes new claims findable from the paths that they are on. Where that cannot be done, a claim
     /// counts only in this workspace, which is an error if it is to guard a file outside it.
     pub(crate) fn register_claims(&self, wanted: &mut [Names], is_guarded: bool) -> Result<()> {
