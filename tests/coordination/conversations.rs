@@ -51,6 +51,79 @@ fn mail_waits_for_the_successor_while_the_earlier_conversation_is_resumed() {
 }
 
 #[test]
+fn a_resumed_conversation_is_its_original_participant_however_a_copy_ended() {
+    for is_killed in [true, false] {
+        let stage = Stage::new();
+        let (alice, original) = (stage.attach("alice"), stage.client("one"));
+        let name = start(&stage, &original, "startup");
+        let mut copy = stage.client("one");
+        assert_ne!(start(&stage, &copy, "resume"), name);
+        copy.turn();
+        if is_killed {
+            copy.crash();
+        }
+        original.turn();
+        original.raw("SessionEnd", json!({"reason": "other"}));
+        if !is_killed {
+            copy.raw("SessionEnd", json!({"reason": "other"}));
+        }
+        stage.ask(&alice, &name, "the body");
+
+        let resumed = stage.client("one");
+        assert_eq!(start(&stage, &resumed, "resume"), name);
+        assert!(resumed.turn().contains("the body"));
+    }
+}
+
+#[test]
+fn a_variable_renames_a_resumed_conversation_only_to_an_unused_name() {
+    let mut stage = Stage::new();
+    let alice = stage.attach("alice");
+    stage.0.set("ACC_PARTICIPANT", "bob");
+    let other = {
+        let (first, second) = (stage.client("one"), stage.client("two"));
+        assert_eq!(start(&stage, &first, "startup"), "bob");
+        let other = start(&stage, &second, "startup");
+        for client in [first, second] {
+            client.raw("SessionEnd", json!({"reason": "other"}));
+        }
+        other
+    };
+    stage.ask(&alice, "bob", "for the first");
+    stage.ask(&alice, &other, "for the second");
+    for (id, name, body) in [("two", &*other, "the second"), ("one", "bob", "the first")] {
+        let client = stage.client(id);
+        assert_eq!(start(&stage, &client, "resume"), name);
+        assert!(client.turn().contains(body));
+        client.raw("SessionEnd", json!({"reason": "other"}));
+    }
+
+    stage.0.set("ACC_PARTICIPANT", "carol");
+    for _ in 0..2 {
+        let client = stage.client("two");
+        assert_eq!(start(&stage, &client, "resume"), "carol");
+        client.raw("SessionEnd", json!({"reason": "other"}));
+    }
+}
+
+#[test]
+fn a_successor_follows_a_moved_project_whose_old_path_is_another_project() {
+    let stage = Stage::new();
+    let (alice, mut client) = (stage.attach("alice"), stage.client("one"));
+    let name = start(&stage, &client, "startup");
+    stage.ask(&alice, &name, "the body");
+    client.cwd = stage.project().with_file_name("moved");
+    fs_err::rename(stage.project(), &client.cwd).unwrap();
+    fs_err::create_dir(stage.project()).unwrap();
+    stage.git(&["init", "-q"]);
+
+    client.raw("SessionEnd", json!({"reason": "clear"}));
+    "two".clone_into(&mut client.session);
+    client.raw("SessionStart", json!({"source": "clear"}));
+    assert!(client.turn().contains("the body"));
+}
+
+#[test]
 fn a_client_that_switches_conversations_is_whoever_each_of_them_was() {
     let stage = Stage::new();
     let _alice = stage.attach("alice");

@@ -56,7 +56,8 @@ impl<'a> Host<'a> {
             let mut bindings = self.bindings.readable()?;
             bindings.retain(|binding| is_predecessor(binding, call, &client));
             if let Some(newest) = bindings.into_iter().max_by_key(|binding| binding.bound_at)
-                && newest.cwd.is_dir()
+                && Workspace::discover(&newest.cwd, None, self.environment)
+                    .is_ok_and(|found| self.open(found).workspace().id == newest.workspace)
             {
                 cwd = newest.cwd;
             }
@@ -234,17 +235,21 @@ impl<'a> Host<'a> {
         if can_succeed(call) {
             preferred.extend(left.cloned());
         }
+        let mut named = None;
         // The environment of a shared process may belong to some other session.
         if !client.is_shared
             && let Some(name) = self.environment.text("ACC_PARTICIPANT")
         {
             match participant_from_name(name) {
-                Ok(participant) => preferred.push(participant),
+                Ok(participant) => named = Some(participant),
                 Err(error) => log::debug!("ignoring `ACC_PARTICIPANT`: {error}"),
             }
         }
-        preferred.extend(neighbours.own.iter().map(|own| own.participant.clone()));
-        if call.hook.event == (HookEvent::SessionStart { is_successor: true }) {
+        // A dead client may have run only a copy of the conversation, so its binding proves little.
+        let own = neighbours.own.as_ref();
+        let not_dead = own.filter(|own| named.is_none() && own.liveness() != Liveness::Dead);
+        preferred.extend(not_dead.map(|own| own.participant.clone()));
+        if named.is_none() && call.hook.event == (HookEvent::SessionStart { is_successor: true }) {
             let began = time_in_id(client_session).unwrap_or(tx.now);
             preferred.extend(tx.participant_replaced_at(
                 began,
@@ -267,6 +272,8 @@ impl<'a> Host<'a> {
             client_session,
             key: &bindings::key(adapter, client_session),
             preferred,
+            named,
+            bound: own.map(|own| own.participant.clone()),
             left,
             taken,
         })

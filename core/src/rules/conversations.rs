@@ -27,6 +27,10 @@ pub(crate) struct Newcomer<'a> {
     pub(crate) key: &'a BindingKey,
     /// These come before the participants that the store remembers for it, the best first.
     pub(crate) preferred: Vec<ParticipantId>,
+    /// The user has asked for this participant.
+    pub(crate) named: Option<ParticipantId>,
+    /// Its binding names this participant, which counts only if the store remembers no free one.
+    pub(crate) bound: Option<ParticipantId>,
     /// Its client was this participant until now, in another conversation.
     pub(crate) left: Option<&'a ParticipantId>,
     /// Other clients are running as these participants.
@@ -37,15 +41,27 @@ impl Transaction<'_> {
     /// Returns the first participant that the newcomer has a right to and that no other client is
     /// running as, or else a new one.
     pub(crate) fn choose_participant(&self, new: Newcomer<'_>) -> StoreResult<ParticipantId> {
-        let mut candidates = new.preferred;
+        let mut remembered = Vec::new();
         let mut earlier = self.db.conversation(new.key)?;
         earlier.sort_by_key(|conversation| conversation.is_superseded);
         for conversation in earlier {
             // A client that goes back to an earlier conversation takes its participant along.
             if !conversation.is_superseded || new.left == Some(&conversation.participant) {
-                candidates.push(conversation.participant);
+                remembered.push(conversation.participant);
             }
         }
+        remembered.retain(|name| !new.taken.contains(name));
+        let mut candidates = new.preferred;
+        // A conversation that can be itself does not take another conversation's name and mail.
+        if let Some(name) = new.named
+            && (remembered.is_empty()
+                || remembered.contains(&name)
+                || !self.db.has_conversation(&name)?)
+        {
+            candidates.push(name);
+        }
+        candidates.extend(remembered);
+        candidates.extend(new.bound);
         if let Some(free) = candidates.iter().find(|name| !new.taken.contains(name)) {
             return Ok(free.clone());
         }

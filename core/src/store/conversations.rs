@@ -19,9 +19,9 @@ pub(crate) struct Conversation {
 }
 
 impl Db<'_> {
-    /// Returns the participants that a conversation has been, the latest first.
+    /// Returns the participants that a conversation has been, the original one first.
     pub(crate) fn conversation(&self, key: &BindingKey) -> StoreResult<Vec<Conversation>> {
-        let sql = "SELECT * FROM conversations WHERE key = ? ORDER BY ended_at DESC NULLS FIRST";
+        let sql = "SELECT * FROM conversations WHERE key = ? ORDER BY place";
         self.query_conversations(sql, [key])
     }
 
@@ -65,7 +65,10 @@ impl Db<'_> {
         participant: &ParticipantId,
         session: &SessionId,
     ) -> StoreResult<()> {
-        let sql = "REPLACE INTO conversations VALUES (?, ?, ?, 0, NULL)";
+        let sql = "INSERT INTO conversations VALUES (?1, ?2, ?3, 0, NULL,
+                     (SELECT ifnull(max(place), 0) + 1 FROM conversations WHERE key = ?1))
+                   ON CONFLICT (key, participant)
+                   DO UPDATE SET session = ?3, is_superseded = 0, ended_at = NULL";
         self.run(sql, params![key, participant, session])
     }
 

@@ -18,13 +18,15 @@ CREATE INDEX unwoken ON receipts (recipient, priority, sent_at)
 CREATE INDEX needless ON receipts (recipient) WHERE wake = 'sent' AND NOT (is_listed AND state = 'queued');
 
 -- The participants that each conversation has been. `ended_at` is null while a client runs it.
+-- A resumed conversation prefers the participant with the lowest `place`.
 CREATE TABLE conversations (
-  key TEXT, participant TEXT, session TEXT, is_superseded INT, ended_at INT, PRIMARY KEY (key, participant)
+  key TEXT, participant TEXT, session TEXT, is_superseded INT, ended_at INT, place INT,
+  PRIMARY KEY (key, participant)
 ) WITHOUT ROWID;
 CREATE INDEX conversations_by_participant ON conversations (participant, is_superseded);
 CREATE INDEX conversations_by_end ON conversations (ended_at);
 REPLACE INTO conversations
-  SELECT binding, participant, id, 0, iif(lapses_at IS NULL, heartbeat_at, NULL) FROM sessions
+  SELECT binding, participant, id, 0, iif(lapses_at IS NULL, heartbeat_at, NULL), -started_at FROM sessions
   WHERE binding != 'mcp' ORDER BY lapses_at NOT NULL, started_at;
 
 -- Silence alone no longer makes a session offline if its process is known. This time is in the year 9999.

@@ -114,7 +114,9 @@ impl Run<'_> {
                 expected.push(name.clone());
             }
         }
-        if is_named && is_free(CHOSEN_NAME) {
+        let is_unused = !self.heirs.contains_key(CHOSEN_NAME);
+        let is_own = expected.iter().any(|name| name == CHOSEN_NAME);
+        if is_named && is_free(CHOSEN_NAME) && (expected.is_empty() || is_unused || is_own) {
             expected = vec![CHOSEN_NAME.to_owned()];
         }
         self.clients.push(Running {
