@@ -104,11 +104,13 @@ impl Spellings<'_> {
             (&shell_word(&site.command), commands),
             (&site.workspaces, workspaces),
         ] {
+            // A rule has the path as a shell word, and a grant has it as it stands.
             if let Some((before, after)) = wanted.split_once(path)
                 && let Some(rest) = found.strip_prefix(before)
                 && let Some(other) = rest.strip_suffix(after)
-                // A rule has the path as a shell word, and a grant has it as it stands.
-                && let Some(other) = [other.into(), unquote(other).into()].into_iter().find(|each| copied.contains(each))
+                && let Some(other) = [other.into(), unquote(other).into()]
+                    .into_iter()
+                    .find(|each| copied.contains(each))
             {
                 return !ours.iter().any(|path| is_same_place(path, &other));
             }
