@@ -44,6 +44,8 @@ pub(crate) struct Effects {
     pub(crate) system: System,
     /// The command has run `git add`, so git tracks more than its index shows now.
     pub(crate) has_staged: bool,
+    /// The command has run something like `git fetch`, so any name may be a reference by now.
+    pub(crate) has_unknown_references: bool,
     /// Each change is listed once, in the order in which the command makes them.
     pub(crate) changes: Vec<Change>,
     seen: HashSet<Change>,

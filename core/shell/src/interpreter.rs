@@ -30,6 +30,8 @@ struct Shell {
     pushed_cwd: Option<PathBuf>,
     /// The script has set `CDPATH`, so `cd` may find a relative name anywhere.
     has_cd_path: bool,
+    /// The running text is a sourced file or a partly unknown `eval`, where only a visible `cd` counts.
+    is_skimming: bool,
     depth: usize,
 }
 
@@ -181,7 +183,9 @@ impl Shell {
             // These are zsh's other name for `cd`, and the usual functions that jump to a directory.
             "chdir" | "j" | "workon" | "z" | "zi" => self.lose_directory(),
             // A command whose name is unknown could be `cd`, unless it has too many arguments.
-            _ if program.chars().eq([UNKNOWN]) && words.len() <= 1 => self.lose_directory(),
+            _ if program.chars().eq([UNKNOWN]) && words.len() <= 1 && !self.is_skimming => {
+                self.lose_directory()
+            }
             "." | "source" => self.source(words.first().unwrap_or(&"")),
             "eval" => self.eval(&words.join(" ")),
             "declare" | "export" | "local" | "read" | "unset" => {
@@ -204,26 +208,33 @@ impl Shell {
         (self.effects.cwd, self.previous_cwd, self.pushed_cwd) = (None, None, None);
     }
 
-    /// Keeps the directory only if the file shows that it stays, as a virtual environment's does.
-    /// The file's own writes are left out, because a script has many branches that do not run.
     fn source(&mut self, file: &str) {
-        let text = self.effects.read(file);
-        let text = text.filter(|text| self.effects.work.spend(PARSING_COST * text.len()));
-        let Some(script) = text.and_then(|text| parse::whole_script(&text)) else {
-            return self.lose_directory();
-        };
-        let count = self.effects.changes.len();
-        if self.in_subshell(|shell| shell.run(&script)) {
-            self.lose_directory();
+        if let Some(text) = self.effects.read(file) {
+            self.skim(&text);
         }
-        self.effects.truncate(count);
     }
 
     fn eval(&mut self, source: &str) {
-        if source.contains(UNKNOWN) || !self.effects.work.spend(PARSING_COST * source.len()) {
-            return self.lose_directory();
+        if source.contains(UNKNOWN) {
+            self.skim(source);
+        } else if self.effects.work.spend(PARSING_COST * source.len()) {
+            self.run(&parse::script(source));
         }
-        self.run(&parse::script(source));
+    }
+
+    /// Loses the directory only if `text` is seen to change it, since most such text only sets variables.
+    /// The text's own writes are left out, because it has branches that do not run or parts that are unknown.
+    fn skim(&mut self, text: &str) {
+        if !self.effects.work.spend(PARSING_COST * text.len()) {
+            return;
+        }
+        let count = self.effects.changes.len();
+        let was_skimming = std::mem::replace(&mut self.is_skimming, true);
+        if self.in_subshell(|shell| shell.run(&parse::script(text))) {
+            self.lose_directory();
+        }
+        self.is_skimming = was_skimming;
+        self.effects.truncate(count);
     }
 
     fn change_directory(&mut self, program: &str, words: &[&str]) {

@@ -20,13 +20,6 @@ pub(crate) fn script(source: &str) -> Script {
     script
 }
 
-/// Returns the commands of `source` only if all of it could be parsed.
-pub(crate) fn whole_script(source: &str) -> Option<Script> {
-    let mut script = Script::new();
-    let mut parser = Parser::new(source, 0);
-    (parser.read_list(&mut script).is_ok() && parser.rest.is_empty()).then_some(script)
-}
-
 /// The text is not valid shell syntax, or is nested too deeply.
 struct SyntaxError;
 

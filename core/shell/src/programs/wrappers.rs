@@ -5,6 +5,14 @@ use crate::arguments::{Arguments, OptionSyntax};
 /// This word stands for a directory that cannot be known.
 const UNKNOWN_DIRECTORY: &str = "\u{fffd}";
 
+/// These options of `uv` take a value, and may stand before or after `run`.
+const UV_OPTIONS: &str = "C P f i p w allow-insecure-host cache-dir color config-file config-setting \
+                          default-index directory env-file exclude-newer extra extra-index-url \
+                          find-links group index index-strategy index-url link-mode no-extra \
+                          no-group only-group package prerelease project python python-platform \
+                          refresh-package reinstall-package resolution upgrade-package with \
+                          with-editable with-requirements";
+
 /// The command that a wrapper starts.
 pub(crate) struct InnerCommand<'a> {
     pub(crate) words: Vec<&'a str>,
@@ -28,7 +36,7 @@ pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<Inne
         "flock" => ("w E timeout wait conflict-exit-code", "", ""),
         "ionice" => ("c n class classdata", "p P u pid pgid uid", ""),
         "nice" => ("n adjustment", "", ""),
-        "poetry" | "uv" => ("C P directory project", "", "C directory"),
+        "poetry" => ("C P directory project", "", "C directory"),
         "stdbuf" => ("i o e input output error", "", ""),
         "sudo" => (
             "u g p C D T U user group prompt chdir",
@@ -38,11 +46,17 @@ pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<Inne
         "taskset" => ("", "p pid", ""),
         "time" | "gtime" => ("f o format output", "", ""),
         "timeout" | "gtimeout" => ("k s kill-after signal", "", ""),
+        "uv" => (UV_OPTIONS, "h m s module script gui-script", "directory"),
         "xcrun" => ("sdk toolchain", "f find", ""),
         _ => return None,
     };
     let syntax = OptionSyntax::with_values(with_value).until_operand();
-    let arguments = syntax.parse(words);
+    let mut arguments = syntax.parse(words);
+    if let ("uv", ["run", rest @ ..]) = (program, arguments.operands.as_slice()) {
+        let after_run = syntax.parse(rest);
+        arguments.options.extend(after_run.options);
+        arguments.operands.splice(1.., after_run.operands);
+    }
     if arguments.has(runs_nothing) || arguments.has("help version") {
         return None;
     }

@@ -48,6 +48,7 @@ pub(super) fn git(global: &Arguments, effects: &mut Effects) {
         "restore" => "s source conflict pathspec-from-file",
         "mv" | "rm" | "stash" => "m message pathspec-from-file",
         "add" | "stage" => return effects.has_staged = true,
+        "branch" | "fetch" | "pull" | "tag" => return effects.has_unknown_references = true,
         _ => return,
     };
     let syntax = OptionSyntax::with_values(with_value).abbreviations(LONG_NAMES);
@@ -162,6 +163,7 @@ impl Git<'_> {
                 let words = match operands {
                     _ if arguments.separator == Some(0) => operands,
                     ["push", paths @ ..] => paths,
+                    ["list" | "save" | "show", ..] => return None,
                     _ if operands.is_empty() || arguments.has("p patch") => operands,
                     _ => return None,
                 };
@@ -191,6 +193,9 @@ impl Git<'_> {
             || name.starts_with(':');
         if is_impossible_name {
             return true;
+        }
+        if effects.has_unknown_references {
+            return false;
         }
         let repository = self.repository;
         match repository.and_then(|repository| repository.has_reference(name, work)) {
