@@ -88,7 +88,7 @@ fn the_users_own_grants_and_rules_stay_although_their_paths_end_like_ours() {
     let (settings, grant) = (".claude/settings.json", "/srv/acc/workspaces");
     old.write(".kimi-code/config.toml", "a = 1\n");
     let sandbox = serde_json::json!({"sandbox": {"filesystem": {"allowWrite": [grant]}}});
-    old.write(settings, &sandbox.to_string());
+    old.write(settings, sandbox.to_string());
     let roots = format!("[sandbox_workspace_write]\nwritable_roots = [\"{grant}\"]\n");
     old.write(CODEX_CONFIG, &roots);
     old.run("install").success();

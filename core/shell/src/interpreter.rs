@@ -184,7 +184,7 @@ impl Shell {
             "chdir" | "j" | "workon" | "z" | "zi" => self.lose_directory(),
             // A command whose name is unknown could be `cd`, unless it has too many arguments.
             _ if program.chars().eq([UNKNOWN]) && words.len() <= 1 && !self.is_skimming => {
-                self.lose_directory()
+                self.lose_directory();
             }
             "." | "source" => self.source(words.first().unwrap_or(&"")),
             "eval" => self.eval(&words.join(" ")),
