@@ -1,48 +1,11 @@
-//! This module names a hook and its faults for the failure record, and puts a notice for the person
-//! into a reply. Every name comes from the dialect, so that nothing of a payload is recorded.
+//! This module names a hook and its faults for the failure record.
+//! Every name comes from the dialect, so that nothing of a payload is recorded.
 
 use acc_core::failure::{Cause, Fault, HookName};
 use acc_core::hooks::{HookEvent, Origin, Tool};
-use serde_json::{Map, Value};
 
 use super::fields::Fields;
-use super::{DecodeError, DecodedHook, Dialect, EventKind};
-
-/// A client shows its user the text in this top-level field of a reply.
-#[derive(Debug, Clone, Copy)]
-pub struct NoticeField {
-    /// The field has this name.
-    pub name: &'static str,
-    /// The client shows it at these events.
-    pub events: &'static [EventKind],
-}
-
-impl NoticeField {
-    /// This field is shown to the user and never reaches the model.
-    pub(crate) const SYSTEM_MESSAGE: Self = Self {
-        name: "systemMessage",
-        events: &[
-            EventKind::SessionStart,
-            EventKind::BeforeTurn,
-            EventKind::BeforeTool,
-            EventKind::AfterTool,
-            EventKind::Stop,
-        ],
-    };
-    /// This field is shown only at a prompt, and the model reads it too.
-    pub(crate) const PROMPT_MESSAGE: Self = Self {
-        name: "message",
-        events: &[EventKind::BeforeTurn],
-    };
-
-    /// Adds a notice to an encoded reply, which may be empty.
-    pub fn add_to(self, reply: &str, notice: String) -> String {
-        // A reply is a JSON object, unless there is none.
-        let mut fields: Map<String, Value> = serde_json::from_str(reply).unwrap_or_default();
-        fields.insert(self.name.to_owned(), notice.into());
-        Value::Object(fields).to_string() + "\n"
-    }
-}
+use super::{DecodeError, DecodedHook, Dialect};
 
 impl Dialect {
     /// Says which hook of `client` a payload is for, and what keeps it from being understood.

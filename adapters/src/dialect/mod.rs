@@ -9,11 +9,10 @@ mod fields;
 use std::path::Path;
 
 use acc_core::hooks::{Audience, Reply, Target};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
 pub(crate) use decode::{join_as_text, resolved_as_text};
-pub use failures::NoticeField;
 pub use fields::DecodeError;
 
 /// A dialect lists one client's field names, events, tools and replies.
@@ -156,5 +155,41 @@ impl Dialect {
         // The text is inserted last, so that an `$event` inside it is not replaced.
         let with_event = template.replace("$event", &json!(event_name).to_string());
         with_event.replace("$text", &json!(text).to_string()) + "\n"
+    }
+}
+
+/// A client shows its user the text in this top-level field of a reply.
+#[derive(Debug, Clone, Copy)]
+pub struct NoticeField {
+    /// The field has this name.
+    pub name: &'static str,
+    /// The client shows it at these events.
+    pub events: &'static [EventKind],
+}
+
+impl NoticeField {
+    /// This field is shown to the user and never reaches the model.
+    pub(crate) const SYSTEM_MESSAGE: Self = Self {
+        name: "systemMessage",
+        events: &[
+            EventKind::SessionStart,
+            EventKind::BeforeTurn,
+            EventKind::BeforeTool,
+            EventKind::AfterTool,
+            EventKind::Stop,
+        ],
+    };
+    /// This field is shown only at a prompt, and the model reads it too.
+    pub(crate) const PROMPT_MESSAGE: Self = Self {
+        name: "message",
+        events: &[EventKind::BeforeTurn],
+    };
+
+    /// Adds a notice to an encoded reply, which may be empty.
+    pub fn add_to(self, reply: &str, notice: String) -> String {
+        // A reply is a JSON object, unless there is none.
+        let mut fields: Map<String, Value> = serde_json::from_str(reply).unwrap_or_default();
+        fields.insert(self.name.to_owned(), notice.into());
+        Value::Object(fields).to_string() + "\n"
     }
 }
