@@ -44,6 +44,23 @@ pub(crate) struct Transaction<'a> {
     world: &'a dyn World,
 }
 
+impl<'a> Transaction<'a> {
+    fn new(
+        db: Db<'a>,
+        workspace: &'a Workspace,
+        roots: &'a Roots<'a>,
+        world: &'a dyn World,
+    ) -> Self {
+        Self {
+            db,
+            now: world.now(),
+            workspace,
+            roots,
+            world,
+        }
+    }
+}
+
 /// Holds all that a transaction needs: a workspace, its database, and the clock and randomness (`world`).
 pub(crate) struct WorkspaceStore<'a> {
     pub(crate) workspace: Workspace,
@@ -96,13 +113,12 @@ impl<'a> WorkspaceStore<'a> {
         work: impl FnOnce(&Transaction<'_>) -> StoreResult<T>,
     ) -> Result<T> {
         self.database.transact(access, |db| {
-            work(&Transaction {
-                db: *db,
-                now: self.world.now(),
-                workspace: &self.workspace,
-                roots: &self.roots,
-                world: self.world,
-            })
+            work(&Transaction::new(
+                *db,
+                &self.workspace,
+                &self.roots,
+                self.world,
+            ))
         })
     }
 }

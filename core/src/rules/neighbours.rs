@@ -153,13 +153,12 @@ impl WorkspaceStore<'_> {
     ) -> Result<T> {
         let mut store = Store::new(&self.roots.workspaces, id);
         store.transact(Access::Read, |db| {
-            work(&Transaction {
-                db: *db,
-                now: self.world.now(),
-                workspace: &self.workspace,
-                roots: &self.roots,
-                world: self.world,
-            })
+            work(&Transaction::new(
+                *db,
+                &self.workspace,
+                &self.roots,
+                self.world,
+            ))
         })
     }
 }
