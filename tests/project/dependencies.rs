@@ -19,7 +19,7 @@ const NETWORK: [&str; 4] = ["reqwest", "tungstenite", "tokio", "rmcp"];
 const UNIX: [&str; 4] = ["nix", "libc", "rustix", "signal-hook"];
 const MAY_USE_UNIX: [&str; 2] = ["launcher", "platform"];
 
-const RULES: [Rule; 9] = [
+const RULES: [Rule; 10] = [
     Rule::new("launcher", &[], &[]),
     Rule::new("platform", &[], &PRINTING),
     Rule::new("updater", &["launcher", "platform"], &PRINTING),
@@ -30,7 +30,8 @@ const RULES: [Rule; 9] = [
         &PRINTING,
     ),
     Rule::new("core/shell", &[], &["rusqlite"]),
-    Rule::new("core", &["core/shell", "platform"], &NETWORK),
+    Rule::new("core/git", &["platform"], &["rusqlite"]),
+    Rule::new("core", &["core/git", "core/shell", "platform"], &NETWORK),
     Rule::new(
         "adapters",
         &["core", "installer", "platform"],
