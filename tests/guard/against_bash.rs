@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use acc_shell::Change;
-use acc_shell::predict_changes;
 use fs_err as fs;
 
 use crate::{READS, WRITES, commands};
@@ -44,7 +43,7 @@ fn git_changes_exactly_the_files_that_are_predicted() {
 #[test]
 fn an_unseen_write_is_allowed_and_blames_no_other_file() {
     judge("writes unseen", UNSEEN, "", |trial| {
-        !trial.missed.is_empty()
+        !trial.missed.is_empty() && trial.may_change_more
     });
 }
 
@@ -72,6 +71,7 @@ fn judge(title: &str, list: &str, setup: &str, is_right: fn(&Trial) -> bool) {
 struct Trial {
     command: String,
     changed: usize,
+    may_change_more: bool,
     /// These were changed but not predicted.
     missed: Vec<PathBuf>,
     /// These were predicted but not changed.
@@ -92,8 +92,8 @@ impl Trial {
         if !setup.is_empty() || !own_setup.is_empty() {
             bash(&format!("{setup}\n{own_setup}"), &home)?;
         }
-        let targets = predict_changes(command, &project, Some(&home));
-        let targets: Vec<_> = targets.into_iter().map(resolve).collect();
+        let prediction = acc_shell::predict(command, &project, Some(&home));
+        let targets: Vec<_> = prediction.changes.into_iter().map(resolve).collect();
         let before = snapshot(&home);
         bash(command, &home)?;
         let after = snapshot(&home);
@@ -110,6 +110,7 @@ impl Trial {
         Some(Self {
             command: line.to_owned(),
             changed: changed.len(),
+            may_change_more: prediction.may_change_more,
             missed: changed
                 .iter()
                 .filter(|path| !is_predicted(path))
@@ -177,6 +178,7 @@ fn resolve(target: Change) -> Change {
         }
     }
     match target {
+        Change::Edit(path) => Change::Edit(real(&path)),
         Change::Write(path) => Change::Write(real(&path)),
         Change::Replace(path) => Change::Replace(beside(&path)),
     }
@@ -186,7 +188,7 @@ fn resolve(target: Change) -> Change {
 fn covers(target: &Change, changed: &Path) -> bool {
     match target {
         Change::Replace(path) if changed.starts_with(path) => true,
-        Change::Write(path) | Change::Replace(path) => path.starts_with(changed),
+        _ => target.path().starts_with(changed),
     }
 }
 

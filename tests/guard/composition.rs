@@ -12,11 +12,7 @@ use crate::{READS, WRITES, commands};
 
 fn predict(command: &str) -> HashSet<Change> {
     let home = Path::new("/nowhere");
-    HashSet::from_iter(acc_shell::predict_changes(
-        command,
-        &home.join("project"),
-        Some(home),
-    ))
+    HashSet::from_iter(acc_shell::predict(command, &home.join("project"), Some(home)).changes)
 }
 
 /// Returns the commands that do not affect the directory, functions or text of a later command.

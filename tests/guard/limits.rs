@@ -5,11 +5,11 @@ use std::path::Path;
 use acc_shell::Change;
 
 fn predict(command: &str) -> Vec<Change> {
-    acc_shell::predict_changes(command, Path::new("/nowhere"), None)
+    acc_shell::predict(command, Path::new("/nowhere"), None).changes
 }
 
 fn file(name: &str) -> Change {
-    Change::Write(Path::new("/nowhere").join(name))
+    Change::Edit(Path::new("/nowhere").join(name))
 }
 
 #[test]
@@ -31,9 +31,9 @@ fn a_here_document_of_any_size_is_guarded() {
     let bodies = ["some text\n".repeat(1_000_000), "text $X ".repeat(50_000)];
     for body in bodies {
         for opening in [
-            "cat > big <<EOF",
-            "cat <<EOF > big",
-            "cd . && tee big <<'EOF'",
+            "cat >> big <<EOF",
+            "cat <<EOF >> big",
+            "cd . && tee -a big <<'EOF'",
         ] {
             let command = format!("{opening}\n{body}\nEOF\n");
             assert_eq!(predict(&command), [file("big")], "{opening}");

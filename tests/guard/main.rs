@@ -5,6 +5,7 @@
 #[expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 mod against_bash;
 mod composition;
+mod kinds;
 mod limits;
 #[expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 mod systems;

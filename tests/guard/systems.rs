@@ -1,7 +1,7 @@
 //! These programs cannot run here, so the expected changes are model-written. Those of macOS's `cp`
 //! and `ditto`, and of `rtk git` and `rtk proxy`, were checked against their manuals.
 
-use acc_shell::{Change, System, predict_changes_on};
+use acc_shell::{System, predict_on};
 use fs_err as fs;
 
 /// Checks the paths that each command changes, given in order with spaces between them.
@@ -16,8 +16,8 @@ fn check(system: System, cases: &[(&str, &str)]) {
     }
     for (command, expected) in cases {
         let mut paths = Vec::new();
-        for change in predict_changes_on(system, command, &project, None) {
-            let (Change::Write(path) | Change::Replace(path)) = change;
+        for change in predict_on(system, command, &project, None).changes {
+            let path = change.path();
             paths.push(path.strip_prefix(&project).unwrap().display().to_string());
         }
         assert_eq!(paths.join(" "), *expected, "{command}");

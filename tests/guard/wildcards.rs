@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use acc_shell::Change;
 use tempfile::TempDir;
 
 const NAMES: &[&str] = &[
@@ -67,10 +66,8 @@ fn directory_with(names: impl IntoIterator<Item = impl AsRef<Path>>) -> TempDir 
 
 fn predict(command: &str, directory: &Path) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for Change::Write(path) | Change::Replace(path) in
-        acc_shell::predict_changes(command, directory, None)
-    {
-        names.insert(path.file_name().unwrap().display().to_string());
+    for change in acc_shell::predict(command, directory, None).changes {
+        names.insert(change.path().file_name().unwrap().display().to_string());
     }
     names
 }

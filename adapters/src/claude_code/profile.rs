@@ -60,9 +60,9 @@ pub(super) static DIALECT: Dialect = Dialect {
     ],
     tools: &[
         ("Write", ToolInput::File("file_path")),
-        ("Edit", ToolInput::File("file_path")),
-        ("MultiEdit", ToolInput::File("file_path")),
-        ("NotebookEdit", ToolInput::File("notebook_path")),
+        ("Edit", ToolInput::Edit("file_path")),
+        ("MultiEdit", ToolInput::Edit("file_path")),
+        ("NotebookEdit", ToolInput::Edit("notebook_path")),
         // `None` says that the tool's input has no field for the directory that the command runs in.
         ("Bash", ToolInput::Shell("command", None)),
         ("Monitor", ToolInput::Shell("command", None)),

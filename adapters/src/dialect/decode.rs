@@ -1,11 +1,11 @@
 //! This module turns a client's hook payload into a [`Hook`], which is the same for all clients.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
-use acc_core::hooks::{Audience, Hook, HookEvent, Target, Tool};
+use acc_core::hooks::{Audience, Hook, HookEvent, Tool};
 
 use super::fields::{DecodeError, Fields, is_same_name};
-use super::{Dialect, EventKind, ToolInput};
+use super::{Dialect, EventKind};
 
 /// A payload with more bytes than this is refused.
 pub const MAX_PAYLOAD_BYTES: usize = 256 << 20;
@@ -35,6 +35,8 @@ impl Dialect {
             names.cwd,
             names.tool,
             names.tool_input,
+            names.tool_call_id,
+            names.tool_calls,
             names.agent,
             names.already_continued,
             names.start_reason,
@@ -60,8 +62,8 @@ impl Dialect {
             None => false,
         };
         let event = match kind {
-            EventKind::BeforeTool => HookEvent::BeforeTool(self.read_tool(&fields, &cwd)?),
-            EventKind::AfterTool => HookEvent::AfterTool,
+            EventKind::BeforeTool => HookEvent::BeforeTool(self.read_call(&fields, &cwd)?),
+            EventKind::AfterTool => HookEvent::AfterTool(self.read_ended_calls(&fields, &cwd)),
             EventKind::Heartbeat => HookEvent::Heartbeat,
             // A subagent is a helper that the model starts. Its payloads carry the main session's
             // id, so its own start, stop and end must not count as that session's.
@@ -83,7 +85,9 @@ impl Dialect {
             (Audience::OwnerLine, _) if is_subagent => Audience::Nobody,
             // This client can be given the owner line before a tool call. The line is needed only
             // to run `acc`, so it is given for shell commands and for no other tool.
-            (Audience::OwnerLine, HookEvent::BeforeTool(Tool::Writes(_) | Tool::Other)) => {
+            (Audience::OwnerLine, HookEvent::BeforeTool(call))
+                if !matches!(call.tool, Tool::Shell { .. }) =>
+            {
                 Audience::Nobody
             }
             _ => audience,
@@ -115,63 +119,4 @@ impl Dialect {
         log::debug!("the dialect does not list the event {name:?}");
         ("", EventKind::Heartbeat, Audience::Nobody)
     }
-
-    /// Returns the dialect's own copy of a tool's name, if that tool can write.
-    pub(super) fn known_tool(&self, name: &str) -> Option<&'static str> {
-        let mut names = self.tools.iter().map(|(known, _)| *known);
-        names.find(|known| *known == name)
-    }
-
-    fn read_tool(&self, fields: &Fields, cwd: &Path) -> Result<Tool, DecodeError> {
-        let name = fields.required(self.names.tool)?;
-        let row = self.tools.iter().find(|(known, _)| *known == name);
-        log::debug!("the tool is {name:?}; it can write: {}", row.is_some());
-        let Some(&(_, input)) = row else {
-            return Ok(Tool::Other);
-        };
-        let object = self.names.tool_input;
-        Ok(match input {
-            ToolInput::File(key) => {
-                let path = fields.nested(object, &[key])?.required(key)?;
-                Tool::Writes(vec![file_target(&path, cwd)])
-            }
-            ToolInput::Shell(key, directory_key) => {
-                let input = fields.nested(object, &[key, directory_key.unwrap_or(key)])?;
-                let command = input.required(key)?;
-                let directory = directory_key.and_then(|key| input.text(key));
-                let cwd = join_as_text(cwd, &directory.unwrap_or_default());
-                Tool::Shell { command, cwd }
-            }
-            ToolInput::Patch(key, parse) | ToolInput::RewrittenPath(key, parse) => {
-                Tool::Writes(parse(&fields.nested(object, &[key])?.required(key)?, cwd))
-            }
-        })
-    }
-}
-
-fn file_target(path: &str, cwd: &Path) -> Target {
-    match path.strip_prefix("~/") {
-        Some(below_home) => Target::InHome(below_home.trim_start_matches('/').into()),
-        None => Target::File(cwd.join(path)),
-    }
-}
-
-/// Returns the file that a client writes if it resolves `..` only after the hook has seen the path.
-pub(crate) fn resolved_as_text(path: &str, cwd: &Path) -> Vec<Target> {
-    match file_target(path, cwd) {
-        Target::File(_) => vec![Target::File(join_as_text(cwd, path))],
-        target => vec![target],
-    }
-}
-
-/// Joins two paths as the clients do: a `..` cancels the name before it, even if that is a link.
-pub(crate) fn join_as_text(directory: &Path, path: &str) -> PathBuf {
-    let mut joined = PathBuf::new();
-    for component in directory.join(path).components() {
-        match component {
-            Component::ParentDir => _ = joined.pop(),
-            _ => joined.push(component),
-        }
-    }
-    joined
 }

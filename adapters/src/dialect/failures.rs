@@ -32,7 +32,7 @@ impl Dialect {
         };
         let session = Some(call.hook.client_session.as_str());
         let origin = self.origin(client, Some(call.event_name), call.tool_name, session);
-        let is_unread = call.hook.event == HookEvent::BeforeTool(Tool::Writes(Vec::new()));
+        let is_unread = matches!(&call.hook.event, HookEvent::BeforeTool(call) if call.tool == Tool::Writes(Vec::new()));
         (origin, is_unread.then(|| Cause::NoPathInPatch.into()))
     }
 

@@ -52,6 +52,17 @@ impl<'a> Fields<'a> {
         Self::read(object.get().as_bytes(), name, wanted)
     }
 
+    /// Finds the `wanted` fields of each object in the list `name`. Returns `None` if there is no such list.
+    pub(super) fn list(&self, name: Name, wanted: &[Name]) -> Option<Vec<Self>> {
+        let items: Vec<&RawValue> = serde_json::from_str(self.0.get(name)?.get()).ok()?;
+        let mut objects = Vec::new();
+        for item in items {
+            // An item that is no object has none of the fields, so it is left out.
+            objects.extend(Self::read(item.get().as_bytes(), name, wanted));
+        }
+        Some(objects)
+    }
+
     /// Returns a field's value if it is a string that is not empty.
     pub(super) fn text(&self, name: &str) -> Option<String> {
         let mut value = serde_json::Deserializer::from_str(self.0.get(name)?.get());

@@ -5,15 +5,15 @@
 mod decode;
 mod failures;
 mod fields;
+mod tools;
 
-use std::path::Path;
-
-use acc_core::hooks::{Audience, Reply, Target};
+use acc_core::hooks::{Audience, Reply};
 use serde_json::{Map, Value, json};
 
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
-pub(crate) use decode::{join_as_text, resolved_as_text};
 pub use fields::DecodeError;
+pub use tools::ToolInput;
+pub(crate) use tools::{join_as_text, resolved_as_text};
 
 /// A dialect lists one client's field names, events, tools and replies.
 #[derive(Debug)]
@@ -53,6 +53,10 @@ pub struct PayloadNames {
     pub tool: &'static str,
     /// This field holds the tool's input, as an object.
     pub tool_input: &'static str,
+    /// This optional field holds the client's id for the tool call.
+    pub tool_call_id: &'static str,
+    /// This optional field lists several tool calls that have ended, each with the three fields above.
+    pub tool_calls: &'static str,
     /// This optional field is present if the call comes from a subagent, which is a helper that the
     /// model starts. The value `main_agent_value` is the exception.
     pub agent: &'static str,
@@ -82,6 +86,8 @@ impl PayloadNames {
         cwd: "cwd",
         tool: "tool_name",
         tool_input: "tool_input",
+        tool_call_id: "tool_use_id",
+        tool_calls: "tool_calls",
         agent: "agent_id",
         already_continued: "stop_hook_active",
         start_reason: "source",
@@ -111,19 +117,6 @@ pub enum EventKind {
     Heartbeat,
     /// The session ends.
     SessionEnd,
-}
-
-/// This says where a tool's input names what the tool writes. Each string is a key of that input.
-#[derive(Debug, Clone, Copy)]
-pub enum ToolInput {
-    /// The key holds the path of one file.
-    File(&'static str),
-    /// The key holds a path, which the client rewrites. The function lists the files it may mean.
-    RewrittenPath(&'static str, fn(&str, &Path) -> Vec<Target>),
-    /// The first key holds a shell command. The second, if any, can hold the directory it runs in.
-    Shell(&'static str, Option<&'static str>),
-    /// The key holds a patch, and the function lists the files that the patch changes.
-    Patch(&'static str, fn(&str, &Path) -> Vec<Target>),
 }
 
 /// A reply template is one line of JSON. `$event` is replaced by the event's name and `$text` by the

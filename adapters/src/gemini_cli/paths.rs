@@ -1,7 +1,7 @@
 //! Gemini CLI rewrites a file tool's path after the hook has seen it. This module takes the same
 //! steps, so that the guard checks the file that will be written.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use acc_core::hooks::Target;
 
@@ -13,29 +13,34 @@ const MAX_DECODINGS: usize = 3;
 
 /// Returns the files that `write_file` may write.
 pub(super) fn written(path: &str, cwd: &Path) -> Vec<Target> {
-    let mut path = join_as_text(cwd, &without_mention(path, cwd));
-    let mut targets = Vec::new();
-    for _ in 0..MAX_DECODINGS {
-        if let Some(decoded) = path.to_str().and_then(decode_escapes) {
-            path = join_as_text(cwd, &decoded);
-        }
-        targets.push(Target::File(path.clone()));
-    }
-    targets.dedup();
-    targets
+    decodings(path, cwd).into_iter().map(Target::File).collect()
 }
 
 /// Returns the files that `replace` may edit. It searches for a relative path that names nothing.
 pub(super) fn replaced(path: &str, cwd: &Path) -> Vec<Target> {
-    let mut targets = written(path, cwd);
+    let files = decodings(path, cwd);
     let path = without_mention(path, cwd);
-    let is_missing = matches!(&targets[0], Target::File(file) if !file.exists());
-    if Path::new(&path).is_relative() && is_missing {
+    let mut targets = Vec::new();
+    if Path::new(&path).is_relative() && !files[0].exists() {
         let parts = Path::new(&path).components();
         let suffix = parts.filter(|part| *part != Component::CurDir).collect();
-        targets.insert(0, Target::Suffix(suffix));
+        targets.push(Target::Suffix(suffix));
     }
+    targets.extend(files.into_iter().map(Target::Edit));
     targets
+}
+
+fn decodings(path: &str, cwd: &Path) -> Vec<PathBuf> {
+    let mut path = join_as_text(cwd, &without_mention(path, cwd));
+    let mut paths = Vec::new();
+    for _ in 0..MAX_DECODINGS {
+        if let Some(decoded) = path.to_str().and_then(decode_escapes) {
+            path = join_as_text(cwd, &decoded);
+        }
+        paths.push(path.clone());
+    }
+    paths.dedup();
+    paths
 }
 
 /// Removes NULs, and the `@` with which a prompt mentions a file, unless a name really has it.

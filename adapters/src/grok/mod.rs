@@ -47,7 +47,7 @@ static DIALECT: Dialect = Dialect {
     other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
         ("write", ToolInput::File("file_path")),
-        ("search_replace", ToolInput::File("file_path")),
+        ("search_replace", ToolInput::Edit("file_path")),
         // `None` says that this tool's input has no field for the directory that the command runs in.
         ("run_terminal_command", ToolInput::Shell("command", None)),
     ],

@@ -3,8 +3,11 @@
 //! It installs no allow rule. The client matches a rule against a whole command line, so a rule for
 //! `acc` would also approve any other command that is chained to it with `&&`.
 
+use std::path::Path;
+
 use acc_core::Finding;
 use acc_core::hooks::Audience::{MainAgent, Nobody};
+use acc_core::hooks::Target;
 use acc_installer::{Artifact, Entry, Format};
 use serde_json::{Map, Value, json};
 
@@ -50,7 +53,10 @@ static PROFILE: Profile = Profile {
 };
 
 static DIALECT: Dialect = Dialect {
-    names: PayloadNames::COMMON,
+    names: PayloadNames {
+        tool_call_id: "tool_call_id",
+        ..PayloadNames::COMMON
+    },
     // Each row gives the client's name for an event, its meaning, and who reads the context given then.
     events: &[
         ("SessionStart", EventKind::SessionStart, MainAgent),
@@ -63,8 +69,8 @@ static DIALECT: Dialect = Dialect {
     // These events follow a tool call. `acc` installs no hook for them, but handles one that a user adds.
     other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
     tools: &[
-        ("Write", ToolInput::RewrittenPath("path", resolved_as_text)),
-        ("Edit", ToolInput::RewrittenPath("path", resolved_as_text)),
+        ("Write", ToolInput::RewrittenPath("path", written)),
+        ("Edit", ToolInput::RewrittenPath("path", edited)),
         ("Bash", ToolInput::Shell("command", Some("cwd"))),
     ],
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
@@ -74,6 +80,14 @@ static DIALECT: Dialect = Dialect {
     notice_field: Some(NoticeField::PROMPT_MESSAGE),
     max_context_bytes: 200_000,
 };
+
+fn written(path: &str, cwd: &Path) -> Vec<Target> {
+    vec![resolved_as_text(path, cwd, false)]
+}
+
+fn edited(path: &str, cwd: &Path) -> Vec<Target> {
+    vec![resolved_as_text(path, cwd, true)]
+}
 
 fn wiring(site: &Site) -> Wiring {
     let mut entries = Vec::new();

@@ -35,6 +35,8 @@ static DIALECT: Dialect = Dialect {
         cwd: "folder",
         tool: "action",
         tool_input: "args",
+        tool_call_id: "call",
+        tool_calls: "calls",
         agent: "actor",
         already_continued: "again",
         start_reason: "why",

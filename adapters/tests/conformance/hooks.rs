@@ -49,10 +49,13 @@ impl Sample {
 }
 
 fn shell(command: &str, cwd: &str) -> HookEvent {
-    HookEvent::BeforeTool(Tool::Shell {
-        command: command.into(),
-        cwd: cwd.into(),
-    })
+    HookEvent::BeforeTool(
+        Tool::Shell {
+            command: command.into(),
+            cwd: cwd.into(),
+        }
+        .into(),
+    )
 }
 
 fn with_text(reply: &Value, text: &str) -> Value {
@@ -60,7 +63,7 @@ fn with_text(reply: &Value, text: &str) -> Value {
 }
 
 fn the_write() -> HookEvent {
-    HookEvent::BeforeTool(Tool::Writes(vec![Target::File("/p/src/a b.rs".into())]))
+    HookEvent::BeforeTool(Tool::Writes(vec![Target::File("/p/src/a b.rs".into())]).into())
 }
 
 #[test]
@@ -113,7 +116,7 @@ fn an_after_tool_event_that_a_user_hooked_is_answered_where_the_client_reads_it(
             let call = sample(id).call(name, &json!({}));
             assert_eq!(
                 (call.event_name, call.hook.event, call.hook.audience),
-                (name, HookEvent::AfterTool, audience)
+                (name, HookEvent::AfterTool(Vec::new()), audience)
             );
         }
     }
@@ -127,7 +130,7 @@ fn writes_and_shell_commands_are_seen_and_denied_in_the_clients_own_shape() {
         let command = sample.run(&sample.shell_call("rm \"x\""));
         assert_eq!(command.hook.event, shell("rm \"x\"", "/p"));
         let other = sample.tool("Read", &json!("any input"));
-        assert_eq!(other.hook.event, HookEvent::BeforeTool(Tool::Other));
+        assert_eq!(other.hook.event, HookEvent::BeforeTool(Tool::Other.into()));
 
         let denial = sample.reply(&write, &Reply::Deny("T".into()));
         assert_eq!(denial, Some(with_text(&sample.facts.deny_reply, "T")));
@@ -215,12 +218,12 @@ fn a_commands_own_directory_and_a_searched_file_are_followed() {
 
     let targets = vec![
         Target::Suffix("a.rs".into()),
-        Target::File("/p/a.rs".into()),
+        Target::Edit("/p/a.rs".into()),
     ];
     let searched = gemini.tool("replace", &json!({"file_path": "./a.rs"}));
     assert_eq!(
         searched.hook.event,
-        HookEvent::BeforeTool(Tool::Writes(targets))
+        HookEvent::BeforeTool(Tool::Writes(targets).into())
     );
 }
 
@@ -247,11 +250,10 @@ fn deep_nesting_and_half_a_surrogate_pair_do_not_blind_the_guard() {
             .payload(&sample.facts.events.before_tool, &more)
             .replace("\"NESTED\"", &("[".repeat(100_000) + &"]".repeat(100_000)))
             .replace("HALF", r" # \ud83d");
-        let HookEvent::BeforeTool(Tool::Shell { command, .. }) = sample.decode(&payload).hook.event
-        else {
-            panic!("not a shell command");
+        let HookEvent::BeforeTool(call) = sample.decode(&payload).hook.event else {
+            panic!("not a tool call");
         };
-        assert!(command.starts_with("rm x # "));
+        assert!(matches!(call.tool, Tool::Shell { command, .. } if command.starts_with("rm x # ")));
     }
 }
 

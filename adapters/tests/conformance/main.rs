@@ -1,6 +1,7 @@
 //! These tests check what every adapter must do, against its client's `test-facts.jsonc`.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod calls;
 mod docs;
 mod evidence;
 mod examples;

@@ -136,6 +136,6 @@ impl<'a> Arguments<'a> {
     }
 }
 
-fn is_listed(name: &str, names: &str) -> bool {
+pub(crate) fn is_listed(name: &str, names: &str) -> bool {
     names.split_whitespace().any(|listed| listed == name)
 }

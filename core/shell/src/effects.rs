@@ -26,13 +26,32 @@ pub enum System {
     MacOs,
 }
 
+/// What a command would do to files, as far as its text shows.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Prediction {
+    /// Each change is listed once, in the order in which the command makes them.
+    pub changes: Vec<Change>,
+    /// This is false only if every program in the command is known to change nothing else.
+    pub may_change_more: bool,
+}
+
 /// A change to an absolute path, in which links are not yet resolved.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Change {
-    /// The file is created or written. If the path is a link, the link's target is written.
+    /// The file is created, or changed in a way that keeps what it holds. A link is followed.
+    Edit(PathBuf),
+    /// The file is created, or its whole content is replaced. A link is followed.
     Write(PathBuf),
     /// The path is removed, moved or replaced, with everything beneath it. A link is not followed.
     Replace(PathBuf),
+}
+
+impl Change {
+    /// Returns the path that changes.
+    pub fn path(&self) -> &Path {
+        let (Self::Edit(path) | Self::Write(path) | Self::Replace(path)) = self;
+        path
+    }
 }
 
 /// What the command has done so far, including where it has moved with `cd`.
@@ -48,6 +67,8 @@ pub(crate) struct Effects {
     pub(crate) has_unknown_references: bool,
     /// Each change is listed once, in the order in which the command makes them.
     pub(crate) changes: Vec<Change>,
+    /// The command does something whose changes are not all in `changes`.
+    pub(crate) may_change_more: bool,
     seen: HashSet<Change>,
     created_directories: HashSet<PathBuf>,
 }
@@ -62,17 +83,29 @@ impl Effects {
         }
     }
 
-    /// Records a [`Change::Write`], unless the path is a device such as `/dev/null`.
+    pub(crate) fn into_prediction(self) -> Prediction {
+        Prediction {
+            may_change_more: self.may_change_more || !self.work.spend(0),
+            changes: self.changes,
+        }
+    }
+
+    pub(crate) fn edit(&mut self, word: &str) {
+        if let Some(path) = self.changed_path(word) {
+            self.record(Change::Edit(path));
+        }
+    }
+
     pub(crate) fn write(&mut self, word: &str) {
-        if let Some(path) = self.path(word)
-            && (!path.starts_with("/dev") || path.starts_with("/dev/shm"))
-        {
+        if let Some(path) = self.changed_path(word) {
             self.record(Change::Write(path));
         }
     }
 
     pub(crate) fn replace(&mut self, word: &str) {
-        let Some(path) = self.path(word) else { return };
+        let Some(path) = self.changed_path(word) else {
+            return;
+        };
         // A final slash makes the kernel follow a link, and the command fails if the link is broken.
         if !(word.ends_with('/') && path.is_symlink()) {
             self.record(Change::Replace(path));
@@ -96,9 +129,11 @@ impl Effects {
     }
 
     pub(crate) fn create_directory(&mut self, word: &str) {
-        let Some(path) = self.path(word) else { return };
+        let Some(path) = self.changed_path(word) else {
+            return;
+        };
         if !path.is_dir() {
-            self.write(word);
+            self.edit(word);
             for directory in path.ancestors().take_while(|_| self.work.spend(word.len())) {
                 self.created_directories.insert(directory.to_owned());
             }
@@ -163,12 +198,21 @@ impl Effects {
     fn unchanged_path(&self, word: &str) -> Option<PathBuf> {
         let path = self.path(word)?;
         let is_changed = self.seen.contains(&Change::Write(path.clone()))
+            || self.seen.contains(&Change::Edit(path.clone()))
             || (path.ancestors()).any(|each| self.seen.contains(&Change::Replace(each.to_owned())));
         (!is_changed && self.work.spend(LOOKUP_COST)).then_some(path)
     }
 
     fn test(&self, word: &str, predicate: impl FnOnce(&Path) -> bool) -> bool {
         self.work.spend(LOOKUP_COST) && self.path(word).is_some_and(|path| predicate(&path))
+    }
+
+    /// Returns the path of a file that changes, unless it is unknown or a device such as `/dev/null`.
+    fn changed_path(&mut self, word: &str) -> Option<PathBuf> {
+        let path = self.path(word);
+        // A pattern that was not expanded here may still mean something to the shell.
+        self.may_change_more |= path.is_none() || word.contains(['*', '{']);
+        path.filter(|path| !path.starts_with("/dev") || path.starts_with("/dev/shm"))
     }
 
     /// Returns the absolute path that `word` names, if that can be known.

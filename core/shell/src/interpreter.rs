@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::arguments::OptionSyntax;
-use crate::effects::{Change, Effects, System};
+use crate::effects::{Effects, Prediction, System};
 use crate::limits::{MAX_DEPTH, WorkLimit, truncate};
 
 use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
@@ -35,37 +35,42 @@ struct Shell {
     depth: usize,
 }
 
-/// Returns the changes that `command` would make if it ran in `cwd`, as far as its text shows them.
-pub fn predict_changes(command: &str, cwd: &Path, home: Option<&Path>) -> Vec<Change> {
+/// Returns what `command` would change if it ran in `cwd`, as far as its text shows.
+pub fn predict(command: &str, cwd: &Path, home: Option<&Path>) -> Prediction {
     let system = if cfg!(target_os = "macos") {
         System::MacOs
     } else {
         System::Linux
     };
-    predict_changes_on(system, command, cwd, home)
+    predict_on(system, command, cwd, home)
 }
 
-/// Does what [`predict_changes`] does, for the programs of `system`.
-pub fn predict_changes_on(
-    system: System,
-    command: &str,
-    cwd: &Path,
-    home: Option<&Path>,
-) -> Vec<Change> {
-    let command = truncate(command);
+/// Does what [`predict`] does, for the programs of `system`.
+pub fn predict_on(system: System, command: &str, cwd: &Path, home: Option<&Path>) -> Prediction {
+    let start = truncate(command);
     let home = home.map(|home| ("HOME".to_owned(), home.to_string_lossy().into_owned()));
     let mut shell = Shell {
-        effects: Effects::new(cwd, system, WorkLimit::for_command(command)),
+        effects: Effects::new(cwd, system, WorkLimit::for_command(start)),
         variables: HashMap::from_iter(home),
         ..Shell::default()
     };
-    shell.run(&parse::script(command));
-    shell.effects.changes
+    shell.effects.may_change_more = start.len() < command.len();
+    shell.run_text(start);
+    shell.effects.into_prediction()
 }
 
 impl Shell {
+    fn run_text(&mut self, source: &str) {
+        if self.effects.work.spend(PARSING_COST * source.len()) {
+            let (script, is_whole) = parse::script(source);
+            self.effects.may_change_more |= !is_whole;
+            self.run(&script);
+        }
+    }
+
     fn run(&mut self, script: &Script) {
         if self.depth == MAX_DEPTH {
+            self.effects.may_change_more = true;
             return;
         }
         self.depth += 1;
@@ -101,10 +106,12 @@ impl Shell {
         for word in &command.other_words {
             self.substitute(word);
         }
-        for word in &command.outputs {
-            // The shell refuses a redirection to several files.
-            if let [file] = self.expand(std::slice::from_ref(word)).as_slice() {
-                self.effects.write(file);
+        for output in &command.outputs {
+            // Bash refuses a redirection to several files, but zsh writes to all of them.
+            match self.expand(std::slice::from_ref(&output.file)).as_slice() {
+                [file] if output.keeps_content => self.effects.edit(file),
+                [file] => self.effects.write(file),
+                _ => self.effects.may_change_more = true,
             }
         }
         let input = command.input.as_ref().and_then(|text| text.get());
@@ -123,6 +130,8 @@ impl Shell {
         {
             let words: Vec<_> = words.iter().map(String::as_str).collect();
             self.run_program(&words, input.as_deref());
+        } else {
+            self.effects.may_change_more = true;
         }
     }
 
@@ -160,8 +169,12 @@ impl Shell {
         let Some((program, words)) = words.split_first() else {
             return;
         };
-        let program = program.rsplit('/').next().unwrap_or(program);
+        let (directory, program) = program.rsplit_once('/').unwrap_or(("/bin", program));
+        // A project's own script may share its name with a known program, as `scripts/test` does.
+        self.effects.may_change_more |=
+            !(directory.starts_with('/') && directory.ends_with("/bin"));
         if let Some(inner) = programs::inner_command(program, words) {
+            self.effects.may_change_more |= inner.may_change_more || self.depth == MAX_DEPTH;
             if self.depth < MAX_DEPTH && self.effects.work.spend(words.len()) {
                 self.depth += 1;
                 if inner.is_in_shell {
@@ -194,7 +207,7 @@ impl Shell {
                 }
             }
             "sh" | "bash" | "dash" | "ksh" | "zsh" => self.run_inner_shell(words, input),
-            _ => programs::predict(program, words, &mut self.effects),
+            _ => programs::predict(program, words, input, &mut self.effects),
         }
     }
 
@@ -205,10 +218,12 @@ impl Shell {
     }
 
     fn lose_directory(&mut self) {
+        self.effects.may_change_more = true;
         (self.effects.cwd, self.previous_cwd, self.pushed_cwd) = (None, None, None);
     }
 
     fn source(&mut self, file: &str) {
+        self.effects.may_change_more = true;
         if let Some(text) = self.effects.read(file) {
             self.skim(&text);
         }
@@ -216,21 +231,19 @@ impl Shell {
 
     fn eval(&mut self, source: &str) {
         if source.contains(UNKNOWN) {
+            self.effects.may_change_more = true;
             self.skim(source);
-        } else if self.effects.work.spend(PARSING_COST * source.len()) {
-            self.run(&parse::script(source));
+        } else {
+            self.run_text(source);
         }
     }
 
     /// Loses the directory only if `text` is seen to change it, since most such text only sets variables.
     /// The text's own writes are left out, because it has branches that do not run or parts that are unknown.
     fn skim(&mut self, text: &str) {
-        if !self.effects.work.spend(PARSING_COST * text.len()) {
-            return;
-        }
         let count = self.effects.changes.len();
         let was_skimming = std::mem::replace(&mut self.is_skimming, true);
-        if self.in_subshell(|shell| shell.run(&parse::script(text))) {
+        if self.in_subshell(|shell| shell.run_text(text)) {
             self.lose_directory();
         }
         self.is_skimming = was_skimming;
@@ -272,10 +285,10 @@ impl Shell {
         let source = match (arguments.operands.first(), input) {
             (Some(&source), _) if arguments.has("c") => source,
             (None, Some(source)) => source,
-            _ => return,
+            _ => return self.effects.may_change_more = true,
         };
         // `-n` only checks the syntax.
-        if arguments.has("n") || !self.effects.work.spend(PARSING_COST * source.len()) {
+        if arguments.has("n") {
             return;
         }
         // An inner shell inherits no function and no loop variable.
@@ -284,7 +297,7 @@ impl Shell {
             self.variables.insert("HOME".to_owned(), home.clone());
         }
         let functions = std::mem::take(&mut self.functions);
-        self.in_subshell(|shell| shell.run(&parse::script(source)));
+        self.in_subshell(|shell| shell.run_text(source));
         (self.variables, self.functions) = (variables, functions);
     }
 

@@ -5,7 +5,8 @@
 //! each program does with its arguments. `effects` collects the predicted changes.
 //!
 //! A read must never be mistaken for a write, so nothing is predicted for an unknown program, after a
-//! syntax error, or once a limit on size, depth or work is reached. Earlier predictions are still returned.
+//! syntax error, or once a limit on size, depth or work is reached. Earlier predictions are still returned,
+//! and [`Prediction::may_change_more`] says that they are not the whole story.
 
 mod arguments;
 mod effects;
@@ -13,9 +14,11 @@ mod expand;
 mod interpreter;
 mod limits;
 mod parse;
+mod patch;
 mod programs;
 mod syntax;
 mod wildcard;
 
-pub use effects::{Change, System};
-pub use interpreter::{predict_changes, predict_changes_on};
+pub use effects::{Change, Prediction, System};
+pub use interpreter::{predict, predict_on};
+pub use patch::{PatchStep, read_patch};

@@ -16,12 +16,19 @@ pub(crate) struct Command {
     pub(crate) is_in_pipeline: bool,
     pub(crate) words: Vec<Word>,
     pub(crate) compound: Option<Compound>,
-    /// These words name the files that output is redirected to.
-    pub(crate) outputs: Vec<Word>,
+    pub(crate) outputs: Vec<Output>,
     pub(crate) input: Option<Input>,
     /// These words are not arguments, but may contain `$(...)`: assignments, tests and input files.
     pub(crate) other_words: Vec<Word>,
     pub(crate) assigned_names: Vec<String>,
+}
+
+/// A file that a command's output is redirected to.
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub(crate) file: Word,
+    /// The file is not emptied first, as with `>>`.
+    pub(crate) keeps_content: bool,
 }
 
 /// A here-string (`<<<`) or a here-document (`<<`), whose text follows the line and is filled in later.

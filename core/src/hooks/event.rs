@@ -1,7 +1,7 @@
 //! Defines what a client reports in a hook call and what the hook answers, in terms that name no vendor.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use strum::IntoStaticStr;
 
@@ -47,9 +47,10 @@ pub enum HookEvent {
     /// A prompt is about to reach the model.
     BeforeTurn,
     /// A tool is about to run.
-    BeforeTool(Tool),
-    /// A tool has run.
-    AfterTool,
+    BeforeTool(ToolCall),
+    /// These tool calls have ended, with or without success. The list is empty if the client does not
+    /// say which. A shell command's directory may be the one that the command has moved to.
+    AfterTool(Vec<ToolCall>),
     /// The turn is ending.
     Stop {
         /// This is true if the client obeys [`Reply::Continue`], and no hook has continued this turn yet.
@@ -64,7 +65,22 @@ pub enum HookEvent {
     },
 }
 
-/// Says what a tool is about to do.
+/// One call of a tool by the model.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolCall {
+    /// The client's id for the call, if it has one. It is the same before and after the call.
+    pub id: Option<String>,
+    /// What the call does.
+    pub tool: Tool,
+}
+
+impl From<Tool> for ToolCall {
+    fn from(tool: Tool) -> Self {
+        Self { id: None, tool }
+    }
+}
+
+/// Says what a tool does.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Tool {
     /// The tool edits files or applies a patch.
@@ -83,19 +99,46 @@ pub enum Tool {
 /// A path that a tool would change. Symbolic links in it are not resolved yet.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Target {
-    /// The file at this absolute path is written. If it is a link, the write follows it.
+    /// Part of the file at this absolute path is changed. A link is followed.
+    Edit(PathBuf),
+    /// The file at this absolute path gets a whole new content. A link is followed.
     File(PathBuf),
     /// This absolute path is removed, moved or replaced, with all beneath it. A link is not followed.
     Tree(PathBuf),
-    /// The client will search for this relative path, so any file that ends in it may be written.
+    /// The client will search for this relative path, so any file that ends in it may be edited.
     Suffix(PathBuf),
-    /// The file was named as `~/` followed by this path.
-    InHome(PathBuf),
+    /// The file was named as `~/` followed by a path.
+    InHome {
+        /// The path below the user's home.
+        path: PathBuf,
+        /// Only part of the file is changed.
+        keeps_content: bool,
+    },
+}
+
+impl Target {
+    /// Returns whether what the file holds now is kept, apart from the edited part.
+    pub fn keeps_content(&self) -> bool {
+        match self {
+            Self::Edit(_) | Self::Suffix(_) => true,
+            Self::File(_) | Self::Tree(_) => false,
+            Self::InHome { keeps_content, .. } => *keeps_content,
+        }
+    }
+
+    /// Returns the path, which is relative for [`Target::Suffix`] and [`Target::InHome`].
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Edit(path) | Self::File(path) | Self::Tree(path) | Self::Suffix(path) => path,
+            Self::InHome { path, .. } => path,
+        }
+    }
 }
 
 impl From<acc_shell::Change> for Target {
     fn from(change: acc_shell::Change) -> Self {
         match change {
+            acc_shell::Change::Edit(path) => Self::Edit(path),
             acc_shell::Change::Write(path) => Self::File(path),
             acc_shell::Change::Replace(path) => Self::Tree(path),
         }

@@ -15,9 +15,12 @@ mod session;
 mod targets;
 
 pub use self::context::framed_message;
-pub use self::event::{Audience, ClientLimits, Hook, HookCall, HookEvent, Reply, Target, Tool};
+pub use self::event::{
+    Audience, ClientLimits, Hook, HookCall, HookEvent, Reply, Target, Tool, ToolCall,
+};
 pub use self::run::{HookRun, Origin};
 pub use crate::model::client::{Abilities, Client};
+pub use acc_shell::{PatchStep, read_patch};
 
 use crate::delivery::bindings;
 use crate::{Host, Result};

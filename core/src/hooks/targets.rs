@@ -16,13 +16,16 @@ const MAX_SEARCHED_ENTRIES: usize = 100_000;
 
 /// Returns the paths that the tool of `event` is about to change.
 pub(super) fn targets_of(event: &HookEvent, user_home: Option<&Path>) -> Vec<Target> {
-    match event {
-        HookEvent::BeforeTool(Tool::Writes(targets)) => targets.clone(),
-        HookEvent::BeforeTool(Tool::Shell { command, cwd }) => {
-            let changes = acc_shell::predict_changes(command, cwd, user_home);
+    let HookEvent::BeforeTool(call) = event else {
+        return Vec::new();
+    };
+    match &call.tool {
+        Tool::Writes(targets) => targets.clone(),
+        Tool::Shell { command, cwd } => {
+            let changes = acc_shell::predict(command, cwd, user_home).changes;
             changes.into_iter().map(Target::from).collect()
         }
-        _ => Vec::new(),
+        Tool::Other => Vec::new(),
     }
 }
 
@@ -34,15 +37,16 @@ pub(super) fn real_paths(
 ) -> BTreeSet<RealPath> {
     let mut paths = BTreeSet::new();
     for target in targets {
-        let (Target::File(path) | Target::Tree(path) | Target::InHome(path) | Target::Suffix(path)) =
-            target;
+        let path = target.path();
         if path.as_os_str().len() > MAX_PATH_BYTES {
             continue;
         }
         let found = match target {
-            Target::File(_) => vec![resolve(path)],
+            Target::Edit(_) | Target::File(_) => vec![resolve(path)],
             Target::Tree(_) => vec![resolve_parent(path)],
-            Target::InHome(_) => Vec::from_iter(user_home.map(|home| resolve(&home.join(path)))),
+            Target::InHome { .. } => {
+                Vec::from_iter(user_home.map(|home| resolve(&home.join(path))))
+            }
             Target::Suffix(_) => claimed_files_ending_in(path, store),
         };
         let is_tree = matches!(target, Target::Tree(_));

@@ -92,7 +92,7 @@ fn bodies() -> [String; 4] {
 
 #[test]
 fn a_question_behind_any_backlog_is_shown_first() {
-    for event in [HookEvent::BeforeTurn, HookEvent::AfterTool] {
+    for event in [HookEvent::BeforeTurn, HookEvent::AfterTool(Vec::new())] {
         for (index, body) in bodies().iter().enumerate() {
             for kind in [Note, Question] {
                 if (index, kind) == (0, Question) {
@@ -129,9 +129,11 @@ fn every_question_that_is_too_long_is_named_between_tools_and_then_left_alone() 
         let ids: Vec<_> = (0..45)
             .map(|_| scene.send(1, READER, Question, &"x".repeat(9000)))
             .collect();
-        let told: String = (0..15).map(|_| scene.hook(HookEvent::AfterTool)).collect();
+        let told: String = (0..15)
+            .map(|_| scene.hook(HookEvent::AfterTool(Vec::new())))
+            .collect();
         assert!(ids.iter().all(|id| told.contains(id)), "{told}");
-        assert_eq!(scene.hook(HookEvent::AfterTool), "");
+        assert_eq!(scene.hook(HookEvent::AfterTool(Vec::new())), "");
         assert!(scene.hook(HookEvent::BeforeTurn).contains(&ids[0]));
 
         let newest = scene.send(1, READER, Question, &"x".repeat(9000));

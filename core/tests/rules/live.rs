@@ -277,7 +277,7 @@ fn a_sandboxed_senders_next_hook_makes_the_offer_even_after_it_has_finished() {
         for _ in 0..2 {
             scene
                 .scratch
-                .hook(scene.host, "sandboxed", HookEvent::AfterTool);
+                .hook(scene.host, "sandboxed", HookEvent::AfterTool(Vec::new()));
             assert_eq!(scene.wakes().len(), 1);
         }
     });

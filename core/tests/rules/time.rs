@@ -82,7 +82,7 @@ fn any_owned_read_and_any_tool_hook_refreshes_presence() {
     scratch.hook(
         &host,
         "one",
-        acc_core::hooks::HookEvent::BeforeTool(acc_core::hooks::Tool::Other),
+        acc_core::hooks::HookEvent::BeforeTool(acc_core::hooks::Tool::Other.into()),
     );
     assert_eq!(
         [presence(&mut core, &by_hand), presence(&mut core, &hooked)],

@@ -24,11 +24,7 @@ pub fn nowhere() -> &'static Path {
 /// The guard resolves a relative path from the wrong directory, and so would miss it.
 pub fn assert_absolute(targets: &[Target]) {
     for target in targets {
-        match target {
-            Target::File(path) | Target::Tree(path) => assert!(path.is_absolute(), "{target:?}"),
-            Target::Suffix(path) | Target::InHome(path) => {
-                assert!(path.is_relative(), "{target:?}");
-            }
-        }
+        let is_relative = matches!(target, Target::Suffix(_) | Target::InHome { .. });
+        assert_eq!(target.path().is_relative(), is_relative, "{target:?}");
     }
 }

@@ -9,10 +9,17 @@ libfuzzer_sys::fuzz_target!(|payload: &[u8]| {
             continue;
         };
         assert!(call.hook.cwd.is_absolute());
-        match &call.hook.event {
-            HookEvent::BeforeTool(Tool::Writes(targets)) => acc_fuzz::assert_absolute(targets),
-            HookEvent::BeforeTool(Tool::Shell { cwd, .. }) => assert!(cwd.is_absolute()),
-            _ => {}
+        let calls = match &call.hook.event {
+            HookEvent::BeforeTool(call) => std::slice::from_ref(call),
+            HookEvent::AfterTool(calls) => calls,
+            _ => &[],
+        };
+        for call in calls {
+            match &call.tool {
+                Tool::Writes(targets) => acc_fuzz::assert_absolute(targets),
+                Tool::Shell { cwd, .. } => assert!(cwd.is_absolute()),
+                Tool::Other => {}
+            }
         }
         let reply = adapter.encode(&call, &Reply::Deny(call.hook.client_session.clone()));
         serde_json::from_str::<serde_json::Value>(&reply).unwrap();

@@ -1,7 +1,7 @@
 //! This target checks that the last header of a Codex patch is seen, whatever comes before it.
 #![no_main]
 
-use acc_core::hooks::{HookEvent, Target, Tool};
+use acc_core::hooks::{HookEvent, Target, Tool, ToolCall};
 use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(|start: &str| {
@@ -14,7 +14,11 @@ libfuzzer_sys::fuzz_target!(|start: &str| {
     });
     let codex = acc_adapters::find("codex").unwrap();
     let call = codex.decode(payload.to_string().as_bytes()).unwrap();
-    let HookEvent::BeforeTool(Tool::Writes(targets)) = call.hook.event else {
+    let HookEvent::BeforeTool(ToolCall {
+        tool: Tool::Writes(targets),
+        ..
+    }) = call.hook.event
+    else {
         panic!("a patch writes");
     };
     acc_fuzz::assert_absolute(&targets);

@@ -13,11 +13,13 @@ mod words;
 use crate::limits::MAX_DEPTH;
 use crate::syntax::{Input, Script};
 
-/// Returns the commands of `source` up to the first syntax error. A shell would run those too.
-pub(crate) fn script(source: &str) -> Script {
+/// Returns the commands of `source` up to the first syntax error, since a shell would run those too,
+/// and whether they are all of it.
+pub(crate) fn script(source: &str) -> (Script, bool) {
     let mut script = Script::new();
-    let (Ok(()) | Err(SyntaxError)) = Parser::new(source, 0).read_list(&mut script);
-    script
+    let mut parser = Parser::new(source, 0);
+    let is_whole = parser.read_list(&mut script).is_ok() && parser.rest.is_empty();
+    (script, is_whole)
 }
 
 /// The text is not valid shell syntax, or is nested too deeply.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{HereDocument, ParseResult, Parser, SyntaxError};
 use crate::expand::unquote;
-use crate::syntax::{Command, Input, Part, Word};
+use crate::syntax::{Command, Input, Output, Part, Word};
 
 /// Longer operators come first, so that `>>` is not read as `>`. The first line is zsh's alone.
 /// Bash would read `>! file` as a write to a file named `!`, which nobody means.
@@ -35,7 +35,10 @@ impl Parser<'_> {
             "<<" | "<<-" => command.input = Some(self.open_here_document(&word, operator)?),
             "<" | "<&" => command.other_words.push(word),
             ">&" if is_descriptor => {}
-            _ => command.outputs.push(word),
+            _ => command.outputs.push(Output {
+                file: word,
+                keeps_content: operator.contains(">>") || operator == "<>",
+            }),
         }
         Ok(true)
     }

@@ -47,6 +47,7 @@ pub(super) fn sed(words: &[&str], effects: &mut Effects) {
         _ => false,
     };
     if is_bsd {
+        effects.may_change_more |= sed_script_may_write(&bsd);
         edit(&bsd, "i I", "e f", effects);
     } else {
         gnu_sed(&GNU_SED_OPTIONS.parse(words), effects);
@@ -55,8 +56,28 @@ pub(super) fn sed(words: &[&str], effects: &mut Effects) {
 
 pub(super) fn gnu_sed(arguments: &Arguments, effects: &mut Effects) {
     if !arguments.has("help version") {
+        effects.may_change_more |= sed_script_may_write(arguments);
         edit(arguments, "i in-place", "e f expression file", effects);
     }
+}
+
+/// A script can write a file with `w` or `W`, and run a command with `e`. Only a script without those
+/// letters, or one substitution without them among its flags, is known to do neither.
+fn sed_script_may_write(arguments: &Arguments) -> bool {
+    let mut scripts: Vec<_> = arguments.values("e expression").collect();
+    if scripts.is_empty() {
+        scripts.extend(arguments.operands.first());
+    }
+    for script in scripts {
+        let commands = match script.split('/').collect::<Vec<_>>()[..] {
+            ["s", _, _, flags] => flags,
+            _ => script,
+        };
+        if commands.contains(['w', 'W', 'e']) {
+            return true;
+        }
+    }
+    arguments.has("f file")
 }
 
 /// Records the files that are edited in place, and their backups. The first operand is the script
@@ -67,7 +88,7 @@ fn edit(arguments: &Arguments, in_place: &str, script_options: &str, effects: &m
     };
     let first_file = usize::from(!arguments.has(script_options));
     for file in arguments.operands.iter().skip(first_file) {
-        effects.write(file);
+        effects.edit(file);
         if !suffix.is_empty() {
             effects.write(&format!("{file}{suffix}"));
         }

@@ -3,11 +3,14 @@
 mod copy;
 mod edit;
 mod git;
+mod readers;
 mod rsync;
 mod wrappers;
 
 use crate::arguments::{Arguments, OptionSyntax};
 use crate::effects::{Effects, System};
+use crate::patch::{PatchStep, read_patch};
+use crate::syntax::UNKNOWN;
 
 pub(crate) use wrappers::{inner_command, moves_git};
 
@@ -15,8 +18,16 @@ const CURL_OPTIONS: OptionSyntax =
     OptionSyntax::with_values("o output output-dir d H X u A F T b c e w x m");
 const RM_OPTIONS: OptionSyntax = OptionSyntax::FLAGS_ONLY.abbreviations("dir recursive");
 
-/// Records what `program` would change. Nothing is recorded for an unknown program.
-pub(crate) fn predict(program: &str, words: &[&str], effects: &mut Effects) {
+/// Records what `program` would change. `input` is its standard input, if that is known.
+pub(crate) fn predict(program: &str, words: &[&str], input: Option<&str>, effects: &mut Effects) {
+    if readers::only_reads(program, words) {
+        return;
+    }
+    // These programs run code, or choose files by rules that are followed only in part.
+    effects.may_change_more |= matches!(
+        program,
+        "curl" | "ditto" | "gio" | "git" | "perl" | "rsync" | "ruby"
+    ) || words.iter().any(|word| word.contains(UNKNOWN));
     let values = OptionSyntax::with_values;
     // BSD's tools have no long options. With one, the command can only be meant for GNU's.
     let is_bsd = effects.system == System::MacOs
@@ -25,6 +36,9 @@ pub(crate) fn predict(program: &str, words: &[&str], effects: &mut Effects) {
             .any(|word| word.len() > 2 && word.starts_with("--"));
     // Where GNU's tools are installed beside BSD's, their names start with a `g`.
     let (syntax, record): (_, fn(&Arguments, &mut Effects)) = match program {
+        "apply_patch" | "applypatch" => {
+            return apply_patch(words.first().copied().or(input), effects);
+        }
         "cp" if is_bsd => (copy::BSD_OPTIONS, copy::bsd_cp),
         "cp" | "gcp" => (copy::OPTIONS, copy::cp),
         "curl" => (CURL_OPTIONS, curl),
@@ -46,12 +60,12 @@ pub(crate) fn predict(program: &str, words: &[&str], effects: &mut Effects) {
         "sed" => return edit::sed(words, effects),
         "shred" | "gshred" => (values("n s iterations size random-source"), write),
         "sort" | "gsort" => (values("o output k t S T"), output),
-        "tee" | "gtee" => (OptionSyntax::FLAGS_ONLY, write),
+        "tee" | "gtee" => (OptionSyntax::FLAGS_ONLY.abbreviations("append"), tee),
         "touch" | "gtouch" => (values("A d r t date reference time"), touch),
         "trash" | "trash-put" => (values("trash-dir"), remove),
-        "truncate" | "gtruncate" => (values("s r size reference"), touch),
+        "truncate" | "gtruncate" => (values("s r size reference"), truncate),
         "unlink" => (OptionSyntax::FLAGS_ONLY, rm),
-        _ => return,
+        _ => return effects.may_change_more = true,
     };
     let arguments = syntax.parse(words);
     if !arguments.has("help version") {
@@ -65,7 +79,37 @@ fn write(arguments: &Arguments, effects: &mut Effects) {
     }
 }
 
+fn apply_patch(patch: Option<&str>, effects: &mut Effects) {
+    let Some(patch) = patch else {
+        return effects.may_change_more = true;
+    };
+    for step in read_patch(patch) {
+        match step {
+            PatchStep::Update(file) => effects.edit(file),
+            PatchStep::Write(file) => effects.write(file),
+            PatchStep::Remove(file) => effects.replace(file),
+        }
+    }
+}
+
+fn tee(arguments: &Arguments, effects: &mut Effects) {
+    if !arguments.has("a append") {
+        return write(arguments, effects);
+    }
+    for file in &arguments.operands {
+        effects.edit(file);
+    }
+}
+
 fn touch(arguments: &Arguments, effects: &mut Effects) {
+    for file in &arguments.operands {
+        if !arguments.has("c no-create") || effects.exists(file) {
+            effects.edit(file);
+        }
+    }
+}
+
+fn truncate(arguments: &Arguments, effects: &mut Effects) {
     for file in &arguments.operands {
         if !arguments.has("c no-create") || effects.exists(file) {
             effects.write(file);
@@ -107,9 +151,13 @@ fn gio(arguments: &Arguments, effects: &mut Effects) {
 }
 
 fn dd(arguments: &Arguments, effects: &mut Effects) {
+    let keeps_content = (arguments.operands.iter())
+        .any(|operand| operand.starts_with("conv=") && operand.contains("notrunc"));
     for operand in &arguments.operands {
-        if let Some(file) = operand.strip_prefix("of=") {
-            effects.write(file);
+        match operand.strip_prefix("of=") {
+            Some(file) if keeps_content => effects.edit(file),
+            Some(file) => effects.write(file),
+            None => {}
         }
     }
 }

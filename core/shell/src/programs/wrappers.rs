@@ -20,6 +20,8 @@ pub(crate) struct InnerCommand<'a> {
     pub(crate) directory: Option<&'a str>,
     /// The shell itself runs the command, so a `cd` in it lasts.
     pub(crate) is_in_shell: bool,
+    /// The wrapper may write files of its own, such as a lock file.
+    pub(crate) may_change_more: bool,
 }
 
 /// Returns the command that `program` would start, if that is all it does.
@@ -68,6 +70,10 @@ pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<Inne
     Some(InnerCommand {
         words: command_words(program, &arguments)?,
         directory,
+        may_change_more: matches!(
+            program,
+            "bundle" | "direnv" | "flock" | "nohup" | "pipenv" | "poetry" | "uv"
+        ) || matches!(program, "time" | "gtime") && arguments.has("o output"),
         is_in_shell: matches!(
             program,
             "builtin" | "command" | "nocorrect" | "noglob" | "time"

@@ -102,10 +102,10 @@ impl ContextLevel {
             (_, Audience::OwnerLine) => Self::MessageCount,
             (HookEvent::SessionStart { .. }, Audience::MainAgent) => Self::OwnerLine,
             (HookEvent::BeforeTurn, Audience::MainAgent) => Self::Full,
-            (HookEvent::AfterTool, Audience::MainAgent) if shows_messages_after_tools => {
+            (HookEvent::AfterTool(_), Audience::MainAgent) if shows_messages_after_tools => {
                 Self::NewMessages
             }
-            (HookEvent::BeforeTool(_) | HookEvent::AfterTool, _) => Self::Notices,
+            (HookEvent::BeforeTool(_) | HookEvent::AfterTool(_), _) => Self::Notices,
             _ => Self::Nothing,
         }
     }

@@ -126,9 +126,11 @@ impl Run<'_> {
             .collect();
         let is_allowed = covering.is_empty() || covering.contains(&agent);
         let tool = Tool::Writes(vec![Target::File(self.scratch.project().join(FILES[file]))]);
-        let reply = self
-            .scratch
-            .hook(self.host, &agent.to_string(), HookEvent::BeforeTool(tool));
+        let reply = self.scratch.hook(
+            self.host,
+            &agent.to_string(),
+            HookEvent::BeforeTool(tool.into()),
+        );
         assert_eq!(
             matches!(reply, Some(Reply::Deny(_))),
             !is_allowed,

@@ -210,7 +210,7 @@ impl Run<'_> {
         let holder = self.scratch.below(self.clients.len());
         if let Some(file) = self.clients[holder].files.last() {
             let tool = Tool::Writes(vec![Target::File(self.scratch.project().join(file))]);
-            match self.hook(index, HookEvent::BeforeTool(tool)) {
+            match self.hook(index, HookEvent::BeforeTool(tool.into())) {
                 Some(Reply::Deny(_)) => assert_ne!(holder, index),
                 Some(Reply::Context(context)) if holder == index => self.read(index, &context),
                 _ => assert_eq!(holder, index),

@@ -1,0 +1,141 @@
+//! This module reads a tool call out of a payload, and works out which files the tool's input names.
+
+use std::path::{Component, Path, PathBuf};
+
+use acc_core::hooks::{PatchStep, Target, Tool, ToolCall, read_patch};
+
+use super::Dialect;
+use super::fields::{DecodeError, Fields};
+
+/// This says where a tool's input names what the tool writes. Each string is a key of that input.
+#[derive(Debug, Clone, Copy)]
+pub enum ToolInput {
+    /// The key holds the path of one file, whose whole content the tool replaces.
+    File(&'static str),
+    /// The key holds the path of one file, of which the tool changes a part.
+    Edit(&'static str),
+    /// The key holds a path, which the client rewrites. The function lists the files it may mean.
+    RewrittenPath(&'static str, fn(&str, &Path) -> Vec<Target>),
+    /// The first key holds a shell command. The second, if any, can hold the directory it runs in.
+    Shell(&'static str, Option<&'static str>),
+    /// The key holds a patch in the format of `apply_patch`.
+    Patch(&'static str),
+}
+
+impl Dialect {
+    /// Reads the tool call that is about to run.
+    pub(super) fn read_call(&self, fields: &Fields, cwd: &Path) -> Result<ToolCall, DecodeError> {
+        Ok(ToolCall {
+            id: fields.text(self.names.tool_call_id),
+            tool: self.read_tool(fields, cwd)?,
+        })
+    }
+
+    /// Reads the tool calls that have ended. Whatever is wrong with one was reported before it ran.
+    pub(super) fn read_ended_calls(&self, fields: &Fields, cwd: &Path) -> Vec<ToolCall> {
+        let names = &self.names;
+        let wanted = [names.tool, names.tool_input, names.tool_call_id];
+        let batch = fields.list(names.tool_calls, &wanted);
+        let mut calls = Vec::new();
+        for fields in batch.as_deref().unwrap_or(std::slice::from_ref(fields)) {
+            let id = fields.text(names.tool_call_id);
+            match self.read_tool(fields, cwd) {
+                Ok(tool) => calls.push(ToolCall { id, tool }),
+                // The id alone still shows that the call is over.
+                Err(_) if id.is_some() => calls.push(ToolCall {
+                    id,
+                    tool: Tool::Other,
+                }),
+                Err(error) => log::debug!("a call that has ended is left out: {error}"),
+            }
+        }
+        calls
+    }
+
+    /// Returns the dialect's own copy of a tool's name, if that tool can write.
+    pub(super) fn known_tool(&self, name: &str) -> Option<&'static str> {
+        self.find_tool(name).map(|(known, _)| known)
+    }
+
+    fn find_tool(&self, name: &str) -> Option<(&'static str, ToolInput)> {
+        self.tools.iter().copied().find(|(known, _)| *known == name)
+    }
+
+    fn read_tool(&self, fields: &Fields, cwd: &Path) -> Result<Tool, DecodeError> {
+        let name = fields.required(self.names.tool)?;
+        let row = self.find_tool(&name);
+        log::debug!("the tool is {name:?}; it can write: {}", row.is_some());
+        match row {
+            Some((_, input)) => input.read(fields, self.names.tool_input, cwd),
+            None => Ok(Tool::Other),
+        }
+    }
+}
+
+impl ToolInput {
+    /// Reads the input, which is the field `object` of a payload.
+    fn read(self, fields: &Fields, object: &'static str, cwd: &Path) -> Result<Tool, DecodeError> {
+        let targets = match self {
+            Self::File(key) | Self::Edit(key) => {
+                let path = fields.nested(object, &[key])?.required(key)?;
+                vec![file_target(&path, cwd, matches!(self, Self::Edit(_)))]
+            }
+            Self::RewrittenPath(key, parse) => {
+                parse(&fields.nested(object, &[key])?.required(key)?, cwd)
+            }
+            Self::Patch(key) => patch_targets(&fields.nested(object, &[key])?.required(key)?, cwd),
+            Self::Shell(key, directory_key) => {
+                let input = fields.nested(object, &[key, directory_key.unwrap_or(key)])?;
+                let command = input.required(key)?;
+                let directory = directory_key.and_then(|key| input.text(key));
+                let cwd = join_as_text(cwd, &directory.unwrap_or_default());
+                return Ok(Tool::Shell { command, cwd });
+            }
+        };
+        Ok(Tool::Writes(targets))
+    }
+}
+
+fn patch_targets(patch: &str, cwd: &Path) -> Vec<Target> {
+    let mut targets = Vec::new();
+    for step in read_patch(patch) {
+        targets.push(match step {
+            PatchStep::Update(path) => Target::Edit(join_as_text(cwd, path)),
+            PatchStep::Write(path) => Target::File(join_as_text(cwd, path)),
+            PatchStep::Remove(path) => Target::Tree(join_as_text(cwd, path)),
+        });
+    }
+    targets
+}
+
+fn file_target(path: &str, cwd: &Path, keeps_content: bool) -> Target {
+    match path.strip_prefix("~/") {
+        Some(below_home) => Target::InHome {
+            path: below_home.trim_start_matches('/').into(),
+            keeps_content,
+        },
+        None if keeps_content => Target::Edit(cwd.join(path)),
+        None => Target::File(cwd.join(path)),
+    }
+}
+
+/// Returns the file that a client writes if it resolves `..` only after the hook has seen the path.
+pub(crate) fn resolved_as_text(path: &str, cwd: &Path, keeps_content: bool) -> Target {
+    match file_target(path, cwd, keeps_content) {
+        Target::Edit(_) => Target::Edit(join_as_text(cwd, path)),
+        Target::File(_) => Target::File(join_as_text(cwd, path)),
+        target => target,
+    }
+}
+
+/// Joins two paths as the clients do: a `..` cancels the name before it, even if that is a link.
+pub(crate) fn join_as_text(directory: &Path, path: &str) -> PathBuf {
+    let mut joined = PathBuf::new();
+    for component in directory.join(path).components() {
+        match component {
+            Component::ParentDir => _ = joined.pop(),
+            _ => joined.push(component),
+        }
+    }
+    joined
+}
