@@ -1,1 +1,15 @@
 //! Reads a git repository without changing it, and without running any program that its config names.
+//!
+//! Hooks run outside a client's sandbox, while the repository can be written from inside it. So
+//! nothing here takes a lock, writes a file or starts a process. Git's own environment variables,
+//! such as `GIT_DIR`, are ignored: they were meant for whatever started the client.
+
+mod content;
+mod error;
+mod repository;
+mod status;
+mod trees;
+
+pub use error::{Error, Result};
+pub use repository::Repository;
+pub use status::ChangedFile;

@@ -1,0 +1,139 @@
+//! Opens a repository safely, and answers questions about single paths.
+
+use std::path::{Path, PathBuf};
+
+use gix::ObjectId;
+use gix::bstr::{BStr, BString};
+use gix::index::entry::Mode;
+use gix::open::{Options, Permissions};
+use gix::sec::{Permission, Trust};
+use gix::worktree::stack::state::ignore;
+
+use crate::{Error, Result};
+
+/// These kinds of config section define the programs that gix would run.
+const DRIVER_SECTIONS: [&str; 3] = ["filter", "diff", "merge"];
+
+/// One worktree of a git repository.
+pub struct Repository {
+    /// Its config defines no driver, so no call on it runs a filter, a `textconv` or a merge
+    /// driver. That does not hold for a submodule or a worktree that gix opens from it: use
+    /// [`Repository::open`] for those.
+    pub(crate) git: gix::Repository,
+    pub(crate) root: PathBuf,
+}
+
+impl Repository {
+    /// Opens the main worktree, linked worktree or submodule whose top directory is `root`.
+    pub fn open(root: &Path) -> Result<Self> {
+        let root = fs_err::canonicalize(root)?;
+        let dot_git = root.join(".git");
+        if !dot_git.exists() {
+            return Err(Error::NotAWorktree(root));
+        }
+        let mut git = gix::open_opts(dot_git, options())?;
+        let storage = git.config_snapshot().string("extensions.refStorage");
+        if storage.is_some_and(|format| format != "files") {
+            return Err(Error::Reftable(root));
+        }
+        // `core.worktree` can name any directory, whose files would then be read as the project's.
+        match git.workdir() {
+            Some(workdir) if workdir == root || fs_err::canonicalize(workdir)? == root => {}
+            _ => return Err(Error::NotAWorktree(root)),
+        }
+        remove_drivers(&mut git)?;
+        Ok(Self { git, root })
+    }
+
+    /// Returns the top directory of the worktree, with its links resolved.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Returns whether git ignores this relative path. It never ignores a tracked file.
+    pub fn is_ignored(&self, path: &Path) -> Result<bool> {
+        // The index is slow to load, and most paths match no pattern.
+        let no_index = gix::index::State::new(self.git.object_hash());
+        let source = ignore::Source::WorktreeThenIdMappingIfNotSkipped;
+        let mut excludes = self.git.excludes(&no_index, None, source)?;
+        let found = self.root.join(path).symlink_metadata();
+        let is_directory = found.is_ok_and(|found| found.is_dir());
+        let mode = if is_directory { Mode::DIR } else { Mode::FILE };
+        if !excludes.at_path(path, Some(mode))?.is_excluded() {
+            return Ok(false);
+        }
+        let index = self.git.index_or_empty()?;
+        let name = to_name(path)?;
+        Ok(index.entry_range(name.as_ref()).is_none() && !index.path_is_directory(name.as_ref()))
+    }
+
+    /// Returns what a file holds in a commit, which is `HEAD` or an id in hex. There is nothing to
+    /// return if the commit has no such file, or if the branch has no commit yet.
+    pub fn committed(&self, revision: &str, path: &Path) -> Result<Option<Vec<u8>>> {
+        let commit = match revision {
+            "HEAD" => self.head_commit()?,
+            id => Some(ObjectId::from_hex(id.as_bytes())?),
+        };
+        match self.file_in(self.tree_of(commit)?, to_name(path)?.as_ref())? {
+            Some(file) if !file.is_submodule() => Ok(Some(self.blob(file.id)?)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Returns the commit that is checked out, unless the branch has none yet.
+    pub(crate) fn head_commit(&self) -> Result<Option<ObjectId>> {
+        Ok(self.git.head()?.try_peel_to_id()?.map(gix::Id::detach))
+    }
+
+    pub(crate) fn blob(&self, id: ObjectId) -> Result<Vec<u8>> {
+        Ok(self.git.find_blob(id)?.take_data())
+    }
+}
+
+fn options() -> Options {
+    let mut permissions = Permissions::all();
+    permissions.config.env = false;
+    permissions.env = gix::open::permissions::Environment {
+        home: Permission::Allow,
+        xdg_config_home: Permission::Allow,
+        ..gix::open::permissions::Environment::isolated()
+    };
+    Options::default()
+        .permissions(permissions)
+        // With less trust gix would ignore some of the config, and make a link in the worktree to
+        // see whether it can. Trust guards against running programs, and none is run.
+        .with_enforced_trust(Trust::Full)
+        // Git does not verify the index's checksum either, which takes longer than reading it.
+        .config_overrides(["index.skipHash=true", "core.safecrlf=false"])
+}
+
+fn remove_drivers(git: &mut gix::Repository) -> Result<()> {
+    let mut drivers = Vec::new();
+    for (section, id) in git.config_snapshot().sections_and_ids() {
+        let header = section.header();
+        let mut kinds = DRIVER_SECTIONS.iter();
+        if header.subsection_name().is_some()
+            && kinds.any(|kind| header.name().eq_ignore_ascii_case(kind.as_bytes()))
+        {
+            drivers.push(id);
+        }
+    }
+    if !drivers.is_empty() {
+        let mut config = git.config_snapshot_mut();
+        for id in drivers {
+            config.remove_section_by_id(id);
+        }
+        config.commit()?;
+    }
+    Ok(())
+}
+
+/// Spells a relative path as git does in trees and in the index.
+pub(crate) fn to_name(path: &Path) -> Result<BString> {
+    Ok(gix::path::into_bstr(path)?.into_owned())
+}
+
+/// Turns git's name for a file into a relative path.
+pub(crate) fn to_path(name: &BStr) -> Result<PathBuf> {
+    Ok(gix::path::from_bstr(name)?.into_owned())
+}

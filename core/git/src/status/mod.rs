@@ -1,0 +1,118 @@
+//! Finds the files that differ from `HEAD`, as `git status --untracked-files=all --no-renames` does.
+//!
+//! A submodule counts as one file, which has changed if another commit is checked out in it. An
+//! untracked repository counts as one file too.
+
+mod staged;
+mod unstaged;
+mod untracked;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Instant;
+use std::{panic, thread};
+
+use gix::bstr::BString;
+
+use crate::repository::{to_name, to_path};
+use crate::{Error, Repository, Result};
+
+/// A file that differs from `HEAD`. It may have been deleted.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ChangedFile {
+    /// The path is relative to the top of the worktree.
+    pub path: PathBuf,
+    /// The index differs from `HEAD`.
+    pub is_staged: bool,
+    /// The worktree differs from the index. A file with an unresolved conflict is also staged.
+    pub is_unstaged: bool,
+    /// The file is not in the index, and git does not ignore it.
+    pub is_untracked: bool,
+}
+
+impl Repository {
+    /// Returns every changed file, sorted by path.
+    pub fn changed_files(&self, deadline: Instant) -> Result<Vec<ChangedFile>> {
+        let index = self.git.index_or_empty()?;
+        let is_late = &AtomicBool::new(Instant::now() >= deadline);
+        let changes = thread::scope(|scope| {
+            // Dropping the sender wakes the timer, so that the scope can end.
+            let (_running, finished) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                let left = deadline.saturating_duration_since(Instant::now());
+                if finished.recv_timeout(left) == Err(RecvTimeoutError::Timeout) {
+                    is_late.store(true, Ordering::Relaxed);
+                }
+            });
+            let (git, index) = (self.git.clone(), &index);
+            let walk = scope.spawn(move || untracked::all(&git, index, is_late));
+            let staged = staged::all(self, index)?;
+            let unstaged = unstaged::find(self, index, index, is_late)?;
+            let untracked = walk
+                .join()
+                .unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+            combine(staged, unstaged, untracked)
+        });
+        if is_late.load(Ordering::Relaxed) {
+            return Err(Error::TimedOut(self.root.clone()));
+        }
+        changes
+    }
+
+    /// Returns those of these relative paths that are changed files, without walking the worktree.
+    pub fn changed_among(&self, paths: &[PathBuf]) -> Result<Vec<ChangedFile>> {
+        let index = self.git.index_or_empty()?;
+        let head = self.tree_of(self.head_commit()?)?;
+        let mut names = Vec::new();
+        for path in paths {
+            names.push(to_name(path)?);
+        }
+        names.sort();
+        names.dedup();
+
+        let mut selected = gix::index::State::new(self.git.object_hash());
+        selected.set_timestamp(index.timestamp());
+        let (mut staged, mut unknown) = (Vec::new(), Vec::new());
+        for name in names {
+            let range = index.entry_range(name.as_ref()).unwrap_or_default();
+            let entries = &index.entries()[range];
+            for entry in entries {
+                let (stat, id, flags, mode) = (entry.stat, entry.id, entry.flags, entry.mode);
+                selected.dangerously_push_entry(stat, id, flags, mode, name.as_ref());
+            }
+            if staged::is_staged(self, &index, head, name.as_ref())? {
+                staged.push(name.clone());
+            }
+            if entries.is_empty() {
+                unknown.push(name);
+            }
+        }
+        let unstaged = unstaged::find(self, &index, &selected, &AtomicBool::new(false))?;
+        combine(staged, unstaged, untracked::among(self, &index, unknown)?)
+    }
+}
+
+fn combine(
+    staged: Vec<BString>,
+    unstaged: Vec<BString>,
+    untracked: Vec<BString>,
+) -> Result<Vec<ChangedFile>> {
+    let mut by_name = BTreeMap::<BString, ChangedFile>::new();
+    for name in staged {
+        by_name.entry(name).or_default().is_staged = true;
+    }
+    for name in unstaged {
+        by_name.entry(name).or_default().is_unstaged = true;
+    }
+    for name in untracked {
+        by_name.entry(name).or_default().is_untracked = true;
+    }
+    let mut files = Vec::new();
+    for (name, file) in by_name {
+        let path = to_path(name.as_ref())?;
+        files.push(ChangedFile { path, ..file });
+    }
+    Ok(files)
+}

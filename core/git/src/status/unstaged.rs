@@ -1,0 +1,120 @@
+//! Compares the worktree with the index.
+
+use std::sync::atomic::AtomicBool;
+
+use gix::bstr::{BStr, BString};
+use gix::index::entry::{Stat, stat};
+use gix::index::{Entry, State};
+use gix::status::plumbing::index_as_worktree::traits::{FastEq, SubmoduleStatus};
+use gix::status::plumbing::index_as_worktree::{Change, Context, EntryStatus, Options, Recorder};
+
+use crate::content::Attributes;
+use crate::repository::to_path;
+use crate::{Repository, Result};
+
+/// A thread costs more than it saves for fewer files than this.
+const MIN_FILES_FOR_THREADS: usize = 500;
+
+/// Returns the entries of `selected`, which is all or part of `index`, whose files have changed.
+pub(super) fn find(
+    repository: &Repository,
+    index: &State,
+    selected: &State,
+    is_late: &AtomicBool,
+) -> Result<Vec<BString>> {
+    if selected.entries().is_empty() {
+        return Ok(Vec::new());
+    }
+    let git = &repository.git;
+    let mut attributes = Attributes::new(repository, index)?;
+    let (filter, stack) = gix::filter::Pipeline::new(git, (*attributes.0).clone())?.into_parts();
+    // Git refreshes the index when it finds a file unchanged, and this code may not. With whole
+    // seconds, every file checked out in the index's own second would be read again each time.
+    let stat = stat::Options {
+        use_nsec: true,
+        ..git.stat_options()?
+    };
+    let mut recorder = Recorder::default();
+    gix::status::plumbing::index_as_worktree(
+        selected,
+        &repository.root,
+        &mut recorder,
+        FastEq,
+        EverySubmodule,
+        git.objects.clone().into_arc()?,
+        &mut gix::utils::progress::Discard,
+        Context {
+            pathspec: gix::pathspec::Search::from_specs([], None, &repository.root)?,
+            stack,
+            filter,
+            should_interrupt: is_late,
+        },
+        Options {
+            fs: git.filesystem_options()?,
+            thread_limit: (selected.entries().len() < MIN_FILES_FOR_THREADS).then_some(1),
+            stat,
+            fscache: false,
+        },
+    )?;
+
+    let mut changed = Vec::new();
+    for record in recorder.records {
+        let (entry, name) = (record.entry, record.relative_path);
+        let is_changed = match record.status {
+            EntryStatus::NeedsUpdate(_) => false,
+            EntryStatus::Change(Change::SubmoduleModification(())) => repository
+                .submodule_commit(name)?
+                .is_some_and(|commit| commit != entry.id),
+            EntryStatus::Change(Change::Modification {
+                executable_bit_changed: false,
+                ..
+            }) if attributes.has_filter(name)? => {
+                !is_clean_under_filter(repository, entry, name, stat)?
+            }
+            _ => true,
+        };
+        if is_changed {
+            changed.push(name.to_owned());
+        }
+    }
+    Ok(changed)
+}
+
+/// Only the filter could say what git would store for this file. Without it, the file is known to
+/// be clean if it has not been touched since git looked, or if git stored its digest.
+fn is_clean_under_filter(
+    repository: &Repository,
+    entry: &Entry,
+    name: &BStr,
+    options: stat::Options,
+) -> Result<bool> {
+    let file = repository.root.join(to_path(name)?);
+    let found = gix::index::fs::Metadata::from_path_no_follow(&file)?;
+    let is_untouched = Stat::from_fs(&found).is_ok_and(|now| now.matches(&entry.stat, options));
+    Ok(is_untouched || (found.is_file() && repository.points_to(entry.id, &file)?))
+}
+
+/// Reports each submodule, since gix would open it with the programs that its own config names.
+#[derive(Clone)]
+struct EverySubmodule;
+
+impl SubmoduleStatus for EverySubmodule {
+    type Output = ();
+
+    fn status(&mut self, _: &Entry, _: &BStr) -> gix::Result<Option<()>> {
+        Ok(Some(()))
+    }
+}
+
+impl Repository {
+    /// Returns the commit that is checked out in a submodule, if one is.
+    pub(crate) fn submodule_commit(&self, name: &BStr) -> Result<Option<gix::ObjectId>> {
+        match Self::open(&self.root.join(to_path(name)?)) {
+            Ok(submodule) => submodule.head_commit(),
+            Err(error) => {
+                log::debug!("taking a submodule as not checked out: {error}");
+                Ok(None)
+            }
+        }
+    }
+}

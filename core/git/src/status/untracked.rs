@@ -1,0 +1,76 @@
+//! Finds the files that are neither in the index nor ignored.
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+
+use gix::bstr::BString;
+use gix::dir::entry::{Kind, Status};
+use gix::dir::walk::delegate::Collect;
+use gix::index::State;
+use gix::index::entry::Mode;
+use gix::worktree::stack::state::ignore::Source;
+
+use crate::repository::to_path;
+use crate::{Repository, Result};
+
+pub(super) fn all(
+    git: &gix::Repository,
+    index: &State,
+    is_late: &AtomicBool,
+) -> Result<Vec<BString>> {
+    let mut found = Collect::default();
+    git.dirwalk(
+        index,
+        None::<&str>,
+        is_late,
+        git.dirwalk_options()?,
+        &mut found,
+    )?;
+    let mut names = Vec::new();
+    for (entry, _) in found.unorded_entries {
+        if entry.status == Status::Untracked && entry.disk_kind != Some(Kind::Untrackable) {
+            names.push(entry.rela_path);
+        }
+    }
+    Ok(names)
+}
+
+/// Returns the untracked files among `names`, none of which is in the index.
+pub(super) fn among(
+    repository: &Repository,
+    index: &State,
+    names: Vec<BString>,
+) -> Result<Vec<BString>> {
+    let source = Source::WorktreeThenIdMappingIfNotSkipped;
+    let mut excludes = repository.git.excludes(index, None, source)?;
+    let mut untracked = Vec::new();
+    for name in names {
+        let path = to_path(name.as_ref())?;
+        if let Some(mode) = mode_for_adding(&repository.root, &path)
+            && !excludes.at_path(&path, Some(mode))?.is_excluded()
+        {
+            untracked.push(name);
+        }
+    }
+    Ok(untracked)
+}
+
+/// Returns whether git would add `path` as a file or as a repository, if it could add it at all.
+fn mode_for_adding(root: &Path, path: &Path) -> Option<Mode> {
+    let mut current = root.to_owned();
+    let mut names = path.iter().peekable();
+    while let Some(name) = names.next() {
+        current.push(name);
+        // Git cannot add what it cannot look at.
+        let found = current.symlink_metadata().ok()?;
+        let is_repository = found.is_dir() && current.join(".git").exists();
+        match names.peek() {
+            _ if name == ".git" || name == ".." || name == "/" => return None,
+            Some(_) if found.is_dir() && !is_repository => {}
+            None if is_repository => return Some(Mode::DIR),
+            None if found.is_file() || found.is_symlink() => return Some(Mode::FILE),
+            _ => return None,
+        }
+    }
+    None
+}
