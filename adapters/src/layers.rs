@@ -33,6 +33,7 @@ impl Start<'_> {
 pub(crate) struct Layer {
     pub(crate) file: PathBuf,
     pub(crate) settings: Value,
+    format: Format,
     is_managed: bool,
 }
 
@@ -42,6 +43,7 @@ impl Layer {
         Self {
             file: file.to_owned(),
             settings: settings::read(file, format),
+            format,
             is_managed: false,
         }
     }
@@ -70,6 +72,19 @@ impl Layer {
         };
         Finding::new("hooks_disabled", problem, next_step)
     }
+}
+
+/// Reports each file that cannot be read or parsed, once. `effect` says what the client does then.
+pub(crate) fn check_syntax(layers: &[Layer], effect: &str) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for layer in layers {
+        if let Some(finding) = settings::unreadable(&layer.file, layer.format, effect)
+            && !findings.contains(&finding)
+        {
+            findings.push(finding);
+        }
+    }
+    findings
 }
 
 /// Returns the layer that decides the setting at `keys`, if any has it.

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use acc_core::Finding;
-use acc_installer::Format;
+use acc_installer::{Cause, Format};
 use fs_err as fs;
 use serde_json::Value;
 
@@ -15,6 +15,19 @@ pub(crate) fn read(file: &Path, format: Format) -> Value {
         log::debug!("cannot read or parse `{}`", file.display());
         Value::Null
     })
+}
+
+/// Reports a file that exists but cannot be read or parsed. `effect` says what the client does then.
+pub(crate) fn unreadable(file: &Path, format: Format, effect: &str) -> Option<Finding> {
+    let error = acc_installer::read(file, format).err()?;
+    let next_step = match error.cause {
+        Cause::Syntax { .. } => "correct the file",
+        // That limit is ours, and the client may well read the file.
+        Cause::TooLarge => return None,
+        _ => "make it a file that you can read, or move it away",
+    };
+    let problem = format!("{error}, so {effect}");
+    Some(Finding::new("settings_unreadable", problem, next_step))
 }
 
 /// Reports a file that starts with a byte-order mark, for clients that reject such a file.

@@ -26,7 +26,7 @@ pub use failures::FailureRecord;
 pub use host::{Health, Host, self_test};
 pub use model::clock::{RealWorld, Timestamp, World};
 pub use model::environment::Environment;
-pub use model::error::{Error, ErrorKind, Finding, Fix, ReasonCode, Result};
+pub use model::error::{Error, ErrorKind, Finding, Fix, ReasonCode, Result, UPDATE_STEP};
 
 pub(crate) use model::limits;
 pub use model::limits::MAX_BODY_BYTES;

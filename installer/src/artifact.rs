@@ -41,6 +41,8 @@ pub enum Kind {
 pub enum Format {
     /// The file is strict JSON.
     Json,
+    /// The file is JSON that may have comments, but no trailing comma.
+    CommentedJson,
     /// The file is JSON that may have comments and trailing commas.
     Jsonc,
     /// The file is TOML.

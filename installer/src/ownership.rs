@@ -106,6 +106,12 @@ impl Ownership {
         self.artifacts.contains_key(path)
     }
 
+    /// Returns whether `entry` is owned in any file.
+    pub fn has_entry(&self, entry: &Entry) -> bool {
+        let mut all = self.artifacts.values();
+        all.any(|owned| matches!(owned, Owned::Merge(it) if it.entries.contains(entry)))
+    }
+
     /// Returns whether nothing is owned.
     pub fn is_empty(&self) -> bool {
         self.artifacts.is_empty() && self.directories.is_empty()

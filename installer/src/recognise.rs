@@ -5,6 +5,8 @@
 //! that comparison to whole entries and files. A file that cannot be read or parsed counts as empty
 //! here, because planning it reports that.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use crate::artifact::Body;
@@ -47,9 +49,11 @@ impl Artifact {
 
     /// Lists the strings on the disk in its place: in the whole file, or beside its entries.
     pub fn found_strings(&self) -> Vec<String> {
-        let mut found = Vec::from_iter(self.texts().map(|(_, text)| structure(&text)));
-        if let Body::Entries(format, entries) = &self.body {
-            let settings = self.read(*format);
+        let mut found = Vec::new();
+        if let Some((_, text)) = self.texts() {
+            found.push(structure(&text));
+        } else if let Body::Entries(format, entries) = &self.body {
+            let settings = read(&self.path, *format, entries);
             found.extend(entries.iter().map(|each| at(&settings, &each.at).clone()));
         }
         found.iter().flat_map(strings).map(str::to_owned).collect()
@@ -71,21 +75,11 @@ impl Artifact {
         {
             *text = found;
         }
-        let Body::Entries(format, _) = self.body else {
-            return;
-        };
-        let settings = self.read(format);
-        if let Body::Entries(_, entries) = &mut self.body {
+        if let Body::Entries(format, entries) = &mut self.body {
+            let settings = read(&self.path, *format, entries);
             for entry in entries.iter_mut().filter(|entry| entry.is_element) {
                 respell_entry(entry, &settings, compare);
             }
-        }
-    }
-
-    fn read(&self, format: Format) -> Value {
-        match format {
-            Format::Shell => Value::Null,
-            _ => edit::read(&self.path, format).unwrap_or_default(),
         }
     }
 }
@@ -107,23 +101,25 @@ impl Ownership {
         let Body::Entries(format, wanted) = &artifact.body else {
             return;
         };
-        let settings = artifact.read(*format);
+        let settings = read(&artifact.path, *format, wanted);
         let (mut owned, is_recorded) = match self.artifacts.get(&artifact.path) {
             Some(Owned::Merge(recorded)) => (recorded.clone(), true),
             _ => (OwnedEntries::new(*format), false),
         };
         for entry in wanted {
             for (likeness, found) in neighbours(entry, &settings, compare) {
-                let mut known = owned.entries.iter();
-                if !ways.contains(&likeness)
-                    || known.any(|each| each.at == found.at && each.value == found.value)
-                {
-                    continue;
+                let is_owned = owned
+                    .entries
+                    .iter()
+                    .any(|it| it.at == found.at && it.value == found.value);
+                if ways.contains(&likeness) && !is_owned {
+                    if !is_recorded {
+                        owned
+                            .extra
+                            .assume_created(&found, artifact.path.is_symlink());
+                    }
+                    owned.entries.push(found);
                 }
-                if !is_recorded {
-                    owned.extra.assume_created(&found);
-                }
-                owned.entries.push(found);
             }
         }
         if !owned.entries.is_empty() {
@@ -167,25 +163,47 @@ fn respell_mark(mark: &str, wanted: &Entry, found: &Entry, compare: Compare) -> 
 /// Lists what the array or the table of `entry` holds, with the likeness of each to that entry.
 fn neighbours(entry: &Entry, settings: &Value, compare: Compare) -> Vec<(Likeness, Entry)> {
     let mut found = Vec::new();
-    let mut add = |likeness, at: Vec<String>, value: &Value| {
-        let mut neighbour = entry.clone();
-        if likeness != Likeness::Same {
-            (neighbour.at, neighbour.value, neighbour.marks) = (at, value.clone(), Vec::new());
-        }
-        found.push((likeness, neighbour));
-    };
     if entry.is_element {
         for value in at(settings, &entry.at).as_array().into_iter().flatten() {
             let likeness = likeness(value, &entry.value, compare);
-            add(likeness, entry.at.clone(), value);
+            found.push((likeness, as_found(entry, entry.at.clone(), value)));
         }
     } else if let Some((wanted_key, table)) = entry.at.split_last() {
         for (key, value) in at(settings, table).as_object().into_iter().flatten() {
             let likeness = compare(key, wanted_key).max(likeness(value, &entry.value, compare));
-            add(likeness, [table, std::slice::from_ref(key)].concat(), value);
+            let keys = [table, std::slice::from_ref(key)].concat();
+            found.push((likeness, as_found(entry, keys, value)));
         }
     }
     found
+}
+
+/// Describes a neighbour of `entry`. It has that entry's marks only if it is the same.
+fn as_found(entry: &Entry, at: Vec<String>, value: &Value) -> Entry {
+    if at == entry.at && *value == entry.value {
+        return entry.clone();
+    }
+    Entry {
+        at,
+        is_element: entry.is_element,
+        value: value.clone(),
+        marks: Vec::new(),
+    }
+}
+
+/// Reads the settings in a shared file. A shell script gives the array of its marked blocks.
+fn read(path: &Path, format: Format, wanted: &[Entry]) -> Value {
+    if format != Format::Shell {
+        return edit::read(path, format).unwrap_or_default();
+    }
+    let Ok(script) = disk::read(path, Kind::Merge) else {
+        return Value::Null;
+    };
+    let script = String::from_utf8_lossy(script.bytes());
+    wanted
+        .iter()
+        .flat_map(|entry| edit::blocks_like(entry, &script))
+        .collect()
 }
 
 /// Returns the furthest likeness of any two parts that correspond.

@@ -1,4 +1,4 @@
-//! Marks the points at which a test can kill the process, fill the disk or shorten a wait. They do
+//! Marks the points at which a test can kill the process, fill the disk or change a wait. They do
 //! nothing unless this crate is built with the feature `test-seams`, which no release is.
 //!
 //! With `UPDATER_TEST_TRACE=<file>`, every [`checkpoint`] appends a line to that *trace*, if the file
@@ -37,6 +37,14 @@ pub fn shorten_in_tests(name: &str, wait: Duration) -> Duration {
         return wait / 50;
     }
     wait
+}
+
+/// Returns `limit`, or twenty times as much in a test whose `UPDATER_TEST_PATIENCE` has `name` in it.
+pub fn lengthen_in_tests(name: &str, limit: Duration) -> Duration {
+    if IS_ENABLED && env::var("UPDATER_TEST_PATIENCE").is_ok_and(|names| names.contains(name)) {
+        return limit * 20;
+    }
+    limit
 }
 
 fn trace_step(trace: &Path, action: &str, path: &Path) -> io::Result<()> {

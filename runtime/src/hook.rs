@@ -11,15 +11,16 @@ use std::time::Duration;
 
 use acc_adapters::{Adapter, DecodedHook, Dialect, Integration, MAX_PAYLOAD_BYTES, Plugin};
 use acc_core::failure::{Cause, Fault};
-use acc_core::hooks::{HookCall, HookRun, Origin};
+use acc_core::hooks::{Client, HookCall, HookEvent, HookRun, Origin};
 use acc_core::{Error, FailureRecord, RealWorld};
 use acc_launcher::Admission;
 use acc_platform::Deadline;
 use acc_platform::signals::{self, Failure};
-use acc_platform::test_seams::checkpoint;
+use acc_platform::test_seams::{checkpoint, lengthen_in_tests};
 
 use crate::context::Context;
 use crate::printer::Printer;
+use crate::retry::{self, Retry};
 
 /// A hook gives up after this long. The launcher may first wait two seconds for an activation, and
 /// [`REPORT_TIMEOUT`] may follow, so a client never waits as long as five seconds in all.
@@ -33,7 +34,7 @@ const UNAVAILABLE: &str = "acc: coordination unavailable; `acc doctor` says why\
 pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> ExitCode {
     let first = arguments.first().and_then(|first| first.to_str());
     if let Some(failure) = first.and_then(Failure::from_argument) {
-        signals::exit_successfully_on_failure(REPORT_TIMEOUT, "");
+        signals::exit_successfully_on_failure(lengthen_in_tests("report", REPORT_TIMEOUT), "");
         if let Ok(context) = context {
             report(failure, arguments, &context);
         }
@@ -41,7 +42,7 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
     }
     // Exiting at any moment is safe, because the next process to open the store rolls back an
     // unfinished transaction.
-    signals::exit_successfully_on_failure(HOOK_TIMEOUT, UNAVAILABLE);
+    signals::exit_successfully_on_failure(lengthen_in_tests("hook", HOOK_TIMEOUT), UNAVAILABLE);
     let deadline = Deadline::after(STORE_TIMEOUT);
     let adapter = first.and_then(acc_adapters::find);
     let mut origin = Origin::default();
@@ -63,7 +64,8 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
         {
             // Input that could not be read to its end is recorded as a payload that is not JSON.
             log::debug!("reading the payload gave {read:?}");
-            return answer(adapter, dialect, &payload, run, &context);
+            let retry = Retry::from_arguments(arguments);
+            return answer(adapter, dialect, &payload, retry.as_ref(), run, &context);
         }
         run.fail(Cause::UnknownClient.into());
         run.finish();
@@ -80,6 +82,7 @@ fn answer(
     adapter: &Adapter,
     dialect: &Dialect,
     payload: &[u8],
+    retry: Option<&Retry>,
     run: HookRun<'_>,
     context: &Context,
 ) -> Result<(), Error> {
@@ -93,6 +96,18 @@ fn answer(
     if let Some(fault) = fault {
         run.fail(fault);
     }
+    // Only an installed runtime has a launcher through which a hook can be repeated.
+    let can_retry = context.generation.is_some()
+        && matches!(run.hook, Some(hook) if hook.event == HookEvent::SessionEnd { cleared: false });
+    if can_retry && retry.is_none() {
+        run.limit_waits(Deadline::after(retry::FIRST_WAIT));
+    }
+    let client = &|| match retry {
+        Some(retry) => retry.client.clone(),
+        None => adapter.client(&context.environment, &|| {
+            acc_setup::recorded_version(id, &context.layout)
+        }),
+    };
     let run = RefCell::new(run);
     let print = |reply: String| {
         let mut run = run.borrow_mut();
@@ -103,15 +118,26 @@ fn answer(
         Printer::verbatim(&reply)
     };
     let result = match &decoded {
-        Ok(call) => coordinate(adapter, call, payload, &print, context).inspect_err(|error| {
-            match context.admission {
-                Admission::Open => run.borrow_mut().fail_with(error),
-                Admission::Busy => run.borrow_mut().fail(Cause::UpdateRunning.into()),
-                _ => run.borrow_mut().fail(Cause::RuntimeUnavailable.into()),
-            }
-        }),
+        Ok(call) => {
+            coordinate(adapter, call, payload, client, &print, context).inspect_err(|error| {
+                match context.admission {
+                    Admission::Open => run.borrow_mut().fail_with(error),
+                    Admission::Busy => run.borrow_mut().fail(Cause::UpdateRunning.into()),
+                    _ => run.borrow_mut().fail(Cause::RuntimeUnavailable.into()),
+                }
+            })
+        }
         Err(error) => Err(Error::caused_by(error)),
     };
+    if can_retry
+        && let Err(error) = &result
+        && let Some(next) = Retry::after(retry, error, client(), context)
+    {
+        match next.start(id, payload, context) {
+            Ok(()) => return Ok(()),
+            Err(cause) => log::debug!("cannot repeat the hook: {cause}"),
+        }
+    }
     let notice = run.into_inner().finish();
     Printer::verbatim(&with_notice(id, String::new(), notice))?;
     result
@@ -121,17 +147,16 @@ fn coordinate(
     adapter: &Adapter,
     call: &DecodedHook,
     payload: &[u8],
+    client: &dyn Fn() -> Client,
     print: &dyn Fn(String) -> io::Result<()>,
     context: &Context,
 ) -> Result<(), Error> {
     checkpoint("answer", &context.layout.root)?;
-    let kind = adapter.limits();
-    let recorded_version = || acc_setup::recorded_version(kind.id, &context.layout);
     context.admitted_host()?.hook(&HookCall {
         hook: &call.hook,
-        kind,
+        kind: adapter.limits(),
         payload,
-        client: &|| adapter.client(&context.environment, &recorded_version),
+        client,
         reply: &|reply| print(adapter.encode(call, reply)),
         warn: &|warning| Printer::note(&format!("acc: {warning}")),
     })

@@ -12,6 +12,7 @@ mod managed;
 mod mcp;
 mod printer;
 mod product;
+mod retry;
 mod setup;
 mod watch;
 

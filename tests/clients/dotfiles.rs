@@ -78,8 +78,72 @@ fn doctor_and_uninstall_find_wiring_that_came_without_its_runtime() {
         assert_nowhere(&context, "/acc/");
         assert_nowhere(&context, "/bin/acc");
         assert!(!context.path(".claude/skills/acc").exists());
-        assert_eq!(context.json(".codex/hooks.json"), serde_json::json!({}));
+        assert!(!context.path(".codex/hooks.json").exists());
     }
+}
+
+const BASHRC: &str = "alias l=ls\n";
+const CHANNEL: &str = "install --adapter claude_code --delivery all --route channel";
+
+fn with_bash(home: &str) -> TestContext {
+    let mut context = TestContext::with_home_named(home).with_all_clients();
+    context.set("SHELL", "/bin/bash");
+    context.write(".bashrc", BASHRC);
+    context
+}
+
+#[test]
+fn uninstall_leaves_nothing_empty_and_no_shell_block_in_a_copied_home() {
+    let old = with_bash("Ann O'Neil");
+    old.run("install").success();
+    old.run(CHANNEL).success();
+    for has_data_home in [false, true] {
+        for first in ["doctor", "install", CHANNEL] {
+            let new = with_bash("home");
+            let mut copy = new.command("cp");
+            copy.arg("-R")
+                .arg(old.path("."))
+                .arg(new.home())
+                .run()
+                .success();
+            if !has_data_home {
+                fs::remove_dir_all(new.data()).unwrap();
+                fs::remove_file(new.path(".local/bin/acc")).unwrap();
+            }
+            new.run(first).success();
+            if first == CHANNEL {
+                let script = new.read(".bashrc");
+                assert_eq!(script.matches("# >>> acc").count(), 1);
+                assert!(script.contains(new.data().to_str().unwrap()), "{script}");
+            }
+            new.run("uninstall").success();
+
+            assert_eq!(new.read(".bashrc"), BASHRC);
+            let mut left = new.users_files();
+            // Nothing says that a client's own directory was made for us.
+            left.retain(|path, _| !(path.is_dir() && path.parent() == Some(new.home())));
+            left.remove(&new.path(".bashrc"));
+            assert!(left.is_empty(), "{first}, {has_data_home}: {left:#?}");
+        }
+    }
+}
+
+#[test]
+fn a_copied_shell_block_stays_if_it_was_edited_and_a_linked_file_keeps_its_target() {
+    let (old, new) = (with_bash("ann"), with_bash("home"));
+    old.run("install").success();
+    old.run(CHANNEL).success();
+    copy_dotfiles(&old, &new);
+    let edited = old
+        .read(".bashrc")
+        .replace("export PATH", "export PATH; mine");
+    new.write(".bashrc", &edited);
+    let (link, target) = (new.path(".codex/hooks.json"), new.path("hooks.json"));
+    fs::rename(&link, &target).unwrap();
+    std::os::unix::fs::symlink(target, link).unwrap();
+    new.run("uninstall").success();
+    assert_eq!(new.read(".bashrc"), edited);
+    assert_eq!(new.json(".codex/hooks.json"), serde_json::json!({}));
 }
 
 #[test]

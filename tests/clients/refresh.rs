@@ -92,3 +92,63 @@ fn a_file_of_an_older_release_is_replaced() {
     update(&context).success();
     assert_eq!(context.users_files(), expected);
 }
+
+/// Installs into Codex as a version did that allowed wakes without setting the delay.
+fn installed_without_the_delay() -> TestContext {
+    let context = TestContext::new().with_clients(&["codex"]);
+    context.run("install --delivery off").success();
+    let record = context.data().join("installs.json");
+    let text = fs::read_to_string(&record).unwrap();
+    fs::write(record, text.replace("\"off\"", "\"actionable\"")).unwrap();
+    context
+}
+
+#[track_caller]
+fn assert_tells_of_the_delay(output: Output) {
+    let output = output.success().prints("Updating changed these files");
+    let output = output
+        .prints(".codex/config.toml")
+        .prints("thread_unload_delay_secs = 0");
+    assert!(
+        !output
+            .prints("as soon as you leave it")
+            .stdout
+            .contains("no change")
+    );
+}
+
+#[test]
+fn an_update_says_what_it_changed_and_what_that_costs_once() {
+    let context = installed_without_the_delay();
+    assert_tells_of_the_delay(update(&context));
+    context.run("install").success().prints("no change");
+}
+
+#[test]
+fn installing_a_newer_release_says_what_its_activation_changed() {
+    let context = installed_without_the_delay();
+    let release =
+        Publisher::new(&context, "http://127.0.0.1:1/").pack("99.0.0", Runtime::Thin, &[]);
+    let mut install = context.command(release.unpack());
+    assert_tells_of_the_delay(install.arg("install").run());
+}
+
+#[test]
+fn what_an_update_changed_without_telling_is_told_by_the_next_install() {
+    let mut context = installed_without_the_delay();
+    let release =
+        Publisher::new(&context, "http://127.0.0.1:1/").pack("99.0.0", Runtime::Thin, &[]);
+    context.set("ACC_NO_UPDATE_CHECK", "1");
+    let mut killed = context.entry_point("acc");
+    killed.env("UPDATER_TEST_TRACE", context.write("trace", ""));
+    killed.env("UPDATER_TEST_FAULT", "kill:hooks.json");
+    fs::remove_file(context.path(".codex/hooks.json")).unwrap();
+    killed
+        .args(["update", "--from"])
+        .arg(release.platform)
+        .output()
+        .unwrap();
+    assert!(context.read(".codex/config.toml").contains("thread_unload"));
+    assert!(!context.path(".codex/hooks.json").exists());
+    assert_tells_of_the_delay(context.run("install"));
+}

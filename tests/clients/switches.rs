@@ -60,3 +60,59 @@ fn a_client_behind_a_version_managers_shim_is_asked_for_its_version_again() {
     context.write("version", "");
     context.run("install").success().prints("Kimi Code 99.0.0");
 }
+
+#[test]
+fn a_settings_file_that_does_not_parse_is_named_once() {
+    let context = TestContext::new().with_all_clients();
+    let project = context.project();
+    let trust = format!(
+        "[projects.\"{}\"]\ntrust_level = 'trusted'\n",
+        project.display()
+    );
+    context.write(".codex/config.toml", trust);
+    context.run("install").success();
+    crate::codex::trust_all(&context);
+    for file in [
+        ".claude/settings.json",
+        "project/.claude/settings.json",
+        "project/.claude/settings.local.json",
+        ".codex/config.toml",
+        ".codex/hooks.json",
+        "project/.codex/config.toml",
+        "../etc/codex/requirements.toml",
+        ".gemini/settings.json",
+        ".gemini/extensions/extension-enablement.json",
+        "project/.gemini/settings.json",
+        ".kimi-code/config.toml",
+        ".kimi-code/mcp.json",
+    ] {
+        let before = fs_err::read(context.path(file));
+        let path = context.write(file, "{{");
+        let report = context.run("doctor").success();
+        let finding = format!("{}` cannot be understood", file.trim_start_matches("../"));
+        assert_eq!(
+            report.stdout.matches(&finding).count(),
+            1,
+            "{file}: {report}"
+        );
+        match before {
+            Ok(bytes) => fs_err::write(path, bytes).unwrap(),
+            Err(_) => fs_err::remove_file(path).unwrap(),
+        }
+    }
+}
+
+#[test]
+fn geminis_settings_may_have_a_comment_but_nothing_else_that_json_forbids() {
+    let context = TestContext::new().with_clients(&["gemini_cli"]);
+    context.run("install").success();
+    for (text, report) in [
+        ("{ /* mine */ }", "Nothing is wrong"),
+        (r#"{"ui": {},}"#, "so the client does not start"),
+        ("\n", "is empty"),
+        ("\u{feff}{}", "byte-order mark"),
+    ] {
+        context.write(".gemini/settings.json", text);
+        context.run("doctor").success().prints(report);
+    }
+}

@@ -1,5 +1,6 @@
 //! A hooked session's life, the context that it gets, and failing open.
 
+mod ending;
 mod failures;
 
 use std::process::Stdio;
@@ -345,6 +346,7 @@ fn a_stdin_that_never_closes_ends_with_the_time_budget() {
     let output = stage
         .client("one")
         .hook_command()
+        .env_remove("UPDATER_TEST_PATIENCE")
         .stdin(reader)
         .stdout(Stdio::piped())
         .run()

@@ -97,3 +97,23 @@ fn only_the_tools_that_take_something_away_are_destructive() {
     let names: Vec<&Value> = destructive.map(|tool| &tool["name"]).collect();
     assert_eq!(names, ["acc_release", "acc_finish"]);
 }
+
+#[test]
+fn a_claim_that_names_nothing_is_told_what_is_missing() {
+    let stage = Stage::new();
+    let mut server = Server::start(&stage);
+    for (arguments, cause) in [
+        (
+            json!({"resources": []}),
+            "at least one resource in `resources`",
+        ),
+        (json!({}), "at least one resource in `resources`"),
+        (
+            json!({"claimId": "claim_a"}),
+            "only with the action `renew`",
+        ),
+    ] {
+        let error = server.call("acc_claim", &arguments).to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

@@ -63,6 +63,8 @@ impl TestContext {
         context.set("TMPDIR", context.root.join("tmp"));
         context.set("LANG", "C.UTF-8");
         context.set("GIT_CONFIG_NOSYSTEM", "1");
+        // A busy machine must not make a hook run out of time. A test of that limit changes this.
+        context.set("UPDATER_TEST_PATIENCE", "hook report");
         context.set("ACC_TEST_SYSTEM_ROOT", context.root.clone());
         context
     }

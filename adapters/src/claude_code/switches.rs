@@ -8,7 +8,7 @@ use acc_platform::files;
 use serde_json::Value;
 
 use super::profile::{PLUGIN_ID, SETTINGS_FILE};
-use crate::layers::{Layer, check_switch, deciding};
+use crate::layers::{Layer, check_switch, check_syntax, deciding};
 use crate::{Site, Start};
 
 const MANAGED_DIRECTORY: &str = if cfg!(target_os = "macos") {
@@ -31,7 +31,11 @@ pub(super) fn findings(site: &Site, start: Start) -> Vec<Finding> {
             layers.push(Layer::read(&file, Format::Json));
         }
     }
-    layers.push(Layer::read(&site.root.join(SETTINGS_FILE), Format::Json));
+    // The user's own file has its finding elsewhere, even if the client is started in the home.
+    let own = site.root.join(SETTINGS_FILE);
+    layers.retain(|layer| layer.file != own);
+    findings.extend(check_syntax(&layers, "the client cannot use its settings"));
+    layers.push(Layer::read(&own, Format::Json));
 
     findings.extend(check_switch(&layers, &["disableAllHooks"], true));
     findings.extend(check_switch(&layers, &["enabledPlugins", PLUGIN_ID], false));

@@ -19,6 +19,7 @@ use hooks::HookFile;
 use profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
 
 const UNLOAD_DELAY: &str = "thread_unload_delay_secs";
+const WAKE_COST: &str = "Codex will also end a thread as soon as you leave it, not a minute later.";
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
@@ -26,7 +27,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     switches: switches::findings,
     placeholders: hooks::placeholders,
     mcp_config: |root, _| Some((root.join(CONFIG_FILE), Format::Toml)),
-    wake_cost: Some("Codex will also end a thread as soon as you leave it, not a minute later."),
+    wake_cost: Some(WAKE_COST),
     transport: Some(&daemon::DaemonQueue),
     ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
 };
@@ -76,7 +77,13 @@ fn wiring(site: &Site) -> Wiring {
     // The daemon keeps a thread for a minute after its terminal has left it, and would run a wake
     // there with nobody watching. A delay that the user has chosen is left alone.
     if site.allows_wakes && config.get(UNLOAD_DELAY).is_none_or(|delay| delay == 0) {
-        entries.push(Entry::member(&[UNLOAD_DELAY], 0));
+        let entry = Entry::member(&[UNLOAD_DELAY], 0);
+        let effect = format!(
+            "`{UNLOAD_DELAY} = 0` goes with wakes. {WAKE_COST} \
+             `acc install --adapter codex --delivery off` turns both off."
+        );
+        wiring.side_effects.push((entry.clone(), effect));
+        entries.push(entry);
     }
     if !entries.is_empty() {
         let artifact = Artifact::entries(file, Format::Toml, entries);
@@ -101,12 +108,14 @@ fn sandbox_grant(site: &Site, config: &Value) -> Option<Entry> {
 fn findings(site: &Site) -> Vec<Finding> {
     let (config_file, hooks_file) = (site.root.join(CONFIG_FILE), site.root.join(HOOKS_FILE));
     let Ok(config) = acc_installer::read(&config_file, Format::Toml) else {
-        // The installer already reports a file that cannot be read.
+        // A file that cannot be read is reported with the switches.
         return Vec::new();
     };
     let hooks = settings::read(&hooks_file, Format::Json);
     let mut findings = Vec::from_iter(hooks::untrusted(site, &config));
     findings.extend(hooks::second_file(site));
+    let effect = "none of its hooks run";
+    findings.extend(settings::unreadable(&hooks_file, Format::Json, effect));
     findings.extend(settings::byte_order_mark(&hooks_file));
     if let Some(top) = hooks.as_object()
         && top.keys().any(|key| key != "hooks" && key != "description")

@@ -6,7 +6,7 @@ use acc_core::Finding;
 use acc_installer::Format;
 
 use super::profile::CONFIG_FILE;
-use crate::layers::{Layer, check_switch};
+use crate::layers::{Layer, check_switch, check_syntax};
 use crate::{Site, Start};
 
 pub(super) fn findings(site: &Site, start: Start) -> Vec<Finding> {
@@ -27,6 +27,7 @@ pub(super) fn findings(site: &Site, start: Start) -> Vec<Finding> {
     }
     layers.push(user);
     layers.push(Layer::managed(&system.join(CONFIG_FILE), Format::Toml));
+    findings.extend(check_syntax(&layers, "the client does not start"));
     for feature in ["hooks", "codex_hooks"] {
         findings.extend(check_switch(&layers, &["features", feature], false));
     }

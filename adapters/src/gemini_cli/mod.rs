@@ -121,6 +121,8 @@ fn findings(site: &Site) -> Vec<Finding> {
 
     // An override that starts with `!` disables the extension in the directory that follows.
     let file = site.root.join("extensions/extension-enablement.json");
+    let effect = "it cannot say where the `acc` extension is enabled";
+    findings.extend(settings::unreadable(&file, Format::Json, effect));
     let overrides = &settings::read(&file, Format::Json)["acc"]["overrides"];
     for rule in overrides.as_array().into_iter().flatten() {
         if let Some(directory) = rule.as_str().and_then(|rule| rule.strip_prefix('!')) {

@@ -1,12 +1,15 @@
 //! This module finds the settings and variables with which our hooks do not work in Gemini CLI.
 
+use std::path::Path;
+
 use acc_core::Finding;
 use acc_installer::Format;
 use serde_json::{Value, json};
 
-use crate::layers::{Layer, check_switch, deciding};
-use crate::{Site, Start};
+use crate::layers::{Layer, check_switch, check_syntax, deciding};
+use crate::{Site, Start, settings};
 
+const FORMAT: Format = Format::CommentedJson;
 const SYSTEM_FILE: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/GeminiCli/settings.json"
 } else {
@@ -15,7 +18,12 @@ const SYSTEM_FILE: &str = if cfg!(target_os = "macos") {
 
 pub(super) fn findings(site: &Site, start: Start) -> Vec<Finding> {
     let layers = layers(site, start);
-    let mut findings = Vec::from_iter(check_switch(&layers, &["hooksConfig", "enabled"], false));
+    let mut findings = check_syntax(&layers, "the client does not start");
+    for layer in &layers {
+        findings.extend(settings::byte_order_mark(&layer.file));
+        findings.extend(check_blank(&layer.file));
+    }
+    findings.extend(check_switch(&layers, &["hooksConfig", "enabled"], false));
     // The lists of all the files are joined.
     for layer in &layers {
         let disabled = layer.get(&["hooksConfig", "disabled"]).as_array();
@@ -33,6 +41,23 @@ pub(super) fn findings(site: &Site, start: Start) -> Vec<Finding> {
     findings
 }
 
+/// Reports a file with nothing in it, which we read as having no settings but the client rejects.
+fn check_blank(file: &Path) -> Option<Finding> {
+    // Only a regular file is opened, since a pipe would block. One that cannot be read has its finding.
+    if !file.is_file() || !fs_err::read(file).ok()?.trim_ascii().is_empty() {
+        return None;
+    }
+    let problem = format!(
+        "`{}` is empty, so the client does not start",
+        file.display()
+    );
+    Some(Finding::new(
+        "settings_unreadable",
+        problem,
+        "write `{}` in it",
+    ))
+}
+
 fn layers(site: &Site, start: Start) -> Vec<Layer> {
     let environment = start.environment;
     let system = environment.absolute_path("GEMINI_CLI_SYSTEM_SETTINGS_PATH");
@@ -40,15 +65,15 @@ fn layers(site: &Site, start: Start) -> Vec<Layer> {
     let defaults = environment.absolute_path("GEMINI_CLI_SYSTEM_DEFAULTS_PATH");
     let defaults = defaults.unwrap_or_else(|| system.with_file_name("system-defaults.json"));
 
-    let mut layers = vec![Layer::managed(&system, Format::Jsonc)];
+    let mut layers = vec![Layer::managed(&system, FORMAT)];
     if let Some(here) = start.directories.first()
         && here.join(".gemini") != site.root
     {
         let file = here.join(".gemini/settings.json");
-        layers.push(Layer::read(&file, Format::Jsonc));
+        layers.push(Layer::read(&file, FORMAT));
     }
-    layers.push(Layer::read(&site.root.join("settings.json"), Format::Jsonc));
-    layers.push(Layer::managed(&defaults, Format::Jsonc));
+    layers.push(Layer::read(&site.root.join("settings.json"), FORMAT));
+    layers.push(Layer::managed(&defaults, FORMAT));
     layers
 }
 

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use acc_installer::Artifact;
+use acc_installer::{Artifact, Entry};
 use serde_json::{Map, Value, json};
 
 use crate::{Dialect, EventKind};
@@ -78,6 +78,8 @@ pub struct Wiring {
     pub allow_rules: Vec<String>,
     /// This is true if an artifact lets the client's sandbox write to the stores.
     pub opens_sandbox: bool,
+    /// These entries change how the client itself behaves. Each comes with a sentence that says how.
+    pub side_effects: Vec<(Entry, String)>,
 }
 
 impl Wiring {

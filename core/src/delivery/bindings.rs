@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use super::WakeRefusal;
 use crate::id::{self, BindingKey, Credentials, ParticipantId, WorkspaceId};
 use crate::model::client::Client;
+use crate::model::trace;
 use crate::records::Session;
 use crate::{Error, Result, Timestamp, store};
 
@@ -236,7 +237,7 @@ impl Bindings {
                 let message = format!(
                     "the binding `{path}` has format {found}, which is newer than this acc"
                 );
-                Err(Error::data(message).hint("run `acc update`"))
+                Err(Error::data(message).hint(crate::UPDATE_STEP))
             }
         }
     }
@@ -291,7 +292,8 @@ impl Bindings {
     pub(crate) fn lock(&self) -> Result<LockedBindings<'_>> {
         files::create_own_directories(&self.0)?;
         let (directory, _) = fs::File::open(&self.0)?.into_parts();
-        match lock::acquire(directory, Lock::Exclusive, store::LOCK_TIMEOUT) {
+        let wait = trace::limit_wait(store::LOCK_TIMEOUT);
+        match lock::acquire(directory, Lock::Exclusive, wait) {
             Ok(lock) => Ok(LockedBindings {
                 bindings: self,
                 _lock: lock,

@@ -5,22 +5,16 @@
 //! the record once, and writes it at most once a minute.
 
 use std::cell::OnceCell;
-use std::time::Duration;
 
 use acc_platform::Deadline;
 use serde::{Deserialize, Serialize};
 
 use super::targets::targets_of;
 use super::{Hook, HookEvent};
-use crate::failures::{Contents, FailureRecord, Notice, Success};
+use crate::failures::{Contents, FailureRecord};
 use crate::model::failure::{Cause, Fault, HookFailure, HookName, Task};
 use crate::model::trace::{self, FileUse};
 use crate::{Error, Timestamp, World, id};
-
-/// The time of a hook's last success is kept to this precision.
-const SUCCESS_PRECISION: Duration = Duration::from_mins(1);
-/// A fault that comes and goes is told this often in a day at most.
-const MAX_TIMES_TOLD: u32 = 3;
 
 /// Says which hook is running, and for whom.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +66,11 @@ impl<'a> HookRun<'a> {
         }
     }
 
+    /// Brings the deadline for waits forward. It must be called before any store is used.
+    pub fn limit_waits(&self, deadline: Deadline) {
+        trace::begin(deadline);
+    }
+
     /// Notes a fault.
     pub fn fail(&mut self, fault: Fault) {
         self.faults.push((fault, self.task()));
@@ -98,9 +97,35 @@ impl<'a> HookRun<'a> {
 
     fn save(&mut self, is_finished: bool) -> Option<String> {
         let (uses, now) = (trace::uses(), self.world.now());
-        for used in &uses {
+        self.add_faults_of(&uses);
+        // The change is tried on a copy first, because most hooks change nothing.
+        let mut changed = self.seen.clone();
+        let mut notice = self.apply(&mut changed, &uses, is_finished, now);
+        if changed != self.seen {
+            match self
+                .record
+                .update(|saved| self.apply(saved, &uses, is_finished, now))
+            {
+                Ok(text) => notice = text,
+                Err(error) => {
+                    log::debug!("cannot write the failure record: {error}");
+                    // Nothing records that the person was told, so only a session's first hook tells.
+                    let event = self.hook.map(|hook| &hook.event);
+                    if !matches!(event, Some(HookEvent::SessionStart { .. })) {
+                        notice = None;
+                    }
+                }
+            }
+        }
+        (self.seen, self.saved) = (changed, self.faults.len());
+        notice
+    }
+
+    /// Adds the faults of the stores and configs that the hook has used.
+    fn add_faults_of(&mut self, uses: &[FileUse]) {
+        for used in uses {
             if let Some((fault, _)) = &used.failure
-                && !self.faults.iter().any(|(known, _)| known == fault)
+                && !self.has_fault(|known| known == fault)
             {
                 let task = if used.is_write {
                     Task::Save
@@ -110,113 +135,39 @@ impl<'a> HookRun<'a> {
                 self.faults.push((fault.clone(), task));
             }
         }
-        let change = |contents: &mut Contents| {
-            if is_finished {
-                contents.failures.retain(|old| !self.ends(old, &uses));
-                self.add_success(contents, now);
-            }
-            contents.tidy(now);
-            for notice in &mut contents.notices {
-                notice.is_told &= contents.failures.iter().any(|it| it.fault == notice.fault);
-            }
-            for (fault, task) in &self.faults[self.saved..] {
-                self.add_failure(contents, fault, *task, now);
-            }
-            contents.tidy(now);
-            self.tell(contents)
-        };
-        // The change is tried on a copy first, because most hooks change nothing.
-        let mut changed = self.seen.clone();
-        let mut notice = change(&mut changed);
-        if changed != self.seen {
-            notice = self.record.update(change).unwrap_or_else(|error| {
-                log::debug!("cannot write the failure record: {error}");
-                // With nowhere to note that the person was told, any other hook would repeat it.
-                let event = self.hook.map(|hook| &hook.event);
-                notice.filter(|_| matches!(event, Some(HookEvent::SessionStart { .. })))
-            });
-        }
-        (self.seen, self.saved) = (changed, self.faults.len());
-        notice
     }
 
-    fn add_success(&self, contents: &mut Contents, now: Timestamp) {
-        let name = &self.origin.name;
-        if !self.faults.is_empty() || name.event.is_none() {
-            return;
-        }
-        let mut successes = contents.successes.iter_mut();
-        match successes.find(|success| success.hook == *name) {
-            Some(success) if now.distance(success.at) < SUCCESS_PRECISION => {}
-            Some(success) => success.at = now,
-            None => contents.successes.push(Success {
-                hook: name.clone(),
-                at: now,
-            }),
-        }
-    }
-
-    fn add_failure(&self, contents: &mut Contents, fault: &Fault, task: Task, now: Timestamp) {
+    /// Brings `contents` up to date with this run, and returns what the person should be told.
+    fn apply(
+        &self,
+        contents: &mut Contents,
+        uses: &[FileUse],
+        is_finished: bool,
+        now: Timestamp,
+    ) -> Option<String> {
         let Origin { name, session, .. } = &self.origin;
-        let mut failures = contents.failures.iter_mut();
-        if let Some(known) = failures.find(|it| it.hook == *name && it.fault == *fault) {
-            known.count = known.count.saturating_add(1);
-            known.last_at = now;
-            if task == Task::Guard {
-                known.task = task;
+        if is_finished {
+            contents.failures.retain(|old| !self.ends(old, uses));
+            if self.faults.is_empty() && name.event.is_some() {
+                contents.add_success(name, now);
             }
-        } else {
-            let successes = contents.successes.iter();
-            let of_this_hook = successes.filter(|success| includes(name, &success.hook));
-            contents.failures.push(HookFailure {
-                hook: name.clone(),
-                fault: fault.clone(),
-                task,
-                count: 1,
-                first_at: now,
-                last_at: now,
-                last_success_at: of_this_hook.map(|success| success.at).max(),
-            });
         }
-        let mut notices = contents.notices.iter();
-        if fault.cause.is_worth_telling()
-            && !notices.any(|notice| notice.session == *session && notice.fault == *fault)
-        {
-            contents.notices.push(Notice {
-                session: session.clone(),
-                fault: fault.clone(),
-                is_told: false,
-                times_told: 0,
-                since: now,
-            });
+        contents.tidy(now);
+        contents.rearm_notices();
+        for (fault, task) in &self.faults[self.saved..] {
+            contents.add_failure(name, fault, *task, now);
+            contents.add_notice(session, fault, now);
         }
-    }
-
-    /// Marks this session's untold faults as told, and returns their text. That includes the faults
-    /// of earlier hooks that had replied already, or whose replies the client does not show.
-    fn tell(&self, contents: &mut Contents) -> Option<String> {
+        contents.tidy(now);
         if !self.origin.shows_notices {
             return None;
         }
-        let mut lines = Vec::new();
-        for notice in &mut contents.notices {
-            if notice.session == self.origin.session
-                && !notice.is_told
-                && notice.times_told < MAX_TIMES_TOLD
-                && let Some(failure) = contents.failures.iter().find(|it| it.fault == notice.fault)
-            {
-                notice.is_told = true;
-                notice.times_told += 1;
-                lines.push(failure.notice());
-            }
-        }
-        (!lines.is_empty()).then(|| lines.join("\n"))
+        contents.tell(session)
     }
 
     /// Returns whether this run has done, without a fault, what an earlier one failed to do.
     fn ends(&self, failure: &HookFailure, uses: &[FileUse]) -> bool {
         let (name, cause) = (&self.origin.name, failure.fault.cause);
-        let mut faults = self.faults.iter().map(|(fault, _)| fault);
         if let Some(file) = &failure.fault.file {
             let mut uses = uses.iter().filter(|used| used.file == *file);
             let is_used = uses.any(|used| used.is_write || failure.task != Task::Save);
@@ -224,13 +175,15 @@ impl<'a> HookRun<'a> {
             let has_read_as_much = cause != Cause::StoreDamaged
                 || matches!(failure.task, Task::Save | Task::Other)
                 || failure.task == self.task();
-            return is_used && has_read_as_much && !faults.any(|it| it.file == failure.fault.file);
+            return is_used
+                && has_read_as_much
+                && !self.has_fault(|it| it.file == failure.fault.file);
         }
         if self.hook.is_none() {
             return false;
         }
         if cause.is_in_payload() {
-            return includes(&failure.hook, name) && !faults.any(|it| it.cause.is_in_payload());
+            return failure.hook.includes(name) && !self.has_fault(|it| it.cause.is_in_payload());
         }
         let is_same_hook = match cause {
             Cause::UpdateRunning | Cause::RuntimeUnavailable => true,
@@ -238,9 +191,13 @@ impl<'a> HookRun<'a> {
             _ if failure.task == Task::Session => {
                 failure.hook.client == name.client && self.task() == Task::Session
             }
-            _ => includes(&failure.hook, name),
+            _ => failure.hook.includes(name),
         };
         is_same_hook && self.faults.is_empty()
+    }
+
+    fn has_fault(&self, is_wanted: impl Fn(&Fault) -> bool) -> bool {
+        self.faults.iter().any(|(fault, _)| is_wanted(fault))
     }
 
     /// Works out what the hook is doing. That reads a shell command again, so it is done only for a failure.
@@ -256,11 +213,4 @@ impl<'a> HookRun<'a> {
             _ => Task::Other,
         })
     }
-}
-
-/// Returns whether `known` may be the hook that `partial` names, of which less may have been read.
-fn includes(partial: &HookName, known: &HookName) -> bool {
-    partial.client == known.client
-        && (partial.event.is_none() || partial.event == known.event)
-        && (partial.tool.is_none() || partial.tool == known.tool)
 }

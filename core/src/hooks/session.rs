@@ -9,7 +9,7 @@ use super::{Client, Hook, HookCall, HookEvent};
 use crate::delivery::Endpoint;
 use crate::delivery::bindings::{self, Binding};
 use crate::id::Credentials;
-use crate::{Coordinator, Host, Result, Workspace};
+use crate::{Coordinator, Host, ReasonCode, Result, Workspace};
 
 /// A lost binding is restored for at most this many processes that run one conversation.
 const MAX_RESTORED_COPIES: u32 = 16;
@@ -250,7 +250,18 @@ impl<'a> Host<'a> {
         // The binding goes first, so that the session is not woken even if closing it fails.
         locked.remove(&binding.key())?;
         drop(locked);
-        self.close_bound(&binding)
+        let closed = self.close_bound(&binding);
+        if matches!(&closed, Err(error) if error.reason_code == Some(ReasonCode::StoreLocked)) {
+            // The binding is put back without its endpoint, so that a repeat of this hook finds it.
+            let locked = self.bindings.lock()?;
+            if self.bindings.get(&binding.key())?.is_none() {
+                locked.save(&Binding {
+                    endpoint: Endpoint::Disabled,
+                    ..binding
+                })?;
+            }
+        }
+        closed
     }
 }
 

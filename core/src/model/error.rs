@@ -28,6 +28,9 @@ pub struct Error {
     pub details: Vec<(&'static str, Box<RawValue>)>,
 }
 
+/// The next step wherever only a newer `acc` can help. Doctor replaces it for a build from source.
+pub const UPDATE_STEP: &str = "run `acc update` to get a newer version";
+
 /// Classifies an [`Error`]. Each number is the exit code, and the `code` in JSON output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ErrorKind {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Timestamp;
-use super::error::{Error, ErrorKind, Finding, ReasonCode};
+use super::error::{Error, ErrorKind, Finding, ReasonCode, UPDATE_STEP};
 use crate::text;
 
 /// Names one hook of one client, as far as its payload could be read.
@@ -87,6 +87,15 @@ pub struct HookFailure {
     pub(crate) last_success_at: Option<Timestamp>,
 }
 
+impl HookName {
+    /// Returns whether `other` may be this hook, of whose payload less may have been read.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        self.client == other.client
+            && (self.event.is_none() || self.event == other.event)
+            && (self.tool.is_none() || self.tool == other.tool)
+    }
+}
+
 impl Cause {
     /// Returns whether the payload was at fault, so that nothing else was tried.
     pub(crate) fn is_in_payload(self) -> bool {
@@ -144,7 +153,6 @@ impl Fault {
 
     /// Returns what went wrong, and what the user can do about it.
     fn explain(&self) -> (String, &'static str) {
-        const UPDATE: &str = "run `acc update`, since the client may have changed what it sends";
         const DEBUG: &str =
             "start the client with `ACC_LOG=debug`, and report what the hook prints";
         let field = self.field.as_deref().unwrap_or("payload");
@@ -158,11 +166,17 @@ impl Fault {
                 "run `acc install`",
             ),
             Cause::PayloadTooLarge => ("the payload is too large".into(), "write smaller files"),
-            Cause::NotAnObject => (format!("its `{field}` is not a JSON object"), UPDATE),
-            Cause::FieldMissing => (format!("the payload has no usable `{field}`"), UPDATE),
-            Cause::FieldInvalid => (format!("acc cannot accept the payload's `{field}`"), UPDATE),
-            Cause::UnknownEvent => (format!("acc does not know the event in `{field}`"), UPDATE),
-            Cause::NoPathInPatch => ("acc found no file name in the patch".into(), UPDATE),
+            Cause::NotAnObject => (format!("its `{field}` is not a JSON object"), UPDATE_STEP),
+            Cause::FieldMissing => (format!("the payload has no usable `{field}`"), UPDATE_STEP),
+            Cause::FieldInvalid => (
+                format!("acc cannot accept the payload's `{field}`"),
+                UPDATE_STEP,
+            ),
+            Cause::UnknownEvent => (
+                format!("acc does not know the event in `{field}`"),
+                UPDATE_STEP,
+            ),
+            Cause::NoPathInPatch => ("acc found no file name in the patch".into(), UPDATE_STEP),
             Cause::ConfigInvalid => (
                 format!("{file} is not a valid workspace config"),
                 "correct it, and check it with `acc config validate`",
@@ -175,7 +189,7 @@ impl Fault {
                 format!("{file} is damaged"),
                 "restore its directory from a backup, or move that directory away",
             ),
-            Cause::StoreFormatNewer => (format!("{file} has a newer format"), "run `acc update`"),
+            Cause::StoreFormatNewer => (format!("{file} has a newer format"), UPDATE_STEP),
             Cause::Locked => (
                 format!("{file} stayed locked"),
                 "resume or end the stopped process among those that `lsof` lists for it",

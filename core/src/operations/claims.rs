@@ -101,8 +101,11 @@ impl Coordinator<'_> {
                 )),
             };
         }
-        if named.is_empty() || args.claim_id.is_some() {
-            let message = "`acquire` needs `resource`, and takes no `claimId`";
+        if args.claim_id.is_some() {
+            return Err(Error::usage("`claimId` goes only with the action `renew`"));
+        }
+        if named.is_empty() {
+            let message = "there is nothing to claim: name at least one resource in `resources`";
             return Err(Error::usage(message));
         }
         limits::check_list("resource", &named, limits::MAX_LIST)?;

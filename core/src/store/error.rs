@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rusqlite::ErrorCode;
 
-use crate::{Error, ReasonCode, escape, text};
+use crate::{Error, ReasonCode, UPDATE_STEP, escape, text};
 
 pub(crate) type StoreResult<T> = Result<T, StoreError>;
 
@@ -43,7 +43,7 @@ impl StoreError {
                 "{store} has format {format}, and this version of acc reads only up to format {supported}"
             ))
             .because(ReasonCode::StoreFormatNewer)
-            .hint("run `acc update`, and restart this session"),
+            .hint(format!("{UPDATE_STEP}, and restart this session")),
             Self::Sqlite(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Error::locked(&store, file),
                 Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {

@@ -3,17 +3,25 @@
 //!
 //! What is found is added to the ownership, so an ordinary plan then keeps, replaces or removes it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use acc_adapters::{Adapter, ChannelPaths, Site};
 use acc_installer::{Artifact, Likeness};
 use acc_platform::paths::is_same_place;
-use serde::Deserialize;
 
 use crate::installation::Installation;
-use crate::record::FORMAT;
-use crate::spelling::{COMMAND_ENDS, Spellings, split_hook};
+use crate::record::is_installed_by;
+use crate::spelling::{COMMAND_ENDS, Spellings, data_home_of, split_hook};
 
+/// These files in a home may have the channel route's block, whichever shell the other machine had.
+const SHELL_FILES: [&str; 6] = [
+    ".bashrc",
+    ".bash_profile",
+    ".bash_login",
+    ".profile",
+    ".zshrc",
+    ".config/zsh/.zshrc",
+];
 /// The lines of a skill that tell ours from another of the same name.
 const SKILL_HEADER_LINES: usize = 3;
 
@@ -32,87 +40,63 @@ pub(crate) enum Hooks {
 
 /// Looks at the files of one installation.
 pub(crate) struct Adoption {
-    site: Site,
-    home: PathBuf,
+    spellings: Spellings,
     /// This is everything that may have been installed, with any of the user's choices.
     candidates: Vec<Artifact>,
-    copied_hooks: Vec<PathBuf>,
+    has_channel: bool,
     pub(crate) hooks: Hooks,
-}
-
-#[derive(Deserialize)]
-struct OtherRecord {
-    installs: Vec<OtherInstallation>,
-}
-
-#[derive(Deserialize)]
-struct OtherInstallation {
-    root: PathBuf,
 }
 
 impl Adoption {
     pub(crate) fn new(adapter: &Adapter, site: &Site, home: &Path) -> Self {
-        let mut site = site.clone();
-        site.allow_rules = true;
-        site.channel.get_or_insert_with(|| ChannelPaths {
-            server: String::new(),
-            bootstrap: String::new(),
-            shims: String::new(),
-            shell_files: Vec::new(),
-        });
-        let mut candidates = adapter.wiring(&site).artifacts;
-        candidates.retain(|artifact| artifact.path().starts_with(&site.root));
-
-        let spellings = Spellings {
-            site: &site,
-            home,
-            copied_hooks: &[],
+        let widest = with_every_choice(site, home);
+        let mut adoption = Self {
+            candidates: candidates(adapter, &widest),
+            has_channel: site.channel.is_some(),
+            hooks: Hooks::Missing,
+            spellings: Spellings {
+                site: widest,
+                home: home.to_owned(),
+                copied_from: Vec::new(),
+            },
         };
-        let (mut hooks, mut copied_hooks) = (Hooks::Missing, Vec::new());
-        for command in candidates.iter().flat_map(Artifact::found_strings) {
-            match spellings.other_hook(&command) {
-                Some(program) if is_installed_by(&program, &site.root) => {
-                    hooks = Hooks::Theirs;
-                    break;
-                }
-                Some(program) => {
-                    hooks = Hooks::Copied;
-                    copied_hooks.push(program);
-                }
-                None if hooks == Hooks::Missing && split_hook(&command).is_some() => {
-                    hooks = Hooks::Ours;
-                }
-                None => {}
-            }
-        }
-        if hooks == Hooks::Copied {
+        adoption.find_hooks();
+        log::debug!(
+            "the hooks in `{}` are {:?}",
+            site.root.display(),
+            adoption.hooks
+        );
+        if adoption.hooks == Hooks::Copied {
             // The other home may have had a file of rules that is not written for a path with quotes.
-            let plain = Site {
-                command: "acc".to_owned(),
-                ..site.clone()
-            };
-            for artifact in adapter.wiring(&plain).artifacts {
-                let path = artifact.path();
-                if path.starts_with(&site.root) && candidates.iter().all(|each| each.path() != path)
-                {
-                    candidates.push(artifact);
-                }
-            }
+            let mut plain = adoption.spellings.site.clone();
+            "acc".clone_into(&mut plain.command);
+            let mut more = candidates(adapter, &plain);
+            more.retain(|new| adoption.candidates.iter().all(|it| it.path() != new.path()));
+            adoption.candidates.extend(more);
         }
-        log::debug!("the hooks in `{}` are {hooks:?}", site.root.display());
-        Self {
-            site,
-            home: home.to_owned(),
-            candidates,
-            copied_hooks,
-            hooks,
+        adoption
+    }
+
+    fn find_hooks(&mut self) {
+        for command in self.candidates.iter().flat_map(Artifact::found_strings) {
+            if let Some(hook) = self.spellings.other_hook(&command) {
+                let data_home = data_home_of(&hook);
+                if is_installed_by(data_home, &self.spellings.site.root) {
+                    self.hooks = Hooks::Theirs;
+                    return;
+                }
+                self.hooks = Hooks::Copied;
+                self.spellings.copied_from.push(data_home.to_owned());
+            } else if self.hooks == Hooks::Missing && split_hook(&command).is_some() {
+                self.hooks = Hooks::Ours;
+            }
         }
     }
 
     /// Makes `wanted` spell its paths as the files do, wherever that spelling works.
     pub(crate) fn respell(&self, wanted: &mut [Artifact]) {
         for artifact in wanted {
-            artifact.respell(&|found, wanted| self.compare(found, wanted));
+            artifact.respell(&|found, wanted| self.spellings.compare(found, wanted));
         }
     }
 
@@ -122,62 +106,83 @@ impl Adoption {
         if self.hooks == Hooks::Theirs {
             return;
         }
-        let is_unrecorded = installation.owned.is_empty();
-        let has_hooks = self.hooks != Hooks::Missing;
+        let (owned, has_hooks) = (&mut installation.owned, self.hooks != Hooks::Missing);
+        let takes_edited = takes_edited && owned.is_empty();
+        let is_record_missing = has_hooks && owned.is_empty();
+        let is_written_elsewhere = is_record_missing || self.hooks == Hooks::Copied;
         let mut ways = vec![Likeness::Equivalent];
-        if self.hooks == Hooks::Copied || (is_unrecorded && has_hooks) {
+        if is_written_elsewhere || self.has_channel {
             ways.push(Likeness::Stale);
         }
-        if is_unrecorded && has_hooks {
+        if is_record_missing {
             ways.push(Likeness::Same);
         }
-        let compare = &|found: &str, wanted: &str| self.compare(found, wanted);
+        let compare = &|found: &str, wanted: &str| self.spellings.compare(found, wanted);
         for artifact in &self.candidates {
-            installation.owned.adopt_entries(artifact, &ways, compare);
+            owned.adopt_entries(artifact, &ways, compare);
             let Some((wanted, found)) = artifact.texts() else {
                 continue;
             };
             // A formatter, or git's conversion of line ends, changes the bytes and nothing else.
             let likeness = artifact.likeness(compare);
             if ways.contains(&likeness) || (likeness == Likeness::Same && has_hooks) {
-                installation.owned.adopt_file(artifact, &found);
-                continue;
-            }
-            let command = &self.site.command;
-            let is_from_elsewhere = self.hooks == Hooks::Copied
-                || (wanted.contains(command) && !found.contains(command));
-            if (is_from_elsewhere || (is_unrecorded && takes_edited))
-                && found != wanted
-                && names_acc(&found)
-                && (!artifact.is_optional() || (has_hooks && has_same_header(&found, wanted)))
-                && installation.owned.adopt_file(artifact, &found)
+                owned.adopt_file(artifact, &found);
+            } else if (takes_edited || self.is_for_another_home(&found, wanted))
+                && self.is_version_of(artifact, &found, wanted)
+                && owned.adopt_file(artifact, &found)
             {
                 installation.to_save.push(artifact.path().to_owned());
             }
         }
+        if is_written_elsewhere {
+            owned.adopt_directories(&installation.root);
+        }
     }
 
-    fn compare(&self, found: &str, wanted: &str) -> Likeness {
-        let spellings = Spellings {
-            site: &self.site,
-            home: &self.home,
-            copied_hooks: &self.copied_hooks,
-        };
-        spellings.compare(found, wanted)
+    fn is_for_another_home(&self, found: &str, wanted: &str) -> bool {
+        let command = &self.spellings.site.command;
+        self.hooks == Hooks::Copied || (wanted.contains(command) && !found.contains(command))
+    }
+
+    /// Returns whether a file is a changed copy of ours. The user may have a skill of the same name.
+    fn is_version_of(&self, artifact: &Artifact, found: &str, wanted: &str) -> bool {
+        let is_our_skill = self.hooks != Hooks::Missing && has_same_header(found, wanted);
+        found != wanted && names_acc(found) && (!artifact.is_optional() || is_our_skill)
     }
 }
 
-/// Returns whether the data home of the program `hook` has a record of an installation at `root`.
-fn is_installed_by(hook: &Path, root: &Path) -> bool {
-    let Some(data_home) = hook.ancestors().nth(3) else {
-        return false;
-    };
-    // A record that this user cannot read is another user's, and so is about other files.
-    let Ok(Some(record)) = FORMAT.read::<OtherRecord>(&data_home.join("installs.json")) else {
-        return false;
-    };
-    let mut installations = record.installs.iter();
-    installations.any(|each| is_same_place(&each.root, root))
+/// Returns `site` as it would be with allow rules, and with the channel route in every shell.
+fn with_every_choice(site: &Site, home: &Path) -> Site {
+    let mut site = site.clone();
+    site.allow_rules = true;
+    let shims = data_home_of(site.hook.as_ref()).join("shims");
+    let channel = site.channel.get_or_insert_with(|| ChannelPaths {
+        server: String::new(),
+        bootstrap: String::new(),
+        shims: shims.display().to_string(),
+        shell_files: Vec::new(),
+    });
+    for file in SHELL_FILES.map(|name| home.join(name)) {
+        // One file under two names would lose its block twice.
+        if file.exists()
+            && !channel
+                .shell_files
+                .iter()
+                .any(|it| is_same_place(it, &file))
+        {
+            channel.shell_files.push(file);
+        }
+    }
+    site
+}
+
+/// Lists the artifacts that can come with dotfiles, which the shim in the data home cannot.
+fn candidates(adapter: &Adapter, site: &Site) -> Vec<Artifact> {
+    let mut artifacts = adapter.wiring(site).artifacts;
+    if let Some(channel) = &site.channel {
+        artifacts.retain(|artifact| !artifact.path().starts_with(&channel.shims));
+    }
+    artifacts
 }
 
 fn names_acc(text: &str) -> bool {

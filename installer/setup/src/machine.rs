@@ -5,6 +5,7 @@
 //!   runtime/            launchers and generations, laid out by `acc_launcher`
 //!   installs.json       what the installer wrote, and the user's consent to wake each client
 //!   installs.lock       held while that record is changed
+//!   refreshed.json      what updates changed in the clients' files, until a command tells it
 //!   backups/            installed files as they were before they were restored
 //!   shims/              scripts, first on `PATH`, that start a client with the channel route
 //!   bindings/           what ties each client's conversation to a session
@@ -130,6 +131,10 @@ impl Layout {
         self.root.join("installs.lock")
     }
 
+    pub(crate) fn refreshed(&self) -> PathBuf {
+        self.root.join("refreshed.json")
+    }
+
     pub(crate) fn shims(&self) -> PathBuf {
         self.root.join("shims")
     }
@@ -149,6 +154,7 @@ impl Layout {
             self.root.join("roots"),
             self.record(),
             self.record_lock(),
+            self.refreshed(),
             self.runtime.clone(),
         ]
     }

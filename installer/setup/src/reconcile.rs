@@ -15,6 +15,7 @@ use serde::Serialize;
 use crate::adopt::Adoption;
 use crate::installation::{Installation, Problem};
 use crate::record::Record;
+use crate::refreshed;
 
 /// If another program keeps saving a file between our plan and our write, we try at most this many times.
 const MAX_ATTEMPTS: u32 = 5;
@@ -81,6 +82,11 @@ pub(crate) fn reconcile(
     }
     if !record.is_locked() {
         return Ok(all);
+    }
+    if goal == Goal::Refresh {
+        for each in &all {
+            each.remember_changes(record);
+        }
     }
     retry(MAX_ATTEMPTS, |_| {
         for stale in all.iter_mut().filter(|each| each.is_stale()) {
@@ -162,6 +168,27 @@ impl Reconciliation {
     /// Lists each file with its change. The list is empty if there was a problem.
     pub(crate) fn files(&self) -> &[FileChange] {
         self.result.as_ref().map_or(&[], |changes| &changes.files)
+    }
+
+    /// Keeps the planned changes for a later report, because a refresh has nobody to tell.
+    fn remember_changes(&self, record: &Record) {
+        let (Some(adapter), Ok(changes)) = (self.installation.adapter(), &self.result) else {
+            return;
+        };
+        let mut notes = Vec::new();
+        for (entry, effect) in &changes.wiring.side_effects {
+            let will_own = changes
+                .pending
+                .iter()
+                .any(|it| it.intent().has_entry(entry));
+            if will_own && !self.installation.owned.has_entry(entry) {
+                notes.push(effect.clone());
+            }
+        }
+        let layout = record.machine.layout;
+        if let Err(error) = refreshed::remember(adapter, &changes.files, notes, layout) {
+            log::debug!("cannot remember what is refreshed: {error}");
+        }
     }
 
     fn change_files(&mut self) {

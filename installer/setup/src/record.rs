@@ -12,6 +12,7 @@ use acc_platform::lock::{self, Lock};
 use acc_platform::paths::is_same_place;
 use acc_platform::record::{self, Format};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::consent::Consent;
 use crate::detect::DetectedClient;
@@ -188,6 +189,17 @@ impl Contents {
     }
 }
 
+/// Returns whether another data home has a record of an installation at `root`.
+pub(crate) fn is_installed_by(data_home: &Path, root: &Path) -> bool {
+    // A record that this user cannot read is another user's, and so is about other files.
+    let Ok(Some(record)) = FORMAT.read::<Value>(&data_home.join("installs.json")) else {
+        return false;
+    };
+    let installations = record["installs"].as_array().into_iter().flatten();
+    let mut roots = installations.filter_map(|each| each["root"].as_str());
+    roots.any(|known| is_same_place(known.as_ref(), root))
+}
+
 fn rebase(path: &Path, old: &Path, new: &Path) -> PathBuf {
     match path.strip_prefix(old) {
         Ok(relative) => new.join(relative).components().collect(),
@@ -230,6 +242,6 @@ fn read_error(error: record::Error) -> Error {
             "the install record `{}` has format {found}, and this acc knows format {known}",
             path.display()
         ))
-        .hint("run `acc update`"),
+        .hint(acc_core::UPDATE_STEP),
     }
 }

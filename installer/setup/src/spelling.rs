@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use acc_adapters::{Site, shell_word};
 use acc_installer::Likeness;
-use acc_platform::paths::is_same_place;
+use acc_platform::paths::{is_same_place, parent};
+
+use crate::record::is_installed_by;
 
 /// The path of `acc-hook` ends like this in every data home.
 const HOOK_END: &str = "/runtime/bin/acc-hook";
@@ -13,14 +15,14 @@ const HOOK_END: &str = "/runtime/bin/acc-hook";
 pub(crate) const COMMAND_ENDS: [&str; 2] = ["/.local/bin/acc", "/runtime/bin/acc"];
 
 /// The paths of one installation, with which those in its files are compared.
-pub(crate) struct Spellings<'a> {
-    pub(crate) site: &'a Site,
-    pub(crate) home: &'a Path,
-    /// These are the `acc-hook` programs of other homes that the client's hooks start.
-    pub(crate) copied_hooks: &'a [PathBuf],
+pub(crate) struct Spellings {
+    pub(crate) site: Site,
+    pub(crate) home: PathBuf,
+    /// These are the data homes of other machines, whose `acc-hook` the client's hooks start.
+    pub(crate) copied_from: Vec<PathBuf>,
 }
 
-impl Spellings<'_> {
+impl Spellings {
     /// Compares a string in a client's file with the one that `acc` would write there.
     pub(crate) fn compare(&self, found: &str, wanted: &str) -> Likeness {
         if found == wanted {
@@ -35,6 +37,17 @@ impl Spellings<'_> {
                 (Some(_), true) => Likeness::Stale,
                 (Some(_), false) => Likeness::Different,
             };
+        }
+        if let Some(channel) = &self.site.channel
+            && let Some(word) = replacement_of(&shell_word(&channel.shims), found, wanted)
+            && let Some(shims) = self.expand(word)
+        {
+            if is_same_place(&shims, channel.shims.as_ref()) {
+                return Likeness::Equivalent;
+            } else if shims.ends_with("shims") && !is_installed_by(parent(&shims), &self.site.root)
+            {
+                return Likeness::Stale;
+            }
         }
         if self.is_stale_grant(found, wanted) {
             return Likeness::Stale;
@@ -82,15 +95,9 @@ impl Spellings<'_> {
     /// Returns whether `found` is the allow rule or sandbox grant `wanted`, made for a home that
     /// a copied hook names. Any other may be the user's own, however much its path looks like ours.
     fn is_stale_grant(&self, found: &str, wanted: &str) -> bool {
-        let site = self.site;
-        let ours = [
-            PathBuf::from(&site.workspaces),
-            self.home.join(".local/bin/acc"),
-            Path::new(&site.hook).with_file_name("acc"),
-        ];
+        let site = &self.site;
         let (mut commands, mut workspaces) = (Vec::new(), Vec::new());
-        let hooks = self.copied_hooks.iter();
-        for data_home in hooks.filter_map(|hook| hook.ancestors().nth(3)) {
+        for data_home in &self.copied_from {
             workspaces.push(data_home.join("workspaces"));
             commands.push(data_home.join("runtime/bin/acc"));
             // The link is in the home, which is known only to be some directory above the data home.
@@ -100,23 +107,40 @@ impl Spellings<'_> {
                     .map(|home| home.join(".local/bin/acc")),
             );
         }
+        let ours = [
+            PathBuf::from(&site.workspaces),
+            self.home.join(".local/bin/acc"),
+            Path::new(&site.hook).with_file_name("acc"),
+        ];
+        // A rule has the path as a shell word, and a grant has it as it stands.
         for (path, copied) in [
             (&shell_word(&site.command), commands),
             (&site.workspaces, workspaces),
         ] {
-            // A rule has the path as a shell word, and a grant has it as it stands.
-            if let Some((before, after)) = wanted.split_once(path)
-                && let Some(rest) = found.strip_prefix(before)
-                && let Some(other) = rest.strip_suffix(after)
-                && let Some(other) = [other.into(), unquote(other).into()]
-                    .into_iter()
-                    .find(|each| copied.contains(each))
+            if let Some(other) = replacement_of(path, found, wanted)
+                && let Some(other) = copied
+                    .iter()
+                    .find(|it| **it == *other || **it == *unquote(other))
             {
-                return !ours.iter().any(|path| is_same_place(path, &other));
+                return !ours.iter().any(|path| is_same_place(path, other));
             }
         }
         false
     }
+}
+
+/// Returns the data home that has the program `hook`.
+pub(crate) fn data_home_of(hook: &Path) -> &Path {
+    parent(parent(parent(hook)))
+}
+
+/// Returns what `found` has wherever `wanted` has `path`, if the two differ in nothing else.
+fn replacement_of<'a>(path: &str, found: &'a str, wanted: &str) -> Option<&'a str> {
+    let (count, start) = (wanted.matches(path).count(), wanted.find(path)?);
+    let unchanged = wanted.len() - count * path.len();
+    let length = found.len().checked_sub(unchanged)? / count;
+    let other = found.get(start..start + length)?;
+    (wanted.replace(path, other) == found).then_some(other)
 }
 
 /// Splits a command that starts some `acc-hook` after that program, with its closing quote.

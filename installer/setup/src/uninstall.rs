@@ -133,10 +133,10 @@ fn adopt_unrecorded_files(adapter: &Adapter, is_named: bool, home: &Home, record
         // Where there is a record, an edited file is one that an earlier uninstall chose to keep.
         Hooks::Ours | Hooks::Copied => {
             adoption.adopt(&mut installation, !record.machine.layout.record().exists());
-            installation.owned.adopt_directories(&installation.root);
         }
         Hooks::Missing if is_named => {
             installation.owned = Ownership::assume(&adapter.wiring(&site).artifacts);
+            installation.owned.adopt_directories(&installation.root);
         }
         Hooks::Missing | Hooks::Theirs => return,
     }

@@ -80,6 +80,25 @@ impl Editor for ShellScript {
     }
 }
 
+/// Lists the blocks in `script` that have the same first and last line as `entry`.
+pub(crate) fn blocks_like<'a>(entry: &Entry, script: &'a str) -> Vec<&'a str> {
+    let mut lines = entry
+        .value
+        .as_str()
+        .unwrap_or_default()
+        .split_inclusive('\n');
+    let (Some(first), Some(last)) = (lines.next(), lines.next_back()) else {
+        return Vec::new();
+    };
+    let mut blocks = Vec::new();
+    for (start, _) in script.match_indices(first) {
+        if let Some(length) = script[start..].find(last) {
+            blocks.push(&script[start..start + length + last.len()]);
+        }
+    }
+    blocks
+}
+
 /// Returns whether the shell would read text appended to `script` as part of its last command.
 fn is_unfinished(script: &str) -> bool {
     let mut lines = script.lines().map(str::trim);

@@ -288,7 +288,7 @@ fn parse(format: Format, text: &str) -> Result<Node, Cause> {
     if format == Format::Toml {
         return toml::parse(text);
     }
-    let root = json::parse(text, format == Format::Jsonc)?;
+    let root = json::parse(text, format)?;
     Ok(root.unwrap_or_else(|| Node::new(0..0, Form::Section, Vec::new())))
 }
 

@@ -55,9 +55,11 @@ impl ExtraEdits {
         self
     }
 
-    /// Takes the tables and the array that hold `entry` as created, so that they go if left empty.
-    pub(crate) fn assume_created(&mut self, entry: &Entry) {
-        for length in 1..entry.at.len() + usize::from(entry.is_element) {
+    /// Takes the file, and the tables and the array that hold `entry`, as created, so that they go if
+    /// left empty. A file behind a link is the user's, and stays.
+    pub(crate) fn assume_created(&mut self, entry: &Entry, is_linked: bool) {
+        self.is_new_file = !is_linked;
+        for length in usize::from(is_linked)..entry.at.len() + usize::from(entry.is_element) {
             self.created.insert(entry.at[..length].to_owned());
         }
     }

@@ -8,14 +8,14 @@ use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::node::{Form, Node, number};
-use crate::Cause;
+use crate::{Cause, Format};
 
 /// Parses `text`, and returns `None` if it is blank.
-pub(super) fn parse(text: &str, has_comments: bool) -> Result<Option<Node>, Cause> {
+pub(super) fn parse(text: &str, format: Format) -> Result<Option<Node>, Cause> {
     // By default the parser accepts much that the program which owns the file would reject.
     let options = ParseOptions {
-        allow_comments: has_comments,
-        allow_trailing_commas: has_comments,
+        allow_comments: format != Format::Json,
+        allow_trailing_commas: format == Format::Jsonc,
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,

@@ -17,6 +17,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use self::block::ShellScript;
+pub(crate) use self::block::blocks_like;
 use self::document::Document;
 pub(crate) use self::editor::{Editor, ExtraEdits, Presence};
 use crate::{Cause, Entry, Error, Format, Kind, disk};

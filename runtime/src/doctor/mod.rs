@@ -88,6 +88,12 @@ pub(crate) fn run(
     }
     let (other_copies, copy_findings) = acc_setup::inspect_copies(&home);
     findings.extend([runtime_findings, copy_findings, client_findings].concat());
+    if update.is_built_from_source() {
+        let hint = error.as_mut().and_then(|error| error.hint.as_mut());
+        for step in findings.iter_mut().map(|it| &mut it.next_step).chain(hint) {
+            *step = managed::advice_for_source_build(step);
+        }
+    }
 
     let data = DoctorReport {
         workspace,

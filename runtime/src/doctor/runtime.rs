@@ -56,6 +56,12 @@ pub(super) struct GenerationReport {
     pub(super) files: Option<BTreeMap<String, String>>,
 }
 
+impl RuntimeReport {
+    pub(super) fn is_built_from_source(&self) -> bool {
+        matches!(&self.phase, Phase::Activating(it) | Phase::Ready(it) if it.package.is_none())
+    }
+}
+
 pub(super) fn inspect(context: &Context) -> (RuntimeReport, Vec<Finding>) {
     let mut findings = Vec::new();
     let phase = check(context, &mut findings).unwrap_or_else(|error| {

@@ -120,3 +120,13 @@ fn registry_next_step(error: &RegistryError) -> &'static str {
         _ => "try again later",
     }
 }
+
+/// Rewrites a next step for a build from source, to which `acc update` can bring no other version.
+pub(crate) fn advice_for_source_build(step: &str) -> String {
+    let rebuild = "run `./install.sh --downgrade` in acc's source";
+    let step = step.replace(REPLACE_GENERATION, rebuild);
+    step.replace(
+        acc_core::UPDATE_STEP,
+        "get acc's latest source and run `./install.sh`",
+    )
+}

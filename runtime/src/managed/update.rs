@@ -1,15 +1,18 @@
 //! Runs `acc update`, which updates, checks, rolls back or changes the update settings.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use acc_core::Error;
 use acc_launcher::Admission;
+use acc_setup::{Home, Refreshed};
 use acc_updater::release::stable_version;
 use acc_updater::{Outcome, PolicyChange, Version};
 use serde::Serialize;
 
 use super::errors::{CHOOSE_TARBALL, explain, explain_with};
 use super::program::{refusal, version, version_of};
+use super::refreshed::render_refreshed;
 use super::summary::Summary;
 use crate::context::Context;
 use crate::printer::Report;
@@ -67,6 +70,8 @@ struct UpdateReport {
     wait_for_idle: bool,
     #[serde(flatten)]
     summary: Summary,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    refreshed: BTreeMap<String, Refreshed>,
 }
 
 pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Error> {
@@ -94,7 +99,13 @@ pub(crate) fn update(args: &UpdateArgs, context: &Context) -> Result<Report, Err
         }
         _ => explain(&error, context),
     })?;
-    Ok(Report::new(&report, &report.summary.notice))
+    let mut text = report.summary.notice.clone();
+    if !report.refreshed.is_empty() {
+        // Without a home, paths are shown in full.
+        let home = Home::new(None, context.machine()).ok();
+        text.extend(["\n\n", &render_refreshed(&report.refreshed, home.as_ref())]);
+    }
+    Ok(Report::new(&report, text))
 }
 
 fn run_updater(
@@ -119,6 +130,10 @@ fn run_updater(
         Summary::of_registry_update(updater.update()?, context)
     };
     let policy = updater.policy()?;
+    let mut refreshed = BTreeMap::new();
+    if !args.check {
+        refreshed = acc_setup::take_refreshed(context.machine());
+    }
     Ok(UpdateReport {
         running: version(context),
         activated: summary.activated,
@@ -127,5 +142,6 @@ fn run_updater(
         pin: policy.pin,
         wait_for_idle: policy.wait_for_idle,
         summary,
+        refreshed,
     })
 }

@@ -1,12 +1,13 @@
 //! Runs `acc install` and `acc uninstall`. The work itself is done by [`acc_setup`].
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use acc_core::delivery::WakePolicy;
 use acc_core::{Error, text};
 use acc_setup::{
-    Action, Home, InstallOptions, InstallationReport, Line, SetupReport, UninstallOptions,
-    WakeRoute,
+    Action, Home, InstallOptions, InstallationReport, Line, Refreshed, SetupReport,
+    UninstallOptions, WakeRoute,
 };
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
@@ -70,6 +71,8 @@ struct InstallReport {
     #[serde(flatten)]
     clients: SetupReport,
     runtime: InstalledRuntime,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    refreshed: BTreeMap<String, Refreshed>,
 }
 
 pub(crate) fn install(
@@ -91,10 +94,22 @@ pub(crate) fn install(
     };
     let mut runtime = managed::install_runtime(args.downgrade, args.dry_run, context)?;
     let clients = acc_setup::install(&options, &home)?;
+    let mut refreshed = BTreeMap::new();
+    if !args.dry_run {
+        refreshed = acc_setup::take_refreshed(context.machine());
+    }
 
-    let text = render(&clients, Some(&runtime.notice), &home);
+    let text = render(&clients, Some(&runtime.notice), &refreshed, &home);
     let error = clients.error(&home).or(runtime.activation_error.take());
-    Ok(Report::new(InstallReport { clients, runtime }, text).with_error(error))
+    Ok(Report::new(
+        InstallReport {
+            clients,
+            runtime,
+            refreshed,
+        },
+        text,
+    )
+    .with_error(error))
 }
 
 pub(crate) fn uninstall(
@@ -122,7 +137,7 @@ pub(crate) fn uninstall(
     };
     let clients = acc_setup::uninstall(&options, &home)?;
 
-    let text = render(&clients, None, &home);
+    let text = render(&clients, None, &BTreeMap::new(), &home);
     Ok(Report::new(&clients, text).with_error(clients.error(&home)))
 }
 
@@ -141,7 +156,12 @@ fn routes() -> impl TypedValueParser<Value = WakeRoute> {
 }
 
 /// Renders the whole report. `runtime_notice` says what an install did about the runtime.
-fn render(report: &SetupReport, runtime_notice: Option<&str>, home: &Home) -> String {
+fn render(
+    report: &SetupReport,
+    runtime_notice: Option<&str>,
+    refreshed: &BTreeMap<String, Refreshed>,
+    home: &Home,
+) -> String {
     let layout = home.machine.layout;
     let has_clients = !report.operations.is_empty() || !report.failed.is_empty();
     let mut paragraphs = Vec::new();
@@ -157,7 +177,11 @@ fn render(report: &SetupReport, runtime_notice: Option<&str>, home: &Home) -> St
     let mut own_lines = Vec::from_iter(runtime_notice.map(str::to_owned));
     own_lines.extend(report.own_changes.iter().map(render_line));
     paragraphs.push(own_lines.join("\n"));
-    paragraphs.extend(report.operations.iter().map(render_operation));
+    paragraphs.push(managed::render_refreshed(refreshed, Some(home)));
+    for operation in &report.operations {
+        let was_refreshed = refreshed.contains_key(&operation.adapter_id);
+        paragraphs.push(render_operation(operation, was_refreshed));
+    }
 
     for failed in &report.failed {
         if let (Some(lines), [path]) = (&failed.by_hand, failed.failure.paths.as_slice()) {
@@ -197,13 +221,13 @@ fn render(report: &SetupReport, runtime_notice: Option<&str>, home: &Home) -> St
 }
 
 /// Renders what was done for one client.
-fn render_operation(operation: &InstallationReport) -> String {
+fn render_operation(operation: &InstallationReport, was_refreshed: bool) -> String {
     let name = format!("{STRONG}{}{STRONG:#}", operation.display_name);
     let mut lines = vec![match &operation.client_version {
         Some(version) => format!("{name} {version}"),
         None => name,
     }];
-    if operation.summary.is_empty() {
+    if operation.summary.is_empty() && !was_refreshed {
         lines.push(format!("  {FAINT}no change{FAINT:#}"));
     }
     lines.extend(operation.summary.iter().map(render_line));

@@ -188,20 +188,22 @@ fn a_locked_store_is_named() {
     client.turn();
     let writer = rusqlite::Connection::open(stage.store()).unwrap();
     writer.execute_batch("BEGIN EXCLUSIVE").unwrap();
-    // A loaded machine may reach the time limit before the hook gives up by itself.
     assert_ne!(notice(&write(&client)), "");
     drop(writer);
-    assert!(matches!(&*causes(&stage)[0], "locked" | "timeout"));
+    assert_eq!(causes(&stage)[0], "locked");
     write(&client).prints("claimed by alice");
     assert!(failures(&stage).is_empty());
 }
 
 /// Starts a guard hook that meets `fault` once it has read its payload.
-fn start_with_fault(stage: &Stage, client: &Client<'_>, fault: &str) -> Child {
+fn start_with_fault(stage: &Stage, client: &Client<'_>, fault: &str, cause: &str) -> Child {
     let trace = stage.write("trace", "");
     let call = write_call(&client.cwd.join("src/a.rs"));
     let payload = stage.write("payload", client.payload("PreToolUse", call));
     let mut hook = client.hook_command();
+    if cause == "timeout" {
+        hook.env("UPDATER_TEST_PATIENCE", "report");
+    }
     hook.env("UPDATER_TEST_TRACE", &trace);
     hook.env("UPDATER_TEST_FAULT", format!("{fault}:answer"));
     hook.stdin(std::fs::File::open(payload).unwrap());
@@ -223,7 +225,7 @@ fn a_panic_a_crash_and_the_time_limit_are_recorded_and_told() {
         ("stop", None, "timeout"),
     ] {
         let client = stage.client(cause);
-        let hook = start_with_fault(&stage, &client, fault);
+        let hook = start_with_fault(&stage, &client, fault, cause);
         kill(Pid::from_raw(hook.id().cast_signed()), signal).unwrap();
         let output = hook.wait_with_output().unwrap().into();
         assert!(notice(&output).contains("acc doctor"), "{cause}: {output}");

@@ -19,7 +19,7 @@ use crate::reconcile::{Changes, Reconciliation};
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct InstallationReport {
-    adapter_id: String,
+    pub adapter_id: String,
     pub display_name: String,
     action: Action,
     pub client_version: Option<Version>,
@@ -140,6 +140,9 @@ impl Reporter<'_> {
         let consent = self.record.consent(id);
         let eligibility = Eligibility::of(adapter, version, &consent, self.record.machine);
         lines.push(Line::new("delivery", eligibility.explain(id, &consent)));
+        for (_, effect) in &changes.wiring.side_effects {
+            lines.push(Line::new("note", effect.clone()));
+        }
         operation.effective_live_policy = eligibility.effective_policy(&consent);
 
         let mut written = changes.files.iter().filter(|file| file.is_needed());

@@ -4,61 +4,30 @@
 //! write it. It is overwritten in place and never synced. That costs a hook little, and still works on
 //! a full disk. A record that cannot be read counts as empty, since a failing hook writes it again.
 
-use std::cmp::Reverse;
+mod contents;
+
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use acc_platform::lock::{self, Lock};
 use acc_platform::record::Format;
 use acc_platform::user::UserId;
 use acc_platform::{files, paths};
-use serde::{Deserialize, Serialize};
 
+pub(crate) use self::contents::Contents;
 use crate::Timestamp;
-use crate::model::failure::{Cause, Fault, HookFailure, HookName, Task};
-use crate::workspace::config::Config;
+use crate::model::failure::{Cause, HookFailure};
 
 const FORMAT: Format = Format::new(1);
 /// The file is padded to this size, so that there is room for a failure once the disk is full.
 const RESERVED_BYTES: usize = 8 << 10;
 const MAX_BYTES: u64 = 1 << 20;
-const MAX_FAILURES: usize = 32;
-const MAX_NOTICES: usize = 64;
-/// A failure that has not happened for this long is forgotten, as its hook may never run again.
-const FAILURE_LIFETIME: Duration = Duration::from_hours(7 * 24);
-/// After this long, a person is told again of a failure that is still there.
-const NOTICE_LIFETIME: Duration = Duration::from_hours(24);
 const LOCK_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// The failure record of one data home.
 #[derive(Debug, Clone)]
 pub struct FailureRecord(PathBuf);
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Contents {
-    pub(crate) successes: Vec<Success>,
-    pub(crate) failures: Vec<HookFailure>,
-    pub(crate) notices: Vec<Notice>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Success {
-    pub(crate) hook: HookName,
-    pub(crate) at: Timestamp,
-}
-
-/// Says whether the person at one client session knows of a fault.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Notice {
-    /// A digest of the client's session id.
-    pub(crate) session: String,
-    pub(crate) fault: Fault,
-    pub(crate) is_told: bool,
-    pub(crate) times_told: u32,
-    pub(crate) since: Timestamp,
-}
 
 impl FailureRecord {
     /// Returns the record in `root`, which is `<data home>/acc`.
@@ -123,13 +92,10 @@ impl FailureRecord {
         }
         let mut file = files::create_options(files::PRIVATE).open(&self.0)?;
         // Behind a stopped holder the write goes ahead, because a lost count is better than no record.
-        match lock::acquire(
-            file.file().try_clone()?,
-            Lock::ExclusiveUrgent,
-            LOCK_TIMEOUT,
-        ) {
-            Ok(_) => {}
-            Err(error) => log::debug!("writing the failure record without its lock: {error}"),
+        // The copy shares its lock with `file`, which keeps it until the end of this function.
+        let copy = file.file().try_clone()?;
+        if let Err(error) = lock::acquire(copy, Lock::ExclusiveUrgent, LOCK_TIMEOUT) {
+            log::debug!("writing the failure record without its lock: {error}");
         }
         let mut contents = self.read();
         let result = change(&mut contents);
@@ -139,46 +105,4 @@ impl FailureRecord {
         file.set_len(bytes.len() as u64)?;
         Ok(result)
     }
-}
-
-impl Contents {
-    /// Drops what is over or too old, and keeps the rest within its bounds.
-    pub(crate) fn tidy(&mut self, now: Timestamp) {
-        self.failures.retain(|failure| !is_outdated(failure, now));
-        self.failures.sort_by_key(|each| Reverse(each.last_at));
-        self.failures.truncate(MAX_FAILURES);
-        self.notices
-            .retain(|notice| now.distance(notice.since) < NOTICE_LIFETIME);
-        self.notices.sort_by_key(|notice| Reverse(notice.since));
-        self.notices.truncate(MAX_NOTICES);
-    }
-}
-
-/// Returns whether a failure can be seen to be over without running its hook.
-fn is_outdated(failure: &HookFailure, now: Timestamp) -> bool {
-    let (cause, age) = (failure.fault.cause, now.distance(failure.last_at));
-    // No success can follow a call that names no client, so it is kept only while it recurs.
-    if age > FAILURE_LIFETIME || (cause == Cause::UnknownClient && age > Duration::from_hours(1)) {
-        return true;
-    }
-    // A path that is not UTF-8 was recorded inexactly, so it cannot be looked at.
-    let file = match &failure.fault.file {
-        Some(file) if !file.contains(char::REPLACEMENT_CHARACTER) => Path::new(file),
-        _ => return false,
-    };
-    if cause == Cause::ConfigInvalid {
-        return file.symlink_metadata().is_err() || Config::read(file).is_ok();
-    }
-    if failure.task == Task::Save
-        && let Ok(changed) = file.symlink_metadata().and_then(|found| found.modified())
-        && let Ok(changed) = changed.duration_since(UNIX_EPOCH)
-    {
-        return Timestamp::EPOCH + changed > failure.last_at;
-    }
-    // A store that is gone was moved away or removed, unless the failure was to create it.
-    let is_about_existing_store = matches!(
-        cause,
-        Cause::StoreDamaged | Cause::StoreFormatNewer | Cause::Locked
-    );
-    is_about_existing_store && paths::parent(file).symlink_metadata().is_err()
 }
