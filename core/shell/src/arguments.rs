@@ -4,7 +4,7 @@
 
 /// Describes how one program reads its options. An option that is not listed takes no value.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct OptionSyntax {
+pub struct OptionSyntax {
     /// These options take a value.
     with_value: &'static str,
     /// These options may have a value, but only in the same word, as in `sed -i.bak`.
@@ -16,9 +16,11 @@ pub(crate) struct OptionSyntax {
 }
 
 impl OptionSyntax {
-    pub(crate) const FLAGS_ONLY: Self = Self::with_values("");
+    /// No option takes a value.
+    pub const FLAGS_ONLY: Self = Self::with_values("");
 
-    pub(crate) const fn with_values(names: &'static str) -> Self {
+    /// Lists the options that take a value.
+    pub const fn with_values(names: &'static str) -> Self {
         Self {
             with_value: names,
             with_optional_value: "",
@@ -27,22 +29,26 @@ impl OptionSyntax {
         }
     }
 
-    pub(crate) const fn optional_values(mut self, names: &'static str) -> Self {
+    /// Lists the options that may have a value in the same word.
+    pub const fn optional_values(mut self, names: &'static str) -> Self {
         self.with_optional_value = names;
         self
     }
 
-    pub(crate) const fn until_operand(mut self) -> Self {
+    /// Makes the options end at the first operand.
+    pub const fn until_operand(mut self) -> Self {
         self.ends_at_operand = true;
         self
     }
 
-    pub(crate) const fn abbreviations(mut self, names: &'static str) -> Self {
+    /// Lists the long options that may be shortened.
+    pub const fn abbreviations(mut self, names: &'static str) -> Self {
         self.abbreviated = names;
         self
     }
 
-    pub(crate) fn parse<'a>(self, words: &[&'a str]) -> Arguments<'a> {
+    /// Splits the words that follow a program's name.
+    pub fn parse<'a>(self, words: &[&'a str]) -> Arguments<'a> {
         let mut arguments = Arguments::default();
         let mut words = words.iter().copied();
         while let Some(word) = words.next() {
@@ -102,17 +108,20 @@ impl OptionSyntax {
     }
 }
 
+/// A program's arguments, split into options and operands.
 #[derive(Debug, Default)]
-pub(crate) struct Arguments<'a> {
+pub struct Arguments<'a> {
     /// Each option's name and value are listed in the order in which they were given.
-    pub(crate) options: Vec<(&'a str, &'a str)>,
-    pub(crate) operands: Vec<&'a str>,
+    pub options: Vec<(&'a str, &'a str)>,
+    /// These words are no options.
+    pub operands: Vec<&'a str>,
     /// If `--` was given, this many operands came before it.
-    pub(crate) separator: Option<usize>,
+    pub separator: Option<usize>,
 }
 
 impl<'a> Arguments<'a> {
-    pub(crate) fn has(&self, names: &str) -> bool {
+    /// Returns whether one of the named options was given.
+    pub fn has(&self, names: &str) -> bool {
         self.values(names).next().is_some()
     }
 
@@ -121,16 +130,18 @@ impl<'a> Arguments<'a> {
     }
 
     /// Returns the one among the named options that was given last.
-    pub(crate) fn last_of(&self, names: &str) -> Option<&'a str> {
+    pub fn last_of(&self, names: &str) -> Option<&'a str> {
         let mut given = self.options.iter().map(|&(name, _)| name);
         given.rfind(|name| is_listed(name, names))
     }
 
-    pub(crate) fn last_value(&self, names: &str) -> Option<&'a str> {
+    /// Returns the value of the one among the named options that was given last.
+    pub fn last_value(&self, names: &str) -> Option<&'a str> {
         self.values(names).last()
     }
 
-    pub(crate) fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
+    /// Returns the value of each use of the named options. A flag's is empty.
+    pub fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
         let options = self.options.iter();
         options.filter_map(move |&(name, value)| is_listed(name, names).then_some(value))
     }

@@ -7,6 +7,7 @@ use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
 
 use crate::expand;
+use crate::git_call::GitCall;
 use crate::limits::{MAX_PATH_BYTES, WorkLimit};
 use crate::syntax::UNKNOWN;
 
@@ -33,6 +34,8 @@ pub struct Prediction {
     pub changes: Vec<Change>,
     /// This is false only if every program in the command is known to change nothing else.
     pub may_change_more: bool,
+    /// The command runs git like this, in this order. What git changes is not in `changes`.
+    pub git_calls: Vec<GitCall>,
 }
 
 /// A change to an absolute path, in which links are not yet resolved.
@@ -69,6 +72,7 @@ pub(crate) struct Effects {
     pub(crate) changes: Vec<Change>,
     /// The command does something whose changes are not all in `changes`.
     pub(crate) may_change_more: bool,
+    pub(crate) git_calls: Vec<GitCall>,
     seen: HashSet<Change>,
     created_directories: HashSet<PathBuf>,
 }
@@ -87,6 +91,7 @@ impl Effects {
         Prediction {
             may_change_more: self.may_change_more || !self.work.spend(0),
             changes: self.changes,
+            git_calls: self.git_calls,
         }
     }
 

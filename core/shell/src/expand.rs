@@ -123,7 +123,7 @@ fn expand_tilde(pattern: String, home: Option<&str>) -> String {
     expanded + rest
 }
 
-fn has_wildcard(pattern: &str) -> bool {
+pub(crate) fn has_wildcard(pattern: &str) -> bool {
     unquoted_bytes(pattern).any(|(_, byte)| b"*?[".contains(&byte))
 }
 

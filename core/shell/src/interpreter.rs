@@ -1,12 +1,13 @@
 //! Goes through a parsed script as a shell would, keeping track of its directory, variables and
 //! functions. Conditions are not evaluated: every branch is taken.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::arguments::OptionSyntax;
 use crate::effects::{Effects, Prediction, System};
+use crate::git_call::{self, GitCall};
 use crate::limits::{MAX_DEPTH, WorkLimit, truncate};
 
 use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
@@ -24,6 +25,10 @@ struct Shell {
     /// Only `HOME` and the variables of the running `for` loops have known values.
     variables: HashMap<String, String>,
     functions: HashMap<String, Rc<Script>>,
+    /// These variables of git's are exported, or set for the running command.
+    git_variables: Vec<(String, String)>,
+    /// Wildcards have made these words of the running command.
+    wildcard_matches: BTreeSet<String>,
     /// `cd -` returns to this directory.
     previous_cwd: Option<PathBuf>,
     /// The next `popd` returns to this directory.
@@ -95,16 +100,23 @@ impl Shell {
     fn in_subshell(&mut self, run: impl FnOnce(&mut Self)) -> bool {
         let cwd = self.effects.cwd.clone();
         let saved = (self.previous_cwd.clone(), self.pushed_cwd.clone());
+        let variable_count = self.git_variables.len();
         run(self);
+        self.git_variables.truncate(variable_count);
         (self.previous_cwd, self.pushed_cwd) = saved;
         let reached = std::mem::replace(&mut self.effects.cwd, cwd);
         reached != self.effects.cwd
     }
 
     fn run_command(&mut self, command: &Command) {
+        self.wildcard_matches.clear();
         let words = self.expand(&command.words);
+        let mut assigned = Vec::new();
         for word in &command.other_words {
-            self.substitute(word);
+            let text = self.substitute(word);
+            if !command.assigned_names.is_empty() {
+                assigned.extend(git_call::variable_in(&expand::unquote(&text)));
+            }
         }
         for output in &command.outputs {
             // Bash refuses a redirection to several files, but zsh writes to all of them.
@@ -123,15 +135,14 @@ impl Shell {
             self.run_compound(compound);
         } else if let Some(body) = words.first().and_then(|name| self.functions.get(name)) {
             self.run(&Rc::clone(body));
-        } else if !command
-            .assigned_names
-            .iter()
-            .any(|name| programs::moves_git(name))
-        {
-            let words: Vec<_> = words.iter().map(String::as_str).collect();
-            self.run_program(&words, input.as_deref());
         } else {
-            self.effects.may_change_more = true;
+            let words: Vec<_> = words.iter().map(String::as_str).collect();
+            let exported = (!assigned.is_empty()).then(|| self.git_variables.clone());
+            self.git_variables.extend(assigned);
+            self.run_program(&words, input.as_deref());
+            if let Some(exported) = exported {
+                self.git_variables = exported;
+            }
         }
     }
 
@@ -184,6 +195,8 @@ impl Shell {
                         if let Some(directory) = inner.directory {
                             shell.effects.enter_directory(directory);
                         }
+                        let assigned = inner.assignments.iter().copied();
+                        (shell.git_variables).extend(assigned.filter_map(git_call::variable_in));
                         shell.run_program(&inner.words, input);
                     });
                 }
@@ -204,10 +217,37 @@ impl Shell {
             "declare" | "export" | "local" | "read" | "unset" => {
                 for word in words {
                     self.forget(word.split('=').next().unwrap_or(word));
+                    match program {
+                        "export" => self.git_variables.extend(git_call::variable_in(word)),
+                        "unset" => self.git_variables.retain(|(name, _)| name != word),
+                        _ => {}
+                    }
                 }
             }
             "sh" | "bash" | "dash" | "ksh" | "zsh" => self.run_inner_shell(words, input),
+            "git" if !programs::only_reads(program, words) => self.call_git(words),
             _ => programs::predict(program, words, input, &mut self.effects),
+        }
+    }
+
+    fn call_git(&mut self, words: &[&str]) {
+        self.effects.may_change_more = true;
+        let variables = self.git_variables.iter();
+        let cost = variables
+            .map(|(name, value)| name.len() + value.len())
+            .sum();
+        if self.is_skimming || !self.effects.work.spend(cost) {
+            return;
+        }
+        self.effects.git_calls.push(GitCall {
+            directory: self.effects.cwd.clone(),
+            words: words.iter().map(|&word| word.to_owned()).collect(),
+            variables: self.git_variables.clone(),
+            wildcard_matches: std::mem::take(&mut self.wildcard_matches),
+            changes_before: self.effects.changes.len(),
+        });
+        if self.git_variables.is_empty() {
+            programs::predict("git", words, None, &mut self.effects);
         }
     }
 
@@ -307,7 +347,14 @@ impl Shell {
             let pattern = self.substitute(word);
             let home = self.variables.get("HOME").map(String::as_str);
             let Effects { cwd, work, .. } = &self.effects;
-            arguments.extend(expand::arguments(pattern, cwd.as_deref(), home, work));
+            let has_wildcard = expand::has_wildcard(&pattern);
+            let literal = has_wildcard.then(|| expand::unquote(&pattern));
+            let expanded = expand::arguments(pattern, cwd.as_deref(), home, work);
+            if let Some(literal) = literal {
+                let matches = expanded.iter().filter(|word| **word != literal);
+                self.wildcard_matches.extend(matches.cloned());
+            }
+            arguments.extend(expanded);
         }
         arguments
     }
@@ -329,7 +376,10 @@ impl Shell {
                 },
                 Part::Unknown(script) => {
                     self.run(script);
-                    pattern.push(UNKNOWN);
+                    match self.printed_directory(script) {
+                        Some(directory) => expand::push_quoted(&mut pattern, directory),
+                        None => pattern.push(UNKNOWN),
+                    }
                 }
             }
             if !self.effects.work.spend(pattern.len() - start) {
@@ -337,6 +387,26 @@ impl Shell {
             }
         }
         pattern
+    }
+
+    /// Returns the top of the checkout if `script` only prints that, as many lines do before they run git.
+    fn printed_directory(&self, script: &Script) -> Option<&str> {
+        let [command] = script.as_slice() else {
+            return None;
+        };
+        let mut words = Vec::new();
+        for word in &command.words {
+            match word.as_slice() {
+                [Part::Unquoted(text)] => words.push(text.as_str()),
+                _ => return None,
+            }
+        }
+        if words != ["git", "rev-parse", "--show-toplevel"] {
+            return None;
+        }
+        let mut ancestors = self.effects.cwd.as_deref()?.ancestors();
+        let top = ancestors.find(|directory| directory.join(".git").exists())?;
+        top.to_str().filter(|top| !top.contains(SPLIT_OR_EXPANDED))
     }
 
     fn variable(&self, name: &str) -> Option<&str> {

@@ -11,14 +11,20 @@
 mod arguments;
 mod effects;
 mod expand;
+mod git_call;
 mod interpreter;
 mod limits;
 mod parse;
 mod patch;
 mod programs;
+mod quote;
 mod syntax;
 mod wildcard;
 
+pub use arguments::{Arguments, OptionSyntax};
 pub use effects::{Change, Prediction, System};
+pub use git_call::GitCall;
 pub use interpreter::{predict, predict_on};
 pub use patch::{PatchStep, read_patch};
+pub use quote::quote;
+pub use syntax::UNKNOWN;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// This character stands in a word for text that is known only when the command runs.
-pub(crate) const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
+pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
 
 pub(crate) type Script = Vec<Command>;
 

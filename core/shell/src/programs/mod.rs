@@ -12,7 +12,8 @@ use crate::effects::{Effects, System};
 use crate::patch::{PatchStep, read_patch};
 use crate::syntax::UNKNOWN;
 
-pub(crate) use wrappers::{inner_command, moves_git};
+pub(crate) use readers::only_reads;
+pub(crate) use wrappers::inner_command;
 
 const CURL_OPTIONS: OptionSyntax =
     OptionSyntax::with_values("o output output-dir d H X u A F T b c e w x m");

@@ -1,7 +1,7 @@
 //! Knows the commands that change no file. Any other command may change files that it does not name.
 
-use super::git;
 use crate::arguments::{OptionSyntax, is_listed};
+use crate::git_call;
 use crate::syntax::UNKNOWN;
 
 /// These programs and builtins write no file and start no other program, whatever their arguments.
@@ -17,7 +17,7 @@ const GIT_COMMANDS: &str = "blame cat-file check-ignore describe diff diff-tree 
                             shortlog show show-ref status version";
 
 /// Returns whether a command is known to change no file.
-pub(super) fn only_reads(program: &str, words: &[&str]) -> bool {
+pub(crate) fn only_reads(program: &str, words: &[&str]) -> bool {
     let flags = OptionSyntax::FLAGS_ONLY;
     match program {
         _ if is_listed(program, ALWAYS) => true,
@@ -37,7 +37,7 @@ pub(super) fn only_reads(program: &str, words: &[&str]) -> bool {
 }
 
 fn git_only_reads(words: &[&str]) -> bool {
-    let global = git::OPTIONS.parse(words);
+    let global = git_call::OPTIONS.parse(words);
     let Some((&command, words)) = global.operands.split_first() else {
         return true;
     };

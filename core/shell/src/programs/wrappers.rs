@@ -16,6 +16,8 @@ const UV_OPTIONS: &str = "C P f i p w allow-insecure-host cache-dir color config
 /// The command that a wrapper starts.
 pub(crate) struct InnerCommand<'a> {
     pub(crate) words: Vec<&'a str>,
+    /// The command gets these variables, each written as `NAME=value`.
+    pub(crate) assignments: Vec<&'a str>,
     /// The command runs in this directory, if an option chose one.
     pub(crate) directory: Option<&'a str>,
     /// The shell itself runs the command, so a `cd` in it lasts.
@@ -67,8 +69,14 @@ pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<Inne
     if program == "sudo" && arguments.has("i login") {
         directory = Some(UNKNOWN_DIRECTORY);
     }
+    let mut assignments = command_words(program, &arguments)?;
+    let count = assignments
+        .iter()
+        .take_while(|word| word.contains('='))
+        .count();
     Some(InnerCommand {
-        words: command_words(program, &arguments)?,
+        words: assignments.split_off(count),
+        assignments,
         directory,
         may_change_more: matches!(
             program,
@@ -108,17 +116,5 @@ fn command_words<'a>(program: &str, arguments: &Arguments<'a>) -> Option<Vec<&'a
         }
         words.splice(..0, line.split_whitespace());
     }
-    let assignments = words.iter().take_while(|word| word.contains('=')).count();
-    if words[..assignments].iter().any(|word| moves_git(word)) {
-        return None;
-    }
-    Some(words.split_off(assignments))
-}
-
-/// Returns whether this variable, with or without its value, sends git to another working tree.
-pub(crate) fn moves_git(assignment: &str) -> bool {
-    matches!(
-        assignment.split('=').next(),
-        Some("GIT_DIR" | "GIT_WORK_TREE")
-    )
+    Some(words)
 }
