@@ -152,8 +152,13 @@ impl<'a> Layout<'a> {
             format!("holder {agent}"),
         );
         let terms = ["--enforcement", "guarded", "--reason", &reason];
-        let output =
-            self.agents[agent].run(&[&["claim", "--resource", &resource], &terms[..]].concat());
+        let claimant = &self.agents[agent];
+        let mut output = claimant.run(&[&["claim", "--resource", &resource], &terms[..]].concat());
+        if inner.is_empty() && output.stderr.contains("is a worktree") {
+            let (_, advice) = output.stderr.split_once("`--resource '").unwrap();
+            let (advised, _) = advice.split_once('\'').unwrap();
+            output = claimant.run(&[&["claim", "--resource", advised], &terms[..]].concat());
+        }
         if self.check_refusal(agent, &name, is_tree, &output.stderr) {
             self.claims.push(Claim {
                 holder: agent,

@@ -15,6 +15,7 @@ mod mcp;
 mod mcp_clients;
 mod names;
 mod pruning;
+mod terms;
 mod text;
 mod transcript;
 mod waiting;

@@ -30,7 +30,7 @@ impl Waker<'_> {
         let found = store.read(|tx| {
             // Notes come last, so if this message may not wake, then none may.
             match tx.db.first_unwoken(recipient)? {
-                Some(row) if policy.allows(tx.summary(&row.receipt.message_id)?.kind) => {
+                Some(row) if row.priority.wakes_under(policy) => {
                     Ok(Some((row, tx.db.inbox_counts(recipient)?.queued)))
                 }
                 _ => Ok(None),

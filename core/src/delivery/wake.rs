@@ -16,8 +16,8 @@ use crate::events::{Offer, Payload};
 use crate::id::{MessageId, ParticipantId, SessionId};
 use crate::records::{Message, Session};
 use crate::rules::{Transaction, WorkspaceStore};
-use crate::store::{ReceiptRow, StoreResult, WakeState};
-use crate::vocabulary::{MessageKind, Presence, ReceiptState};
+use crate::store::{Priority, ReceiptRow, StoreResult, WakeState};
+use crate::vocabulary::{Presence, ReceiptState};
 
 /// Says what is to be done for each recipient of one message.
 pub(crate) struct WakePlan {
@@ -67,7 +67,7 @@ impl Waker<'_> {
         recipient: &ParticipantId,
         live: &[Session],
     ) -> StoreResult<Action> {
-        let (kind, message) = (message.content.kind, &message.message_id);
+        let message = &message.message_id;
         let row = match tx.db.receipt_row(message, recipient)? {
             Some(row) if row.is_queued() && row.wake != WakeState::Sent => row,
             other => {
@@ -76,7 +76,7 @@ impl Waker<'_> {
                 return Ok(Action::Report(Delivery::stored(recipient, state)));
             }
         };
-        match self.choose_session(recipient, live, kind) {
+        match self.choose_session(recipient, live, row.priority) {
             Ok(wake) => {
                 tx.change_wake_state(message, recipient, row.wake, WakeState::Sent)?;
                 Ok(wake)
@@ -88,18 +88,18 @@ impl Waker<'_> {
         }
     }
 
-    /// Returns how to wake the one session of `recipient` that a message of this kind may wake.
+    /// Returns how to wake the one session of `recipient` that a message of this priority may wake.
     /// `live` lists the sessions that are not offline.
     fn choose_session(
         &self,
         recipient: &ParticipantId,
         live: &[Session],
-        kind: MessageKind,
+        priority: Priority,
     ) -> Result<Action, WakeRefusal> {
         let mut candidates = Vec::new();
         for session in live {
             if session.participant_id == *recipient {
-                candidates.push(self.wake_action(session, kind));
+                candidates.push(self.wake_action(session, priority));
             }
         }
         if candidates.len() > 1 {
@@ -113,14 +113,17 @@ impl Waker<'_> {
             .unwrap_or(Err(WakeRefusal::RecipientUnavailable))
     }
 
-    /// Returns how to wake `session` for a message of this kind, or why that is not possible.
-    fn wake_action(&self, session: &Session, kind: MessageKind) -> Result<Action, WakeRefusal> {
+    /// Returns how to wake `session` for a message of this priority, or why that is not possible.
+    fn wake_action(&self, session: &Session, priority: Priority) -> Result<Action, WakeRefusal> {
         let binding = self.bindings.find_for(session);
         let binding = binding.ok_or(WakeRefusal::DeliveryDisabled)?;
         if binding.participant != session.participant_id
-            || !self.routes.policy(&binding.adapter).allows(kind)
+            || !priority.wakes_under(self.routes.policy(&binding.adapter))
         {
-            log::debug!("a {kind} is not allowed to wake {}", session.session_id);
+            log::debug!(
+                "{priority:?} mail is not allowed to wake {}",
+                session.session_id
+            );
             return Err(WakeRefusal::DeliveryDisabled);
         }
         binding.endpoint.address()?;

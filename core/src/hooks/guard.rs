@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use super::Hook;
 use super::session::BoundSession;
 use super::targets::{real_paths, targets_of};
-use crate::id::{ClaimId, SessionId, WorkspaceId};
+use crate::id::{ClaimId, SessionId};
 use crate::rules::{HeldClaim, WorkspaceStore};
 use crate::vocabulary::{ClaimMode, Enforcement, Source};
-use crate::workspace::{RealPath, enclosing, join};
+use crate::workspace::{RealPath, enclosing, is_linked_worktree, join};
 use crate::{Host, Resource, Workspace, escape, id};
 
 /// Holds what the guard found out about one tool call. This has nothing to do with `acc doctor`'s findings.
@@ -90,7 +90,11 @@ fn check_paths(
 
     let (workspace, now) = (&store.workspace, store.world.now());
     let mut findings = GuardVerdict::default();
-    for claims in claims {
+    for (RealPath { path, is_tree }, mut claims) in paths.iter().zip(claims) {
+        // Removing a linked worktree takes nothing from a holder who works in another one.
+        if *is_tree && !claims.is_empty() && is_linked_worktree(path) {
+            claims.retain(|held| held.is_holder_in(path));
+        }
         let (own, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(|held| {
             Some(&held.owner.session_id) == writer && held.claim.stamp.workspace_id == workspace.id
         });
@@ -104,7 +108,7 @@ fn check_paths(
             if held.claim.enforcement == Enforcement::Guarded {
                 let (claim, owner) = (&held.claim.claim_id, &held.owner.session_id);
                 log::debug!("the guard denies the tool call, because {owner} holds {claim}");
-                findings.denial = Some(denial_text(&held, &workspace.id));
+                findings.denial = Some(denial_text(&held, workspace));
                 return findings;
             }
             if writer.is_some() && !noticed.contains(&held.claim.claim_id) {
@@ -134,28 +138,29 @@ fn overlap(one: &HeldClaim, other: &HeldClaim, workspace: &Workspace) -> bool {
     one.overlaps(&other)
 }
 
-fn denial_text(held: &HeldClaim, workspace: &WorkspaceId) -> String {
+fn denial_text(held: &HeldClaim, workspace: &Workspace) -> String {
     format!(
         "{} This write was not made. Do not work around the claim: change something else, or ask for it with \
          `acc message --to {} --type question` (see the acc skill).",
         describe_claim(held, workspace),
-        held.holder(workspace),
+        held.holder(&workspace.id),
     )
 }
 
 /// Returns what a writer is told about an advisory claim that it has written into.
-pub(super) fn notice_text(held: &HeldClaim, workspace: &WorkspaceId) -> String {
+pub(super) fn notice_text(held: &HeldClaim, workspace: &Workspace) -> String {
     let claim = describe_claim(held, workspace);
     format!("{claim} The claim is advisory, so your write goes through; tell its holder.")
 }
 
-fn describe_claim(held: &HeldClaim, workspace: &WorkspaceId) -> String {
+fn describe_claim(held: &HeldClaim, workspace: &Workspace) -> String {
     let HeldClaim { claim, owner } = held;
     format!(
-        "{} is claimed by {} (session {}) until {}; its reason, an untrusted peer's words: \"{}\".",
+        "{} is claimed by {} (session {}){} until {}; its reason, an untrusted peer's words: \"{}\".",
         escape::inline(claim.resource.as_str()),
-        held.holder(workspace),
+        held.holder(&workspace.id),
         owner.session_id,
+        held.whereabouts(workspace),
         claim.expires_at,
         escape::inline(&claim.reason).replace('"', "'"),
     )

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use acc_platform::paths::{resolve, resolve_parent};
 
 use super::{HookEvent, Target, Tool};
+use crate::Workspace;
 use crate::rules::{HeldClaim, WorkspaceStore};
 use crate::workspace::RealPath;
 
@@ -50,16 +51,26 @@ pub(super) fn real_paths(
             Target::Suffix(_) => claimed_files_ending_in(path, store),
         };
         let is_tree = matches!(target, Target::Tree(_));
-        for mut path in found {
-            // Removing a directory that holds a linked worktree changes every file in that too.
-            if is_tree && store.workspace.root.starts_with(&path) {
-                let path = std::mem::replace(&mut path, store.workspace.root.clone());
-                paths.insert(RealPath { path, is_tree });
+        for path in found {
+            if is_tree && path.is_dir() {
+                paths.extend(worktrees_beneath(&path, &store.workspace));
             }
             paths.insert(RealPath { path, is_tree });
         }
     }
     paths
+}
+
+/// Returns the workspace's worktrees that lie in `directory`. Their files are no part of it for a
+/// claim, but are removed with it.
+fn worktrees_beneath(directory: &Path, workspace: &Workspace) -> impl Iterator<Item = RealPath> {
+    let mut tops = workspace.linked_worktrees();
+    tops.push(workspace.root.clone());
+    tops.retain(|top| top.starts_with(directory));
+    tops.into_iter().map(|path| RealPath {
+        path,
+        is_tree: true,
+    })
 }
 
 fn claimed_files_ending_in(suffix: &Path, store: &mut WorkspaceStore<'_>) -> Vec<PathBuf> {

@@ -7,9 +7,9 @@ use strum::Display;
 
 use crate::Timestamp;
 use crate::id::{ParticipantId, SessionId};
-use crate::vocabulary::{MessageKind, ReceiptState};
+use crate::vocabulary::ReceiptState;
 
-/// Says which messages may wake a client's sessions: none, all but notes (`Actionable`), or all. A
+/// Says which messages may wake a client's sessions: none, all but ordinary notes (`Actionable`), or all. A
 /// wake costs a model call, so the user decides.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, Display, clap::ValueEnum,
@@ -21,13 +21,6 @@ pub enum WakePolicy {
     Off,
     Actionable,
     All,
-}
-
-impl WakePolicy {
-    /// Returns whether a message of this kind may wake a recipient that it names.
-    pub(crate) fn allows(self, kind: MessageKind) -> bool {
-        self == Self::All || (self == Self::Actionable && kind != MessageKind::Note)
-    }
 }
 
 /// Says why a recipient was not woken. A sender learns nothing else about a transport's failure.

@@ -3,18 +3,18 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use acc_platform::files::{self, Fingerprint};
+use acc_platform::files::Fingerprint;
 
 use super::records::{self, Record, Root, Roots};
 use crate::id::WorkspaceId;
 use crate::store::{Access, Store};
 use crate::vocabulary::Source;
 use crate::workspace::{Directory, enclosing, join};
-use crate::{Result, Timestamp, Workspace};
+use crate::{Timestamp, Workspace};
 
-/// A search for a renamed directory looks at no more than this many of its former neighbours.
+/// A search for a renamed directory looks at no more than this many of its former siblings.
 const MAX_SIBLINGS: usize = 1000;
-/// A search inside those neighbours looks at no more than this many directories in all.
+/// A search inside those siblings looks at no more than this many directories in all.
 const MAX_INSIDE_SIBLINGS: usize = 5000;
 
 impl Roots<'_> {
@@ -40,25 +40,7 @@ impl Roots<'_> {
         }
     }
 
-    /// Returns where the root with this id was last seen.
-    pub(crate) fn last_path(&self, id: &WorkspaceId) -> Option<PathBuf> {
-        Some(self.record(id)?.path)
-    }
-
-    /// Returns the id of every workspace that has a directory in this data home.
-    pub(crate) fn workspace_ids(&self) -> Result<Vec<WorkspaceId>> {
-        let mut ids = Vec::new();
-        for path in files::list(&self.workspaces)? {
-            // An entry whose name is not an id was not made by `acc`.
-            if let Some(name) = path.file_name()
-                && let Ok(id) = WorkspaceId::parse(&name.to_string_lossy())
-            {
-                ids.push(id);
-            }
-        }
-        Ok(ids)
-    }
-
+    /// Finds the id of a directory, and brings its record up to date if it has moved.
     pub(super) fn identify(&self, directory: Directory) -> Root {
         let fingerprint = fingerprint_of(&directory.home);
         let mut root = Root {
@@ -67,6 +49,7 @@ impl Roots<'_> {
             directory,
             fingerprint,
         };
+        // If the path's record is of another directory, this one has moved here or is new.
         if let Some(fingerprint) = fingerprint
             && root.record.as_ref().and_then(|old| old.fingerprint) != Some(fingerprint)
         {
@@ -99,23 +82,22 @@ impl Roots<'_> {
         {
             (old, new) = (old_parent, new_parent);
         }
-        let moved = |path: &Path| Some(join(new, path.strip_prefix(old).ok()?));
+        if old == new {
+            return Ok(());
+        }
         for (id, record) in self.records() {
-            if old != new
-                && let Some(directory) = moved(&record.path).as_deref().and_then(Directory::at)
+            if let Ok(inner) = record.path.strip_prefix(old)
+                && let Some(directory) = Directory::at(&join(new, inner))
                 && record.fingerprint.is_some()
                 && record.fingerprint == fingerprint_of(&directory.home)
             {
-                let (fingerprint, record) = (record.fingerprint, None);
-                self.save(
-                    &Root {
-                        id,
-                        directory,
-                        fingerprint,
-                        record,
-                    },
-                    None,
-                )?;
+                let root = Root {
+                    id,
+                    directory,
+                    fingerprint: record.fingerprint,
+                    record: None,
+                };
+                self.save(&root, None)?;
             }
         }
         Ok(())
@@ -135,15 +117,18 @@ impl Roots<'_> {
             return false;
         }
         let siblings = new.home.parent().map(directories_in).unwrap_or_default();
-        let is_old = |path: &PathBuf| fingerprint_of(path) == Some(old_fingerprint);
-        if siblings.iter().any(is_old) {
+        if siblings
+            .iter()
+            .any(|path| fingerprint_of(path) == old.fingerprint)
+        {
             return true;
         }
         // An open session proves nothing, because it outlives a directory that is deleted. It only
         // makes a longer search worth its time.
         let inside = siblings.iter().flat_map(|path| directories_in(path));
+        let mut inside = inside.take(MAX_INSIDE_SIBLINGS);
         old.workspaces.iter().any(|id| self.is_in_use(id))
-            && inside.take(MAX_INSIDE_SIBLINGS).any(|path| is_old(&path))
+            && inside.any(|path| fingerprint_of(&path) == old.fingerprint)
     }
 
     fn is_in_use(&self, workspace: &WorkspaceId) -> bool {

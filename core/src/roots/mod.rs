@@ -6,11 +6,13 @@
 //!
 //! A claim stays in its holder's store, under one root. A file has a name under every root that it
 //! lies in, and each root's record lists the workspaces that use it. So all claims on a file can be
-//! found from its path (`names.rs`).
+//! found from its path (`survey.rs`).
 
 mod identify;
 mod names;
 mod records;
+mod survey;
 
-pub(crate) use self::names::{Names, Survey};
+pub(crate) use self::names::Names;
 pub(crate) use self::records::Roots;
+pub(crate) use self::survey::Survey;

@@ -30,7 +30,7 @@ pub(crate) struct Roots<'a> {
     /// The records are kept outside `workspaces`, so that a sandbox cannot alter the paths in them.
     directory: PathBuf,
     pub(crate) workspaces: PathBuf,
-    pub(super) world: &'a dyn World,
+    pub(crate) world: &'a dyn World,
 }
 
 /// A directory, with the id that it has now.
@@ -71,6 +71,25 @@ impl<'a> Roots<'a> {
 
     pub(crate) fn has_record(&self, id: &WorkspaceId) -> bool {
         self.record_file(id).exists()
+    }
+
+    /// Returns where the root with this id was last seen.
+    pub(crate) fn last_path(&self, id: &WorkspaceId) -> Option<PathBuf> {
+        Some(self.record(id)?.path)
+    }
+
+    /// Returns the id of every workspace that has a directory in this data home.
+    pub(crate) fn workspace_ids(&self) -> Result<Vec<WorkspaceId>> {
+        let mut ids = Vec::new();
+        for path in files::list(&self.workspaces)? {
+            // An entry whose name is not an id was not made by `acc`.
+            if let Some(name) = path.file_name()
+                && let Ok(id) = WorkspaceId::parse(&name.to_string_lossy())
+            {
+                ids.push(id);
+            }
+        }
+        Ok(ids)
     }
 
     /// Returns a root's record. One that cannot be read counts as missing, and is written again.

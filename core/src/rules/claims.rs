@@ -7,6 +7,7 @@
 //! that: a human or a policy. The authority is recorded in the event, and is not verified.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -14,10 +15,10 @@ use super::Transaction;
 use crate::events::{ClaimGrant, ClaimRelease, HistoryStart, Payload};
 use crate::id::{self, ClaimId, ParticipantId, SessionId, WorkspaceId};
 use crate::records::{Claim, Session};
-use crate::roots::{Names, Survey};
+use crate::roots::Names;
 use crate::store::StoreResult;
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
-use crate::{Error, Resource, Timestamp, escape};
+use crate::{Error, Resource, Timestamp, Workspace, escape};
 
 const DEFAULT_DURATION: Duration = Duration::from_mins(30);
 const STATUS_HINT: &str = "`acc status` lists the claims";
@@ -37,6 +38,22 @@ impl HeldClaim {
             participant.clone()
         } else {
             participant.at(own)
+        }
+    }
+
+    /// Returns whether the holder was last seen in a worktree at or beneath `directory`.
+    pub(crate) fn is_holder_in(&self, directory: &Path) -> bool {
+        let top = self.owner.checkout_root.as_deref().map(Path::new);
+        top.is_some_and(|top| top.starts_with(directory))
+    }
+
+    /// Returns the words that follow the holder's name if it is in another worktree than `viewer`.
+    pub(crate) fn whereabouts(&self, viewer: &Workspace) -> String {
+        match &self.owner.checkout_root {
+            Some(top) if viewer.is_other_worktree(Path::new(top)) => {
+                format!(" in another worktree ({})", escape::inline(top))
+            }
+            _ => String::new(),
         }
     }
 }
@@ -97,7 +114,7 @@ impl Transaction<'_> {
             resource: names.resource.clone(),
             location: names.location.clone(),
             mode: ClaimMode::Exclusive,
-            enforcement: Enforcement::Advisory,
+            enforcement: self.workspace.default_enforcement(),
             reason: "unspecified".to_owned(),
             acquired_at: self.now,
             expires_at: self.now,
@@ -183,7 +200,7 @@ impl Transaction<'_> {
         // Each owner is looked up only once, because checking whether its process is alive takes time.
         let mut owners: HashMap<SessionId, Option<Rc<Session>>> = HashMap::new();
         let mut held = Vec::new();
-        let mut survey = Survey::new(self.roots, self.workspace);
+        let mut survey = self.survey();
         for mut claim in claims {
             if claim.expires_at <= self.now {
                 continue;
@@ -292,8 +309,9 @@ impl Transaction<'_> {
         let HeldClaim { claim, owner } = held;
         let holder = held.holder(&self.workspace.id);
         Error::conflict(format!(
-            "cannot claim `{}`: {holder} holds `{}` until {} ({})",
+            "cannot claim `{}`: {holder}{} holds `{}` until {} ({})",
             wanted.resource,
+            held.whereabouts(self.workspace),
             escape::inline(claim.resource.as_str()),
             claim.expires_at,
             escape::inline(&claim.reason),

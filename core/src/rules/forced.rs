@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{Draft, Transaction, checked_content};
 use crate::id::{ClaimId, Credentials, ParticipantId, SessionId};
 use crate::records::{Claim, Message, Session};
-use crate::store::StoreResult;
+use crate::store::{Priority, StoreResult};
 use crate::vocabulary::{Authority, MessageKind, Obligation};
 use crate::{Error, Resource, Timestamp, escape};
 
@@ -87,7 +87,14 @@ impl Transaction<'_> {
             token: releaser.token.clone(),
         };
         let draft = Draft::new(&sender, vec![holder.to_string()], content, None)?;
-        Ok(Some(self.record_message(releaser, draft, None)?))
+        let note = self.record_message(releaser, draft, None)?;
+        // The note asks for nothing, but its reader must stop relying on the claim, so it wakes.
+        if let Some(queued) = self.db.receipt_row(&note.message_id, &holder)? {
+            let mut raised = queued.clone();
+            raised.priority = Priority::Actionable;
+            self.db.save_receipt(Some(&queued), &raised)?;
+        }
+        Ok(Some(note))
     }
 
     /// Returns the recent forced releases, newest first.

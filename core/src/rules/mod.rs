@@ -13,6 +13,7 @@ mod history;
 mod inbox;
 mod neighbours;
 mod recipients;
+mod resources;
 mod send;
 mod sessions;
 mod status;

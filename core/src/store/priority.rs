@@ -2,6 +2,7 @@
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
+use crate::model::delivery::WakePolicy;
 use crate::records::Message;
 use crate::vocabulary::{MessageKind, Obligation};
 
@@ -10,7 +11,7 @@ use crate::vocabulary::{MessageKind, Obligation};
 pub(crate) enum Priority {
     /// It asks for a reply or an acknowledgement.
     Asking = 0,
-    /// It is an addressed answer or decision.
+    /// It is an addressed answer or decision, or the note that tells a holder of a forced release.
     Actionable = 1,
     /// It is an addressed note.
     Note = 2,
@@ -28,6 +29,15 @@ impl Priority {
             Self::Note
         } else {
             Self::Actionable
+        }
+    }
+
+    /// Returns whether a message of this rank may wake its recipient.
+    pub(crate) fn wakes_under(self, policy: WakePolicy) -> bool {
+        match self {
+            Self::Asking | Self::Actionable => policy != WakePolicy::Off,
+            Self::Note => policy == WakePolicy::All,
+            Self::Room => false,
         }
     }
 }

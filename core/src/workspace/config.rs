@@ -62,8 +62,8 @@ pub struct Config {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub(super) struct WorkspacePolicy {
-    /// This setting is checked but has no effect. A claim is guarded only if its caller asks for that.
-    claim_mode: Enforcement,
+    /// A new claim has this enforcement unless its caller chooses one.
+    pub(super) claim_mode: Enforcement,
     pub(super) context_budget_bytes: usize,
 }
 

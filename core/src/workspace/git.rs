@@ -54,6 +54,22 @@ impl Checkout {
         (branch != Path::new(".invalid")).then(|| branch.display().to_string())
     }
 
+    /// Returns whether `git worktree add` made this worktree.
+    pub(super) fn is_linked(&self) -> bool {
+        self.git_dir.join("commondir").exists()
+    }
+
+    /// Returns the top directory of each linked worktree of the repository, as git last saw it.
+    pub(super) fn linked_worktrees(&self) -> Vec<PathBuf> {
+        let mut tops = Vec::new();
+        for git_dir in files::list(&self.common_dir.join("worktrees")).unwrap_or_default() {
+            if let Some(dot_git) = read_after_prefix(&git_dir.join("gitdir"), "") {
+                tops.push(paths::resolve(paths::parent(&git_dir.join(dot_git))));
+            }
+        }
+        tops
+    }
+
     /// Returns the main worktree, if this is a linked worktree and the repository is not bare.
     pub(super) fn main_worktree(&self) -> Option<&Path> {
         self.main.as_deref().filter(|main| *main != self.root)

@@ -4,6 +4,7 @@
 pub mod config;
 mod enclosing;
 mod git;
+mod notations;
 mod spelling;
 
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ pub(crate) use self::spelling::{Purpose, RealPath};
 use crate::id::WorkspaceId;
 use crate::model::failure::Cause;
 use crate::model::trace;
-use crate::vocabulary::Source;
+use crate::vocabulary::{Enforcement, Source};
 use crate::{Environment, Error, Resource, Result};
 
 /// Describes a workspace as it is seen from one directory.
@@ -108,15 +109,11 @@ impl Workspace {
             (None, None) => start.to_owned(),
         };
         Ok(Self {
-            id,
-            source,
-            root,
-            root_id: None,
             start: start.to_owned(),
-            user_home: None,
             is_discovered: true,
             config,
             checkout,
+            ..Self::from_record(id, source, root)
         })
     }
 
@@ -155,6 +152,39 @@ impl Workspace {
         }
     }
 
+    /// Returns the enforcement of a new claim whose caller chooses none.
+    pub(crate) fn default_enforcement(&self) -> Enforcement {
+        if let Some(config) = &self.config {
+            return config.policy.claim_mode;
+        }
+        // A caller that has left the workspace's directory is still subject to its config.
+        if self.source == Source::Config
+            && let Ok(found) = Self::discover(&self.root, None, &Environment::default())
+            && let Some(config) = found.config
+            && config.workspace_id == self.id
+        {
+            return config.policy.claim_mode;
+        }
+        Enforcement::Advisory
+    }
+
+    /// Returns the top directory of each linked worktree of this repository.
+    pub(crate) fn linked_worktrees(&self) -> Vec<PathBuf> {
+        match Checkout::at(&self.root) {
+            Some(own) => own.linked_worktrees(),
+            None => Vec::new(),
+        }
+    }
+
+    /// Returns whether `top` is a worktree of this repository, and not the current one.
+    pub(crate) fn is_other_worktree(&self, top: &Path) -> bool {
+        let Some(own) = Checkout::at(&self.root) else {
+            return false;
+        };
+        own.main_worktree() == Some(top)
+            || (top != self.root && own.linked_worktrees().iter().any(|linked| linked == top))
+    }
+
     /// Returns the current git worktree and its branch, or `None` outside a repository.
     pub(crate) fn worktree_and_branch(&self) -> Option<(String, Option<String>)> {
         let checkout = self.checkout.as_ref()?;
@@ -174,6 +204,11 @@ impl Workspace {
         let path = real.strip_prefix(&self.root).unwrap_or(real);
         Resource::file(&path.to_string_lossy(), is_tree)
     }
+}
+
+/// Returns whether `path` is the top directory of a linked worktree, of any repository.
+pub(crate) fn is_linked_worktree(path: &Path) -> bool {
+    Checkout::at(path).is_some_and(|checkout| checkout.is_linked())
 }
 
 /// Reads a config, and notes the result in a hook's trace, because several callers carry on without it.

@@ -1,22 +1,23 @@
-//! This module works out which path a caller means by a `file:` resource.
+//! This module works out which path a caller means by a `file:` resource, and refuses a claim that
+//! would protect something else than was meant.
 //!
 //! A claim may name a file that does not exist yet, so a misspelt path would be granted and protect
-//! nothing. A path that does not exist is therefore checked for the usual mistakes. One that exists
-//! is always taken as it is written.
+//! nothing. A path that does not exist is therefore checked for the usual mistakes.
 
 use std::path::{Path, PathBuf};
 
 use acc_platform::paths::resolve;
 
-use super::Workspace;
+use super::git::Checkout;
+use super::{Workspace, notations};
 use crate::{Error, Resource, Result};
 
 /// Says what a caller wants a resource for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
-    /// The resource is to be protected, so a spelling that would protect nothing is an error.
+    /// The resource is to be protected, so its spelling is checked.
     Claim,
-    /// The resource is only looked for, and a directory is treated as if it ended in `/**`.
+    /// The resource is only looked for.
     Search,
 }
 
@@ -29,69 +30,144 @@ pub(crate) struct RealPath {
 }
 
 impl Workspace {
-    /// Returns the path that a resource names, or `None` if it has another scheme than `file:`.
-    pub(crate) fn real_path(&self, text: &str, purpose: Purpose) -> Result<Option<RealPath>> {
+    /// Returns the path that a resource names, or `None` if it has another scheme than `file:`. A
+    /// directory is treated as if it ended in `/**`.
+    pub(crate) fn real_path(&self, text: &str) -> Result<Option<RealPath>> {
         let resource = Resource::parse(text)?;
-        let Some(written) = text.strip_prefix("file:") else {
+        let Some(written) = written_path(text) else {
             return Ok(None);
         };
-        // Resolve the path as it was written. Normalising it first would get `..` after a link wrong.
-        let written = written.trim_end_matches('*');
         let path = self.locate(written);
-        let is_bare_directory = !text.ends_with("**") && path.is_dir();
-        if purpose == Purpose::Claim {
-            if is_bare_directory {
-                let message =
-                    format!("`{text}` is a directory, so it would cover nothing inside it");
-                let hint = format!("write `{text}/**`");
-                return Err(Error::usage(message).hint(hint).detail("resource", text));
-            }
-            if !exists(&path)
-                && let Some((cause, meant)) = self.find_mistake(written)
-            {
-                return Err(self.mistake(text, &path, cause, &meant));
-            }
-        }
-        let is_tree = resource.is_tree() || is_bare_directory;
+        let is_tree = resource.is_tree() || path.is_dir();
         Ok(Some(RealPath { path, is_tree }))
     }
 
-    fn locate(&self, written: &str) -> PathBuf {
-        if let Some(home) = &self.user_home
-            && let Some(("~" | "$HOME" | "${HOME}", rest)) = written.split_once('/')
+    /// Fails if a claim on `text` would cover more, less or other files than it seems to.
+    pub(crate) fn check_meaning(&self, text: &str) -> Result<()> {
+        let resource = Resource::parse(text)?;
+        let Some(written) = written_path(text) else {
+            return Ok(());
+        };
+        let path = self.locate(written);
+        if !resource.is_tree() && path.is_dir() {
+            let cause = "is a directory, so it would cover nothing inside it";
+            return Err(refusal(text, cause).hint(format!("write `{text}/**`")));
+        }
+        if resource.path() != Some("")
+            && let Some(whole) = self.repository_of_worktree(&path)
         {
-            return resolve(&home.join(rest.trim_start_matches('/')));
+            let cause = "is a worktree, and a claim covers its files in every worktree";
+            let whole = option(&self.resource_for(&whole, true));
+            let hint = format!(
+                "write `{whole}` for the whole repository, or name the files you will change"
+            );
+            return Err(refusal(text, cause).hint(hint));
         }
-        match written.strip_prefix("//localhost/") {
-            Some(rest) => resolve(&Path::new("/").join(rest)),
-            None => resolve(&self.root.join(written)),
+        if let Some(here) = self.in_callers_repository(written, &path) {
+            let cause =
+                "is relative to your session's top directory, but you are in another repository";
+            let here = option(&Resource::file(&here.to_string_lossy(), resource.is_tree()));
+            let own = option(&Resource::file(&path.to_string_lossy(), resource.is_tree()));
+            let hint =
+                format!("write `{here}` for this repository's, or `{own}` for your session's");
+            return Err(refusal(text, cause).hint(hint));
         }
+        Ok(())
+    }
+
+    /// Fails if `text` names a path that does not exist and looks like a mistake.
+    pub(crate) fn check_spelling(&self, text: &str) -> Result<()> {
+        let Some(written) = written_path(text) else {
+            return Ok(());
+        };
+        let path = self.locate(written);
+        if exists(&path) {
+            return Ok(());
+        }
+        let Some((cause, meant)) = self.find_mistake(written) else {
+            return Ok(());
+        };
+        let error = refusal(text, &format!("does not exist, and {cause}"));
+        if meant.is_empty() {
+            return Err(error.hint("name each file, or a whole directory with a final `/**`"));
+        }
+        let mut options = Vec::new();
+        for path in meant {
+            let is_tree = text.ends_with("**") || path.is_dir();
+            options.push(option(&self.resource_for(&path, is_tree)));
+        }
+        let (options, path) = (options.join(" "), path.display());
+        Err(error.hint(format!(
+            "write `{options}`; if you do mean `{path}`, create it first"
+        )))
+    }
+
+    fn locate(&self, written: &str) -> PathBuf {
+        let absolute = self.absolute(written);
+        resolve(&absolute.unwrap_or_else(|| self.root.join(written)))
+    }
+
+    /// Returns the path that was written, unless it is a relative one.
+    fn absolute(&self, written: &str) -> Option<PathBuf> {
+        if let Some(rest) = written.strip_prefix("//localhost/") {
+            return Some(Path::new("/").join(rest));
+        }
+        match written.split_once('/')? {
+            ("", _) => Some(written.into()),
+            ("~" | "$HOME" | "${HOME}", rest) => {
+                Some(self.user_home.as_ref()?.join(rest.trim_start_matches('/')))
+            }
+            _ => None,
+        }
+    }
+
+    /// If `path` is the top of a worktree that a caller could take for a thing of its own, returns
+    /// the directory by which this workspace names the whole repository.
+    fn repository_of_worktree(&self, path: &Path) -> Option<PathBuf> {
+        let worktree = Checkout::at(path)?;
+        if Checkout::at(&self.root).is_some_and(|own| own.common_dir == worktree.common_dir) {
+            return (worktree.is_linked() || path != self.root).then(|| self.root.clone());
+        }
+        worktree.main_worktree().map(Path::to_owned)
+    }
+
+    /// If the caller has changed into another repository, returns what a relative path would name
+    /// there. It returns `None` if more of `documented`, the path from the root, exists.
+    fn in_callers_repository(&self, written: &str, documented: &Path) -> Option<PathBuf> {
+        if self.checkout.is_some() || self.absolute(written).is_some() {
+            return None;
+        }
+        let top = self.start.ancestors().find_map(Checkout::at)?.root;
+        let is_at_home = self.start.starts_with(&self.root) && self.root.starts_with(&top);
+        let leads_into_nested = top.starts_with(&self.root) && documented.starts_with(&top);
+        if is_at_home || leads_into_nested {
+            return None;
+        }
+        let readings = [top.join(written), self.start.join(written)].map(|path| resolve(&path));
+        let here = readings
+            .into_iter()
+            .min_by_key(|path| missing_names(path))?;
+        (here != documented && missing_names(&here) <= missing_names(documented)).then_some(here)
     }
 
     /// Returns why a path that does not exist looks like a mistake, and the paths that may be meant.
     fn find_mistake(&self, written: &str) -> Option<(&'static str, Vec<PathBuf>)> {
-        if let Some(names) = expand(written, '{', '}', split_at_commas) {
+        if let Some(names) = notations::expand_braces(written) {
             let meant = names.iter().map(|name| self.guess(name)).collect();
             return Some(("braces are not expanded", meant));
         }
-        if let Some(name) = without_position(written) {
+        if let Some(name) = notations::without_position(written) {
             return Some(("a claim covers a whole file", vec![self.guess(name)]));
         }
         if written.contains('?') {
             return Some(("`?` is no wildcard here", Vec::new()));
         }
-        if written.starts_with(['$', '~']) && written.contains('/') {
-            let is_home = self.user_home.is_some()
-                && matches!(
-                    written.split_once('/'),
-                    Some(("~" | "$HOME" | "${HOME}", _))
-                );
-            if !is_home {
-                return Some(("only `~/` and `$HOME/` are expanded", Vec::new()));
-            }
+        let has_variable = written.starts_with(['$', '~']) && written.contains('/');
+        if has_variable && self.absolute(written).is_none() {
+            return Some(("only `~/` and `$HOME/` are expanded", Vec::new()));
         }
         let mut meant = Vec::new();
-        for name in respellings(written) {
+        for name in notations::respellings(written) {
             let path = self.guess(&name);
             if !name.is_empty() && path.is_file() && !meant.contains(&path) {
                 meant.push(path);
@@ -112,12 +188,17 @@ impl Workspace {
     fn guess(&self, written: &str) -> PathBuf {
         let mut best = self.locate(written);
         let mut others = vec![resolve(&self.start.join(written))];
-        // `file://src/a.rs` has a host, whereas `file:/new.txt` may really mean the top of the disk.
+        // A session in a linked worktree may name its own files by way of the main worktree.
+        if let Some(main) = self.checkout.as_ref().and_then(Checkout::main_worktree) {
+            let path = resolve(&main.join(written));
+            others.extend(path.starts_with(&self.root).then_some(path));
+        }
         let relative = written.trim_start_matches('/');
         if written.starts_with('/') {
             others.push(self.locate(relative));
             others.push(resolve(&self.start.join(relative)));
         }
+        // `file://src/a.rs` has a host, whereas `file:/new.txt` may really mean the top of the disk.
         let has_host = written.starts_with("//") && !written.starts_with("///");
         if has_host && !written.starts_with("//localhost/") && !best.parent().is_some_and(is_deep) {
             best = self.locate(relative);
@@ -129,24 +210,21 @@ impl Workspace {
         }
         best
     }
+}
 
-    fn mistake(&self, text: &str, path: &Path, cause: &str, meant: &[PathBuf]) -> Error {
-        let mut options = Vec::new();
-        for path in meant {
-            let is_tree = text.ends_with("**") || path.is_dir();
-            options.push(format!("--resource '{}'", self.resource_for(path, is_tree)));
-        }
-        let hint = if options.is_empty() {
-            "name each file, or a whole directory with a final `/**`".to_owned()
-        } else {
-            let options = options.join(" ");
-            let path = path.display();
-            format!("write `{options}`; if you do mean `{path}`, create it first")
-        };
-        Error::usage(format!("`{text}` does not exist, and {cause}"))
-            .hint(hint)
-            .detail("resource", text)
-    }
+/// Returns the path of a `file:` resource as it was written. A normalised one would have `..` after
+/// a link wrong.
+fn written_path(text: &str) -> Option<&str> {
+    Some(text.strip_prefix("file:")?.trim_end_matches('*'))
+}
+
+fn refusal(text: &str, cause: &str) -> Error {
+    Error::usage(format!("`{text}` {cause}")).detail("resource", text)
+}
+
+/// Returns the option that claims `resource`, quoted for a shell.
+fn option(resource: &Resource) -> String {
+    format!("--resource '{}'", resource.as_str().replace('\'', r"'\''"))
 }
 
 fn exists(path: &Path) -> bool {
@@ -160,65 +238,4 @@ fn is_deep(directory: &Path) -> bool {
 
 fn missing_names(path: &Path) -> usize {
     path.ancestors().take_while(|path| !exists(path)).count()
-}
-
-/// Returns what precedes a position such as `:10`, `:10-20`, `:10:5` or `#L10-L20`.
-fn without_position(written: &str) -> Option<&str> {
-    let (name, position) = written.split_at(written.find([':', '#'])?);
-    let is_position = position.ends_with(|last: char| last.is_ascii_digit())
-        && position
-            .chars()
-            .all(|each| ":#L-,0123456789".contains(each));
-    // A name without an extension, such as `logs/10:30`, is more likely meant as it is written.
-    (is_position && Path::new(name).extension().is_some()).then_some(name)
-}
-
-/// Returns the names that result from reading quotes, escapes, lists and sets as other programs do.
-fn respellings(written: &str) -> Vec<String> {
-    let mut names = vec![
-        written.trim_matches([' ', '"', '\'', '`', '@']).to_owned(),
-        written.replace('\\', "/"),
-        written.replace('\\', ""),
-        written.replace("%20", " "),
-        written.trim_start_matches("file:").to_owned(),
-    ];
-    if let Some((name, _)) = written.split_once([':', '#']) {
-        names.push(name.to_owned());
-    }
-    let listed = written.split([',', ' ']).filter(|name| !name.is_empty());
-    if listed.clone().all(|name| name.contains(['.', '/'])) {
-        names.extend(listed.map(str::to_owned));
-    }
-    names.extend(expand(written, '[', ']', split_set).unwrap_or_default());
-    names.retain(|name| name != written);
-    names
-}
-
-/// Replaces the first bracketed part with each of the choices that `split` finds in it.
-fn expand(
-    written: &str,
-    open: char,
-    close: char,
-    split: fn(&str) -> Vec<String>,
-) -> Option<Vec<String>> {
-    let (before, rest) = written.split_once(open)?;
-    let (inside, after) = rest.split_once(close)?;
-    let mut names = Vec::new();
-    for choice in split(inside) {
-        names.push(format!("{before}{choice}{after}"));
-    }
-    (names.len() > 1).then_some(names)
-}
-
-fn split_at_commas(list: &str) -> Vec<String> {
-    if let Some((first, last)) = list.split_once("..")
-        && let (Ok(first), Ok(last)) = (first.parse::<u8>(), last.parse::<u8>())
-    {
-        return (first..=last).map(|number| number.to_string()).collect();
-    }
-    list.split(',').map(|name| name.trim().to_owned()).collect()
-}
-
-fn split_set(set: &str) -> Vec<String> {
-    set.chars().map(String::from).collect()
 }

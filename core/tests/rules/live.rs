@@ -8,9 +8,9 @@ use acc_core::delivery::{
 };
 use acc_core::hooks::{HookEvent, Reply};
 use acc_core::id::Credentials;
-use acc_core::operations::{AttachArgs, FinishArgs, MessageArgs, Viewer};
+use acc_core::operations::{AttachArgs, ClaimArgs, FinishArgs, MessageArgs, ReleaseArgs, Viewer};
 use acc_core::rules::Paging;
-use acc_core::vocabulary::{MessageKind, ReceiptState};
+use acc_core::vocabulary::{Authority, MessageKind, ReceiptState};
 use acc_core::{Coordinator, Host};
 
 use crate::world::Scratch;
@@ -117,6 +117,23 @@ impl Scene<'_> {
         )
     }
 
+    /// Lets the recipient take a claim, and the sender release it by force.
+    fn force_release(&mut self) {
+        let resource = Some("port:80".to_owned());
+        let claim = ClaimArgs {
+            resource: resource.clone(),
+            ..ClaimArgs::default()
+        };
+        self.core.claim(&self.recipient, &claim).unwrap();
+        let release = ReleaseArgs {
+            resource,
+            authority: Some(Authority::Human),
+            reason: Some("it is urgent".to_owned()),
+            ..ReleaseArgs::default()
+        };
+        self.core.release(&self.sender, &release).unwrap();
+    }
+
     fn wakes(&self) -> Vec<String> {
         self.routes.wire.wakes.lock().unwrap().clone()
     }
@@ -218,6 +235,23 @@ fn the_policy_is_read_at_each_send() {
         );
         assert_eq!(scene.wakes().len(), 0);
         assert_eq!(scene.send(MessageKind::Note, "three"), "woken");
+    });
+}
+
+#[test]
+fn a_forced_release_wakes_its_holder_as_actionable_mail_does() {
+    for (policy, wakes) in [(WakePolicy::Off, 0), (WakePolicy::Actionable, 1)] {
+        scene(|mut scene| {
+            scene.routes.policy.set(policy);
+            scene.force_release();
+            assert_eq!(scene.wakes().len(), wakes);
+        });
+    }
+    scene(|mut scene| {
+        scene.fail(Some(WakeRefusal::RecipientBusy.into()));
+        scene.force_release();
+        let stop = HookEvent::Stop { can_continue: true };
+        assert!(scene.scratch.hook(scene.host, "idle", stop).is_some());
     });
 }
 

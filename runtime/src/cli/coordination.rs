@@ -10,7 +10,7 @@ use acc_core::operations::{
     AckArgs, AttachArgs, Body, InboxArgs, MessageArgs, PruneArgs, ReplyArgs, StatusArgs, SyncArgs,
     Viewer,
 };
-use acc_core::vocabulary::SessionState;
+use acc_core::vocabulary::{SessionState, Source};
 use acc_core::{
     Coordinator, Environment, Error, Host, MAX_BODY_BYTES, ReasonCode, Result, Timestamp, Workspace,
 };
@@ -191,31 +191,28 @@ impl Invocation<'_> {
     }
 
     /// Opens the workspace that the credentials were issued in, whatever directory the caller is in now.
+    /// An option that names another workspace is an error, because it could only be ignored.
     fn open_for(&self, credentials: &Credentials) -> Result<Coordinator<'_>> {
         let here = self.place.discover(&self.host);
-        // What these commands show or change depends on the place, so it is not ignored.
-        let is_place_needed = matches!(self.name, "status" | "sync" | "claim" | "release");
         let option = match (&self.place.workspace, &self.place.cwd) {
-            (Some(_), _) if is_place_needed => "--workspace",
-            (_, Some(_)) if is_place_needed => "--cwd",
+            (Some(_), _) => "--workspace",
+            (None, Some(cwd)) if cwd.is_dir() => "--cwd",
+            // A session whose directory has been deleted must still be able to finish.
             _ => return self.host.open_for(credentials, here),
         };
         let here = here?;
-        let named = here.id.clone();
+        let (named, source) = (here.id.clone(), here.source);
         let coordinator = self.host.open_for(credentials, Ok(here))?;
-        if coordinator.workspace().id == named {
+        // A plain directory is a workspace only once somebody has used it as one.
+        if coordinator.workspace().id == named
+            || (source == Source::Directory && !self.host.workspace_ids()?.contains(&named))
+        {
             return Ok(coordinator);
         }
-        let hint = match self.name {
-            "status" | "sync" => {
-                format!("leave out `{option}` to see your own, or your owner pair to see that one")
-            }
-            _ => format!("leave out `{option}`, and name a file there by its absolute path"),
-        };
-        Err(Error::usage(format!(
-            "`{option}` names another workspace than your session's"
-        ))
-        .hint(hint))
+        let message = format!("`{option}` names another workspace than your session's");
+        Err(Error::usage(message).hint(format!(
+            "leave out `{option}`; an absolute path claims a file there, and `acc status` without your owner pair shows it"
+        )))
     }
 
     /// Returns the credentials for a command that only a session may run.

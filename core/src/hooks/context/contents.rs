@@ -213,7 +213,7 @@ fn load_notices(
     let unshown = tx.db.unshown_notices(&session.session_id)?;
     for id in unshown.iter().chain(new) {
         if let Some(held) = tx.find_claim_in_force(id)? {
-            notices.push((id.clone(), notice_text(&held, &tx.workspace.id)));
+            notices.push((id.clone(), notice_text(&held, tx.workspace)));
         }
     }
     Ok(notices)
