@@ -12,7 +12,6 @@ use crate::id::{ClaimId, Credentials};
 use crate::records::Claim;
 use crate::rules::{ClaimTerms, ReleaseTarget, WorkspaceStore};
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
-use crate::workspace::Purpose;
 use crate::{Error, Result, limits};
 
 const MIN_DURATION: Duration = Duration::from_millis(1);
@@ -37,7 +36,7 @@ pub struct ClaimArgs {
     /// Whether others may claim it too (default `exclusive`)
     #[arg(long)]
     pub mode: Option<ClaimMode>,
-    /// Whether others' writes are refused (default `advisory`)
+    /// Whether others' writes are refused (default `advisory`, or `policy.claimMode`)
     #[arg(long)]
     pub enforcement: Option<Enforcement>,
     /// Why, for whoever runs into it
@@ -119,11 +118,15 @@ impl Coordinator<'_> {
             reason: args.reason.clone(),
             duration: claim_duration(args.lease_seconds)?,
         };
-        let is_guarded = terms.enforcement == Some(Enforcement::Guarded);
+        let default = self.workspace().default_enforcement();
+        let is_guarded = terms.enforcement.unwrap_or(default) == Enforcement::Guarded;
         // The caller is checked first, so that only a session can leave a record of a root.
         self.store.read(|tx| tx.authenticate(caller))?;
+        for text in &named {
+            self.store.check_claimable(&caller.session_id, text)?;
+        }
         let (_lock, wanted) = self.store.lock_neighbours(|| {
-            let mut wanted = self.store.name_all(&named, Purpose::Claim)?;
+            let mut wanted = self.store.name_all(&named)?;
             let mut seen = HashSet::new();
             wanted.retain(|names| seen.insert(names.location.key()));
             self.store.register_claims(&mut wanted, is_guarded)?;
@@ -201,7 +204,7 @@ impl ReleaseArgs {
             (None, None, true) => Ok(ReleaseTarget::AllOwn),
             (Some(id), None, false) => Ok(ReleaseTarget::Claim(ClaimId::parse(id)?)),
             (None, Some(text), false) => {
-                let mut names = store.name_all(std::slice::from_ref(text), Purpose::Search)?;
+                let mut names = store.name_all(std::slice::from_ref(text))?;
                 Ok(ReleaseTarget::Resource(Box::new(names.remove(0))))
             }
             _ => Err(Error::usage(

@@ -12,7 +12,6 @@ use crate::id::{self, Credentials, ParticipantId, SessionId};
 use crate::records::{Intent, MCP, Work};
 use crate::rules::NewSession;
 use crate::vocabulary::{IntentMode, IntentState};
-use crate::workspace::Purpose;
 use crate::{Error, Result, limits};
 
 /// A session that `acc attach` opens is expected to send a heartbeat this often, unless it says otherwise.
@@ -149,7 +148,7 @@ impl Coordinator<'_> {
         limits::check_list("resourceHints", &args.resource_hints, MAX_HINTS)?;
         caller.refuse_token_in(args.resource_hints.iter().chain([&summary]))?;
         let mut resource_hints = Vec::new();
-        for names in self.store.name_all(&args.resource_hints, Purpose::Search)? {
+        for names in self.store.name_all(&args.resource_hints)? {
             resource_hints.push(names.resource);
         }
         self.write_as(caller, |tx, session| {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::{HeldClaim, Transaction, WorkspaceStore};
+use crate::id::SessionId;
 use crate::model::resource::Location;
 use crate::records::{Claim, Session};
 use crate::roots::{Names, Survey};
 use crate::store::StoreResult;
-use crate::workspace::{Purpose, RealPath};
+use crate::workspace::RealPath;
 use crate::{Error, Resource, Result};
 
 impl WorkspaceStore<'_> {
@@ -17,13 +18,10 @@ impl WorkspaceStore<'_> {
 
     /// Returns the names of each resource that a caller gave. Links and `..` in a `file:` path are
     /// resolved, so that every way of naming one file gives the same names.
-    pub(crate) fn name_all(&self, texts: &[String], purpose: Purpose) -> Result<Vec<Names>> {
+    pub(crate) fn name_all(&self, texts: &[String]) -> Result<Vec<Names>> {
         let (workspace, mut survey) = (&self.workspace, self.survey());
         let mut all = Vec::new();
         for text in texts {
-            if purpose == Purpose::Claim {
-                self.check_claimable(text)?;
-            }
             all.push(match workspace.real_path(text)? {
                 Some(real) => survey.names(&real),
                 None => Names::local(&workspace.id, Resource::parse(text)?),
@@ -32,8 +30,8 @@ impl WorkspaceStore<'_> {
         Ok(all)
     }
 
-    /// Fails if a claim on `text` would not protect what is meant.
-    fn check_claimable(&self, text: &str) -> Result<()> {
+    /// Fails if a claim by `owner` on `text` would not protect what is meant.
+    pub(crate) fn check_claimable(&mut self, owner: &SessionId, text: &str) -> Result<()> {
         let workspace = &self.workspace;
         let Some(real) = workspace.real_path(text)? else {
             return Ok(());
@@ -47,7 +45,16 @@ impl WorkspaceStore<'_> {
             return Err(Error::usage(message).hint("run this from the directory that it is in"));
         }
         workspace.check_meaning(text)?;
-        workspace.check_spelling(text)
+        let Err(mistake) = workspace.check_spelling(text) else {
+            return Ok(());
+        };
+        // A resource that is held already is not misspelt. Its file has been moved or deleted.
+        let names = self.survey().names(&real);
+        let claims = self.read(|tx| tx.claims_on(&names))?;
+        if claims.iter().any(|claim| claim.owner_session_id == *owner) {
+            return Ok(());
+        }
+        Err(mistake)
     }
 
     /// Returns the names of what one of this workspace's claims is on.

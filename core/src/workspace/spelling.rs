@@ -12,15 +12,6 @@ use super::git::Checkout;
 use super::{Workspace, notations};
 use crate::{Error, Resource, Result};
 
-/// Says what a caller wants a resource for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    /// The resource is to be protected, so its spelling is checked.
-    Claim,
-    /// The resource is only looked for.
-    Search,
-}
-
 /// Holds an absolute path whose links are resolved.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RealPath {

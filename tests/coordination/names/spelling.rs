@@ -1,5 +1,6 @@
 //! A claim is on what its caller meant, or is refused with advice that works.
 
+use std::fs;
 use std::path::Path;
 
 use acc_tests::stage::Stage;
@@ -86,4 +87,16 @@ fn a_relative_claim_from_inside_another_repository_must_say_whose_file_it_means(
         agent.claim_as_advised(&error),
         absolute(&stage, "other/a.rs")
     );
+}
+
+#[test]
+fn a_holder_can_claim_again_after_the_file_has_moved() {
+    let stage = Stage::new();
+    let file = stage.write("project/main.rs", "");
+    let holder = Agent::new(&stage, "a", "project/src");
+    let claim = ["claim", "--resource", "file:main.rs", "--json"];
+    let first = holder.run(&claim).data();
+    fs::rename(file, stage.project().join("src/main.rs")).unwrap();
+    assert_eq!(holder.run(&claim).data()["claimId"], first["claimId"]);
+    Agent::new(&stage, "b", "project/src").run(&claim).exits(2);
 }
