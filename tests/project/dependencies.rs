@@ -30,7 +30,7 @@ const RULES: [Rule; 10] = [
         &PRINTING,
     ),
     Rule::new("core/shell", &[], &["rusqlite"]),
-    Rule::new("core/git", &["platform"], &["rusqlite"]),
+    Rule::new("core/git", &["core/shell", "platform"], &["rusqlite"]),
     Rule::new("core", &["core/git", "core/shell", "platform"], &NETWORK),
     Rule::new(
         "adapters",

@@ -4,6 +4,7 @@
 //! nothing here takes a lock, writes a file or starts a process. Git's own environment variables,
 //! such as `GIT_DIR`, are ignored: they were meant for whatever started the client.
 
+pub mod commands;
 mod content;
 mod error;
 mod repository;
