@@ -1,4 +1,4 @@
-//! Tests Grok's hooks on payloads of the shape that it is reported to send.
+//! Tests Grok's hooks on payloads that we wrote.
 
 use acc_tests::{Run, TestContext};
 use fs_err as fs;

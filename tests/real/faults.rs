@@ -1,6 +1,7 @@
 //! These tests cover the faults that need a mount, a namespace or a trace to cause or to observe.
 
 mod dotfiles;
+mod ending;
 mod settings;
 
 use std::path::{Path, PathBuf};

@@ -117,7 +117,10 @@ fn findings(site: &Site) -> Vec<Finding> {
         findings.push(Finding::new("hooks_unknown_key", problem, next_step));
     }
     findings.extend(settings::byte_order_mark(&file));
-    let (servers, effect) = (site.root.join("mcp.json"), "its MCP servers cannot start");
+    let (servers, effect) = (
+        site.root.join("mcp.json"),
+        "the client cannot use its MCP servers",
+    );
     findings.extend(settings::unreadable(&servers, Format::Json, effect));
     findings
 }
