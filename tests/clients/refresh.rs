@@ -109,12 +109,8 @@ fn assert_tells_of_the_delay(output: Output) {
     let output = output
         .prints(".codex/config.toml")
         .prints("thread_unload_delay_secs = 0");
-    assert!(
-        !output
-            .prints("as soon as you leave it")
-            .stdout
-            .contains("no change")
-    );
+    assert_eq!(output.stdout.matches("as soon as you leave it").count(), 1);
+    assert!(!output.stdout.contains("no change"), "{output}");
 }
 
 #[test]

@@ -116,7 +116,13 @@ fn a_rollback_is_offline_and_skips_the_version_that_it_left() {
     let hooks = fs::read(world.hooks()).unwrap();
     fs::remove_file(world.hooks()).unwrap();
     world.registry.take_requests();
-    assert_snapshot!(world.update(&["--rollback"]), @"Went back from acc 1.0.1 to 1.0.0");
+    assert_snapshot!(world.update(&["--rollback"]), @"
+    Went back from acc 1.0.1 to 1.0.0
+
+    Updating changed these files, so restart the sessions that are open:
+    Claude Code
+      created  ~/.claude/skills/acc/hooks/hooks.json
+    ");
     assert!(world.registry.take_requests().is_empty());
     assert_eq!(fs::read(world.hooks()).unwrap(), hooks);
 

@@ -179,8 +179,8 @@ fn render(
     paragraphs.push(own_lines.join("\n"));
     paragraphs.push(managed::render_refreshed(refreshed, Some(home)));
     for operation in &report.operations {
-        let was_refreshed = refreshed.contains_key(&operation.adapter_id);
-        paragraphs.push(render_operation(operation, was_refreshed));
+        let refreshed = refreshed.get(&operation.adapter_id);
+        paragraphs.push(render_operation(operation, refreshed));
     }
 
     for failed in &report.failed {
@@ -220,18 +220,22 @@ fn render(
     paragraphs.join("\n\n")
 }
 
-/// Renders what was done for one client.
-fn render_operation(operation: &InstallationReport, was_refreshed: bool) -> String {
+/// Renders what was done for one client, apart from what `refreshed` has told already.
+fn render_operation(operation: &InstallationReport, refreshed: Option<&Refreshed>) -> String {
     let name = format!("{STRONG}{}{STRONG:#}", operation.display_name);
     let mut lines = vec![match &operation.client_version {
         Some(version) => format!("{name} {version}"),
         None => name,
     }];
-    if operation.summary.is_empty() && !was_refreshed {
+    if operation.summary.is_empty() && refreshed.is_none() {
         lines.push(format!("  {FAINT}no change{FAINT:#}"));
     }
     lines.extend(operation.summary.iter().map(render_line));
-    lines.extend(operation.diagnostics.iter().map(render_line));
+    for line in &operation.diagnostics {
+        if refreshed.is_none_or(|told| !told.notes.contains(&line.text)) {
+            lines.push(render_line(line));
+        }
+    }
     lines.join("\n")
 }
 
