@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use acc_platform::files;
 use serde::Serialize;
 
+use crate::changes::Ledgers;
 use crate::delivery::bindings::Bindings;
 use crate::delivery::{NoRoutes, WakeRoutes, Waker};
 use crate::id::{Credentials, WorkspaceId};
@@ -72,6 +73,7 @@ impl<'a> Host<'a> {
             store,
             waker,
             failures: self.failure_record(),
+            ledgers: self.ledgers(),
         }
     }
 
@@ -112,6 +114,11 @@ impl<'a> Host<'a> {
     pub fn recognise(&self, mut workspace: Workspace) -> Workspace {
         self.roots().recognise(&mut workspace);
         workspace
+    }
+
+    pub(crate) fn ledgers(&self) -> Ledgers<'_> {
+        let keeps_copies = self.environment.os("ACC_NO_COPIES").is_none();
+        Ledgers::new(&self.workspaces, &self.bindings, self.world, keeps_copies)
     }
 
     fn roots(&self) -> Roots<'a> {

@@ -8,8 +8,9 @@
 //! (discovery), `failures` (the record of failed hooks), `store` (SQL),
 //! `roots` (which file a path is),
 //! [`rules`] (what happens in one transaction), [`delivery`] (waking idle
-//! sessions), [`operations`] (the commands), `host` and [`hooks`].
+//! sessions), `changes` (who changed which file), [`operations`] (the commands), `host` and [`hooks`].
 
+mod changes;
 pub mod delivery;
 mod failures;
 pub mod hooks;

@@ -143,11 +143,7 @@ fn describe(status: ExitStatus, errors: &[String]) -> String {
 /// started this process may be waiting for the last copy of those pipes to close.
 #[expect(unsafe_code, reason = "`setsid` has to run between `fork` and `exec`")]
 pub fn start_detached(command: &mut Command) -> io::Result<()> {
-    // An entry of `/dev/fd` that cannot be read is a descriptor that has just been closed.
-    let inherited: Vec<RawFd> = fs_err::read_dir("/dev/fd")?
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-        .filter(|descriptor| *descriptor > 2)
-        .collect();
+    let inherited = other_descriptors()?;
     command.stdout(Stdio::null()).stderr(Stdio::null());
     // SAFETY: The closure never allocates and is async-signal-safe. A closed descriptor only fails `fcntl`.
     unsafe {
@@ -162,6 +158,41 @@ pub fn start_detached(command: &mut Command) -> io::Result<()> {
     // If this process outlives the child and does not wait for it, the child remains as a zombie.
     thread::Builder::new().spawn(move || child.wait())?;
     Ok(())
+}
+
+/// Runs `work` in a copy of this process that nobody waits for, and returns at once.
+/// This process can print nothing afterwards.
+///
+/// The copy has only the calling thread, so no other may be at work.
+#[expect(unsafe_code, reason = "`fork` has no safe wrapper")]
+pub fn continue_in_background(work: impl FnOnce()) -> io::Result<()> {
+    // Whoever started this process is waiting for the last copy of its pipes to close.
+    let nowhere = File::options().read(true).write(true).open("/dev/null")?;
+    nix::unistd::dup2_stdin(&nowhere)?;
+    nix::unistd::dup2_stdout(&nowhere)?;
+    nix::unistd::dup2_stderr(&nowhere)?;
+    // SAFETY: The caller has no other thread at work, so the copy inherits no lock that is held.
+    if unsafe { nix::unistd::fork() }?.is_parent() {
+        return Ok(());
+    }
+    // These are only courtesies to the terminal and to other programs, so they may fail.
+    _ = nix::unistd::setsid();
+    for descriptor in other_descriptors().unwrap_or_default() {
+        // SAFETY: The copy never returns to the code that owns these descriptors.
+        unsafe { libc::close(descriptor) };
+    }
+    work();
+    // SAFETY: Nothing is buffered, and the caller's own clean-up must not run twice.
+    unsafe { libc::_exit(0) }
+}
+
+/// Lists this process's descriptors other than its standard streams.
+fn other_descriptors() -> io::Result<Vec<RawFd>> {
+    // An entry of `/dev/fd` that cannot be read is a descriptor that has just been closed.
+    Ok(fs_err::read_dir("/dev/fd")?
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .filter(|descriptor| *descriptor > 2)
+        .collect())
 }
 
 /// Replaces this process with `command`. It returns only if that fails.

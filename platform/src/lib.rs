@@ -5,6 +5,7 @@
 
 pub mod child;
 pub mod files;
+pub mod journal;
 pub mod lock;
 pub mod network;
 pub mod paths;

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use acc_adapters::{Adapter, DecodedHook, Dialect, Integration, MAX_PAYLOAD_BYTES, Plugin};
 use acc_core::failure::{Cause, Fault};
-use acc_core::hooks::{Client, HookCall, HookEvent, HookRun, Origin};
+use acc_core::hooks::{Client, FollowUp, HookCall, HookEvent, HookRun, Origin};
 use acc_core::{Error, FailureRecord, RealWorld};
 use acc_launcher::Admission;
 use acc_platform::Deadline;
@@ -65,7 +65,8 @@ pub(crate) fn run(arguments: &[OsString], context: Result<Context, Error>) -> Ex
             // Input that could not be read to its end is recorded as a payload that is not JSON.
             log::debug!("reading the payload gave {read:?}");
             let retry = Retry::from_arguments(arguments);
-            return answer(adapter, dialect, &payload, retry.as_ref(), run, &context);
+            let work = answer(adapter, dialect, &payload, retry.as_ref(), run, &context)?;
+            return follow_up(&work, &context);
         }
         run.fail(Cause::UnknownClient.into());
         run.finish();
@@ -85,7 +86,7 @@ fn answer(
     retry: Option<&Retry>,
     run: HookRun<'_>,
     context: &Context,
-) -> Result<(), Error> {
+) -> Result<FollowUp, Error> {
     let decoded = adapter.decode(payload);
     let id = adapter.profile.id;
     let (origin, fault) = dialect.identify(id, payload, &decoded);
@@ -134,7 +135,7 @@ fn answer(
         && let Some(next) = Retry::after(retry, error, client(), context)
     {
         match next.start(id, payload, context) {
-            Ok(()) => return Ok(()),
+            Ok(()) => return Ok(FollowUp::default()),
             Err(cause) => log::debug!("cannot repeat the hook: {cause}"),
         }
     }
@@ -150,7 +151,7 @@ fn coordinate(
     client: &dyn Fn() -> Client,
     print: &dyn Fn(String) -> io::Result<()>,
     context: &Context,
-) -> Result<(), Error> {
+) -> Result<FollowUp, Error> {
     checkpoint("answer", &context.layout.root)?;
     context.admitted_host()?.hook(&HookCall {
         hook: &call.hook,
@@ -160,6 +161,17 @@ fn coordinate(
         reply: &|reply| print(adapter.encode(call, reply)),
         warn: &|warning| Printer::note(&format!("acc: {warning}")),
     })
+}
+
+/// Does the slow work that a hook has left, in a process that the client does not wait for.
+fn follow_up(work: &FollowUp, context: &Context) -> Result<(), Error> {
+    if work.is_empty() {
+        return Ok(());
+    }
+    Ok(acc_platform::child::continue_in_background(|| {
+        // The next hook that needs this work does it again, and records the failure.
+        drop(context.host().follow_up(work));
+    })?)
 }
 
 /// Arranges for a panic, a crash or a timeout to end in [`report`], with this origin.

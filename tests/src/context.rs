@@ -229,8 +229,7 @@ impl TestContext {
 
 static TOOLS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
     let path = std::env::var_os("PATH").unwrap();
-    let names =
-        "sh bash git env cat dirname basename readlink uname mkdir rm mv cp ln touch sleep sed";
+    let names = "sh bash git env cat dirname basename readlink uname mkdir rm mv cp ln touch sleep sed chmod ls tee";
     let find = |name| {
         std::env::split_paths(&path)
             .map(|dir| dir.join(name))

@@ -11,6 +11,7 @@ mod output;
 pub mod registry;
 pub mod release;
 pub mod stage;
+pub mod work;
 
 pub use context::{NOBODY, TestContext, binaries, report_skipped, wait_at_most, wait_for};
 pub use output::{Output, Run};

@@ -141,7 +141,7 @@ impl Stage {
 
 /// This plays a session of a client that calls hooks.
 pub struct Client<'a> {
-    stage: &'a Stage,
+    pub(crate) stage: &'a Stage,
     /// The client has this id for the session.
     pub session: String,
     /// The session reports this working directory.

@@ -18,6 +18,7 @@ mod parse;
 mod patch;
 mod programs;
 mod quote;
+mod quoting;
 mod syntax;
 mod wildcard;
 
@@ -27,4 +28,5 @@ pub use git_call::GitCall;
 pub use interpreter::{predict, predict_on};
 pub use patch::{PatchStep, read_patch};
 pub use quote::quote;
+pub use quoting::{is_plain_word, shell_word};
 pub use syntax::UNKNOWN;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::Hook;
 use super::session::BoundSession;
-use super::targets::{real_paths, targets_of};
+use super::targets::Prediction;
 use crate::id::{ClaimId, SessionId};
 use crate::rules::{HeldClaim, WorkspaceStore};
 use crate::vocabulary::{ClaimMode, Enforcement, Source};
@@ -31,11 +31,10 @@ impl<'a> Host<'a> {
     pub(super) fn check_writes(
         &'a self,
         hook: &Hook,
+        prediction: &Prediction,
         writer: Option<&mut BoundSession<'a>>,
     ) -> GuardVerdict {
-        let user_home = self.environment.absolute_path("HOME");
-        let targets = targets_of(&hook.event, user_home.as_deref());
-        if targets.is_empty() {
+        if !prediction.names_files() {
             return GuardVerdict::default();
         }
         let mut unbound;
@@ -50,7 +49,7 @@ impl<'a> Host<'a> {
             unbound = self.open(workspace).store;
             (&mut unbound, None)
         };
-        let paths = real_paths(&targets, user_home.as_deref(), store);
+        let paths = prediction.real_paths(store);
         let findings = check_paths(store, &paths, session);
         if findings.denial.is_none() {
             log::debug!("the guard allows the tool call: {findings:?}");

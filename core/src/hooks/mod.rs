@@ -1,7 +1,8 @@
 //! Answers a client's hooks: at a session's start and end, before each turn, and around each tool call.
 //!
 //! [`Host::hook`] looks up the session's binding (`session.rs`), checks any write against the claims
-//! (`guard.rs`), opens a session if one is needed (`attach.rs`), and tells the model what it
+//! (`guard.rs`), opens a session if one is needed (`attach.rs`), keeps the call from destroying a peer's
+//! uncommitted work (`track.rs`), and tells the model what it
 //! should know (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
 //! attached or the store cannot be written.
 
@@ -9,43 +10,58 @@ mod attach;
 mod context;
 mod event;
 mod guard;
+mod overwrite;
 mod respond;
 mod run;
 mod session;
 mod targets;
+mod track;
 
 pub use self::context::framed_message;
 pub use self::event::{
     Audience, ClientLimits, Hook, HookCall, HookEvent, Reply, Target, Tool, ToolCall,
 };
 pub use self::run::{HookRun, Origin};
+pub use self::track::FollowUp;
 pub use crate::model::client::{Abilities, Client};
 pub use acc_shell::{PatchStep, read_patch};
 
+use self::targets::Prediction;
+use self::track::Tracker;
 use crate::delivery::bindings;
 use crate::{Host, Result};
 
 impl<'a> Host<'a> {
     /// Handles one hook call, and answers it through `call.reply` if there is anything to say.
-    pub fn hook(&'a self, call: &HookCall<'_>) -> Result<()> {
+    pub fn hook(&'a self, call: &HookCall<'_>) -> Result<FollowUp> {
         let hook = call.hook;
         let key = bindings::key(call.kind.id, &hook.client_session);
         // Only the event's name is logged, because the event may hold a shell command.
         let event: &str = (&hook.event).into();
         log::debug!("handling {event} for the binding {key}");
         if let HookEvent::SessionEnd { cleared } = hook.event {
-            return self.end_session(call, cleared);
+            self.end_session(call, cleared)?;
+            if let Some(workspace) = self.try_discover(&hook.cwd).filter(|_| !cleared) {
+                self.ledgers().remove_if_unused(&workspace.root)?;
+            }
+            return Ok(FollowUp::default());
         }
 
         // An error in `found` is returned only further down, so that the guard runs in any case.
         let mut found = self.find_bound_session(call);
         let writer = found.as_mut().ok().and_then(Option::as_mut);
-        let mut findings = self.check_writes(hook, writer);
+        let prediction = Prediction::at(
+            &hook.event,
+            self.environment.absolute_path("HOME").as_deref(),
+        );
+        let mut findings = self.check_writes(hook, &prediction, writer);
         if let Some(reason) = &findings.denial {
             (call.reply)(&Reply::Deny(reason.clone()))?;
         }
 
-        let mut session = if let Some(session) = found? {
+        let found = found?;
+        let is_new_session = found.is_none();
+        let mut session = if let Some(session) = found {
             self.resume(session, call)?
         } else {
             log::debug!("the client session has no binding, so it is attached");
@@ -53,14 +69,31 @@ impl<'a> Host<'a> {
             // The guard reports advisory claims only to a caller that has a session. The caller had
             // none when the guard ran above, so the guard runs again.
             if findings.denial.is_none() {
-                findings.advisory = self.check_writes(hook, Some(&mut session)).advisory;
+                findings.advisory = self
+                    .check_writes(hook, &prediction, Some(&mut session))
+                    .advisory;
             }
             session
         };
+
+        let ledgers = self.ledgers();
+        let tracker = Tracker::new(self, &ledgers, &session, hook);
+        // An error here is returned last, so that the session still gets its mail.
+        let mut follow_up = tracker.handle_event(is_new_session);
+        if let (HookEvent::BeforeTool(tool_call), None) = (&hook.event, &findings.denial) {
+            match tracker.before(tool_call, &prediction) {
+                Ok(Some(reason)) => {
+                    (call.reply)(&Reply::Deny(reason.clone()))?;
+                    findings.denial = Some(reason);
+                }
+                Ok(None) => {}
+                Err(error) => follow_up = Err(error),
+            }
+        }
         session.respond(call, &findings)?;
         if hook.event == HookEvent::BeforeTurn {
             session.keep_participant()?;
         }
-        Ok(())
+        follow_up
     }
 }

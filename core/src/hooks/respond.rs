@@ -11,6 +11,7 @@ use super::guard::GuardVerdict;
 use super::session::BoundSession;
 use super::{HookCall, HookEvent, Reply};
 use crate::Result;
+use crate::changes::{AuthorId, Notices};
 use crate::delivery::bindings::Binding;
 use crate::delivery::record_offer;
 use crate::rules::Transaction;
@@ -30,6 +31,12 @@ impl BoundSession<'_> {
             None => ContextLevel::of(call.hook, binding.client.abilities),
         };
         let budget = usize::min(store.workspace.context_budget(), call.kind.context_limit);
+        let mut notices = Notices::default();
+        if !matches!(level, ContextLevel::Nothing | ContextLevel::OwnerLine) {
+            let author = AuthorId::of(&binding.workspace, &binding.participant);
+            notices = self.coordinator.ledgers.notices_for(author, budget / 2)?;
+        }
+        let budget = budget - notices.text.len();
         log::debug!("the context level is {level:?}, with a budget of {budget} bytes");
         let (view, deferred) = store.read(|tx| {
             let mut view = None;
@@ -47,7 +54,10 @@ impl BoundSession<'_> {
         })?;
         match view {
             Some((contents, is_heartbeat_due)) => {
-                self.reply_and_record(call, findings, &contents.render(budget), is_heartbeat_due)?;
+                let mut context = contents.render(budget);
+                context.add_lines(&notices.text);
+                self.reply_and_record(call, findings, &context, is_heartbeat_due)?;
+                notices.remove()?;
             }
             None => log::debug!("the session is closed, so it gets no context"),
         }

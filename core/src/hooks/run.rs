@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 use acc_platform::Deadline;
 use serde::{Deserialize, Serialize};
 
-use super::targets::targets_of;
+use super::targets::Prediction;
 use super::{Hook, HookEvent};
 use crate::failures::{Contents, FailureRecord};
 use crate::model::failure::{Cause, Fault, HookFailure, HookName, Task};
@@ -209,7 +209,7 @@ impl<'a> HookRun<'a> {
             HookEvent::SessionStart { .. }
             | HookEvent::BeforeTurn
             | HookEvent::SessionEnd { .. } => Task::Session,
-            event if !targets_of(event, None).is_empty() => Task::Guard,
+            event if Prediction::at(event, None).names_files() => Task::Guard,
             _ => Task::Other,
         })
     }

@@ -7,6 +7,7 @@ use acc_platform::paths::{resolve, resolve_parent};
 
 use super::{HookEvent, Target, Tool};
 use crate::Workspace;
+use crate::changes::Extent;
 use crate::rules::{HeldClaim, WorkspaceStore};
 use crate::workspace::RealPath;
 
@@ -15,50 +16,96 @@ const MAX_PATH_BYTES: usize = 4096;
 /// [`find_file`] looks at no more than this many entries beneath a claimed directory.
 const MAX_SEARCHED_ENTRIES: usize = 100_000;
 
-/// Returns the paths that the tool of `event` is about to change.
-pub(super) fn targets_of(event: &HookEvent, user_home: Option<&Path>) -> Vec<Target> {
-    let HookEvent::BeforeTool(call) = event else {
-        return Vec::new();
-    };
-    match &call.tool {
-        Tool::Writes(targets) => targets.clone(),
-        Tool::Shell { command, cwd } => {
-            let changes = acc_shell::predict(command, cwd, user_home).changes;
-            changes.into_iter().map(Target::from).collect()
-        }
-        Tool::Other => Vec::new(),
-    }
+/// Says what a tool call will write, as far as that can be known before it runs.
+#[derive(Debug, Default)]
+pub(super) struct Prediction {
+    /// These paths are absolute, and their links are resolved.
+    pub(super) paths: BTreeSet<(PathBuf, Extent)>,
+    /// The client will search for a file that ends in each of these, and edit it.
+    pub(super) suffixes: Vec<PathBuf>,
+    /// The call may write other files too.
+    pub(super) may_change_more: bool,
 }
 
-/// Resolves the targets, and adds each claimed file that the client's search for one could find.
-pub(super) fn real_paths(
-    targets: &[Target],
-    user_home: Option<&Path>,
-    store: &mut WorkspaceStore<'_>,
-) -> BTreeSet<RealPath> {
-    let mut paths = BTreeSet::new();
-    for target in targets {
-        let path = target.path();
-        if path.as_os_str().len() > MAX_PATH_BYTES {
-            continue;
-        }
-        let found = match target {
-            Target::Edit(_) | Target::File(_) => vec![resolve(path)],
-            Target::Tree(_) => vec![resolve_parent(path)],
-            Target::InHome { .. } => {
-                Vec::from_iter(user_home.map(|home| resolve(&home.join(path))))
-            }
-            Target::Suffix(_) => claimed_files_ending_in(path, store),
-        };
-        let is_tree = matches!(target, Target::Tree(_));
-        for path in found {
-            if is_tree && path.is_dir() {
-                paths.extend(worktrees_beneath(&path, &store.workspace));
-            }
-            paths.insert(RealPath { path, is_tree });
+impl Prediction {
+    /// Predicts the call that `event` announces. Any other event writes nothing.
+    pub(super) fn at(event: &HookEvent, user_home: Option<&Path>) -> Self {
+        match event {
+            HookEvent::BeforeTool(call) => Self::of(&call.tool, user_home),
+            _ => Self::default(),
         }
     }
-    paths
+
+    pub(super) fn of(tool: &Tool, user_home: Option<&Path>) -> Self {
+        let mut prediction = Self::default();
+        match tool {
+            Tool::Writes(targets) => {
+                for target in targets {
+                    prediction.add(target, user_home);
+                }
+            }
+            Tool::Shell { command, cwd } => {
+                let predicted = acc_shell::predict(command, cwd, user_home);
+                prediction.may_change_more = predicted.may_change_more;
+                for change in predicted.changes {
+                    prediction.add(&change.into(), user_home);
+                }
+            }
+            Tool::Other => {}
+        }
+        prediction
+    }
+
+    fn add(&mut self, target: &Target, user_home: Option<&Path>) {
+        let path = target.path();
+        let mut extent = Extent::Content;
+        if target.keeps_content() {
+            extent = Extent::Part;
+        }
+        match (target, user_home) {
+            _ if path.as_os_str().len() > MAX_PATH_BYTES => {}
+            (Target::Edit(_) | Target::File(_), _) => {
+                _ = self.paths.insert((resolve(path), extent))
+            }
+            (Target::Tree(_), _) => _ = self.paths.insert((resolve_parent(path), Extent::Tree)),
+            (Target::InHome { .. }, Some(home)) => {
+                self.paths.insert((resolve(&home.join(path)), extent));
+            }
+            (Target::InHome { .. }, None) => {}
+            (Target::Suffix(_), _) => {
+                self.suffixes.push(path.to_owned());
+                self.may_change_more = true;
+            }
+        }
+    }
+
+    pub(super) fn names_files(&self) -> bool {
+        !self.paths.is_empty() || !self.suffixes.is_empty()
+    }
+
+    /// Returns the paths to check against claims, with each claimed file that the client's search could find.
+    pub(super) fn real_paths(&self, store: &mut WorkspaceStore<'_>) -> BTreeSet<RealPath> {
+        let mut paths = BTreeSet::new();
+        for (path, extent) in &self.paths {
+            let is_tree = *extent == Extent::Tree;
+            if is_tree && path.is_dir() {
+                paths.extend(worktrees_beneath(path, &store.workspace));
+            }
+            paths.insert(RealPath {
+                path: path.clone(),
+                is_tree,
+            });
+        }
+        for suffix in &self.suffixes {
+            for path in claimed_files_ending_in(suffix, store) {
+                paths.insert(RealPath {
+                    path,
+                    is_tree: false,
+                });
+            }
+        }
+        paths
+    }
 }
 
 /// Returns the workspace's worktrees that lie in `directory`. Their files are no part of it for a

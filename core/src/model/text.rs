@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::time::Duration;
 
+pub use acc_shell::{is_plain_word, shell_word};
+
 /// Replaces control and invisible characters, except tabs, with `\uXXXX`. Line breaks become line feeds.
 pub fn visible(text: &str) -> Cow<'_, str> {
     escape_controls(text, "\n")
@@ -83,5 +85,15 @@ pub fn span(duration: Duration) -> String {
         seconds @ ..7200 => format!("{}m", seconds / 60),
         seconds @ ..172_800 => format!("{}h", seconds / 3600),
         seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// Lists the first `limit` names and counts the rest, as in `a.rs, b.rs and 3 more`.
+pub fn list(names: &[String], limit: usize) -> String {
+    match names.split_at_checked(limit) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
     }
 }

@@ -11,11 +11,13 @@ mod claims;
 mod forward;
 mod inbox;
 mod prune;
+mod restore;
 mod send;
 mod sessions;
 mod status;
 
 pub use self::claims::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released};
+use crate::changes::Ledgers;
 use crate::delivery::Waker;
 use crate::id::Credentials;
 use crate::records::{Message, Receipt, Session};
@@ -25,6 +27,7 @@ use crate::{FailureRecord, Result, Timestamp, Workspace};
 
 pub use self::inbox::{AckArgs, Inbox, InboxArgs};
 pub use self::prune::PruneArgs;
+pub use self::restore::{CopyRow, RestoreArgs, Restored};
 pub use self::send::{Body, FinishArgs, MessageArgs, ReplyArgs, RequestArgs};
 pub use self::sessions::{AttachArgs, WorkArgs, WorkResult};
 
@@ -35,6 +38,7 @@ pub struct Coordinator<'a> {
     pub(crate) store: WorkspaceStore<'a>,
     pub(crate) waker: Waker<'a>,
     pub(crate) failures: FailureRecord,
+    pub(crate) ledgers: Ledgers<'a>,
 }
 
 impl Coordinator<'_> {

@@ -103,6 +103,12 @@ impl Coordinator<'_> {
             status.participants.push(row);
             status.delivery_bindings.extend(binding);
         }
+        // Who is here and what is claimed is worth showing even if git's files cannot be read.
+        if let Err(error) =
+            (self.ledgers).add_changed_files(self.workspace(), &mut status.participants)
+        {
+            log::debug!("some changed files are not listed: {error}");
+        }
         let (root, store) = (&self.workspace().root, self.store.database.file());
         status.hook_failures = self.failures.failures_in(root, &store, status.now);
         Ok(status)

@@ -14,6 +14,8 @@ use crate::store::StoreResult;
 use crate::vocabulary::{ClaimMode, Enforcement, Lifecycle, Presence, Protection};
 use crate::{Resource, Timestamp, text};
 
+const MAX_NAMED_CHANGES: usize = 5;
+
 /// The present state of a workspace.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -51,6 +53,8 @@ pub struct SessionRow {
     pub lifecycle: Lifecycle,
     pub presence: Presence,
     pub intent: Option<String>,
+    /// These files have uncommitted changes that the participant made.
+    pub changed_files: Vec<String>,
     /// This says how soon the session would see a new message, and why.
     pub mail: Reachability,
     /// The time at which `presence` will change if no heartbeat comes.
@@ -213,6 +217,11 @@ impl Status {
 }
 
 impl SessionRow {
+    /// Names the first few changed files, as in `a.rs, b.rs and 3 more`. They are not escaped.
+    pub fn describe_changes(&self) -> String {
+        text::list(&self.changed_files, MAX_NAMED_CHANGES)
+    }
+
     pub(crate) fn new(entry: SessionPresence, mail: Reachability) -> Self {
         let SessionPresence { session, presence } = entry;
         Self {
@@ -231,6 +240,7 @@ impl SessionRow {
             enforcement: session.enforcement,
             lifecycle: session.lifecycle,
             presence,
+            changed_files: Vec::new(),
             mail,
         }
     }

@@ -10,10 +10,12 @@ use std::path::{Path, PathBuf};
 use acc_platform::{files, paths};
 
 const MAX_LINE_BYTES: u64 = 4096;
+/// Git sorts its packed references, so the branches come before the far more numerous tags and remotes.
+const MAX_PACKED_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, Clone)]
-pub(super) struct Checkout {
-    pub(super) root: PathBuf,
+pub(crate) struct Checkout {
+    pub(crate) root: PathBuf,
     /// All worktrees of the repository share this git directory. The path holds no symbolic links.
     pub(super) common_dir: PathBuf,
     /// This git directory holds the worktree's own `HEAD`.
@@ -24,7 +26,7 @@ pub(super) struct Checkout {
 
 impl Checkout {
     /// Returns the worktree whose top directory is `root`, if any. `root` must have its links resolved.
-    pub(super) fn at(root: &Path) -> Option<Self> {
+    pub(crate) fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let kind = fs::symlink_metadata(&dot_git).ok()?.file_type();
         let git_dir = if kind.is_dir() || (kind.is_symlink() && dot_git.is_dir()) {
@@ -68,6 +70,23 @@ impl Checkout {
             }
         }
         tops
+    }
+
+    /// Returns the commit that `HEAD` is at, unless the branch has none yet.
+    pub(crate) fn head(&self) -> Option<String> {
+        let head = read_after_prefix(&self.git_dir.join("HEAD"), "")?;
+        let Some(name) = head.to_str()?.strip_prefix("ref: ") else {
+            return Some(head.display().to_string());
+        };
+        if let Some(commit) = read_after_prefix(&self.common_dir.join(name), "") {
+            return Some(commit.display().to_string());
+        }
+        let packed =
+            files::read_start(&self.common_dir.join("packed-refs"), MAX_PACKED_BYTES).ok()?;
+        let packed = String::from_utf8_lossy(&packed);
+        let mut references = packed.lines().filter_map(|line| line.split_once(' '));
+        let (commit, _) = references.find(|(_, found)| *found == name)?;
+        Some(commit.to_owned())
     }
 
     /// Returns the main worktree, if this is a linked worktree and the repository is not bare.

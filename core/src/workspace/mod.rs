@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use self::config::Config;
 pub(crate) use self::enclosing::{Directory, enclosing, join};
-use self::git::Checkout;
+pub(crate) use self::git::Checkout;
 pub(crate) use self::spelling::RealPath;
 use crate::id::WorkspaceId;
 use crate::model::failure::Cause;

@@ -152,6 +152,7 @@ impl Layout {
             FailureRecord::new(&self.root).file().to_owned(),
             self.workspaces(),
             self.root.join("roots"),
+            self.root.join("changes"),
             self.record(),
             self.record_lock(),
             self.refreshed(),

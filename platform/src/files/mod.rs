@@ -6,6 +6,7 @@ mod directory;
 mod fingerprint;
 mod owner;
 mod replacement;
+mod stamp;
 
 use std::fs::{DirBuilder, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read};
@@ -20,6 +21,7 @@ pub use self::directory::{Directory, EntryKind};
 pub use self::fingerprint::Fingerprint;
 pub use self::owner::{ForeignOwner, foreign_owner};
 pub use self::replacement::{Replacement, replace};
+pub use self::stamp::{FileTime, Stamp};
 use crate::paths::parent;
 use crate::test_seams::checkpoint;
 use crate::user::UserId;

@@ -3,6 +3,7 @@
 
 mod child;
 mod files;
+mod journal;
 mod lock;
 mod network;
 mod paths;

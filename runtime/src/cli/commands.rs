@@ -5,7 +5,7 @@
 
 use acc_core::operations::{
     AckArgs, AttachArgs, ClaimArgs, FinishArgs, InboxArgs, MessageArgs, PruneArgs, ReleaseArgs,
-    ReplyArgs, RequestArgs, StatusArgs, SyncArgs, WorkArgs,
+    ReplyArgs, RequestArgs, RestoreArgs, StatusArgs, SyncArgs, WorkArgs,
 };
 use clap::{Parser, Subcommand};
 
@@ -60,6 +60,7 @@ pub(super) enum Command {
     Release(WithOwner<ReleaseArgs>),
     #[command(after_help = NEEDS_OWNER)]
     Finish(WithOwner<FinishArgs>),
+    Restore(RestoreArgs),
     #[command(after_help = NEEDS_OWNER)]
     Message(WithOwner<MessageArgs>),
     #[command(after_help = NEEDS_OWNER)]

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use acc_core::id::{Credentials, SessionId};
 use acc_core::operations::{
-    AckArgs, AttachArgs, Body, InboxArgs, MessageArgs, PruneArgs, ReplyArgs, StatusArgs, SyncArgs,
-    Viewer,
+    AckArgs, AttachArgs, Body, InboxArgs, MessageArgs, PruneArgs, ReplyArgs, RestoreArgs,
+    StatusArgs, SyncArgs, Viewer,
 };
 use acc_core::vocabulary::{SessionState, Source};
 use acc_core::{
@@ -184,6 +184,13 @@ impl Invocation<'_> {
         let here = self.place.discover(&self.host)?;
         let pruned = self.host.prune(here, args)?;
         Ok(self.printer.report(&pruned, text::pruned))
+    }
+
+    pub(super) fn restore(&self, args: &RestoreArgs) -> Result<Report> {
+        let cwd = std::path::absolute(self.place.cwd())?;
+        let restored = self.open_here()?.restore(args, &cwd)?;
+        let render = |restored: &_| text::restored(restored, self.host.world.now());
+        Ok(self.printer.report(&restored, render))
     }
 
     fn open_here(&self) -> Result<Coordinator<'_>> {

@@ -61,6 +61,7 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         Command::Claim(args) => invocation()?.run(&args, Coordinator::claim, text::claimed),
         Command::Release(args) => invocation()?.run(&args, Coordinator::release, text::released),
         Command::Finish(args) => invocation()?.run(&args, Coordinator::finish, text::sent),
+        Command::Restore(args) => invocation()?.restore(&args),
         Command::Message(args) => invocation()?.message(args),
         Command::Request(args) => invocation()?.run(&args, Coordinator::request, text::sent),
         Command::Inbox(args) => invocation()?.inbox(&args),

@@ -3,7 +3,7 @@
 use acc_core::delivery::{Delivery, DeliveryResult, WakeRefusal};
 use acc_core::events::Event;
 use acc_core::hooks::framed_message;
-use acc_core::operations::{Claimed, Inbox, Released, WorkResult};
+use acc_core::operations::{Claimed, CopyRow, Inbox, Released, Restored, WorkResult};
 use acc_core::records::{Attention, Summary};
 use acc_core::rules::{
     ClaimRow, Delta, ForcedRelease, History, InboxEntry, InboxMessage, Page, Pruned, Sent,
@@ -27,6 +27,9 @@ type Cell = (Style, String);
 pub(super) fn status(status: &Status) -> String {
     let claims = status.claims.iter().map(|row| claim_row(row, status.now));
     let sessions = section("Sessions", status.participants.iter().map(session_row));
+    let mut changers = Vec::from_iter(&status.participants);
+    changers.retain(|row| !row.changed_files.is_empty());
+    let changes = section("Uncommitted changes", changers.into_iter().map(changes_row));
     let claims = section("Claims", claims);
     let forced = status.forced_releases.iter();
     let forced = section(
@@ -38,7 +41,7 @@ pub(super) fn status(status: &Status) -> String {
     let failures = failures.map(|failure| [(WARNING, failure.to_string())]);
     let failures = section("Failing hooks (see `acc doctor`)", failures);
     format!(
-        "{}\n{sessions}{claims}{forced}{attention}{failures}",
+        "{}\n{sessions}{changes}{claims}{forced}{attention}{failures}",
         status.headline()
     )
 }
@@ -84,6 +87,27 @@ pub(super) fn released(released: &Released) -> String {
     }
     let lines: Vec<_> = ids.iter().map(|id| format!("released {id}")).collect();
     lines.join("\n")
+}
+
+pub(super) fn restored(restored: &Restored, now: Timestamp) -> String {
+    match restored {
+        Restored::Copies(rows) if rows.is_empty() => "This checkout has no copies.".to_owned(),
+        Restored::Copies(rows) => {
+            let table = table(rows.iter().map(|row| copy_row(row, now)));
+            format!("{table}Bring one back with `acc restore PATH` or `acc restore --copy ID`.")
+        }
+        Restored::Restored(rows) => {
+            let mut lines = Vec::new();
+            for row in rows {
+                let (path, age) = (one_line(&row.path), span(now.since(row.changed_at)));
+                lines.push(match &row.participant_id {
+                    Some(author) => format!("Restored {path} as {author} left it {age} ago"),
+                    None => format!("Restored {path} as it was {age} ago"),
+                });
+            }
+            lines.join("\n")
+        }
+    }
 }
 
 pub(super) fn inbox(inbox: &Inbox, now: Timestamp) -> String {
@@ -205,6 +229,29 @@ fn session_row(row: &SessionRow) -> [Cell; 6] {
         (PLAIN, row.branch.clone().unwrap_or_default()),
         (FAINT, format!("mail: {route} ({reason})")),
         (PLAIN, row.intent.clone().unwrap_or_default()),
+    ]
+}
+
+fn changes_row(row: &SessionRow) -> [Cell; 2] {
+    [
+        (NAME, row.participant_id.to_string()),
+        (PLAIN, row.describe_changes()),
+    ]
+}
+
+fn copy_row(row: &CopyRow, now: Timestamp) -> [Cell; 5] {
+    let author = row.participant_id.as_ref().map(ToString::to_string);
+    let state = if row.is_current {
+        "same as the file"
+    } else {
+        "differs from the file"
+    };
+    [
+        (PLAIN, row.path.clone()),
+        (NAME, author.unwrap_or_default()),
+        (PLAIN, format!("{} ago", span(now.since(row.changed_at)))),
+        (PLAIN, state.to_owned()),
+        (FAINT, row.copy_id.clone()),
     ]
 }
 

@@ -69,7 +69,7 @@ fn draw_panes(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
     let lists = [
         List {
             title: "Sessions".to_owned(),
-            headings: &["WHO", "STATE", "BRANCH", "MAIL", "DOING"],
+            headings: &["WHO", "STATE", "BRANCH", "MAIL", "CHANGED", "DOING"],
             rows: status.participants.iter().map(session_row).collect(),
             empty_text: "Nobody is here. A session appears once its client has started.",
         },
@@ -147,8 +147,17 @@ fn session_row(row: &SessionRow) -> Vec<Span<'static>> {
         presence,
         escaped(row.branch.as_deref().unwrap_or("-")),
         row.mail.route.describe().into(),
+        changed_files(row),
         escaped(row.intent.as_deref().unwrap_or("-")),
     ]
+}
+
+/// The count comes first, because a narrow column cuts the names short.
+fn changed_files(row: &SessionRow) -> Span<'static> {
+    match row.changed_files.len() {
+        0 => "-".into(),
+        count => escaped(&format!("{count}: {}", row.describe_changes())),
+    }
 }
 
 fn claim_row(row: &ClaimRow, now: Timestamp) -> Vec<Span<'static>> {

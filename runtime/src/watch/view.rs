@@ -6,6 +6,7 @@ use acc_core::id::MessageId;
 use acc_core::operations::Viewer;
 use acc_core::records::Message;
 use acc_core::rules::{Status, Thread};
+use acc_core::vocabulary::Lifecycle;
 use acc_core::{Host, Result, Workspace};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
@@ -118,6 +119,14 @@ impl View {
         // client that has died, which changes nothing in the store.
         if !status.participants.is_empty() || !self.threads.is_empty() {
             timeouts.push(Duration::from_mins(1));
+        }
+        // A changed file is not in the store either.
+        if status
+            .participants
+            .iter()
+            .any(|row| row.lifecycle == Lifecycle::Managed)
+        {
+            timeouts.push(Duration::from_secs(5));
         }
         timeouts.into_iter().min()
     }

@@ -35,6 +35,16 @@ pub(crate) struct Rendered {
     pub(crate) lacks_owner_line: bool,
 }
 
+impl Rendered {
+    /// Appends lines that were budgeted for elsewhere.
+    pub(crate) fn add_lines(&mut self, lines: &str) {
+        if !self.text.is_empty() && !lines.is_empty() {
+            self.text.push('\n');
+        }
+        self.text.push_str(lines.trim_end());
+    }
+}
+
 impl Contents {
     pub(crate) fn render(&self, budget_bytes: usize) -> Rendered {
         let mut budget = Budget::new(budget_bytes);

@@ -1,0 +1,321 @@
+//! Compares files with what the ledger knows of them. A file that differs gets its author, a copy while
+//! the checkout is shared, and a notice to both sessions if one has altered the other's work.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use acc_platform::files::{self, FileTime, Stamp};
+
+use super::calls::{Call, Extent};
+use super::copies::{Kept, MAX_FILE_BYTES};
+use super::keys::{AuthorId, Digest, Key};
+use super::records::{Change, Record};
+use super::{Ledger, wording};
+use crate::Result;
+
+/// Holds a file as it is now.
+pub(super) struct Found {
+    /// A missing file has no stamp, and neither has a directory.
+    pub(super) stamp: Option<Stamp>,
+    /// For a missing file this is when its directory last changed, which is the best that is known.
+    changed_at: FileTime,
+    /// Only a regular file has a mode here.
+    mode: Option<u32>,
+}
+
+impl Found {
+    pub(super) fn at(file: &Path) -> Self {
+        let mut existing = file.ancestors().map(Path::symlink_metadata).enumerate();
+        // The directory `/` is always there.
+        let Some((depth, Ok(metadata))) = existing.find(|(_, metadata)| metadata.is_ok()) else {
+            unreachable!("the path is absolute");
+        };
+        Self {
+            stamp: (depth == 0 && !metadata.is_dir()).then(|| Stamp::of(&metadata)),
+            changed_at: FileTime::of_change(&metadata),
+            mode: (depth == 0 && metadata.is_file()).then(|| files::mode(&metadata)),
+        }
+    }
+
+    /// Reads the file, if it is a regular one that is small enough to be copied.
+    pub(super) fn content(&self, file: &Path) -> Option<Vec<u8>> {
+        if self.mode.is_none() || self.stamp?.length > MAX_FILE_BYTES {
+            return None;
+        }
+        let content = files::read_start(file, MAX_FILE_BYTES + 1);
+        let content =
+            content.inspect_err(|error| log::debug!("a changed file is not read: {error}"));
+        content
+            .ok()
+            .filter(|bytes| bytes.len() as u64 <= MAX_FILE_BYTES)
+    }
+}
+
+/// Lists the files that a command has altered, by who ran it, when it started and whose work they were.
+type Altered = BTreeMap<(AuthorId, FileTime, AuthorId), Vec<PathBuf>>;
+
+impl Ledger<'_> {
+    /// Brings the ledger up to date on these files, whose paths are relative to the top of the checkout.
+    pub(crate) fn observe(&mut self, paths: &[PathBuf]) -> Result<()> {
+        let mut altered = Altered::new();
+        let result = (paths.iter()).try_for_each(|path| self.observe_file(path, &mut altered));
+        for ((writer, start, peer), paths) in altered {
+            self.tell_of_alteration(writer, start, peer, &paths)?;
+        }
+        result
+    }
+
+    /// Returns the files that `caller` shares with others or has no part in, and that have changed
+    /// since they were last seen. This takes one `stat` for each.
+    fn disturbed_files(&self, caller: AuthorId) -> Vec<PathBuf> {
+        let mut disturbed = Vec::new();
+        let mut file = PathBuf::new();
+        for (path, change) in &self.state.changes {
+            if change.has_author_besides(caller) {
+                file.clone_from(&self.root);
+                file.push(path);
+                if Found::at(&file).stamp != change.stamp {
+                    disturbed.push(path.into());
+                }
+            }
+        }
+        disturbed
+    }
+
+    /// Looks at what a call that has just ended is known to have written.
+    pub(crate) fn observe_writes_of(&mut self, call: &Call) -> Result<()> {
+        let mut paths = Vec::new();
+        for write in &call.writes {
+            let beneath = self.state.changes_under(write.path.as_ref());
+            paths.extend(beneath.map(|(path, _)| path.to_owned()));
+            paths.push(PathBuf::from(&write.path));
+        }
+        if call.may_write_more {
+            paths.extend(self.disturbed_files(call.author));
+        }
+        paths.sort();
+        paths.dedup();
+        self.observe(&paths)
+    }
+
+    fn observe_file(&mut self, path: &Path, altered: &mut Altered) -> Result<()> {
+        let file = self.root.join(path);
+        let found = Found::at(&file);
+        let old = self.state.changes.get(path.as_os_str()).cloned();
+        let is_unchanged = old.as_ref().is_some_and(|old| old.stamp == found.stamp);
+        if is_unchanged && old.as_ref().is_some_and(|old| !self.needs_copy(old)) {
+            return Ok(());
+        }
+        let suspects = self.state.calls.suspects(path, found.changed_at);
+        let suspects: Vec<Call> = suspects.into_iter().cloned().collect();
+        if old.is_none() && (suspects.is_empty() || found.stamp.is_none() && file.is_dir()) {
+            return Ok(());
+        }
+
+        let content = found.content(&file);
+        let digest = content.as_deref().map(Digest::of);
+        let mut change = match old {
+            // A program that writes a file's own content back, as a formatter may, has changed nothing.
+            Some(old) if is_unchanged || digest.is_some() && digest == old.digest => old,
+            old => {
+                let old = self.unless_ended(path, old, &suspects)?;
+                if let Some(old) = &old {
+                    self.note_alteration(path, old, &suspects, altered);
+                    self.drop_superseded_copy(path, old, &suspects)?;
+                }
+                self.with_new_writer(path, old, &suspects, found.changed_at)
+            }
+        };
+        (change.stamp, change.digest) = (found.stamp, digest);
+        if self.needs_copy(&change) {
+            if let Some(repository) = self.repository_if_new(path)?
+                && repository.is_ignored(path)?
+            {
+                self.end(path);
+                return Ok(());
+            }
+            change.is_copied = true;
+            if let Some(content) = &content {
+                self.keep_copy(path, &found, content, &change.authors)?;
+            }
+        }
+        self.record(Record::Changed(path.into(), change));
+        Ok(())
+    }
+
+    /// Returns the repository unless a copy of this file was made before, which shows that it is not ignored.
+    fn repository_if_new(&self, path: &Path) -> Result<Option<&acc_git::Repository>> {
+        match self.state.changes.get(path.as_os_str()) {
+            Some(change) if change.is_copied => Ok(None),
+            _ => self.repository(),
+        }
+    }
+
+    pub(super) fn needs_copy(&self, change: &Change) -> bool {
+        !change.is_copied && self.ledgers.keeps_copies && self.is_shared()
+    }
+
+    /// Returns `old` unless it was committed or put back before the file changed again.
+    fn unless_ended(
+        &self,
+        path: &Path,
+        old: Option<Change>,
+        suspects: &[Call],
+    ) -> Result<Option<Change>> {
+        let Some(old) = old else { return Ok(None) };
+        // An author who carries on needs no answer, and asking git takes time.
+        if matches!(suspects, [call] if !old.has_author_besides(call.author)) {
+            return Ok(Some(old));
+        }
+        let Some(repository) = self.repository()? else {
+            return Ok(Some(old));
+        };
+        let committed = repository.committed("HEAD", path)?;
+        let is_committed = match &committed {
+            Some(content) => old.digest == Some(Digest::of(content)),
+            None => old.stamp.is_none(),
+        };
+        // A command that has moved `HEAD` itself may have destroyed the change on the way.
+        let head = suspects
+            .first()
+            .map_or_else(|| self.head(), |call| call.head.clone());
+        let was_in_a_commit = head != old.head
+            && committed_in(repository, head.as_deref(), path)
+                != committed_in(repository, old.head.as_deref(), path);
+        Ok((!is_committed && !was_in_a_commit).then_some(old))
+    }
+
+    fn with_new_writer(
+        &self,
+        path: &Path,
+        old: Option<Change>,
+        suspects: &[Call],
+        changed_at: FileTime,
+    ) -> Change {
+        let (mut authors, since) = match old {
+            Some(old) => (old.authors, old.since),
+            None => (Vec::new(), changed_at),
+        };
+        for call in suspects {
+            match call.extent_at(path) {
+                // Nobody can tell which of several scripts wrote the file.
+                None if suspects.len() > 1 => continue,
+                Some(Extent::Content | Extent::Tree) if suspects.len() == 1 => authors.clear(),
+                _ => authors.retain(|(id, _)| *id != call.author),
+            }
+            authors.push((call.author, changed_at));
+        }
+        Change {
+            authors,
+            since,
+            stamp: None,
+            digest: None,
+            head: self.head(),
+            is_copied: false,
+        }
+    }
+
+    /// Adds the file to `altered` if a command has changed a peer's work without the guard foreseeing it.
+    fn note_alteration(
+        &mut self,
+        path: &Path,
+        old: &Change,
+        suspects: &[Call],
+        altered: &mut Altered,
+    ) {
+        // If one of its authors was busy with the file too, this may well be that author's own doing.
+        if suspects.len() > 1 && suspects.iter().any(|call| old.is_by(call.author)) {
+            return;
+        }
+        for call in suspects
+            .iter()
+            .filter(|call| call.extent_at(path).is_none())
+        {
+            for (peer, _) in self.peers_of(old, call.author) {
+                if self.note(Key::of(&(call.start, peer.id, path.as_os_str()))) {
+                    let files = altered.entry((call.author, call.start, peer.id));
+                    files.or_default().push(path.to_owned());
+                }
+            }
+        }
+    }
+
+    fn tell_of_alteration(
+        &self,
+        writer: AuthorId,
+        start: FileTime,
+        peer: AuthorId,
+        paths: &[PathBuf],
+    ) -> Result<()> {
+        let (Some(writer), Some(peer)) = (self.author(writer), self.author(peer)) else {
+            return Ok(());
+        };
+        let kept = self.copies().list()?;
+        let mut restorable = paths.to_vec();
+        restorable.retain(|path| kept.iter().any(|copy| *path == copy.path));
+        let advice = wording::how_to_restore(&self.root, &restorable);
+        let files = wording::list_of_files(paths);
+        let key = Key::of(&(start, peer.id, paths[0].as_os_str()));
+        let name = writer.name_in(&peer.workspace);
+        let text =
+            format!("A command of {name} has altered your uncommitted work in {files}. {advice}");
+        self.ledgers.notify(peer.id, key, &text)?;
+        let name = peer.name_in(&writer.workspace);
+        let text =
+            format!("Your command has altered the uncommitted work of {name} in {files}. {advice}");
+        Ok(self.ledgers.notify(writer.id, key, &text)?)
+    }
+
+    /// Removes the copy that an author's own next edit has made needless.
+    fn drop_superseded_copy(&self, path: &Path, old: &Change, suspects: &[Call]) -> Result<()> {
+        if let ([call], Some((last, time)), Some(digest)) =
+            (suspects, old.authors.last(), old.digest)
+            && call.author == *last
+            && old.stamp.is_some_and(|stamp| stamp.changed_at == *time)
+            && (call.extent_at(path).is_some() || !old.has_author_besides(call.author))
+            && old.is_copied
+        {
+            self.copies().remove(path, digest)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn keep_copy(
+        &self,
+        path: &Path,
+        found: &Found,
+        content: &[u8],
+        authors: &[(AuthorId, FileTime)],
+    ) -> Result<()> {
+        let author = authors.last().and_then(|(id, _)| self.author(*id));
+        let copy = Kept {
+            path: path.into(),
+            author: author.map(|author| author.participant.clone()),
+            authors: authors.iter().map(|(id, _)| *id).collect(),
+            changed_at: found.changed_at,
+            length: content.len() as u64,
+            mode: found.mode.unwrap_or(files::PRIVATE),
+            digest: Digest::of(content),
+        };
+        Ok(self.copies().keep(&copy, content)?)
+    }
+
+    /// Notes that a file is no change any more.
+    pub(super) fn end(&mut self, path: &Path) {
+        if let Some(change) = self.state.changes.get(path.as_os_str()) {
+            self.record(Record::Ended(path.into(), change.stamp));
+        }
+    }
+}
+
+/// Returns a file's content in a commit. One that git has pruned since counts as not having the file.
+fn committed_in(
+    repository: &acc_git::Repository,
+    commit: Option<&str>,
+    path: &Path,
+) -> Option<Vec<u8>> {
+    repository.committed(commit?, path).unwrap_or_else(|error| {
+        log::debug!("an earlier commit is not read: {error}");
+        None
+    })
+}
