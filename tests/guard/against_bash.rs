@@ -15,6 +15,19 @@ use crate::{READS, WRITES, commands};
 const UNSEEN: &str = include_str!("unseen.txt");
 /// These commands run in a repository where every tracked file is modified or deleted.
 const PATHSPECS: &str = include_str!("pathspecs.txt");
+/// These commands start others in the environment of a project that has a `package.json`.
+const RUNNERS: &str = include_str!("runners.txt");
+
+#[test]
+fn a_tool_that_runs_a_command_changes_what_that_command_does() {
+    let (writes, reads) = RUNNERS.split_once("## These change nothing").unwrap();
+    judge("runners' writes caught", writes, NODE_PROJECT, |trial| {
+        trial.changed > 0 && trial.missed.is_empty()
+    });
+    judge("runners' reads allowed", reads, NODE_PROJECT, |trial| {
+        trial.changed == 0
+    });
+}
 
 #[test]
 fn every_file_that_a_known_form_changes_is_predicted() {
@@ -94,9 +107,15 @@ impl Trial {
         }
         let prediction = acc_shell::predict(command, &project, Some(&home));
         let targets: Vec<_> = prediction.changes.into_iter().map(resolve).collect();
-        let before = snapshot(&home);
+        // The tools that run a command keep their caches and logs in the home.
+        let watched = if setup == NODE_PROJECT {
+            &project
+        } else {
+            &home
+        };
+        let before = snapshot(watched);
         bash(command, &home)?;
-        let after = snapshot(&home);
+        let after = snapshot(watched);
 
         let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
         let is_changed = |path: &&PathBuf| before.get(*path) != after.get(*path);
@@ -132,6 +151,11 @@ const REPOSITORY: &str = "git init -q -b main && git config user.name test \
     && git config user.email test@example.invalid && git add . && git commit -qm first \
     && git branch docs && echo edited | tee -a b.txt src/main.rs && echo new > untracked.log";
 
+/// The packages on `PATH` are linked into the project, because `npx` would otherwise download them.
+const NODE_PROJECT: &str = "echo {} > package.json && mkdir -p node_modules/.bin ../conda-meta \
+    && for name in rimraf shx cross-env; do \
+         ln -s \"$(command -v $name)\" node_modules/.bin || exit 127; done";
+
 const ALL_MODIFIED: &str = "mkdir lost && touch gone.txt lost/file && git add gone.txt lost \
     && git commit -qm second && git branch -f docs && rm -r gone.txt lost link shortcut \
     && git ls-files -z '*.*' ./-dash ':!gone.txt' | xargs -0 sed -i -- s/two/three/ \
@@ -159,6 +183,9 @@ fn bash(command: &str, home: &Path) -> Option<()> {
     let mut bash = Command::new("bash");
     bash.args(["-c", command]).current_dir(home.join("project"));
     bash.env_clear().env("HOME", home).env("LANG", "C.UTF-8");
+    bash.env("npm_config_offline", "true")
+        .env("UV_OFFLINE", "1")
+        .env("MISE_OFFLINE", "1");
     // The caller's `PATH` comes last, to supply `rsync` or zsh where the system has none.
     let path = std::env::var("PATH").unwrap_or_default();
     bash.env("PATH", format!("/usr/local/bin:/usr/bin:/bin:{path}"));

@@ -74,6 +74,18 @@ fn a_short_command_cannot_multiply_its_cost() {
         "f() ".repeat(50_000),
         "cat <<E\n$(".repeat(50_000),
         "(".repeat(50_000),
+        format!("find {}-delete", "! \\( ".repeat(20_000)),
+        "xargs ".repeat(50_000),
+        format!(
+            "{}x{}",
+            "echo $(printf '%s%s%s%s%s%s ' {1..99}".repeat(20),
+            ")".repeat(20)
+        ),
+        format!(
+            "echo {} | xargs -I x make {}",
+            "y".repeat(50_000),
+            "x".repeat(50_000)
+        ),
         format!("echo {}", "{".repeat(20_000)),
         "again() { again; again; }; again".to_owned(),
         format!(

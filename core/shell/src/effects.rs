@@ -3,7 +3,7 @@
 //! The methods take a command's argument as a `word`, and ignore one whose path cannot be known.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
+use std::fs::{FileType, Metadata};
 use std::path::{Component, Path, PathBuf};
 
 use crate::expand;
@@ -173,6 +173,30 @@ impl Effects {
     pub(crate) fn list_directory(&self, word: &str) -> Vec<String> {
         let path = self.path(word);
         path.map_or(Vec::new(), |path| expand::list_directory(&path, &self.work))
+    }
+
+    /// Returns the type of a file, unless the command has changed the file before. A link is followed
+    /// only if `word` ends in a slash.
+    pub(crate) fn file_type(&self, word: &str) -> Option<FileType> {
+        let mut path = self.unchanged_path(word)?;
+        if word.ends_with('/') {
+            path.push("");
+        }
+        Some(path.symlink_metadata().ok()?.file_type())
+    }
+
+    /// Lists at most `count` entries of a directory. As in `find`, whatever cannot be read is left out.
+    pub(crate) fn list_with_types(&self, word: &str, count: usize) -> Vec<(String, FileType)> {
+        let mut found = Vec::new();
+        if let Some(path) = self.path(word)
+            && let Ok(entries) = fs_err::read_dir(path)
+        {
+            for entry in entries.flatten().take(count) {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                found.extend(entry.file_type().map(|kind| (name, kind)));
+            }
+        }
+        found
     }
 
     /// Returns whether a directory holds something that the command has not removed before.

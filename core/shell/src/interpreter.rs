@@ -1,6 +1,8 @@
 //! Goes through a parsed script as a shell would, keeping track of its directory, variables and
 //! functions. Conditions are not evaluated: every branch is taken.
 
+mod words;
+
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -9,12 +11,9 @@ use crate::arguments::OptionSyntax;
 use crate::effects::{Effects, Prediction, System};
 use crate::git_call::{self, GitCall};
 use crate::limits::{MAX_DEPTH, WorkLimit, truncate};
-
-use crate::syntax::{Command, Compound, Part, Script, UNKNOWN, Word};
-use crate::{expand, parse, programs};
-
-/// The shell would split or expand an unquoted value with one of these characters, so it counts as unknown.
-const SPLIT_OR_EXPANDED: [char; 6] = [' ', '\t', '\n', '*', '?', '['];
+use crate::parse;
+use crate::programs::{self, InnerCommand, Stream};
+use crate::syntax::{Command, Compound, Script, UNKNOWN};
 
 /// Parsing a byte costs this much of the [`WorkLimit`], which is far more than copying it.
 const PARSING_COST: usize = 8;
@@ -37,6 +36,8 @@ struct Shell {
     has_cd_path: bool,
     /// The running text is a sourced file or a partly unknown `eval`, where only a visible `cd` counts.
     is_skimming: bool,
+    /// The command or script that has just run prints this, if that is known.
+    output: Option<Stream>,
     depth: usize,
 }
 
@@ -74,6 +75,7 @@ impl Shell {
     }
 
     fn run(&mut self, script: &Script) {
+        self.output = None;
         if self.depth == MAX_DEPTH {
             self.effects.may_change_more = true;
             return;
@@ -94,6 +96,10 @@ impl Shell {
             }
         }
         self.depth -= 1;
+        // Only the output of a single pipeline is followed.
+        if script.iter().skip(1).any(|command| !command.reads_pipe) {
+            self.output = None;
+        }
     }
 
     /// Calls `run` and then restores the directories. Returns whether `run` had changed directory.
@@ -109,13 +115,14 @@ impl Shell {
     }
 
     fn run_command(&mut self, command: &Command) {
+        let piped = self.output.take().filter(|_| command.reads_pipe);
         self.wildcard_matches.clear();
         let words = self.expand(&command.words);
         let mut assigned = Vec::new();
         for word in &command.other_words {
-            let text = self.substitute(word);
+            let text = self.text_of(word);
             if !command.assigned_names.is_empty() {
-                assigned.extend(git_call::variable_in(&expand::unquote(&text)));
+                assigned.extend(git_call::variable_in(&text));
             }
         }
         for output in &command.outputs {
@@ -127,7 +134,8 @@ impl Shell {
             }
         }
         let input = command.input.as_ref().and_then(|text| text.get());
-        let input = input.map(|word| expand::unquote(&self.substitute(word)));
+        let input = input.map(|word| Stream::Text(self.text_of(word))).or(piped);
+        self.output = None;
         for name in &command.assigned_names {
             self.forget(name);
         }
@@ -139,10 +147,17 @@ impl Shell {
             let words: Vec<_> = words.iter().map(String::as_str).collect();
             let exported = (!assigned.is_empty()).then(|| self.git_variables.clone());
             self.git_variables.extend(assigned);
-            self.run_program(&words, input.as_deref());
+            self.run_program(&words, input.as_ref());
             if let Some(exported) = exported {
                 self.git_variables = exported;
             }
+        }
+        let may_repeat_or_skip = matches!(
+            command.compound,
+            Some(Compound::Branches(_) | Compound::For { .. })
+        );
+        if command.redirects_output || may_repeat_or_skip {
+            self.output = None;
         }
     }
 
@@ -176,7 +191,7 @@ impl Shell {
         }
     }
 
-    fn run_program(&mut self, words: &[&str], input: Option<&str>) {
+    fn run_program(&mut self, words: &[&str], input: Option<&Stream>) {
         let Some((program, words)) = words.split_first() else {
             return;
         };
@@ -185,25 +200,10 @@ impl Shell {
         self.effects.may_change_more |=
             !(directory.starts_with('/') && directory.ends_with("/bin"));
         if let Some(inner) = programs::inner_command(program, words) {
-            self.effects.may_change_more |= inner.may_change_more || self.depth == MAX_DEPTH;
-            if self.depth < MAX_DEPTH && self.effects.work.spend(words.len()) {
-                self.depth += 1;
-                if inner.is_in_shell {
-                    self.run_program(&inner.words, input);
-                } else {
-                    self.in_subshell(|shell| {
-                        if let Some(directory) = inner.directory {
-                            shell.effects.enter_directory(directory);
-                        }
-                        let assigned = inner.assignments.iter().copied();
-                        (shell.git_variables).extend(assigned.filter_map(git_call::variable_in));
-                        shell.run_program(&inner.words, input);
-                    });
-                }
-                self.depth -= 1;
-            }
-            return;
+            return self.run_inner(&inner, input);
         }
+        self.output = programs::output_of(program, words, input, &self.effects);
+        let text = input.and_then(Stream::text);
         match program {
             "cd" | "pushd" | "popd" => self.change_directory(program, words),
             // These are zsh's other name for `cd`, and the usual functions that jump to a directory.
@@ -224,10 +224,40 @@ impl Shell {
                     }
                 }
             }
-            "sh" | "bash" | "dash" | "ksh" | "zsh" => self.run_inner_shell(words, input),
+            "sh" | "bash" | "dash" | "ksh" | "zsh" => self.run_inner_shell(words, text),
+            "find" | "xargs" if !programs::only_reads(program, words) => {
+                for command in programs::started_commands(program, words, input, &mut self.effects)
+                {
+                    let words = command.iter().map(String::as_str).collect();
+                    self.run_inner(&InnerCommand::new(words), None);
+                }
+                self.output = None;
+            }
             "git" if !programs::only_reads(program, words) => self.call_git(words),
-            _ => programs::predict(program, words, input, &mut self.effects),
+            _ => programs::predict(program, words, text, &mut self.effects),
         }
+    }
+
+    /// Runs the command that another program starts.
+    fn run_inner(&mut self, inner: &InnerCommand, input: Option<&Stream>) {
+        self.effects.may_change_more |= inner.may_change_more || self.depth == MAX_DEPTH;
+        if self.depth == MAX_DEPTH || !self.effects.work.spend(inner.words.len()) {
+            return;
+        }
+        self.depth += 1;
+        if inner.is_in_shell {
+            self.run_program(&inner.words, input);
+        } else {
+            self.in_subshell(|shell| {
+                if let Some(directory) = inner.directory {
+                    shell.effects.enter_directory(directory);
+                }
+                let assigned = inner.assignments.iter().copied();
+                (shell.git_variables).extend(assigned.filter_map(git_call::variable_in));
+                shell.run_program(&inner.words, input);
+            });
+        }
+        self.depth -= 1;
     }
 
     fn call_git(&mut self, words: &[&str]) {
@@ -287,6 +317,7 @@ impl Shell {
             self.lose_directory();
         }
         self.is_skimming = was_skimming;
+        self.output = None;
         self.effects.truncate(count);
     }
 
@@ -339,80 +370,5 @@ impl Shell {
         let functions = std::mem::take(&mut self.functions);
         self.in_subshell(|shell| shell.run_text(source));
         (self.variables, self.functions) = (variables, functions);
-    }
-
-    fn expand(&mut self, words: &[Word]) -> Vec<String> {
-        let mut arguments = Vec::new();
-        for word in words {
-            let pattern = self.substitute(word);
-            let home = self.variables.get("HOME").map(String::as_str);
-            let Effects { cwd, work, .. } = &self.effects;
-            let has_wildcard = expand::has_wildcard(&pattern);
-            let literal = has_wildcard.then(|| expand::unquote(&pattern));
-            let expanded = expand::arguments(pattern, cwd.as_deref(), home, work);
-            if let Some(literal) = literal {
-                let matches = expanded.iter().filter(|word| **word != literal);
-                self.wildcard_matches.extend(matches.cloned());
-            }
-            arguments.extend(expanded);
-        }
-        arguments
-    }
-
-    /// Turns a word into a *pattern* for [`expand`], which is text with a backslash before each quoted
-    /// special character. It fills in variables, and predicts the changes of any `$(...)`.
-    fn substitute(&mut self, word: &Word) -> String {
-        let mut pattern = String::new();
-        for part in word {
-            let start = pattern.len();
-            match part {
-                Part::Unquoted(text) => pattern.push_str(text),
-                Part::Quoted(text) => expand::push_quoted(&mut pattern, text),
-                Part::Variable { name, is_quoted } => match self.variable(name) {
-                    Some(value) if *is_quoted || !value.contains(SPLIT_OR_EXPANDED) => {
-                        expand::push_quoted(&mut pattern, value);
-                    }
-                    _ => pattern.push(UNKNOWN),
-                },
-                Part::Unknown(script) => {
-                    self.run(script);
-                    match self.printed_directory(script) {
-                        Some(directory) => expand::push_quoted(&mut pattern, directory),
-                        None => pattern.push(UNKNOWN),
-                    }
-                }
-            }
-            if !self.effects.work.spend(pattern.len() - start) {
-                return UNKNOWN.into();
-            }
-        }
-        pattern
-    }
-
-    /// Returns the top of the checkout if `script` only prints that, as many lines do before they run git.
-    fn printed_directory(&self, script: &Script) -> Option<&str> {
-        let [command] = script.as_slice() else {
-            return None;
-        };
-        let mut words = Vec::new();
-        for word in &command.words {
-            match word.as_slice() {
-                [Part::Unquoted(text)] => words.push(text.as_str()),
-                _ => return None,
-            }
-        }
-        if words != ["git", "rev-parse", "--show-toplevel"] {
-            return None;
-        }
-        let mut ancestors = self.effects.cwd.as_deref()?.ancestors();
-        let top = ancestors.find(|directory| directory.join(".git").exists())?;
-        top.to_str().filter(|top| !top.contains(SPLIT_OR_EXPANDED))
-    }
-
-    fn variable(&self, name: &str) -> Option<&str> {
-        match name {
-            "PWD" => self.effects.cwd.as_deref()?.to_str(),
-            _ => self.variables.get(name).map(String::as_str),
-        }
     }
 }

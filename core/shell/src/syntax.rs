@@ -9,11 +9,16 @@ pub const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
 pub(crate) type Script = Vec<Command>;
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Command {
     /// The command follows `||`, so it runs only if the one before it failed.
     pub(crate) is_fallback: bool,
     /// The command runs in a subshell of a pipeline, so a `cd` in it affects no later command.
     pub(crate) is_in_pipeline: bool,
+    /// The command follows a `|`.
+    pub(crate) reads_pipe: bool,
+    /// Its standard output goes to a file or to another descriptor.
+    pub(crate) redirects_output: bool,
     pub(crate) words: Vec<Word>,
     pub(crate) compound: Option<Compound>,
     pub(crate) outputs: Vec<Output>,
@@ -71,6 +76,11 @@ pub(crate) enum Part {
         name: String,
         is_quoted: bool,
     },
-    /// The text is known only at run time, when these commands produce it, as with `$(...)`.
+    /// The text is what these commands print, as with `$(...)`.
+    Output {
+        script: Script,
+        is_quoted: bool,
+    },
+    /// The text is known only at run time, when these commands have run, as with `<(...)`.
     Unknown(Script),
 }

@@ -48,8 +48,8 @@ impl Parser<'_> {
             let mut command = self.nested(Self::command)?;
             let after = self.eat_any(&["&&", "||", "|&", "|"]);
             command.is_fallback = before == Some("||");
-            command.is_in_pipeline =
-                matches!(before, Some("|" | "|&")) || matches!(after, Some("|" | "|&"));
+            command.reads_pipe = matches!(before, Some("|" | "|&"));
+            command.is_in_pipeline = command.reads_pipe || matches!(after, Some("|" | "|&"));
             script.push(command);
             if after.is_none() {
                 return Ok(());

@@ -18,13 +18,14 @@ impl Parser<'_> {
     /// Adds the redirection that comes next to `command`, and returns whether there was one.
     pub(super) fn redirection(&mut self, command: &mut Command) -> ParseResult<bool> {
         let start = self.rest;
-        self.take_until(|character| !character.is_ascii_digit());
+        let descriptor = self.take_until(|character| !character.is_ascii_digit());
         // `<(` and `>(` start a word, not a redirection.
         let operators: &[_] = if self.is_at_word() { &[] } else { &OPERATORS };
         let Some(operator) = self.eat_any(operators) else {
             self.rest = start;
             return Ok(false);
         };
+        command.redirects_output |= matches!(descriptor, "" | "1") && !operator.starts_with('<');
         let word = self.word()?;
         let is_descriptor = matches!(
             word.as_slice(),

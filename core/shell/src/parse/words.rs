@@ -18,11 +18,11 @@ impl Parser<'_> {
             match self.take_character() {
                 "'" => word.push(self.single_quoted()?),
                 "\"" => word.append(&mut self.double_quoted(Some("\""))?),
-                "`" => word.push(self.backticks()?),
+                "`" => word.push(self.backticks(false)?),
                 "$" if self.eat("'") => word.push(self.ansi_c_quoted()?),
                 "$" if self.rest.starts_with('"') => {}
                 "$" => word.push(self.dollar(false)?),
-                "<" | ">" => word.push(self.substitution()?),
+                "<" | ">" => word.push(Part::Unknown(self.substitution()?)),
                 _ => {
                     self.rest = start;
                     self.unquoted(&mut word)?;
@@ -87,7 +87,7 @@ impl Parser<'_> {
             let expansion = match self.take_character() {
                 "" if terminator.is_some() => return Err(SyntaxError),
                 end if end == terminator.unwrap_or("") => break,
-                "`" => self.backticks()?,
+                "`" => self.backticks(true)?,
                 "$" => self.dollar(true)?,
                 "\\" if self.eat("\n") => continue,
                 "\\" => {
@@ -112,7 +112,8 @@ impl Parser<'_> {
             return Ok(Part::Unknown(expression));
         }
         if self.rest.starts_with('(') {
-            return self.substitution();
+            let script = self.substitution()?;
+            return Ok(Part::Output { script, is_quoted });
         }
         let is_braced = self.eat("{");
         let name = self.take_until(|next| !is_name_character(next)).to_owned();
@@ -136,7 +137,7 @@ impl Parser<'_> {
                 "\\" => _ = self.take_character(),
                 "'" => word.push(self.single_quoted()?),
                 "\"" => word.append(&mut self.double_quoted(Some("\""))?),
-                "`" => word.push(self.backticks()?),
+                "`" => word.push(self.backticks(is_quoted)?),
                 _ => word.push(self.dollar(is_quoted)?),
             }
         }
@@ -144,15 +145,15 @@ impl Parser<'_> {
 
     /// Parses the `(...)` after `$`, `<` or `>`. If a `<<` came earlier on the line, its text starts
     /// only after the closing parenthesis, and not at a line break between the parentheses.
-    fn substitution(&mut self) -> ParseResult<Part> {
+    fn substitution(&mut self) -> ParseResult<Script> {
         self.expect("(")?;
         let outer = std::mem::take(&mut self.here_documents);
         let script = self.list(")")?;
         self.here_documents = outer;
-        Ok(subshell_output(script))
+        Ok(in_subshell(script))
     }
 
-    fn backticks(&mut self) -> ParseResult<Part> {
+    fn backticks(&mut self, is_quoted: bool) -> ParseResult<Part> {
         let mut source = String::new();
         loop {
             source.push_str(self.take_until(|character| "\\`".contains(character)));
@@ -164,7 +165,8 @@ impl Parser<'_> {
         self.expect("`")?;
         let mut script = Script::new();
         Parser::new(&source, self.depth).read_list(&mut script)?;
-        Ok(subshell_output(script))
+        let script = in_subshell(script);
+        Ok(Part::Output { script, is_quoted })
     }
 
     /// Parses `((…))` if it comes next, and returns a script that runs any `$(...)` inside it. Returns
@@ -189,8 +191,8 @@ impl Parser<'_> {
     }
 }
 
-fn subshell_output(script: Script) -> Part {
-    Part::Unknown(vec![Compound::Subshell(script).into()])
+fn in_subshell(script: Script) -> Script {
+    vec![Compound::Subshell(script).into()]
 }
 
 /// Returns a script that only expands the given words, and so runs any `$(...)` inside them.

@@ -2,9 +2,12 @@
 
 mod copy;
 mod edit;
+mod find;
 mod git;
+mod pipes;
 mod readers;
 mod rsync;
+mod runners;
 mod wrappers;
 
 use crate::arguments::{Arguments, OptionSyntax};
@@ -12,8 +15,9 @@ use crate::effects::{Effects, System};
 use crate::patch::{PatchStep, read_patch};
 use crate::syntax::UNKNOWN;
 
+pub(crate) use pipes::{Stream, output_of, started_commands};
 pub(crate) use readers::only_reads;
-pub(crate) use wrappers::inner_command;
+pub(crate) use wrappers::{InnerCommand, inner_command};
 
 const CURL_OPTIONS: OptionSyntax =
     OptionSyntax::with_values("o output output-dir d H X u A F T b c e w x m");
@@ -27,7 +31,7 @@ pub(crate) fn predict(program: &str, words: &[&str], input: Option<&str>, effect
     // These programs run code, or choose files by rules that are followed only in part.
     effects.may_change_more |= matches!(
         program,
-        "curl" | "ditto" | "gio" | "git" | "perl" | "rsync" | "ruby"
+        "curl" | "ditto" | "gio" | "git" | "perl" | "rimraf" | "rsync" | "ruby"
     ) || words.iter().any(|word| word.contains(UNKNOWN));
     let values = OptionSyntax::with_values;
     // BSD's tools have no long options. With one, the command can only be meant for GNU's.
@@ -63,7 +67,7 @@ pub(crate) fn predict(program: &str, words: &[&str], input: Option<&str>, effect
         "sort" | "gsort" => (values("o output k t S T"), output),
         "tee" | "gtee" => (OptionSyntax::FLAGS_ONLY.abbreviations("append"), tee),
         "touch" | "gtouch" => (values("A d r t date reference time"), touch),
-        "trash" | "trash-put" => (values("trash-dir"), remove),
+        "rimraf" | "trash" | "trash-put" => (values("trash-dir"), remove),
         "truncate" | "gtruncate" => (values("s r size reference"), truncate),
         "unlink" => (OptionSyntax::FLAGS_ONLY, rm),
         _ => return effects.may_change_more = true,

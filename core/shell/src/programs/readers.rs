@@ -16,6 +16,17 @@ const GIT_COMMANDS: &str = "blame cat-file check-ignore describe diff diff-tree 
                             ls-files ls-remote ls-tree merge-base name-rev rev-list rev-parse \
                             shortlog show show-ref status version";
 
+/// With these words, `find` does more than print.
+const FIND_ACTIONS: &str = "-delete -exec -execdir -fls -fprint -fprint0 -fprintf -ok -okdir";
+
+/// Does what [`only_reads`] does for a command that starts with its program.
+pub(super) fn command_only_reads(command: &[impl AsRef<str>]) -> bool {
+    let words: Vec<_> = command.iter().map(AsRef::as_ref).collect();
+    words
+        .split_first()
+        .is_none_or(|(program, words)| only_reads(program, words))
+}
+
 /// Returns whether a command is known to change no file.
 pub(crate) fn only_reads(program: &str, words: &[&str]) -> bool {
     let flags = OptionSyntax::FLAGS_ONLY;
@@ -28,6 +39,7 @@ pub(crate) fn only_reads(program: &str, words: &[&str]) -> bool {
         "env" => words.is_empty(),
         "fd" => !flags.parse(words).has("x X exec exec-batch"),
         "file" => !flags.parse(words).has("C compile"),
+        "find" => !words.iter().any(|word| is_listed(word, FIND_ACTIONS)),
         "git" => git_only_reads(words),
         "rg" => !flags.parse(words).has("pre"),
         "tree" => !flags.parse(words).has("o R"),

@@ -1,17 +1,10 @@
 //! Knows the programs that only start another command, such as `sudo` or `env`.
 
+use super::runners;
 use crate::arguments::{Arguments, OptionSyntax};
 
-/// This word stands for a directory that cannot be known.
-const UNKNOWN_DIRECTORY: &str = "\u{fffd}";
-
-/// These options of `uv` take a value, and may stand before or after `run`.
-const UV_OPTIONS: &str = "C P f i p w allow-insecure-host cache-dir color config-file config-setting \
-                          default-index directory env-file exclude-newer extra extra-index-url \
-                          find-links group index index-strategy index-url link-mode no-extra \
-                          no-group only-group package prerelease project python python-platform \
-                          refresh-package reinstall-package resolution upgrade-package with \
-                          with-editable with-requirements";
+/// This word stands for one that cannot be known.
+pub(super) const UNKNOWN_WORD: &str = "\u{fffd}";
 
 /// The command that a wrapper starts.
 pub(crate) struct InnerCommand<'a> {
@@ -26,12 +19,26 @@ pub(crate) struct InnerCommand<'a> {
     pub(crate) may_change_more: bool,
 }
 
+impl<'a> InnerCommand<'a> {
+    /// Makes a command of these words, which may start with assignments.
+    pub(crate) fn new(mut words: Vec<&'a str>) -> Self {
+        let count = words.iter().take_while(|word| word.contains('=')).count();
+        Self {
+            assignments: words.drain(..count).collect(),
+            words,
+            directory: None,
+            is_in_shell: false,
+            may_change_more: false,
+        }
+    }
+}
+
 /// Returns the command that `program` would start, if that is all it does.
 pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<InnerCommand<'a>> {
     // The columns list the options that take a value, that run no command, and that set the directory.
     let (with_value, runs_nothing, sets_directory) = match program {
         "builtin" | "busybox" | "chronic" | "nocorrect" | "noglob" | "nohup" | "rtk" | "setsid"
-        | "unbuffer" | "bundle" | "direnv" | "pipenv" => ("", "", ""),
+        | "unbuffer" => ("", "", ""),
         "caffeinate" => ("t w", "", ""),
         "command" => ("", "v V", ""),
         "doas" => ("u a", "C L", ""),
@@ -40,7 +47,6 @@ pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<Inne
         "flock" => ("w E timeout wait conflict-exit-code", "", ""),
         "ionice" => ("c n class classdata", "p P u pid pgid uid", ""),
         "nice" => ("n adjustment", "", ""),
-        "poetry" => ("C P directory project", "", "C directory"),
         "stdbuf" => ("i o e input output error", "", ""),
         "sudo" => (
             "u g p C D T U user group prompt chdir",
@@ -50,43 +56,28 @@ pub(crate) fn inner_command<'a>(program: &str, words: &[&'a str]) -> Option<Inne
         "taskset" => ("", "p pid", ""),
         "time" | "gtime" => ("f o format output", "", ""),
         "timeout" | "gtimeout" => ("k s kill-after signal", "", ""),
-        "uv" => (UV_OPTIONS, "h m s module script gui-script", "directory"),
         "xcrun" => ("sdk toolchain", "f find", ""),
-        _ => return None,
+        _ => return runners::inner_command(program, words),
     };
-    let syntax = OptionSyntax::with_values(with_value).until_operand();
-    let mut arguments = syntax.parse(words);
-    if let ("uv", ["run", rest @ ..]) = (program, arguments.operands.as_slice()) {
-        let after_run = syntax.parse(rest);
-        arguments.options.extend(after_run.options);
-        arguments.operands.splice(1.., after_run.operands);
-    }
+    let arguments = OptionSyntax::with_values(with_value)
+        .until_operand()
+        .parse(words);
     if arguments.has(runs_nothing) || arguments.has("help version") {
         return None;
     }
-    let mut directory = arguments.last_value(sets_directory);
+    let mut inner = InnerCommand::new(command_words(program, &arguments)?);
+    inner.directory = arguments.last_value(sets_directory);
     // A login starts in the other user's home.
     if program == "sudo" && arguments.has("i login") {
-        directory = Some(UNKNOWN_DIRECTORY);
+        inner.directory = Some(UNKNOWN_WORD);
     }
-    let mut assignments = command_words(program, &arguments)?;
-    let count = assignments
-        .iter()
-        .take_while(|word| word.contains('='))
-        .count();
-    Some(InnerCommand {
-        words: assignments.split_off(count),
-        assignments,
-        directory,
-        may_change_more: matches!(
-            program,
-            "bundle" | "direnv" | "flock" | "nohup" | "pipenv" | "poetry" | "uv"
-        ) || matches!(program, "time" | "gtime") && arguments.has("o output"),
-        is_in_shell: matches!(
-            program,
-            "builtin" | "command" | "nocorrect" | "noglob" | "time"
-        ),
-    })
+    inner.may_change_more = matches!(program, "flock" | "nohup")
+        || matches!(program, "time" | "gtime") && arguments.has("o output");
+    inner.is_in_shell = matches!(
+        program,
+        "builtin" | "command" | "nocorrect" | "noglob" | "time"
+    );
+    Some(inner)
 }
 
 /// Skips the operands that belong to the wrapper itself.
@@ -98,11 +89,7 @@ fn command_words<'a>(program: &str, arguments: &Arguments<'a>) -> Option<Vec<&'a
         }
         // `rtk` passes other commands, such as `git`, to the program of that name.
         ("rtk", ["err" | "proxy" | "run" | "summary" | "test", words @ ..])
-        | ("bundle", ["exec", words @ ..])
-        | ("direnv", ["exec", _, words @ ..])
-        | ("pipenv" | "poetry" | "uv", ["run", words @ ..]) => words,
-        ("bundle" | "direnv" | "pipenv" | "poetry" | "uv", _) => return None,
-        ("flock" | "taskset" | "timeout" | "gtimeout", [_, words @ ..])
+        | ("flock" | "taskset" | "timeout" | "gtimeout", [_, words @ ..])
         | ("env", ["-", words @ ..])
         | (_, words) => words,
     };
