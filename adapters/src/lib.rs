@@ -21,8 +21,8 @@ mod kimi;
 pub use adapter::{Adapter, Integration, McpServerList, Plugin};
 pub use certification::{Capabilities, Certification, EvidenceLevel, platform};
 pub use dialect::{
-    DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, NoticeField, PayloadNames,
-    ReplyTemplate, ToolInput,
+    DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, McpNaming, NoticeField,
+    PayloadNames, ReplyTemplate, ToolInput,
 };
 pub use layers::Start;
 pub use profile::{Capability, ConfigDirectory, Profile, RunningClient, programs_on_path};
@@ -44,3 +44,6 @@ pub static ALL: &[&Adapter] = &[
 pub fn find(id: &str) -> Option<&'static Adapter> {
     ALL.iter().copied().find(|adapter| adapter.profile.id == id)
 }
+
+/// A finding has this code if the user has trusted our hooks in a client, but not the ones added since.
+pub const NEW_HOOKS_UNTRUSTED: &str = "new_hooks_untrusted";

@@ -186,7 +186,7 @@ fn plan_entries(
     unwanted.retain(|entry| !wanted.contains(entry));
     // Removing the newest entry first undoes each insertion exactly.
     for entry in unwanted.iter().rev() {
-        match editor.find(entry) {
+        match editor.find(entry, owned) {
             Ok(Presence::Present) => {
                 let mut placeholders = options.placeholders.iter();
                 let found = placeholders.find(|it| it.path == path && it.at == entry.at);
@@ -203,7 +203,7 @@ fn plan_entries(
 
     let mut entries = Vec::new();
     for entry in wanted {
-        let (presence, was_owned) = (editor.find(entry)?, owned.contains(entry));
+        let (presence, was_owned) = (editor.find(entry, wanted)?, owned.contains(entry));
         match presence {
             Presence::Absent if !(was_owned && stay_deleted.contains(entry)) => {
                 editor.add(entry)?;

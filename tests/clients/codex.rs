@@ -69,6 +69,37 @@ fn trust_is_asked_for_until_it_is_given_and_outlives_a_reinstall() {
         .prints("hooks for Stop are not trusted");
 }
 
+/// Deletes one of our two groups at `PreToolUse`.
+fn delete_guard_group(context: &TestContext, index: usize) {
+    let mut hooks = context.json(HOOKS);
+    let groups = hooks["hooks"]["PreToolUse"].as_array_mut().unwrap();
+    groups.remove(index);
+    context.write(HOOKS, hooks.to_string());
+}
+
+#[test]
+fn a_hook_that_is_added_later_is_named_until_it_is_trusted_too() {
+    let context = TestContext::new().with_clients(&["codex"]);
+    context.run("install").success();
+    delete_guard_group(&context, 1);
+    let records = trust_all(&context);
+    for command in ["install", "doctor", "update --check"] {
+        context.run(command).success().prints("acc's new hooks");
+    }
+    context.edit(CONFIG, |text| text.replace(&records, ""));
+    trust_all(&context);
+    context.run("doctor").success().prints("Nothing is wrong");
+}
+
+#[test]
+fn a_deleted_hook_is_restored_although_another_of_ours_is_at_its_event() {
+    let context = TestContext::new().with_clients(&["codex"]);
+    context.run("install").success();
+    delete_guard_group(&context, 0);
+    context.run("install").success();
+    assert!(context.read(HOOKS).contains("apply_patch"));
+}
+
 #[test]
 fn no_hook_of_the_users_loses_its_trusted_position() {
     let context = TestContext::new().with_clients(&["codex"]);
@@ -88,7 +119,8 @@ fn no_hook_of_the_users_loses_its_trusted_position() {
         .run("uninstall")
         .success()
         .prints("an empty group in `hooks.PreToolUse`");
-    let expected = json!({"hooks": {"Stop": [theirs], "PreToolUse": [{"hooks": []}, theirs]}});
+    let empty = json!({"hooks": []});
+    let expected = json!({"hooks": {"Stop": [theirs], "PreToolUse": [empty, empty, theirs]}});
     assert_eq!(context.json(HOOKS), expected);
 }
 

@@ -306,7 +306,7 @@ fn codex_hooks_join_the_users_own_in_config_toml() {
         let before = context.users_files();
         context.run("install").success().prints("are not trusted");
         assert!(!context.path(HOOK_FILES[1]).exists());
-        assert_eq!(context.read(CODEX_CONFIG).matches("acc-hook").count(), 6);
+        assert_eq!(context.read(CODEX_CONFIG).matches("acc-hook").count(), 7);
         context.run("uninstall").success();
         assert_eq!(context.users_files(), before);
     }

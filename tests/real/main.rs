@@ -12,6 +12,7 @@ mod durability;
 mod faults;
 mod live;
 mod mcp;
+mod mcp_files;
 mod mounts;
 mod namespaces;
 mod notices;

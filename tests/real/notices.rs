@@ -1,8 +1,8 @@
-//! Each client shows its user that a hook has failed, and carries on.
+//! Each client shows its user that a hook has failed, and carries on. Most also show a refusal.
 
 use fs_err as fs;
 
-use crate::rig::{Client, Machine, Session};
+use crate::rig::{Client, Machine, Peer, Session};
 
 const CONFIG: &str = "is not a valid workspace config";
 const DAMAGE: &str = "is damaged";
@@ -68,4 +68,36 @@ fn gemini_cli_tells_the_person_of_a_failed_hook() {
 #[test]
 fn kimi_tells_the_person_of_a_failed_hook() {
     the_person_is_told_once(Client::Kimi, false);
+}
+
+fn the_person_sees_a_refusal(client: Client) {
+    const REFUSED: &str = "acc refused a tool call";
+    let machine = Machine::new(&[client]);
+    machine.install(&[]);
+    let peer = Peer::attach(&machine);
+    peer.run("claim --resource file:a.txt --enforcement guarded --reason Rewriting");
+    let mut session = Session::without_daemon(&machine, client);
+    session.prompt();
+    let told = session.write("a.txt");
+    session.end_turn();
+    assert!(
+        told.contains("Rewriting") && !told.contains(REFUSED),
+        "{told}"
+    );
+    expect_once(&session, REFUSED);
+}
+
+#[test]
+fn claude_code_shows_the_person_a_refusal() {
+    the_person_sees_a_refusal(Client::ClaudeCode);
+}
+
+#[test]
+fn codex_shows_the_person_a_refusal() {
+    the_person_sees_a_refusal(Client::Codex);
+}
+
+#[test]
+fn gemini_cli_shows_the_person_a_refusal() {
+    the_person_sees_a_refusal(Client::GeminiCli);
 }

@@ -186,6 +186,9 @@ pub struct RealFacts {
     /// These options and the files let the model edit files and run `cp`, but not `acc`.
     #[serde(default)]
     pub options: Vec<String>,
+    /// With these options in their place, a headless run may run any command, and write `.git`.
+    #[serde(default)]
+    pub unrestricted_options: Vec<String>,
     /// These options keep an interactive session out of the client's daemon.
     #[serde(default)]
     pub no_daemon_options: Vec<String>,

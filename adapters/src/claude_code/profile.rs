@@ -3,7 +3,7 @@
 use acc_core::hooks::Audience::{MainAgent, Nobody};
 
 use crate::{
-    Capability, ConfigDirectory, Dialect, EventKind, NoticeField, PayloadNames, Profile,
+    Capability, ConfigDirectory, Dialect, EventKind, McpNaming, NoticeField, PayloadNames, Profile,
     ReplyTemplate, ToolInput,
 };
 
@@ -67,6 +67,7 @@ pub(super) static DIALECT: Dialect = Dialect {
         ("Bash", ToolInput::Shell("command", None)),
         ("Monitor", ToolInput::Shell("command", None)),
     ],
+    mcp_naming: Some(McpNaming::COMMON),
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::PERMISSION_DENY,
     // Context given at `Stop` makes the client continue the turn. The reply `{"decision":"block"}` would

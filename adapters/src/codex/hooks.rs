@@ -16,10 +16,12 @@ use sha2::{Digest, Sha256};
 
 use super::profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
 use crate::wiring::{HOOK_TIMEOUT_SECONDS, hook_group};
-use crate::{EventKind, Site, settings};
+use crate::{EventKind, McpNaming, NEW_HOOKS_UNTRUSTED, Site, settings};
 
 /// The client warns at each start if the `SessionEnd` hook has a longer timeout than this.
 const SESSION_END_TIMEOUT_SECONDS: u32 = 3;
+
+const HOW_TO_TRUST: &str = "start `codex` and trust them when it asks, or in `/hooks`";
 
 /// Codex reads hooks from two files, in the same shape, and warns at each start if both have some.
 pub(super) struct HookFile {
@@ -95,15 +97,27 @@ pub(super) fn second_file(site: &Site) -> Option<Finding> {
     Some(Finding::new("hooks_in_two_files", problem, next_step))
 }
 
-/// Returns our group for one event, as it is written to the file.
-pub(super) fn group(site: &Site, kind: EventKind) -> Value {
+/// Returns our groups for one event, as they are written to the file.
+///
+/// A changed matcher would cost a released hook its trust, and so switch the guard off. The MCP file
+/// tools therefore have a group of their own, after the one for the client's tools.
+pub(super) fn groups(site: &Site, kind: EventKind) -> Vec<Value> {
     let timeout = match kind {
         EventKind::SessionEnd => SESSION_END_TIMEOUT_SECONDS,
         _ => HOOK_TIMEOUT_SECONDS,
     };
     let command = site.hook_command(PROFILE.id);
     let handler = json!({"type": "command", "command": command, "timeout": timeout});
-    hook_group(DIALECT.matcher(kind), &handler)
+    if kind != EventKind::BeforeTool {
+        return vec![hook_group(None, &handler)];
+    }
+    let mut tools = vec![DIALECT.own_tools()];
+    tools.extend(DIALECT.mcp_naming.map(McpNaming::pattern));
+    let mut groups = Vec::new();
+    for names in tools {
+        groups.push(hook_group(Some(format!("^({names})$")), &handler));
+    }
+    groups
 }
 
 /// Reports our hooks that are installed but not trusted or not enabled.
@@ -111,25 +125,60 @@ pub(super) fn untrusted(site: &Site, config: &Value) -> Option<Finding> {
     let file = HookFile::choose(site);
     let mut skipped = Vec::new();
     for &(event, kind, _) in DIALECT.events {
-        let ours = group(site, kind);
-        let exact = file.groups(event).iter().position(|each| *each == ours);
-        let Some(index) = exact.or_else(|| file.position(event, &ours)) else {
-            continue;
-        };
-        let hash = hash(event, &file.groups(event)[index]);
-        let mut records = trust_records(site, &file, config, event, index).into_iter();
-        if !records.any(|record| record["trusted_hash"] == hash && record["enabled"] != false) {
+        let ours = &groups(site, kind)[0];
+        let exact = file.groups(event).iter().position(|each| each == ours);
+        if let Some(index) = exact.or_else(|| file.position(event, ours))
+            && find_trust(site, &file, config, event, index)
+                .is_none_or(|record| record["enabled"] == false)
+        {
             skipped.push(event);
         }
     }
     let which = match skipped.len() {
-        0 => return None,
+        0 => return untrusted_additions(site, &file, config),
         all if all == DIALECT.events.len() => String::new(),
         _ => format!(" for {}", skipped.join(", ")),
     };
     let problem = format!("acc's hooks{which} are not trusted or not enabled, so they do not run");
-    let next_step = "start `codex` and trust them when it asks, or in `/hooks`";
-    Some(Finding::new("hooks_untrusted", problem, next_step))
+    Some(Finding::new("hooks_untrusted", problem, HOW_TO_TRUST))
+}
+
+/// Reports further hooks of ours that await trust, such as those that an update has added. It goes by
+/// the file, because a newer version of `acc` may have written it. A disabled hook is the user's choice.
+fn untrusted_additions(site: &Site, file: &HookFile, config: &Value) -> Option<Finding> {
+    let mut waiting = Vec::new();
+    for event in file.settings["hooks"].as_object()?.keys() {
+        for (index, group) in file.groups(event).iter().enumerate() {
+            if is_ours(&group["hooks"][0]) && find_trust(site, file, config, event, index).is_none()
+            {
+                waiting.push(match group["matcher"].as_str() {
+                    Some(matcher) => format!("{event} with `{matcher}`"),
+                    None => event.clone(),
+                });
+            }
+        }
+    }
+    if waiting.is_empty() {
+        return None;
+    }
+    let waiting = waiting.join(", ");
+    let problem = format!(
+        "acc's new hooks do not run until they are trusted, though its others do: {waiting}"
+    );
+    Some(Finding::new(NEW_HOOKS_UNTRUSTED, problem, HOW_TO_TRUST))
+}
+
+/// Returns the record which says that the user has trusted the group at `index` as it is now.
+fn find_trust<'a>(
+    site: &Site,
+    file: &HookFile,
+    config: &'a Value,
+    event: &str,
+    index: usize,
+) -> Option<&'a Value> {
+    let hash = hash(event, &file.groups(event)[index]);
+    let mut records = trust_records(site, file, config, event, index).into_iter();
+    records.find(|record| record["trusted_hash"] == hash)
 }
 
 /// Returns the empty groups that an uninstall must leave in place of ours. One is needed wherever a trusted
@@ -139,10 +188,14 @@ pub(super) fn placeholders(site: &Site) -> Vec<Placeholder> {
     let config = settings::read(&site.root.join(CONFIG_FILE), Format::Toml);
     let mut placeholders = Vec::new();
     for &(event, kind, _) in DIALECT.events {
-        let Some(index) = file.position(event, &group(site, kind)) else {
+        let mut ours = Vec::new();
+        for group in groups(site, kind) {
+            ours.extend(file.position(event, &group));
+        }
+        let Some(&first) = ours.iter().min() else {
             continue;
         };
-        let mut later = index + 1..file.groups(event).len();
+        let mut later = (first..file.groups(event).len()).filter(|index| !ours.contains(index));
         if later.any(|index| !trust_records(site, &file, &config, event, index).is_empty()) {
             placeholders.push(Placeholder {
                 path: file.path.clone(),

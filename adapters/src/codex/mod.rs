@@ -45,9 +45,11 @@ fn find_running(profile: &Profile, environment: &Environment) -> RunningClient {
 fn wiring(site: &Site) -> Wiring {
     let mut entries = Vec::new();
     for &(event, kind, _) in DIALECT.events {
-        let entry = Entry::element(&["hooks", event], hooks::group(site, kind));
-        // The hook's path marks the entry as ours, so that it is recognised even after the user edits it.
-        entries.push(entry.marked(&[&shell_word(&site.hook)]));
+        for group in hooks::groups(site, kind) {
+            let entry = Entry::element(&["hooks", event], group);
+            // The hook's path marks the entry as ours, so that it is recognised even after the user edits it.
+            entries.push(entry.marked(&[&shell_word(&site.hook)]));
+        }
     }
     let mut wiring = Wiring::new([site.skill("skills/acc")]);
     let hooks = HookFile::choose(site);

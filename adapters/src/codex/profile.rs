@@ -3,7 +3,7 @@
 use acc_core::hooks::Audience::{MainAgent, Nobody};
 
 use crate::{
-    Capability, ConfigDirectory, Dialect, EventKind, NoticeField, PayloadNames, Profile,
+    Capability, ConfigDirectory, Dialect, EventKind, McpNaming, NoticeField, PayloadNames, Profile,
     ReplyTemplate, ToolInput,
 };
 
@@ -52,6 +52,7 @@ pub(super) static DIALECT: Dialect = Dialect {
         ("Bash", ToolInput::Shell("command", None)),
         ("apply_patch", ToolInput::Patch("command")),
     ],
+    mcp_naming: Some(McpNaming::COMMON),
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::PERMISSION_DENY,
     continue_reply: Some(ReplyTemplate::DECISION_BLOCK),

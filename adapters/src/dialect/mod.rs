@@ -5,13 +5,16 @@
 mod decode;
 mod failures;
 mod fields;
+mod mcp;
 mod tools;
 
 use acc_core::hooks::{Audience, Reply};
+use acc_core::text;
 use serde_json::{Map, Value, json};
 
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
 pub use fields::DecodeError;
+pub use mcp::McpNaming;
 pub use tools::ToolInput;
 pub(crate) use tools::{join_as_text, resolved_as_text};
 
@@ -27,6 +30,8 @@ pub struct Dialect {
     pub other_after_tool_events: &'static [(&'static str, Audience)],
     /// Each row gives a tool that can write a file, and how to read its input.
     pub tools: &'static [(&'static str, ToolInput)],
+    /// The client names the tools of MCP servers in this way, if its hooks see them.
+    pub mcp_naming: Option<McpNaming>,
     /// This reply gives text to the model.
     pub context_reply: ReplyTemplate,
     /// This reply stops a tool call.
@@ -147,7 +152,15 @@ impl Dialect {
         };
         // The text is inserted last, so that an `$event` inside it is not replaced.
         let with_event = template.replace("$event", &json!(event_name).to_string());
-        with_event.replace("$text", &json!(text).to_string()) + "\n"
+        let encoded = with_event.replace("$text", &json!(text).to_string()) + "\n";
+        match (reply, self.notice_field) {
+            // The person should know why the model changes course, and a client may not show the reason.
+            (Reply::Deny(reason), Some(field)) if field.events.contains(&EventKind::BeforeTool) => {
+                let reason = text::one_line(reason);
+                field.add_to(&encoded, format!("acc refused a tool call: {reason}"))
+            }
+            _ => encoded,
+        }
     }
 }
 
@@ -178,10 +191,13 @@ impl NoticeField {
         events: &[EventKind::BeforeTurn],
     };
 
-    /// Adds a notice to an encoded reply, which may be empty.
-    pub fn add_to(self, reply: &str, notice: String) -> String {
+    /// Adds a notice to an encoded reply, which may be empty or have a notice already.
+    pub fn add_to(self, reply: &str, mut notice: String) -> String {
         // A reply is a JSON object, unless there is none.
         let mut fields: Map<String, Value> = serde_json::from_str(reply).unwrap_or_default();
+        if let Some(Value::String(earlier)) = fields.get(self.name) {
+            notice = format!("{earlier}\n{notice}");
+        }
         fields.insert(self.name.to_owned(), notice.into());
         Value::Object(fields).to_string() + "\n"
     }

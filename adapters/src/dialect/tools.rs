@@ -54,7 +54,10 @@ impl Dialect {
 
     /// Returns the dialect's own copy of a tool's name, if that tool can write.
     pub(super) fn known_tool(&self, name: &str) -> Option<&'static str> {
-        self.find_tool(name).map(|(known, _)| known)
+        match self.find_tool(name) {
+            Some((known, _)) => Some(known),
+            None => self.mcp_naming?.file_tool(name),
+        }
     }
 
     fn find_tool(&self, name: &str) -> Option<(&'static str, ToolInput)> {
@@ -63,12 +66,20 @@ impl Dialect {
 
     fn read_tool(&self, fields: &Fields, cwd: &Path) -> Result<Tool, DecodeError> {
         let name = fields.required(self.names.tool)?;
-        let row = self.find_tool(&name);
-        log::debug!("the tool is {name:?}; it can write: {}", row.is_some());
-        match row {
-            Some((_, input)) => input.read(fields, self.names.tool_input, cwd),
-            None => Ok(Tool::Other),
+        let can_write = self.known_tool(&name).is_some();
+        log::debug!("the tool is {name:?}; it can write: {can_write}");
+        let object = self.names.tool_input;
+        if let Some((_, input)) = self.find_tool(&name) {
+            return input.read(fields, object, cwd);
         }
+        if let Some(naming) = self.mcp_naming
+            && let Some(tool) = naming.file_tool(&name)
+        {
+            return Ok(naming
+                .read(tool, fields, object, cwd)
+                .unwrap_or(Tool::Other));
+        }
+        Ok(Tool::Other)
     }
 }
 

@@ -13,8 +13,8 @@ use serde_json::json;
 use crate::ToolInput::{RewrittenPath, Shell};
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
-    Adapter, Capability, ConfigDirectory, Dialect, EventKind, NoticeField, PayloadNames, Profile,
-    ReplyTemplate, Site, Wiring, settings,
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, McpNaming, NoticeField, PayloadNames,
+    Profile, ReplyTemplate, Site, Wiring, settings,
 };
 
 const SETTINGS_FILE: &str = "settings.json";
@@ -74,6 +74,11 @@ static DIALECT: Dialect = Dialect {
         ("replace", RewrittenPath("file_path", paths::replaced)),
         ("run_shell_command", Shell("command", Some("dir_path"))),
     ],
+    mcp_naming: Some(McpNaming {
+        prefix: "mcp_",
+        separator: "_",
+        arguments_key: None,
+    }),
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::DECISION_DENY,
     continue_reply: Some(ReplyTemplate::DECISION_BLOCK),

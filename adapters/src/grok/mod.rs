@@ -1,6 +1,6 @@
 //! Grok's adapter installs a hook file, the script that it names, and the skill. It edits no user's file.
 //!
-//! No real Grok has been run against it, so nothing is certified. So the hooks keep the form (a script, its
+//! The real-client suite does not run Grok, so nothing is certified. So the hooks keep the form (a script, its
 //! argument and the timeouts) used by agents-can-communicate, the Node package that `acc` replaces.
 
 use acc_core::hooks::Audience::{Nobody, OwnerLine};
@@ -9,8 +9,8 @@ use serde_json::{Map, json};
 
 use crate::wiring::hook_group;
 use crate::{
-    Adapter, Capability, ConfigDirectory, Dialect, EventKind, PayloadNames, Profile, ReplyTemplate,
-    Site, ToolInput, Wiring, shell_word,
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, McpNaming, PayloadNames, Profile,
+    ReplyTemplate, Site, ToolInput, Wiring, shell_word,
 };
 
 pub(crate) static ADAPTER: Adapter = Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring);
@@ -37,20 +37,27 @@ static DIALECT: Dialect = Dialect {
     events: &[
         ("SessionStart", EventKind::SessionStart, Nobody),
         ("UserPromptSubmit", EventKind::BeforeTurn, Nobody),
-        // This is the only event whose context reaches the model, which sees it after the tool's
+        // The client drops context at the events above. The model sees this one's after the tool's
         // result. It carries the owner line and no message bodies.
         ("PreToolUse", EventKind::BeforeTool, OwnerLine),
+        ("PostToolUse", EventKind::AfterTool, Nobody),
+        ("PostToolUseFailure", EventKind::AfterTool, Nobody),
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
-    // These events follow a tool call. `acc` installs no hook for them, but handles one that a user adds.
-    other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
+    other_after_tool_events: &[],
     tools: &[
         ("write", ToolInput::File("file_path")),
         ("search_replace", ToolInput::Edit("file_path")),
         // `None` says that this tool's input has no field for the directory that the command runs in.
         ("run_terminal_command", ToolInput::Shell("command", None)),
+        ("monitor", ToolInput::Shell("command", None)),
     ],
+    mcp_naming: Some(McpNaming {
+        prefix: "",
+        separator: "__",
+        arguments_key: Some("tool_input"),
+    }),
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::DECISION_DENY,
     // No reply is known that would make the client continue a turn which is ending.
@@ -77,7 +84,8 @@ fn wiring(site: &Site) -> Wiring {
             EventKind::SessionEnd => ("sessionEnd", 10),
             EventKind::BeforeTool | EventKind::AfterTool | EventKind::Heartbeat => ("guard", 10),
         };
-        let matcher = (kind == EventKind::BeforeTool).then(|| DIALECT.tool_names());
+        let is_at_tool = matches!(kind, EventKind::BeforeTool | EventKind::AfterTool);
+        let matcher = is_at_tool.then(|| DIALECT.matcher());
         // A running client may call this after an uninstall has deleted the script. `sh` may then
         // exit 2, which the client would take for a denial, so `|| true` hides that.
         let command = format!("sh {quoted_script} {label} || true");

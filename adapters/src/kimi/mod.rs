@@ -14,8 +14,8 @@ use serde_json::{Map, Value, json};
 use crate::dialect::resolved_as_text;
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
-    Adapter, Capability, ConfigDirectory, Dialect, EventKind, NoticeField, PayloadNames, Profile,
-    ReplyTemplate, Site, ToolInput, Wiring, settings, shell_word,
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, McpNaming, NoticeField, PayloadNames,
+    Profile, ReplyTemplate, Site, ToolInput, Wiring, settings, shell_word,
 };
 
 const CONFIG_FILE: &str = "config.toml";
@@ -62,17 +62,19 @@ static DIALECT: Dialect = Dialect {
         ("SessionStart", EventKind::SessionStart, MainAgent),
         ("UserPromptSubmit", EventKind::BeforeTurn, MainAgent),
         ("PreToolUse", EventKind::BeforeTool, Nobody),
+        ("PostToolUse", EventKind::AfterTool, Nobody),
+        ("PostToolUseFailure", EventKind::AfterTool, Nobody),
         ("Stop", EventKind::Stop, Nobody),
         ("SessionHeartbeat", EventKind::Heartbeat, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
     ],
-    // These events follow a tool call. `acc` installs no hook for them, but handles one that a user adds.
-    other_after_tool_events: &[("PostToolUse", Nobody), ("PostToolUseFailure", Nobody)],
+    other_after_tool_events: &[],
     tools: &[
         ("Write", ToolInput::RewrittenPath("path", written)),
         ("Edit", ToolInput::RewrittenPath("path", edited)),
         ("Bash", ToolInput::Shell("command", Some("cwd"))),
     ],
+    mcp_naming: Some(McpNaming::COMMON),
     context_reply: ReplyTemplate::ADDITIONAL_CONTEXT,
     deny_reply: ReplyTemplate::PERMISSION_DENY,
     // At `Stop`, a denial refuses the end of the turn, so the client continues it.
@@ -93,8 +95,9 @@ fn wiring(site: &Site) -> Wiring {
     let mut entries = Vec::new();
     for &(event, kind, _) in DIALECT.events {
         let mut table = json!({"event": event});
-        if let Some(matcher) = DIALECT.matcher(kind) {
-            table["matcher"] = matcher.into();
+        // No context reaches the model after a tool, so there too only the tools that write matter.
+        if matches!(kind, EventKind::BeforeTool | EventKind::AfterTool) {
+            table["matcher"] = DIALECT.matcher().into();
         }
         table["command"] = site.hook_command(PROFILE.id).into();
         table["timeout"] = HOOK_TIMEOUT_SECONDS.into();

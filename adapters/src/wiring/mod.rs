@@ -120,13 +120,16 @@ impl Site {
 }
 
 impl Dialect {
-    /// Returns the regular expression that limits a hook of this kind to some tools, if any.
-    pub(crate) fn matcher(&self, kind: EventKind) -> Option<String> {
-        (kind == EventKind::BeforeTool).then(|| format!("^({})$", self.tool_names()))
+    /// Returns the regular expression that limits a hook to the tools that can write a file.
+    pub(crate) fn matcher(&self) -> String {
+        match self.mcp_naming {
+            Some(naming) => format!("^({}|{})$", self.own_tools(), naming.pattern()),
+            None => format!("^({})$", self.own_tools()),
+        }
     }
 
-    /// Returns the tools that can write a file, as the alternatives of a regular expression.
-    pub(crate) fn tool_names(&self) -> String {
+    /// Returns the client's own tools that can write a file, as the alternatives of a regular expression.
+    pub(crate) fn own_tools(&self) -> String {
         let names: Vec<_> = self.tools.iter().map(|(name, _)| *name).collect();
         names.join("|")
     }
@@ -135,7 +138,8 @@ impl Dialect {
     pub(crate) fn hooks_file(&self, handler: &Value) -> Value {
         let mut hooks = Map::new();
         for &(event, kind, _) in self.events {
-            let group = hook_group(self.matcher(kind), handler);
+            let matcher = (kind == EventKind::BeforeTool).then(|| self.matcher());
+            let group = hook_group(matcher, handler);
             hooks.insert(event.to_owned(), json!([group]));
         }
         json!({"hooks": hooks})

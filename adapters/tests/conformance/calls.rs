@@ -91,6 +91,58 @@ fn an_edit_keeps_a_files_content_and_any_other_write_does_not() {
     }
 }
 
+#[test]
+fn the_file_tools_of_any_mcp_server_are_read_under_each_clients_name_for_them() {
+    let mut input = json!({"path": "x/../a", "source": "b", "destination": "/c"});
+    input["tool_input"] = input.clone();
+    for (client, server) in [
+        ("claude_code", "mcp__my_files__"),
+        ("codex", "mcp__my_files__"),
+        ("gemini_cli", "mcp_my_files_"),
+        ("kimi", "mcp__my_files__"),
+        ("grok", "my_files__"),
+    ] {
+        for (tool, expected) in [
+            ("write_file", vec![Target::File("/p/a".into())]),
+            ("edit_file", vec![Target::Edit("/p/a".into())]),
+            (
+                "move_file",
+                vec![Target::Tree("/p/b".into()), Target::Tree("/c".into())],
+            ),
+            ("read_file", Vec::new()),
+            ("remove_file", Vec::new()),
+        ] {
+            let name = format!("{server}{tool}");
+            assert_eq!(targets(client, &name, &input), expected, "{client} {name}");
+        }
+    }
+}
+
+#[test]
+fn an_mcp_dry_run_or_an_input_of_another_shape_writes_nothing() {
+    for input in [
+        json!({"path": "a", "dryRun": true}),
+        json!({"id": 7}),
+        json!("a"),
+    ] {
+        let more = json!({"tool_name": "mcp__files__edit_file", "tool_input": input});
+        let event = decode("claude_code", "PreToolUse", &more);
+        assert_eq!(event, HookEvent::BeforeTool(Tool::Other.into()));
+    }
+}
+
+#[test]
+fn a_failure_notice_is_added_to_the_notice_of_a_refusal() {
+    let field = sample("codex")
+        .adapter
+        .dialect()
+        .unwrap()
+        .notice_field
+        .unwrap();
+    let reply = field.add_to(r#"{"systemMessage":"refused"}"#, "failed".into());
+    assert_eq!(reply, "{\"systemMessage\":\"refused\\nfailed\"}\n");
+}
+
 fn targets(client: &str, tool: &str, input: &Value) -> Vec<Target> {
     let more = json!({"tool_name": tool, "tool_input": input});
     match decode(client, &sample(client).facts.events.before_tool, &more) {

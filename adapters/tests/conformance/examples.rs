@@ -59,6 +59,7 @@ static DIALECT: Dialect = Dialect {
         ("save", ToolInput::File("target")),
         ("run", ToolInput::Shell("line", None)),
     ],
+    mcp_naming: None,
     context_reply: ReplyTemplate(r#"{"say":$text}"#),
     deny_reply: ReplyTemplate(r#"{"block":true,"because":$text}"#),
     continue_reply: Some(ReplyTemplate(r#"{"after":$event,"send":[$text]}"#)),

@@ -106,7 +106,7 @@ fn a_session_is_followed_from_start_to_end() {
 }
 
 #[test]
-fn an_after_tool_event_that_a_user_hooked_is_answered_where_the_client_reads_it() {
+fn an_after_tool_event_is_answered_where_the_client_reads_it() {
     for name in ["PostToolUse", "PostToolUseFailure"] {
         for (id, audience) in [
             ("claude_code", Audience::MainAgent),
@@ -132,8 +132,14 @@ fn writes_and_shell_commands_are_seen_and_denied_in_the_clients_own_shape() {
         let other = sample.tool("Read", &json!("any input"));
         assert_eq!(other.hook.event, HookEvent::BeforeTool(Tool::Other.into()));
 
-        let denial = sample.reply(&write, &Reply::Deny("T".into()));
-        assert_eq!(denial, Some(with_text(&sample.facts.deny_reply, "T")));
+        let mut expected = with_text(&sample.facts.deny_reply, "T");
+        if ["claude_code", "codex", "gemini_cli"].contains(&sample.adapter.profile().id) {
+            expected["systemMessage"] = json!("acc refused a tool call: T");
+        }
+        assert_eq!(
+            sample.reply(&write, &Reply::Deny("T".into())),
+            Some(expected)
+        );
     }
 }
 

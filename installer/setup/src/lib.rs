@@ -32,6 +32,6 @@ pub use machine::{Home, Layout, Machine};
 pub use preflight::{check_data_home_owner, check_no_node_package, check_owner};
 pub use reconcile::AdapterFailure;
 pub use refreshed::{Refreshed, take_refreshed};
-pub use repair::{refresh, repair};
+pub use repair::{refresh, repair, untrusted_new_hooks};
 pub use report::{Action, InstallationReport, Line, SetupReport};
 pub use uninstall::{UninstallOptions, uninstall};

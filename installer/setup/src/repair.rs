@@ -1,5 +1,6 @@
 //! Rewrites the files of existing installations, for `acc doctor --repair` and for an update.
 
+use acc_adapters::{NEW_HOOKS_UNTRUSTED, Start};
 use acc_core::{Error, Finding, Fix};
 use acc_installer::Note;
 
@@ -80,6 +81,28 @@ pub fn refresh(dry_run: bool, machine: Machine) -> Vec<AdapterFailure> {
     }
     refresh_all(dry_run, machine)
         .unwrap_or_else(|error| vec![AdapterFailure::new("all", error.message, &path)])
+}
+
+/// Returns a line for each client whose user has yet to trust the hooks that an update added.
+pub fn untrusted_new_hooks(machine: Machine) -> Result<Vec<String>, Error> {
+    let record = Record::read(machine)?;
+    let start = Start {
+        environment: machine.environment,
+        directories: &[],
+    };
+    let mut lines = Vec::new();
+    for installation in record.select(Installation::is_maintained) {
+        // `acc doctor` reports an installation that has no adapter or no site.
+        let (Some(adapter), Ok(site)) = (installation.adapter(), record.site(&installation)) else {
+            continue;
+        };
+        for finding in adapter.findings(&site, start) {
+            if finding.code == NEW_HOOKS_UNTRUSTED {
+                lines.push(format!("{}: {finding}", adapter.profile().name));
+            }
+        }
+    }
+    Ok(lines)
 }
 
 fn refresh_all(dry_run: bool, machine: Machine) -> Result<Vec<AdapterFailure>, Error> {

@@ -33,7 +33,7 @@ impl ShellScript {
 }
 
 impl Editor for ShellScript {
-    fn find(&self, entry: &Entry) -> Result<Presence, Cause> {
+    fn find(&self, entry: &Entry, _others: &[Entry]) -> Result<Presence, Cause> {
         let mut marks = entry.marks.iter();
         let is_marked = marks.any(|mark| self.occurrences(mark.as_bytes()).next().is_some());
         Ok(match self.position(entry) {

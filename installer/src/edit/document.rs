@@ -168,7 +168,7 @@ impl Document {
 }
 
 impl Editor for Document {
-    fn find(&self, entry: &Entry) -> Result<Presence, Cause> {
+    fn find(&self, entry: &Entry, others: &[Entry]) -> Result<Presence, Cause> {
         let (node, depth) = self.root.descend(&entry.at);
         let expected = match (depth == entry.at.len(), entry.is_element) {
             (false, _) if node.is_table() => return Ok(Presence::Absent),
@@ -176,7 +176,9 @@ impl Editor for Document {
             (false, _) => "an object",
             (true, false) if node.value() == entry.value => return Ok(Presence::Present),
             (true, false) => return Ok(Presence::Edited),
-            (true, true) if node.is_array() => return Ok(find_element(&node.children, entry)),
+            (true, true) if node.is_array() => {
+                return Ok(find_element(&node.children, entry, others));
+            }
             (true, true) => "an array",
         };
         let reason = match entry.at[..depth].join(".").as_str() {
@@ -274,14 +276,21 @@ impl Editor for Document {
     }
 }
 
-fn find_element(elements: &[Node], entry: &Entry) -> Presence {
-    if elements.iter().any(|each| each.value() == entry.value) {
-        Presence::Present
-    } else if elements.iter().any(|each| each.has_marks(&entry.marks)) {
-        Presence::Edited
-    } else {
-        Presence::Absent
+fn find_element(elements: &[Node], entry: &Entry, others: &[Entry]) -> Presence {
+    let mut presence = Presence::Absent;
+    for element in elements {
+        let value = element.value();
+        if value == entry.value {
+            return Presence::Present;
+        }
+        let is_another = others
+            .iter()
+            .any(|it| it.at == entry.at && it.value == value);
+        if !is_another && element.has_marks(&entry.marks) {
+            presence = Presence::Edited;
+        }
     }
+    presence
 }
 
 fn parse(format: Format, text: &str) -> Result<Node, Cause> {

@@ -11,7 +11,8 @@ use crate::{Cause, Entry};
 /// Edits, in memory, the text of one file of the user's that holds entries of ours.
 pub(crate) trait Editor {
     /// Looks for `entry`. Fails if its table or array has been replaced by a value of another type.
-    fn find(&self, entry: &Entry) -> Result<Presence, Cause>;
+    /// What equals one of the `others`, which are our entries too, is not taken for an edit of this one.
+    fn find(&self, entry: &Entry, others: &[Entry]) -> Result<Presence, Cause>;
 
     /// Adds an entry that is [`Presence::Absent`].
     fn add(&mut self, entry: &Entry) -> Result<(), Cause>;

@@ -114,7 +114,7 @@ fn run_updater(
     context: &Context,
 ) -> Result<UpdateReport, acc_updater::Error> {
     let updater = context.updater();
-    let summary = if let Some(tarball) = &args.from {
+    let mut summary = if let Some(tarball) = &args.from {
         Summary::of_outcome(updater.update_from(tarball)?, context)
     } else if args.rollback {
         Summary::of_outcome(updater.roll_back()?, context)
@@ -129,6 +129,10 @@ fn run_updater(
     } else {
         Summary::of_registry_update(updater.update()?, context)
     };
+    match acc_setup::untrusted_new_hooks(context.machine()) {
+        Ok(lines) => lines.iter().for_each(|line| summary.add_note(line)),
+        Err(error) => log::debug!("the clients' hooks are not checked: {error}"),
+    }
     let policy = updater.policy()?;
     let mut refreshed = BTreeMap::new();
     if !args.check {

@@ -43,6 +43,14 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Makes a headless session whose user lets the model run any command, git's included.
+    pub(crate) fn unrestricted(machine: &'a Machine, client: Client) -> Self {
+        Self {
+            options: client.facts().unrestricted_options,
+            ..Self::headless(machine, client)
+        }
+    }
+
     /// Replaces the usual options of a headless session.
     pub(crate) fn with_options(mut self, options: &[&str]) -> Self {
         self.options = options.iter().map(|&option| option.to_owned()).collect();
@@ -237,6 +245,20 @@ impl<'a> Session<'a> {
     }
 }
 
+impl Machine {
+    /// Makes a machine on which `acc` is installed, and whose user has trusted its hooks.
+    pub(crate) fn installed(clients: &[Client]) -> Self {
+        let machine = Self::new(clients);
+        machine.install(&[]);
+        for &client in clients {
+            if client.facts().trust_dialog.is_some() {
+                Session::without_daemon(&machine, client).quit();
+            }
+        }
+        machine
+    }
+}
+
 /// Answers the client's dialog as its user would, if there are hooks that it does not trust yet.
 fn trust_hooks(machine: &Machine, terminal: &Terminal, dialog: &TrustDialog) {
     if !machine.home().join(&dialog.hooks_file).exists() || is_trusted(machine, dialog) {
@@ -255,7 +277,9 @@ fn trust_hooks(machine: &Machine, terminal: &Terminal, dialog: &TrustDialog) {
     });
 }
 
+/// Returns whether there are as many trust records as hooks.
 fn is_trusted(machine: &Machine, dialog: &TrustDialog) -> bool {
+    let hooks = fs::read_to_string(machine.home().join(&dialog.hooks_file)).unwrap();
     let records = fs::read_to_string(machine.home().join(&dialog.record_file)).unwrap();
-    records.contains(&dialog.record)
+    records.matches(&dialog.record).count() >= hooks.matches("\"command\":").count()
 }
