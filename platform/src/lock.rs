@@ -3,6 +3,8 @@
 //! Such a lock ends when the open file's last descriptor closes, so a killed process leaves no stale lock.
 
 use std::fs::{File, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
@@ -49,6 +51,15 @@ pub fn try_acquire(file: &File, lock: Lock) -> io::Result<bool> {
         Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),
         Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Returns whether `path` still leads to `file`. The lock's last holder may have removed or replaced it.
+pub fn is_still_at(file: &File, path: &Path) -> io::Result<bool> {
+    match path.metadata() {
+        Ok(present) => Ok(present.ino() == file.metadata()?.ino()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(error),
     }
 }
 

@@ -42,7 +42,7 @@ impl Roots<'_> {
 
     /// Finds the id of a directory, and brings its record up to date if it has moved.
     pub(super) fn identify(&self, directory: Directory) -> Root {
-        let fingerprint = fingerprint_of(&directory.home);
+        let fingerprint = Fingerprint::at(&directory.home);
         let mut root = Root {
             id: directory.path_id.clone(),
             record: self.record(&directory.path_id),
@@ -89,7 +89,7 @@ impl Roots<'_> {
             if let Ok(inner) = record.path.strip_prefix(old)
                 && let Some(directory) = Directory::at(&join(new, inner))
                 && record.fingerprint.is_some()
-                && record.fingerprint == fingerprint_of(&directory.home)
+                && record.fingerprint == Fingerprint::at(&directory.home)
             {
                 let root = Root {
                     id,
@@ -119,7 +119,7 @@ impl Roots<'_> {
         let siblings = new.home.parent().map(directories_in).unwrap_or_default();
         if siblings
             .iter()
-            .any(|path| fingerprint_of(path) == old.fingerprint)
+            .any(|path| Fingerprint::at(path) == old.fingerprint)
         {
             return true;
         }
@@ -128,7 +128,7 @@ impl Roots<'_> {
         let inside = siblings.iter().flat_map(|path| directories_in(path));
         let mut inside = inside.take(MAX_INSIDE_SIBLINGS);
         old.workspaces.iter().any(|id| self.is_in_use(id))
-            && inside.any(|path| fingerprint_of(&path) == old.fingerprint)
+            && inside.any(|path| Fingerprint::at(&path) == old.fingerprint)
     }
 
     fn is_in_use(&self, workspace: &WorkspaceId) -> bool {
@@ -150,10 +150,6 @@ impl Roots<'_> {
             true
         })
     }
-}
-
-pub(super) fn fingerprint_of(directory: &Path) -> Option<Fingerprint> {
-    Fingerprint::of(&directory.symlink_metadata().ok()?)
 }
 
 /// Lists the directories among the first entries of `parent`, without following links.

@@ -201,9 +201,7 @@ impl<'a> Roots<'a> {
                 continue;
             };
             let locked = lock::acquire(directory, Lock::Exclusive, WRITE_TIMEOUT)?;
-            if let Some(present) = files::optional(self.directory.metadata())?
-                && Fingerprint::of(&present) == Fingerprint::of(&locked.metadata()?)
-            {
+            if lock::is_still_at(&locked, &self.directory)? {
                 return Ok(locked);
             }
         }

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::identify::fingerprint_of;
+use acc_platform::files::Fingerprint;
+
 use super::names::Names;
 use super::records::{Record, Root, Roots};
 use crate::id::WorkspaceId;
@@ -156,7 +157,7 @@ impl<'a> Survey<'a> {
             if record.path.starts_with(tree)
                 && record.path != tree
                 && record.path.is_dir()
-                && fingerprint_of(&record.home) == record.fingerprint
+                && Fingerprint::at(&record.home) == record.fingerprint
             {
                 names.add(id, Some(record), &Resource::file("", true));
             }

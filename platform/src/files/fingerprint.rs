@@ -1,8 +1,7 @@
 //! Recognises a directory after it has been renamed or mounted elsewhere.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
-use std::time::UNIX_EPOCH;
+use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,13 +17,40 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
-    /// Returns `None` on a file system that does not record when a directory was made.
-    pub fn of(metadata: &Metadata) -> Option<Self> {
-        let age = metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    /// Describes what is at `path`, without following a final link. Returns `None` if nothing is
+    /// there, or if its file system does not record when a directory was made.
+    pub fn at(path: &Path) -> Option<Self> {
+        let (inode, age) = inode_and_creation(path)?;
         let created_at = u64::try_from(age.as_nanos()).ok()?;
-        (created_at > 0).then_some(Self {
-            inode: metadata.ino(),
-            created_at,
-        })
+        (created_at > 0).then_some(Self { inode, created_at })
     }
+}
+
+/// The standard library reports a creation time only with glibc, so this asks the kernel itself.
+#[cfg(target_os = "linux")]
+fn inode_and_creation(path: &Path) -> Option<(u64, Duration)> {
+    use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+
+    let wanted = StatxFlags::INO | StatxFlags::BTIME;
+    let found = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, wanted).ok()?;
+    if !StatxFlags::from_bits_retain(found.stx_mask).contains(wanted) {
+        return None;
+    }
+    let seconds = u64::try_from(found.stx_btime.tv_sec).ok()?;
+    Some((
+        found.stx_ino,
+        Duration::new(seconds, found.stx_btime.tv_nsec),
+    ))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn inode_and_creation(path: &Path) -> Option<(u64, Duration)> {
+    use std::os::unix::fs::MetadataExt;
+
+    let metadata = path.symlink_metadata().ok()?;
+    let created = metadata.created().ok()?;
+    Some((
+        metadata.ino(),
+        created.duration_since(std::time::UNIX_EPOCH).ok()?,
+    ))
 }
