@@ -4,10 +4,12 @@ use std::ffi::CString;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use acc_core::id::Credentials;
 use acc_tests::Output;
 use acc_tests::clients::{self, ClientFacts, HookFacts};
+use fs_err as fs;
 use serde_json::{Value, json};
 
 use crate::measure::Series;
@@ -86,6 +88,45 @@ pub(crate) enum Reply<'a> {
 
 pub(crate) const OWNER_LINE: &str = "ACC CLI (append): ";
 
+/// This is one tool call of Claude Code's, with the id that ties its two hooks together.
+pub(crate) struct ToolUse {
+    fields: Value,
+    /// The call gives this file a new first line.
+    file: Option<PathBuf>,
+}
+
+impl ToolUse {
+    fn new(name: &str, input: &Value, file: Option<PathBuf>) -> Self {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let id = format!("toolu_{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let fields = json!({"tool_name": name, "tool_input": input, "tool_use_id": id});
+        Self { fields, file }
+    }
+
+    pub(crate) fn running(command: &str) -> Self {
+        Self::new("Bash", &json!({"command": command}), None)
+    }
+
+    /// Changes the file, so that it holds what no file has held before. A command changes nothing.
+    pub(crate) fn perform(&self) {
+        if let Some(file) = &self.file {
+            let old = if file.exists() {
+                fs::read_to_string(file).unwrap()
+            } else {
+                String::new()
+            };
+            let (_, rest) = old.split_once('\n').unwrap_or_default();
+            fs::write(file, format!("// {}\n{rest}", self.fields["tool_use_id"])).unwrap();
+        }
+    }
+
+    fn with_response(&self) -> Value {
+        let mut fields = self.fields.clone();
+        fields["tool_response"] = json!(BODY);
+        fields
+    }
+}
+
 /// This plays one session of a client.
 pub(crate) struct Session<'a> {
     scene: &'a Scene,
@@ -135,6 +176,37 @@ impl<'a> Session<'a> {
     pub(crate) fn tool(&self, name: &str, input: &Value) -> String {
         let call = json!({"tool_name": name, "tool_input": input});
         self.payload(self.client.before_tool, &call)
+    }
+
+    pub(crate) fn editing(&self, path: &str) -> ToolUse {
+        let file = self.cwd.join(path);
+        let input = json!({"file_path": file, "old_string": "//", "new_string": BODY});
+        ToolUse::new("Edit", &input, Some(file))
+    }
+
+    pub(crate) fn writing(&self, path: &str) -> ToolUse {
+        let file = self.cwd.join(path);
+        ToolUse::new(
+            "Write",
+            &json!({"file_path": file, "content": BODY}),
+            Some(file),
+        )
+    }
+
+    pub(crate) fn before(&self, call: &ToolUse) -> String {
+        self.payload(self.client.before_tool, &call.fields)
+    }
+
+    pub(crate) fn after(&self, call: &ToolUse) -> String {
+        self.payload(
+            "PostToolBatch",
+            &json!({"tool_calls": [call.with_response()]}),
+        )
+    }
+
+    /// Returns the payload of the event that hcom hooks after a tool call.
+    pub(crate) fn after_alone(&self, call: &ToolUse) -> String {
+        self.payload("PostToolUse", &call.with_response())
     }
 
     fn payload(&self, event: &str, more: &Value) -> String {

@@ -43,7 +43,7 @@ pub(crate) fn added_time(report: &mut Report) {
     report.compare(
         ("time that the launcher adds", &launched.less(&direct)),
         ("rustup's proxy", &proxied.less(&unproxied)),
-        Target::Ratio(0.1),
+        Target::Ratio(0.05),
     );
     report.note("`/bin/true`, for scale", &floor, Target::None);
 }

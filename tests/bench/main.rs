@@ -19,6 +19,7 @@ mod inputs;
 mod launcher;
 mod lifecycle;
 mod measure;
+mod protection;
 mod report;
 mod scene;
 mod seed;
@@ -34,9 +35,11 @@ use report::Report;
 
 type Section = fn(&mut Report);
 
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("launcher", launcher::added_time),
     ("peers", talk::beside_hcom),
+    ("tools", protection::around_tools),
+    ("git", protection::large_repository),
     ("crowd", talk::crowd),
     ("wait", talk::wait),
     ("fetch", fetch::beside_package_managers),

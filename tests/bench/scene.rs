@@ -8,7 +8,7 @@ use std::process::Command;
 use acc_core::id::Credentials;
 use acc_core::operations::AttachArgs;
 use acc_core::{Coordinator, Environment, Host, RealWorld, Workspace};
-use acc_tests::{Run, TestContext, clients};
+use acc_tests::{Run, TestContext, clients, wait_for};
 use fs_err as fs;
 
 use crate::client::{CLAUDE_CODE, Session};
@@ -87,6 +87,17 @@ impl Scene {
             .unwrap()
             .path()
             .join("bin/acc-runtime")
+    }
+
+    /// Waits for the processes that hooks have left running, which would slow whatever is timed next.
+    pub(crate) fn wait_for_background_work(&self) {
+        let runtime = self.runtime();
+        wait_for("the background work to end", || {
+            let processes = fs::read_dir("/proc").unwrap();
+            let mut programs =
+                processes.filter_map(|entry| fs::read_link(entry.ok()?.path().join("exe")).ok());
+            programs.all(|program| program != runtime).then_some(())
+        });
     }
 
     /// The pair of the session that holds the claims.

@@ -8,22 +8,23 @@ use acc_core::operations::MessageArgs;
 use acc_tests::{Output, Run, wait_for};
 use fs_err as fs;
 
-use crate::client::{CLAUDE_CODE, OWNER_LINE, Reply, Session};
+use crate::client::{CLAUDE_CODE, OWNER_LINE, Reply, Session, ToolUse};
 use crate::hcom::Hcom;
 use crate::measure::{Contender, Series, race};
 use crate::report::{Report, Target};
 use crate::scene::{BODY, CLAIMED, FREE, Scene};
 
 const ROUNDS: usize = 500;
-const HALF: Target = Target::Ratio(0.5);
+const READING: Target = Target::Ratio(0.4);
+const SENDING: Target = Target::Ratio(0.33);
 const SENDERS: usize = 64;
 const SENDS_EACH: usize = 10;
 
 pub(crate) fn beside_hcom(report: &mut Report) {
     let (scene, hcom) = (Scene::with_peer(), Hcom::new());
-    let mut compare = |work: &str, peer: &str, contenders: [Contender<'_>; 2]| {
+    let mut compare = |work: &str, peer: &str, target, contenders: [Contender<'_>; 2]| {
         let [ours, theirs] = race(ROUNDS, contenders);
-        report.compare((work, &ours), (&format!("`hcom {peer}`"), &theirs), HALF);
+        report.compare((work, &ours), (&format!("`hcom {peer}`"), &theirs), target);
     };
     let session = Session::new(&scene, &CLAUDE_CODE, "caller");
     let caller = session.pair();
@@ -60,9 +61,22 @@ pub(crate) fn beside_hcom(report: &mut Report) {
         compare(
             work,
             peer,
+            READING,
             [ours, &mut |series| hcom.hook(series, peer, &payload)],
         );
     }
+
+    let call = ToolUse::running("ls");
+    let (ours, theirs) = (session.after(&call), session.after_alone(&call));
+    compare(
+        "after-tool hook: nothing has changed",
+        "post",
+        READING,
+        [
+            &mut |series| session.hook(series, &ours, Reply::Silence),
+            &mut |series| hcom.hook(series, "post", &theirs),
+        ],
+    );
 
     let reader = scene.attach("reader");
     for _ in 0..3 {
@@ -79,7 +93,12 @@ pub(crate) fn beside_hcom(report: &mut Report) {
             series.run(&mut scene.owned(pair, line), "").prints(text);
         };
         let theirs = &mut |series: &mut Series| drop(hcom.list(series));
-        compare(&format!("`acc {line}`"), "list --json", [ours, theirs]);
+        compare(
+            &format!("`acc {line}`"),
+            "list --json",
+            READING,
+            [ours, theirs],
+        );
     }
 
     let ours = &mut |series: &mut Series| {
@@ -90,6 +109,7 @@ pub(crate) fn beside_hcom(report: &mut Report) {
     compare(
         "`acc message`, synced to disk",
         "send",
+        SENDING,
         [ours, &mut |series| hcom.send(series)],
     );
 }
@@ -127,7 +147,7 @@ pub(crate) fn crowd(report: &mut Report) {
     };
     let [ours, theirs] = race(3, [ours, theirs]);
     let work = format!("{total} messages from {SENDERS} processes at once, none lost");
-    report.compare((&work, &ours), ("`hcom send`", &theirs), HALF);
+    report.compare((&work, &ours), ("`hcom send`", &theirs), SENDING);
 }
 
 pub(crate) fn wait(report: &mut Report) {
