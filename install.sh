@@ -14,24 +14,32 @@ fi
 # Rust's version and cargo's settings are those of the checkout.
 build() (
   cd "$checkout"
-  host=$(rustc -vV | sed -n 's/^host: //p')
+  triple=$(rustc -vV | sed -n 's/^host: //p')
   target=${CARGO_TARGET_DIR:-target}
   mkdir -p "$target"
   target=$(CDPATH='' cd -- "$target" && pwd)
+
+  # A program starts sooner with musl than with glibc. SQLite and ring need its C compiler too.
+  musl=${triple%-gnu}-musl
+  if [ -d "$(rustc --print target-libdir --target "$musl" 2>/dev/null)" ] &&
+    command -v musl-gcc >/dev/null; then
+    triple=$musl
+    export TARGET_CC="${TARGET_CC:-musl-gcc}"
+  fi
 
   # A hook is two process starts, and a static program at a fixed address starts much sooner. Some
   # distributions ship no static C library, so an empty program is linked first.
   flags='-C target-feature=+crt-static -C relocation-model=static'
   # shellcheck disable=SC2086 # the flags are separate words
   if [ "$(uname -s)" = Linux ] &&
-    echo 'fn main() {}' | rustc ${RUSTFLAGS:-} $flags -o "$target/link-probe" - 2>/dev/null; then
+    echo 'fn main() {}' | rustc ${RUSTFLAGS:-} $flags --target "$triple" -o "$target/link-probe" - 2>/dev/null; then
     export RUSTFLAGS="${RUSTFLAGS:-} $flags"
   fi
 
   # Naming the target keeps those flags away from build scripts and macros.
   cargo build --locked --release --package acc --features release-tool \
-    --target "$host" --target-dir "$target" >&2 || exit
-  printf '%s\n' "$target/$host/release"
+    --target "$triple" --target-dir "$target" >&2 || exit
+  printf '%s\n' "$target/$triple/release"
 )
 
 binaries=$(build)

@@ -31,9 +31,19 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install 1.95 --profile minimal
       - run: rustup default 1.95
+      - name: Add musl, and what puts the code of hooks in order
+        if: runner.os == 'Linux'
+        run: |
+          rustup target add "$(uname -m)-unknown-linux-musl"
+          sudo apt-get update
+          sudo apt-get install --yes musl-tools valgrind
       - name: Build, and install into a scratch home
         run: |
-          binaries=$(./install.sh --build-only)
+          if [ "$RUNNER_OS" = Linux ]; then
+            binaries=$(.ci/musl)
+          else
+            binaries=$(./install.sh --build-only)
+          fi
           env -i HOME="$(mktemp -d)" PATH=/usr/bin:/bin "$binaries/acc" install
           mkdir built
           cp "$binaries/acc" "$binaries/acc-runtime" "$binaries/acc-release" built
