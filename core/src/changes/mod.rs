@@ -127,9 +127,10 @@ impl<'a> Ledgers<'a> {
 
     /// Names a ledger after its checkout's directory itself, so that it follows a rename or another mount.
     fn directory_of(&self, root: &Path) -> io::Result<PathBuf> {
-        let key = match Fingerprint::of(&fs::metadata(root)?) {
+        let key = match Fingerprint::at(root) {
             Some(fingerprint) => Key::of(&fingerprint),
-            None => Key::of(root.as_os_str()),
+            None if root.exists() => Key::of(root.as_os_str()),
+            None => return Err(io::ErrorKind::NotFound.into()),
         };
         Ok(self.directory.join(key.to_string()))
     }
