@@ -36,7 +36,7 @@ pub use model::{escape, events, failure, id, records, text, vocabulary};
 pub use operations::Coordinator;
 #[cfg(feature = "test-seams")]
 pub use store::simulate_store_format;
-pub use store::store_format;
+pub use store::{configure_store_memory, store_format};
 pub use workspace::Workspace;
 
 /// Configures a property test to try the same cases at every run.

@@ -3,6 +3,8 @@
 //!
 //! Only this crate and the launcher make Unix calls, so a port to another system is work in those two.
 
+#[cfg(target_os = "linux")]
+pub mod allocator;
 pub mod child;
 pub mod files;
 pub mod journal;

@@ -11,6 +11,7 @@ mod db;
 mod directory;
 mod error;
 mod format;
+mod memory;
 mod messages;
 mod priority;
 mod prune;
@@ -33,6 +34,7 @@ pub(crate) use self::error::{StoreError, StoreResult};
 #[cfg(feature = "test-seams")]
 pub use self::format::simulate_store_format;
 pub use self::format::store_format;
+pub use self::memory::configure_store_memory;
 pub(crate) use self::messages::{Decision, HistoryFilter, Position};
 pub(crate) use self::priority::Priority;
 pub(crate) use self::prune::{Batch, PruneRule};
