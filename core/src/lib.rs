@@ -31,6 +31,8 @@ pub use model::error::{Error, ErrorKind, Finding, Fix, ReasonCode, Result, UPDAT
 
 pub(crate) use model::limits;
 pub use model::limits::MAX_BODY_BYTES;
+pub(crate) use model::number::MessageName;
+pub use model::number::MessageNumber;
 pub use model::resource::Resource;
 pub use model::{escape, events, failure, id, records, text, vocabulary};
 pub use operations::Coordinator;

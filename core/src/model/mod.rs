@@ -10,6 +10,7 @@ pub mod events;
 pub mod failure;
 pub mod id;
 pub(crate) mod limits;
+pub(crate) mod number;
 pub mod records;
 pub(crate) mod resource;
 pub mod text;

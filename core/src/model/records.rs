@@ -14,7 +14,7 @@ use crate::vocabulary::{
     AttentionKind, ChangeAction, ClaimMode, DecisionState, Enforcement, HandoffStatus, IntentMode,
     IntentState, Lifecycle, MessageKind, Obligation, Presence, ReceiptState, SessionState, Source,
 };
-use crate::{Resource, Timestamp};
+use crate::{MessageNumber, Resource, Timestamp};
 
 /// This label marks text that a peer wrote.
 pub const UNTRUSTED: &str = "untrusted peer content";
@@ -237,6 +237,10 @@ pub struct Message {
     #[serde(flatten)]
     pub stamp: RecordHeader,
     pub message_id: MessageId,
+    pub number: MessageNumber,
+    /// This is the number of the message that this one answers, unless that has been pruned.
+    #[serde(skip)]
+    pub answers: Option<MessageNumber>,
     pub thread_id: MessageId,
     pub client_message_id: RetryKey,
     pub from_participant_id: ParticipantId,
@@ -307,6 +311,7 @@ pub struct DecisionStatus {
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub message_id: MessageId,
+    pub number: MessageNumber,
     pub thread_id: MessageId,
     pub from_participant_id: ParticipantId,
     pub from_session_id: SessionId,

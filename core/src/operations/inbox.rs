@@ -10,11 +10,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;
-use crate::id::{Credentials, MessageId};
+use crate::id::Credentials;
 use crate::records::Receipt;
 use crate::rules::{InboxEntry, InboxMessage, Page, Paging};
 use crate::vocabulary::ReceiptState;
-use crate::{Error, ErrorKind, Result, text};
+use crate::{Error, ErrorKind, MessageName, Result, text};
 
 const MAX_WAIT_SECONDS: u64 = 600;
 /// A waiting session reads its inbox at least this often. Reading records a heartbeat, which keeps
@@ -101,21 +101,21 @@ impl Coordinator<'_> {
 
     /// Returns one whole message, and marks it as retrieved.
     pub fn read(&mut self, caller: &Credentials, message: &str) -> Result<InboxMessage> {
-        let id = MessageId::parse(message)?;
+        let name = MessageName::parse(message)?;
         let mut found = self.read_as(caller, |tx, session| {
-            let receipt = tx.own_receipt(session, &id)?.receipt;
-            let message = tx.message(&id)?;
+            let receipt = tx.own_receipt(session, &name)?.receipt;
+            let message = tx.message(&receipt.message_id)?;
             Ok(InboxMessage { message, receipt })
         })?;
         if found.receipt.state < ReceiptState::Retrieved {
             let moved = self.write_as(caller, |tx, session| {
-                let row = tx.own_receipt(&session, &id)?;
+                let row = tx.own_receipt(&session, &name)?;
                 tx.move_receipt(&session, &row, ReceiptState::Retrieved)
             });
             match moved {
                 Ok(receipt) => found.receipt = receipt,
                 // The caller still gets the message when the disk is full or read-only.
-                Err(error) if error.is_unwritable() => log::debug!("{id} stays unread: {error}"),
+                Err(error) if error.is_unwritable() => log::debug!("{name} stays unread: {error}"),
                 Err(error) => return Err(error),
             }
         }
@@ -124,9 +124,9 @@ impl Coordinator<'_> {
 
     /// Acknowledges a message without answering it.
     pub fn acknowledge(&mut self, caller: &Credentials, message: &str) -> Result<Receipt> {
-        let id = MessageId::parse(message)?;
+        let name = MessageName::parse(message)?;
         self.write_as(caller, |tx, session| {
-            let row = tx.own_receipt(&session, &id)?;
+            let row = tx.own_receipt(&session, &name)?;
             tx.move_receipt(&session, &row, ReceiptState::Acknowledged)
         })
     }

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Coordinator;
-use crate::id::{Credentials, MessageId};
-use crate::records::{DecisionChange, Handoff};
+use crate::id::Credentials;
+use crate::records::Handoff;
 use crate::rules::{Draft, Sent, checked_content, checked_obligation};
 use crate::vocabulary::{ChangeAction, HandoffStatus, MessageKind, Obligation, ReceiptState};
-use crate::{Error, Result, limits, text};
+use crate::{Error, MessageName, Result, limits, text};
 
 /// One decision may replace (`--supersedes`) or withdraw at most this many others.
 const MAX_CHANGED_DECISIONS: usize = 16;
@@ -62,7 +62,7 @@ impl MessageArgs {
     }
 
     /// Checks `--supersedes` and `--withdraws`, and returns the change that they ask for.
-    fn decision_change(&self) -> Result<Option<DecisionChange>> {
+    fn decision_change(&self) -> Result<Option<(ChangeAction, Vec<MessageName>)>> {
         let (action, field, ids) = match (self.supersedes.is_empty(), self.withdraws.is_empty()) {
             (true, true) => return Ok(None),
             (false, true) => (ChangeAction::Replace, "supersedes", &self.supersedes),
@@ -77,21 +77,11 @@ impl MessageArgs {
                 .hint("add `--type decision`"));
         }
         limits::check_list(field, ids, MAX_CHANGED_DECISIONS)?;
-        let mut message_ids = Vec::new();
+        let mut names = Vec::new();
         for id in ids {
-            message_ids.push(MessageId::parse(id)?);
+            names.push(MessageName::parse(id)?);
         }
-        message_ids.sort();
-        for [id, next] in message_ids.array_windows() {
-            if id == next {
-                let error = Error::invalid(field, id.as_str(), &format!("names `{id}` twice"));
-                return Err(error.hint("name each decision once"));
-            }
-        }
-        Ok(Some(DecisionChange {
-            action,
-            message_ids,
-        }))
+        Ok(Some((action, names)))
     }
 }
 
@@ -206,7 +196,10 @@ impl Coordinator<'_> {
             MessageKind::Handoff => return Err(wrong_command(kind, "finish")),
             _ => {}
         }
-        let decision_change = args.decision_change()?;
+        let decision_change = match args.decision_change()? {
+            Some((action, names)) => Some(self.store.read(|tx| tx.change_of(action, &names))?),
+            None => None,
+        };
         let is_addressed = !args.to.is_empty() || decision_change.is_some();
         let obligation = checked_obligation(kind, args.obligation, is_addressed)?;
         let mut content = checked_content(kind, obligation, &args.subject, &args.body.text)?;
@@ -234,11 +227,11 @@ impl Coordinator<'_> {
 
     /// Answers a message and acknowledges it.
     pub fn reply(&mut self, caller: &Credentials, args: &ReplyArgs) -> Result<Sent> {
-        let id = MessageId::parse(&args.message_id)?;
+        let name = MessageName::parse(&args.message_id)?;
         self.commit_and_wake(|tx| {
             let sender = tx.authenticate_writer(caller)?;
-            let receipt_row = tx.own_receipt(&sender, &id)?;
-            let original = tx.message(&id)?;
+            let receipt_row = tx.own_receipt(&sender, &name)?;
+            let original = tx.message(&receipt_row.receipt.message_id)?;
             let subject = match &args.subject {
                 Some(subject) => subject.clone(),
                 None => reply_subject(&original.content.subject),
@@ -246,7 +239,7 @@ impl Coordinator<'_> {
             let body = &args.body.text;
             let mut content =
                 checked_content(MessageKind::Answer, Obligation::None, &subject, body)?;
-            content.in_reply_to = Some(id);
+            content.in_reply_to = Some(original.message_id);
             let to = vec![original.from_participant_id.to_string()];
             let draft = Draft::new(caller, to, content, args.client_message_id.clone())?;
             let message = tx.record_message(&sender, draft, Some(original.thread_id))?;

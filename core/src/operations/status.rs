@@ -15,7 +15,7 @@ use crate::rules::{
 };
 use crate::store::StoreResult;
 use crate::vocabulary::{MessageKind, Scope};
-use crate::{Error, Result};
+use crate::{Error, MessageName, Result};
 
 /// Show who is here, what they are doing and what they have claimed
 ///
@@ -215,7 +215,7 @@ fn read_history(tx: &Transaction<'_>, args: &SyncArgs, paging: &Paging) -> Store
             .into());
     }
     Ok(History::Message(Page {
-        items: vec![tx.message(&MessageId::parse(id)?)?],
+        items: vec![tx.named_message(&MessageName::parse(id)?)?],
         next_cursor: None,
     }))
 }

@@ -6,13 +6,44 @@
 use std::collections::BTreeSet;
 
 use super::Transaction;
-use crate::Error;
 use crate::id::{MessageId, ParticipantId};
 use crate::records::{DecisionChange, DecisionStatus, Message, Session};
 use crate::store::{Decision, StoreResult};
-use crate::vocabulary::{DecisionState, MessageKind};
+use crate::vocabulary::{ChangeAction, DecisionState, MessageKind};
+use crate::{Error, MessageName};
 
 impl Transaction<'_> {
+    /// Finds the decisions that `names` stand for, and returns the change of them.
+    pub(crate) fn change_of(
+        &self,
+        action: ChangeAction,
+        names: &[MessageName],
+    ) -> StoreResult<DecisionChange> {
+        let mut message_ids = Vec::new();
+        for name in names {
+            let id = match (self.find_message(name)?, name) {
+                (Some(id), _) if self.db.decision(&id)?.is_some() => id,
+                // A repeated send may name a decision that has been pruned since the first try.
+                (None, MessageName::Prefix(id)) => id.clone(),
+                _ => return Err(not_a_decision(name).into()),
+            };
+            if message_ids.contains(&id) {
+                let field = match action {
+                    ChangeAction::Replace => "supersedes",
+                    ChangeAction::Withdraw => "withdraws",
+                };
+                let error = Error::invalid(field, &name.as_given(), &format!("names {name} twice"));
+                return Err(error.hint("name each decision once").into());
+            }
+            message_ids.push(id);
+        }
+        message_ids.sort();
+        Ok(DecisionChange {
+            action,
+            message_ids,
+        })
+    }
+
     /// Returns the `named` recipients and all who wrote or received an affected decision, even if offline.
     pub(super) fn recipients_of_change(
         &self,
@@ -88,10 +119,13 @@ impl Transaction<'_> {
     }
 
     fn require_decision(&self, id: &MessageId) -> StoreResult<Decision> {
-        self.db.decision(id)?.ok_or_else(|| {
-            let error = Error::data(format!("`{id}` is not a decision in this workspace"));
-            let hint = "`acc sync --scope history --type decision` lists them";
-            error.hint(hint).detail("messageId", id).into()
-        })
+        let found = self.db.decision(id)?;
+        Ok(found.ok_or_else(|| not_a_decision(&MessageName::Prefix(id.clone())))?)
     }
+}
+
+fn not_a_decision(name: &MessageName) -> Error {
+    Error::data(format!("{name} is not a decision in this workspace"))
+        .hint("`acc sync --scope history --type decision` lists them")
+        .detail("messageId", name.as_given())
 }

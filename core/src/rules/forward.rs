@@ -62,6 +62,8 @@ impl Transaction<'_> {
     ) -> StoreResult<Message> {
         let mut message = original.clone();
         message.stamp = self.db.stamp();
+        message.number = self.db.last_number()?.next();
+        message.answers = self.number_answered_by(&message.content)?;
         message.from_participant_id = sender.clone();
         message.to_participant_ids = vec![recipient.clone()];
         message.addressed_as = vec![recipient.to_string()];

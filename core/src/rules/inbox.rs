@@ -12,7 +12,7 @@ use crate::id::{MessageId, ParticipantId};
 use crate::records::{Message, Receipt, Session, Summary};
 use crate::store::{Position, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{Obligation, ReceiptState};
-use crate::{Error, Result};
+use crate::{Error, MessageName, Result};
 
 /// A message in the caller's inbox, with the caller's receipt for it.
 #[derive(Debug, Serialize)]
@@ -67,11 +67,6 @@ impl Paging {
         Ok(self.limit_or(DEFAULT_ITEMS)?.min(MAX_ITEMS) + 1)
     }
 
-    pub(super) fn cursor_id(&self) -> Result<Option<MessageId>> {
-        let parsed = self.cursor.as_deref().map(MessageId::parse);
-        parsed.transpose().map_err(|_| self.unknown_cursor())
-    }
-
     pub(super) fn unknown_cursor(&self) -> Error {
         Error::usage("the cursor is not a message of this listing")
             .hint("use the `nextCursor` of the page before, or leave it out to start again")
@@ -122,7 +117,7 @@ impl Transaction<'_> {
     ) -> StoreResult<Page<InboxEntry>> {
         let limit = paging.rows_to_fetch()?;
         let (mut rows, mut others_before) = (Vec::new(), None);
-        if let Some(id) = paging.cursor_id()? {
+        if let Some(id) = self.cursor_id(paging)? {
             let Some(last) = self.db.receipt_row(&id, recipient)? else {
                 return Err(paging.unknown_cursor().into());
             };
@@ -187,16 +182,64 @@ impl Transaction<'_> {
         })
     }
 
+    /// Returns the message that `name` stands for, if there is one. It fails if there are several.
+    pub(crate) fn find_message(&self, name: &MessageName) -> StoreResult<Option<MessageId>> {
+        let prefix = match name {
+            MessageName::Number(number) => return self.db.id_of(*number),
+            MessageName::Prefix(prefix) => prefix,
+        };
+        let mut ids = self.db.ids_starting_with(prefix, 2)?;
+        if ids.len() > 1 && ids[0] != *prefix {
+            let error = Error::usage(format!(
+                "several messages have an id that starts with {name}"
+            ));
+            return Err(error
+                .hint("give more of the id, or the message's number")
+                .into());
+        }
+        ids.truncate(1);
+        Ok(ids.pop())
+    }
+
+    /// Returns the message that `name` stands for, and fails if there is none.
+    pub(crate) fn named_message(&self, name: &MessageName) -> StoreResult<Message> {
+        match self.find_message(name)? {
+            Some(id) => self.message(&id),
+            None => Err(unknown_message(name).into()),
+        }
+    }
+
+    /// Returns the message after which the page that a caller asks for starts.
+    pub(super) fn cursor_id(&self, paging: &Paging) -> StoreResult<Option<MessageId>> {
+        let Some(cursor) = &paging.cursor else {
+            return Ok(None);
+        };
+        if let Ok(name) = MessageName::parse(cursor)
+            && let Some(id) = self.find_message(&name)?
+        {
+            return Ok(Some(id));
+        }
+        Err(paging.unknown_cursor().into())
+    }
+
     /// Returns the caller's receipt for a message. It fails if the message was not sent to the caller.
-    pub(crate) fn own_receipt(&self, caller: &Session, id: &MessageId) -> StoreResult<ReceiptRow> {
+    pub(crate) fn own_receipt(
+        &self,
+        caller: &Session,
+        name: &MessageName,
+    ) -> StoreResult<ReceiptRow> {
         let recipient = &caller.participant_id;
-        self.db.receipt_row(id, recipient)?.ok_or_else(|| {
-            let error = Error::conflict(format!("no message `{id}` was sent to {recipient}"));
-            error
+        if let Some(id) = self.find_message(name)?
+            && let Some(row) = self.db.receipt_row(&id, recipient)?
+        {
+            return Ok(row);
+        }
+        Err(
+            Error::conflict(format!("no message {name} was sent to {recipient}"))
                 .hint("`acc inbox` lists yours")
-                .detail("messageId", id)
-                .into()
-        })
+                .detail("messageId", name.as_given())
+                .into(),
+        )
     }
 
     /// Moves a receipt forward to `state`. A receipt that is that far already stays as it is.
@@ -260,20 +303,24 @@ impl Transaction<'_> {
 
     /// Returns a whole message. For a decision, it adds whether that has been replaced or withdrawn.
     pub(crate) fn message(&self, id: &MessageId) -> StoreResult<Message> {
-        let mut message = self.db.message(id)?.ok_or_else(|| unknown_message(id))?;
+        let mut message = self.db.message(id)?.ok_or_else(|| unknown_id(id))?;
         message.decision_status = self.decision_status(message.content.kind, id)?;
         Ok(message)
     }
 
     pub(crate) fn summary(&self, id: &MessageId) -> StoreResult<Summary> {
-        let mut summary = self.db.summary(id)?.ok_or_else(|| unknown_message(id))?;
+        let mut summary = self.db.summary(id)?.ok_or_else(|| unknown_id(id))?;
         summary.decision_status = self.decision_status(summary.kind, id)?;
         Ok(summary)
     }
 }
 
-fn unknown_message(id: &MessageId) -> Error {
-    Error::data(format!("this workspace has no message `{id}`"))
+fn unknown_id(id: &MessageId) -> Error {
+    unknown_message(&MessageName::Prefix(id.clone()))
+}
+
+fn unknown_message(name: &MessageName) -> Error {
+    Error::data(format!("this workspace has no message {name}"))
         .hint("`acc sync --scope history` lists them")
-        .detail("messageId", id)
+        .detail("messageId", name.as_given())
 }

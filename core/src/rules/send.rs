@@ -12,7 +12,7 @@ use crate::model::delivery::Delivery;
 use crate::records::{Content, Message, Receipt, Session};
 use crate::store::{Priority, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{MessageKind, Obligation, ReceiptState, SessionState};
-use crate::{Error, Result, escape, limits};
+use crate::{Error, MessageNumber, Result, escape, limits};
 
 /// The result of sending a message.
 #[derive(Debug, Serialize)]
@@ -74,6 +74,8 @@ impl Transaction<'_> {
         let message_id: MessageId = id::generate("message", self.world);
         let message = Message {
             stamp: self.db.stamp(),
+            number: self.db.last_number()?.next(),
+            answers: self.number_answered_by(&draft.content)?,
             thread_id: thread.unwrap_or_else(|| message_id.clone()),
             message_id,
             client_message_id: draft
@@ -93,6 +95,16 @@ impl Transaction<'_> {
         }
         self.queue_receipts(sender, &message)?;
         Ok(message)
+    }
+
+    pub(super) fn number_answered_by(
+        &self,
+        content: &Content,
+    ) -> StoreResult<Option<MessageNumber>> {
+        match &content.in_reply_to {
+            Some(original) => self.db.number_of(original),
+            None => Ok(None),
+        }
     }
 
     /// Records a handoff and closes the sender's session.

@@ -113,7 +113,7 @@ impl Transaction<'_> {
             None => HistoryFilter::All,
         };
         let mut before = None;
-        if let Some(id) = paging.cursor_id()? {
+        if let Some(id) = self.cursor_id(paging)? {
             let sent_at = match self.db.summary(&id)? {
                 Some(summary) if kind.is_none() || kind == Some(summary.kind) => summary.sent_at,
                 _ => return Err(paging.unknown_cursor().into()),

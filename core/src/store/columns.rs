@@ -10,7 +10,7 @@ use crate::id::{
 use crate::vocabulary::{
     ClaimMode, Enforcement, Lifecycle, MessageKind, Obligation, ReceiptState, Source,
 };
-use crate::{Resource, Timestamp};
+use crate::{MessageNumber, Resource, Timestamp};
 
 /// Stores each type as the text that `AsRef<str>` gives, and reads it with `FromStr`.
 macro_rules! stored_as_text {
@@ -56,6 +56,18 @@ impl ToSql for Resource {
 impl FromSql for Resource {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         String::column_result(value).map(Self::from_store)
+    }
+}
+
+impl ToSql for MessageNumber {
+    fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
+        column.assign_int(self.0)
+    }
+}
+
+impl FromSql for MessageNumber {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        value.as_i64().map(Self)
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> Db<'a> {
     }
 
     pub(crate) fn insert_workspace(&self, new: &Workspace, now: Timestamp) -> StoreResult<()> {
-        let sql = "INSERT INTO workspace VALUES (?, ?, ?, ?, 0, 0)";
+        let sql = "INSERT INTO workspace VALUES (?, ?, ?, ?, 0, 0, 0)";
         self.run(
             sql,
             (new.display_name(), new.source, Json(new.roots()), now),

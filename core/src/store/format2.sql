@@ -31,3 +31,6 @@ REPLACE INTO conversations
 
 -- Silence alone no longer makes a session offline if its process is known. This time is in the year 9999.
 UPDATE sessions SET lapses_at = 253402000000000 WHERE lapses_at NOT NULL AND process != 'null';
+
+-- A message's `sequence` is its number. This keeps the highest one when a prune deletes that message.
+ALTER TABLE workspace ADD COLUMN last_number INT DEFAULT 0;

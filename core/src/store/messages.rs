@@ -8,7 +8,7 @@ use super::{Db, StoreResult};
 use crate::id::{MessageId, ParticipantId, RetryKey};
 use crate::records::{Content, Message, Summary, UNTRUSTED};
 use crate::vocabulary::{ChangeAction, MessageKind};
-use crate::{Timestamp, text};
+use crate::{MessageNumber, Timestamp, text};
 
 const MAX_SUMMARY_SUBJECT_BYTES: usize = 160;
 
@@ -60,8 +60,9 @@ impl Db<'_> {
     pub(crate) fn insert_message(&self, message: &Message) -> StoreResult<()> {
         let content = &message.content;
         self.run(
-            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
+                message.number,
                 message.message_id,
                 message.thread_id,
                 message.from_participant_id,
@@ -96,9 +97,11 @@ impl Db<'_> {
     }
 
     fn query_message(&self, sql: &str, values: impl Params) -> StoreResult<Option<Message>> {
-        self.one(sql, values, |row| {
+        let found = self.one(sql, values, |row| {
             Ok(Message {
                 stamp: self.stamp(),
+                number: row.get(0)?,
+                answers: None,
                 message_id: row.get(1)?,
                 thread_id: row.get(2)?,
                 from_participant_id: row.get(3)?,
@@ -119,16 +122,48 @@ impl Db<'_> {
                 },
                 decision_status: None,
             })
-        })
+        })?;
+        let Some(mut message) = found else {
+            return Ok(None);
+        };
+        if let Some(original) = &message.content.in_reply_to {
+            message.answers = self.number_of(original)?;
+        }
+        Ok(Some(message))
+    }
+
+    pub(crate) fn number_of(&self, id: &MessageId) -> StoreResult<Option<MessageNumber>> {
+        self.value("SELECT sequence FROM messages WHERE id = ?", [id])
+    }
+
+    pub(crate) fn id_of(&self, number: MessageNumber) -> StoreResult<Option<MessageId>> {
+        self.value("SELECT id FROM messages WHERE sequence = ?", [number])
+    }
+
+    /// Returns up to `limit` ids that start with `prefix`. No character of an id sorts after `~`.
+    pub(crate) fn ids_starting_with(
+        &self,
+        prefix: &MessageId,
+        limit: usize,
+    ) -> StoreResult<Vec<MessageId>> {
+        let sql = "SELECT id FROM messages WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id";
+        self.first(limit, sql, [prefix], |row| row.get(0))
+    }
+
+    /// Returns the highest number that a message has had, or zero.
+    pub(crate) fn last_number(&self) -> StoreResult<MessageNumber> {
+        let sql = "SELECT max(last_number, ifnull((SELECT max(sequence) FROM messages), 0)) FROM workspace";
+        Ok(self.value(sql, [])?.unwrap_or(MessageNumber(0)))
     }
 
     pub(crate) fn summary(&self, id: &MessageId) -> StoreResult<Option<Summary>> {
-        let sql = "SELECT thread, sender, session, kind, obligation, subject, sent_at, in_reply_to, body_bytes
+        let sql = "SELECT thread, sender, session, kind, obligation, subject, sent_at, in_reply_to, body_bytes, sequence
                    FROM messages WHERE id = ?";
         self.one(sql, [id], |row| {
             let subject: String = row.get(5)?;
             Ok(Summary {
                 message_id: id.clone(),
+                number: row.get(9)?,
                 thread_id: row.get(0)?,
                 from_participant_id: row.get(1)?,
                 from_session_id: row.get(2)?,
@@ -188,8 +223,8 @@ impl Db<'_> {
     /// Counts the messages without scanning them. Messages are numbered in order, and the column `pruned`
     /// says how many of the numbers up to the highest are unused since `acc prune` deleted their messages.
     pub(crate) fn message_count(&self) -> StoreResult<u32> {
-        let sql = "SELECT ifnull((SELECT max(sequence) FROM messages), 0) - pruned FROM workspace";
-        Ok(self.value(sql, [])?.unwrap_or(0))
+        let sql = "SELECT ? - pruned FROM workspace";
+        Ok(self.value(sql, [self.last_number()?])?.unwrap_or(0))
     }
 
     pub(crate) fn decision(&self, id: &MessageId) -> StoreResult<Option<Decision>> {

@@ -91,7 +91,7 @@ impl Db<'_> {
     }
 
     pub(crate) fn delete_messages(&self, ids: &[MessageId]) -> StoreResult<()> {
-        let mut remaining = self.message_count()?;
+        let (last, mut remaining) = (self.last_number()?, self.message_count()?);
         for id in ids {
             // A receipt that is still counted leaves its inbox first, so that the counts stay right.
             let sql = "SELECT * FROM receipts WHERE message = ? AND is_listed AND (state = 'queued' OR obligation != 'none')";
@@ -105,9 +105,8 @@ impl Db<'_> {
             self.run("DELETE FROM messages WHERE id = ?", [id])?;
             remaining = remaining.saturating_sub(1);
         }
-        let sql =
-            "UPDATE workspace SET pruned = ifnull((SELECT max(sequence) FROM messages), 0) - ?";
-        self.run(sql, [remaining])
+        let sql = "UPDATE workspace SET last_number = ?1, pruned = ?1 - ?2";
+        self.run(sql, (last, remaining))
     }
 
     pub(crate) fn delete_events(&self, sequences: &[i64]) -> StoreResult<()> {

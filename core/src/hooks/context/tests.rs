@@ -21,6 +21,8 @@ fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> Q
     let message_id: MessageId = id::from_valid_parts(format!("message_{number:022}"));
     let message = Message {
         stamp: RecordHeader::new(WorkspaceId::parse("w").unwrap()),
+        number: crate::MessageNumber(number.try_into().unwrap()),
+        answers: None,
         thread_id: message_id.clone(),
         message_id,
         client_message_id: id::from_valid_parts("key".to_owned()),
@@ -43,6 +45,7 @@ fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> Q
     };
     let summary = Summary {
         message_id: message.message_id.clone(),
+        number: message.number,
         thread_id: message.thread_id.clone(),
         from_participant_id: message.from_participant_id.clone(),
         from_session_id: message.from_session_id.clone(),
