@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 /// The kernel gives up after following this many links.
@@ -25,6 +26,14 @@ pub fn resolve_parent(path: &Path) -> PathBuf {
 /// Returns whether two absolute paths lead to the same place.
 pub fn is_same_place(one: &Path, other: &Path) -> bool {
     one == other || resolve(one) == resolve(other)
+}
+
+/// Returns whether `directory` is on another device than its parent, as a container's volume is.
+pub fn is_mount_point(directory: &Path) -> bool {
+    match (directory.metadata(), directory.join("..").metadata()) {
+        (Ok(own), Ok(parent)) => own.dev() != parent.dev(),
+        _ => false,
+    }
 }
 
 /// Returns the directory that holds `path`, which is `.` for a bare name.

@@ -67,6 +67,27 @@ fn a_workspace_that_is_mounted_elsewhere_is_the_same_workspace() {
 }
 
 #[test]
+fn two_repositories_that_containers_mount_at_one_path_are_two_workspaces() {
+    let stage = Stage::new();
+    stage.write("other/a.rs", "");
+    stage.git(&["-C", "../other", "init", "-q"]);
+    fs::create_dir(stage.home().join("guest")).unwrap();
+    for (name, sessions) in [("project", 1), ("other", 1), ("project", 2)] {
+        let mounts = format!(
+            "mount -t tmpfs none ~/guest && /bin/mkdir ~/guest/work && \
+             mount --bind ~/{name} ~/guest/work && cd ~/guest/work"
+        );
+        let mut attach = stage.entry_point("acc");
+        attach.args(["attach", "--participant", &format!("{name}{sessions}")]);
+        mounted(&stage, &mounts, &attach).run().success();
+        let mut status = stage.entry_point("acc");
+        status.args(["status", "--json"]);
+        let status = mounted(&stage, &mounts, &status).run();
+        assert_eq!(status.data()["counts"]["live"], sessions);
+    }
+}
+
+#[test]
 fn from_a_sandbox_a_claim_on_another_repositorys_file_guards_it_or_is_refused() {
     let stage = Stage::new();
     stage.write("other/a.rs", "");

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use acc_platform::files::Fingerprint;
+use acc_platform::paths::is_mount_point;
 
 use super::records::{self, Record, Root, Roots};
 use crate::id::WorkspaceId;
@@ -115,6 +116,10 @@ impl Roots<'_> {
         // Two directories on one disk cannot have the same inode, so the old one is gone.
         if old_fingerprint.inode == fingerprint.inode {
             return false;
+        }
+        // Containers mount different projects at one path, and none of them can see the others.
+        if is_mount_point(&new.home) {
+            return true;
         }
         let siblings = new.home.parent().map(directories_in).unwrap_or_default();
         if siblings
