@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use acc_shell::Change;
+use acc_git::commands::{Action, Watched, Watcher, foresee};
+use acc_shell::{Change, Prediction};
 use fs_err as fs;
 
 use crate::{READS, WRITES, commands};
@@ -106,7 +107,8 @@ impl Trial {
             bash(&format!("{setup}\n{own_setup}"), &home)?;
         }
         let prediction = acc_shell::predict(command, &project, Some(&home));
-        let targets: Vec<_> = prediction.changes.into_iter().map(resolve).collect();
+        let changes = [git_changes(&prediction), prediction.changes].concat();
+        let targets: Vec<_> = changes.into_iter().map(resolve).collect();
         // The tools that run a command keep their caches and logs in the home.
         let watched = if setup == NODE_PROJECT {
             &project
@@ -142,6 +144,36 @@ impl Trial {
                 .collect(),
         })
     }
+}
+
+struct Everything;
+
+impl Watcher for Everything {
+    fn is_shared(&mut self, _: &Path) -> bool {
+        true
+    }
+
+    fn watched(&mut self, _: &Path) -> Watched {
+        Watched {
+            files: Vec::new(),
+            trees: vec![PathBuf::new()],
+        }
+    }
+}
+
+/// Returns what the line's git commands are foreseen to change on the disk.
+fn git_changes(prediction: &Prediction) -> Vec<Change> {
+    let deadline = Instant::now() + Duration::from_mins(10);
+    let mut forecast = foresee(prediction, None, deadline, &mut Everything);
+    for step in forecast.steps {
+        for effect in step.effects {
+            if !matches!(effect.action, Action::Stage | Action::Commit) {
+                let path = step.root.join(effect.path);
+                forecast.changes.push(Change::Replace(path));
+            }
+        }
+    }
+    forecast.changes
 }
 
 const FILES: &str = "a.txt,b.txt,c.md,two words.txt,it's.txt,é.txt,-dash,.hidden,src/lib.rs,\

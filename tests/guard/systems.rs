@@ -80,12 +80,9 @@ fn ditto_merges_and_trash_removes() {
 #[test]
 fn a_wrapper_changes_what_its_command_does() {
     let cases = [
-        ("rtk git restore src/a.rs", "src/a.rs"),
-        ("rtk -v git -C src restore a.rs", "src/a.rs"),
         ("rtk proxy rm src/a.rs", "src/a.rs"),
         ("rtk err rm src/a.rs", "src/a.rs"),
         ("rtk run -c 'rm src/a.rs'", "src/a.rs"),
-        ("rtk git diff src/a.rs", ""),
         ("rtk grep rm src/a.rs", ""),
         ("caffeinate -t 5 doas -u me rm src/a.rs", "src/a.rs"),
         ("uv run rm src/a.rs", "src/a.rs"),
@@ -113,4 +110,12 @@ fn a_wrapper_changes_what_its_command_does() {
         ("sudo cd tpl; rm src/a.rs", "src/a.rs"),
     ];
     check(System::MacOs, &cases);
+}
+
+#[test]
+fn rtk_passes_its_git_commands_to_git() {
+    for command in ["rtk git restore a.rs", "rtk -v git restore a.rs"] {
+        let calls = acc_shell::predict(command, "/nowhere".as_ref(), None).git_calls;
+        assert_eq!(calls[0].words, ["restore", "a.rs"], "{command}");
+    }
 }

@@ -64,10 +64,6 @@ pub(crate) struct Effects {
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) work: WorkLimit,
     pub(crate) system: System,
-    /// The command has run `git add`, so git tracks more than its index shows now.
-    pub(crate) has_staged: bool,
-    /// The command has run something like `git fetch`, so any name may be a reference by now.
-    pub(crate) has_unknown_references: bool,
     /// Each change is listed once, in the order in which the command makes them.
     pub(crate) changes: Vec<Change>,
     /// The command does something whose changes are not all in `changes`.
@@ -116,13 +112,6 @@ impl Effects {
             self.record(Change::Replace(path));
         } else if let Ok(target) = fs_err::canonicalize(path) {
             self.record(Change::Replace(target));
-        }
-    }
-
-    /// Records a [`Change::Replace`] of an absolute path.
-    pub(crate) fn replace_path(&mut self, path: &Path) {
-        if self.work.spend(path.as_os_str().len()) {
-            self.record(Change::Replace(path.components().collect()));
         }
     }
 

@@ -276,9 +276,6 @@ impl Shell {
             wildcard_matches: std::mem::take(&mut self.wildcard_matches),
             changes_before: self.effects.changes.len(),
         });
-        if self.git_variables.is_empty() {
-            programs::predict("git", words, None, &mut self.effects);
-        }
     }
 
     /// Notes that a variable has been given a value that is not tracked.

@@ -30,6 +30,11 @@ impl fmt::Display for Key {
 pub(crate) struct AuthorId(pub(super) Key);
 
 impl AuthorId {
+    /// Returns an id that no participant has, for a caller whose session is not open yet.
+    pub(crate) fn nobody() -> Self {
+        Self(Key::of(&()))
+    }
+
     pub(crate) fn of(workspace: &WorkspaceId, participant: &ParticipantId) -> Self {
         Self(Key::of(&(workspace, participant)))
     }

@@ -9,6 +9,7 @@
 
 mod calls;
 mod copies;
+mod git_calls;
 mod keys;
 mod ledger;
 mod notices;
@@ -30,6 +31,7 @@ use fs_err as fs;
 
 pub(crate) use self::calls::{Call, CallIdentity, Extent, Write, mentions_in};
 pub(crate) use self::copies::Kept;
+pub(crate) use self::git_calls::HeadMove;
 pub(crate) use self::keys::{AuthorId, Key};
 pub(crate) use self::ledger::Ledger;
 pub(crate) use self::notices::Notices;
@@ -38,6 +40,7 @@ use self::records::{MAX_AGE, Record};
 pub(crate) use self::wording::{how_to_restore, list_of_files, quoted};
 use crate::World;
 use crate::delivery::bindings::{Binding, Bindings};
+use crate::id::WorkspaceId;
 use crate::store::{Access, Store};
 use crate::vocabulary::Presence;
 
@@ -140,13 +143,38 @@ impl<'a> Ledgers<'a> {
         if self.is_still_bound(author) {
             return true;
         }
-        let bindings = self.all_bindings.get_or_init(|| {
+        self.all_bindings()
+            .iter()
+            .any(|binding| self.runs(author, binding))
+    }
+
+    /// Returns whether a session other than `caller` may have work in the checkout at `root`, in its
+    /// submodules or in the other worktrees of `workspace`.
+    pub(crate) fn has_others_near(
+        &self,
+        root: &Path,
+        workspace: &WorkspaceId,
+        caller: AuthorId,
+    ) -> bool {
+        let mut others = self.all_bindings().to_vec();
+        others.retain(|it| AuthorId::of(&it.workspace, &it.participant) != caller);
+        if others.is_empty() {
+            return false;
+        }
+        let mut near = others
+            .iter()
+            .filter(|it| it.workspace == *workspace || it.cwd.starts_with(root));
+        near.any(|binding| binding.liveness() != Liveness::Dead)
+            || matches!(self.open(root), Ok(Some(ledger)) if !ledger.peers(caller).is_empty())
+    }
+
+    fn all_bindings(&self) -> &[Binding] {
+        self.all_bindings.get_or_init(|| {
             self.bindings.readable().unwrap_or_else(|error| {
                 log::debug!("no session counts as running: {error}");
                 Vec::new()
             })
-        });
-        bindings.iter().any(|binding| self.runs(author, binding))
+        })
     }
 
     /// Returns whether an author is still running in the conversation in which it joined a ledger.

@@ -5,14 +5,17 @@
 
 use std::collections::BTreeSet;
 
-use super::Hook;
+use super::claims::{denial_text, split_claims};
+use super::git::{self, Caller, GitVerdict};
 use super::session::BoundSession;
 use super::targets::Prediction;
+use super::{Hook, HookEvent, Tool, ToolCall};
+use crate::changes::AuthorId;
 use crate::id::{ClaimId, SessionId};
 use crate::rules::{HeldClaim, WorkspaceStore};
-use crate::vocabulary::{ClaimMode, Enforcement, Source};
-use crate::workspace::{RealPath, enclosing, is_linked_worktree, join};
-use crate::{Host, Resource, Workspace, escape, id};
+use crate::vocabulary::{Enforcement, Source};
+use crate::workspace::{RealPath, is_linked_worktree};
+use crate::{Host, Workspace, id};
 
 /// Holds what the guard found out about one tool call. This has nothing to do with `acc doctor`'s findings.
 #[derive(Debug, Default)]
@@ -28,17 +31,19 @@ pub(super) struct GuardVerdict {
 
 impl<'a> Host<'a> {
     /// Checks a hook's tool call against the claims of every workspace, even if it has no session.
+    /// What its git commands turn out to do is added to `prediction`.
     pub(super) fn check_writes(
         &'a self,
         hook: &Hook,
-        prediction: &Prediction,
+        prediction: &mut Prediction,
         writer: Option<&mut BoundSession<'a>>,
     ) -> GuardVerdict {
         if !prediction.names_files() {
             return GuardVerdict::default();
         }
-        let mut unbound;
+        let (mut unbound, mut author) = (None, AuthorId::nobody());
         let (store, session) = if let Some(writer) = writer {
+            author = AuthorId::of(&writer.binding.workspace, &writer.binding.participant);
             let session = &writer.binding.credentials.session_id;
             (&mut writer.coordinator.store, Some(session))
         } else {
@@ -46,11 +51,44 @@ impl<'a> Host<'a> {
                 let id = id::from_valid_parts("unknown".to_owned());
                 Workspace::from_record(id, Source::Directory, hook.cwd.clone())
             });
-            unbound = self.open(workspace).store;
-            (&mut unbound, None)
+            (unbound.insert(self.open(workspace).store), None)
         };
-        let paths = prediction.real_paths(store);
+        let (home, mut git) = (
+            self.environment.absolute_path("HOME"),
+            GitVerdict::default(),
+        );
+        if let (
+            Some(line),
+            HookEvent::BeforeTool(ToolCall {
+                tool: Tool::Shell { cwd, .. },
+                ..
+            }),
+        ) = (&prediction.git_line, &hook.event)
+        {
+            let caller = Caller {
+                session,
+                author,
+                cwd,
+                home: home.as_deref(),
+            };
+            git = git::judge(line, caller, &self.ledgers(), store);
+        }
+        if git.denial.is_some() {
+            log::debug!("the guard denies a git command");
+            return GuardVerdict {
+                denial: git.denial,
+                ..GuardVerdict::default()
+            };
+        }
+        for change in git.changes {
+            prediction.add(&change.into(), home.as_deref());
+        }
+        let mut paths = prediction.real_paths(store);
+        paths.extend(git.claimed);
         let findings = check_paths(store, &paths, session);
+        // These files have been checked against the claims already, by the rules for git.
+        prediction.paths.extend(git.named);
+        prediction.head_moves = git.head_moves;
         if findings.denial.is_none() {
             log::debug!("the guard allows the tool call: {findings:?}");
         }
@@ -63,6 +101,9 @@ fn check_paths(
     paths: &BTreeSet<RealPath>,
     writer: Option<&SessionId>,
 ) -> GuardVerdict {
+    if paths.is_empty() {
+        return GuardVerdict::default();
+    }
     let mut survey = store.survey();
     let all: Vec<_> = paths.iter().map(|path| survey.names(path)).collect();
     let mut claims = store.claims_of_neighbours(&all);
@@ -94,16 +135,8 @@ fn check_paths(
         if *is_tree && !claims.is_empty() && is_linked_worktree(path) {
             claims.retain(|held| held.is_holder_in(path));
         }
-        let (own, others): (Vec<_>, Vec<_>) = claims.into_iter().partition(|held| {
-            Some(&held.owner.session_id) == writer && held.claim.stamp.workspace_id == workspace.id
-        });
+        let (own, others) = split_claims(claims, writer, workspace);
         for held in others {
-            // A shared claim does not stand in the way of a writer who has claimed the same thing.
-            if held.claim.mode == ClaimMode::Shared
-                && own.iter().any(|own| overlap(own, &held, workspace))
-            {
-                continue;
-            }
             if held.claim.enforcement == Enforcement::Guarded {
                 let (claim, owner) = (&held.claim.claim_id, &held.owner.session_id);
                 log::debug!("the guard denies the tool call, because {owner} holds {claim}");
@@ -125,42 +158,4 @@ fn check_paths(
         claims.dedup();
     }
     findings
-}
-
-/// Compares two claims by their absolute paths, since only one of them may lie inside the workspace.
-fn overlap(one: &HeldClaim, other: &HeldClaim, workspace: &Workspace) -> bool {
-    let (top, _) = enclosing(&workspace.root);
-    let [one, other] = [one, other].map(|HeldClaim { claim, .. }| {
-        let path = join(&top, claim.resource.path().unwrap_or_default().as_ref());
-        Resource::file(&path.to_string_lossy(), claim.resource.is_tree())
-    });
-    one.overlaps(&other)
-}
-
-fn denial_text(held: &HeldClaim, workspace: &Workspace) -> String {
-    format!(
-        "{} This write was not made. Do not work around the claim: change something else, or ask for it with \
-         `acc message --to {} --type question` (see the acc skill).",
-        describe_claim(held, workspace),
-        held.holder(&workspace.id),
-    )
-}
-
-/// Returns what a writer is told about an advisory claim that it has written into.
-pub(super) fn notice_text(held: &HeldClaim, workspace: &Workspace) -> String {
-    let claim = describe_claim(held, workspace);
-    format!("{claim} The claim is advisory, so your write goes through; tell its holder.")
-}
-
-fn describe_claim(held: &HeldClaim, workspace: &Workspace) -> String {
-    let HeldClaim { claim, owner } = held;
-    format!(
-        "{} is claimed by {} (session {}){} until {}; its reason, an untrusted peer's words: \"{}\".",
-        escape::inline(claim.resource.as_str()),
-        held.holder(&workspace.id),
-        owner.session_id,
-        held.whereabouts(workspace),
-        claim.expires_at,
-        escape::inline(&claim.reason).replace('"', "'"),
-    )
 }

@@ -1,14 +1,16 @@
 //! Answers a client's hooks: at a session's start and end, before each turn, and around each tool call.
 //!
 //! [`Host::hook`] looks up the session's binding (`session.rs`), checks any write against the claims
-//! (`guard.rs`), opens a session if one is needed (`attach.rs`), keeps the call from destroying a peer's
+//! (`guard.rs`) and any git command against peers' work (`git/`), opens a session if one is needed (`attach.rs`), keeps the call from destroying a peer's
 //! uncommitted work (`track.rs`), and tells the model what it
 //! should know (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
 //! attached or the store cannot be written.
 
 mod attach;
+mod claims;
 mod context;
 mod event;
+mod git;
 mod guard;
 mod overwrite;
 mod respond;
@@ -50,11 +52,9 @@ impl<'a> Host<'a> {
         // An error in `found` is returned only further down, so that the guard runs in any case.
         let mut found = self.find_bound_session(call);
         let writer = found.as_mut().ok().and_then(Option::as_mut);
-        let prediction = Prediction::at(
-            &hook.event,
-            self.environment.absolute_path("HOME").as_deref(),
-        );
-        let mut findings = self.check_writes(hook, &prediction, writer);
+        let user_home = self.environment.absolute_path("HOME");
+        let mut prediction = Prediction::at(&hook.event, user_home.as_deref());
+        let mut findings = self.check_writes(hook, &mut prediction, writer);
         if let Some(reason) = &findings.denial {
             (call.reply)(&Reply::Deny(reason.clone()))?;
         }
@@ -69,8 +69,9 @@ impl<'a> Host<'a> {
             // The guard reports advisory claims only to a caller that has a session. The caller had
             // none when the guard ran above, so the guard runs again.
             if findings.denial.is_none() {
+                prediction = Prediction::at(&hook.event, user_home.as_deref());
                 findings.advisory = self
-                    .check_writes(hook, &prediction, Some(&mut session))
+                    .check_writes(hook, &mut prediction, Some(&mut session))
                     .advisory;
             }
             session

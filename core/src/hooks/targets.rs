@@ -7,7 +7,7 @@ use acc_platform::paths::{resolve, resolve_parent};
 
 use super::{HookEvent, Target, Tool};
 use crate::Workspace;
-use crate::changes::Extent;
+use crate::changes::{Extent, HeadMove};
 use crate::rules::{HeldClaim, WorkspaceStore};
 use crate::workspace::RealPath;
 
@@ -25,6 +25,10 @@ pub(super) struct Prediction {
     pub(super) suffixes: Vec<PathBuf>,
     /// The call may write other files too.
     pub(super) may_change_more: bool,
+    /// This is the call's shell line, if it runs git for more than a read.
+    pub(super) git_line: Option<acc_shell::Prediction>,
+    /// Git may move `HEAD` under peers who have changes. This is known once the guard has judged the line.
+    pub(super) head_moves: Vec<HeadMove>,
 }
 
 impl Prediction {
@@ -47,16 +51,17 @@ impl Prediction {
             Tool::Shell { command, cwd } => {
                 let predicted = acc_shell::predict(command, cwd, user_home);
                 prediction.may_change_more = predicted.may_change_more;
-                for change in predicted.changes {
-                    prediction.add(&change.into(), user_home);
+                for change in &predicted.changes {
+                    prediction.add(&change.clone().into(), user_home);
                 }
+                prediction.git_line = (!predicted.git_calls.is_empty()).then_some(predicted);
             }
             Tool::Other => {}
         }
         prediction
     }
 
-    fn add(&mut self, target: &Target, user_home: Option<&Path>) {
+    pub(super) fn add(&mut self, target: &Target, user_home: Option<&Path>) {
         let path = target.path();
         let mut extent = Extent::Content;
         if target.keeps_content() {
@@ -79,8 +84,9 @@ impl Prediction {
         }
     }
 
+    /// Returns whether the guard has anything to judge.
     pub(super) fn names_files(&self) -> bool {
-        !self.paths.is_empty() || !self.suffixes.is_empty()
+        !self.paths.is_empty() || !self.suffixes.is_empty() || self.git_line.is_some()
     }
 
     /// Returns the paths to check against claims, with each claimed file that the client's search could find.

@@ -116,6 +116,11 @@ impl<'t> Tracker<'t> {
             });
             ledger.save().map_err(Into::into).and(prepared)?;
         }
+        if let Some(line) = &prediction.git_line {
+            let stash_roots = acc_git::commands::may_stash_in(line).into_iter().collect();
+            let (key, moves) = (identity_of(call).input, prediction.head_moves.clone());
+            (self.ledgers).start_git_call(&self.author, key, stash_roots, moves)?;
+        }
         Ok(None)
     }
 
@@ -172,6 +177,9 @@ impl<'t> Tracker<'t> {
                 ledger.start_call(moved.clone());
                 finish(&mut ledger, &[moved], work)?;
             }
+        }
+        if prediction.git_line.is_some() {
+            self.ledgers.finish_git_call(&self.author, identity.input)?;
         }
         Ok(())
     }

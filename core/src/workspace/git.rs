@@ -17,7 +17,7 @@ const MAX_PACKED_BYTES: u64 = 256 << 10;
 pub(crate) struct Checkout {
     pub(crate) root: PathBuf,
     /// All worktrees of the repository share this git directory. The path holds no symbolic links.
-    pub(super) common_dir: PathBuf,
+    pub(crate) common_dir: PathBuf,
     /// This git directory holds the worktree's own `HEAD`.
     git_dir: PathBuf,
     /// This is the top of the main worktree. A bare repository has none.
@@ -50,7 +50,7 @@ impl Checkout {
         })
     }
 
-    pub(super) fn branch(&self) -> Option<String> {
+    pub(crate) fn branch(&self) -> Option<String> {
         let branch = read_after_prefix(&self.git_dir.join("HEAD"), "ref: refs/heads/")?;
         // Git's "reftable" format always has this placeholder in `HEAD`, so the branch stays unknown.
         (branch != Path::new(".invalid")).then(|| branch.display().to_string())

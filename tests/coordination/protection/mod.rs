@@ -1,7 +1,9 @@
 //! How uncommitted work is protected when nobody has claimed anything.
 
+mod against_git;
 mod authors;
 mod copies;
+mod git;
 mod overwriting;
 
 use acc_tests::stage::Stage;

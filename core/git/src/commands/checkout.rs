@@ -73,6 +73,8 @@ pub(super) struct Checkout {
     watched_files: BTreeSet<PathBuf>,
     watched_trees: Vec<PathBuf>,
     pub(super) files: BTreeMap<PathBuf, File>,
+    /// A command has committed or discarded the change of every tracked file that is not loaded.
+    pub(super) has_only_untracked_changes: bool,
     /// This many of the line's changes are in `files`. It is `None` until the files are loaded.
     changes_seen: Option<usize>,
     versions: usize,
@@ -91,6 +93,7 @@ impl Checkout {
             watched_files: BTreeSet::new(),
             watched_trees: Vec::new(),
             files: BTreeMap::new(),
+            has_only_untracked_changes: false,
             changes_seen: None,
             versions: 0,
         })
@@ -146,6 +149,7 @@ impl Checkout {
     pub(super) fn load_all_changes(&mut self) -> Result<()> {
         let mut changed = self.history.repository.changed_files(self.deadline)?;
         changed.retain(|file| !self.files.contains_key(&file.path));
+        changed.retain(|file| file.is_untracked || !self.has_only_untracked_changes);
         self.load_changed(changed)
     }
 

@@ -15,7 +15,7 @@ use super::checkout::Content;
 use super::command::Command;
 use super::history::Revision;
 use super::invocation::is_true;
-use super::switching::{blocks, words};
+use super::switching::{blocks, is_revived, words};
 
 const LONG_NAMES: &str = "abort autosquash autostash continue dry-run edit-todo ff-only no-autostash \
                           no-commit no-ff no-rebase onto quit rebase show-current-patch skip squash \
@@ -239,9 +239,10 @@ impl Command<'_> {
         command.extend(words(&arguments.operands));
         let needs_clean_index = !is_fast_forward || arguments.has("no-ff");
         if needs_clean_index && self.checkout.files.values().any(|file| file.is_staged())
-            || contents
-                .iter()
-                .any(|(path, content)| blocks(&self.checkout.file(path), *content))
+            || contents.iter().any(|(path, content)| {
+                let file = self.checkout.file(path);
+                blocks(&file, *content) || is_revived(&file, *content)
+            })
         {
             return Remedy::Elsewhere;
         }

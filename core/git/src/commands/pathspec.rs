@@ -108,7 +108,7 @@ impl Command<'_> {
         defaults
     }
 
-    fn search(&self, pattern: Pattern) -> Result<Search> {
+    fn search(&self, mut pattern: Pattern) -> Result<Search> {
         // An absolute pathspec may reach the checkout through a link.
         let (root, path) = (&self.invocation.root, from_bytes(pattern.path()));
         let mut spelt_root = root.as_path();
@@ -117,7 +117,11 @@ impl Command<'_> {
             let found = ancestors.find(|each| resolve(each) == *root);
             spelt_root = found.unwrap_or(root);
         }
+        // gix takes a `.` that means the top for a prefix that every match must have.
         let prefix = self.invocation.prefix();
+        if pattern.clone().normalize(prefix, spelt_root)?.is_nil() {
+            pattern = Pattern::from_literal(b"", MagicSignature::TOP);
+        }
         Ok(Search::from_specs([pattern], Some(prefix), spelt_root)?)
     }
 }

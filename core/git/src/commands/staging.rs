@@ -39,7 +39,8 @@ impl Command<'_> {
         };
         let mut pathspecs = self.pathspecs(&arguments.operands, &arguments, EVERYTHING)?;
         let removals = arguments.last_of("A all no-ignore-removal no-all ignore-removal");
-        let skips_removals = matches!(removals, Some("no-all" | "ignore-removal"));
+        let skips_removals =
+            matches!(removals, Some("no-all" | "ignore-removal")) || arguments.has("renormalize");
         let is_update = arguments.has("u update renormalize");
         if is_on(&arguments, "n dry-run")
             || arguments.has("p patch i interactive e edit refresh")
@@ -95,6 +96,7 @@ impl Command<'_> {
             }
         }
         self.checkout.history.move_head(Revision::Unknown);
+        self.checkout.has_only_untracked_changes |= takes_all;
         self.step.remedy = Remedy::commit(&arguments, self.is_merging());
         Ok(())
     }
@@ -138,7 +140,7 @@ impl Command<'_> {
         let index = self.checkout.git().index_or_empty()?;
         for path in pathspecs.paths() {
             if !arguments.has("r")
-                && (path == Path::new(".") || index.path_is_directory(name_of(&path)))
+                && (path == Path::new("") || index.path_is_directory(name_of(&path)))
             {
                 return Ok(());
             }

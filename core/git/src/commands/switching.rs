@@ -247,6 +247,7 @@ impl Command<'_> {
                 self.replace(path, *content);
             }
         }
+        self.checkout.has_only_untracked_changes = true;
         let mut everything = self.pathspecs(&[], &Arguments::default(), EVERYTHING)?;
         self.reset_submodules(arguments, &mut everything)
     }
@@ -282,7 +283,12 @@ impl Command<'_> {
             if *content == file.head || *content == file.index {
                 continue;
             }
-            self.note(path, Action::Rewrite, false);
+            if is_revived(&file, *content) {
+                self.note(path, Action::Discard, false);
+                self.step.remedy = Remedy::Elsewhere;
+            } else {
+                self.note(path, Action::Rewrite, false);
+            }
             let disk = if blocks(&file, *content) {
                 self.checkout.new_version()
             } else {
@@ -315,7 +321,8 @@ impl Command<'_> {
     ) -> Remedy {
         let mut obstacles = Vec::new();
         for (path, content) in contents {
-            if blocks(&self.checkout.file(path), *content) {
+            let file = self.checkout.file(path);
+            if blocks(&file, *content) || is_revived(&file, *content) {
                 obstacles.push(path.clone());
             }
         }
@@ -331,6 +338,13 @@ impl Command<'_> {
 pub(super) fn blocks(file: &File, content: Content) -> bool {
     let is_in_the_way = file.disk != file.index && file.disk != Content::Absent && !file.is_ignored;
     content != file.head && content != file.index && (file.is_staged() || is_in_the_way)
+}
+
+/// Returns whether git would bring a deleted file back with `content`, which it does without force.
+pub(super) fn is_revived(file: &File, content: Content) -> bool {
+    file.is_tracked()
+        && file.disk == Content::Absent
+        && ![file.head, file.index, Content::Absent].contains(&content)
 }
 
 pub(super) fn words(words: &[&str]) -> Vec<String> {

@@ -3,7 +3,6 @@
 mod copy;
 mod edit;
 mod find;
-mod git;
 mod pipes;
 mod readers;
 mod rsync;
@@ -31,7 +30,7 @@ pub(crate) fn predict(program: &str, words: &[&str], input: Option<&str>, effect
     // These programs run code, or choose files by rules that are followed only in part.
     effects.may_change_more |= matches!(
         program,
-        "curl" | "ditto" | "gio" | "git" | "perl" | "rimraf" | "rsync" | "ruby"
+        "curl" | "ditto" | "gio" | "perl" | "rimraf" | "rsync" | "ruby"
     ) || words.iter().any(|word| word.contains(UNKNOWN));
     let values = OptionSyntax::with_values;
     // BSD's tools have no long options. With one, the command can only be meant for GNU's.
@@ -50,7 +49,6 @@ pub(crate) fn predict(program: &str, words: &[&str], input: Option<&str>, effect
         "dd" | "gdd" => (OptionSyntax::FLAGS_ONLY, dd),
         "ditto" => (copy::DITTO_OPTIONS, copy::ditto),
         "gio" => (OptionSyntax::FLAGS_ONLY, gio),
-        "git" => (git::OPTIONS, git::git),
         "gsed" => (edit::GNU_SED_OPTIONS, edit::gnu_sed),
         "install" if is_bsd => (copy::BSD_INSTALL_OPTIONS, copy::install),
         "install" | "ginstall" => (copy::OPTIONS, copy::install),

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::delivery::bindings::Binding;
-use crate::hooks::guard::notice_text;
+use crate::hooks::claims::notice_text;
 use crate::hooks::{Abilities, Audience, Hook, HookEvent};
 use crate::id::{ClaimId, ParticipantId};
 use crate::records::{Attention, Message, Session, Summary};

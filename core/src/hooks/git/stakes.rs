@@ -1,0 +1,199 @@
+//! Finds out who has what at stake in the checkouts that a line's git commands reach.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use acc_git::commands::{Watched, Watcher};
+
+use crate::changes::{Author, AuthorId, Ledgers};
+use crate::hooks::claims::split_claims;
+use crate::id::SessionId;
+use crate::rules::{HeldClaim, WorkspaceStore};
+use crate::workspace::{RealPath, enclosing, join};
+use crate::{Result, Workspace};
+
+/// Says who runs the line. Its session may not be open yet.
+#[derive(Clone, Copy)]
+pub(in crate::hooks) struct Caller<'a> {
+    pub(in crate::hooks) session: Option<&'a SessionId>,
+    pub(in crate::hooks) author: AuthorId,
+    /// The line starts in this directory.
+    pub(in crate::hooks) cwd: &'a Path,
+    pub(in crate::hooks) home: Option<&'a Path>,
+}
+
+pub(super) struct Stakes<'a, 's> {
+    pub(super) caller: Caller<'a>,
+    pub(super) ledgers: &'a Ledgers<'a>,
+    store: &'a mut WorkspaceStore<'s>,
+    /// The claims in each checkout, each with the path that it covers there.
+    claims: HashMap<PathBuf, Vec<(RealPath, HeldClaim)>>,
+    /// The changed files of each checkout, by their relative paths.
+    changes: HashMap<PathBuf, BTreeMap<PathBuf, Authors>>,
+}
+
+#[derive(Clone, Default)]
+struct Authors {
+    has_caller: bool,
+    /// These authors are still running.
+    peers: Vec<Author>,
+}
+
+impl<'a, 's> Stakes<'a, 's> {
+    pub(super) fn new(
+        caller: Caller<'a>,
+        ledgers: &'a Ledgers<'a>,
+        store: &'a mut WorkspaceStore<'s>,
+    ) -> Self {
+        Self {
+            caller,
+            ledgers,
+            store,
+            claims: HashMap::new(),
+            changes: HashMap::new(),
+        }
+    }
+
+    pub(super) fn workspace(&self) -> &Workspace {
+        &self.store.workspace
+    }
+
+    /// Returns whether the caller has changed a file, and which peers have.
+    pub(super) fn authors(&self, root: &Path, path: &Path) -> (bool, Vec<Author>) {
+        let found = self.changes.get(root).and_then(|changes| changes.get(path));
+        let Authors { has_caller, peers } = found.cloned().unwrap_or_default();
+        (has_caller, peers)
+    }
+
+    /// Returns the caller's own claims on a file, and those of others that stand in its way.
+    pub(super) fn claims_on(&self, root: &Path, path: &Path) -> (Vec<HeldClaim>, Vec<HeldClaim>) {
+        let mut covering = Vec::new();
+        for (claimed, held) in self.claims.get(root).into_iter().flatten() {
+            if claimed.path == path || claimed.is_tree && path.starts_with(&claimed.path) {
+                covering.push(held.clone());
+            }
+        }
+        split_claims(covering, self.caller.session, self.workspace())
+    }
+
+    pub(super) fn peers_with_changes(&mut self, root: &Path) -> Vec<Author> {
+        let mut peers = Vec::new();
+        for peer in self
+            .load_changes(root)
+            .values()
+            .flat_map(|authors| &authors.peers)
+        {
+            if !peers.contains(peer) {
+                peers.push(peer.clone());
+            }
+        }
+        peers
+    }
+
+    fn load_changes(&mut self, root: &Path) -> &BTreeMap<PathBuf, Authors> {
+        if !self.changes.contains_key(root) {
+            let has_claims = self.has_claims_of_others(root);
+            let changes = self.read_changes(root, has_claims).unwrap_or_else(|error| {
+                log::debug!("no change counts as a peer's: {error}");
+                BTreeMap::new()
+            });
+            self.changes.insert(root.to_owned(), changes);
+        }
+        &self.changes[root]
+    }
+
+    /// The caller's own changes are needed only to advise it, so they are not read if nothing can be refused.
+    fn read_changes(&self, root: &Path, has_claims: bool) -> Result<BTreeMap<PathBuf, Authors>> {
+        let mut changes = BTreeMap::new();
+        let Some(mut ledger) = self.ledgers.open(root)? else {
+            return Ok(changes);
+        };
+        let caller = self.caller.author;
+        let peers = ledger.peers(caller);
+        if peers.is_empty() && !has_claims {
+            return Ok(changes);
+        }
+        for (path, change) in ledger.current_changes()? {
+            let mut peers = peers.clone();
+            peers.retain(|peer| change.is_by(peer.id));
+            changes.insert(
+                path,
+                Authors {
+                    has_caller: change.is_by(caller),
+                    peers,
+                },
+            );
+        }
+        Ok(changes)
+    }
+
+    fn has_claims_of_others(&mut self, root: &Path) -> bool {
+        if !self.claims.contains_key(root) {
+            let claims = self.read_claims(root);
+            self.claims.insert(root.to_owned(), claims);
+        }
+        let mut holders = self.claims[root]
+            .iter()
+            .map(|(_, held)| &held.owner.session_id);
+        holders.any(|holder| Some(holder) != self.caller.session)
+    }
+
+    fn read_claims(&mut self, root: &Path) -> Vec<(RealPath, HeldClaim)> {
+        let whole = RealPath {
+            path: root.to_owned(),
+            is_tree: true,
+        };
+        let names = [self.store.survey().names(&whole)];
+        let mut found = self.store.claims_of_neighbours(&names).concat();
+        // A store that cannot be read protects nothing, but the other workspaces still do.
+        match self.store.read(|tx| tx.claims_in_force_on(&names[0])) {
+            Ok(claims) => found.extend(claims),
+            Err(error) => log::debug!("the guard skips {}: {error}", self.store.workspace.id),
+        }
+        if found.is_empty() {
+            return Vec::new();
+        }
+        // A claim is spelt as a path in the main worktree, and covers the same path in every other.
+        let (workspace_top, top) = (enclosing(&self.store.workspace.root).0, enclosing(root).0);
+        let mut claims = Vec::new();
+        for held in found {
+            let resource = &held.claim.resource;
+            let absolute = join(&workspace_top, resource.path().unwrap_or_default().as_ref());
+            // A claim that overlaps the checkout and is not inside it covers all of it.
+            let path = absolute
+                .strip_prefix(&top)
+                .unwrap_or(Path::new(""))
+                .to_owned();
+            claims.push((
+                RealPath {
+                    path,
+                    is_tree: resource.is_tree(),
+                },
+                held,
+            ));
+        }
+        claims
+    }
+}
+
+impl Watcher for Stakes<'_, '_> {
+    fn is_shared(&mut self, root: &Path) -> bool {
+        let (caller, workspace) = (self.caller.author, &self.store.workspace.id);
+        self.ledgers.has_others_near(root, workspace, caller) || self.has_claims_of_others(root)
+    }
+
+    fn watched(&mut self, root: &Path) -> Watched {
+        let mut watched = Watched {
+            files: self.load_changes(root).keys().cloned().collect(),
+            trees: Vec::new(),
+        };
+        for (RealPath { path, is_tree }, held) in &self.claims[root] {
+            if !is_tree {
+                watched.files.push(path.clone());
+            } else if Some(&held.owner.session_id) != self.caller.session {
+                watched.trees.push(path.clone());
+            }
+        }
+        watched
+    }
+}
