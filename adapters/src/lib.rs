@@ -18,6 +18,7 @@ mod gemini_cli;
 mod grok;
 mod kimi;
 
+pub use acc_core::text::{is_plain_word, shell_word};
 pub use adapter::{Adapter, Integration, McpServerList, Plugin};
 pub use certification::{Capabilities, Certification, EvidenceLevel, platform};
 pub use dialect::{
@@ -27,9 +28,7 @@ pub use dialect::{
 pub use layers::Start;
 pub use profile::{Capability, ConfigDirectory, Profile, RunningClient, programs_on_path};
 pub use wake::ChannelRoute;
-pub use wiring::{
-    ALLOWED_COMMANDS, ChannelPaths, MAX_SKILL_BYTES, Site, Wiring, is_plain_word, shell_word, skill,
-};
+pub use wiring::{ALLOWED_COMMANDS, ChannelPaths, MAX_SKILL_BYTES, Site, Wiring, skill};
 
 /// `acc` can be installed into these clients, which are sorted by id.
 pub static ALL: &[&Adapter] = &[

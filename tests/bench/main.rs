@@ -14,6 +14,7 @@
 mod client;
 mod fetch;
 mod growth;
+mod harm;
 mod hcom;
 mod inputs;
 mod launcher;
@@ -35,7 +36,8 @@ use report::Report;
 
 type Section = fn(&mut Report);
 
-const SECTIONS: [(&str, Section); 11] = [
+const SECTIONS: [(&str, Section); 12] = [
+    ("harm", harm::with_and_without),
     ("launcher", launcher::added_time),
     ("peers", talk::beside_hcom),
     ("tools", protection::around_tools),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use acc_tests::Run;
+use acc_tests::simulation::Tally;
 use fs_err as fs;
 
 use crate::measure::Series;
@@ -27,9 +28,25 @@ pub(crate) struct Report {
     compared: Vec<String>,
     alone: Vec<String>,
     grown: Vec<String>,
+    harm: Vec<String>,
 }
 
 impl Report {
+    /// What the simulated agents did to each other.
+    pub(crate) fn count_harm(&mut self, name: &str, tally: Tally) {
+        let Tally {
+            written,
+            lost,
+            wrongly_committed,
+            refused,
+            wrongly_refused,
+            restored,
+        } = tally;
+        self.harm.push(format!(
+            "{name} | {written} | {lost} | {wrongly_committed} | {refused} | {wrongly_refused} | {restored}"
+        ));
+    }
+
     /// Our work beside a peer's.
     pub(crate) fn compare(
         &mut self,
@@ -63,6 +80,11 @@ impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{}", machine())?;
         let tables = [
+            (
+                "Four careless scripted agents in one checkout, 1,000 steps",
+                "Run | Lines written | Lost | Committed by the wrong agent | Refusals | Wrong refusals | Restored",
+                &self.harm,
+            ),
             (
                 "Beside the peers",
                 "Work | Median | 99th | Memory | Peer | Median | 99th | Memory | Ratio | Target",

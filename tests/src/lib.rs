@@ -8,8 +8,10 @@ pub mod files;
 pub mod mcp;
 pub mod model;
 mod output;
+pub mod random;
 pub mod registry;
 pub mod release;
+pub mod simulation;
 pub mod stage;
 pub mod work;
 

@@ -95,7 +95,7 @@ impl Client<'_> {
     #[track_caller]
     pub fn run(&self, command: &str) -> Outcome {
         self.use_tool("Bash", &json!({"command": command}), || {
-            self.execute(command)
+            self.execute(command);
         })
     }
 
@@ -103,7 +103,7 @@ impl Client<'_> {
     #[track_caller]
     pub fn script(&self, commands: &str) -> Outcome {
         self.use_tool("Bash", &json!({"command": "make"}), || {
-            self.execute(commands)
+            self.execute(commands);
         })
     }
 

@@ -12,7 +12,6 @@ use fs_err as fs;
 use serde_json::json;
 
 use crate::in_shell;
-use crate::random::Random;
 
 const NOTE: [&str; 7] = ["message", "--to", "bob", "--subject", "s", "--body", "b"];
 
@@ -119,7 +118,7 @@ fn a_truncated_or_overwritten_store_is_named_and_left_as_it_is() {
 #[test]
 fn no_scribble_in_a_store_crashes_a_command() {
     let scene = Scene::on(Stage::new());
-    let (file, mut random) = (scene.stage.store(), Random::stream(0));
+    let (file, mut random) = (scene.stage.store(), crate::random(0));
     let whole = fs::read(&file).unwrap();
     let used: Vec<_> = (0..whole.len()).filter(|at| whole[*at] != 0).collect();
     for _ in 0..crate::setting("ACC_STRESS_SCRIBBLES", 30) {

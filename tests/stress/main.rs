@@ -5,7 +5,7 @@ mod faults;
 mod growth;
 mod limits;
 mod load;
-mod random;
+
 mod readers;
 mod trust;
 
@@ -26,4 +26,9 @@ fn setting(name: &str, quick: usize) -> usize {
 /// Runs `script` in `sh`, with the program and arguments of `command` as `"$@"`.
 fn in_shell(context: &TestContext, script: &str, command: &Command) -> Command {
     context.wrap("sh", &["-c", script, "sh"], command)
+}
+
+/// One of many independent streams of the run's seed.
+fn random(stream: usize) -> acc_tests::random::Random {
+    acc_tests::random::Random::new(setting("ACC_STRESS_SEED", 1), stream)
 }

@@ -83,8 +83,8 @@ impl<'a> Ledger<'a> {
     /// Rewrites the journal without its outdated records. The caller must hold the ledger's lock.
     pub(super) fn compact(mut self) -> io::Result<()> {
         self.refresh()?;
-        let present = Vec::from_iter(self.present_authors().map(|author| author.id));
-        let records = std::mem::take(&mut self.state).into_records(&present);
+        let present = self.present_authors().map(|author| author.id).collect();
+        let records = std::mem::take(&mut self.state).into_records(present);
         self.journal.rewrite(&records)
     }
 

@@ -150,11 +150,11 @@ impl State {
 
     /// Returns the fewest records that say what still matters. Of the authors, those stay that are
     /// `present` or have a change or a call.
-    pub(super) fn into_records(self, present: &[AuthorId]) -> Vec<Record> {
+    pub(super) fn into_records(self, present: BTreeSet<AuthorId>) -> Vec<Record> {
         let calls = self.calls.needed();
-        let mut needed = BTreeSet::from_iter(present.iter().copied());
+        let mut needed = present;
         needed.extend(calls.iter().map(|call| call.author));
-        let mut records = Vec::from_iter(calls.into_iter().map(Record::Started));
+        let mut records: Vec<_> = calls.into_iter().map(Record::Started).collect();
         for (path, change) in self.changes {
             needed.extend(change.authors.iter().map(|(id, _)| id));
             records.push(Record::Changed(path, change));

@@ -50,7 +50,8 @@ impl Ledger<'_> {
                 .state
                 .changes_under(path)
                 .filter(|(_, change)| is_wanted(change));
-            self.end_if_over(&Vec::from_iter(wanted.map(|(path, _)| path.to_owned())))?;
+            let wanted: Vec<_> = wanted.map(|(path, _)| path.to_owned()).collect();
+            self.end_if_over(&wanted)?;
         }
         let wanted = self
             .state
@@ -67,7 +68,7 @@ impl Ledger<'_> {
             .state
             .changes_under(path)
             .map(|(path, _)| path.to_owned());
-        let mut paths = BTreeSet::from_iter(changed);
+        let mut paths: BTreeSet<_> = changed.collect();
         for call in self.state.calls.iter().filter(|call| call.is_pending()) {
             let written = call.writes.iter().map(|write| PathBuf::from(&write.path));
             paths.extend(written.filter(|written| written.starts_with(path)));
@@ -164,9 +165,9 @@ impl Ledger<'_> {
         };
         // A call that started meanwhile may have written some of these files.
         self.refresh()?;
-        let (mut all, mut over) = (Vec::from_iter(changed.iter().cloned()), known);
+        let mut over = known;
         over.retain(|path| !changed.contains(path));
-        all.extend_from_slice(&over);
+        let all: Vec<_> = changed.iter().chain(&over).cloned().collect();
         self.observe(&all)?;
         // Git's answer is old by now, so a change is ended only after asking again.
         self.end_if_over(&over)?;
@@ -229,12 +230,11 @@ impl Ledger<'_> {
             // The file itself is looked at too, since git may have converted its line endings.
             let content = match self.state.changes.get(&copy.path) {
                 Some(change) if change.digest == Some(copy.digest) => continue,
-                Some(_) => None,
                 None if repository.changed_among(&[path.to_owned()])?.is_empty() => {
                     let file = self.root.join(path);
                     Found::at(&file).content(&file)
                 }
-                None => None,
+                _ => None,
             };
             let versions = [content, repository.committed("HEAD", path)?];
             if versions

@@ -184,7 +184,7 @@ fn by_peer<'c>(clashes: &[&'c Clash]) -> Vec<(&'c Author, Vec<&'c Clash>)> {
 }
 
 fn files_of(clashes: &[&Clash]) -> Vec<PathBuf> {
-    let mut files = Vec::from_iter(clashes.iter().map(|clash| clash.file.clone()));
+    let mut files: Vec<_> = clashes.iter().map(|clash| clash.file.clone()).collect();
     files.sort();
     files.dedup();
     files

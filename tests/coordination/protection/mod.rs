@@ -6,6 +6,7 @@ mod copies;
 mod git;
 mod overwriting;
 
+use acc_tests::simulation::{Tally, simulate};
 use acc_tests::stage::Stage;
 
 const NONE: [&str; 0] = [];
@@ -17,4 +18,22 @@ fn project() -> Stage {
         ("src/b.rs", "b\n"),
         ("docs/c.md", "c\n"),
     ])
+}
+
+/// The benchmark runs the same simulation for longer. `ACC_TEST_SEED` tries another seed.
+#[test]
+fn careless_agents_harm_each_other_without_acc_and_not_with_it() {
+    let seed = std::env::var("ACC_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let without = simulate(seed, 120, false, Tally::default());
+    assert!(
+        without.lost > 0 && without.wrongly_committed > 0,
+        "{without:?}"
+    );
+    let with = simulate(seed, 120, true, Tally::default());
+    assert!(with.refused > 0, "{with:?}");
+    assert_eq!(
+        (with.lost, with.wrongly_committed, with.wrongly_refused),
+        (0, 0, 0),
+        "{with:?}"
+    );
 }

@@ -10,13 +10,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use acc_tests::Run;
+use acc_tests::random::Random;
 use acc_tests::registry::Registry;
 use acc_tests::release::{Publisher, Runtime};
 use acc_tests::stage::Stage;
 
 use self::ledger::Ledger;
 use self::session::Session;
-use crate::random::Random;
 use crate::{is_long, setting};
 
 /// However slow the machine, each session takes this many steps.
@@ -86,7 +86,7 @@ impl<'a> Releases<'a> {
             ledger,
             registry,
             publisher,
-            random: Random::stream(usize::MAX),
+            random: crate::random(usize::MAX),
             number: 0,
             pace: Duration::ZERO,
         }

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use acc_tests::Output;
 use acc_tests::mcp::Server;
+use acc_tests::random::Random;
 use acc_tests::stage::{Client, Pair, Stage, write_call};
 use serde_json::{Value, json};
 
 use super::ledger::Ledger;
-use crate::random::Random;
 
 const KILLED: i32 = 128 + 9;
 /// One process in this many is killed.
@@ -45,7 +45,7 @@ impl<'a> Session<'a> {
             ledger,
             number,
             crowd,
-            random: Random::stream(number),
+            random: crate::random(number),
             client: stage.client(&number.to_string()),
             pair: Pair(Vec::new()),
             server: None,
