@@ -17,6 +17,7 @@ mod mounts;
 mod namespaces;
 mod notices;
 mod packages;
+mod protection;
 mod released;
 mod shells;
 mod spellings;

@@ -107,9 +107,9 @@ impl ToolInput {
     }
 }
 
-fn patch_targets(patch: &str, cwd: &Path) -> Vec<Target> {
+fn patch_targets(text: &str, cwd: &Path) -> Vec<Target> {
     let mut targets = Vec::new();
-    for step in read_patch(patch) {
+    for step in read_patch(text) {
         targets.push(match step {
             PatchStep::Update(path) => Target::Edit(join_as_text(cwd, path)),
             PatchStep::Write(path) => Target::File(join_as_text(cwd, path)),

@@ -3,7 +3,7 @@
 //! The real-client suite does not run Grok, so nothing is certified. So the hooks keep the form (a script, its
 //! argument and the timeouts) used by agents-can-communicate, the Node package that `acc` replaces.
 
-use acc_core::hooks::Audience::{Nobody, OwnerLine};
+use acc_core::hooks::Audience::{AnyAgent, Nobody, OwnerLine};
 use acc_installer::Artifact;
 use serde_json::{Map, json};
 
@@ -40,7 +40,8 @@ static DIALECT: Dialect = Dialect {
         // The client drops context at the events above. The model sees this one's after the tool's
         // result. It carries the owner line and no message bodies.
         ("PreToolUse", EventKind::BeforeTool, OwnerLine),
-        ("PostToolUse", EventKind::AfterTool, Nobody),
+        // The model reads this context too, so it hears of what its write has touched.
+        ("PostToolUse", EventKind::AfterTool, AnyAgent),
         ("PostToolUseFailure", EventKind::AfterTool, Nobody),
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),

@@ -63,6 +63,7 @@ static DIALECT: Dialect = Dialect {
         ("UserPromptSubmit", EventKind::BeforeTurn, MainAgent),
         ("PreToolUse", EventKind::BeforeTool, Nobody),
         ("PostToolUse", EventKind::AfterTool, Nobody),
+        // The client does not wait for this hook, so it may run beside the next tool call.
         ("PostToolUseFailure", EventKind::AfterTool, Nobody),
         ("Stop", EventKind::Stop, Nobody),
         ("SessionHeartbeat", EventKind::Heartbeat, Nobody),

@@ -107,18 +107,19 @@ fn a_session_is_followed_from_start_to_end() {
 
 #[test]
 fn an_after_tool_event_is_answered_where_the_client_reads_it() {
-    for name in ["PostToolUse", "PostToolUseFailure"] {
-        for (id, audience) in [
-            ("claude_code", Audience::MainAgent),
-            ("kimi", Audience::Nobody),
-            ("grok", Audience::Nobody),
-        ] {
-            let call = sample(id).call(name, &json!({}));
-            assert_eq!(
-                (call.event_name, call.hook.event, call.hook.audience),
-                (name, HookEvent::AfterTool(Vec::new()), audience)
-            );
-        }
+    for (id, name, audience) in [
+        ("claude_code", "PostToolUse", Audience::MainAgent),
+        ("claude_code", "PostToolUseFailure", Audience::MainAgent),
+        ("kimi", "PostToolUse", Audience::Nobody),
+        ("kimi", "PostToolUseFailure", Audience::Nobody),
+        ("grok", "PostToolUse", Audience::AnyAgent),
+        ("grok", "PostToolUseFailure", Audience::Nobody),
+    ] {
+        let call = sample(id).call(name, &json!({}));
+        assert_eq!(
+            (call.event_name, call.hook.event, call.hook.audience),
+            (name, HookEvent::AfterTool(Vec::new()), audience)
+        );
     }
 }
 

@@ -129,8 +129,11 @@ impl Target {
     /// Returns the path, which is relative for [`Target::Suffix`] and [`Target::InHome`].
     pub fn path(&self) -> &Path {
         match self {
-            Self::Edit(path) | Self::File(path) | Self::Tree(path) | Self::Suffix(path) => path,
-            Self::InHome { path, .. } => path,
+            Self::Edit(path)
+            | Self::File(path)
+            | Self::Tree(path)
+            | Self::Suffix(path)
+            | Self::InHome { path, .. } => path,
         }
     }
 }

@@ -146,7 +146,10 @@ fn an_invalid_config_is_told_at_the_start_and_to_a_session_that_carries_on() {
     let told = notice(&late.raw("SessionStart", json!({})));
     assert!(told.contains("acc.workspace.json` is not a valid workspace config"));
     assert_eq!(notice(&late.raw("UserPromptSubmit", json!({}))), "");
-    assert_eq!(notice(&write(&early).prints("claimed by alice")), told);
+    let both = notice(&write(&early).prints("claimed by alice"));
+    let (refusal, failure) = both.split_once('\n').unwrap();
+    assert!(refusal.starts_with("acc refused a tool call"), "{refusal}");
+    assert_eq!(failure, told);
     stage.acc(["doctor"]).exits(4).prints("hook SessionStart");
 
     fs::remove_file(config).unwrap();
