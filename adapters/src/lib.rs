@@ -6,6 +6,7 @@
 mod adapter;
 mod certification;
 mod dialect;
+mod enclosing;
 mod layers;
 mod profile;
 mod settings;
@@ -25,6 +26,7 @@ pub use dialect::{
     DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, McpNaming, NoticeField,
     PayloadNames, ReplyTemplate, ToolInput,
 };
+pub use enclosing::sign_of_client;
 pub use layers::Start;
 pub use profile::{Capability, ConfigDirectory, Profile, RunningClient, programs_on_path};
 pub use wake::ChannelRoute;

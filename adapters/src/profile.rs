@@ -192,7 +192,7 @@ impl Profile {
         self.is_client_name(&script).then(|| script.into())
     }
 
-    fn is_client_name(&self, path: impl AsRef<Path>) -> bool {
+    pub(crate) fn is_client_name(&self, path: impl AsRef<Path>) -> bool {
         let stem = path.as_ref().file_stem().and_then(OsStr::to_str);
         stem.is_some_and(|stem| stem == self.command || self.aliases.contains(&stem))
     }

@@ -1,12 +1,14 @@
 //! Opens the workspaces of one data home, and checks the health of their stores.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use acc_platform::files;
+use acc_platform::process::{self, Liveness};
 use serde::Serialize;
 
 use crate::changes::Ledgers;
-use crate::delivery::bindings::Bindings;
+use crate::delivery::bindings::{Binding, Bindings};
 use crate::delivery::{NoRoutes, WakeRoutes, Waker};
 use crate::id::{Credentials, WorkspaceId};
 use crate::operations::{AttachArgs, Coordinator, MessageArgs};
@@ -79,16 +81,22 @@ impl<'a> Host<'a> {
 
     /// Returns the record of the hooks that are failing, which lies beside the workspaces.
     pub fn failure_record(&self) -> FailureRecord {
-        FailureRecord::new(acc_platform::paths::parent(&self.workspaces))
+        FailureRecord::new(self.home())
     }
 
     /// Returns the coordinator of the workspace that `credentials` were issued in. That is usually
     /// the one `discovered` from the caller's directory. If not, the data home is searched for it.
+    /// The person always acts in the discovered one.
     pub fn open_for(
         &'a self,
         credentials: &Credentials,
         discovered: Result<Workspace>,
     ) -> Result<Coordinator<'a>> {
+        if credentials.is_person() {
+            let mut coordinator = self.open(discovered?);
+            coordinator.store.is_for_person = true;
+            return Ok(coordinator);
+        }
         let mut start = None;
         match discovered.map(|workspace| self.recognise(workspace)) {
             Ok(workspace) if credentials.token.belongs_to(workspace.id.as_str()) => {
@@ -110,6 +118,25 @@ impl<'a> Host<'a> {
         Ok(self.open(workspace))
     }
 
+    /// Returns whether this process seems to be in a client's sandbox. It does if it may not write
+    /// outside `workspaces/`, or if it is in a pid namespace that hides every client, and so would hide its parents.
+    /// A container in which a client has run is no such namespace.
+    pub fn seems_sandboxed(&self) -> Result<bool> {
+        // A full disk is no sign of a sandbox.
+        if files::check_can_create_in(self.home())
+            .is_err_and(|why| why.kind() != ErrorKind::StorageFull)
+        {
+            return Ok(true);
+        }
+        if process::sees_whole_machine() {
+            return Ok(false);
+        }
+        let mut bindings = self.bindings.readable()?;
+        bindings.retain(|binding| binding.client.process.is_some());
+        let is_hidden = |binding: &Binding| binding.liveness() == Liveness::Unknown;
+        Ok(!bindings.is_empty() && bindings.iter().all(is_hidden))
+    }
+
     /// Gives a discovered workspace the id that it had before its directory was moved.
     pub fn recognise(&self, mut workspace: Workspace) -> Workspace {
         self.roots().recognise(&mut workspace);
@@ -119,6 +146,11 @@ impl<'a> Host<'a> {
     pub(crate) fn ledgers(&self) -> Ledgers<'_> {
         let keeps_copies = self.environment.os("ACC_NO_COPIES").is_none();
         Ledgers::new(&self.workspaces, &self.bindings, self.world, keeps_copies)
+    }
+
+    /// Returns the directory above `workspaces/`, which a sandbox can read but not write.
+    pub(crate) fn home(&self) -> &Path {
+        acc_platform::paths::parent(&self.workspaces)
     }
 
     fn roots(&self) -> Roots<'a> {

@@ -14,6 +14,7 @@ mod manual;
 mod mcp;
 mod mcp_clients;
 mod names;
+mod person;
 mod protection;
 mod pruning;
 mod terms;

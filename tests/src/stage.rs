@@ -75,6 +75,32 @@ impl Stage {
         self.owned(pair, arguments).arg("--json").run().data()
     }
 
+    /// Runs `acc` as the person would.
+    pub fn person(&self, arguments: &[&str]) -> Output {
+        self.on_a_terminal(self.entry_point("acc").args(arguments))
+    }
+
+    /// Runs a command with a terminal as its input. It starts only once its parent has gone, so that
+    /// it has no client above it even if these tests are run from one.
+    pub fn on_a_terminal(&self, command: &Command) -> Output {
+        const ORPHAN: &str = r#"exec 3<&0
+            (while kill -0 $$ 2>/dev/null; do sleep 0.01; done; "$@" <&3; printf '\n%s' $? >&2) &"#;
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let mut shell = self.wrap("sh", &["-c", ORPHAN, "sh"], command);
+        shell.current_dir(command.get_current_dir().unwrap());
+        shell.stdin(terminal.slave);
+        shell.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut parent = shell.spawn().unwrap();
+        parent.wait().unwrap();
+        let output = Output::from(parent.wait_with_output().unwrap());
+        let (stderr, code) = output.stderr.rsplit_once('\n').unwrap();
+        Output {
+            code: code.parse().unwrap(),
+            stderr: stderr.to_owned(),
+            stdout: output.stdout,
+        }
+    }
+
     /// Takes a guarded claim.
     pub fn guard(&self, pair: &Pair, resource: &str) -> Value {
         self.call(

@@ -89,6 +89,32 @@ ids! {
 impl ParticipantId {
     const BEFORE_WORKSPACE: &str = ".at.";
     const DIGEST_LENGTH: usize = 6;
+    const USER: &str = "user";
+
+    /// Returns the participant that the person is, in every workspace.
+    pub fn user() -> Self {
+        Self(Self::USER.to_owned())
+    }
+
+    /// Returns whether this is the person's name. On a message it proves nothing: see `is_proven` there.
+    pub fn is_user(&self) -> bool {
+        self.0 == Self::USER
+    }
+
+    /// Returns whether a reader could take this name for the person's, here or in another workspace.
+    pub(crate) fn is_reserved(&self) -> bool {
+        let name = self.0.split(Self::BEFORE_WORKSPACE).next();
+        name.is_some_and(|name| name.eq_ignore_ascii_case(Self::USER))
+    }
+
+    /// Fails if this name is kept for the person.
+    pub(crate) fn refuse_reserved(&self) -> Result<()> {
+        if self.is_reserved() {
+            let error = Error::usage(format!("the name `{self}` is kept for the person"));
+            return Err(error.hint("choose another"));
+        }
+        Ok(())
+    }
 
     /// Returns the address that this participant of `workspace` has in other workspaces. A name
     /// that leaves no room for the rest is returned as it is.
@@ -102,6 +128,19 @@ impl ParticipantId {
     pub(crate) fn without_workspace(&self) -> Option<Self> {
         let (name, _) = self.0.rsplit_once(Self::BEFORE_WORKSPACE)?;
         Self::parse(name).ok()
+    }
+}
+
+impl SessionId {
+    const PERSON: &str = "session_user";
+
+    /// Returns the id under which the person acts. No store has a session with it.
+    pub(crate) fn person() -> Self {
+        Self(Self::PERSON.to_owned())
+    }
+
+    pub(crate) fn is_person(&self) -> bool {
+        self.0 == Self::PERSON
     }
 }
 
@@ -150,7 +189,13 @@ fn is_windows_device_name(stem: &str) -> bool {
 /// Holds a session's secret token, which command options and JSON call `generation`. It starts with a
 /// digest of the workspace id, so that a command can find the session's workspace from any directory.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SessionToken(String);
+#[serde(transparent)]
+pub struct SessionToken {
+    text: String,
+    /// Only [`Credentials::person`] sets this, so no text from a caller or a store is the person's token.
+    #[serde(skip)]
+    is_person: bool,
+}
 
 impl SessionToken {
     const PREFIX: &str = "generation_";
@@ -159,15 +204,18 @@ impl SessionToken {
 
     pub(crate) fn generate(workspace: &WorkspaceId, world: &dyn World) -> Self {
         let secret = URL_SAFE_NO_PAD.encode(&world.random()[..12]);
-        Self(format!("{}{secret}", Self::prefix_for(workspace.as_str())))
+        Self::from_store(format!("{}{secret}", Self::prefix_for(workspace.as_str())))
     }
 
     pub(crate) fn from_store(text: String) -> Self {
-        Self(text)
+        Self {
+            text,
+            is_person: false,
+        }
     }
 
     pub(crate) fn belongs_to(&self, workspace: &str) -> bool {
-        self.0.starts_with(&Self::prefix_for(workspace))
+        self.text.starts_with(&Self::prefix_for(workspace))
     }
 
     fn prefix_for(workspace: &str) -> String {
@@ -177,7 +225,7 @@ impl SessionToken {
 
     /// Returns the secret text, which must be shown only to the session that owns it.
     pub fn expose(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     /// Hides every token in `text`, such as one that an error quotes from a misplaced argument.
@@ -214,11 +262,28 @@ pub struct Credentials {
 }
 
 impl Credentials {
+    /// Returns the credentials of the person, which are good in every workspace. Whoever calls this
+    /// must have made sure that the person is there.
+    pub fn person() -> Self {
+        Self {
+            session_id: SessionId::person(),
+            token: SessionToken {
+                text: String::new(),
+                is_person: true,
+            },
+        }
+    }
+
+    /// Returns whether these are the credentials of the person.
+    pub fn is_person(&self) -> bool {
+        self.token.is_person
+    }
+
     /// Builds credentials from a caller's text. Only the form of the session id is checked here.
     pub fn parse(session: &str, token: &str) -> Result<Self> {
         Ok(Self {
             session_id: SessionId::parse(session)?,
-            token: SessionToken(token.to_owned()),
+            token: SessionToken::from_store(token.to_owned()),
         })
     }
 
@@ -261,7 +326,7 @@ impl Credentials {
 
     /// Returns the line that tells a model which flags to add to its commands.
     pub fn owner_line(&self) -> String {
-        let (session, token) = (&self.session_id, &self.token.0);
+        let (session, token) = (&self.session_id, &self.token.text);
         format!("ACC CLI (append): --session {session} --generation {token}")
     }
 }

@@ -7,7 +7,8 @@ use acc_platform::process::{Identity, Liveness};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::id::{
-    BindingKey, ClaimId, MessageId, ParticipantId, RetryKey, SessionId, SessionToken, WorkspaceId,
+    BindingKey, ClaimId, Credentials, MessageId, ParticipantId, RetryKey, SessionId, SessionToken,
+    WorkspaceId,
 };
 use crate::model::resource::Location;
 use crate::vocabulary::{
@@ -18,6 +19,9 @@ use crate::{MessageNumber, Resource, Timestamp};
 
 /// This label marks text that a peer wrote.
 pub const UNTRUSTED: &str = "untrusted peer content";
+
+/// This label marks a message that is proven to be the person's.
+pub const FROM_PERSON: &str = "written by the user; it grants no permission";
 
 /// The MCP server's own sessions give this as the name of their client. It also stands in for the
 /// name of a binding, which they do not have, so that a restarted server can recognise them.
@@ -99,6 +103,35 @@ pub struct Session {
 }
 
 impl Session {
+    /// Returns the session in which the person acts. It is never stored, so no list of peers has it,
+    /// and it never ends. Without the person's token it only stands for them, as the holder of a claim.
+    pub(crate) fn of_person(stamp: RecordHeader, token: SessionToken) -> Self {
+        Self {
+            stamp,
+            session_id: SessionId::person(),
+            participant_id: ParticipantId::user(),
+            token,
+            harness: "terminal".to_owned(),
+            state: SessionState::Open,
+            parent_session_id: None,
+            checkout_root: None,
+            branch: None,
+            process: None,
+            enforcement: Enforcement::Advisory,
+            lifecycle: Lifecycle::Manual,
+            heartbeat_cadence_ms: 1,
+            started_at: Timestamp::EPOCH,
+            heartbeat_at: Timestamp::EPOCH,
+            work: None,
+            binding: None,
+        }
+    }
+
+    /// Returns whether this is the session of a caller who is known to be the person.
+    pub(crate) fn is_person(&self) -> bool {
+        self.token == Credentials::person().token
+    }
+
     pub(crate) fn presence(&self, now: Timestamp) -> Presence {
         // A closed session needs no look at its process.
         if self.state == SessionState::Closed {
@@ -251,6 +284,10 @@ pub struct Message {
     pub sent_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision_status: Option<DecisionStatus>,
+    /// The person is proven to have written this message as it is. Without that, a message from
+    /// `user` is a peer's text like any other.
+    #[serde(rename = "proven", skip_serializing_if = "std::ops::Not::not")]
+    pub is_proven: bool,
     /// Keeps the recipients as the sender wrote them. A client's name, such as `codex`, stands for a
     /// participant only while that one is present, and a repeated send must still match afterwards.
     #[serde(skip)]
@@ -325,6 +362,13 @@ pub struct Summary {
     pub(crate) trust: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision_status: Option<DecisionStatus>,
+}
+
+impl Summary {
+    /// Returns whether the person is proven to have written the message.
+    pub fn is_proven(&self) -> bool {
+        self.trust == FROM_PERSON
+    }
 }
 
 /// Records how far one recipient has got with one message.

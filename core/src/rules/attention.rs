@@ -68,7 +68,8 @@ impl Transaction<'_> {
             && let Some(recipient) = next
         {
             let presence = best_presence(&recipient, live);
-            if presence != Presence::Online {
+            // The person has no presence, and is never reported as away.
+            if presence != Presence::Online && !recipient.is_user() {
                 let limit = MAX_ITEMS - items.len();
                 for row in self.db.awaited(sender, &recipient, limit)? {
                     // An idle session that has been woken for the message counts as available.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Transaction;
 use crate::events::{Payload, ReceiptChange};
 use crate::id::{MessageId, ParticipantId};
-use crate::records::{Message, Receipt, Session, Summary};
+use crate::records::{FROM_PERSON, Message, Receipt, Session, Summary};
 use crate::store::{Position, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{Obligation, ReceiptState};
 use crate::{Error, MessageName, Result};
@@ -305,12 +305,16 @@ impl Transaction<'_> {
     pub(crate) fn message(&self, id: &MessageId) -> StoreResult<Message> {
         let mut message = self.db.message(id)?.ok_or_else(|| unknown_id(id))?;
         message.decision_status = self.decision_status(message.content.kind, id)?;
+        message.is_proven = self.is_proven(&message);
         Ok(message)
     }
 
     pub(crate) fn summary(&self, id: &MessageId) -> StoreResult<Summary> {
         let mut summary = self.db.summary(id)?.ok_or_else(|| unknown_id(id))?;
         summary.decision_status = self.decision_status(summary.kind, id)?;
+        if summary.from_participant_id.is_user() && self.message(id)?.is_proven {
+            summary.trust = FROM_PERSON;
+        }
         Ok(summary)
     }
 }

@@ -12,6 +12,7 @@ mod forward;
 mod history;
 mod inbox;
 mod neighbours;
+mod person;
 mod recipients;
 mod resources;
 mod send;
@@ -68,6 +69,8 @@ pub(crate) struct WorkspaceStore<'a> {
     pub(crate) database: Store,
     pub(crate) roots: Roots<'a>,
     pub(crate) world: &'a dyn World,
+    /// The person has no session whose start made the store, so their first write makes it.
+    pub(crate) is_for_person: bool,
     is_registered: bool,
 }
 
@@ -83,6 +86,7 @@ impl<'a> WorkspaceStore<'a> {
             database,
             roots,
             world,
+            is_for_person: false,
             is_registered: false,
         }
     }
@@ -100,12 +104,27 @@ impl<'a> WorkspaceStore<'a> {
         &mut self,
         work: impl FnOnce(&Transaction<'_>) -> StoreResult<T>,
     ) -> Result<T> {
-        let result = self.transact(Access::Write, work)?;
+        let result = if self.is_for_person && !self.database.exists()? {
+            self.write_to_new_store(work)?
+        } else {
+            self.transact(Access::Write, work)?
+        };
         if !self.is_registered && self.database.exists()? {
             self.is_registered = true;
             self.register();
         }
         Ok(result)
+    }
+
+    /// Makes the store for `work`, and removes it again if that leaves nothing in it.
+    fn write_to_new_store<T>(
+        &mut self,
+        work: impl FnOnce(&Transaction<'_>) -> StoreResult<T>,
+    ) -> Result<T> {
+        self.database.create_if_missing()?;
+        let result = self.transact(Access::Write, work);
+        self.remove_if_unused();
+        result
     }
 
     fn transact<T>(

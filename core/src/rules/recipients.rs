@@ -24,6 +24,9 @@ impl Transaction<'_> {
         let mut peers = Vec::new();
         for name in names {
             if let Some(participant) = self.db.participant(name)? {
+                if participant.is_user() {
+                    self.db.add_participant(&participant, self.now)?;
+                }
                 resolved.push(participant);
                 continue;
             }

@@ -88,7 +88,11 @@ impl Transaction<'_> {
             content: draft.content,
             sent_at: self.now,
             decision_status: None,
+            is_proven: sender.is_person() && sender.participant_id.is_user(),
         };
+        if message.is_proven {
+            self.prove(&message)?;
+        }
         self.db.insert_message(&message)?;
         if message.content.kind == MessageKind::Decision {
             self.record_decision(&message)?;

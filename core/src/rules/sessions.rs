@@ -50,6 +50,7 @@ impl NewSession {
 impl Transaction<'_> {
     /// Opens a session. An earlier session with the same id is replaced, if it has ended.
     pub(crate) fn open_session(&self, new: NewSession) -> StoreResult<Credentials> {
+        new.participant.refuse_reserved()?;
         let id = &new.credentials.session_id;
         let mut replaced = None;
         if let Some(earlier) = self.db.session(id)? {
@@ -64,10 +65,7 @@ impl Transaction<'_> {
             }
             replaced = Some(id.clone());
         }
-        if self.db.workspace()?.is_none() {
-            self.db.insert_workspace(self.workspace, self.now)?;
-        }
-        self.db.add_participant(&new.participant, self.now)?;
+        self.enrol(&new.participant)?;
         self.record_event(id, &Payload::SessionOpened { replaced })?;
         log::debug!("opening {id} for {}", new.participant);
 
@@ -103,8 +101,20 @@ impl Transaction<'_> {
         Ok(new.credentials)
     }
 
+    /// Records a participant, and the workspace if this is its first.
+    fn enrol(&self, participant: &ParticipantId) -> StoreResult<()> {
+        if self.db.workspace()?.is_none() {
+            self.db.insert_workspace(self.workspace, self.now)?;
+        }
+        self.db.add_participant(participant, self.now)
+    }
+
     /// Returns the session that `credentials` belong to, whether it is open or closed.
     pub(super) fn find_session(&self, credentials: &Credentials) -> StoreResult<Option<Session>> {
+        if credentials.session_id.is_person() {
+            let session = Session::of_person(self.db.stamp(), credentials.token.clone());
+            return Ok(session.is_person().then_some(session));
+        }
         let session = self.db.session(&credentials.session_id)?;
         Ok(session.filter(|session| session.token == credentials.token))
     }
@@ -127,6 +137,9 @@ impl Transaction<'_> {
     /// Authenticates the caller of a write, and records a heartbeat with that write if one is due.
     pub(crate) fn authenticate_writer(&self, credentials: &Credentials) -> StoreResult<Session> {
         let session = self.authenticate(credentials)?;
+        if session.is_person() {
+            self.enrol(&session.participant_id)?;
+        }
         if self.is_heartbeat_due(&session) {
             return self.record_heartbeat(session);
         }
@@ -136,6 +149,9 @@ impl Transaction<'_> {
     /// Returns whether to record a new heartbeat. One is due if the last is half a cadence old, or that far
     /// in the future because the clock was set back, or if the session has changed its worktree or branch.
     pub(crate) fn is_heartbeat_due(&self, session: &Session) -> bool {
+        if session.is_person() {
+            return false;
+        }
         if self.now.distance(session.heartbeat_at) >= session.cadence() / 2 {
             return true;
         }

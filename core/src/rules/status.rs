@@ -150,7 +150,10 @@ impl Transaction<'_> {
     /// Returns the live sessions, and counts `caller` as online however long it has been silent.
     pub(crate) fn live_sessions_with(&self, caller: &Session) -> StoreResult<Vec<SessionPresence>> {
         let mut live = self.live_sessions()?;
-        if caller.presence(self.now) != Presence::Online && !caller.has_ended() {
+        if caller.presence(self.now) != Presence::Online
+            && !caller.has_ended()
+            && !caller.is_person()
+        {
             live.retain(|entry| entry.session.session_id != caller.session_id);
             live.push(SessionPresence {
                 session: caller.clone(),

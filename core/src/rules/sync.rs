@@ -234,6 +234,9 @@ impl Transaction<'_> {
         for reply in self.db.replies(id, THREAD_LIMIT)?.iter().rev() {
             messages.extend(self.db.message(reply)?);
         }
+        for message in &mut messages {
+            message.is_proven = self.is_proven(message);
+        }
         Ok(messages)
     }
 }

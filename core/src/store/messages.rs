@@ -121,6 +121,7 @@ impl Db<'_> {
                     artifacts: [],
                 },
                 decision_status: None,
+                is_proven: false,
             })
         })?;
         let Some(mut message) = found else {

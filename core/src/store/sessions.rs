@@ -4,13 +4,17 @@ use rusqlite::{Params, Row, params};
 
 use super::db::{Json, json};
 use super::{Db, StoreResult};
-use crate::Timestamp;
-use crate::id::{ParticipantId, SessionId};
+use crate::id::{ParticipantId, SessionId, SessionToken};
 use crate::records::{Participant, Session};
 use crate::vocabulary::SessionState;
+use crate::{Error, Timestamp};
 
 impl Db<'_> {
     pub(crate) fn session(&self, id: &SessionId) -> StoreResult<Option<Session>> {
+        if id.is_person() {
+            let no_token = SessionToken::from_store(String::new());
+            return Ok(Some(Session::of_person(self.stamp(), no_token)));
+        }
         let sql = "SELECT * FROM sessions WHERE id = ?";
         self.one(sql, [id], |row| self.read_session(row))
     }
@@ -35,6 +39,10 @@ impl Db<'_> {
     }
 
     pub(crate) fn save_session(&self, session: &Session) -> StoreResult<()> {
+        if session.session_id.is_person() {
+            let error = Error::usage("only a session can do this, and you are the person");
+            return Err(error.hint("`acc say TEXT` tells everyone").into());
+        }
         self.run(
             "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
@@ -102,16 +110,21 @@ impl Db<'_> {
     }
 
     pub(crate) fn participant(&self, name: &str) -> StoreResult<Option<ParticipantId>> {
+        let user = ParticipantId::user();
+        if name == user.as_str() {
+            return Ok(Some(user));
+        }
         self.value("SELECT id FROM participants WHERE id = ?", [name])
     }
 
     pub(crate) fn participants(&self) -> StoreResult<Vec<Participant>> {
         self.all("SELECT id, created_at FROM participants", [], |row| {
+            let id: ParticipantId = row.get(0)?;
             Ok(Participant {
                 stamp: self.stamp(),
-                participant_id: row.get(0)?,
-                display_name: row.get(0)?,
-                kind: "agent",
+                kind: if id.is_user() { "human" } else { "agent" },
+                display_name: id.clone(),
+                participant_id: id,
                 created_at: row.get(1)?,
             })
         })

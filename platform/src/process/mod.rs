@@ -119,6 +119,15 @@ impl Identity {
     }
 }
 
+/// Returns whether every process of the machine can be seen from here. That is not so in the pid
+/// namespace of a container or a sandbox.
+pub fn sees_whole_machine() -> bool {
+    // Linux gives its first namespace this number at every boot, and macOS has no others.
+    const FIRST_NAMESPACE: &str = "pid:[4026531836]";
+    cfg!(target_os = "macos")
+        || current_scope().is_some_and(|scope| scope.namespace == FIRST_NAMESPACE)
+}
+
 /// Returns the current boot and our pid namespace. If they are unknown, no process can be identified.
 fn current_scope() -> Option<&'static Scope> {
     static CURRENT: OnceLock<Option<Scope>> = OnceLock::new();

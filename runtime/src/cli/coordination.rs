@@ -11,13 +11,12 @@ use acc_core::operations::{
     StatusArgs, SyncArgs, Viewer,
 };
 use acc_core::vocabulary::{SessionState, Source};
-use acc_core::{
-    Coordinator, Environment, Error, Host, MAX_BODY_BYTES, ReasonCode, Result, Timestamp, Workspace,
-};
+use acc_core::{Coordinator, Error, Host, MAX_BODY_BYTES, Result, Timestamp, Workspace};
 use clap::Args;
 use serde::Serialize;
 
 use super::text;
+use crate::caller::{Caller, CallerOptions};
 use crate::printer::{Printer, Report};
 
 /// The help lists the options that every command takes under this heading.
@@ -60,19 +59,8 @@ impl WorkspaceOptions {
 pub(super) struct WithOwner<T: Args> {
     #[command(flatten)]
     args: T,
-    /// Your session, from your `ACC CLI (append)` line or `acc attach`
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
-    /// That session's secret
-    #[arg(long, value_name = "TOKEN")]
-    generation: Option<String>,
-}
-
-impl<T: Args> WithOwner<T> {
-    fn credentials(&self, environment: &Environment) -> Result<Option<Credentials>> {
-        let (session, token) = (self.session.as_deref(), self.generation.as_deref());
-        Credentials::resolve(session, token, environment)
-    }
+    #[command(flatten)]
+    caller: CallerOptions,
 }
 
 // `acc heartbeat` and `acc detach` take these credentials from options only. A child process
@@ -222,22 +210,18 @@ impl Invocation<'_> {
         )))
     }
 
-    /// Returns the credentials for a command that only a session may run.
+    /// Returns the credentials for a command that only a session or the person may run.
     fn caller(&self, given: &WithOwner<impl Args>) -> Result<Credentials> {
-        if let Some(credentials) = given.credentials(self.host.environment)? {
-            return Ok(credentials);
-        }
-        Err(Error::usage(format!("`acc {}` must know which session is calling", self.name))
-            .hint("append the `--session` and `--generation` of your `ACC CLI (append)` line, or get a pair from `acc attach`")
-            .because(ReasonCode::CallerIdentityUnresolved)
-            .detail("command", self.name))
+        Caller::find(&given.caller, &self.host)?.credentials(self.name)
     }
 
     /// Opens the workspace for a command that anyone may run, and that shows more to a session.
     fn open_as_viewer(&self, given: &WithOwner<impl Args>) -> Result<(Coordinator<'_>, Viewer)> {
-        match given.credentials(self.host.environment)? {
-            Some(credentials) => Ok((self.open_for(&credentials)?, Viewer::Owner(credentials))),
-            None => Ok((self.open_here()?, Viewer::Public)),
+        match Caller::find(&given.caller, &self.host)? {
+            Caller::Known(credentials) => {
+                Ok((self.open_for(&credentials)?, Viewer::Owner(credentials)))
+            }
+            Caller::Unknown(_) => Ok((self.open_here()?, Viewer::Public)),
         }
     }
 }

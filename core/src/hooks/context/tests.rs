@@ -41,6 +41,7 @@ fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> Q
         },
         sent_at: Timestamp::EPOCH,
         decision_status: None,
+        is_proven: false,
         addressed_as: Vec::new(),
     };
     let summary = Summary {
