@@ -6,8 +6,9 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use dlmalloc::GlobalDlmalloc;
+use dlmalloc::Dlmalloc;
 
 /// From this size on the C library is better, because it grows a block without copying it.
 const LARGE_BYTES: usize = 1 << 20;
@@ -20,45 +21,60 @@ fn is_large(size: usize) -> bool {
     size >= LARGE_BYTES
 }
 
+fn small() -> MutexGuard<'static, Dlmalloc> {
+    static SMALL: Mutex<Dlmalloc> = Mutex::new(Dlmalloc::new());
+    SMALL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 // SAFETY: A block's size decides which allocator it belongs to, and callers always pass its true size.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: The caller's promises are passed on, here and in the next two methods.
-        unsafe { allocator_for(layout.size()).alloc(layout) }
+        unsafe {
+            if is_large(layout.size()) {
+                return System.alloc(layout);
+            }
+            small().malloc(layout.size(), layout.align())
+        }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: See `alloc`.
-        unsafe { allocator_for(layout.size()).alloc_zeroed(layout) }
+        unsafe {
+            if is_large(layout.size()) {
+                return System.alloc_zeroed(layout);
+            }
+            small().calloc(layout.size(), layout.align())
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: See `alloc`.
-        unsafe { allocator_for(layout.size()).dealloc(block, layout) }
+        unsafe {
+            if is_large(layout.size()) {
+                return System.dealloc(block, layout);
+            }
+            small().free(block, layout.size(), layout.align());
+        }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: The caller promises that `size` is valid with this alignment. A block that changes
         // its allocator is copied, and no further than the smaller of the two reaches.
         unsafe {
-            if is_large(layout.size()) == is_large(size) {
-                return allocator_for(size).realloc(block, layout, size);
+            match (is_large(layout.size()), is_large(size)) {
+                (true, true) => System.realloc(block, layout, size),
+                (false, false) => small().realloc(block, layout.size(), layout.align(), size),
+                _ => {
+                    let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+                    if !moved.is_null() {
+                        ptr::copy_nonoverlapping(block, moved, size.min(layout.size()));
+                        self.dealloc(block, layout);
+                    }
+                    moved
+                }
             }
-            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
-            if !moved.is_null() {
-                ptr::copy_nonoverlapping(block, moved, size.min(layout.size()));
-                self.dealloc(block, layout);
-            }
-            moved
         }
-    }
-}
-
-fn allocator_for(size: usize) -> &'static dyn GlobalAlloc {
-    if is_large(size) {
-        &System
-    } else {
-        &GlobalDlmalloc
     }
 }
 

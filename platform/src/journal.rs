@@ -3,6 +3,7 @@
 //! Each append is one write, and a zero byte stands between two records. So a record that a kill or a
 //! power cut has left incomplete is skipped, and spoils no other.
 
+use std::ffi::CStr;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -63,11 +64,13 @@ impl Journal {
         let mut start = 0;
         Ok(std::iter::from_fn(move || {
             loop {
-                let length = bytes[start..].iter().position(|byte| *byte == 0)?;
+                let length = CStr::from_bytes_until_nul(&bytes[start..])
+                    .ok()?
+                    .count_bytes();
                 let frame = &mut bytes[start..start + length];
                 start += length + 1;
                 if length > 0
-                    && let Ok(record) = postcard::from_bytes_cobs(frame)
+                    && let Some(record) = decode(frame)
                 {
                     return Some(record);
                 }
@@ -79,7 +82,8 @@ impl Journal {
     fn unread_bytes(&mut self) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.file.seek(io::SeekFrom::Start(self.bytes_read))?;
-        self.file.read_to_end(&mut bytes)?;
+        // The standard library's own file asks for the length first, and so needs only one read.
+        self.file.file().read_to_end(&mut bytes)?;
         let last_zero = bytes.iter().rposition(|byte| *byte == 0);
         bytes.truncate(last_zero.map_or(0, |index| index + 1));
         self.bytes_read += bytes.len() as u64;
@@ -129,6 +133,22 @@ impl Journal {
         futimens(self.file.file(), &TimeSpec::UTIME_NOW, &TimeSpec::UTIME_NOW)?;
         Ok(FileTime::of_change(&self.file.metadata()?))
     }
+}
+
+/// Decodes a record. In a frame, each zero byte of it is replaced by the distance to the next one (COBS).
+fn decode<T: DeserializeOwned>(frame: &mut [u8]) -> Option<T> {
+    // A long frame may have extra bytes too. The library takes those out, but copies every byte to do so.
+    if frame.len() >= usize::from(u8::MAX) {
+        return postcard::from_bytes_cobs(frame).ok();
+    }
+    let mut index = 0;
+    while index < frame.len() {
+        index += usize::from(std::mem::take(&mut frame[index]));
+    }
+    if index > frame.len() {
+        return None;
+    }
+    postcard::from_bytes(&frame[1..]).ok()
 }
 
 fn encode<T: Serialize>(records: &[T]) -> io::Result<Vec<u8>> {

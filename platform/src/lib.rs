@@ -6,6 +6,8 @@
 #[cfg(target_os = "linux")]
 pub mod allocator;
 pub mod child;
+#[cfg(any(target_env = "musl", test))]
+mod compare;
 pub mod files;
 pub mod journal;
 pub mod lock;

@@ -45,7 +45,7 @@ pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         .read(true)
         .custom_flags(nix::libc::O_NONBLOCK)
         .open(path)?;
-    let mut bytes = Vec::with_capacity(512);
+    let mut bytes = Vec::with_capacity(8192);
     file.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
