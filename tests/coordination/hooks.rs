@@ -2,6 +2,7 @@
 
 mod ending;
 mod failures;
+mod quiet;
 
 use std::process::Stdio;
 

@@ -309,6 +309,11 @@ impl Bindings {
         &self.0
     }
 
+    /// Returns the file in which a session's hooks note that its store has nothing new.
+    pub(crate) fn quiet_note(&self, key: &BindingKey) -> PathBuf {
+        self.0.join(format!("{key}.quiet"))
+    }
+
     fn file(&self, key: &BindingKey) -> PathBuf {
         self.0.join(format!("{key}{EXTENSION}"))
     }
@@ -360,6 +365,7 @@ impl LockedBindings<'_> {
     }
 
     pub(crate) fn remove(&self, key: &BindingKey) -> Result<()> {
+        files::remove(&self.bindings.quiet_note(key))?;
         Ok(files::remove(&self.bindings.file(key))?)
     }
 }

@@ -41,6 +41,7 @@ impl<'a> Host<'a> {
         if !prediction.names_files() {
             return GuardVerdict::default();
         }
+        let may_have_claims = writer.as_ref().is_none_or(|it| it.quiet.may_have_claims());
         let (mut unbound, mut author) = (None, AuthorId::nobody());
         let (store, session) = if let Some(writer) = writer {
             author = AuthorId::of(&writer.binding.workspace, &writer.binding.participant);
@@ -85,7 +86,7 @@ impl<'a> Host<'a> {
         }
         let mut paths = prediction.real_paths(store);
         paths.extend(git.claimed);
-        let findings = check_paths(store, &paths, session);
+        let findings = check_paths(store, &paths, session, may_have_claims);
         // These files have been checked against the claims already, by the rules for git.
         prediction.paths.extend(git.named);
         prediction.head_moves = git.head_moves;
@@ -100,6 +101,7 @@ fn check_paths(
     store: &mut WorkspaceStore<'_>,
     paths: &BTreeSet<RealPath>,
     writer: Option<&SessionId>,
+    may_have_claims: bool,
 ) -> GuardVerdict {
     if paths.is_empty() {
         return GuardVerdict::default();
@@ -107,6 +109,9 @@ fn check_paths(
     let mut survey = store.survey();
     let all: Vec<_> = paths.iter().map(|path| survey.names(path)).collect();
     let mut claims = store.claims_of_neighbours(&all);
+    if !may_have_claims && claims.iter().all(Vec::is_empty) {
+        return GuardVerdict::default();
+    }
     let mut noticed = BTreeSet::new();
     let read = store.read(|tx| {
         for (names, claims) in all.iter().zip(&mut claims) {

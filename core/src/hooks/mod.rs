@@ -13,6 +13,7 @@ mod event;
 mod git;
 mod guard;
 mod overwrite;
+mod quiet;
 mod respond;
 mod run;
 mod session;

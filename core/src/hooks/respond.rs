@@ -6,8 +6,9 @@
 //! A *notice* tells a session that it has written to a file under a peer's advisory claim. The
 //! `findings` in this file are what the guard found out about a tool call, not those of `acc doctor`.
 
-use super::context::{ContextLevel, Rendered};
+use super::context::{Contents, ContextLevel, Rendered};
 use super::guard::GuardVerdict;
+use super::quiet::Quiet;
 use super::session::BoundSession;
 use super::{HookCall, HookEvent, Reply};
 use crate::Result;
@@ -15,16 +16,23 @@ use crate::changes::{AuthorId, Notices};
 use crate::delivery::bindings::Binding;
 use crate::delivery::record_offer;
 use crate::rules::Transaction;
-use crate::store::StoreResult;
+use crate::store::{ReceiptRow, StoreResult};
 use crate::vocabulary::ReceiptState;
 
 /// One hook sends at most this many *deferred* wakes, those that a command could not send from its sandbox.
 const MAX_DEFERRED_WAKES: usize = 32;
 
+/// Holds what the store has for an open session.
+#[derive(Default)]
+struct View {
+    contents: Contents,
+    is_heartbeat_due: bool,
+}
+
 impl BoundSession<'_> {
     /// Answers the hook, and sends the wakes that the session could not send from its sandbox.
     pub(super) fn respond(&mut self, call: &HookCall<'_>, findings: &GuardVerdict) -> Result<()> {
-        let (binding, store) = (&self.binding, &mut self.coordinator.store);
+        let (binding, store) = (&self.binding, &self.coordinator.store);
         // If the guard has denied the tool call, that was the hook's one reply, so it gives no context.
         let level = match findings.denial {
             Some(_) => ContextLevel::Nothing,
@@ -38,22 +46,12 @@ impl BoundSession<'_> {
         }
         let budget = budget - notices.text.len();
         log::debug!("the context level is {level:?}, with a budget of {budget} bytes");
-        let (view, deferred) = store.read(|tx| {
-            let mut view = None;
-            if let Some(session) = tx.find_open_session(&binding.credentials)? {
-                let contents = level.load(tx, &session, binding, &findings.advisory, budget)?;
-                view = Some((contents, tx.is_heartbeat_due(&session)));
-            }
-            // Only a tool's command can defer a wake, so the hook before a tool call has none to send.
-            // Other hooks look even in a closed session, because the command may have been `acc finish`.
-            let deferred = match call.hook.event {
-                HookEvent::BeforeTool(_) => Vec::new(),
-                _ => tx.db.deferred(&binding.participant, MAX_DEFERRED_WAKES)?,
-            };
-            Ok((view, deferred))
-        })?;
+        let (view, deferred) = self.load(call, level, findings, budget)?;
         match view {
-            Some((contents, is_heartbeat_due)) => {
+            Some(View {
+                contents,
+                is_heartbeat_due,
+            }) => {
                 let mut context = contents.render(budget);
                 context.add_lines(&notices.text);
                 self.reply_and_record(call, findings, &context, is_heartbeat_due)?;
@@ -66,6 +64,44 @@ impl BoundSession<'_> {
             waker.withdraw_needless_wakes(&mut self.coordinator.store, &self.binding)?;
         }
         waker.deliver_deferred(&mut self.coordinator.store, deferred)
+    }
+
+    /// Reads what the store has for the session, unless that is closed, and the wakes that it has deferred.
+    fn load(
+        &mut self,
+        call: &HookCall<'_>,
+        level: ContextLevel,
+        findings: &GuardVerdict,
+        budget: usize,
+    ) -> Result<(Option<View>, Vec<ReceiptRow>)> {
+        if matches!(self.quiet, Quiet::Noted { .. })
+            && level.gives_only_news()
+            && findings.advisory.is_empty()
+        {
+            return Ok((Some(View::default()), Vec::new()));
+        }
+        let (binding, mut note) = (&self.binding, None);
+        let loaded = self.coordinator.store.read(|tx| {
+            let mut view = None;
+            if let Some(session) = tx.find_open_session(&binding.credentials)? {
+                note = self.quiet.new_note(tx, &session)?;
+                view = Some(View {
+                    contents: level.load(tx, &session, binding, &findings.advisory, budget)?,
+                    is_heartbeat_due: tx.is_heartbeat_due(&session),
+                });
+            }
+            // Only a tool's command can defer a wake, so the hook before a tool call has none to send.
+            // Other hooks look even in a closed session, because the command may have been `acc finish`.
+            let deferred = match call.hook.event {
+                HookEvent::BeforeTool(_) => Vec::new(),
+                _ => tx.db.deferred(&binding.participant, MAX_DEFERRED_WAKES)?,
+            };
+            Ok((view, deferred))
+        })?;
+        if let Some(note) = note {
+            self.quiet.leave(&note);
+        }
+        Ok(loaded)
     }
 
     fn reply_and_record(

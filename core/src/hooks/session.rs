@@ -5,6 +5,7 @@ use std::path::Path;
 use acc_platform::process::Liveness;
 
 use super::attach::{is_open, minimal_workspace};
+use super::quiet::Quiet;
 use super::{Client, Hook, HookCall, HookEvent};
 use crate::delivery::Endpoint;
 use crate::delivery::bindings::{self, Binding};
@@ -18,6 +19,7 @@ const MAX_RESTORED_COPIES: u32 = 16;
 pub(super) struct BoundSession<'a> {
     pub(super) binding: Binding,
     pub(super) coordinator: Coordinator<'a>,
+    pub(super) quiet: Quiet,
     /// This is true if the session's first directory now belongs to another workspace, as after `git init`.
     has_workspace_changed: bool,
 }
@@ -87,6 +89,7 @@ impl<'a> Host<'a> {
         let mut session = BoundSession {
             binding,
             coordinator,
+            quiet: Quiet::Unknown,
             has_workspace_changed: false,
         };
         self.update_binding(&mut session, call)?;
@@ -212,9 +215,16 @@ impl<'a> Host<'a> {
         };
         let workspace = workspace.unwrap_or_else(|| minimal_workspace(&binding));
         let coordinator = self.open_for_hook(workspace);
+        let quiet = match hook.event {
+            HookEvent::BeforeTool(_) | HookEvent::AfterTool(_) => {
+                Quiet::read(&self.bindings, &binding, &coordinator.store)
+            }
+            _ => Quiet::Unknown,
+        };
         Ok(BoundSession {
             binding,
             coordinator,
+            quiet,
             has_workspace_changed,
         })
     }

@@ -58,6 +58,11 @@ impl Db<'_> {
         self.is_true("SELECT 1 FROM claims", [])
     }
 
+    pub(crate) fn has_claims_expiring_from(&self, time: Timestamp) -> StoreResult<bool> {
+        let sql = "SELECT 1 FROM claims INDEXED BY claims_by_expiry WHERE expires_at >= ?";
+        self.is_true(sql, [time])
+    }
+
     pub(crate) fn save_claim(&self, claim: &Claim) -> StoreResult<()> {
         self.run(
             "REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

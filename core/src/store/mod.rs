@@ -22,7 +22,7 @@ mod sessions;
 
 use std::path::{Path, PathBuf};
 
-use acc_platform::files;
+use acc_platform::files::{self, Stamp};
 use acc_platform::test_seams::checkpoint;
 
 pub(crate) use self::connection::Access;
@@ -45,6 +45,8 @@ use crate::model::trace;
 use crate::records::RecordHeader;
 
 const MAX_UNLOCKED_CHECKS: u32 = 3;
+/// The header of an SQLite file counts its commits in the last four of this many bytes.
+const HEADER_BYTES: u64 = 28;
 
 /// Gives access to a workspace's store, which may not exist yet. The database is opened on first use.
 #[derive(Debug)]
@@ -69,6 +71,19 @@ impl Store {
 
     pub(crate) fn file(&self) -> PathBuf {
         self.path.join(directory::DATABASE)
+    }
+
+    /// Returns something that differs after every commit, without the cost of opening the database.
+    /// There is none for a store that cannot be read, or for one that is open: closing any
+    /// descriptor of its file would end this process's locks on it.
+    pub(crate) fn version(&self) -> Option<(Stamp, Vec<u8>)> {
+        let file = self.file();
+        let metadata = file.symlink_metadata().ok()?;
+        if self.open.is_some() || !metadata.is_file() {
+            return None;
+        }
+        let header = files::read_start(&file, HEADER_BYTES).ok()?;
+        Some((Stamp::of(&metadata), header))
     }
 
     pub(crate) fn exists(&mut self) -> Result<bool> {

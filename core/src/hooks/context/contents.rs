@@ -110,6 +110,11 @@ impl ContextLevel {
         }
     }
 
+    /// Returns whether this level gives nothing unless there is a notice or a new message.
+    pub(crate) fn gives_only_news(self) -> bool {
+        matches!(self, Self::Nothing | Self::Notices | Self::NewMessages)
+    }
+
     /// Loads what this level allows. `advisory` lists peers' advisory claims that the call writes into.
     pub(crate) fn load(
         self,

@@ -15,8 +15,7 @@ mod tests;
 
 use self::budget::AttentionLines;
 use self::budget::Budget;
-use self::contents::Contents;
-pub(super) use self::contents::ContextLevel;
+pub(super) use self::contents::{Contents, ContextLevel};
 use self::messages::MessageSelection;
 pub use self::messages::framed_message;
 use crate::id::{ClaimId, MessageId};
