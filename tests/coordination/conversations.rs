@@ -5,7 +5,7 @@ use acc_tests::stage::{Client, Pair, Stage};
 use serde_json::json;
 
 /// Reports a start, and returns the participant that the client then is.
-fn start(stage: &Stage, client: &Client, source: &str) -> String {
+pub(crate) fn start(stage: &Stage, client: &Client, source: &str) -> String {
     let pair = Pair::in_text(&client.context("SessionStart", json!({"source": source})));
     let status = stage.status();
     let mut rows = status["participants"].as_array().unwrap().iter();

@@ -6,6 +6,7 @@ mod conversations;
 mod forced;
 mod guard;
 mod habits;
+mod handovers;
 mod hooks;
 mod identity;
 mod layouts;

@@ -155,6 +155,7 @@ fn a_cleared_codex_thread_on_the_daemon_hands_over_to_its_successor() {
     let context = session.prompt();
     assert_eq!(session.participant(), name);
     assert!(question.is_framed_in(&context), "{context}");
+    assert_eq!(holders(&machine), [name]);
     session.write("held.txt");
     assert!(machine.project().join("held.txt").exists());
 }
@@ -174,4 +175,43 @@ fn an_open_session_carries_on_through_a_reinstall() {
     assert!(machine.project().join("held.txt").exists());
     assert_eq!(machine.sessions_of(Client::ClaudeCode).len(), 1);
     assert_eq!(holders(&machine), [name]);
+}
+
+/// Starts a new conversation with `line`, and checks that it has the name, the mail and the claims.
+fn hands_over(client: Client, line: &str) {
+    let machine = Machine::new(&[client]);
+    let witness = Witness::install(&machine, client);
+    machine.install(&[]);
+    let peer = Peer::attach(&machine);
+    let mut session = Session::interactive(&machine, client, &[]);
+    session.prompt();
+    let (name, original) = (session.participant(), conversation_id(&witness));
+    session.acc(CLAIM);
+    witness.settle(&mut session);
+
+    command(&session, &witness, line, "SessionEnd");
+    // A client may drop what is typed before it has cleared its screen.
+    let terminal = session.terminal();
+    terminal.wait("the screen to be cleared", || {
+        (!terminal.screen().contains("finished-")).then_some(())
+    });
+    let question = peer.ask(&name, "for-the-successor");
+    let context = session.prompt();
+    assert_ne!(conversation_id(&witness), original);
+    assert_eq!(session.participant(), name);
+    assert!(question.is_framed_in(&context), "{context}");
+    assert_eq!(holders(&machine), [name]);
+    assert_eq!(machine.sessions_of(client).len(), 1);
+    session.write("held.txt");
+    assert!(machine.project().join("held.txt").exists());
+}
+
+#[test]
+fn geminis_clear_hands_over_to_the_successor() {
+    hands_over(Client::GeminiCli, "/clear");
+}
+
+#[test]
+fn kimis_new_hands_over_to_the_successor() {
+    hands_over(Client::Kimi, "/new");
 }

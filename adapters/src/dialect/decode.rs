@@ -56,11 +56,6 @@ impl Dialect {
             (EventKind::BeforeTool, Some(name)) => self.known_tool(&name),
             _ => None,
         };
-        // Each of these reasons says that one conversation takes another's place in its process.
-        let is_handover = |field, other: Option<&str>| match fields.text(field) {
-            Some(reason) => reason == names.cleared_value || Some(&*reason) == other,
-            None => false,
-        };
         let event = match kind {
             EventKind::BeforeTool => HookEvent::BeforeTool(self.read_call(&fields, &cwd)?),
             EventKind::AfterTool => HookEvent::AfterTool(self.read_ended_calls(&fields, &cwd)),
@@ -68,16 +63,16 @@ impl Dialect {
             // A subagent is a helper that the model starts. Its payloads carry the main session's
             // id, so its own start, stop and end must not count as that session's.
             _ if is_subagent => HookEvent::Heartbeat,
-            EventKind::SessionStart => HookEvent::SessionStart {
-                is_successor: is_handover(names.start_reason, names.branched_value),
-            },
+            EventKind::SessionStart => {
+                HookEvent::SessionStart(names.start(fields.text(names.start_reason).as_deref()))
+            }
             EventKind::BeforeTurn => HookEvent::BeforeTurn,
             EventKind::Stop => HookEvent::Stop {
                 can_continue: self.continue_reply.is_some()
                     && !fields.is_true(names.already_continued),
             },
             EventKind::SessionEnd => HookEvent::SessionEnd {
-                cleared: is_handover(names.end_reason, names.switched_value),
+                cleared: names.is_handover(fields.text(names.end_reason).as_deref()),
             },
         };
         let audience = match (audience, &event) {

@@ -8,7 +8,7 @@ mod fields;
 mod mcp;
 mod tools;
 
-use acc_core::hooks::{Audience, Reply};
+use acc_core::hooks::{Audience, Reply, Start};
 use acc_core::text;
 use serde_json::{Map, Value, json};
 
@@ -81,6 +81,10 @@ pub struct PayloadNames {
     pub branched_value: Option<&'static str>,
     /// This end reason, if any, means that the client is about to go on in another conversation.
     pub switched_value: Option<&'static str>,
+    /// This start reason means that an earlier conversation is resumed.
+    pub resumed_value: &'static str,
+    /// This start reason, if any, is given for a new conversation and for a cleared one's successor alike.
+    pub ambiguous_value: Option<&'static str>,
 }
 
 impl PayloadNames {
@@ -102,7 +106,24 @@ impl PayloadNames {
         cleared_value: "clear",
         branched_value: None,
         switched_value: None,
+        resumed_value: "resume",
+        ambiguous_value: None,
     };
+
+    fn start(&self, reason: Option<&str>) -> Start {
+        match reason {
+            Some(reason) if reason == self.cleared_value => Start::Successor,
+            Some(reason) if reason == self.resumed_value => Start::Resumed,
+            Some(_) if reason == self.branched_value => Start::Successor,
+            Some(_) if reason == self.ambiguous_value => Start::FreshOrSuccessor,
+            _ => Start::Fresh,
+        }
+    }
+
+    /// Returns whether an end reason says that another conversation is about to take this one's place.
+    fn is_handover(&self, reason: Option<&str>) -> bool {
+        reason.is_some() && (reason == Some(self.cleared_value) || reason == self.switched_value)
+    }
 }
 
 /// An event kind says at which point of a session the client calls a hook.

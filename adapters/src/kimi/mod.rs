@@ -55,6 +55,8 @@ static PROFILE: Profile = Profile {
 static DIALECT: Dialect = Dialect {
     names: PayloadNames {
         tool_call_id: "tool_call_id",
+        // `/new` gives this reason, and then ends the old conversation as a quit would.
+        ambiguous_value: Some("startup"),
         ..PayloadNames::COMMON
     },
     // Each row gives the client's name for an event, its meaning, and who reads the context given then.

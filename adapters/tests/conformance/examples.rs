@@ -46,6 +46,8 @@ static DIALECT: Dialect = Dialect {
         cleared_value: "new",
         branched_value: None,
         switched_value: None,
+        resumed_value: "resume",
+        ambiguous_value: None,
     },
     events: &[
         ("chat.open", EventKind::SessionStart, MainAgent),

@@ -1,7 +1,7 @@
 //! These tests check how each adapter reads hook payloads and writes replies.
 
 use acc_adapters::{DecodedHook, MAX_PAYLOAD_BYTES};
-use acc_core::hooks::{Audience, HookEvent, Reply, Target, Tool};
+use acc_core::hooks::{Audience, HookEvent, Reply, Start, Target, Tool};
 use acc_tests::clients::{ToolCall, fill};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -72,17 +72,12 @@ fn a_session_is_followed_from_start_to_end() {
         let (events, clear) = (&sample.facts.events, sample.facts.rename("clear"));
         let start = sample.call(&events.session_start, &json!({})).hook;
         assert_eq!((&*start.client_session, start.cwd), ("s1", "/p".into()));
-        assert_eq!(
-            start.event,
-            HookEvent::SessionStart {
-                is_successor: false
-            }
-        );
+        assert_eq!(start.event, HookEvent::SessionStart(Start::Fresh));
         let cleared = sample
             .call(&events.session_start, &json!({"source": clear}))
             .hook
             .event;
-        assert_eq!(cleared, HookEvent::SessionStart { is_successor: true });
+        assert_eq!(cleared, HookEvent::SessionStart(Start::Successor));
         assert_eq!(
             sample
                 .call(&events.before_turn, &json!({"prompt": [{}]}))

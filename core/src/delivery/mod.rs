@@ -9,14 +9,15 @@
 
 pub mod bindings;
 mod doorbell;
+mod endpoint;
 mod reachability;
 mod transport;
 mod turn_end;
 mod wake;
 mod waker;
 
-pub(crate) use self::bindings::Endpoint;
 pub use self::doorbell::Doorbell;
+pub(crate) use self::endpoint::Endpoint;
 pub(crate) use self::transport::NoRoutes;
 pub use self::transport::{Caller, Recipient, Transport, WakeError, WakeRoutes};
 pub(crate) use self::wake::record_offer;

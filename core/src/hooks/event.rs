@@ -36,14 +36,24 @@ pub struct Hook {
     pub audience: Audience,
 }
 
+/// Says how a conversation came to start in its process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// It is new, or the client gives no reason that matters.
+    Fresh,
+    /// It has run before, perhaps in another workspace.
+    Resumed,
+    /// It replaces one that the same process had before, as after `/clear`.
+    Successor,
+    /// The client reports a new conversation and a successor alike, and ends a predecessor only afterwards.
+    FreshOrSuccessor,
+}
+
 /// The points in a client session at which a hook is called.
 #[derive(Debug, Clone, PartialEq, Eq, IntoStaticStr)]
 pub enum HookEvent {
     /// The session has started or resumed, or its conversation was cleared or shortened to a summary.
-    SessionStart {
-        /// This is true if the session replaces one that the same process had before, as after `/clear`.
-        is_successor: bool,
-    },
+    SessionStart(Start),
     /// A prompt is about to reach the model.
     BeforeTurn,
     /// A tool is about to run.

@@ -6,12 +6,15 @@
 //! should know (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
 //! attached or the store cannot be written.
 
+mod arrival;
 mod attach;
 mod claims;
 mod context;
 mod event;
+mod gather;
 mod git;
 mod guard;
+mod handover;
 mod overwrite;
 mod quiet;
 mod respond;
@@ -22,7 +25,7 @@ mod track;
 
 pub use self::context::framed_message;
 pub use self::event::{
-    Audience, ClientLimits, Hook, HookCall, HookEvent, Reply, Target, Tool, ToolCall,
+    Audience, ClientLimits, Hook, HookCall, HookEvent, Reply, Start, Target, Tool, ToolCall,
 };
 pub use self::run::{HookRun, Origin};
 pub use self::track::FollowUp;
@@ -47,6 +50,9 @@ impl<'a> Host<'a> {
             if let Some(workspace) = self.try_discover(&hook.cwd).filter(|_| !cleared) {
                 self.ledgers().remove_if_unused(&workspace.root)?;
             }
+            return Ok(FollowUp::default());
+        }
+        if self.postpone_start(call)? {
             return Ok(FollowUp::default());
         }
 

@@ -61,6 +61,7 @@ impl<'a> Host<'a> {
         if !is_outdated && is_open(&mut session.coordinator, &session.binding)? {
             session.coordinator.store.register_if_unknown();
             self.update_binding(&mut session, call)?;
+            self.gather_mail(&mut session, &call.hook.event);
             return Ok(session);
         }
         log::debug!("replacing the session (restarted: {has_restarted}, moved: {should_move})");
@@ -93,6 +94,7 @@ impl<'a> Host<'a> {
             has_workspace_changed: false,
         };
         self.update_binding(&mut session, call)?;
+        self.gather_mail(&mut session, &call.hook.event);
         Ok(session)
     }
 
@@ -163,25 +165,19 @@ impl<'a> Host<'a> {
         let Some(session) = store.read(|tx| tx.session_in(&key, process))? else {
             return Ok(None);
         };
-        let mut binding = Binding {
-            adapter: adapter.to_owned(),
-            client_session: hook.client_session.clone(),
-            cwd: hook.cwd.clone(),
-            workspace: store.workspace.id.clone(),
-            participant: session.participant_id,
-            credentials: Credentials {
-                session_id: session.session_id,
-                token: session.token,
-            },
-            client,
-            endpoint: Endpoint::Disabled,
-            is_cleared: false,
-            bound_at: self.world.now(),
-            copy: 0,
-            // The binding of another process in this conversation may have been lost too.
-            is_contested: true,
-            is_retired: false,
+        let credentials = Credentials {
+            session_id: session.session_id,
+            token: session.token,
         };
+        let mut binding = call.bind(
+            &store,
+            &hook.cwd,
+            session.participant_id,
+            credentials,
+            client,
+        );
+        // The binding of another process in this conversation may have been lost too.
+        binding.is_contested = true;
         while Some(binding.key()) != session.binding {
             binding.copy += 1;
             if binding.copy == MAX_RESTORED_COPIES {
@@ -250,6 +246,7 @@ impl<'a> Host<'a> {
             Some(binding) if binding.client.process == found.client.process => binding,
             _ => return Ok(()),
         };
+        let is_cleared = is_cleared || self.has_waiting_successor(&binding)?;
         if is_cleared && binding.client.process.is_some() && !binding.client.is_shared {
             return locked.save(&Binding {
                 is_cleared,

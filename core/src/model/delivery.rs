@@ -69,6 +69,14 @@ impl Delivery {
         }
     }
 
+    /// Reports that the recipient's workspace no longer exists.
+    pub(crate) fn undeliverable(recipient: &ParticipantId) -> Self {
+        Self {
+            outcome: DeliveryResult::Undeliverable,
+            ..Self::refused(recipient, WakeRefusal::RecipientUnavailable)
+        }
+    }
+
     /// Reports that the message is queued, and why the recipient was not woken for it.
     pub(crate) fn refused(recipient: &ParticipantId, refusal: WakeRefusal) -> Self {
         Self {
@@ -84,6 +92,8 @@ impl Delivery {
 pub enum DeliveryResult {
     /// This send woke the recipient.
     Woken,
+    /// The recipient was in another workspace, whose store has been removed.
+    Undeliverable,
     /// The message is in the recipient's inbox, and its receipt has this state.
     #[serde(untagged)]
     Stored(ReceiptState),

@@ -58,6 +58,16 @@ pub(crate) fn note(file: &Path, is_write: bool, failure: Option<(Fault, &Error)>
     });
 }
 
+/// Runs `work` on a store that the hook can do without. It waits no longer than `wait`, and is not noted.
+pub(crate) fn aside<T>(wait: Duration, work: impl FnOnce() -> T) -> T {
+    let deadline = Deadline::after(limit_wait(wait));
+    let outer = TRACE.take();
+    begin(deadline);
+    let result = work();
+    TRACE.set(outer);
+    result
+}
+
 /// Returns what has been noted so far.
 pub(crate) fn uses() -> Vec<FileUse> {
     TRACE.with_borrow(|trace| match trace {

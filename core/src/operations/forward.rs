@@ -67,11 +67,25 @@ impl<'a> Coordinator<'a> {
             return Ok(None);
         };
         for workspace in self.store.roots.workspace_ids()? {
-            if workspace != self.workspace().id && participant.at(&workspace) == *address {
+            if workspace != self.workspace().id
+                && participant.at(&workspace) == *address
+                && self.store.roots.has_store(&workspace)
+            {
                 return Ok(Some((participant, workspace)));
             }
         }
         Ok(None)
+    }
+
+    /// Returns whether a name that leads to no workspace is an address, and not a name that only looks like one.
+    fn is_stranded(&mut self, name: &ParticipantId) -> Result<bool> {
+        if name.without_workspace().is_none() {
+            return Ok(false);
+        }
+        let sessions = self.store.read(|tx| tx.db.all_sessions())?;
+        Ok(sessions
+            .iter()
+            .all(|session| session.participant_id != *name))
     }
 
     /// Copies a recorded message to each recipient in another workspace, and wakes it there. Doing so
@@ -80,6 +94,11 @@ impl<'a> Coordinator<'a> {
         for report in reports {
             let address = report.recipient_participant_id.clone();
             let Some((recipient, workspace)) = self.split_address(&address)? else {
+                if self.is_stranded(&address)? {
+                    self.store
+                        .write(|tx| tx.mark_forwarded(&message.message_id, &address))?;
+                    *report = Delivery::undeliverable(&address);
+                }
                 continue;
             };
             let mut there = self.open_neighbour(workspace);
@@ -149,7 +168,7 @@ impl<'a> Coordinator<'a> {
         Ok(Some(claim.claim_id))
     }
 
-    fn open_neighbour(&self, id: WorkspaceId) -> WorkspaceStore<'a> {
+    pub(super) fn open_neighbour(&self, id: WorkspaceId) -> WorkspaceStore<'a> {
         let roots = &self.store.roots;
         let database = Store::new(&roots.workspaces, &id);
         let workspace =

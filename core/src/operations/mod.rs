@@ -9,6 +9,7 @@
 
 mod claims;
 mod forward;
+mod handover;
 mod inbox;
 mod prune;
 mod restore;

@@ -76,15 +76,18 @@ impl Coordinator<'_> {
         self.store.write(|tx| tx.open_session(session))
     }
 
-    /// Returns a session for this process, as an MCP server called `participant`. A restarted server
+    /// Returns a session for this process, as an MCP server that may have a `name`. A restarted server
     /// keeps its session, and a second one that runs beside it gets another.
-    pub fn resume_mcp(&mut self, participant: &str) -> Result<Credentials> {
-        let mut session = NewSession::new(&self.store, ParticipantId::parse(participant)?, MCP);
+    pub fn resume_mcp(&mut self, name: Option<&str>) -> Result<Credentials> {
+        let participant = ParticipantId::parse(name.unwrap_or(MCP))?;
+        let mut session = NewSession::new(&self.store, participant, MCP);
         session.binding = Some(id::from_valid_parts(MCP.to_owned()));
         let server = Process::find(std::process::id());
         session.client.process = server.and_then(|server| server.identity());
         self.store.database.create_if_missing()?;
-        self.store.write(|tx| tx.resume_or_open_mcp(session))
+        let parent = Process::ancestors().next();
+        self.store
+            .write(|tx| tx.resume_or_open_mcp(session, name.is_some(), parent.as_ref()))
     }
 
     /// Closes a session and releases its claims.

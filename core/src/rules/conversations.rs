@@ -13,7 +13,7 @@ use crate::Timestamp;
 use crate::events::{ClaimGrant, Payload};
 use crate::id::{self, BindingKey, Credentials, ParticipantId, SessionId};
 use crate::records::{Claim, Session};
-use crate::store::StoreResult;
+use crate::store::{Conversation, StoreResult};
 use crate::vocabulary::SessionState;
 
 /// A conversation that ends within this time of another's beginning was replaced by it.
@@ -94,10 +94,11 @@ impl Transaction<'_> {
     pub(crate) fn leave_conversation(&self, credentials: &Credentials) -> StoreResult<()> {
         self.db
             .end_conversation(&credentials.session_id, self.now)?;
-        match self.find_open_session(credentials)? {
-            Some(session) => self.close_session(session, None),
-            None => Ok(()),
-        }
+        let Some(session) = self.find_open_session(credentials)? else {
+            return Ok(());
+        };
+        self.db.copy_left_claims(&session.session_id, self.now)?;
+        self.close_session(session, None)
     }
 
     /// Removes a session's claims without releasing them, for [`Self::inherit_claims`].
@@ -126,15 +127,15 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// Returns the participant whose conversation in `process` ended just as another `began`. This
+    /// Returns the conversation in `process` that ended just as another `began`. This
     /// is all that ties the two together in a client that reports a clear as an ordinary end. If
     /// several ended then, none is returned, because a wrong guess would take another's mail.
-    pub(crate) fn participant_replaced_at(
+    pub(crate) fn conversation_replaced_at(
         &self,
         began: Timestamp,
         adapter: &str,
         process: Option<&Identity>,
-    ) -> StoreResult<Option<ParticipantId>> {
+    ) -> StoreResult<Option<Conversation>> {
         let (from, to) = (began.earlier_by(MAX_HANDOVER_GAP), began + MAX_HANDOVER_GAP);
         let mut found = Vec::new();
         for conversation in self.db.conversations_ended_between(from, to)? {
@@ -143,7 +144,7 @@ impl Transaction<'_> {
                 && session.harness == adapter
                 && session.process.as_ref() == process
             {
-                found.push(conversation.participant);
+                found.push(conversation);
             }
         }
         Ok(if found.len() == 1 { found.pop() } else { None })
@@ -171,16 +172,12 @@ impl Transaction<'_> {
         &self,
         known: &[&SessionId],
     ) -> StoreResult<Vec<Session>> {
-        let mut sessions = Vec::new();
-        for conversation in self.db.running_conversations()? {
-            if !known.contains(&&conversation.session)
-                && let Some(session) = self.db.session(&conversation.session)?
+        let mut sessions = self.sessions_not_left()?;
+        sessions.retain(|session| {
+            !known.contains(&&session.session_id)
                 && !session.is_mcp()
                 && session.liveness() == Liveness::Alive
-            {
-                sessions.push(session);
-            }
-        }
+        });
         Ok(sessions)
     }
 
@@ -188,61 +185,23 @@ impl Transaction<'_> {
     /// between `acc finish` and the next prompt.
     pub(super) fn participants_between_sessions(&self) -> StoreResult<Vec<ParticipantId>> {
         let mut participants = Vec::new();
-        for conversation in self.db.running_conversations()? {
-            if let Some(session) = self.db.session(&conversation.session)?
-                && session.state == SessionState::Closed
+        for session in self.sessions_not_left()? {
+            if session.state == SessionState::Closed
                 && (session.process.is_some() || !session.is_mcp())
                 && session.liveness() != Liveness::Dead
             {
-                participants.push(conversation.participant);
+                participants.push(session.participant_id);
             }
         }
         Ok(participants)
     }
 
-    /// Returns the session of an MCP server. A server carries on the session that an earlier one of
-    /// its name has left, but never that of one which still runs: it is then `name-2`, and so on.
-    pub(crate) fn resume_or_open_mcp(&self, mut new: NewSession) -> StoreResult<Credentials> {
-        let name = new.participant.clone();
-        let key = id::from_valid_parts(format!("mcp-{}", id::fingerprint(name.as_str(), 22)));
-        let (mut own, mut taken) = (None, Vec::new());
-        for conversation in self.db.conversation(&key)? {
-            match self.db.session(&conversation.session)? {
-                Some(session) if session.process == new.client.process => {
-                    own = Some(conversation.participant);
-                }
-                Some(session) if session.liveness() == Liveness::Alive => {
-                    taken.push(conversation.participant);
-                }
-                _ => {}
-            }
+    /// Returns the latest session, open or closed, of each conversation that no client was seen to leave.
+    pub(super) fn sessions_not_left(&self) -> StoreResult<Vec<Session>> {
+        let mut sessions = Vec::new();
+        for conversation in self.db.running_conversations()? {
+            sessions.extend(self.db.session(&conversation.session)?);
         }
-        let mut sessions = self.db.sessions_open_at(Timestamp::EPOCH)?;
-        sessions.retain(Session::is_mcp);
-        // A server with another name may have been given one of the numbered names by its user.
-        for session in &sessions {
-            if session.process != new.client.process && session.liveness() == Liveness::Alive {
-                taken.push(session.participant_id.clone());
-            }
-        }
-        new.participant = own.unwrap_or(name.clone());
-        let mut number = 1;
-        while taken.contains(&new.participant) {
-            number += 1;
-            new.participant = ParticipantId::parse(&format!("{name}-{number}"))?;
-        }
-
-        sessions.retain(|session| session.participant_id == new.participant);
-        let Some(mut session) = sessions.pop() else {
-            return self.open_conversation(&key, new);
-        };
-        session.process = new.client.process;
-        self.db
-            .start_conversation(&key, &new.participant, &session.session_id)?;
-        let session = self.record_heartbeat(session)?;
-        Ok(Credentials {
-            session_id: session.session_id,
-            token: session.token,
-        })
+        Ok(sessions)
     }
 }

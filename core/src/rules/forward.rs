@@ -1,12 +1,24 @@
-//! Records both ends of a message that goes from one workspace to another.
+//! Records both ends of a message that goes from one workspace to another, or that follows its
+//! conversation from one participant to another.
+
+use acc_platform::process::Liveness;
 
 use super::Transaction;
 use crate::escape;
 use crate::events::{HistoryStart, MessageRecorded, Payload};
-use crate::id::{self, MessageId, ParticipantId};
+use crate::id::{self, BindingKey, MessageId, ParticipantId, WorkspaceId};
 use crate::records::{Message, Receipt};
 use crate::store::{Priority, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{MessageKind, ReceiptState};
+
+/// One hook moves at most this many of a participant's messages.
+const MAX_MOVED: usize = 200;
+
+/// A message that waits for a participant that is not running.
+pub(crate) struct LeftMail {
+    pub(crate) receipt: Receipt,
+    message: Message,
+}
 
 impl Transaction<'_> {
     /// Puts another workspace's message in the inbox of `recipient`, unless it has been there before.
@@ -35,7 +47,7 @@ impl Transaction<'_> {
                 state: ReceiptState::Queued,
                 updated_at: self.now,
             },
-            sender: sender.clone(),
+            sender: message.from_participant_id.clone(),
             obligation: message.content.obligation,
             sent_at: message.sent_at,
             is_listed: true,
@@ -85,7 +97,7 @@ impl Transaction<'_> {
         Ok(message)
     }
 
-    /// Stops waiting for a recipient here, because its receipt is now kept in its own workspace.
+    /// Stops waiting for a recipient here, because its receipt is now kept elsewhere, or can never be.
     pub(crate) fn mark_forwarded(
         &self,
         id: &MessageId,
@@ -97,5 +109,67 @@ impl Transaction<'_> {
         let mut row = before.clone();
         row.is_listed = false;
         self.db.save_receipt(Some(&before), &row)
+    }
+
+    /// Returns the mail of each participant but `own` that a conversation could be resumed as now.
+    pub(crate) fn mail_left_by(
+        &self,
+        conversation: &BindingKey,
+        own: Option<&ParticipantId>,
+    ) -> StoreResult<Vec<LeftMail>> {
+        let mut mail = Vec::new();
+        for earlier in self.db.conversation(conversation)? {
+            if earlier.is_superseded || own == Some(&earlier.participant) {
+                continue;
+            }
+            let rows = self.db.waiting(&earlier.participant, MAX_MOVED)?;
+            if rows.is_empty() || self.is_running(&earlier.participant)? {
+                continue;
+            }
+            for ReceiptRow { receipt, .. } in rows {
+                if let Some(message) = self.db.message(&receipt.message_id)? {
+                    mail.push(LeftMail { receipt, message });
+                }
+            }
+        }
+        Ok(mail)
+    }
+
+    fn is_running(&self, participant: &ParticipantId) -> StoreResult<bool> {
+        for session in self.sessions_not_left()? {
+            if session.participant_id == *participant && session.liveness() == Liveness::Alive {
+                return Ok(true);
+            }
+        }
+        let mut live = self.live_sessions()?.into_iter();
+        Ok(live.any(|entry| entry.session.participant_id == *participant))
+    }
+
+    /// Puts mail from the workspace `source` in the inbox of `heir`. What was shown is not shown again.
+    pub(crate) fn adopt_mail(
+        &self,
+        mail: &[LeftMail],
+        source: &WorkspaceId,
+        heir: &ParticipantId,
+    ) -> StoreResult<()> {
+        let here = &self.workspace.id;
+        for LeftMail { receipt, message } in mail {
+            let from = &message.from_participant_id;
+            let sender = match from.without_workspace() {
+                Some(name) if name.at(here) == *from => name,
+                Some(_) => from.clone(),
+                None => from.at(source),
+            };
+            self.record_forwarded(message, &sender, heir)?;
+            // The message may have been here before, if the conversation has come back.
+            if let Some(before) = self.db.receipt_row(&message.message_id, heir)?
+                && before.receipt.state <= receipt.state
+            {
+                let mut row = before.clone();
+                (row.receipt.state, row.is_listed) = (receipt.state, true);
+                self.db.save_receipt(Some(&before), &row)?;
+            }
+        }
+        Ok(())
     }
 }

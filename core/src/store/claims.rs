@@ -85,6 +85,18 @@ impl Db<'_> {
         self.run("DELETE FROM claims WHERE id = ?", [id])
     }
 
+    /// Keeps a copy of a session's claims, and drops the copies that have expired.
+    pub(crate) fn copy_left_claims(&self, owner: &SessionId, now: Timestamp) -> StoreResult<()> {
+        let sql = "INSERT INTO left_claims SELECT * FROM claims WHERE session = ?";
+        self.run(sql, [owner])?;
+        self.run("DELETE FROM left_claims WHERE expires_at <= ?", [now])
+    }
+
+    pub(crate) fn left_claims(&self, owner: &SessionId, now: Timestamp) -> StoreResult<Vec<Claim>> {
+        let sql = "SELECT * FROM left_claims WHERE session = ? AND expires_at > ?";
+        self.query_claims(sql, (owner, now))
+    }
+
     fn query_claims(&self, sql: &str, values: impl Params) -> StoreResult<Vec<Claim>> {
         self.all(sql, values, |row| {
             Ok(Claim {

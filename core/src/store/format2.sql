@@ -18,16 +18,23 @@ CREATE INDEX unwoken ON receipts (recipient, priority, sent_at)
 CREATE INDEX needless ON receipts (recipient) WHERE wake = 'sent' AND NOT (is_listed AND state = 'queued');
 
 -- The participants that each conversation has been. `ended_at` is null while a client runs it.
--- A resumed conversation prefers the participant with the lowest `place`.
+-- A resumed conversation prefers the participant with the lowest `place`. An MCP server has a `parent` process.
 CREATE TABLE conversations (
-  key TEXT, participant TEXT, session TEXT, is_superseded INT, ended_at INT, place INT,
+  key TEXT, participant TEXT, session TEXT, is_superseded INT, ended_at INT, place INT, parent TEXT,
   PRIMARY KEY (key, participant)
 ) WITHOUT ROWID;
 CREATE INDEX conversations_by_participant ON conversations (participant, is_superseded);
 CREATE INDEX conversations_by_end ON conversations (ended_at);
 REPLACE INTO conversations
-  SELECT binding, participant, id, 0, iif(lapses_at IS NULL, heartbeat_at, NULL), -started_at FROM sessions
+  SELECT binding, participant, id, 0, iif(lapses_at IS NULL, heartbeat_at, NULL), -started_at, 'null' FROM sessions
   WHERE binding != 'mcp' ORDER BY lapses_at NOT NULL, started_at;
+-- Format 1 recorded no turns, so a participant belongs to the conversation that last started as it.
+UPDATE conversations SET is_superseded = 1 WHERE ended_at NOT NULL AND EXISTS (
+  SELECT 1 FROM conversations AS later WHERE later.participant = conversations.participant AND later.place < conversations.place
+);
+
+-- The claims that a conversation held when it ended, in case that end turns out to have been a clear.
+CREATE TABLE left_claims AS SELECT * FROM claims WHERE 0;
 
 -- Silence alone no longer makes a session offline if its process is known. This time is in the year 9999.
 UPDATE sessions SET lapses_at = 253402000000000 WHERE lapses_at NOT NULL AND process != 'null';

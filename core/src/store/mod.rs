@@ -27,6 +27,7 @@ use acc_platform::test_seams::checkpoint;
 
 pub(crate) use self::connection::Access;
 use self::connection::{OpenStore, OpenTransaction};
+pub(crate) use self::conversations::Conversation;
 pub(crate) use self::db::Db;
 pub(crate) use self::directory::LOCK_TIMEOUT;
 use self::directory::StoreDirectory;

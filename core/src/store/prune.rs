@@ -142,6 +142,7 @@ impl Db<'_> {
     /// Deletes a session, and keeps its participant.
     pub(crate) fn delete_session(&self, id: &SessionId) -> StoreResult<()> {
         self.delete_notices(id)?;
+        self.run("DELETE FROM left_claims WHERE session = ?", [id])?;
         self.run("DELETE FROM sessions WHERE id = ?", [id])
     }
 }

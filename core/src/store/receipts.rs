@@ -112,6 +112,13 @@ impl Db<'_> {
         self.query_receipts(limit, sql, [to])
     }
 
+    /// Returns the oldest receipts that ask `to` for something, or that name it and have not been shown.
+    pub(crate) fn waiting(&self, to: &ParticipantId, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
+        let sql = "SELECT * FROM receipts INDEXED BY inbox WHERE is_listed AND recipient = ?
+                   AND (obligation != 'none' OR state = 'queued' AND priority < 3) ORDER BY sent_at";
+        self.query_receipts(limit, sql, [to])
+    }
+
     /// Returns the oldest receipts for which the participant `by` still owes a reply or an acknowledgement.
     pub(crate) fn owed(&self, by: &ParticipantId, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
         let sql = "SELECT * FROM receipts INDEXED BY owed

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod backlog;
+mod bounds;
 mod growth;
 mod leftovers;
 mod live;

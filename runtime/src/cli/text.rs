@@ -201,6 +201,9 @@ fn delivery(delivery: &Delivery) -> String {
     let recipient = &delivery.recipient_participant_id;
     match (delivery.outcome, delivery.error_code) {
         (DeliveryResult::Woken, _) => format!("woke {recipient} via {}", delivery.transport),
+        (DeliveryResult::Undeliverable, _) => {
+            format!("not delivered to {recipient}, whose workspace has been removed")
+        }
         (DeliveryResult::Stored(state), None) => format!("already {state} for {recipient}"),
         (_, Some(code @ WakeRefusal::RecipientUnavailable)) => {
             format!("queued for {recipient}, who is offline ({code})")

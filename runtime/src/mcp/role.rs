@@ -109,7 +109,7 @@ impl Role {
                 }
                 let participant = host.environment.text("ACC_MCP_PARTICIPANT");
                 let mut coordinator = host.open(workspace(host)?);
-                let credentials = coordinator.resume_mcp(participant.unwrap_or("mcp"))?;
+                let credentials = coordinator.resume_mcp(participant)?;
                 Ok(session.insert(credentials).clone())
             }
         }

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::{Child, Command, Stdio};
 
 use acc_core::hooks::{
-    Abilities, Audience, Client, ClientLimits, Hook, HookCall, HookEvent, Reply, Target, Tool,
+    Abilities, Audience, Client, ClientLimits, Hook, HookCall, HookEvent, Reply, Start, Target,
+    Tool,
 };
 use acc_core::id::Credentials;
 use acc_core::operations::{AttachArgs, ClaimArgs, FinishArgs, MessageArgs, Viewer};
@@ -19,6 +20,7 @@ use crate::world::Scratch;
 const MAX_CLIENTS: usize = 5;
 /// Some clients have this in `ACC_PARTICIPANT`, and so do the clients that they start.
 const CHOSEN_NAME: &str = "lead";
+const TO_THE_ROOM: &str = "-room";
 
 #[test]
 fn conversations_keep_their_mail_and_claims_in_any_order() {
@@ -127,9 +129,10 @@ impl Run<'_> {
             pair: None,
             files: Vec::new(),
         });
-        let start = HookEvent::SessionStart {
-            is_successor: false,
-        };
+        let start = HookEvent::SessionStart(match resumed {
+            Some(_) => Start::Resumed,
+            None => Start::Fresh,
+        });
         let name = self.join(self.clients.len() - 1, start);
         if expected.is_empty() {
             assert!(!self.heirs.contains_key(&name), "{name} is someone else");
@@ -147,6 +150,9 @@ impl Run<'_> {
     /// Clears or branches a conversation. A client may report only the start, and mail may be sent
     /// between the end and the start.
     fn clear(&mut self, index: usize) {
+        if self.scratch.below(4) == 0 {
+            return self.clear_ambiguously(index);
+        }
         if self.scratch.below(4) > 0 {
             self.hook(index, HookEvent::SessionEnd { cleared: true });
             self.send();
@@ -160,9 +166,24 @@ impl Run<'_> {
             self.new_conversation(),
         );
         self.clients[index].conversation = conversation;
-        let name = self.join(index, HookEvent::SessionStart { is_successor: true });
+        let name = self.join(index, HookEvent::SessionStart(Start::Successor));
         assert_eq!(name, before);
         self.heirs.entry(name).or_default().insert(conversation);
+    }
+
+    /// Reports a clear as an ordinary start, and then an ordinary end of the earlier conversation.
+    fn clear_ambiguously(&mut self, index: usize) {
+        self.hook(index, HookEvent::Heartbeat);
+        let (earlier, successor) = (self.clients[index].conversation, self.new_conversation());
+        self.clients[index].conversation = successor;
+        self.hook(index, HookEvent::SessionStart(Start::FreshOrSuccessor));
+        self.clients[index].conversation = earlier;
+        self.hook(index, HookEvent::SessionEnd { cleared: false });
+        self.send();
+        self.compare_claims();
+        self.clients[index].conversation = successor;
+        self.clients[index].pair = None;
+        self.turn(index);
     }
 
     fn quit(&mut self, index: usize) {
@@ -221,11 +242,12 @@ impl Run<'_> {
     /// Writes to the room, or to a participant that may be long gone.
     fn send(&mut self) {
         self.serial += 1;
-        let body = format!("mail-{}", self.serial);
+        let mut body = format!("mail-{}", self.serial);
         let names: Vec<_> = self.heirs.keys().map(String::as_str).collect();
         let mut to = vec![*self.scratch.pick(&names)];
         if self.scratch.below(2) == 0 {
             to.clear();
+            body.push_str(TO_THE_ROOM);
             for client in &self.clients {
                 self.unread
                     .insert((body.clone(), client.participant.clone()));
@@ -242,10 +264,25 @@ impl Run<'_> {
             self.clients[index].participant.clone(),
             self.clients[index].pair.clone(),
         );
+        self.gather(index);
         assert_eq!(self.join(index, HookEvent::BeforeTurn), before);
         assert!(pair.is_none() || pair == self.clients[index].pair);
         let conversation = self.clients[index].conversation;
         self.heirs.insert(before, [conversation].into());
+    }
+
+    /// A turn takes what is addressed to the conversation's other participants, unless they are running.
+    fn gather(&mut self, index: usize) {
+        let client = &self.clients[index];
+        for (body, to) in self.unread.clone() {
+            if !body.ends_with(TO_THE_ROOM)
+                && self.heirs[&to].contains(&client.conversation)
+                && self.clients.iter().all(|other| other.participant != to)
+            {
+                self.unread.remove(&(body.clone(), to));
+                self.unread.insert((body, client.participant.clone()));
+            }
+        }
     }
 
     /// Runs a hook that gives the owner line, and returns the participant that it stands for.

@@ -5,10 +5,11 @@
 //! file is replaced atomically, so reading needs no lock. A writer locks the directory, which keeps
 //! two hooks of one client session from each opening an `acc` session for it.
 
+mod holders;
+
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use acc_platform::files::{self, Directory, Replacement};
 use acc_platform::lock::{self, Lock};
@@ -17,7 +18,8 @@ use acc_platform::record::{self, Format};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::WakeRefusal;
+pub use self::holders::BoundClient;
+use super::Endpoint;
 use crate::id::{self, BindingKey, Credentials, ParticipantId, WorkspaceId};
 use crate::model::client::Client;
 use crate::model::trace;
@@ -56,6 +58,9 @@ pub(crate) struct Binding {
     /// `acc` was uninstalled, and the session has had no turn since.
     #[serde(default)]
     pub(crate) is_retired: bool,
+    /// Another conversation started in the same process at this time, and may be about to replace this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) followed_at: Option<Timestamp>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,6 +82,11 @@ impl Binding {
         key(&self.adapter, &self.client_session)
     }
 
+    /// Returns whether the binding's process is known to be that of `client`.
+    pub(crate) fn runs_in(&self, client: &Client) -> bool {
+        client.process.is_some() && self.client.process == client.process
+    }
+
     pub(crate) fn liveness(&self) -> Liveness {
         let process = self.client.process.as_ref();
         process.map_or(Liveness::Unknown, Identity::liveness)
@@ -88,53 +98,6 @@ pub(crate) fn key(adapter: &str, client_session: &str) -> BindingKey {
     id::from_valid_parts(format!("{adapter}-{}", id::fingerprint(client_session, 22)))
 }
 
-/// A client session that may still be running. An update that changes the store format must wait for it.
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[expect(missing_docs, reason = "the ids are named after what they identify")]
-pub struct BoundClient {
-    /// The adapter id.
-    pub client: String,
-    pub participant: String,
-    pub session: String,
-    pub workspace: String,
-    /// The client's pid, if it was ever found.
-    pub pid: Option<u32>,
-    /// This is true if the client's process is seen to be running. Otherwise nobody can tell, and the
-    /// session stays listed until the client reports its end or `acc doctor --repair` removes it.
-    pub is_seen_running: bool,
-}
-
-impl BoundClient {
-    /// Describes a binding, or returns `None` if its session is over. An unreadable one counts as running.
-    fn describe(key: &BindingKey, binding: Option<&Binding>) -> Option<Self> {
-        let Some(binding) = binding else {
-            let key = key.as_str();
-            let (adapter, _) = key.split_once('-').unwrap_or((key, ""));
-            return Some(Self {
-                client: adapter.to_owned(),
-                participant: "unknown".to_owned(),
-                session: "unknown".to_owned(),
-                workspace: "unknown".to_owned(),
-                pid: None,
-                is_seen_running: false,
-            });
-        };
-        let liveness = binding.liveness();
-        if liveness == Liveness::Dead || binding.is_cleared || binding.is_retired {
-            return None;
-        }
-        Some(Self {
-            client: binding.adapter.clone(),
-            participant: binding.participant.to_string(),
-            session: binding.credentials.session_id.to_string(),
-            workspace: binding.workspace.to_string(),
-            pid: binding.client.process.as_ref().map(|process| process.pid),
-            is_seen_running: liveness == Liveness::Alive,
-        })
-    }
-}
-
 /// The `bindings/` directory of a data home.
 #[derive(Debug, Clone)]
 pub struct Bindings(PathBuf);
@@ -143,51 +106,6 @@ impl Bindings {
     /// Gives access to the bindings in `directory`, which need not exist.
     pub fn new(directory: PathBuf) -> Self {
         Self(directory)
-    }
-
-    /// Returns the sessions not seen to end or die. An update that changes the store format waits for them.
-    pub fn running_clients(&self) -> Result<Vec<BoundClient>> {
-        let mut clients = Vec::new();
-        for (key, binding) in self.all()? {
-            clients.extend(BoundClient::describe(&key, binding.as_ref()));
-        }
-        Ok(clients)
-    }
-
-    /// Removes the bindings of sessions whose process cannot be seen, and returns their number.
-    pub fn clear_unidentified(&self) -> Result<usize> {
-        if !self.0.exists() {
-            return Ok(0);
-        }
-        let locked = self.lock()?;
-        let mut count = 0;
-        for (key, binding) in self.all()? {
-            let client = BoundClient::describe(&key, binding.as_ref());
-            if client.is_some_and(|client| !client.is_seen_running) {
-                locked.remove(&key)?;
-                count += 1;
-            }
-        }
-        Ok(count)
-    }
-
-    /// Keeps the bindings from holding up an update, after an uninstall. Those of running clients
-    /// are kept, so that their sessions carry on if `acc` is installed again.
-    pub fn retire_all(&self) -> Result<()> {
-        if !self.0.exists() {
-            return Ok(());
-        }
-        let locked = self.lock()?;
-        for (key, binding) in self.all()? {
-            match binding {
-                Some(binding) if binding.liveness() != Liveness::Dead => locked.save(&Binding {
-                    is_retired: true,
-                    ..binding
-                })?,
-                _ => locked.remove(&key)?,
-            }
-        }
-        Ok(())
     }
 
     /// Returns the credentials of the newest session in a client process. An MCP server that the
@@ -201,6 +119,13 @@ impl Bindings {
         Ok(newest.map(|binding| binding.credentials))
     }
 
+    /// Returns the bindings of all conversations in a client's process.
+    pub(crate) fn of_client(&self, client: &Client) -> Result<Vec<Binding>> {
+        let mut bindings = self.readable()?;
+        bindings.retain(|binding| binding.runs_in(client));
+        Ok(bindings)
+    }
+
     /// Returns the binding that a client has for a conversation. If it has none, it gets that of
     /// the conversation's first process, unless that is another one and is seen to run.
     pub(crate) fn find(
@@ -210,12 +135,11 @@ impl Bindings {
         client: &Client,
     ) -> Result<Option<Binding>> {
         let first = self.get(&key(adapter, client_session))?;
-        let is_own = |binding: &Binding| binding.client.process == client.process;
-        if client.process.is_none() || first.as_ref().is_some_and(is_own) {
+        if client.process.is_none() || first.as_ref().is_some_and(|first| first.runs_in(client)) {
             return Ok(first);
         }
-        for copy in self.readable()? {
-            if copy.adapter == adapter && copy.client_session == client_session && is_own(&copy) {
+        for copy in self.of_client(client)? {
+            if copy.adapter == adapter && copy.client_session == client_session {
                 return Ok(Some(copy));
             }
         }
@@ -367,56 +291,5 @@ impl LockedBindings<'_> {
     pub(crate) fn remove(&self, key: &BindingKey) -> Result<()> {
         files::remove(&self.bindings.quiet_note(key))?;
         Ok(files::remove(&self.bindings.file(key))?)
-    }
-}
-
-/// An endpoint that answered is *trusted* this long: `acc status` calls it reachable without a handshake.
-const TRUST_DURATION: Duration = Duration::from_mins(10);
-
-/// Says whether a session had an endpoint when it last started or began a turn.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Endpoint {
-    /// The user had not agreed to wakes, or the client has no transport.
-    #[serde(rename = "none")]
-    Disabled,
-    /// The transport cannot wake this session, for this reason.
-    #[serde(rename = "ineligible")]
-    Ineligible(WakeRefusal),
-    /// The transport reaches the session at `address`.
-    #[serde(rename = "endpoint")]
-    Known {
-        address: String,
-        #[serde(rename = "leaseUntil")]
-        trusted_until: Timestamp,
-    },
-}
-
-impl Endpoint {
-    /// Describes the endpoint at `address`. It is trusted for a while only if it has just answered.
-    pub(super) fn known(address: &str, has_answered: bool, now: Timestamp) -> Self {
-        Self::Known {
-            address: address.to_owned(),
-            trusted_until: if has_answered {
-                now + TRUST_DURATION
-            } else {
-                now
-            },
-        }
-    }
-
-    pub(super) fn address(&self) -> Result<&str, WakeRefusal> {
-        match self {
-            Self::Disabled => Err(WakeRefusal::DeliveryDisabled),
-            Self::Ineligible(refusal) => Err(*refusal),
-            Self::Known { address, .. } => Ok(address),
-        }
-    }
-
-    pub(super) fn has_answered_recently(&self, now: Timestamp) -> bool {
-        let Self::Known { trusted_until, .. } = *self else {
-            return false;
-        };
-        // A time that is too far ahead was recorded before the clock was set back.
-        now < trusted_until && trusted_until <= now + TRUST_DURATION
     }
 }
