@@ -58,6 +58,11 @@ impl Db<'_> {
         self.is_true("SELECT 1 FROM claims", [])
     }
 
+    pub(crate) fn has_claims_expiring_from(&self, time: Timestamp) -> StoreResult<bool> {
+        let sql = "SELECT 1 FROM claims INDEXED BY claims_by_expiry WHERE expires_at >= ?";
+        self.is_true(sql, [time])
+    }
+
     pub(crate) fn save_claim(&self, claim: &Claim) -> StoreResult<()> {
         self.run(
             "REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -78,6 +83,18 @@ impl Db<'_> {
 
     pub(crate) fn delete_claim(&self, id: &ClaimId) -> StoreResult<()> {
         self.run("DELETE FROM claims WHERE id = ?", [id])
+    }
+
+    /// Keeps a copy of a session's claims, and drops the copies that have expired.
+    pub(crate) fn copy_left_claims(&self, owner: &SessionId, now: Timestamp) -> StoreResult<()> {
+        let sql = "INSERT INTO left_claims SELECT * FROM claims WHERE session = ?";
+        self.run(sql, [owner])?;
+        self.run("DELETE FROM left_claims WHERE expires_at <= ?", [now])
+    }
+
+    pub(crate) fn left_claims(&self, owner: &SessionId, now: Timestamp) -> StoreResult<Vec<Claim>> {
+        let sql = "SELECT * FROM left_claims WHERE session = ? AND expires_at > ?";
+        self.query_claims(sql, (owner, now))
     }
 
     fn query_claims(&self, sql: &str, values: impl Params) -> StoreResult<Vec<Claim>> {
