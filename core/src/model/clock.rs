@@ -46,6 +46,12 @@ impl Timestamp {
         Duration::try_from(self.0.duration_since(earlier.0)).unwrap_or(Duration::ZERO)
     }
 
+    /// Returns the date and the minute in this machine's time zone, as in `2027-01-02 16:05`.
+    pub fn local(self) -> String {
+        let zoned = self.0.to_zoned_datetime(jiff::tz::TimeZone::system());
+        zoned.strftime("%Y-%m-%d %H:%M").to_string()
+    }
+
     /// Subtracts `age`, stopping at 1970.
     pub(crate) fn earlier_by(self, age: Duration) -> Self {
         Self::EPOCH + self.since(Self::EPOCH).saturating_sub(age)

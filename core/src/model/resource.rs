@@ -65,6 +65,20 @@ impl Resource {
         &self.0
     }
 
+    /// Returns the resource as a person would write it: `src/main.rs`, `src/` or `port:8080`.
+    pub fn plain(&self) -> &str {
+        match self.0.strip_prefix(FILE_SCHEME) {
+            Some("**") => "the whole repository",
+            Some(path) => path.strip_suffix("**").unwrap_or(path),
+            None => &self.0,
+        }
+    }
+
+    /// Returns whether this names files, which the guard can protect.
+    pub fn is_file(&self) -> bool {
+        self.0.starts_with(FILE_SCHEME)
+    }
+
     /// Returns the path of a `file:` resource, without a final `/**`.
     pub(crate) fn path(&self) -> Option<&str> {
         let name = self.0.strip_prefix(FILE_SCHEME)?;

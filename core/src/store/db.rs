@@ -41,8 +41,10 @@ impl<'a> Db<'a> {
         })
     }
 
+    /// Records the workspace. Its messages are numbered after those of a store that a prune has removed.
     pub(crate) fn insert_workspace(&self, new: &Workspace, now: Timestamp) -> StoreResult<()> {
-        let sql = "INSERT INTO workspace VALUES (?, ?, ?, ?, 0, 0, 0)";
+        let sql = "INSERT INTO workspace SELECT ?, ?, ?, ?, 0, last, last
+                   FROM (SELECT ifnull(max(payload), 0) AS last FROM events WHERE kind IS NULL)";
         self.run(
             sql,
             (new.display_name(), new.source, Json(new.roots()), now),

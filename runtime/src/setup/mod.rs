@@ -141,8 +141,17 @@ pub(crate) fn uninstall(
     Ok(Report::new(&clients, text).with_error(clients.error(&home)))
 }
 
+/// Parses `--adapter`, which also takes the first word of an id alone, as in `claude`.
 fn adapter_ids() -> impl TypedValueParser<Value = String> {
-    PossibleValuesParser::new(acc_adapters::ALL.iter().map(|adapter| adapter.profile().id))
+    let mut values = Vec::new();
+    for adapter in acc_adapters::ALL {
+        let id = adapter.profile().id;
+        values.push(PossibleValue::new(id).aliases(id.split_once('_').map(|(first, _)| first)));
+    }
+    PossibleValuesParser::new(values.clone()).map(move |name| {
+        let value = values.iter().find(|value| value.matches(&name, false));
+        value.map_or(name, |value| value.get_name().to_owned())
+    })
 }
 
 fn routes() -> impl TypedValueParser<Value = WakeRoute> {
