@@ -107,8 +107,8 @@ impl Trial {
             bash(&format!("{setup}\n{own_setup}"), &home)?;
         }
         let prediction = acc_shell::predict(command, &project, Some(&home));
-        let changes = [git_changes(&prediction), prediction.changes].concat();
-        let targets: Vec<_> = changes.into_iter().map(resolve).collect();
+        let foreseen = [git_changes(&prediction), prediction.changes].concat();
+        let targets: Vec<_> = foreseen.into_iter().map(resolve).collect();
         // The tools that run a command keep their caches and logs in the home.
         let watched = if setup == NODE_PROJECT {
             &project

@@ -14,7 +14,8 @@ use crate::{Error, Result};
 /// These kinds of config section define the programs that gix would run.
 const DRIVER_SECTIONS: [&str; 3] = ["filter", "diff", "merge"];
 
-/// One worktree of a git repository.
+/// One worktree of a git repository. A clone shares the index that has been read.
+#[derive(Clone)]
 pub struct Repository {
     /// Its config defines no driver, so no call on it runs a filter, a `textconv` or a merge
     /// driver. That does not hold for a submodule or a worktree that gix opens from it: use

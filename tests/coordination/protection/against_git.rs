@@ -81,7 +81,8 @@ macro_rules! states {
     ($($test:ident: $name:literal { $($field:ident: $value:expr),* })*) => {$(
         #[test]
         fn $test() {
-            compare(State { name: $name, $($field: $value,)* ..MODIFIED });
+            let named = State { name: $name, ..MODIFIED };
+            compare(State { $($field: $value,)* ..named });
         }
     )*};
 }
@@ -143,12 +144,12 @@ enum Answer {
 }
 
 fn compare(state: State) {
-    let stage = Stage::new();
-    stage.write(".gitconfig", CONFIG);
-    let (mut caller, mut peer) = (stage.client("caller"), stage.client("peer"));
+    let machine = Stage::new();
+    machine.write(".gitconfig", CONFIG);
+    let (mut caller, mut peer) = (machine.client("caller"), machine.client("peer"));
     caller.execute(HISTORY);
     caller.execute(state.setup);
-    peer.cwd = fs::canonicalize(stage.project().join(state.checkout)).unwrap();
+    peer.cwd = fs::canonicalize(machine.project().join(state.checkout)).unwrap();
     caller.turn();
     peer.turn();
     if state.name.starts_with("stashed") {
@@ -165,8 +166,8 @@ fn compare(state: State) {
     }
 
     // The hook is asked about every form first, because running one destroys the state.
-    let (name, mut asked) = (name_of(&stage, &peer), Vec::new());
-    let journals = read_journals(&stage);
+    let (name, mut asked) = (name_of(&machine, &peer), Vec::new());
+    let journals = read_journals(&machine);
     for form in forms_of(state.name) {
         let refusal = caller.shell(form);
         let answer = match refusal.as_str() {
@@ -191,7 +192,7 @@ fn compare(state: State) {
         faults.extend((!refusal.is_empty()).then(|| format!("the advice {advice}\n    {refusal}")));
     }
 
-    let git = RealGit::new(&stage, &caller, state);
+    let git = RealGit::new(&machine, &caller, state);
     let advised: BTreeMap<_, _> = advised.into_iter().map(|it| (it, git.run(it))).collect();
     for (form, answer, refusal) in &asked {
         let done = git.run(form);
@@ -207,12 +208,6 @@ fn compare(state: State) {
         faults.extend(fault.map(|fault| format!("{form}\n    {fault}\n    {refusal}")));
     }
     assert!(faults.is_empty(), "\n{}", faults.join("\n"));
-    println!(
-        "{}: {} forms, {} pieces of advice",
-        state.name,
-        asked.len(),
-        advised.len()
-    );
 }
 
 /// Each form runs in the first state of its heading, and in one of the others.
@@ -233,9 +228,9 @@ fn forms_of(state: &str) -> Vec<&'static str> {
 }
 
 /// The peer may be in another workspace than the project's, which its credentials find.
-fn name_of(stage: &Stage, peer: &Client<'_>) -> String {
+fn name_of(machine: &Stage, peer: &Client<'_>) -> String {
     let pair = peer.pair();
-    let status = stage.call(&pair, &["status"]);
+    let status = machine.call(&pair, &["status"]);
     let mut rows = status["participants"].as_array().unwrap().iter();
     let row = rows.find(|row| row["sessionId"] == pair.0[1]).unwrap();
     row["participantId"].as_str().unwrap().to_owned()
@@ -246,8 +241,8 @@ fn advice_of(refusal: &str) -> Option<&str> {
 }
 
 /// Writing these back makes the guard forget what it was asked.
-fn read_journals(stage: &Stage) -> Vec<(std::path::PathBuf, Vec<u8>)> {
-    let mut files = paths(&stage.data().join("changes"));
+fn read_journals(machine: &Stage) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+    let mut files = paths(&machine.data().join("changes"));
     files.retain(|path| path.ends_with("journal-1"));
     files
         .into_iter()
@@ -257,7 +252,7 @@ fn read_journals(stage: &Stage) -> Vec<(std::path::PathBuf, Vec<u8>)> {
 
 /// Runs forms with real git, each in a fresh copy of the project.
 struct RealGit<'a> {
-    stage: &'a Stage,
+    machine: &'a Stage,
     cwd: &'a Path,
     state: State,
     /// This is what a form that does nothing leaves.
@@ -278,10 +273,10 @@ struct Done {
 }
 
 impl<'a> RealGit<'a> {
-    fn new(stage: &'a Stage, caller: &'a Client<'_>, state: State) -> Self {
-        fs::rename(stage.project(), stage.home().join("original")).unwrap();
+    fn new(machine: &'a Stage, caller: &'a Client<'_>, state: State) -> Self {
+        fs::rename(machine.project(), machine.home().join("original")).unwrap();
         let mut git = Self {
-            stage,
+            machine,
             cwd: &caller.cwd,
             state,
             before: Done::default(),
@@ -291,7 +286,7 @@ impl<'a> RealGit<'a> {
     }
 
     fn run(&self, form: &str) -> Done {
-        let (project, original) = (self.stage.project(), self.stage.home().join("original"));
+        let (project, original) = (self.machine.project(), self.machine.home().join("original"));
         copy(&original, &project);
         // A file holds the peer's work if it has the peer's line, or if the peer has removed it and it is gone.
         let checkout = project.join(self.state.checkout);
@@ -321,10 +316,10 @@ impl<'a> RealGit<'a> {
             files = self.state.files.join(" "),
         );
         let prelude = r#"exec 4>&2; marked() { while read -r line; do echo "${line##*:} $1${line%:*}"; done; }"#;
-        let mut bash = self.stage.command("bash");
+        let mut bash = self.machine.command("bash");
         bash.args(["-c", &format!("{prelude}\n{script}")]);
         let output = bash.current_dir(self.cwd).run().success();
-        for directory in [project, self.stage.home().join("project-2")] {
+        for directory in [project, self.machine.home().join("project-2")] {
             acc_platform::files::remove(&directory).unwrap();
         }
         Done {
@@ -354,12 +349,12 @@ impl<'a> RealGit<'a> {
             let moves_files = form.starts_with("git mv") || form.starts_with("git rm -r");
             match place {
                 "lost" if is_named || moves_files => answer = Answer::RefusedOnce,
-                "lost" => return Answer::Refused,
                 // The peer's own stash is applied, or its file is taken by name or is the caller's too.
-                _ if self.state.files.is_empty()
-                    || is_named
-                    || moves_files
-                    || self.state.name == "shared" => {}
+                "index" | "HEAD"
+                    if self.state.files.is_empty()
+                        || is_named
+                        || moves_files
+                        || self.state.name == "shared" => {}
                 _ => return Answer::Refused,
             }
         }

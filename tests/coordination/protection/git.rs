@@ -16,7 +16,7 @@ fn a_refusal_gives_the_callers_own_part_and_then_the_peer() {
     assert_eq!(
         caller.run("git reset --hard").refused(),
         format!(
-            "Leave this step out: none of the changes that it would touch is yours. This would discard {rest}"
+            "Leave this step out: none of the changes that it would touch is yours alone. This would discard {rest}"
         )
     );
     caller.edit("src/b.rs", "mine\n").silent();
@@ -78,7 +78,10 @@ fn the_advice_works_for_any_file_name_and_any_number_of_files() {
         .args(["diff", "--cached", "--name-only", "-z"])
         .run();
     names.sort();
-    assert_eq!(Vec::from_iter(staged.stdout.split_terminator('\0')), names);
+    assert_eq!(
+        staged.stdout.split_terminator('\0').collect::<Vec<_>>(),
+        names
+    );
 }
 
 #[test]
@@ -199,12 +202,18 @@ fn a_guarded_claim_stops_git_only_where_it_would_change_or_take_a_claimed_file()
         );
     }
     assert_ne!(caller.shell("git restore src/a.rs"), "");
+    assert_eq!(caller.shell("git clean -fd"), "");
+    stage.write("project/src/deep/new.rs", "the holder's\n");
+    assert_ne!(caller.shell("git clean -fd"), "");
 }
 
 #[test]
 fn in_another_worktree_than_the_holders_a_claimed_file_may_be_put_back() {
     let stage = project();
     stage.git(&["worktree", "add", "-q", "../second"]);
+    stage.git(&["switch", "-qc", "code"]);
+    stage.write("project/src/a.rs", "committed\n");
+    stage.git(&["commit", "-qam", "code"]);
     let mut caller = stage.client("caller");
     caller.cwd = stage.home().join("second");
     caller.turn();
@@ -215,10 +224,68 @@ fn in_another_worktree_than_the_holders_a_claimed_file_may_be_put_back() {
         "git stash",
         "git restore src/a.rs",
         "git worktree remove --force ../second",
+        "git reset -q --hard && git merge code",
     ] {
         assert_eq!(caller.shell(command), "", "{command}");
     }
     assert_ne!(caller.shell("git commit -am mine"), "");
+    assert_ne!(caller.shell("git reset --hard && git cherry-pick code"), "");
+}
+
+#[test]
+fn the_worktree_of_a_claims_holder_is_not_removed() {
+    let stage = project();
+    stage.git(&["worktree", "add", "-q", "../second"]);
+    let (caller, mut holder) = (stage.started("caller"), stage.client("holder"));
+    holder.cwd = stage.home().join("second");
+    let claim = [
+        "claim",
+        "--resource",
+        "file:src/a.rs",
+        "--enforcement",
+        "guarded",
+    ];
+    let mut claim = stage.owned(&holder.pair(), &claim);
+    claim.current_dir(&holder.cwd).run().success();
+    assert_ne!(caller.shell("git worktree remove ../second"), "");
+}
+
+#[test]
+fn a_writer_hears_once_of_an_advisory_claim_on_a_file_that_git_changes() {
+    let stage = project();
+    let caller = stage.started("caller");
+    stage.call(
+        &stage.attach("holder"),
+        &["claim", "--resource", "file:src/**"],
+    );
+    assert!(
+        caller
+            .run("git rm -q src/a.rs")
+            .allowed()
+            .contains("advisory")
+    );
+    assert!(
+        !caller
+            .run("git rm -q src/b.rs")
+            .allowed()
+            .contains("goes through")
+    );
+}
+
+#[test]
+fn a_long_commit_message_is_cut_to_its_subject() {
+    let stage = project();
+    let (caller, peer) = (stage.started("caller"), stage.started("peer"));
+    peer.edit("src/a.rs", "peer\n").silent();
+    caller.edit("src/b.rs", "mine\n").silent();
+    let refusal = caller
+        .run("git commit -am \"$(cat <<'EOF'\nMend b\n\nIt was broken.\nEOF\n)\"")
+        .refused();
+    assert!(
+        refusal
+            .starts_with("Run `git commit -m 'Mend b' src/b.rs` instead, with your full message."),
+        "{refusal}"
+    );
 }
 
 #[test]

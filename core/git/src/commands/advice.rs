@@ -16,7 +16,7 @@ use super::{Action, Effect, StashId, Step};
 /// A longer command would push the reason for a refusal out of what some clients show.
 const MAX_COMMAND_BYTES: usize = 140;
 /// A longer message is not repeated in the command.
-const MAX_MESSAGE_BYTES: usize = 60;
+const MAX_MESSAGE_BYTES: usize = 72;
 
 /// What the caller can do in place of a step.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub enum Advice {
         command: String,
         /// The command is for the first files only, to stay short. This one is for all of them.
         whole_command: Option<String>,
-        /// The caller's commit message could not be repeated, so the command has a stand-in.
+        /// The caller's commit message could not be repeated, so the command has its subject or a stand-in.
         lacks_message: bool,
     },
     /// The step cannot be done in this checkout. This command makes another in which it can.
@@ -44,8 +44,9 @@ pub(super) enum Remedy {
     Add,
     Commit {
         options: Vec<String>,
-        /// This is `None` if the message is too long to repeat, or is known only when the line runs.
-        message: Option<Vec<String>>,
+        /// These words give the message. One that is long or unknown is cut to its subject, or replaced.
+        message: Vec<String>,
+        is_message_whole: bool,
         is_merging: bool,
     },
     /// `git restore` with these options.
@@ -79,14 +80,18 @@ pub(super) struct Move {
 
 impl Remedy {
     pub(super) fn commit(arguments: &Arguments, is_merging: bool) -> Self {
-        let (mut options, mut message) = (Vec::new(), Vec::new());
-        let mut is_repeatable = true;
+        let (mut options, mut message, mut is_message_whole) = (Vec::new(), Vec::new(), true);
         for &(name, value) in &arguments.options {
             match name {
                 "a" | "all" | "i" | "include" | "o" | "only" | "pathspec-from-file" => {}
+                "m" | "message" | "F" | "file" if !message.is_empty() => is_message_whole = false,
                 "m" | "message" | "F" | "file" => {
-                    is_repeatable &= matches!(name, "m" | "message") && is_short_text(value);
-                    message.extend(words(&["-m", value]));
+                    let mut subject = value.lines().next().unwrap_or_default();
+                    if matches!(name, "F" | "file") || !is_short_text(subject) {
+                        subject = "Update my files";
+                    }
+                    is_message_whole = subject == value;
+                    message = words(&["-m", subject]);
                 }
                 "S" | "u" => options.push(format!("-{name}{value}")),
                 _ if value.contains(UNKNOWN) => {}
@@ -95,7 +100,8 @@ impl Remedy {
         }
         Self::Commit {
             options,
-            message: (is_repeatable && message.len() <= 2).then_some(message),
+            message,
+            is_message_whole,
             is_merging,
         }
     }
@@ -155,7 +161,13 @@ impl Step {
         Advice::OwnPart {
             whole_command: (command != whole).then_some(whole),
             command,
-            lacks_message: matches!(self.remedy, Remedy::Commit { message: None, .. }),
+            lacks_message: matches!(
+                self.remedy,
+                Remedy::Commit {
+                    is_message_whole: false,
+                    ..
+                }
+            ),
         }
     }
 
@@ -232,9 +244,8 @@ impl<'a> Wording<'a> {
                 options,
                 message,
                 is_merging,
+                ..
             } => {
-                let stand_in = words(&["-m", "Update my files"]);
-                let message = message.as_ref().unwrap_or(&stand_in);
                 let commit = [&words(&["commit"]), options.as_slice(), message].concat();
                 if *is_merging {
                     let present = [known, unknown].concat();

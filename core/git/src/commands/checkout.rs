@@ -81,8 +81,11 @@ pub(super) struct Checkout {
 }
 
 impl Checkout {
-    pub(super) fn open(root: &Path, deadline: Instant) -> Result<Self> {
-        let mut repository = Repository::open(root)?;
+    pub(super) fn open(root: &Path, deadline: Instant, watcher: &mut dyn Watcher) -> Result<Self> {
+        let mut repository = match watcher.open_repository(root) {
+            Some(repository) => repository,
+            None => Repository::open(root)?,
+        };
         repository
             .git
             .object_cache_size_if_unset(OBJECT_CACHE_BYTES);
@@ -121,15 +124,21 @@ impl Checkout {
             trees,
         } = watcher.watched(&self.root);
         (self.watched_files, self.watched_trees) = (listed.iter().cloned().collect(), trees);
-        let mut changed = if !self.watched_trees.is_empty() {
-            self.history.repository.changed_files(self.deadline)?
-        } else if !listed.is_empty() {
-            self.history.repository.changed_among(&listed)?
-        } else {
+        if listed.is_empty() && self.watched_trees.is_empty() {
             return Ok(());
-        };
-        changed.retain(|file| self.is_watched(&file.path));
-        self.load_changed(changed)?;
+        }
+        self.load_changed(self.history.repository.changed_among(&listed)?)?;
+        if !self.watched_trees.is_empty() {
+            // The listed files are still judged if a huge directory takes too long.
+            match self
+                .history
+                .repository
+                .changed_beneath(&self.watched_trees, self.deadline)
+            {
+                Ok(changed) => self.load_changed(changed)?,
+                Err(error) => log::debug!("the watched directories count as unchanged: {error}"),
+            }
+        }
         // An ignored file has no change, but `git clean -x` takes it. A directory stands for its files.
         for path in [listed, self.watched_trees.clone()].concat() {
             if !self.files.contains_key(&path)
@@ -281,9 +290,16 @@ impl Checkout {
         Ok(self.history.repository.is_ignored(path)?)
     }
 
-    /// Returns the effects of deleting the whole checkout.
-    pub(super) fn into_removal(mut self, watcher: &mut dyn Watcher) -> Result<Vec<Effect>> {
+    /// Returns the effects of deleting the whole checkout. Without force, git deletes none that has a change.
+    pub(super) fn into_removal(
+        mut self,
+        is_forced: bool,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Vec<Effect>> {
         self.load_watched_changes(watcher)?;
+        if !is_forced && self.files.values().any(|file| !file.is_ignored) {
+            return Ok(Vec::new());
+        }
         self.load_tracked("".into(), |_| true)?;
         let mut effects = Vec::new();
         for (path, file) in &self.files {

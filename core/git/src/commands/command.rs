@@ -42,8 +42,10 @@ pub(super) enum FollowUp {
     Script { directory: PathBuf, text: String },
     /// The tracked files of the submodule at this path are put back.
     Reset(PathBuf),
-    /// The checkout at this path is deleted.
+    /// The checkout at this path is deleted, whatever changes it has.
     Removal(PathBuf),
+    /// The checkout at this path is deleted, unless it has a change.
+    CarefulRemoval(PathBuf),
 }
 
 impl<'a> Command<'a> {

@@ -36,7 +36,8 @@ impl<'a> Invocation<'a> {
         for value in options.values("C") {
             directory = locate(directory.as_deref(), value);
         }
-        let directory = directory?;
+        // A directory that the line has yet to make is most likely a new clone or worktree.
+        let directory = directory.filter(|directory| directory.is_dir())?;
         let git_directory = match options.last_value("git-dir").or(call.variable("GIT_DIR")) {
             Some(value) => Some(locate(Some(&directory), value)?),
             None => None,
@@ -108,6 +109,19 @@ impl<'a> Invocation<'a> {
             words.extend(["-c".to_owned(), setting.to_owned()]);
         }
         words
+    }
+
+    /// Returns the directory inside the checkout that `git init` makes a repository of.
+    pub(super) fn new_repository(&self) -> Option<PathBuf> {
+        if self.name != "init" {
+            return None;
+        }
+        let arguments = OptionSyntax::with_values("b initial-branch template").parse(&self.words);
+        let top = locate(
+            Some(&self.directory),
+            arguments.operands.first().unwrap_or(&"."),
+        )?;
+        (top.starts_with(&self.root) && !top.join(".git").exists()).then_some(top)
     }
 
     /// Returns the files that the command plainly replaces, for a repository that cannot be read.

@@ -25,6 +25,8 @@ pub(super) struct Line<'a> {
     stashes: HashMap<PathBuf, Stashes>,
     /// What the other programs of the line have changed so far.
     changes: Vec<Change>,
+    /// The line makes repositories in these directories, which have nobody's work in them.
+    new_repositories: Vec<PathBuf>,
     depth: usize,
     pub(super) forecast: Forecast,
 }
@@ -42,6 +44,7 @@ impl<'a> Line<'a> {
             checkouts: HashMap::new(),
             stashes: HashMap::new(),
             changes: Vec::new(),
+            new_repositories: Vec::new(),
             depth: 0,
             forecast: Forecast::default(),
         }
@@ -78,14 +81,18 @@ impl<'a> Line<'a> {
     }
 
     fn run_invocation(&mut self, invocation: &Invocation) -> Result<Vec<FollowUp>> {
-        if command::is_harmless(invocation.name) {
+        self.new_repositories.extend(invocation.new_repository());
+        let mut new_repositories = self.new_repositories.iter();
+        if command::is_harmless(invocation.name)
+            || new_repositories.any(|top| invocation.directory.starts_with(top))
+        {
             return Ok(Vec::new());
         }
         let root = &invocation.root;
         if !self.checkouts.contains_key(root) {
             let mut checkout = None;
             if self.watcher.is_shared(root) {
-                let opened = Checkout::open(root, self.deadline);
+                let opened = Checkout::open(root, self.deadline, self.watcher);
                 if opened.is_err() {
                     self.forecast
                         .changes
@@ -124,13 +131,14 @@ impl<'a> Line<'a> {
             FollowUp::Reset(root) => {
                 self.run_call(&GitCall::new(&root, "reset --hard --recurse-submodules"));
             }
-            FollowUp::Removal(root) => self.remove_checkout(&root, cause),
+            FollowUp::Removal(root) => self.remove_checkout(&root, true, cause),
+            FollowUp::CarefulRemoval(root) => self.remove_checkout(&root, false, cause),
         }
     }
 
-    fn remove_checkout(&mut self, root: &Path, cause: &Invocation) {
-        let removed = Checkout::open(root, self.deadline);
-        match removed.and_then(|checkout| checkout.into_removal(self.watcher)) {
+    fn remove_checkout(&mut self, root: &Path, is_forced: bool, cause: &Invocation) {
+        let removed = Checkout::open(root, self.deadline, self.watcher);
+        match removed.and_then(|checkout| checkout.into_removal(is_forced, self.watcher)) {
             Ok(effects) => self.forecast.steps.push(Step {
                 root: root.to_owned(),
                 name: cause.name.to_owned(),

@@ -29,6 +29,7 @@ use std::time::Instant;
 
 use acc_shell::{Change, Prediction};
 
+use crate::Repository;
 pub use advice::Advice;
 use invocation::Invocation;
 pub use stash::{StashId, stashes_in};
@@ -64,6 +65,11 @@ pub trait Watcher {
     /// Returns whether anybody else has a stake in a checkout, in its submodules or in its repository's
     /// other worktrees. If not, the repository is not opened.
     fn is_shared(&mut self, root: &Path) -> bool;
+
+    /// Returns the checkout's repository if it is open already, so that its index is not read twice.
+    fn open_repository(&mut self, _root: &Path) -> Option<Repository> {
+        None
+    }
 
     /// Returns the files that matter. It is asked only for a command that can touch files.
     fn watched(&mut self, root: &Path) -> Watched;

@@ -18,10 +18,7 @@ impl Command<'_> {
         let Some(arguments) = self.parse(OptionSyntax::FLAGS_ONLY.abbreviations("force")) else {
             return Ok(());
         };
-        // Without force, git removes no worktree that has a change.
-        if let ["remove", name] = arguments.operands[..]
-            && is_on(&arguments, "f force")
-        {
+        if let ["remove", name] = arguments.operands[..] {
             // A worktree can be named by the end of its path, if no other ends the same way.
             let worktrees = self.worktrees()?;
             let mut by_end = worktrees.clone();
@@ -30,8 +27,10 @@ impl Command<'_> {
                 [root] => root.clone(),
                 _ => resolve(&self.invocation.directory.join(name)),
             };
-            if worktrees.contains(&root) {
+            if worktrees.contains(&root) && is_on(&arguments, "f force") {
                 self.follow_ups.push(FollowUp::Removal(root));
+            } else if worktrees.contains(&root) {
+                self.follow_ups.push(FollowUp::CarefulRemoval(root));
             }
         }
         Ok(())

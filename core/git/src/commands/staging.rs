@@ -139,9 +139,11 @@ impl Command<'_> {
         }
         let index = self.checkout.git().index_or_empty()?;
         for path in pathspecs.paths() {
-            if !arguments.has("r")
-                && (path == Path::new("") || index.path_is_directory(name_of(&path)))
-            {
+            // A submodule is a directory that git removes without `-r`.
+            let name = name_of(&path);
+            let is_directory = name.is_empty()
+                || index.path_is_directory(name) && index.entry_range(name).is_none();
+            if is_directory && !arguments.has("r") {
                 return Ok(());
             }
         }

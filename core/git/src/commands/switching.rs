@@ -194,11 +194,11 @@ impl Command<'_> {
 
     fn switch_to(&mut self, revision: Revision, arguments: &Arguments) -> Result<()> {
         let contents = self.checkout.contents_of(revision)?;
+        let stays = revision == Revision::Head && !arguments.has(NEW_BRANCH);
+        let command = (!stays).then(|| self.unforced(arguments));
+        let name = arguments.operands.first().unwrap_or(&"HEAD");
+        self.step.remedy = self.remedy_for_move(command, name, &contents);
         if is_on(arguments, "f force") || arguments.has("discard-changes") {
-            let stays = revision == Revision::Head && !arguments.has(NEW_BRANCH);
-            let command = (!stays).then(|| self.unforced(arguments));
-            let name = arguments.operands.first().unwrap_or(&"HEAD");
-            self.step.remedy = self.remedy_for_move(command, name, &contents);
             self.force(&contents, arguments)?;
         } else if !self.carry_over(&contents, arguments.has("m merge conflict")) {
             return Ok(());

@@ -15,6 +15,7 @@ use std::time::Instant;
 use std::{panic, thread};
 
 use gix::bstr::BString;
+use gix::index::{Entry, State};
 
 use crate::repository::{to_name, to_path};
 use crate::{Error, Repository, Result};
@@ -35,7 +36,30 @@ pub struct ChangedFile {
 impl Repository {
     /// Returns every changed file, sorted by path.
     pub fn changed_files(&self, deadline: Instant) -> Result<Vec<ChangedFile>> {
+        self.changed_beneath(&[PathBuf::new()], deadline)
+    }
+
+    /// Returns the changed files in these relative directories, and looks at no other part of the worktree.
+    pub(crate) fn changed_beneath(
+        &self,
+        directories: &[PathBuf],
+        deadline: Instant,
+    ) -> Result<Vec<ChangedFile>> {
         let index = self.git.index_or_empty()?;
+        let mut names = Vec::new();
+        for directory in directories {
+            names.push(to_name(directory)?);
+        }
+        let is_whole = names.iter().any(|name| name.is_empty());
+        let selected = (!is_whole).then(|| {
+            let mut entries = Vec::from_iter(index.entries());
+            entries.retain(|entry| {
+                names
+                    .iter()
+                    .any(|name| entry.path(&index).starts_with(name))
+            });
+            select(&index, &entries)
+        });
         let is_late = &AtomicBool::new(Instant::now() >= deadline);
         let changes = thread::scope(|scope| {
             // Dropping the sender wakes the timer, so that the scope can end.
@@ -47,9 +71,10 @@ impl Repository {
                 }
             });
             let (git, index) = (self.git.clone(), &index);
-            let walk = scope.spawn(move || untracked::all(&git, index, is_late));
+            let walk = scope.spawn(move || untracked::beneath(&git, index, &names, is_late));
             let staged = staged::all(self, index)?;
-            let unstaged = unstaged::find(self, index, index, is_late)?;
+            let unstaged =
+                unstaged::find(self, index, selected.as_ref().unwrap_or(index), is_late)?;
             let untracked = walk
                 .join()
                 .unwrap_or_else(|cause| panic::resume_unwind(cause))?;
@@ -58,7 +83,9 @@ impl Repository {
         if is_late.load(Ordering::Relaxed) {
             return Err(Error::TimedOut(self.root.clone()));
         }
-        changes
+        let mut changes = changes?;
+        changes.retain(|file| directories.iter().any(|above| file.path.starts_with(above)));
+        Ok(changes)
     }
 
     /// Returns those of these relative paths that are changed files, without walking the worktree.
@@ -72,16 +99,11 @@ impl Repository {
         names.sort();
         names.dedup();
 
-        let mut selected = gix::index::State::new(self.git.object_hash());
-        selected.set_timestamp(index.timestamp());
-        let (mut staged, mut unknown) = (Vec::new(), Vec::new());
+        let (mut selected, mut staged, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
         for name in names {
             let range = index.entry_range(name.as_ref()).unwrap_or_default();
             let entries = &index.entries()[range];
-            for entry in entries {
-                let (stat, id, flags, mode) = (entry.stat, entry.id, entry.flags, entry.mode);
-                selected.dangerously_push_entry(stat, id, flags, mode, name.as_ref());
-            }
+            selected.extend(entries);
             if staged::is_staged(self, &index, head, name.as_ref())? {
                 staged.push(name.clone());
             }
@@ -89,9 +111,21 @@ impl Repository {
                 unknown.push(name);
             }
         }
+        let selected = select(&index, &selected);
         let unstaged = unstaged::find(self, &index, &selected, &AtomicBool::new(false))?;
         combine(staged, unstaged, untracked::among(self, &index, unknown)?)
     }
+}
+
+/// Returns an index with only these entries of `index`, which must be in order.
+fn select(index: &State, entries: &[&Entry]) -> State {
+    let mut selected = State::new(index.object_hash());
+    selected.set_timestamp(index.timestamp());
+    for entry in entries {
+        let (stat, id, flags, mode) = (entry.stat, entry.id, entry.flags, entry.mode);
+        selected.dangerously_push_entry(stat, id, flags, mode, entry.path(index));
+    }
+    selected
 }
 
 fn combine(

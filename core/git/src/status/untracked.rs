@@ -13,15 +13,23 @@ use gix::worktree::stack::state::ignore::Source;
 use crate::repository::to_path;
 use crate::{Repository, Result};
 
-pub(super) fn all(
+/// Returns the untracked files in these directories, of which the empty one is the whole worktree.
+pub(super) fn beneath(
     git: &gix::Repository,
     index: &State,
+    directories: &[BString],
     is_late: &AtomicBool,
 ) -> Result<Vec<BString>> {
+    let mut pathspecs = Vec::<BString>::new();
+    if directories.iter().all(|directory| !directory.is_empty()) {
+        for directory in directories {
+            pathspecs.push([b":(top,literal)", &directory[..]].concat().into());
+        }
+    }
     let mut found = Collect::default();
     git.dirwalk(
         index,
-        None::<&str>,
+        pathspecs,
         is_late,
         git.dirwalk_options()?,
         &mut found,

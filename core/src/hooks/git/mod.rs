@@ -18,9 +18,10 @@ use self::refusal::Harm;
 pub(super) use self::stakes::Caller;
 use self::stakes::Stakes;
 use crate::changes::{Extent, HeadMove, Ledgers};
+use crate::id::ClaimId;
 use crate::rules::{HeldClaim, WorkspaceStore};
 use crate::vocabulary::Enforcement;
-use crate::workspace::{Checkout, RealPath};
+use crate::workspace::RealPath;
 
 /// Git commands that are not judged within this time are allowed.
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -35,6 +36,7 @@ pub(super) struct GitVerdict {
     /// The line changes these files, which have only advisory claims or the caller's own. There is one
     /// file for each claim.
     pub(super) claimed: BTreeSet<RealPath>,
+    claims_seen: BTreeSet<ClaimId>,
     /// Programs that git starts make these changes.
     pub(super) changes: Vec<Change>,
     pub(super) head_moves: Vec<HeadMove>,
@@ -74,44 +76,23 @@ pub(super) fn judge(
 impl GitVerdict {
     /// Returns why a step must not happen, or else notes what follows from it.
     fn check_files(&mut self, step: &Step, stakes: &Stakes<'_, '_>) -> Option<String> {
-        let (mut own, mut harms, mut claims_seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let (mut own, mut harms) = (Vec::new(), Vec::new());
         for effect in &step.effects {
-            let path = step.root.join(&effect.path);
-            let (is_callers, peers) = stakes.authors(&step.root, &effect.path);
-            let is_callers = is_callers || effect.is_changed_by_line;
-            let is_taken = matches!(effect.action, Action::Stage | Action::Commit);
-            let (own_claims, mut claims) = stakes.claims_on(&step.root, &effect.path);
-            let count = claims.len();
-            // Putting a file back in another worktree takes nothing from the claim's holder.
-            claims.retain(|held| {
-                effect.action != Action::Discard || !is_held_elsewhere(held, &step.root)
-            });
-            if let Some(held) = claims
-                .iter()
-                .find(|held| held.claim.enforcement == Enforcement::Guarded)
-            {
-                harms.push((effect, Harm::Claim(Box::new(held.clone()))));
+            if let Some(held) = self.check_claims(step, effect, stakes) {
+                harms.push((effect, Harm::Claim(Box::new(held))));
                 continue;
             }
-            for held in own_claims.iter().chain(&claims) {
-                if !is_taken
-                    && claims.len() == count
-                    && claims_seen.insert(held.claim.claim_id.clone())
-                {
-                    self.claimed.insert(RealPath {
-                        path: path.clone(),
-                        is_tree: false,
-                    });
-                }
-            }
-            match (effect.action, peers.is_empty()) {
-                (Action::Rewrite, _) => {}
+            let path = step.root.join(&effect.path);
+            let (has_caller, peers) = stakes.authors(&step.root, &effect.path);
+            let is_callers = has_caller || effect.is_changed_by_line || effect.is_named;
+            match effect.action {
+                Action::Rewrite => {}
                 // A file that both have changed is the caller's to take, but not to discard.
-                _ if is_taken && (is_callers || effect.is_named) => own.push(effect),
-                (_, true) => own.extend((is_callers || effect.is_named).then_some(effect)),
-                (Action::Remove, false) => self.named.push((path, Extent::Tree)),
-                (_, false) if effect.is_named => self.named.push((path, Extent::Content)),
-                (_, false) => harms.push((effect, Harm::Work(peers))),
+                Action::Stage | Action::Commit if is_callers => own.push(effect),
+                _ if peers.is_empty() => own.extend(is_callers.then_some(effect)),
+                Action::Remove => self.named.push((path, Extent::Tree)),
+                Action::Discard if effect.is_named => self.named.push((path, Extent::Content)),
+                _ => harms.push((effect, Harm::Work(peers))),
             }
         }
         if harms.is_empty() {
@@ -126,16 +107,40 @@ impl GitVerdict {
             stakes.workspace(),
         ))
     }
-}
 
-/// Returns whether a claim's holder works in another worktree of the repository at `root`.
-fn is_held_elsewhere(held: &HeldClaim, root: &Path) -> bool {
-    let top = held.owner.checkout_root.as_deref().map(Path::new);
-    match (top.and_then(Checkout::at), Checkout::at(root)) {
-        (Some(theirs), Some(ours)) => {
-            theirs.root != ours.root && theirs.common_dir == ours.common_dir
+    /// Returns the guarded claim that stops an effect, or else notes the other claims that it writes into.
+    fn check_claims(
+        &mut self,
+        step: &Step,
+        effect: &Effect,
+        stakes: &Stakes<'_, '_>,
+    ) -> Option<HeldClaim> {
+        // Putting a file back in another worktree, or taking that worktree to another commit, makes no
+        // change that could clash with the holder's.
+        let is_local =
+            effect.action == Action::Discard || effect.action == Action::Rewrite && step.moves_head;
+        let (own, others) = stakes.claims_on(&step.root, &effect.path);
+        let mut guarded = others
+            .iter()
+            .filter(|held| held.claim.enforcement == Enforcement::Guarded)
+            .peekable();
+        if guarded.peek().is_some() {
+            return guarded
+                .find(|held| !is_local || !stakes.is_held_elsewhere(&step.root, held))
+                .cloned();
         }
-        _ => false,
+        if !matches!(effect.action, Action::Stage | Action::Commit) {
+            for held in own.into_iter().chain(others) {
+                if self.claims_seen.insert(held.claim.claim_id) {
+                    let path = step.root.join(&effect.path);
+                    self.claimed.insert(RealPath {
+                        path,
+                        is_tree: false,
+                    });
+                }
+            }
+        }
+        None
     }
 }
 

@@ -46,10 +46,12 @@ pub(super) fn for_files(
             }
         }
     }
-    let mut sentences = vec![first_sentence(
-        advice,
-        "none of the changes that it would touch is yours",
-    )];
+    let lack_of_part = if by_peer.is_empty() {
+        "it has no part that is yours alone"
+    } else {
+        "none of the changes that it would touch is yours alone"
+    };
+    let mut sentences = vec![first_sentence(advice, lack_of_part)];
     for (peer, files) in by_peer {
         let (name, files) = (peer.name_in(&workspace.id), list_of_files(&files));
         sentences.push(format!(
@@ -85,7 +87,7 @@ fn first_sentence(advice: &Advice, lack_of_part: &str) -> String {
         } => {
             let remark = match (whole_command, lacks_message) {
                 (Some(_), _) => ", adding your other files",
-                (None, true) => ", with your own message",
+                (None, true) => ", with your full message",
                 (None, false) => "",
             };
             format!("Run `{}` instead{remark}.", escape::inline(command))
@@ -114,7 +116,7 @@ fn postscript(advice: &Advice) -> String {
         return " `acc status --json` lists your files.".to_owned();
     }
     let remark = if *lacks_message {
-        ", with your own message"
+        ", with your full message"
     } else {
         ""
     };

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
+use acc_git::Repository;
 use acc_git::commands::{Watched, Watcher};
 
-use crate::changes::{Author, AuthorId, Ledgers};
+use crate::changes::{Author, AuthorId, Ledger, Ledgers};
 use crate::hooks::claims::split_claims;
 use crate::id::SessionId;
 use crate::rules::{HeldClaim, WorkspaceStore};
-use crate::workspace::{RealPath, enclosing, join};
+use crate::workspace::{Checkout, RealPath, enclosing, join};
 use crate::{Result, Workspace};
 
 /// Says who runs the line. Its session may not be open yet.
@@ -26,10 +27,20 @@ pub(super) struct Stakes<'a, 's> {
     pub(super) caller: Caller<'a>,
     pub(super) ledgers: &'a Ledgers<'a>,
     store: &'a mut WorkspaceStore<'s>,
-    /// The claims in each checkout, each with the path that it covers there.
-    claims: HashMap<PathBuf, Vec<(RealPath, HeldClaim)>>,
+    open_ledgers: HashMap<PathBuf, Option<Ledger<'a>>>,
+    claims: HashMap<PathBuf, Vec<ClaimHere>>,
     /// The changed files of each checkout, by their relative paths.
     changes: HashMap<PathBuf, BTreeMap<PathBuf, Authors>>,
+}
+
+/// A claim as it applies to one checkout.
+struct ClaimHere {
+    held: HeldClaim,
+    /// The claim covers this path, which is relative to the checkout's top.
+    path: PathBuf,
+    is_tree: bool,
+    /// The holder works in another worktree of the same repository.
+    is_held_elsewhere: bool,
 }
 
 #[derive(Clone, Default)]
@@ -49,6 +60,7 @@ impl<'a, 's> Stakes<'a, 's> {
             caller,
             ledgers,
             store,
+            open_ledgers: HashMap::new(),
             claims: HashMap::new(),
             changes: HashMap::new(),
         }
@@ -68,12 +80,20 @@ impl<'a, 's> Stakes<'a, 's> {
     /// Returns the caller's own claims on a file, and those of others that stand in its way.
     pub(super) fn claims_on(&self, root: &Path, path: &Path) -> (Vec<HeldClaim>, Vec<HeldClaim>) {
         let mut covering = Vec::new();
-        for (claimed, held) in self.claims.get(root).into_iter().flatten() {
-            if claimed.path == path || claimed.is_tree && path.starts_with(&claimed.path) {
-                covering.push(held.clone());
+        for claim in self.claims.get(root).into_iter().flatten() {
+            if claim.path == path || claim.is_tree && path.starts_with(&claim.path) {
+                covering.push(claim.held.clone());
             }
         }
         split_claims(covering, self.caller.session, self.workspace())
+    }
+
+    /// Returns whether a claim's holder works in another worktree of the repository at `root`.
+    pub(super) fn is_held_elsewhere(&self, root: &Path, held: &HeldClaim) -> bool {
+        let mut claims = self.claims.get(root).into_iter().flatten();
+        claims.any(|claim| {
+            claim.held.claim.claim_id == held.claim.claim_id && claim.is_held_elsewhere
+        })
     }
 
     pub(super) fn peers_with_changes(&mut self, root: &Path) -> Vec<Author> {
@@ -103,12 +123,16 @@ impl<'a, 's> Stakes<'a, 's> {
     }
 
     /// The caller's own changes are needed only to advise it, so they are not read if nothing can be refused.
-    fn read_changes(&self, root: &Path, has_claims: bool) -> Result<BTreeMap<PathBuf, Authors>> {
+    fn read_changes(
+        &mut self,
+        root: &Path,
+        has_claims: bool,
+    ) -> Result<BTreeMap<PathBuf, Authors>> {
         let mut changes = BTreeMap::new();
-        let Some(mut ledger) = self.ledgers.open(root)? else {
+        let caller = self.caller.author;
+        let Some(ledger) = self.ledger(root) else {
             return Ok(changes);
         };
-        let caller = self.caller.author;
         let peers = ledger.peers(caller);
         if peers.is_empty() && !has_claims {
             return Ok(changes);
@@ -127,6 +151,16 @@ impl<'a, 's> Stakes<'a, 's> {
         Ok(changes)
     }
 
+    fn ledger(&mut self, root: &Path) -> Option<&mut Ledger<'a>> {
+        let ledger = self.open_ledgers.entry(root.to_owned()).or_insert_with(|| {
+            self.ledgers.open(root).unwrap_or_else(|error| {
+                log::debug!("no change counts as a peer's: {error}");
+                None
+            })
+        });
+        ledger.as_mut()
+    }
+
     fn has_claims_of_others(&mut self, root: &Path) -> bool {
         if !self.claims.contains_key(root) {
             let claims = self.read_claims(root);
@@ -134,11 +168,11 @@ impl<'a, 's> Stakes<'a, 's> {
         }
         let mut holders = self.claims[root]
             .iter()
-            .map(|(_, held)| &held.owner.session_id);
+            .map(|claim| &claim.held.owner.session_id);
         holders.any(|holder| Some(holder) != self.caller.session)
     }
 
-    fn read_claims(&mut self, root: &Path) -> Vec<(RealPath, HeldClaim)> {
+    fn read_claims(&mut self, root: &Path) -> Vec<ClaimHere> {
         let whole = RealPath {
             path: root.to_owned(),
             is_tree: true,
@@ -164,13 +198,12 @@ impl<'a, 's> Stakes<'a, 's> {
                 .strip_prefix(&top)
                 .unwrap_or(Path::new(""))
                 .to_owned();
-            claims.push((
-                RealPath {
-                    path,
-                    is_tree: resource.is_tree(),
-                },
+            claims.push(ClaimHere {
+                path,
+                is_tree: resource.is_tree(),
+                is_held_elsewhere: is_held_elsewhere(&held, root),
                 held,
-            ));
+            });
         }
         claims
     }
@@ -182,12 +215,23 @@ impl Watcher for Stakes<'_, '_> {
         self.ledgers.has_others_near(root, workspace, caller) || self.has_claims_of_others(root)
     }
 
+    fn open_repository(&mut self, root: &Path) -> Option<Repository> {
+        // If this fails, the repository is opened again, and that failure is logged.
+        self.ledger(root)?.repository().ok()?.cloned()
+    }
+
     fn watched(&mut self, root: &Path) -> Watched {
         let mut watched = Watched {
             files: self.load_changes(root).keys().cloned().collect(),
             trees: Vec::new(),
         };
-        for (RealPath { path, is_tree }, held) in &self.claims[root] {
+        for ClaimHere {
+            held,
+            path,
+            is_tree,
+            ..
+        } in &self.claims[root]
+        {
             if !is_tree {
                 watched.files.push(path.clone());
             } else if Some(&held.owner.session_id) != self.caller.session {
@@ -195,5 +239,15 @@ impl Watcher for Stakes<'_, '_> {
             }
         }
         watched
+    }
+}
+
+fn is_held_elsewhere(held: &HeldClaim, root: &Path) -> bool {
+    let top = held.owner.checkout_root.as_deref().map(Path::new);
+    match (top.and_then(Checkout::at), Checkout::at(root)) {
+        (Some(theirs), Some(ours)) => {
+            theirs.root != ours.root && theirs.common_dir == ours.common_dir
+        }
+        _ => false,
     }
 }
