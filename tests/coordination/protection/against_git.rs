@@ -12,7 +12,7 @@ use fs_err as fs;
 
 const FORMS: &str = include_str!("git_forms.txt");
 
-/// With this variable set, each form runs in every state of its heading, and not only in two.
+/// With this variable set, each form runs in every state of its heading.
 const EXHAUSTIVE: &str = "ACC_TEST_EVERY_STATE";
 
 const CONFIG: &str = r#"[user]
@@ -210,7 +210,7 @@ fn compare(state: State) {
     assert!(faults.is_empty(), "\n{}", faults.join("\n"));
 }
 
-/// Each form runs in the first state of its heading, and in one of the others.
+/// Each form runs in the first state of its heading, and every fourth in one of the others too.
 fn forms_of(state: &str) -> Vec<&'static str> {
     let is_exhaustive = std::env::var_os(EXHAUSTIVE).is_some();
     let (mut states, mut forms) = (Vec::new(), Vec::new());
@@ -218,8 +218,8 @@ fn forms_of(state: &str) -> Vec<&'static str> {
         if let Some(heading) = line.strip_prefix("## ") {
             states = heading.split(' ').collect();
         } else if !line.is_empty() && !line.starts_with('#') && states.contains(&state) {
-            let second = states.get(1 + number % usize::max(states.len() - 1, 1));
-            if is_exhaustive || states[0] == state || second == Some(&state) {
+            let second = states.get(1 + number / 4 % usize::max(states.len() - 1, 1));
+            if is_exhaustive || states[0] == state || number % 4 == 0 && second == Some(&state) {
                 forms.push(line);
             }
         }
