@@ -2,15 +2,81 @@
 
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
+use gix::ObjectId;
 use gix::attrs::State;
 use gix::bstr::{BStr, ByteSlice};
+use gix::objs::Kind;
 use gix::worktree::stack::state::attributes::Source;
 
+use crate::repository::to_path;
 use crate::{Repository, Result};
 
 /// Git LFS allows no longer pointer file.
 const MAX_POINTER_BYTES: u64 = 1024;
+
+/// A larger file is not held in memory, and so is treated as binary.
+pub(crate) const MAX_TEXT_BYTES: u64 = 64 << 20;
+/// Git calls a file binary if it has a zero byte within this many.
+const BINARY_PROBE_BYTES: usize = 8000;
+
+pub(crate) fn is_binary(content: &[u8]) -> bool {
+    content[..content.len().min(BINARY_PROBE_BYTES)].contains(&0)
+}
+
+/// Reads files with their line endings and encoding converted as `git add` would.
+pub(crate) struct Reader<'a> {
+    repository: &'a Repository,
+    index: gix::worktree::Index,
+    pipeline: gix::filter::Pipeline<'a>,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(repository: &'a Repository) -> Result<Self> {
+        let index = repository.git.index_or_empty()?;
+        let attributes = Attributes::new(repository, &index)?;
+        Ok(Self {
+            pipeline: gix::filter::Pipeline::new(&repository.git, attributes.0.detach())?,
+            repository,
+            index,
+        })
+    }
+
+    /// Returns the id that a file or a link would get, and its content unless that is very large.
+    pub(crate) fn read(&mut self, name: &BStr) -> Result<(ObjectId, Option<Vec<u8>>)> {
+        let (path, hash) = (to_path(name)?, self.repository.git.object_hash());
+        let file = self.repository.root.join(&path);
+        let found = fs_err::symlink_metadata(&file)?;
+        let mut content = Vec::new();
+        if found.is_symlink() {
+            content = fs_err::read_link(&file)?
+                .into_os_string()
+                .into_encoded_bytes();
+        } else if found.len() > MAX_TEXT_BYTES {
+            let (mut file, size) = (fs_err::File::open(file)?, found.len());
+            let (mut progress, never) = (gix::utils::progress::Discard, AtomicBool::new(false));
+            let id = gix::objs::compute_stream_hash(
+                hash,
+                Kind::Blob,
+                &mut file,
+                size,
+                &mut progress,
+                &never,
+            )?;
+            return Ok((id, None));
+        } else if found.is_file() {
+            let file = fs_err::File::open(file)?;
+            self.pipeline
+                .convert_to_git(file, &path, &self.index)?
+                .read_to_end(&mut content)?;
+        }
+        Ok((
+            gix::objs::compute_hash(hash, Kind::Blob, &content)?,
+            Some(content),
+        ))
+    }
+}
 
 /// Looks up `.gitattributes`.
 pub(crate) struct Attributes<'a>(pub(crate) gix::AttributeStack<'a>);
@@ -40,7 +106,7 @@ impl<'a> Attributes<'a> {
 
 impl Repository {
     /// Returns whether a blob is a Git LFS pointer to exactly what `file` holds.
-    pub(crate) fn points_to(&self, blob: gix::ObjectId, file: &Path) -> Result<bool> {
+    pub(crate) fn points_to(&self, blob: ObjectId, file: &Path) -> Result<bool> {
         if self.git.find_header(blob)?.size() > MAX_POINTER_BYTES {
             return Ok(false);
         }

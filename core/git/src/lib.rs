@@ -7,10 +7,12 @@
 pub mod commands;
 mod content;
 mod error;
+mod merge;
 mod repository;
 mod status;
 mod trees;
 
 pub use error::{Error, Result};
+pub use merge::{Conflict, ConflictKind, Merge, Work};
 pub use repository::Repository;
 pub use status::ChangedFile;

@@ -16,6 +16,10 @@ pub(crate) struct Item {
 }
 
 impl Item {
+    pub(crate) fn is_regular(self) -> bool {
+        matches!(self.kind, EntryKind::Blob | EntryKind::BlobExecutable)
+    }
+
     pub(crate) fn is_submodule(self) -> bool {
         self.kind == EntryKind::Commit
     }

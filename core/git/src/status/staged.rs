@@ -36,14 +36,24 @@ pub(super) fn is_staged(
     if let Some(range) = index.entry_range(path) {
         return Ok(differs(&index.entries()[range.start], committed));
     }
-    // A sparse index has one entry for a whole directory that is not checked out.
-    for slash in path.find_iter("/") {
-        let (directory, rest) = path.split_at(slash + 1);
-        if let Some(entry) = index.entry_by_path(directory.as_bstr()) {
-            return Ok(repository.file_in(Some(entry.id), rest.as_bstr())? != committed);
+    Ok(repository.staged_file(index, path)? != committed)
+}
+
+impl Repository {
+    /// Returns the file that the index has at `path`.
+    pub(crate) fn staged_file(&self, index: &State, path: &BStr) -> Result<Option<Item>> {
+        if let Some(entry) = index.entry_by_path(path) {
+            return Ok(item_of(entry));
         }
+        // A sparse index has one entry for a whole directory that is not checked out.
+        for slash in path.find_iter("/") {
+            let (directory, rest) = path.split_at(slash + 1);
+            if let Some(entry) = index.entry_by_path(directory.as_bstr()) {
+                return self.file_in(Some(entry.id), rest.as_bstr());
+            }
+        }
+        Ok(None)
     }
-    Ok(committed.is_some())
 }
 
 struct Directory<'a> {
@@ -123,9 +133,10 @@ fn differs(entry: &Entry, committed: Option<Item>) -> bool {
     if entry.flags.contains(Flags::INTENT_TO_ADD) {
         return committed.is_some();
     }
-    let staged = entry.mode.to_tree_entry_mode().map(|mode| Item {
-        kind: mode.kind(),
-        id: entry.id,
-    });
-    entry.stage_raw() != 0 || staged != committed
+    entry.stage_raw() != 0 || item_of(entry) != committed
+}
+
+fn item_of(entry: &Entry) -> Option<Item> {
+    let kind = entry.mode.to_tree_entry_mode()?.kind();
+    Some(Item { kind, id: entry.id })
 }
