@@ -8,6 +8,7 @@
 //! they hold copies of files (`copies.rs`), which a sandbox must not be able to forge.
 
 mod calls;
+pub(crate) mod conflicts;
 mod copies;
 mod git_calls;
 mod keys;

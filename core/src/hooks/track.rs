@@ -10,6 +10,7 @@ use super::overwrite;
 use super::session::BoundSession;
 use super::targets::Prediction;
 use super::{Hook, HookEvent, Tool, ToolCall};
+use crate::changes::conflicts::Check;
 use crate::changes::{
     Author, Call, CallIdentity, Extent, Key, Ledger, Ledgers, Write, mentions_in,
 };
@@ -26,12 +27,14 @@ pub struct FollowUp {
     roots: Vec<PathBuf>,
     /// A session has started, so they are surveyed even if no call awaits that.
     is_start: bool,
+    /// The worktrees of these repositories are then to be merged.
+    checks: Vec<Check>,
 }
 
 impl FollowUp {
     /// Returns whether there is nothing to do.
     pub fn is_empty(&self) -> bool {
-        self.roots.is_empty()
+        self.roots.is_empty() && self.checks.is_empty()
     }
 }
 
@@ -53,6 +56,9 @@ impl Host<'_> {
         let ledgers = self.ledgers();
         for root in &work.roots {
             ledgers.survey_in_background(root, work.is_start)?;
+        }
+        for check in &work.checks {
+            ledgers.check_in_background(check)?;
         }
         if work.is_start {
             ledgers.remove_abandoned()?;
@@ -131,7 +137,7 @@ impl<'t> Tracker<'t> {
             HookEvent::AfterTool(calls) if calls.is_empty() => {
                 if let Some(mut ledger) = self.ledgers.open(self.workspace_root)? {
                     let running = ledger.running_calls(self.author.id);
-                    finish(&mut ledger, &running, &mut work)?;
+                    finish(&mut ledger, &self.author, &running, &mut work)?;
                 }
             }
             HookEvent::AfterTool(calls) => {
@@ -148,6 +154,8 @@ impl<'t> Tracker<'t> {
             self.ledgers.join(self.workspace_root, &self.author)?;
             work.roots.push(self.workspace_root.to_owned());
             work.is_start = true;
+            let check = Check::if_shared(self.ledgers, self.workspace_root, &self.author)?;
+            work.checks.extend(check);
         }
         Ok(work)
     }
@@ -160,7 +168,7 @@ impl<'t> Tracker<'t> {
             let mut ledger = self.ledgers.join(&root, &self.author)?;
             match ledger.find_call(self.author.id, identity).cloned() {
                 Some(known) => {
-                    finish(&mut ledger, std::slice::from_ref(&known), work)?;
+                    finish(&mut ledger, &self.author, std::slice::from_ref(&known), work)?;
                     started = Some(known);
                 }
                 None => others.push(ledger),
@@ -175,7 +183,7 @@ impl<'t> Tracker<'t> {
                     ..started.clone()
                 };
                 ledger.start_call(moved.clone());
-                finish(&mut ledger, &[moved], work)?;
+                finish(&mut ledger, &self.author, &[moved], work)?;
             }
         }
         if prediction.git_line.is_some() {
@@ -239,7 +247,7 @@ impl<'t> Tracker<'t> {
     }
 }
 
-fn finish(ledger: &mut Ledger<'_>, calls: &[Call], work: &mut FollowUp) -> Result<()> {
+fn finish(ledger: &mut Ledger<'_>, author: &Author, calls: &[Call], work: &mut FollowUp) -> Result<()> {
     let end = ledger.clock()?.end;
     for call in calls {
         ledger.finish_call(call, end);
@@ -250,7 +258,9 @@ fn finish(ledger: &mut Ledger<'_>, calls: &[Call], work: &mut FollowUp) -> Resul
     if ledger.wants_survey() && !work.roots.contains(&ledger.root) {
         work.roots.push(ledger.root.clone());
     }
-    Ok(ledger.save()?)
+    ledger.save()?;
+    work.checks.extend(ledger.look_for_conflicts(author, calls)?);
+    Ok(())
 }
 
 fn identity_of(call: &ToolCall) -> CallIdentity {

@@ -8,6 +8,7 @@
 //! arguments, runs the rules in a transaction, and wakes the recipients if it sent a message.
 
 mod claims;
+mod conflicts;
 mod forward;
 mod handover;
 mod inbox;
@@ -26,6 +27,7 @@ use crate::rules::{Sent, Transaction, WorkspaceStore};
 use crate::store::StoreResult;
 use crate::{FailureRecord, Result, Timestamp, Workspace};
 
+pub use self::conflicts::{ConflictRow, Conflicts, ConflictsArgs};
 pub use self::inbox::{AckArgs, Inbox, InboxArgs};
 pub use self::prune::PruneArgs;
 pub use self::restore::{CopyRow, RestoreArgs, Restored};

@@ -57,7 +57,7 @@ impl Checkout {
     }
 
     /// Returns whether `git worktree add` made this worktree.
-    pub(super) fn is_linked(&self) -> bool {
+    pub(crate) fn is_linked(&self) -> bool {
         self.git_dir.join("commondir").exists()
     }
 
@@ -70,6 +70,17 @@ impl Checkout {
             }
         }
         tops
+    }
+
+    /// Returns the repository's other worktrees. Git's list can be outdated or forged, so each must
+    /// also lead back to this repository.
+    pub(crate) fn other_worktrees(&self) -> Vec<Self> {
+        let mut tops = self.linked_worktrees();
+        tops.sort();
+        tops.dedup();
+        let tops = self.main.iter().chain(&tops).filter(|top| **top != self.root);
+        let found = tops.filter_map(|top| Self::at(top));
+        found.filter(|other| other.common_dir == self.common_dir).collect()
     }
 
     /// Returns the commit that `HEAD` is at, unless the branch has none yet.
@@ -95,7 +106,7 @@ impl Checkout {
     }
 
     /// Returns one directory that all worktrees of the repository agree on.
-    pub(super) fn home(&self) -> &Path {
+    pub(crate) fn home(&self) -> &Path {
         self.main.as_deref().unwrap_or(&self.common_dir)
     }
 }

@@ -2,8 +2,10 @@
 
 mod against_git;
 mod authors;
+mod conflicts;
 mod copies;
 mod git;
+mod merges;
 mod overwriting;
 
 use acc_tests::simulation::{Tally, simulate};

@@ -14,7 +14,7 @@ pub(super) type Lines = [Vec<RangeInclusive<usize>>; 2];
 pub(super) fn conflicts(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Lines> {
     let mut interner = Interner::new(0);
     let [base, texts @ ..] = [base, ours, theirs]
-        .map(|text| Vec::from_iter(byte_lines(text).map(|line| interner.intern(line))));
+        .map(|text| byte_lines(text).map(|line| interner.intern(line)).collect::<Vec<_>>());
     let mut edits = Vec::new();
     for (side, text) in texts.iter().enumerate() {
         edits.extend(

@@ -118,7 +118,7 @@ fn is_only_one_named(path: &[u8], paths: &[BString]) -> bool {
 struct Chunks {
     /// For the hash of each piece, this says how many of the file's bytes are in such pieces.
     bytes_by_hash: HashMap<u64, usize>,
-    size: usize,
+    length: usize,
 }
 
 impl Chunks {
@@ -127,7 +127,7 @@ impl Chunks {
         let Some(mut content) = side.content(file)?.filter(|content| !content.is_empty()) else {
             return Ok(None);
         };
-        let size = content.len();
+        let length = content.len();
         if !is_binary(&content) {
             content = content.replace("\r\n", "\n");
         }
@@ -142,7 +142,7 @@ impl Chunks {
         }
         Ok(Some(Self {
             bytes_by_hash,
-            size,
+            length,
         }))
     }
 
@@ -155,6 +155,6 @@ impl Chunks {
                 .get(hash)
                 .map_or(0, |others| *bytes.min(others));
         }
-        common * FULL_SCORE / self.size.max(other.size)
+        common * FULL_SCORE / self.length.max(other.length)
     }
 }
