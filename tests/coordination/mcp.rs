@@ -182,7 +182,7 @@ fn a_server_whose_workspace_cannot_be_opened_still_lists_its_tools_and_says_why(
     stage.write("project/acc.workspace.json", "broken");
     let mut server = Server::start(&stage);
     let listed = server.request("tools/list", &json!({}));
-    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 11);
+    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 12);
     let refusal = server.call("acc_status", &json!({}));
     assert!(
         refusal.as_str().unwrap().contains("acc.workspace.json"),

@@ -86,7 +86,7 @@ fn the_sdk_client_calls_every_tool_and_talks_with_a_cli_session() {
     assert_eq!(handoff["message"]["kind"], "handoff");
     assert_eq!(peer.run("status")["counts"]["live"], 1);
 
-    assert_eq!(offered.len(), 11);
+    assert_eq!(offered.len(), 12);
     assert_eq!(Vec::from_iter(called), offered);
 }
 

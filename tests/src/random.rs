@@ -26,6 +26,11 @@ impl Random {
         usize::try_from(hasher.finish()).unwrap() % bound
     }
 
+    /// Returns one of `choices`.
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
     /// Returns true about once in `number` calls.
     pub fn one_in(&mut self, number: usize) -> bool {
         self.below(number) == 0

@@ -4,7 +4,7 @@
 //! summary from that operation's struct.
 
 use acc_core::operations::{
-    AckArgs, AttachArgs, ClaimArgs, FinishArgs, InboxArgs, MessageArgs, PruneArgs, ReleaseArgs,
+    AckArgs, AttachArgs, ClaimArgs, ConflictsArgs, FinishArgs, InboxArgs, MessageArgs, PruneArgs, ReleaseArgs,
     ReplyArgs, RequestArgs, RestoreArgs, StatusArgs, SyncArgs, WorkArgs,
 };
 use clap::{Parser, Subcommand};
@@ -48,6 +48,7 @@ pub(super) struct Cli {
 pub(super) enum Command {
     Status(WithOwner<StatusArgs>),
     Sync(WithOwner<SyncArgs>),
+    Conflicts(WithOwner<ConflictsArgs>),
     /// Follow the workspace live in this terminal
     ///
     /// It only reads, so it moves no receipt and holds up no update.

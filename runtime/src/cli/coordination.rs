@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use acc_core::id::{Credentials, SessionId};
 use acc_core::operations::{
-    AckArgs, AttachArgs, Body, InboxArgs, MessageArgs, PruneArgs, ReplyArgs, RestoreArgs,
+    AckArgs, AttachArgs, ConflictsArgs, Body, InboxArgs, MessageArgs, PruneArgs, ReplyArgs, RestoreArgs,
     StatusArgs, SyncArgs, Viewer,
 };
 use acc_core::vocabulary::{SessionState, Source};
@@ -112,6 +112,11 @@ impl Invocation<'_> {
         let (mut coordinator, caller) = self.open_as_viewer(given)?;
         let status = coordinator.status(&given.args.viewer(caller), given.args.all)?;
         Ok(self.printer.report(&status, text::status))
+    }
+
+    pub(super) fn conflicts(&self, given: &WithOwner<ConflictsArgs>) -> Result<Report> {
+        let (coordinator, _) = self.open_as_viewer(given)?;
+        Ok(self.printer.report(&coordinator.conflicts()?, text::conflicts))
     }
 
     pub(super) fn sync(&self, given: &WithOwner<SyncArgs>) -> Result<Report> {

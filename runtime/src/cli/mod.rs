@@ -52,6 +52,7 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
     };
     match command {
         Command::Status(args) => invocation()?.status(&args),
+        Command::Conflicts(args) => invocation()?.conflicts(&args),
         Command::Sync(args) => invocation()?.sync(&args),
         Command::Watch => {
             managed::admit(context)?;

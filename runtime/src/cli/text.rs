@@ -3,7 +3,7 @@
 use acc_core::delivery::{Delivery, DeliveryResult, WakeRefusal};
 use acc_core::events::Event;
 use acc_core::hooks::framed_message;
-use acc_core::operations::{Claimed, CopyRow, Inbox, Released, Restored, WorkResult};
+use acc_core::operations::{Claimed, ConflictRow, Conflicts, CopyRow, Inbox, Released, Restored, WorkResult};
 use acc_core::records::{Attention, Summary};
 use acc_core::rules::{
     ClaimRow, Delta, ForcedRelease, History, InboxEntry, InboxMessage, Page, Pruned, Sent,
@@ -63,6 +63,23 @@ pub(super) fn synced(synced: &Synced, now: Timestamp) -> String {
             }
         },
     }
+}
+
+pub(super) fn conflicts(found: &Conflicts) -> String {
+    if found.conflicts.is_empty() {
+        return "No conflicts.".to_owned();
+    }
+    table(found.conflicts.iter().map(conflict_row))
+}
+
+fn conflict_row(row: &ConflictRow) -> [Cell; 4] {
+    let names: Vec<_> = row.participant_ids.iter().map(|id| id.as_str()).collect();
+    [
+        (STRONG, row.path.clone()),
+        (WARNING, row.description.clone()),
+        (PLAIN, row.branches.join(" with ")),
+        (NAME, names.join(", ")),
+    ]
 }
 
 pub(super) fn work(result: &WorkResult) -> String {

@@ -2,7 +2,7 @@
 //! arguments and their schema. A *resource* here is a document for a client to read, not a thing to claim.
 
 use acc_core::id::{ClaimId, Credentials};
-use acc_core::operations::{AckArgs, InboxArgs, Released, StatusArgs, Viewer};
+use acc_core::operations::{AckArgs, ConflictsArgs, InboxArgs, Released, StatusArgs, Viewer};
 use acc_core::records::UNTRUSTED;
 use acc_core::{Coordinator, Error, Host, Result, escape, text};
 use rmcp::ErrorData;
@@ -28,7 +28,7 @@ pub(super) struct Tool {
     schema: fn(SchemaGenerator) -> Schema,
 }
 
-pub(super) fn all() -> [Tool; 11] {
+pub(super) fn all() -> [Tool; 12] {
     [
         Tool::new("acc_status", |core, caller, args: &StatusArgs| {
             core.status(&args.viewer(Viewer::Owner(caller.clone())), args.all)
@@ -36,6 +36,7 @@ pub(super) fn all() -> [Tool; 11] {
         Tool::new("acc_sync", |core, caller, args| {
             core.sync(&Viewer::Owner(caller.clone()), args)
         }),
+        Tool::new("acc_conflicts", |core, _, _: &ConflictsArgs| core.conflicts()),
         Tool::new("acc_work", |core, caller, args| core.work(caller, args)),
         Tool::new("acc_claim", |core, caller, args| core.claim(caller, args)),
         Tool::new("acc_release", |core, caller, args| {
@@ -95,7 +96,7 @@ impl Tool {
         };
         schema.retain(|key, _| key != "title" && key != "$schema");
         let hints = ToolAnnotations::new()
-            .read_only(matches!(self.name, "acc_status" | "acc_sync"))
+            .read_only(matches!(self.name, "acc_status" | "acc_sync" | "acc_conflicts"))
             .destructive(matches!(self.name, "acc_release" | "acc_finish"))
             .open_world(false);
         rmcp::model::Tool::new(self.name, description, schema).with_annotations(hints)

@@ -10,7 +10,7 @@ use acc_tests::random::Random;
 use acc_tests::stage::Stage;
 use fs_err as fs;
 
-const ROUNDS: u64 = 10;
+const ROUNDS: usize = 10;
 const PAIRS_PER_ROUND: usize = 100;
 
 /// Holds the lines of each file in one pair's directory.
@@ -28,7 +28,7 @@ fn a_thousand_pairs_of_edits_conflict_where_git_says() {
     let rounds = std::env::var("ACC_TEST_MERGE_ROUNDS").map_or(ROUNDS, |it| it.parse().unwrap());
     let (mut total, mut conflicts, mut false_alarms) = (0, 0, 0);
     for seed in 0..rounds {
-        let mut random = Random::new(seed);
+        let mut random = Random::new(seed, 0);
         let pairs = Vec::from_iter((0..PAIRS_PER_ROUND).map(|number| pair(&mut random, number)));
         let (by_acc, by_git) = merge_both_ways(&pairs);
         if let Some(&missed) = by_git.difference(&by_acc).next() {
@@ -72,8 +72,7 @@ fn merge_both_ways(pairs: &[Pair]) -> (BTreeSet<usize>, BTreeSet<usize>) {
 
 fn shell(stage: &Stage, directory: &Path, script: &str) -> String {
     let output = stage.command("sh").args(["-ec", script]).current_dir(directory).run();
-    output.success();
-    output.stdout
+    output.success().stdout
 }
 
 fn number_in(path: &str) -> usize {
@@ -124,7 +123,7 @@ fn pair(random: &mut Random, number: usize) -> Pair {
     for _ in 0..2 {
         // The second side sometimes makes the same edits as the first, and then perhaps more.
         let mut committed = match sides.first() {
-            Some(first) if random.below(6) == 0 => first[1].clone(),
+            Some(first) if random.one_in(6) => first[1].clone(),
             _ => base.clone(),
         };
         let counts = random.pick(&[(1, 0), (0, 1), (1, 0), (0, 1), (1, 1), (2, 1), (0, 3), (0, 0)]);
