@@ -44,15 +44,20 @@ fn after_check(stage: &Stage, client: &Client<'_>, script: &str) -> String {
     told + &client.news()
 }
 
-fn notice(place: &str, peer: &Client<'_>) -> String {
-    let (name, branch) = (peer.name(), &peer.session);
-    format!("ACC: Your work in {place} would conflict in a merge with the work of {name} on branch {branch}.")
+/// Asking for a session's name runs its hook, so this is called before any notice waits for it.
+fn work_of(peer: &Client<'_>) -> String {
+    format!("the work of {} on branch {}", peer.name(), peer.session)
+}
+
+fn notice(place: &str, other_side: &str) -> String {
+    format!("ACC: Your work in {place} would conflict in a merge with {other_side}.")
 }
 
 #[test]
 fn each_side_is_told_once_and_again_only_if_the_conflict_comes_back() {
     let stage = project();
     let (one, two) = (in_worktree(&stage, "one"), in_worktree(&stage, "two"));
+    let (first, second) = (work_of(&one), work_of(&two));
     one.overwrite("a.txt", &format!("new\n{}", with_line(5, "one"))).silent();
     two.overwrite("a.txt", &with_line(8, "two")).silent();
     assert_eq!(after_check(&stage, &two, ":") + &one.news(), "");
@@ -60,8 +65,8 @@ fn each_side_is_told_once_and_again_only_if_the_conflict_comes_back() {
 
     for _ in 0..2 {
         let told = two.overwrite("a.txt", &with_line(5, "two")).allowed();
-        assert_eq!(told.trim(), notice("a.txt (line 5)", &one));
-        assert_eq!(one.news().trim(), notice("a.txt (line 6)", &two));
+        assert_eq!(told.trim(), notice("a.txt (line 5)", &first));
+        assert_eq!(one.news().trim(), notice("a.txt (line 6)", &second));
 
         two.edit("a.txt", "more\n").silent();
         assert_eq!(after_check(&stage, &one, "git commit -qam work --allow-empty") + &two.news(), "");
@@ -73,14 +78,15 @@ fn each_side_is_told_once_and_again_only_if_the_conflict_comes_back() {
 fn a_script_and_a_commit_make_conflicts_too() {
     let stage = project();
     let (one, two) = (in_worktree(&stage, "one"), in_worktree(&stage, "two"));
+    let (first, second) = (work_of(&one), work_of(&two));
     assert_eq!(after_check(&stage, &one, "echo one > a.txt; git rm -q b.txt; git commit -qam work"), "");
     let told = after_check(&stage, &two, "echo two > b.txt");
-    assert_eq!(told.trim(), notice("b.txt (deleted on one side)", &one));
-    assert_eq!(one.news().trim(), notice("b.txt (deleted on one side)", &two));
+    assert_eq!(told.trim(), notice("b.txt (deleted on one side)", &first));
+    assert_eq!(one.news().trim(), notice("b.txt (deleted on one side)", &second));
 
     // No ledger has the committed change, and still the hook itself finds the conflict.
     let told = two.edit("a.txt", "10\n").allowed();
-    assert_eq!(told.trim(), notice("a.txt (lines 1-10)", &one));
+    assert_eq!(told.trim(), notice("a.txt (lines 1-10)", &first));
 }
 
 #[test]
@@ -118,8 +124,7 @@ fn a_conflict_with_the_default_branch_is_not_blamed_on_a_peer_that_has_it() {
 
     let two = in_worktree(&stage, "two");
     assert_eq!(after_check(&stage, &two, ":"), "");
-    let expected = "ACC: Your work in a.txt (line 5) would conflict in a merge with branch main.";
-    assert_eq!(one.news().trim(), expected);
+    assert_eq!(one.news().trim(), notice("a.txt (line 5)", "branch main"));
 
     let on_main = stage.started("main");
     let conflicts = listed(&stage);
@@ -164,7 +169,7 @@ fn only_worktrees_that_git_lists_are_read() {
     // Neither the store nor git's own list can pass another repository off as a worktree.
     let private = two.cwd.with_file_name("private").display().to_string();
     let store = rusqlite::Connection::open(stage.store()).unwrap();
-    let update = "UPDATE sessions SET checkout_root = ?1 WHERE branch = 'two'";
+    let update = "UPDATE sessions SET checkout = ?1 WHERE branch = 'two'";
     assert_eq!(store.execute(update, [&private]).unwrap(), 1);
     stage.write("project/.git/worktrees/two/gitdir", format!("{private}/.git\n"));
     assert_eq!(listed(&stage), json!([]));
