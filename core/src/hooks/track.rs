@@ -168,7 +168,12 @@ impl<'t> Tracker<'t> {
             let mut ledger = self.ledgers.join(&root, &self.author)?;
             match ledger.find_call(self.author.id, identity).cloned() {
                 Some(known) => {
-                    finish(&mut ledger, &self.author, std::slice::from_ref(&known), work)?;
+                    finish(
+                        &mut ledger,
+                        &self.author,
+                        std::slice::from_ref(&known),
+                        work,
+                    )?;
                     started = Some(known);
                 }
                 None => others.push(ledger),
@@ -247,7 +252,12 @@ impl<'t> Tracker<'t> {
     }
 }
 
-fn finish(ledger: &mut Ledger<'_>, author: &Author, calls: &[Call], work: &mut FollowUp) -> Result<()> {
+fn finish(
+    ledger: &mut Ledger<'_>,
+    author: &Author,
+    calls: &[Call],
+    work: &mut FollowUp,
+) -> Result<()> {
     let end = ledger.clock()?.end;
     for call in calls {
         ledger.finish_call(call, end);
@@ -259,7 +269,8 @@ fn finish(ledger: &mut Ledger<'_>, author: &Author, calls: &[Call], work: &mut F
         work.roots.push(ledger.root.clone());
     }
     ledger.save()?;
-    work.checks.extend(ledger.look_for_conflicts(author, calls)?);
+    work.checks
+        .extend(ledger.look_for_conflicts(author, calls)?);
     Ok(())
 }
 

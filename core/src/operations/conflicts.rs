@@ -49,7 +49,9 @@ impl Coordinator<'_> {
     /// Lists the conflicts. The caller's worktree is the first side of each one that it is part of.
     pub fn conflicts(&self) -> Result<Conflicts> {
         let workspace = self.workspace();
-        let worktrees = self.ledgers.live_worktrees(&workspace.root, &workspace.id)?;
+        let worktrees = self
+            .ledgers
+            .live_worktrees(&workspace.root, &workspace.id)?;
         let mut rows = Vec::new();
         for conflict in conflicts::find(&worktrees, Instant::now() + TIMEOUT)?.conflicts {
             let mut participant_ids = Vec::new();
@@ -62,7 +64,8 @@ impl Coordinator<'_> {
             rows.push(ConflictRow {
                 path: first.path.to_string_lossy().into_owned(),
                 participant_ids,
-                branches: [first.branch, second.branch].map(|name| name.unwrap_or("HEAD".to_owned())),
+                branches: [first.branch, second.branch]
+                    .map(|name| name.unwrap_or("HEAD".to_owned())),
                 description: conflicts::describe(conflict.kind, &first.lines),
                 lines: first.lines,
             });

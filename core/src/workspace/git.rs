@@ -78,9 +78,15 @@ impl Checkout {
         let mut tops = self.linked_worktrees();
         tops.sort();
         tops.dedup();
-        let tops = self.main.iter().chain(&tops).filter(|top| **top != self.root);
+        let tops = self
+            .main
+            .iter()
+            .chain(&tops)
+            .filter(|top| **top != self.root);
         let found = tops.filter_map(|top| Self::at(top));
-        found.filter(|other| other.common_dir == self.common_dir).collect()
+        found
+            .filter(|other| other.common_dir == self.common_dir)
+            .collect()
     }
 
     /// Returns the commit that `HEAD` is at, unless the branch has none yet.

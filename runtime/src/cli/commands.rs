@@ -4,8 +4,8 @@
 //! summary from that operation's struct.
 
 use acc_core::operations::{
-    AckArgs, AttachArgs, ClaimArgs, ConflictsArgs, FinishArgs, InboxArgs, MessageArgs, PruneArgs, ReleaseArgs,
-    ReplyArgs, RequestArgs, RestoreArgs, StatusArgs, SyncArgs, WorkArgs,
+    AckArgs, AttachArgs, ClaimArgs, ConflictsArgs, FinishArgs, InboxArgs, MessageArgs, PruneArgs,
+    ReleaseArgs, ReplyArgs, RequestArgs, RestoreArgs, StatusArgs, SyncArgs, WorkArgs,
 };
 use clap::{Parser, Subcommand};
 

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use acc_core::id::{Credentials, SessionId};
 use acc_core::operations::{
-    AckArgs, AttachArgs, ConflictsArgs, Body, InboxArgs, MessageArgs, PruneArgs, ReplyArgs, RestoreArgs,
-    StatusArgs, SyncArgs, Viewer,
+    AckArgs, AttachArgs, Body, ConflictsArgs, InboxArgs, MessageArgs, PruneArgs, ReplyArgs,
+    RestoreArgs, StatusArgs, SyncArgs, Viewer,
 };
 use acc_core::vocabulary::{SessionState, Source};
 use acc_core::{
@@ -116,7 +116,9 @@ impl Invocation<'_> {
 
     pub(super) fn conflicts(&self, given: &WithOwner<ConflictsArgs>) -> Result<Report> {
         let (coordinator, _) = self.open_as_viewer(given)?;
-        Ok(self.printer.report(&coordinator.conflicts()?, text::conflicts))
+        Ok(self
+            .printer
+            .report(&coordinator.conflicts()?, text::conflicts))
     }
 
     pub(super) fn sync(&self, given: &WithOwner<SyncArgs>) -> Result<Report> {

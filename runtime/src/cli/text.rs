@@ -3,7 +3,9 @@
 use acc_core::delivery::{Delivery, DeliveryResult, WakeRefusal};
 use acc_core::events::Event;
 use acc_core::hooks::framed_message;
-use acc_core::operations::{Claimed, ConflictRow, Conflicts, CopyRow, Inbox, Released, Restored, WorkResult};
+use acc_core::operations::{
+    Claimed, ConflictRow, Conflicts, CopyRow, Inbox, Released, Restored, WorkResult,
+};
 use acc_core::records::{Attention, Summary};
 use acc_core::rules::{
     ClaimRow, Delta, ForcedRelease, History, InboxEntry, InboxMessage, Page, Pruned, Sent,

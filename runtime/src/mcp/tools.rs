@@ -36,7 +36,9 @@ pub(super) fn all() -> [Tool; 12] {
         Tool::new("acc_sync", |core, caller, args| {
             core.sync(&Viewer::Owner(caller.clone()), args)
         }),
-        Tool::new("acc_conflicts", |core, _, _: &ConflictsArgs| core.conflicts()),
+        Tool::new("acc_conflicts", |core, _, _: &ConflictsArgs| {
+            core.conflicts()
+        }),
         Tool::new("acc_work", |core, caller, args| core.work(caller, args)),
         Tool::new("acc_claim", |core, caller, args| core.claim(caller, args)),
         Tool::new("acc_release", |core, caller, args| {
@@ -96,7 +98,10 @@ impl Tool {
         };
         schema.retain(|key, _| key != "title" && key != "$schema");
         let hints = ToolAnnotations::new()
-            .read_only(matches!(self.name, "acc_status" | "acc_sync" | "acc_conflicts"))
+            .read_only(matches!(
+                self.name,
+                "acc_status" | "acc_sync" | "acc_conflicts"
+            ))
             .destructive(matches!(self.name, "acc_release" | "acc_finish"))
             .open_world(false);
         rmcp::model::Tool::new(self.name, description, schema).with_annotations(hints)

@@ -38,7 +38,8 @@ fn after_check(stage: &Stage, client: &Client<'_>, script: &str) -> String {
     let told = client.end(running).allowed();
     wait_for("the check", || {
         let mut directories = fs::read_dir(stage.data().join("changes")).unwrap();
-        let time = directories.find_map(|it| fs::read_to_string(it.ok()?.path().join("checked")).ok())?;
+        let time =
+            directories.find_map(|it| fs::read_to_string(it.ok()?.path().join("checked")).ok())?;
         (time.parse::<u128>().unwrap() >= done_at).then_some(())
     });
     told + &client.news()
@@ -58,7 +59,8 @@ fn each_side_is_told_once_and_again_only_if_the_conflict_comes_back() {
     let stage = project();
     let (one, two) = (in_worktree(&stage, "one"), in_worktree(&stage, "two"));
     let (first, second) = (work_of(&one), work_of(&two));
-    one.overwrite("a.txt", &format!("new\n{}", with_line(5, "one"))).silent();
+    one.overwrite("a.txt", &format!("new\n{}", with_line(5, "one")))
+        .silent();
     two.overwrite("a.txt", &with_line(8, "two")).silent();
     assert_eq!(after_check(&stage, &two, ":") + &one.news(), "");
     assert_eq!(listed(&stage), json!([]));
@@ -69,8 +71,14 @@ fn each_side_is_told_once_and_again_only_if_the_conflict_comes_back() {
         assert_eq!(one.news().trim(), notice("a.txt (line 6)", &second));
 
         two.edit("a.txt", "more\n").silent();
-        assert_eq!(after_check(&stage, &one, "git commit -qam work --allow-empty") + &two.news(), "");
-        assert_eq!(after_check(&stage, &two, "git checkout -q a.txt") + &one.news(), "");
+        assert_eq!(
+            after_check(&stage, &one, "git commit -qam work --allow-empty") + &two.news(),
+            ""
+        );
+        assert_eq!(
+            after_check(&stage, &two, "git checkout -q a.txt") + &one.news(),
+            ""
+        );
     }
 }
 
@@ -79,10 +87,20 @@ fn a_script_and_a_commit_make_conflicts_too() {
     let stage = project();
     let (one, two) = (in_worktree(&stage, "one"), in_worktree(&stage, "two"));
     let (first, second) = (work_of(&one), work_of(&two));
-    assert_eq!(after_check(&stage, &one, "echo one > a.txt; git rm -q b.txt; git commit -qam work"), "");
+    assert_eq!(
+        after_check(
+            &stage,
+            &one,
+            "echo one > a.txt; git rm -q b.txt; git commit -qam work"
+        ),
+        ""
+    );
     let told = after_check(&stage, &two, "echo two > b.txt");
     assert_eq!(told.trim(), notice("b.txt (deleted on one side)", &first));
-    assert_eq!(one.news().trim(), notice("b.txt (deleted on one side)", &second));
+    assert_eq!(
+        one.news().trim(),
+        notice("b.txt (deleted on one side)", &second)
+    );
 
     // No ledger has the committed change, and still the hook itself finds the conflict.
     let told = two.edit("a.txt", "10\n").allowed();
@@ -104,8 +122,15 @@ fn the_command_lists_the_file_the_participants_the_branches_and_the_lines() {
         "lines": [{"start": 5, "end": 6}],
     }]);
     assert_eq!(listed(&stage), expected);
-    let text = stage.owned(&two.pair(), &["conflicts"]).current_dir(&two.cwd).run().stdout;
-    assert_eq!(text.trim(), format!("a.txt  line 5  two with one  {second}, {first}"));
+    let text = stage
+        .owned(&two.pair(), &["conflicts"])
+        .current_dir(&two.cwd)
+        .run()
+        .stdout;
+    assert_eq!(
+        text.trim(),
+        format!("a.txt  line 5  two with one  {second}, {first}")
+    );
 
     two.raw("SessionEnd", json!({"reason": "other"}));
     assert_eq!(listed(&stage), json!([]));
@@ -129,7 +154,10 @@ fn a_conflict_with_the_default_branch_is_not_blamed_on_a_peer_that_has_it() {
     let on_main = stage.started("main");
     let conflicts = listed(&stage);
     assert_eq!(conflicts.as_array().unwrap().len(), 1);
-    assert_eq!(conflicts[0]["participantIds"], json!([on_main.name(), one.name()]));
+    assert_eq!(
+        conflicts[0]["participantIds"],
+        json!([on_main.name(), one.name()])
+    );
 }
 
 #[test]
@@ -171,7 +199,10 @@ fn only_worktrees_that_git_lists_are_read() {
     let store = rusqlite::Connection::open(stage.store()).unwrap();
     let update = "UPDATE sessions SET checkout = ?1 WHERE branch = 'two'";
     assert_eq!(store.execute(update, [&private]).unwrap(), 1);
-    stage.write("project/.git/worktrees/two/gitdir", format!("{private}/.git\n"));
+    stage.write(
+        "project/.git/worktrees/two/gitdir",
+        format!("{private}/.git\n"),
+    );
     assert_eq!(listed(&stage), json!([]));
 }
 

@@ -32,7 +32,10 @@ fn a_thousand_pairs_of_edits_conflict_where_git_says() {
         let pairs = Vec::from_iter((0..PAIRS_PER_ROUND).map(|number| pair(&mut random, number)));
         let (by_acc, by_git) = merge_both_ways(&pairs);
         if let Some(&missed) = by_git.difference(&by_acc).next() {
-            panic!("seed {seed} has a conflict that was missed: {:?}", pairs[missed]);
+            panic!(
+                "seed {seed} has a conflict that was missed: {:?}",
+                pairs[missed]
+            );
         }
         for &number in by_acc.difference(&by_git) {
             println!("seed {seed} has a false alarm: {:?}", pairs[number]);
@@ -41,7 +44,9 @@ fn a_thousand_pairs_of_edits_conflict_where_git_says() {
         total += pairs.len();
         conflicts += by_git.len();
     }
-    println!("{total} pairs, {conflicts} with a conflict, none missed, {false_alarms} false alarms");
+    println!(
+        "{total} pairs, {conflicts} with a conflict, none missed, {false_alarms} false alarms"
+    );
     assert!(false_alarms * 100 <= total);
     assert!((total / 4..total * 3 / 4).contains(&conflicts));
 }
@@ -51,14 +56,20 @@ fn merge_both_ways(pairs: &[Pair]) -> (BTreeSet<usize>, BTreeSet<usize>) {
     let stage = Stage::with_files(&[(".gitattributes", "*.auto text=auto\n")]);
     write(&stage.project(), pairs.iter().map(|pair| &pair.base));
     let commit = "git add -A; git commit -qm work --allow-empty";
-    shell(&stage, &stage.project(), &format!("{commit}; git worktree add -q ../one; git worktree add -q ../two"));
+    shell(
+        &stage,
+        &stage.project(),
+        &format!("{commit}; git worktree add -q ../one; git worktree add -q ../two"),
+    );
     let roots = ["one", "two"].map(|name| stage.project().with_file_name(name));
     for (side, root) in roots.iter().enumerate() {
         write(root, pairs.iter().map(|pair| &pair.sides[side][0]));
         shell(&stage, root, commit);
         write(root, pairs.iter().map(|pair| &pair.sides[side][1]));
         let (name, cwd) = (format!("side{side}"), root.to_str().unwrap());
-        stage.acc(["attach", "--participant", &name, "--cwd", cwd]).success();
+        stage
+            .acc(["attach", "--participant", &name, "--cwd", cwd])
+            .success();
     }
     let listed = stage.acc(["conflicts", "--json"]).data();
     let by_acc = listed["conflicts"].as_array().unwrap().iter();
@@ -71,7 +82,11 @@ fn merge_both_ways(pairs: &[Pair]) -> (BTreeSet<usize>, BTreeSet<usize>) {
 }
 
 fn shell(stage: &Stage, directory: &Path, script: &str) -> String {
-    let output = stage.command("sh").args(["-ec", script]).current_dir(directory).run();
+    let output = stage
+        .command("sh")
+        .args(["-ec", script])
+        .current_dir(directory)
+        .run();
     output.success().stdout
 }
 
@@ -105,7 +120,9 @@ struct Style {
 impl Style {
     fn lines(&self, random: &mut Random, count: usize) -> Vec<String> {
         let words = (0..count).map(|_| random.below(self.variety));
-        words.map(|word| format!("{}: line {word}{}", self.number, self.ending)).collect()
+        words
+            .map(|word| format!("{}: line {word}{}", self.number, self.ending))
+            .collect()
     }
 }
 
@@ -126,7 +143,16 @@ fn pair(random: &mut Random, number: usize) -> Pair {
             Some(first) if random.one_in(6) => first[1].clone(),
             _ => base.clone(),
         };
-        let counts = random.pick(&[(1, 0), (0, 1), (1, 0), (0, 1), (1, 1), (2, 1), (0, 3), (0, 0)]);
+        let counts = random.pick(&[
+            (1, 0),
+            (0, 1),
+            (1, 0),
+            (0, 1),
+            (1, 1),
+            (2, 1),
+            (0, 3),
+            (0, 0),
+        ]);
         for _ in 0..counts.0 {
             edit(random, &style, &mut committed);
         }
@@ -142,9 +168,21 @@ fn pair(random: &mut Random, number: usize) -> Pair {
 
 fn edit(random: &mut Random, style: &Style, files: &mut Files) {
     let names = Vec::from_iter(files.keys().filter(|name| *name != "kept").cloned());
-    let choice = if names.is_empty() { 0 } else { random.below(20) };
-    let new_name = random.pick(&["dir/new", "new", "new/inner", "moved/file", "dir/file/inner"]);
-    let is_free = !names.iter().any(|name| Path::new(name).starts_with(new_name) || Path::new(new_name).starts_with(name));
+    let choice = if names.is_empty() {
+        0
+    } else {
+        random.below(20)
+    };
+    let new_name = random.pick(&[
+        "dir/new",
+        "new",
+        "new/inner",
+        "moved/file",
+        "dir/file/inner",
+    ]);
+    let is_free = !names
+        .iter()
+        .any(|name| Path::new(name).starts_with(new_name) || Path::new(new_name).starts_with(name));
     if choice < 3 {
         if is_free {
             let count = random.below(6);
@@ -159,7 +197,12 @@ fn edit(random: &mut Random, style: &Style, files: &mut Files) {
         4 | 5 if is_free => return drop(files.insert(new_name.to_owned(), lines)),
         6 => return drop(files.insert(format!("{name}/inner"), lines)),
         7 => drop(lines.last_mut().map(String::pop)),
-        8 => lines = lines.iter().map(|line| line.replace('\r', "").replace('\n', "\r\n")).collect(),
+        8 => {
+            lines = lines
+                .iter()
+                .map(|line| line.replace('\r', "").replace('\n', "\r\n"))
+                .collect()
+        }
         _ => {
             // Edits keep near the middle or the end, so that many touch or just miss each other.
             let near = random.pick(&[lines.len() / 2, lines.len() / 2, lines.len()]);

@@ -13,8 +13,11 @@ pub(super) type Lines = [Vec<RangeInclusive<usize>>; 2];
 /// Returns `None` if the merge is clean. Edits conflict if they overlap or touch, and differ.
 pub(super) fn conflicts(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Lines> {
     let mut interner = Interner::new(0);
-    let [base, texts @ ..] = [base, ours, theirs]
-        .map(|text| byte_lines(text).map(|line| interner.intern(line)).collect::<Vec<_>>());
+    let [base, texts @ ..] = [base, ours, theirs].map(|text| {
+        byte_lines(text)
+            .map(|line| interner.intern(line))
+            .collect::<Vec<_>>()
+    });
     let mut edits = Vec::new();
     for (side, text) in texts.iter().enumerate() {
         edits.extend(

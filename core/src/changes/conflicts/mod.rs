@@ -61,7 +61,11 @@ pub(crate) fn find(worktrees: &[Worktree], deadline: Instant) -> Result<Findings
 
 /// Does the same without walking any worktree. Of the uncommitted work, it sees only that in
 /// `paths` and in the files that the ledgers know.
-fn find_quickly<'a>(worktrees: &'a [Worktree], paths: &[PathBuf], deadline: Instant) -> Result<Findings<'a>> {
+fn find_quickly<'a>(
+    worktrees: &'a [Worktree],
+    paths: &[PathBuf],
+    deadline: Instant,
+) -> Result<Findings<'a>> {
     let mut works = Vec::new();
     for worktree in worktrees {
         let repository = Repository::open(&worktree.root)?;
@@ -72,7 +76,11 @@ fn find_quickly<'a>(worktrees: &'a [Worktree], paths: &[PathBuf], deadline: Inst
     merge_all(worktrees, &works, deadline)
 }
 
-fn merge_all<'a>(worktrees: &'a [Worktree], works: &[Work], deadline: Instant) -> Result<Findings<'a>> {
+fn merge_all<'a>(
+    worktrees: &'a [Worktree],
+    works: &[Work],
+    deadline: Instant,
+) -> Result<Findings<'a>> {
     let mut findings = Findings::default();
     let Some(first) = works.first() else {
         return Ok(findings);
@@ -95,7 +103,10 @@ fn merge_all<'a>(worktrees: &'a [Worktree], works: &[Work], deadline: Instant) -
             let mut merge = works[one].merge(&works[other], deadline)?;
             for (side, own, peer) in [(0, one, other), (1, other, one)] {
                 if default_name.is_some() && worktrees[peer].branch == default_name {
-                    let paths = merge.conflicts.iter().map(|it| (own, it.paths[side].clone()));
+                    let paths = merge
+                        .conflicts
+                        .iter()
+                        .map(|it| (own, it.paths[side].clone()));
                     listed_in_a_pair.extend(paths);
                 } else {
                     merge.conflicts.retain(|it| {
@@ -109,23 +120,38 @@ fn merge_all<'a>(worktrees: &'a [Worktree], works: &[Work], deadline: Instant) -
         }
     }
     for (index, mut merge) in with_default.into_iter().enumerate() {
-        merge.conflicts.retain(|it| !listed_in_a_pair.contains(&(index, it.paths[0].clone())));
+        merge
+            .conflicts
+            .retain(|it| !listed_in_a_pair.contains(&(index, it.paths[0].clone())));
         findings.add(merge, &worktrees[index], None, default_name.as_ref());
     }
-    findings.conflicts.sort_by(|one, other| one.sides[0].path.cmp(&other.sides[0].path));
+    findings
+        .conflicts
+        .sort_by(|one, other| one.sides[0].path.cmp(&other.sides[0].path));
     Ok(findings)
 }
 
 fn has_conflict_in(merge: &Merge, path: &Path) -> bool {
-    merge.conflicts.iter().any(|conflict| conflict.paths[0] == path)
+    merge
+        .conflicts
+        .iter()
+        .any(|conflict| conflict.paths[0] == path)
 }
 
 impl<'a> Findings<'a> {
-    fn add(&mut self, merge: Merge, one: &'a Worktree, other: Option<&'a Worktree>, other_branch: Option<&String>) {
+    fn add(
+        &mut self,
+        merge: Merge,
+        one: &'a Worktree,
+        other: Option<&'a Worktree>,
+        other_branch: Option<&String>,
+    ) {
         let [by_one, by_other] = merge.changed;
-        self.changed_elsewhere.extend(by_other.into_iter().map(|path| (one, path)));
+        self.changed_elsewhere
+            .extend(by_other.into_iter().map(|path| (one, path)));
         if let Some(other) = other {
-            self.changed_elsewhere.extend(by_one.into_iter().map(|path| (other, path)));
+            self.changed_elsewhere
+                .extend(by_one.into_iter().map(|path| (other, path)));
         }
         let places = [(Some(one), one.branch.as_ref()), (other, other_branch)];
         for conflict in merge.conflicts {

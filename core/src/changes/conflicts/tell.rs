@@ -20,7 +20,9 @@ use fs_err as fs;
 
 use super::worktrees::are_shared;
 use super::{Conflict, Findings, Side};
-use crate::changes::{Author, AuthorId, Call, Key, Ledger, Ledgers, create_directory, list_of_files};
+use crate::changes::{
+    Author, AuthorId, Call, Key, Ledger, Ledgers, create_directory, list_of_files,
+};
 use crate::id::WorkspaceId;
 use crate::workspace::Checkout;
 use crate::{Result, escape, text};
@@ -46,7 +48,11 @@ pub(crate) struct Check {
 
 impl Check {
     /// Returns a check of the repository at `root`, unless no peer of `caller` runs in another of its worktrees.
-    pub(crate) fn if_shared(ledgers: &Ledgers<'_>, root: &Path, caller: &Author) -> Result<Option<Self>> {
+    pub(crate) fn if_shared(
+        ledgers: &Ledgers<'_>,
+        root: &Path,
+        caller: &Author,
+    ) -> Result<Option<Self>> {
         let mut others = ledgers.ledgers_of_peers(root, caller.id);
         Ok(others.next().transpose()?.map(|_| Self::new(root, caller)))
     }
@@ -62,7 +68,11 @@ impl Check {
 
 impl Ledger<'_> {
     /// Tells of the conflicts that these calls have plainly made, and returns a check if they may have made more.
-    pub(crate) fn look_for_conflicts(&self, caller: &Author, calls: &[Call]) -> Result<Option<Check>> {
+    pub(crate) fn look_for_conflicts(
+        &self,
+        caller: &Author,
+        calls: &[Call],
+    ) -> Result<Option<Check>> {
         let writes = calls.iter().flat_map(|call| &call.writes);
         let paths = Vec::from_iter(writes.map(|write| PathBuf::from(&write.path)));
         if paths.is_empty() && !calls.iter().any(|call| call.needs_survey) {
@@ -72,7 +82,9 @@ impl Ledger<'_> {
         for other in self.ledgers.ledgers_of_peers(&self.root, caller.id) {
             let other = other?;
             has_peer = true;
-            is_contested = paths.iter().any(|path| other.state.changes_under(path).next().is_some());
+            is_contested = paths
+                .iter()
+                .any(|path| other.state.changes_under(path).next().is_some());
             if is_contested || paths.is_empty() {
                 break;
             }
@@ -93,9 +105,16 @@ impl Ledger<'_> {
 
 impl Ledgers<'_> {
     /// Returns the ledgers of the repository's other worktrees in which a session besides `caller` runs.
-    fn ledgers_of_peers(&self, root: &Path, caller: AuthorId) -> impl Iterator<Item = io::Result<Ledger<'_>>> {
+    fn ledgers_of_peers(
+        &self,
+        root: &Path,
+        caller: AuthorId,
+    ) -> impl Iterator<Item = io::Result<Ledger<'_>>> {
         let others = Checkout::at(root).map(|here| here.other_worktrees());
-        let ledgers = others.into_iter().flatten().filter_map(|other| self.open(&other.root).transpose());
+        let ledgers = others
+            .into_iter()
+            .flatten()
+            .filter_map(|other| self.open(&other.root).transpose());
         ledgers.filter(move |ledger| !ledger.as_ref().is_ok_and(|it| it.peers(caller).is_empty()))
     }
 
@@ -118,8 +137,10 @@ impl Ledgers<'_> {
         let mut conflicts = super::find_quickly(&worktrees, paths, deadline)?.conflicts;
         // A file that seems deleted may have a new name, which only a walk of the worktree would show.
         conflicts.retain(|conflict| {
-            matches!(conflict.kind, ConflictKind::BothChanged | ConflictKind::BothAdded)
-                && conflict.sides.iter().any(|side| paths.contains(&side.path))
+            matches!(
+                conflict.kind,
+                ConflictKind::BothChanged | ConflictKind::BothAdded
+            ) && conflict.sides.iter().any(|side| paths.contains(&side.path))
         });
         self.tell(&self.create_conflict_directory(&check.root)?, &conflicts)?;
         Ok(())
@@ -128,7 +149,11 @@ impl Ledgers<'_> {
     /// Merges all the worktrees, in a process that nobody waits for.
     pub(crate) fn check_in_background(&self, check: &Check) -> Result<()> {
         let directory = self.create_conflict_directory(&check.root)?;
-        let _lock = lock::acquire(std::fs::File::open(&directory)?, Lock::Exclusive, BACKGROUND_TIMEOUT)?;
+        let _lock = lock::acquire(
+            std::fs::File::open(&directory)?,
+            Lock::Exclusive,
+            BACKGROUND_TIMEOUT,
+        )?;
         let last_start = files::optional(fs::read_to_string(directory.join(CHECKED)))?;
         let last_start = last_start.and_then(|time| time.parse().ok()).map(FileTime);
         let start = FileTime::now();
@@ -180,7 +205,11 @@ impl Ledgers<'_> {
         for (author, count) in counts {
             if count > MAX_NOTICES {
                 let more = text::count(count - MAX_NOTICES, "more conflict", "more conflicts");
-                self.notify(author, Key::of(TOLD), &format!("`acc conflicts` lists {more}."))?;
+                self.notify(
+                    author,
+                    Key::of(TOLD),
+                    &format!("`acc conflicts` lists {more}."),
+                )?;
             }
         }
         Ok(markers)
@@ -202,7 +231,10 @@ impl Ledgers<'_> {
 
 impl Findings<'_> {
     fn keys_of_changes_outside(&self, root: &Path) -> String {
-        let own = self.changed_elsewhere.iter().filter(|(worktree, _)| worktree.root == root);
+        let own = self
+            .changed_elsewhere
+            .iter()
+            .filter(|(worktree, _)| worktree.root == root);
         let lines: BTreeSet<_> = own.map(|(_, path)| key_of(path) + "\n").collect();
         lines.into_iter().collect()
     }
@@ -223,14 +255,20 @@ fn create_marker(file: &Path) -> io::Result<bool> {
 /// Replaces a file so that no reader sees a part of it. It needs no sync, since the next check writes it again.
 fn replace(file: &Path, content: &str) -> io::Result<()> {
     let draft = file.with_extension("draft");
-    files::create_options(PRIVATE).truncate(true).open(&draft)?.write_all(content.as_bytes())?;
+    files::create_options(PRIVATE)
+        .truncate(true)
+        .open(&draft)?
+        .write_all(content.as_bytes())?;
     fs::rename(draft, file)
 }
 
 fn notice(kind: ConflictKind, own: &Side<'_>, other: &Side<'_>) -> String {
     let file = list_of_files(std::slice::from_ref(&own.path));
     let branch = match &other.branch {
-        Some(name) => format!("branch {}", text::shorten(&escape::inline(name), MAX_BRANCH_BYTES)),
+        Some(name) => format!(
+            "branch {}",
+            text::shorten(&escape::inline(name), MAX_BRANCH_BYTES)
+        ),
         None => "a detached HEAD".to_owned(),
     };
     let peers = Vec::from_iter(other.workers().iter().map(|peer| peer.name.to_string()));
@@ -239,7 +277,10 @@ fn notice(kind: ConflictKind, own: &Side<'_>, other: &Side<'_>) -> String {
     } else {
         format!("the work of {} on {branch}", text::list(&peers, MAX_NAMED))
     };
-    format!("Your work in {file} ({}) would conflict in a merge with {whose}.", describe(kind, &own.lines))
+    format!(
+        "Your work in {file} ({}) would conflict in a merge with {whose}.",
+        describe(kind, &own.lines)
+    )
 }
 
 /// Says in a few words where or why a file conflicts.

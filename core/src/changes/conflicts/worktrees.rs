@@ -38,7 +38,10 @@ impl Side<'_> {
         let Some(worktree) = self.worktree else {
             return Vec::new();
         };
-        let authors = worktree.authors.get(&self.path).filter(|authors| !authors.is_empty());
+        let authors = worktree
+            .authors
+            .get(&self.path)
+            .filter(|authors| !authors.is_empty());
         Vec::from_iter(authors.unwrap_or(&worktree.sessions))
     }
 }
@@ -47,21 +50,31 @@ impl Side<'_> {
 pub(super) fn are_shared(worktrees: &[Worktree]) -> bool {
     let mut workers = BTreeSet::new();
     for worktree in worktrees {
-        workers.extend(worktree.sessions.iter().chain(worktree.authors.values().flatten()));
+        workers.extend(
+            worktree
+                .sessions
+                .iter()
+                .chain(worktree.authors.values().flatten()),
+        );
     }
     worktrees.len() > 1 && workers.len() > 1
 }
 
 impl Ledgers<'_> {
     /// Returns the live worktrees of the repository at `root`. The one at `root` comes first.
-    pub(crate) fn live_worktrees(&self, root: &Path, workspace: &WorkspaceId) -> Result<Vec<Worktree>> {
+    pub(crate) fn live_worktrees(
+        &self,
+        root: &Path,
+        workspace: &WorkspaceId,
+    ) -> Result<Vec<Worktree>> {
         let Some(here) = Checkout::at(root) else {
             return Ok(Vec::new());
         };
         let now = self.world.now();
         let mut store = Store::new(self.workspaces, workspace);
         let mut sessions = store.transact(Access::Read, |db| db.sessions_open_at(now))?;
-        sessions.retain(|it| it.parent_session_id.is_none() && it.presence(now) != Presence::Offline);
+        sessions
+            .retain(|it| it.parent_session_id.is_none() && it.presence(now) != Presence::Offline);
 
         let mut checkouts = here.other_worktrees();
         checkouts.insert(0, here);
@@ -88,7 +101,12 @@ impl Ledgers<'_> {
     ) -> Result<Option<Worktree>> {
         let (mut visitors, mut authors) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
         if let Some(ledger) = self.open(&checkout.root)? {
-            for author in ledger.state.authors.values().filter(|it| self.is_running(it)) {
+            for author in ledger
+                .state
+                .authors
+                .values()
+                .filter(|it| self.is_running(it))
+            {
                 let (id, name) = (author.id, author.name_in(workspace));
                 visitors.push(Worker { id, name });
             }
