@@ -84,7 +84,7 @@ fn the_publishing_examples_make_the_tarballs_and_keys_that_they_name() {
     script(built.join("acc-runtime"), "");
     let tool = acc_tests::binaries().join("acc-release");
     std::os::unix::fs::symlink(tool, built.join("acc-release")).unwrap();
-    script(stage.project().join("install.sh"), "echo built");
+    script(stage.project().join(".ci/musl"), "echo built");
     script(
         stage.root().join("bin/npm"),
         r#"if [ "$1" = publish ]; then test -s "$4"; else echo https://registry.test/; fi"#,
