@@ -73,6 +73,8 @@ struct Simulation<'a> {
     changers: BTreeMap<String, BTreeSet<usize>>,
     stash_owners: BTreeMap<String, usize>,
     tally: Tally,
+    /// These are the calls so far.
+    log: Vec<String>,
 }
 
 /// Runs `steps` tool calls in a new checkout, and adds what happened to `tally`.
@@ -101,6 +103,7 @@ pub fn simulate(seed: usize, steps: usize, has_acc: bool, tally: Tally) -> Tally
         changers: BTreeMap::new(),
         stash_owners: BTreeMap::new(),
         tally,
+        log: Vec::new(),
     };
     for step in 0..steps {
         simulation.step(step);
@@ -122,8 +125,10 @@ impl Simulation<'_> {
         if refusal.is_empty() {
             return;
         }
-        let advice = Action::Shell(advice_in(&refusal).to_owned());
-        self.perform(agent, &advice);
+        // An agent that has no part of its own in the command is only told to leave it out.
+        if refusal.starts_with("Run `") {
+            self.perform(agent, &Action::Shell(advice_in(&refusal).to_owned()));
+        }
         if insists {
             self.perform(agent, &action);
         }
@@ -159,12 +164,21 @@ impl Simulation<'_> {
     /// Makes one tool call, and returns why it was refused, if it was.
     fn perform(&mut self, agent: usize, action: &Action) -> String {
         let outcome = self.call_tool(agent, action);
+        self.log.push(format!(
+            "agent {agent}: {:?} {outcome:?}",
+            action.as_command()
+        ));
         if outcome.refusal.is_empty() {
             self.account_for(agent, action);
         } else {
             self.tally.refused += 1;
             if !self.would_touch_others_work(agent, action) {
                 self.tally.wrongly_refused += 1;
+                self.report(&format!(
+                    "a refusal of agent {agent}'s `{}`: {}",
+                    action.as_command(),
+                    outcome.refusal
+                ));
             }
         }
         outcome.refusal
@@ -202,6 +216,7 @@ impl Simulation<'_> {
                     .and_then(|file| self.changers.get(file));
                 if author != agent && !changers.is_some_and(|it| it.contains(&agent)) {
                     self.tally.wrongly_committed += 1;
+                    self.report(&format!("agent {agent}'s commit of `{line}`"));
                 }
             } else if self.now.has(&line) {
                 self.work.insert(line, author);
@@ -270,7 +285,20 @@ impl Simulation<'_> {
                 self.tally.restored += 1;
             } else {
                 self.tally.lost += 1;
+                self.report(&format!("the loss of `{line}`"));
             }
+        }
+    }
+
+    /// Prints a harm that `acc` should have prevented, with the calls that led to it.
+    #[expect(
+        clippy::print_stderr,
+        reason = "whoever runs the simulation must see this"
+    )]
+    fn report(&self, harm: &str) {
+        if self.has_acc {
+            let recent = &self.log[self.log.len().saturating_sub(40)..];
+            eprintln!("{}\n=> This ends in {harm}.\n", recent.join("\n"));
         }
     }
 
