@@ -51,16 +51,23 @@ impl Found {
     }
 }
 
-/// Lists the files that a command has altered, by who ran it, when it started and whose work they were.
-type Altered = BTreeMap<(AuthorId, FileTime, AuthorId), Vec<PathBuf>>;
+/// Holds the files that a command has altered, by who ran it, when it started and whose work they were.
+type Altered = BTreeMap<(AuthorId, FileTime, AuthorId), AlteredFiles>;
+
+#[derive(Default)]
+struct AlteredFiles {
+    all: Vec<PathBuf>,
+    /// These have a copy of the work that was altered.
+    restorable: Vec<PathBuf>,
+}
 
 impl Ledger<'_> {
     /// Brings the ledger up to date on these files, whose paths are relative to the top of the checkout.
     pub(crate) fn observe(&mut self, paths: &[PathBuf]) -> Result<()> {
         let mut altered = Altered::new();
         let result = (paths.iter()).try_for_each(|path| self.observe_file(path, &mut altered));
-        for ((writer, start, peer), paths) in altered {
-            self.tell_of_alteration(writer, start, peer, &paths)?;
+        for ((writer, start, peer), files) in altered {
+            self.tell_of_alteration(writer, start, peer, &files)?;
         }
         result
     }
@@ -233,8 +240,13 @@ impl Ledger<'_> {
         {
             for (peer, _) in self.peers_of(old, call.author) {
                 if self.note(Key::of(&(call.start, peer.id, path.as_os_str()))) {
-                    let files = altered.entry((call.author, call.start, peer.id));
-                    files.or_default().push(path.to_owned());
+                    let files = altered
+                        .entry((call.author, call.start, peer.id))
+                        .or_default();
+                    files.all.push(path.to_owned());
+                    if old.is_copied && old.digest.is_some() {
+                        files.restorable.push(path.to_owned());
+                    }
                 }
             }
         }
@@ -245,17 +257,14 @@ impl Ledger<'_> {
         writer: AuthorId,
         start: FileTime,
         peer: AuthorId,
-        paths: &[PathBuf],
+        altered: &AlteredFiles,
     ) -> Result<()> {
         let (Some(writer), Some(peer)) = (self.author(writer), self.author(peer)) else {
             return Ok(());
         };
-        let kept = self.copies().list()?;
-        let mut restorable = paths.to_vec();
-        restorable.retain(|path| kept.iter().any(|copy| *path == copy.path));
-        let advice = wording::how_to_restore(&self.root, &restorable);
-        let files = wording::list_of_files(paths);
-        let key = Key::of(&(start, peer.id, paths[0].as_os_str()));
+        let advice = wording::how_to_restore(&self.root, &altered.restorable);
+        let files = wording::list_of_files(&altered.all);
+        let key = Key::of(&(start, peer.id, altered.all[0].as_os_str()));
         let name = writer.name_in(&peer.workspace);
         let text =
             format!("A command of {name} has altered your uncommitted work in {files}. {advice}");
@@ -272,7 +281,7 @@ impl Ledger<'_> {
             (suspects, old.authors.last(), old.digest)
             && call.author == *last
             && old.stamp.is_some_and(|stamp| stamp.changed_at == *time)
-            && (call.extent_at(path).is_some() || !old.has_author_besides(call.author))
+            && (call.extent_at(path) == Some(Extent::Part) || !old.has_author_besides(call.author))
             && old.is_copied
         {
             self.copies().remove(path, digest)?;

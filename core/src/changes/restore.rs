@@ -99,6 +99,13 @@ impl Ledger<'_> {
             is_copied: true,
         };
         self.record(Record::Changed(copy.path.clone(), change));
+        // The copy becomes the newest, so that it is the one to come back if the file is destroyed again.
+        let renewed = Kept {
+            changed_at: stamp.changed_at,
+            ..copy.clone()
+        };
+        self.copies()
+            .keep(&renewed, &self.copies().content(copy)?)?;
         Ok(())
     }
 }

@@ -161,3 +161,28 @@ fn a_lone_session_that_leaves_no_change_leaves_no_ledger() {
     alice.context("SessionEnd", json!({"reason": "exit"}));
     assert!(!stage.data().join("changes").exists());
 }
+
+#[test]
+fn restored_work_comes_back_again_after_a_second_loss() {
+    let stage = project();
+    let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+    alice.overwrite("src/a.rs", "alice\n").silent();
+    for script in ["echo generated > src/a.rs", "git checkout -q ."] {
+        stage
+            .acc(advice_in(&bob.script(script).allowed()).split(' ').skip(1))
+            .success();
+        assert_eq!(stage.read("src/a.rs"), "alice\n");
+    }
+}
+
+#[test]
+fn a_file_that_both_changed_comes_back_as_it_was_before_one_replaced_it() {
+    let stage = project();
+    let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+    alice.edit("src/a.rs", "alice\n").silent();
+    bob.edit("src/a.rs", "bob\n").allowed();
+    bob.overwrite("src/a.rs", "").refused();
+    bob.overwrite("src/a.rs", "").silent();
+    stage.acc(["restore", "src/a.rs"]).success();
+    assert_eq!(stage.read("src/a.rs"), "a\nalice\nbob\n");
+}
