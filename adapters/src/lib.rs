@@ -18,7 +18,6 @@ mod gemini_cli;
 mod grok;
 mod kimi;
 
-pub use acc_core::text::{is_plain_word, shell_word};
 pub use adapter::{Adapter, Integration, McpServerList, Plugin};
 pub use certification::{Capabilities, Certification, EvidenceLevel, platform};
 pub use dialect::{

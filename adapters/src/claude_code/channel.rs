@@ -5,12 +5,13 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use acc_core::text::shell_word;
 use acc_installer::{Artifact, Entry, Format};
 use semver::Version;
 use serde_json::{Value, json};
 
 use super::profile::{PLUGIN_ID, PROFILE};
-use crate::{ChannelRoute, Site, shell_word};
+use crate::{ChannelRoute, Site};
 
 const FLAG: &str = "--dangerously-load-development-channels";
 

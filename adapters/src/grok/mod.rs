@@ -4,13 +4,14 @@
 //! argument and the timeouts) used by agents-can-communicate, the Node package that `acc` replaces.
 
 use acc_core::hooks::Audience::{AnyAgent, Nobody, OwnerLine};
+use acc_core::text::shell_word;
 use acc_installer::Artifact;
 use serde_json::{Map, json};
 
 use crate::wiring::hook_group;
 use crate::{
     Adapter, Capability, ConfigDirectory, Dialect, EventKind, McpNaming, PayloadNames, Profile,
-    ReplyTemplate, Site, ToolInput, Wiring, shell_word,
+    ReplyTemplate, Site, ToolInput, Wiring,
 };
 
 pub(crate) static ADAPTER: Adapter = Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring);

@@ -8,6 +8,7 @@ use std::path::Path;
 use acc_core::Finding;
 use acc_core::hooks::Audience::{MainAgent, Nobody};
 use acc_core::hooks::Target;
+use acc_core::text::shell_word;
 use acc_installer::{Artifact, Entry, Format};
 use serde_json::{Map, Value, json};
 
@@ -15,7 +16,7 @@ use crate::dialect::resolved_as_text;
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
     Adapter, Capability, ConfigDirectory, Dialect, EventKind, McpNaming, NoticeField, PayloadNames,
-    Profile, ReplyTemplate, Site, ToolInput, Wiring, settings, shell_word,
+    Profile, ReplyTemplate, Site, ToolInput, Wiring, settings,
 };
 
 const CONFIG_FILE: &str = "config.toml";

@@ -12,6 +12,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::keys::{AuthorId, Digest, Key};
+use super::ledgers::create_directory;
 use super::records::MAX_AGE;
 use crate::id::ParticipantId;
 
@@ -52,7 +53,7 @@ pub(super) struct Copies(pub(super) PathBuf);
 
 impl Copies {
     pub(super) fn keep(&self, copy: &Kept, content: &[u8]) -> io::Result<()> {
-        super::create_directory(&self.0)?;
+        create_directory(&self.0)?;
         // Two processes may keep the same content at once, so each writes a draft of its own.
         let draft = self.0.join(format!("{}.draft", std::process::id()));
         let header = postcard::to_stdvec(copy).map_err(io::Error::other)?;

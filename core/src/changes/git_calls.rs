@@ -14,8 +14,9 @@ use fs_err as fs;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::ledgers::create_directory;
 use super::records::MAX_AGE;
-use super::{Author, Key, Ledgers, create_directory};
+use super::{Author, Key, Ledgers};
 use crate::workspace::Checkout;
 use crate::{Result, escape};
 

@@ -11,8 +11,8 @@ use acc_platform::journal::{FileClock, Journal};
 use super::calls::{Call, CallIdentity};
 use super::copies::Copies;
 use super::keys::{AuthorId, Key};
+use super::ledgers::{JOURNAL, Ledgers, ROOT, create_directory};
 use super::records::{Author, Change, Record, State};
-use super::{Ledgers, ROOT};
 use crate::workspace::Checkout;
 use crate::{Error, Result};
 
@@ -31,8 +31,37 @@ pub(crate) struct Ledger<'a> {
     is_shared: OnceCell<bool>,
 }
 
+impl Ledgers<'_> {
+    /// Opens the ledger of the checkout whose top is `root`, if it has one.
+    pub(crate) fn open(&self, root: &Path) -> io::Result<Option<Ledger<'_>>> {
+        let directory = self.directory_of(root)?;
+        match Journal::open(&directory.join(JOURNAL))? {
+            Some(journal) => Ok(Some(Ledger::read(self, root, directory, journal)?)),
+            None => Ok(None),
+        }
+    }
+
+    /// Opens a checkout's ledger for an author who works there, and creates it if it is missing.
+    pub(crate) fn join(&self, root: &Path, author: &Author) -> io::Result<Ledger<'_>> {
+        let mut ledger = if let Some(ledger) = self.open(root)? {
+            ledger
+        } else {
+            let directory = self.directory_of(root)?;
+            create_directory(&self.directory)?;
+            create_directory(&directory)?;
+            let journal = Journal::create(&directory.join(JOURNAL))?;
+            Ledger::read(self, root, directory, journal)?
+        };
+        if ledger.state.authors.get(&author.id) != Some(author) {
+            ledger.remember_root()?;
+            ledger.record(Record::Joined(author.clone()));
+        }
+        Ok(ledger)
+    }
+}
+
 impl<'a> Ledger<'a> {
-    pub(super) fn read(
+    fn read(
         ledgers: &'a Ledgers<'a>,
         root: &Path,
         directory: PathBuf,

@@ -10,7 +10,7 @@ use acc_platform::files::{self, FileTime, PRIVATE};
 use fs_err as fs;
 
 use super::keys::{AuthorId, Key};
-use super::{Ledgers, create_directory};
+use super::ledgers::{Ledgers, create_directory};
 
 /// A participant with this many unread notices gets no more, so that they cannot pile up.
 const MAX_NOTICES: usize = 100;

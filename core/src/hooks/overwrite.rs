@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use acc_platform::files::FileTime;
 
-use super::track::Tracker;
 use crate::changes::{Author, Extent, Key, Ledger, Write, how_to_restore, list_of_files, quoted};
 use crate::{Result, text};
 
@@ -26,27 +25,23 @@ struct Clash {
 
 /// Returns why a call with these writes must not run. If it may, this tells whoever must know of it.
 pub(super) fn check(
-    tracker: &Tracker<'_>,
+    caller: &Author,
+    cwd: &Path,
     places: &mut [(Ledger<'_>, Vec<Write>)],
 ) -> Result<Option<String>> {
     let mut found = Vec::new();
     let mut refusal = None;
     for (ledger, writes) in places.iter_mut() {
-        let clashes = find_clashes(&tracker.author, ledger, writes)?;
+        let clashes = find_clashes(caller, ledger, writes)?;
         let mut unconfirmed = Vec::new();
         for clash in clashes.iter().filter(|clash| clash.extent != Extent::Part) {
             let file = clash.file.as_os_str();
-            if ledger.note(Key::of(&(
-                "refused",
-                tracker.author.id,
-                file,
-                clash.written_at,
-            ))) {
+            if ledger.note(Key::of(&("refused", caller.id, file, clash.written_at))) {
                 unconfirmed.push(clash);
             }
         }
         if refusal.is_none() && !unconfirmed.is_empty() {
-            refusal = Some(refusal_text(tracker, ledger, &unconfirmed)?);
+            refusal = Some(refusal_text(caller, cwd, ledger, &unconfirmed)?);
         }
         found.push(clashes);
     }
@@ -55,8 +50,8 @@ pub(super) fn check(
             let (edits, replacements): (Vec<_>, Vec<_>) = clashes
                 .iter()
                 .partition(|clash| clash.extent == Extent::Part);
-            tell_of_edits(&tracker.author, ledger, &edits)?;
-            tell_of_replacements(&tracker.author, ledger, &replacements)?;
+            tell_of_edits(caller, ledger, &edits)?;
+            tell_of_replacements(caller, ledger, &replacements)?;
         }
     }
     Ok(refusal)
@@ -99,10 +94,15 @@ fn find_clashes(caller: &Author, ledger: &mut Ledger<'_>, writes: &[Write]) -> R
 }
 
 /// Starts with a command that shows the peer's work, because some clients cut a refusal short.
-fn refusal_text(tracker: &Tracker<'_>, ledger: &Ledger<'_>, clashes: &[&Clash]) -> Result<String> {
+fn refusal_text(
+    caller: &Author,
+    cwd: &Path,
+    ledger: &Ledger<'_>,
+    clashes: &[&Clash],
+) -> Result<String> {
     let first = clashes[0];
     let named = ledger.root.join(&first.named);
-    let cwd = acc_platform::paths::resolve(&tracker.hook.cwd);
+    let cwd = acc_platform::paths::resolve(cwd);
     let shown = match named.strip_prefix(&cwd) {
         Ok(inner) => quoted(&Path::new(".").join(inner)),
         Err(_) => quoted(&named),
@@ -126,7 +126,7 @@ fn refusal_text(tracker: &Tracker<'_>, ledger: &Ledger<'_>, clashes: &[&Clash]) 
     };
     let mut sentences = vec![format!("Run `{look}` and change only your own part.")];
     for (peer, clashes) in by_peer(clashes) {
-        let name = peer.name_in(&tracker.author.workspace);
+        let name = peer.name_in(&caller.workspace);
         let latest = clashes.iter().map(|clash| clash.written_at).max();
         let age = text::span(latest.unwrap_or_default().age());
         let files = list_of_files(&files_of(&clashes));

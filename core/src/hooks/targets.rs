@@ -70,7 +70,7 @@ impl Prediction {
         match (target, user_home) {
             _ if path.as_os_str().len() > MAX_PATH_BYTES => {}
             (Target::Edit(_) | Target::File(_), _) => {
-                _ = self.paths.insert((resolve(path), extent))
+                self.paths.insert((resolve(path), extent));
             }
             (Target::Tree(_), _) => _ = self.paths.insert((resolve_parent(path), Extent::Tree)),
             (Target::InHome { .. }, Some(home)) => {

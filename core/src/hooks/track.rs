@@ -40,9 +40,9 @@ impl FollowUp {
 
 /// Tracks the calls of one session during one hook.
 pub(super) struct Tracker<'t> {
-    pub(super) ledgers: &'t Ledgers<'t>,
-    pub(super) author: Author,
-    pub(super) hook: &'t Hook,
+    ledgers: &'t Ledgers<'t>,
+    author: Author,
+    hook: &'t Hook,
     user_home: Option<PathBuf>,
     /// The session was first seen in this directory.
     first_directory: &'t Path,
@@ -94,7 +94,7 @@ impl<'t> Tracker<'t> {
         for (root, writes) in self.places(&call.tool, prediction)? {
             places.push((self.ledgers.join(&root, &self.author)?, writes));
         }
-        if let Some(refusal) = overwrite::check(self, &mut places)? {
+        if let Some(refusal) = overwrite::check(&self.author, &self.hook.cwd, &mut places)? {
             return Ok(Some(refusal));
         }
         let may_write_more = prediction.may_change_more;

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use acc_adapters::is_plain_word;
+use acc_core::text::is_plain_word;
 use acc_installer::{Artifact, Error, FileChange, Options, Ownership, Plan};
 
 use crate::Layout;

@@ -3,7 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use acc_adapters::{Site, shell_word};
+use acc_adapters::Site;
+use acc_core::text::shell_word;
 use acc_installer::Likeness;
 use acc_platform::paths::{is_same_place, parent};
 

@@ -35,7 +35,7 @@ impl Checkout {
             "--no-renames",
         ];
         let status = git(stage, root, &status);
-        let states = status
+        let letters = status
             .iter()
             .map(|line| (line[3..].to_owned(), line[..2].to_owned()));
         let entries = git(stage, root, &["stash", "list", "--format=%H"]);
@@ -45,7 +45,7 @@ impl Checkout {
         trees.extend(parents.iter().flat_map(|line| line.split(' ').skip(1)));
         Self {
             files,
-            states: states.collect(),
+            states: letters.collect(),
             committed: work_in(stage, root, &["HEAD"]),
             stashed: work_in(stage, root, &trees),
             stashes: entries,

@@ -20,9 +20,8 @@ use fs_err as fs;
 
 use super::worktrees::are_shared;
 use super::{Conflict, Findings, Side};
-use crate::changes::{
-    Author, AuthorId, Call, Key, Ledger, Ledgers, create_directory, list_of_files,
-};
+use crate::changes::ledgers::create_directory;
+use crate::changes::{Author, AuthorId, Call, Key, Ledger, Ledgers, list_of_files};
 use crate::id::WorkspaceId;
 use crate::workspace::Checkout;
 use crate::{Result, escape, text};
