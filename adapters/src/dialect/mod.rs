@@ -2,6 +2,7 @@
 //!
 //! The same tables decide which hooks are installed and how their calls are read.
 
+mod calls;
 mod decode;
 mod failures;
 mod fields;
