@@ -3,6 +3,7 @@
 mod copy;
 mod edit;
 mod find;
+mod inner;
 mod pipes;
 mod readers;
 mod rsync;
@@ -14,9 +15,10 @@ use crate::effects::{Effects, System};
 use crate::patch::{PatchStep, read_patch};
 use crate::syntax::UNKNOWN;
 
+pub(crate) use inner::InnerCommand;
 pub(crate) use pipes::{Stream, output_of, started_commands};
 pub(crate) use readers::only_reads;
-pub(crate) use wrappers::{InnerCommand, inner_command};
+pub(crate) use wrappers::inner_command;
 
 const CURL_OPTIONS: OptionSyntax =
     OptionSyntax::with_values("o output output-dir d H X u A F T b c e w x m");

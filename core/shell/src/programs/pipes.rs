@@ -1,8 +1,8 @@
 //! Knows what a few programs print, and what `xargs` makes of the text that it is given.
 
 use super::find::{Search, fill_in};
+use super::inner::UNKNOWN_WORD;
 use super::readers::command_only_reads;
-use super::wrappers::UNKNOWN_WORD;
 use crate::arguments::OptionSyntax;
 use crate::effects::Effects;
 

@@ -1,6 +1,6 @@
 //! Knows the tools that run a command in a project's environment, such as `uv run` or `pnpm exec`.
 
-use super::wrappers::{InnerCommand, UNKNOWN_WORD};
+use super::inner::{InnerCommand, UNKNOWN_WORD};
 use crate::arguments::{OptionSyntax, is_listed};
 
 const UV_OPTIONS: &str = "C P f i p w allow-insecure-host cache-dir color config-file config-setting \
