@@ -4,6 +4,7 @@
 //! and only files that both have changed, or that may be such a file under a new name, are read.
 //! The rules are those of git's `ort` strategy with its default settings.
 
+mod conflict;
 mod histogram;
 mod lines;
 mod paths;
@@ -12,10 +13,10 @@ mod side;
 mod work;
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Instant;
 
+pub use self::conflict::{Conflict, ConflictKind};
 use self::side::Side;
 pub use self::work::Work;
 use crate::Result;
@@ -28,35 +29,6 @@ pub struct Merge {
     pub conflicts: Vec<Conflict>,
     /// Each side may have changed these paths since the merge base.
     pub changed: [BTreeSet<PathBuf>; 2],
-}
-
-/// One file that git could not merge.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Conflict {
-    /// Each side knows the file by this path.
-    pub paths: [PathBuf; 2],
-    /// This says what the two sides did.
-    pub kind: ConflictKind,
-    /// These lines of each side's file conflict, counted from 1. There are none if the conflict is
-    /// about the whole file.
-    pub lines: [Vec<RangeInclusive<usize>>; 2],
-}
-
-/// What two sides did that cannot be merged.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ConflictKind {
-    /// Both changed the file.
-    BothChanged,
-    /// Both made a file with this name.
-    BothAdded,
-    /// One deleted the file, and the other changed or renamed it.
-    Deleted,
-    /// Each gave the file another name.
-    Renamed,
-    /// One has a file where the other has a directory.
-    FileAndDirectory,
-    /// One added the file to a directory that the other has renamed.
-    DirectoryRenamed,
 }
 
 impl Work {

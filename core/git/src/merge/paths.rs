@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use gix::attrs::State;
 use gix::bstr::{BStr, BString, ByteSlice};
 
+use super::conflict::{Conflict, ConflictKind};
 use super::lines::{self, Lines};
 use super::renames::{self, Renames};
 use super::side::{Change, File, Side};
-use super::{Conflict, ConflictKind};
 use crate::Result;
 use crate::content::is_binary;
 use crate::repository::to_path;

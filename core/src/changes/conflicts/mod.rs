@@ -13,7 +13,7 @@ use std::{panic, thread};
 use acc_git::{ConflictKind, Merge, Repository, Work};
 
 pub(crate) use self::tell::{Check, describe};
-pub(crate) use self::worktrees::Worktree;
+use self::worktrees::{Worker, Worktree};
 use crate::Result;
 
 /// Holds what merging all the worktrees has shown.
@@ -39,6 +39,16 @@ pub(crate) struct Side<'a> {
     pub(crate) branch: Option<String>,
     pub(crate) path: PathBuf,
     pub(crate) lines: Vec<RangeInclusive<usize>>,
+}
+
+impl Side<'_> {
+    /// Returns the sessions whose work this is. The default branch has none.
+    pub(crate) fn workers(&self) -> Vec<&Worker> {
+        match self.worktree {
+            Some(worktree) => worktree.workers_on(&self.path),
+            None => Vec::new(),
+        }
+    }
 }
 
 /// Merges all the work in these worktrees, committed or not.
@@ -70,7 +80,7 @@ fn find_quickly<'a>(
     for worktree in worktrees {
         let repository = Repository::open(&worktree.root)?;
         let known = worktree.authors.keys().chain(paths);
-        let changed = repository.changed_among(&Vec::from_iter(known.cloned()))?;
+        let changed = repository.changed_among(&known.cloned().collect::<Vec<_>>())?;
         works.push(Work::new(repository, &changed)?);
     }
     merge_all(worktrees, &works, deadline)

@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::Side;
 use crate::Result;
 use crate::changes::{AuthorId, Ledgers};
 use crate::id::{ParticipantId, WorkspaceId};
@@ -32,17 +31,11 @@ pub(crate) struct Worker {
     pub(crate) name: ParticipantId,
 }
 
-impl Side<'_> {
-    /// Returns the authors of the file's uncommitted change, or else all the worktree's sessions.
-    pub(crate) fn workers(&self) -> Vec<&Worker> {
-        let Some(worktree) = self.worktree else {
-            return Vec::new();
-        };
-        let authors = worktree
-            .authors
-            .get(&self.path)
-            .filter(|authors| !authors.is_empty());
-        Vec::from_iter(authors.unwrap_or(&worktree.sessions))
+impl Worktree {
+    /// Returns the authors of a file's uncommitted change, or else all the worktree's sessions.
+    pub(super) fn workers_on(&self, path: &Path) -> Vec<&Worker> {
+        let authors = self.authors.get(path).filter(|authors| !authors.is_empty());
+        Vec::from_iter(authors.unwrap_or(&self.sessions))
     }
 }
 
