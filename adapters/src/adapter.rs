@@ -21,6 +21,13 @@ pub struct Adapter {
     pub integration: Integration,
     /// Finds the process and the version of the client that started this hook.
     pub find_running: fn(&Profile, &Environment) -> RunningClient,
+    /// Any of these arguments makes the client run one prompt and exit. Mail never extends such a run.
+    pub one_shot_arguments: &'static [&'static str],
+    /// The client gives the hooks of such a run this variable, with this value.
+    pub one_shot_variable: Option<(&'static str, &'static str)>,
+    /// This is true if the client's hooks report every compaction, which drops what a model was told.
+    /// Any other client is given its owner line at every turn.
+    pub reports_compaction: bool,
     /// Finds the problems in the user's own settings, for [`Adapter::findings`].
     pub findings: fn(&Site) -> Vec<Finding>,
     /// Finds what switches our hooks off, be it the user's, a project's or an administrator's.
@@ -83,6 +90,9 @@ impl Adapter {
             profile,
             integration,
             find_running: Profile::find_among_ancestors,
+            one_shot_arguments: &[],
+            one_shot_variable: None,
+            reports_compaction: false,
             findings: |_| Vec::new(),
             switches: |_, _| Vec::new(),
             placeholders: |_| Vec::new(),
@@ -188,10 +198,13 @@ impl Adapter {
         installed_version: &dyn Fn() -> Option<String>,
     ) -> Client {
         let running = (self.find_running)(self.profile, environment);
+        let is_one_shot = self.is_one_shot(&running, environment);
         // A version that cannot be parsed counts as unknown, which is logged below.
         let recorded = || installed_version()?.parse().ok();
         let version = running.version.or_else(recorded);
         let client = Client {
+            is_one_shot,
+            reports_compaction: self.reports_compaction,
             process: running.process.and_then(|process| process.identity()),
             is_shared: running.is_shared,
             version: version.as_ref().map(ToString::to_string),
@@ -199,6 +212,22 @@ impl Adapter {
         };
         log::debug!("{}: found {client:?}", self.profile.id);
         client
+    }
+
+    fn is_one_shot(&self, running: &RunningClient, environment: &Environment) -> bool {
+        if let Some((name, value)) = self.one_shot_variable
+            && environment.text(name) == Some(value)
+        {
+            return true;
+        }
+        let Some(process) = &running.process else {
+            return false;
+        };
+        process.arguments().iter().any(|argument| {
+            let argument = argument.to_string_lossy();
+            let (name, _) = argument.split_once('=').unwrap_or((&argument, ""));
+            self.one_shot_arguments.contains(&name)
+        })
     }
 
     /// Returns the dialect, unless the client only speaks MCP.

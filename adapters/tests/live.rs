@@ -48,6 +48,7 @@ impl Session {
                     live_push: true,
                     ..Abilities::default()
                 },
+                ..Client::default()
             },
             mode: None,
             timeout: Duration::from_mins(1),

@@ -145,9 +145,9 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Takes a turn, which starts the session if need be, and returns its credentials.
+    /// Starts the session, or a new context in it, and returns its credentials.
     pub(crate) fn pair(&self) -> Credentials {
-        let reply = self.call(&mut Series::default(), &self.turn());
+        let reply = self.call(&mut Series::default(), &self.event("SessionStart"));
         let line = reply.stdout.split_once(OWNER_LINE).unwrap().1;
         let words: Vec<_> = line.split([' ', '\\', '"']).collect();
         Credentials::parse(words[1], words[3]).unwrap()

@@ -86,7 +86,10 @@ impl Survey<'_> {
             session.hook(series, &session.event("SessionStart"), greeting);
         });
         time(client.turn, &|session, series| {
-            session.hook(series, &session.turn(), greeting);
+            untimed(session, client.turn);
+            // Some clients get the owner line at every turn, and nothing else is news.
+            let output = session.call(series, &session.turn());
+            assert!(!output.stdout.contains("ACC: "), "{output}");
         });
         time(
             &format!("{}, file", client.before_tool),

@@ -45,8 +45,9 @@ fn empty_store(time: &mut impl FnMut(&str, usize, Contender<'_>)) {
         session.hook(series, &start, Reply::Text(OWNER_LINE));
         session.hook(&mut Series::default(), &end, Reply::Silence);
     });
+    session.pair();
     time("lone session: turn hook", 200, &mut |series| {
-        session.hook(series, &session.turn(), Reply::Text(OWNER_LINE));
+        session.hook(series, &session.turn(), Reply::Silence);
     });
     time("lone session: guard hook", 200, &mut |series| {
         session.hook(series, &session.write(FREE), Reply::Silence);

@@ -30,8 +30,6 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fs_err as fs;
-
 use report::Report;
 
 type Section = fn(&mut Report);
@@ -74,10 +72,7 @@ fn main() {
     print!("{report}");
 
     if let Some(page) = page {
-        let (text, [start, end]) = (fs::read_to_string(&page).unwrap(), MARKERS);
-        let (before, after) = (text.split_once(start), text.split_once(end));
-        let (before, after) = (before.unwrap().0, after.unwrap().1);
-        fs::write(page, format!("{before}{start}\n{report}\n{end}{after}")).unwrap();
+        acc_tests::files::replace_between(page.as_ref(), MARKERS, &report.to_string());
     }
 }
 

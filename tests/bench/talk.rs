@@ -8,7 +8,7 @@ use acc_core::operations::MessageArgs;
 use acc_tests::{Output, Run, wait_for};
 use fs_err as fs;
 
-use crate::client::{CLAUDE_CODE, OWNER_LINE, Reply, Session, ToolUse};
+use crate::client::{CLAUDE_CODE, Reply, Session, ToolUse};
 use crate::hcom::Hcom;
 use crate::measure::{Contender, Series, race};
 use crate::report::{Report, Target};
@@ -53,7 +53,7 @@ pub(crate) fn beside_hcom(report: &mut Report) {
             "turn hook: a peer and no mail",
             "userpromptsubmit",
             session.turn(),
-            Reply::Text(OWNER_LINE),
+            Reply::Silence,
         ),
     ];
     for (work, peer, payload, reply) in hooks {

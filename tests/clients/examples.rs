@@ -15,12 +15,13 @@ fn commands(page: &str) -> Vec<&str> {
 }
 
 #[test]
-fn the_skills_commands_work_as_installed_and_are_all_allowed() {
+fn the_skills_commands_work_as_installed_and_all_but_restore_are_allowed() {
     let context = TestContext::with_home_named("Ann O'Neil").with_clients(&["gemini_cli"]);
     let rules = context.run("install --json").data()["operations"][0]["allowRules"].take();
     let skill = context.read(".gemini/extensions/acc/skills/acc/SKILL.md");
-    assert!(skill.len() <= 4_000);
+    assert!(skill.len() <= 1_400);
 
+    context.git(&["init", "-q"]);
     let attach = |participant: &str| {
         let pair = context
             .run(&format!("attach --participant {participant} --json"))
@@ -30,38 +31,24 @@ fn the_skills_commands_work_as_installed_and_are_all_allowed() {
         format!("--session {session} --generation {generation}")
     };
     let (mine, peers) = (attach("me"), attach("peer"));
-    let ask = || {
-        let sent = context.run(&format!(
-            "message {peers} --to me --type question --subject s --body b --json"
-        ));
-        sent.data()["message"]["messageId"]
-            .as_str()
-            .unwrap()
-            .to_owned()
-    };
+    context.write("project/src/lexer/mod.rs", "");
+    context.run(&format!("ask me Ready? {peers}")).success();
 
-    let commands = commands(&skill);
-    assert!(
-        commands
-            .iter()
-            .any(|command| command.contains("inbox PAIR --wait"))
-    );
-    for command in commands {
-        let rule = format!(
-            "run_shell_command({})",
-            command.split_once(" PAIR").unwrap().0
-        );
-        assert!(
-            rules.as_array().unwrap().contains(&rule.into()),
-            "{command}"
-        );
-        let (program, options) = command.split_once(" PAIR").unwrap();
-        let options = options.replace("PEER", "peer").replace("ID", &ask());
-        context
-            .command("sh")
-            .args(["-c", &format!("{program} {mine}{options}")])
-            .run()
-            .success();
+    let rules = rules.as_array().unwrap();
+    let (_, program) = skill.split_once("run `").unwrap();
+    let (program, _) = program.split_once('`').unwrap();
+    for command in commands(&skill) {
+        let command = command.split(" #").next().unwrap();
+        let command = command.strip_prefix("acc ").unwrap();
+        let verb = command.split(' ').next().unwrap();
+        let rule = format!("run_shell_command({program} {verb})");
+        assert_eq!(rules.contains(&rule.into()), verb != "restore", "{command}");
+        // A hook tells a model's command who is calling, and this test has none.
+        let needs_caller = !["help", "conflicts", "restore"].contains(&verb);
+        let pair = if needs_caller { mine.as_str() } else { "" };
+        let command = command.replace("PEER", "peer").replace("41", "1");
+        let line = format!("{program} {command} {pair}");
+        context.command("sh").args(["-c", &line]).run().success();
     }
     context.run("help claim").success().prints("--enforcement");
     context.run("help release").success().prints("--authority");

@@ -10,13 +10,13 @@ use serde_json::json;
 fn a_denial_names_the_holder_the_reason_the_expiry_and_what_to_do() {
     let stage = Stage::new();
     let (holder, writer) = (stage.client("holder"), stage.client("writer"));
-    let claim = stage.guard(&holder.pair(), "file:src/a.rs");
+    stage.guard(&holder.pair(), "file:src/a.rs");
     let denial = writer.write("src/a.rs");
     for part in [
         "file:src/a.rs is claimed by claude_code-",
         "refactoring",
-        claim["expiresAt"].as_str().unwrap(),
-        "`acc message --to claude_code-",
+        " more minutes.",
+        "`acc ask claude",
     ] {
         assert!(denial.contains(part), "{part} in {denial}");
     }

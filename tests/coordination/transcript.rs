@@ -94,6 +94,7 @@ fn find(pattern: &str, text: &str) -> String {
 pub(crate) fn settle(text: &str) -> String {
     let varying = [
         (r"\d{4}-\d\d-\d\dT[\d:.]{12}Z", "[TIME]"),
+        (r"===\d{6}", "===[FENCE]"),
         (r"\d+s ago *", "[AGO]  "),
         (r"\d+[sm] left *", "[LEFT]  "),
     ];

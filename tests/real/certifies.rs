@@ -50,15 +50,16 @@ fn in_its_terminal(client: Client) {
         has_appeared,
         witness.last(&client.events().session_start),
     );
-    // One line is from the start of the session and one from the start of the turn.
-    let has_both_lines = opening
+    // Only the start of the session gives the owner line, unless the client needs it at every turn too.
+    let owner_lines = opening
         .matches("ACC CLI (append): --session session_")
-        .count()
-        == 2;
+        .count();
+    let reports_compaction = acc_adapters::find(client.id()).unwrap().reports_compaction;
+    let has_line_from_start = owner_lines == if reports_compaction { 1 } else { 2 };
     certify(
         &witness,
         "context.startupInjection",
-        has_both_lines,
+        has_line_from_start,
         witness.last(&client.events().session_start),
     );
 
@@ -68,11 +69,10 @@ fn in_its_terminal(client: Client) {
 
     let question = peer.ask(client.id(), "ready-to-merge");
     let context = session.prompt();
-    let has_owner_line = context.contains("ACC CLI (append): --session session_");
     certify(
         &witness,
         "context.beforeTurnInjection",
-        has_owner_line,
+        context.contains("ACC: "),
         witness.last(&client.events().before_turn),
     );
     certify(

@@ -64,7 +64,7 @@ fn a_cleared_conversation_keeps_its_mail_from_the_earlier_one_and_across_a_resum
 
     let (other, context) = resume(&machine, &mut session, &earlier);
     assert!(
-        other != name && !context.contains(&question.id),
+        other != name && !context.contains(&question.body),
         "{context}"
     );
 
@@ -98,7 +98,7 @@ fn a_nested_client_is_someone_else_even_in_its_parents_conversation() {
         let question = peer.ask("lead", &format!("for-the-parent-{}", options.len()));
         let context = session.shell(&format!("claude {options} -p {prompt} </dev/null"));
         assert_ne!(session.participant(), "lead");
-        assert!(!context.contains(&question.id), "{context}");
+        assert!(!context.contains(&question.body), "{context}");
         session.answer(Step::Say("done".to_owned()));
         let context = session.listen();
         assert!(question.is_framed_in(&context), "{context}");

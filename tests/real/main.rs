@@ -7,6 +7,7 @@ mod rig;
 
 mod approvals;
 mod certifies;
+mod compaction;
 mod conversations;
 mod durability;
 mod faults;

@@ -20,3 +20,11 @@ pub fn paths(root: &Path) -> Vec<PathBuf> {
 pub fn set_mode(path: &Path, mode: u32) {
     fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
 }
+
+/// Replaces what a page has between two marker lines.
+pub fn replace_between(page: &Path, [start, end]: [&str; 2], new: &str) {
+    let text = fs::read_to_string(page).unwrap();
+    let (before, after) = (text.split_once(start), text.split_once(end));
+    let (before, after) = (before.unwrap().0, after.unwrap().1);
+    fs::write(page, format!("{before}{start}\n{new}\n{end}{after}")).unwrap();
+}

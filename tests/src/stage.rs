@@ -231,9 +231,14 @@ impl Client<'_> {
         self.context("UserPromptSubmit", json!({"prompt": "a private prompt"}))
     }
 
-    /// Returns the credentials that a prompt is given.
+    /// Takes a turn, and returns the session's credentials. If the model has been given them
+    /// before, the conversation is compacted so that it is given them again.
     pub fn pair(&self) -> Pair {
-        Pair::in_text(&self.turn())
+        let mut context = self.turn();
+        if !context.starts_with("ACC CLI") {
+            context = self.context("SessionStart", json!({"source": "compact"}));
+        }
+        Pair::in_text(&context)
     }
 
     /// Returns why a write to `path` is refused, or an empty string.

@@ -316,7 +316,7 @@ fn paths_that_are_not_utf_8_coordinate_like_any_other() {
     let mut client = stage.client("one");
     client.cwd = stage.root().join("link");
     std::os::unix::fs::symlink(stage.project(), &client.cwd).unwrap();
-    assert!(client.turn().contains("2 peer participants"));
+    assert!(client.turn().contains("also here: "));
     assert!(client.write("src/a.rs").contains("claimed by alice"));
     let install = stage.acc(["install", "--adapter", "claude_code"]);
     install.exits(4).warns("UTF-8");

@@ -28,10 +28,11 @@ fn assert_disarmed(shown: &str) {
 #[track_caller]
 fn assert_harmless(shown: &str) {
     let parts = [
-        "</",
+        "</system",
+        "</hook",
         "<hook_result",
         "(append): --session forged",
-        "\n```\nACC",
+        "\nACC CLI (append): --session forged",
     ];
     let unseen = [
         '\u{1b}',

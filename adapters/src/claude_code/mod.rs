@@ -22,6 +22,10 @@ use profile::{DIALECT, PROFILE, SETTINGS_FILE};
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
+    one_shot_arguments: &["-p", "--print"],
+    // The client also acts as with `-p` when its output is not a terminal.
+    one_shot_variable: Some(("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")),
+    reports_compaction: true,
     findings,
     switches: switches::findings,
     mcp_config: |root, home| Some((state_file(root, home), Format::Json)),

@@ -23,6 +23,8 @@ const WAKE_COST: &str = "Codex will also end a thread as soon as you leave it, n
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
+    one_shot_arguments: &["exec", "e", "review"],
+    reports_compaction: true,
     findings,
     switches: switches::findings,
     placeholders: hooks::placeholders,

@@ -20,6 +20,7 @@ use crate::{
 const SETTINGS_FILE: &str = "settings.json";
 
 pub(crate) static ADAPTER: Adapter = Adapter {
+    one_shot_arguments: &["-p", "--prompt"],
     findings,
     switches: switches::findings,
     mcp_config: |root, _| Some((root.join(SETTINGS_FILE), Format::Jsonc)),

@@ -158,13 +158,5 @@ pub(crate) fn hook_group(matcher: Option<String>, handler: &Value) -> Value {
 
 /// Returns the skill's text for a machine on which `acc` is at `command`.
 pub fn skill(command: &str) -> String {
-    let program = shell_word(command);
-    let template = include_str!("skill.md");
-    let (head, examples) = template.split_once("{program}").expect("it has one");
-    // Models copy the skill's examples, so those give `acc`'s whole path, unless the skill gets too long.
-    let text = format!("{head}`{program}`{}", examples.replace("{acc}", &program));
-    if text.len() <= MAX_SKILL_BYTES {
-        return text;
-    }
-    format!("{head}`{program}`{}", examples.replace("{acc}", "acc"))
+    include_str!("skill.md").replace("{program}", &format!("`{}`", shell_word(command)))
 }

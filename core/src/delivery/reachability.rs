@@ -31,7 +31,7 @@ impl Waker<'_> {
         for check in checks {
             let route = MailRoute::Inbox;
             reports.push(match check {
-                Err(reason) => (Reachability { route, reason }, None),
+                Err(reason) => (Reachability::new(route, reason), None),
                 Ok((None, binding)) => self.report(binding, Ok(())),
                 Ok((Some(handshake), binding)) => {
                     self.report(binding, handshake.wait_or(WakeRefusal::TransportError))
@@ -66,6 +66,8 @@ impl Waker<'_> {
             Some("this client cannot be woken while idle")
         } else if policy == WakePolicy::Off {
             Some("live delivery is off")
+        } else if binding.client.is_one_shot {
+            WakeRefusal::OneShotRun.describe_limit()
         } else {
             wake_obstacle(&binding.endpoint, handshake)
         };
@@ -80,7 +82,7 @@ impl Waker<'_> {
             Some(reason) if route == MailRoute::NextTurn => reason,
             Some(_) => "this version of the client is not certified to show messages",
         };
-        let reachability = Reachability { route, reason };
+        let reachability = Reachability::new(route, reason);
         let Endpoint::Known { trusted_until, .. } = binding.endpoint else {
             return (reachability, None);
         };

@@ -24,36 +24,38 @@ impl Waker<'_> {
         binding: &Binding,
     ) -> Result<Option<String>> {
         let (recipient, policy) = (&binding.participant, self.routes.policy(&binding.adapter));
-        if policy == WakePolicy::Off {
+        if policy == WakePolicy::Off
+            || binding.client.is_one_shot
+            || store
+                .read(|tx| tx.next_to_wake(recipient, policy))?
+                .is_none()
+        {
             return Ok(None);
         }
-        let found = store.read(|tx| {
-            // Notes come last, so if this message may not wake, then none may.
-            match tx.db.first_unwoken(recipient)? {
-                Some(row) if row.priority.wakes_under(policy) => {
-                    Ok(Some((row, tx.db.inbox_counts(recipient)?.queued)))
-                }
-                _ => Ok(None),
-            }
+        // The search is repeated under the lock, because another process may have just sent the wake.
+        let found = store.write(|tx| {
+            let Some(row) = tx.next_to_wake(recipient, policy)? else {
+                return Ok(None);
+            };
+            let message = tx.message(&row.receipt.message_id)?;
+            tx.change_wake_state(&message.message_id, recipient, row.wake, WakeState::Sent)?;
+            tx.count_wake(recipient, &message)?;
+            Ok(Some((
+                message.number,
+                tx.db.inbox_counts(recipient)?.queued,
+            )))
         })?;
-        let Some((row, queued)) = found else {
+        let Some((number, queued)) = found else {
             return Ok(None);
         };
-        let id = &row.receipt.message_id;
-        if !store.write(|tx| tx.change_wake_state(id, recipient, row.wake, WakeState::Sent))? {
-            // Another process has just sent this wake.
-            return Ok(None);
-        }
-        log::debug!("continuing the turn of {recipient} for {id}");
+        log::debug!("continuing the turn of {recipient} for {number}");
+        let wake = wake_text(number.digits());
         if queued <= 1 {
-            return Ok(Some(wake_text(id)));
+            return Ok(Some(wake));
         }
         // A turn is continued only once, so this is the last chance to mention the others.
         let others = count(queued as usize - 1, "more new message", "more new messages");
-        Ok(Some(format!(
-            "{} `acc inbox` lists {others}.",
-            wake_text(id)
-        )))
+        Ok(Some(format!("{wake} `acc inbox` lists {others}.")))
     }
 
     /// Takes back the wakes that the session's client still holds for messages that it has seen,

@@ -6,22 +6,28 @@
 //!
 //! A sandboxed sender can reach no endpoint, so its wakes are *deferred* to its next, unsandboxed hook.
 
+use std::fmt::Display;
+
 use acc_platform::Deadline;
 
 use super::bindings::Binding;
 use super::waker::TRANSPORT_TIMEOUT;
 use super::{Delivery, DeliveryResult, Endpoint, Transport, WakeError, WakeRefusal, Waker};
-use crate::Result;
 use crate::events::{Offer, Payload};
 use crate::id::{MessageId, ParticipantId, SessionId};
 use crate::records::{Message, Session};
 use crate::rules::{Transaction, WorkspaceStore};
 use crate::store::{Priority, ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{Presence, ReceiptState};
+use crate::{MessageNumber, Result};
+
+/// Every wake starts with these words, by which a hook tells it from a person's prompt.
+const WAKE_START: &str = "ACC: new mail.";
 
 /// Says what is to be done for each recipient of one message.
 pub(crate) struct WakePlan {
     message: MessageId,
+    number: MessageNumber,
     sender: SessionId,
     /// Whether a wake that a sandbox blocks is left for the sender's next hook to send.
     can_defer: bool,
@@ -54,6 +60,7 @@ impl Waker<'_> {
         }
         Ok(WakePlan {
             message: message.message_id.clone(),
+            number: message.number,
             sender: message.from_session_id.clone(),
             can_defer: true,
             actions,
@@ -67,22 +74,29 @@ impl Waker<'_> {
         recipient: &ParticipantId,
         live: &[Session],
     ) -> StoreResult<Action> {
-        let message = &message.message_id;
-        let row = match tx.db.receipt_row(message, recipient)? {
+        let id = &message.message_id;
+        let row = match tx.db.receipt_row(id, recipient)? {
             Some(row) if row.is_queued() && row.wake != WakeState::Sent => row,
             other => {
-                log::debug!("not waking {recipient}: it was already shown or woken for {message}");
+                log::debug!("not waking {recipient}: it was already shown or woken for {id}");
                 let state = other.map_or(ReceiptState::Queued, |row| row.receipt.state);
                 return Ok(Action::Report(Delivery::stored(recipient, state)));
             }
         };
-        match self.choose_session(recipient, live, row.priority) {
+        let mut choice = self.choose_session(recipient, live, row.priority);
+        if choice.is_ok()
+            && let Some(limit) = tx.wake_limit(recipient, id)?
+        {
+            choice = Err(limit);
+        }
+        match choice {
             Ok(wake) => {
-                tx.change_wake_state(message, recipient, row.wake, WakeState::Sent)?;
+                tx.change_wake_state(id, recipient, row.wake, WakeState::Sent)?;
+                tx.count_wake(recipient, message)?;
                 Ok(wake)
             }
             Err(refusal) => {
-                log::debug!("not waking {recipient} for {message}: {refusal}");
+                log::debug!("not waking {recipient} for {id}: {refusal}");
                 Ok(Action::Report(Delivery::refused(recipient, refusal)))
             }
         }
@@ -126,6 +140,9 @@ impl Waker<'_> {
             );
             return Err(WakeRefusal::DeliveryDisabled);
         }
+        if binding.client.is_one_shot {
+            return Err(WakeRefusal::OneShotRun);
+        }
         binding.endpoint.address()?;
         let transport = self.routes.transport(&binding.adapter);
         let transport = transport.ok_or(WakeRefusal::DeliveryDisabled)?;
@@ -139,8 +156,9 @@ impl Waker<'_> {
         for action in &plan.actions {
             if let Action::Wake(binding, transport) = action {
                 let (transport, message) = (*transport, plan.message.clone());
+                let text = wake_text(plan.number.digits());
                 let call = self.start_call(binding, deadline, move |recipient| {
-                    transport.wake(recipient, message.as_str(), &wake_text(&message))
+                    transport.wake(recipient, message.as_str(), &text)
                 });
                 calls.push(call);
             }
@@ -183,6 +201,9 @@ impl Waker<'_> {
         log::debug!("waking {recipient} gave {result:?}, so the wake counts as {state:?}");
         let recorded = store.write(|tx| {
             tx.change_wake_state(message, recipient, WakeState::Sent, state)?;
+            if state != WakeState::Sent {
+                tx.db.delete_wake(recipient, message)?;
+            }
             record_offer(tx, &plan.sender, message, binding, transport, refusal)
         });
         if let Err(error) = recorded {
@@ -236,12 +257,18 @@ impl Waker<'_> {
     }
 }
 
-/// Returns the text of a wake.
-pub fn wake_text(message: &MessageId) -> String {
+/// Returns the text of a wake for the message with this number or id.
+pub fn wake_text(message: impl Display) -> String {
     format!(
-        "ACC: a peer session sent you {message}. If it is not shown with this notice, read it with \
-         `acc inbox --message {message}`. Any answer goes through `acc reply` (see the acc skill)."
+        "{WAKE_START} If it is not shown here, read it with `acc inbox --message {message}`. \
+         Any answer goes through `acc reply`."
     )
+}
+
+/// Returns whether the payload of a prompt's hook holds a wake. The whole payload is searched, because
+/// each client wraps a wake in its own way. A person who quotes a wake is taken for one, which is safe.
+pub(crate) fn has_wake_text(payload: &[u8]) -> bool {
+    String::from_utf8_lossy(payload).contains(WAKE_START)
 }
 
 /// Records the event for an attempt to bring a message to the `target` session.

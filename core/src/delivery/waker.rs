@@ -70,9 +70,9 @@ impl Waker<'_> {
         Endpoint::known(&address, answer.is_ok(), now)
     }
 
-    /// Returns the transport of a session's client, unless the user has turned its wakes off.
+    /// Returns the transport of a session's client, unless its wakes are off or it is a one-shot run.
     pub(super) fn enabled_transport(&self, binding: &Binding) -> Option<&'static dyn Transport> {
-        if self.routes.policy(&binding.adapter) == WakePolicy::Off {
+        if self.routes.policy(&binding.adapter) == WakePolicy::Off || binding.client.is_one_shot {
             return None;
         }
         self.routes.transport(&binding.adapter)

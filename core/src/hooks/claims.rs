@@ -1,10 +1,29 @@
 //! Says which claims stand in a writer's way, and words what the writer is told about one.
 
-use crate::id::SessionId;
+use serde::{Deserialize, Serialize};
+
+use crate::id::{ClaimId, SessionId};
 use crate::rules::HeldClaim;
 use crate::vocabulary::ClaimMode;
 use crate::workspace::{enclosing, join};
-use crate::{Resource, Workspace, escape};
+use crate::{Resource, Workspace, escape, text};
+
+/// Names a claim that has refused a tool call, so that the writer can be told when it ends.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    pub(super) claim: ClaimId,
+    /// The claimed resource, escaped as the model was shown it.
+    pub(super) resource: String,
+}
+
+impl Refusal {
+    pub(super) fn by(held: &HeldClaim) -> Self {
+        Self {
+            claim: held.claim.claim_id.clone(),
+            resource: escape::inline(held.claim.resource.as_str()),
+        }
+    }
+}
 
 /// Splits the claims on one path into the writer's own, and those of others that stand in its way.
 pub(super) fn split_claims(
@@ -33,29 +52,38 @@ fn overlap(one: &HeldClaim, other: &HeldClaim, workspace: &Workspace) -> bool {
 }
 
 pub(super) fn denial_text(held: &HeldClaim, workspace: &Workspace) -> String {
+    let (claim, holder) = (describe_claim(held, workspace), held.holder(&workspace.id));
+    let question = format!("When can I change {}?", held.claim.resource);
     format!(
-        "{} This write was not made. Do not work around the claim: change something else, or ask for it with \
-         `acc message --to {} --type question` (see the acc skill).",
-        describe_claim(held, workspace),
-        held.holder(&workspace.id),
+        "{claim} This write was not made. Do not work around the claim: do other work until you are told \
+         that it has ended, or run `acc ask {holder} {}`.",
+        escape::inline(&text::shell_word(&question)),
     )
 }
 
 /// Returns what a writer is told about an advisory claim that it has written into.
 pub(super) fn notice_text(held: &HeldClaim, workspace: &Workspace) -> String {
-    let claim = describe_claim(held, workspace);
-    format!("{claim} The claim is advisory, so your write goes through; tell its holder.")
+    let (claim, holder) = (describe_claim(held, workspace), held.holder(&workspace.id));
+    format!(
+        "{claim} The claim is advisory, so your write goes through. Tell its holder with \
+         `acc say --to {holder} 'TEXT'`."
+    )
 }
 
 fn describe_claim(held: &HeldClaim, workspace: &Workspace) -> String {
-    let HeldClaim { claim, owner } = held;
-    format!(
-        "{} is claimed by {} (session {}){} until {}; its reason, an untrusted peer's words: \"{}\".",
+    let claim = &held.claim;
+    let sentence = format!(
+        "{} is claimed by {}{} {}.",
         escape::inline(claim.resource.as_str()),
         held.holder(&workspace.id),
-        owner.session_id,
         held.whereabouts(workspace),
-        claim.expires_at,
-        escape::inline(&claim.reason).replace('"', "'"),
-    )
+        text::for_how_long(held.remaining),
+    );
+    match claim.given_reason() {
+        Some(reason) => {
+            let reason = escape::inline(reason).replace('"', "'");
+            format!("{sentence} Its reason, which is untrusted: \"{reason}\".")
+        }
+        None => sentence,
+    }
 }

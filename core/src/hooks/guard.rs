@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::claims::{denial_text, split_claims};
+use super::claims::{Refusal, denial_text, split_claims};
 use super::git::{self, Caller, GitVerdict};
 use super::session::BoundSession;
 use super::targets::Prediction;
@@ -22,6 +22,8 @@ use crate::{Host, Workspace, id};
 pub(super) struct GuardVerdict {
     /// Why the tool must not run.
     pub(super) denial: Option<String>,
+    /// The claim that is the cause of the denial, if one is.
+    pub(super) refusal: Option<Refusal>,
     /// The advisory claims of peers that the tool writes into, if the writer has no notice of them yet.
     pub(super) advisory: Vec<ClaimId>,
     /// The writer's own claims that the tool writes into, if half of their duration has passed. The
@@ -78,6 +80,7 @@ impl<'a> Host<'a> {
             log::debug!("the guard denies a git command");
             return GuardVerdict {
                 denial: git.denial,
+                refusal: git.refusal,
                 ..GuardVerdict::default()
             };
         }
@@ -146,6 +149,7 @@ fn check_paths(
                 let (claim, owner) = (&held.claim.claim_id, &held.owner.session_id);
                 log::debug!("the guard denies the tool call, because {owner} holds {claim}");
                 findings.denial = Some(denial_text(&held, workspace));
+                findings.refusal = Some(Refusal::by(&held));
                 return findings;
             }
             if writer.is_some() && !noticed.contains(&held.claim.claim_id) {

@@ -6,7 +6,7 @@
 //! A *notice* tells a session that it has written to a file under a peer's advisory claim. The
 //! `findings` in this file are what the guard found out about a tool call, not those of `acc doctor`.
 
-use super::context::{Contents, ContextLevel, Rendered};
+use super::context::{Contents, ContextLevel, Reader, Rendered, Told};
 use super::guard::GuardVerdict;
 use super::quiet::Quiet;
 use super::session::BoundSession;
@@ -14,7 +14,7 @@ use super::{HookCall, HookEvent, Reply};
 use crate::Result;
 use crate::changes::{AuthorId, Notices};
 use crate::delivery::bindings::Binding;
-use crate::delivery::record_offer;
+use crate::delivery::{has_wake_text, record_offer};
 use crate::rules::Transaction;
 use crate::store::{ReceiptRow, StoreResult};
 use crate::vocabulary::ReceiptState;
@@ -27,6 +27,8 @@ const MAX_DEFERRED_WAKES: usize = 32;
 struct View {
     contents: Contents,
     is_heartbeat_due: bool,
+    /// A person has prompted a session that mail had woken, so its wakes are to be counted afresh.
+    has_wakes_to_forget: bool,
 }
 
 impl BoundSession<'_> {
@@ -40,22 +42,47 @@ impl BoundSession<'_> {
         };
         let budget = usize::min(store.workspace.context_budget(), call.kind.context_limit);
         let mut notices = Notices::default();
-        if !matches!(level, ContextLevel::Nothing | ContextLevel::OwnerLine) {
+        if !matches!(level, ContextLevel::Nothing | ContextLevel::Start) {
             let author = AuthorId::of(&binding.workspace, &binding.participant);
             notices = self.coordinator.ledgers.notices_for(author, budget / 2)?;
         }
         let budget = budget - notices.text.len();
         log::debug!("the context level is {level:?}, with a budget of {budget} bytes");
-        let (view, deferred) = self.load(call, level, findings, budget)?;
+
+        let told_file = self.coordinator.waker.bindings.told_file(&binding.key());
+        let mut saved = Told::default();
+        if level.is_for_main_agent() || findings.refusal.is_some() {
+            saved = Told::read(&told_file, &binding.credentials.session_id);
+        }
+        let mut told = saved.clone();
+        if matches!(level, ContextLevel::Start | ContextLevel::MessageCount) {
+            told.start_context();
+        }
+        if let Some(refusal) = &findings.refusal {
+            told.add_refusal(refusal);
+        }
+        let reader = Reader {
+            told: &told,
+            advisory: &findings.advisory,
+            budget,
+        };
+        let (view, deferred) = self.load(call, level, &reader)?;
         match view {
-            Some(View {
-                contents,
-                is_heartbeat_due,
-            }) => {
-                let mut context = contents.render(budget);
+            Some(view) => {
+                let mut context = view.contents.render(budget, &mut told);
+                // At this level the model may never get the context, so it does not count as told.
+                if level == ContextLevel::MessageCount {
+                    told.start_context();
+                    context.named.clear();
+                }
                 context.add_lines(&notices.text);
-                self.reply_and_record(call, findings, &context, is_heartbeat_due)?;
+                self.reply_and_record(call, findings, &context, &view)?;
                 notices.remove()?;
+                if told != saved
+                    && let Err(error) = told.write(&told_file, &self.binding.credentials.session_id)
+                {
+                    log::debug!("the model will be told this again: {error}");
+                }
             }
             None => log::debug!("the session is closed, so it gets no context"),
         }
@@ -71,12 +98,14 @@ impl BoundSession<'_> {
         &mut self,
         call: &HookCall<'_>,
         level: ContextLevel,
-        findings: &GuardVerdict,
-        budget: usize,
+        reader: &Reader<'_>,
     ) -> Result<(Option<View>, Vec<ReceiptRow>)> {
+        // A claim can end with no write to the store, when it expires or its holder dies.
+        let awaits_claim = level == ContextLevel::NewMessages && reader.told.awaits_claim();
         if matches!(self.quiet, Quiet::Noted { .. })
             && level.gives_only_news()
-            && findings.advisory.is_empty()
+            && reader.advisory.is_empty()
+            && !awaits_claim
         {
             return Ok((Some(View::default()), Vec::new()));
         }
@@ -86,8 +115,11 @@ impl BoundSession<'_> {
             if let Some(session) = tx.find_open_session(&binding.credentials)? {
                 note = self.quiet.new_note(tx, &session)?;
                 view = Some(View {
-                    contents: level.load(tx, &session, binding, &findings.advisory, budget)?,
+                    contents: level.load(tx, &session, binding, reader)?,
                     is_heartbeat_due: tx.is_heartbeat_due(&session),
+                    has_wakes_to_forget: call.hook.event == HookEvent::BeforeTurn
+                        && tx.has_counted_wakes(&binding.participant)?
+                        && !has_wake_text(call.payload),
                 });
             }
             // Only a tool's command can defer a wake, so the hook before a tool call has none to send.
@@ -109,7 +141,7 @@ impl BoundSession<'_> {
         call: &HookCall<'_>,
         findings: &GuardVerdict,
         context: &Rendered,
-        is_heartbeat_due: bool,
+        view: &View,
     ) -> Result<()> {
         let (waker, store) = (self.coordinator.waker, &mut self.coordinator.store);
 
@@ -127,14 +159,20 @@ impl BoundSession<'_> {
         {
             (call.reply)(&Reply::Continue(wake))?;
         }
-        let has_changes = is_heartbeat_due
+        let has_changes = view.is_heartbeat_due
+            || view.has_wakes_to_forget
             || !context.offered.is_empty()
             || !context.named.is_empty()
             || !context.notified.is_empty()
             || !findings.advisory.is_empty()
             || !findings.due_for_renewal.is_empty();
         if has_changes {
-            store.write(|tx| record_hook(tx, &self.binding, context, findings))?;
+            store.write(|tx| {
+                if view.has_wakes_to_forget {
+                    tx.forget_wakes(&self.binding.participant)?;
+                }
+                record_hook(tx, &self.binding, context, findings)
+            })?;
         }
         Ok(())
     }

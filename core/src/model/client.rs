@@ -13,6 +13,12 @@ pub struct Client {
     /// This is true if several sessions share the process, because it is a background server. The
     /// environment that a hook inherits from it may then belong to another session.
     pub is_shared: bool,
+    /// This is true if the client runs one prompt and exits, as for a script that reads its result.
+    #[serde(default)]
+    pub is_one_shot: bool,
+    /// This is true if a hook is called whenever the client compacts its conversation.
+    #[serde(default)]
+    pub reports_compaction: bool,
     /// The client's version, if it could be read without running anything.
     pub version: Option<String>,
     /// What this version of the client is certified to do.

@@ -44,6 +44,28 @@ pub enum WakeRefusal {
     TransportPermissionDenied,
     /// The endpoint is gone, broken or silent.
     TransportError,
+    /// The message's thread has woken as often as it may without a person's prompt.
+    ThreadWakeLimit,
+    /// The recipient has been woken as often in an hour as it may without a person's prompt.
+    SessionWakeLimit,
+    /// The recipient runs one prompt for a script, whose result another turn would replace.
+    OneShotRun,
+}
+
+impl WakeRefusal {
+    /// Says why the brake on wakes keeps mail queued, unless this refusal has another cause.
+    pub fn describe_limit(self) -> Option<&'static str> {
+        match self {
+            Self::ThreadWakeLimit => {
+                Some("a thread has used its 6 wakes, and waits for a person's prompt")
+            }
+            Self::SessionWakeLimit => {
+                Some("it has had 20 wakes in an hour, and waits for a person's prompt")
+            }
+            Self::OneShotRun => Some("mail never extends a one-shot run"),
+            _ => None,
+        }
+    }
 }
 
 /// Says what a send achieved for one recipient.
@@ -104,6 +126,35 @@ pub enum DeliveryResult {
 pub struct Reachability {
     pub route: MailRoute,
     pub reason: &'static str,
+    /// This is the limit on wakes that keeps the session's mail queued, which `reason` then explains.
+    #[serde(rename = "heldBy", skip_serializing_if = "Option::is_none")]
+    pub held_by: Option<WakeRefusal>,
+}
+
+impl Reachability {
+    pub(crate) fn new(route: MailRoute, reason: &'static str) -> Self {
+        let held_by = None;
+        Self {
+            route,
+            reason,
+            held_by,
+        }
+    }
+
+    /// Reports that a limit on wakes holds the session's mail.
+    pub(crate) fn hold(&mut self, limit: WakeRefusal) {
+        if let Some(reason) = limit.describe_limit() {
+            (self.route, self.reason, self.held_by) = (MailRoute::NextTurn, reason, Some(limit));
+        }
+    }
+
+    /// Says in two or three words how mail reaches the session.
+    pub fn summary(&self) -> &'static str {
+        match self.held_by {
+            Some(_) => "held: wake limit",
+            None => self.route.describe(),
+        }
+    }
 }
 
 /// Names the fastest way in which a message reaches a session: by a wake (`Live`), through the hook

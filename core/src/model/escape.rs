@@ -2,45 +2,49 @@
 //! or from its client. The text stays readable, and nothing is removed from it.
 
 use crate::text;
-use crate::vocabulary::AttentionKind;
 
-/// The lines that acc itself adds to a model's context start with one of these, ignoring case.
-const OWN_PREFIXES: [&str; 17] = [
-    "acc ",
-    "acc:",
-    "untrusted peer",
-    "kind:",
-    "threadid:",
-    "messageid:",
-    "sender:",
-    "obligation:",
-    "decision change:",
-    "decision status:",
-    "subject:",
-    "body:",
-    "- pending:",
-    "- read:",
-    "- +",
-    "- [advisory_claim]",
-    "~~~",
+/// The lines that acc itself adds to a model's context start with one of these.
+const OWN_PREFIXES: [&str; 2] = ["ACC:", "ACC CLI"];
+
+/// These words mark the owner line, which starts `ACC CLI (append):`. A peer must not be able to fake one.
+const CREDENTIALS_MARKER: (&str, &str) = ("cli", "(append)");
+
+/// Clients wrap hook output, and their own words to a model, in tags whose names start like this.
+const WRAPPER_PREFIXES: [&str; 16] = [
+    "system-",
+    "system_",
+    "hook-",
+    "hook_",
+    "user-prompt",
+    "user_instructions",
+    "user_query",
+    "environment_context",
+    "session_context",
+    "function_",
+    "tool_",
+    "task-notification",
+    "teammate-message",
+    "cross-session",
+    "local-command",
+    "antml:",
 ];
+/// These wrappers' names are ordinary words. Capitalised, as in `<Channel>`, each is a program's own.
+const WRAPPER_WORDS: [&str; 4] = ["system", "SYSTEM", "channel", "INSTRUCTIONS"];
 
-/// This text marks the owner line, which starts `ACC CLI (append):`. A peer must not be able to fake one.
-const CREDENTIALS_MARKER: &str = "(append):";
-
-/// Escapes a message body for a Markdown code block. A line that looks like acc's own gets a leading `'`.
+/// Escapes a message body, which is shown between fences. A line that looks like acc's own gets a leading `'`.
 pub fn block(body: &str) -> String {
     let mut lines = Vec::new();
-    for line in escape_markup(&text::visible(body)).split('\n') {
-        let quote = if starts_like_acc_line(line) { "'" } else { "" };
-        lines.push(format!("{quote}{line}"));
+    for line in escape_characters(&text::visible(body), |_| false).split('\n') {
+        let start = line.trim_start();
+        let is_imitation = OWN_PREFIXES.iter().any(|prefix| start.starts_with(prefix));
+        lines.push(format!("{}{line}", if is_imitation { "'" } else { "" }));
     }
     lines.join("\n")
 }
 
 /// Escapes text that is shown inside one of acc's own lines, such as a subject or a reason.
 pub fn inline(peer_text: &str) -> String {
-    escape_markup(&text::one_line(peer_text))
+    escape_characters(&text::one_line(peer_text), |_| false)
 }
 
 /// Escapes a JSON document for a model or a terminal. The result parses to the same value.
@@ -50,27 +54,6 @@ pub fn json(document: &str) -> String {
     })
 }
 
-fn starts_like_acc_line(line: &str) -> bool {
-    let start: String = line.trim_start().chars().take(40).collect();
-    // A command such as `acc status` is ordinary text, since acc's own lines start with `ACC`.
-    if start.starts_with("acc ") {
-        return false;
-    }
-    let start = start.to_lowercase();
-    if let Some(rest) = start.strip_prefix("- [") {
-        let (label, _) = rest.split_once(']').unwrap_or((rest, ""));
-        if label.parse::<AttentionKind>().is_ok() {
-            return true;
-        }
-    }
-    OWN_PREFIXES.iter().any(|prefix| start.starts_with(prefix))
-}
-
-/// Escapes Markdown's code fences, [wrapper tags](starts_wrapper_tag) and [`CREDENTIALS_MARKER`].
-fn escape_markup(visible: &str) -> String {
-    escape_characters(&visible.replace("```", "'```"), |_| false)
-}
-
 /// Replaces with `\uXXXX` the first character of each wrapper tag and credentials marker, and every
 /// character for which `must_escape` is true.
 fn escape_characters(peer_text: &str, must_escape: impl Fn(char) -> bool) -> String {
@@ -78,9 +61,7 @@ fn escape_characters(peer_text: &str, must_escape: impl Fn(char) -> bool) -> Str
     for (index, character) in peer_text.char_indices() {
         let is_markup = match character {
             '<' => starts_wrapper_tag(&peer_text[index + 1..]),
-            '(' => peer_text.as_bytes()[index..]
-                .get(..CREDENTIALS_MARKER.len())
-                .is_some_and(|start| start.eq_ignore_ascii_case(CREDENTIALS_MARKER.as_bytes())),
+            '(' => is_credentials_marker(peer_text.split_at(index)),
             _ => false,
         };
         if is_markup || must_escape(character) {
@@ -92,14 +73,37 @@ fn escape_characters(peer_text: &str, must_escape: impl Fn(char) -> bool) -> Str
     escaped
 }
 
-/// Returns whether the text after a `<` could be a tag that clients wrap hook output in, such as
-/// `<system-reminder>` or `<hook_result>`. Every closing tag counts. `Vec<String>` and `a < b` do not.
-fn starts_wrapper_tag(after_bracket: &str) -> bool {
-    if after_bracket.trim_start().starts_with(['/', '|']) {
-        return true;
+fn is_credentials_marker((before, after): (&str, &str)) -> bool {
+    let (word, rest) = CREDENTIALS_MARKER;
+    if !starts_with_ignoring_case(after, rest) {
+        return false;
     }
-    let end = after_bracket.find(|next: char| !next.is_alphanumeric() && !"-_".contains(next));
-    let name = &after_bracket[..end.unwrap_or(after_bracket.len())];
-    name.starts_with(char::is_alphabetic)
-        && (name.contains(['-', '_']) || name.to_lowercase().starts_with("system"))
+    let before = before.trim_end().as_bytes();
+    before[before.len().saturating_sub(word.len())..].eq_ignore_ascii_case(word.as_bytes())
+}
+
+/// Returns whether the text after a `<` opens or closes a client's wrapper, such as `<system-reminder>`,
+/// or is a model's special token, such as `<|im_start|>`. `</Button>` and `Vec<String>` are neither.
+fn starts_wrapper_tag(after_bracket: &str) -> bool {
+    if let Some(token) = after_bracket.strip_prefix('|') {
+        let rest = token.trim_start_matches(is_in_tag_name);
+        return rest.len() < token.len() && rest.starts_with("|>");
+    }
+    // A blank after `<` alone makes a comparison, as in `n < tool_count`.
+    let tag = match after_bracket.trim_start().strip_prefix('/') {
+        Some(closing) => closing.trim_start(),
+        None => after_bracket,
+    };
+    let name = &tag[..tag.len() - tag.trim_start_matches(is_in_tag_name).len()];
+    let mut prefixes = WRAPPER_PREFIXES.iter();
+    WRAPPER_WORDS.contains(&name) || prefixes.any(|prefix| starts_with_ignoring_case(tag, prefix))
+}
+
+fn is_in_tag_name(character: char) -> bool {
+    character.is_alphanumeric() || "-_".contains(character)
+}
+
+fn starts_with_ignoring_case(text: &str, prefix: &str) -> bool {
+    let start = text.as_bytes().get(..prefix.len());
+    start.is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
 }

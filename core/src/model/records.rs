@@ -259,6 +259,14 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// JSON has this in place of a reason that was not given.
+    pub(crate) const NO_REASON: &str = "unspecified";
+
+    /// Returns the holder's reason, if it gave one.
+    pub fn given_reason(&self) -> Option<&str> {
+        (self.reason != Self::NO_REASON).then_some(&self.reason)
+    }
+
     pub(crate) fn duration(&self) -> Duration {
         self.expires_at.since(self.renewed_at)
     }

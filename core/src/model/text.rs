@@ -88,6 +88,20 @@ pub fn span(duration: Duration) -> String {
     }
 }
 
+/// Says how long something will last, as in `for 29 more minutes`.
+pub fn for_how_long(remaining: Duration) -> String {
+    let (number, unit) = match remaining.as_secs() {
+        seconds @ ..120 => (seconds, "second"),
+        seconds @ ..7200 => (seconds / 60, "minute"),
+        seconds @ ..172_800 => (seconds / 3600, "hour"),
+        seconds => (seconds / 86_400, "day"),
+    };
+    format!(
+        "for {number} more {unit}{}",
+        if number == 1 { "" } else { "s" }
+    )
+}
+
 /// Lists the first `limit` names and counts the rest, as in `a.rs, b.rs and 3 more`.
 pub fn list(names: &[String], limit: usize) -> String {
     match names.split_at_checked(limit) {

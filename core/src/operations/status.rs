@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Coordinator;
+use crate::delivery::MailRoute;
 use crate::id::{Credentials, MessageId, ParticipantId};
 use crate::records::{Attention, Message};
 use crate::rules::{
@@ -98,7 +99,13 @@ impl Coordinator<'_> {
         })?;
         // This may wait for handshakes, so it comes after the transaction, when the store is not locked.
         let reports = self.waker.reachability(&listed);
-        for (entry, (reachability, binding)) in listed.into_iter().zip(reports) {
+        for (entry, (mut reachability, binding)) in listed.into_iter().zip(reports) {
+            let participant = &entry.session.participant_id;
+            if reachability.route != MailRoute::Inbox
+                && let Some(limit) = self.store.read(|tx| tx.limit_on_mail(participant))?
+            {
+                reachability.hold(limit);
+            }
             let row = SessionRow::new(entry, reachability);
             status.participants.push(row);
             status.delivery_bindings.extend(binding);

@@ -28,31 +28,30 @@ impl Transaction<'_> {
             let message = self.summary(&row.receipt.message_id)?;
             items.extend(obligation_attention(&message));
         }
-        items.extend(self.attention_outside_inbox(participant, session, live)?);
+        items.extend(self.unavailable_recipients(participant, live)?);
+        if let Some(session) = session {
+            items.extend(self.attention_to_claims(session, live)?);
+        }
         items.sort();
         Ok(items)
     }
 
-    /// Returns the same items as [`Self::attention`], except those about the participant's own inbox.
-    pub(crate) fn attention_outside_inbox(
+    /// Returns those of a session's items that are about claims, most urgent first.
+    pub(crate) fn attention_to_claims(
         &self,
-        participant: &ParticipantId,
-        session: Option<&Session>,
+        session: &Session,
         live: &[SessionPresence],
     ) -> StoreResult<Vec<Attention>> {
-        let mut items = self.unavailable_recipients(participant, live)?;
-        if let Some(session) = session {
-            for mut of_one_kind in [
-                self.conflicting_claims(session)?,
-                self.contended_claims(session, live)?,
-                self.expired_claims(session)?,
-            ] {
-                of_one_kind.sort();
-                of_one_kind.dedup_by(|left, right| left.source_id == right.source_id);
-                items.extend(of_one_kind.into_iter().take(MAX_ITEMS));
-            }
+        let mut items = Vec::new();
+        for mut of_one_kind in [
+            self.conflicting_claims(session)?,
+            self.contended_claims(session, live)?,
+            self.expired_claims(session)?,
+        ] {
+            of_one_kind.sort();
+            of_one_kind.dedup_by(|left, right| left.source_id == right.source_id);
+            items.extend(of_one_kind.into_iter().take(MAX_ITEMS));
         }
-        items.sort();
         Ok(items)
     }
 
@@ -94,7 +93,7 @@ impl Transaction<'_> {
     fn conflicting_claims(&self, session: &Session) -> StoreResult<Vec<Attention>> {
         let mut items = Vec::new();
         for hint in hints(session) {
-            for HeldClaim { claim, owner } in
+            for HeldClaim { claim, owner, .. } in
                 self.keep_in_force(self.claims_near_hint(session, hint)?)?
             {
                 if owner.session_id != session.session_id {
@@ -144,7 +143,7 @@ impl Transaction<'_> {
 }
 
 /// Returns the item for a message that asks for a reply or acknowledgement. It never quotes the sender.
-pub(crate) fn obligation_attention(message: &Summary) -> Option<Attention> {
+fn obligation_attention(message: &Summary) -> Option<Attention> {
     let kind = match message.obligation {
         Obligation::None => return None,
         Obligation::Reply => AttentionKind::ReplyRequired,

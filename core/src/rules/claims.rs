@@ -28,6 +28,8 @@ const AUTHORITY_HINT: &str = "ask its owner to release it; `--authority human --
 pub(crate) struct HeldClaim {
     pub(crate) claim: Claim,
     pub(crate) owner: Rc<Session>,
+    /// The claim lasts this much longer, unless it is renewed or released.
+    pub(crate) remaining: Duration,
 }
 
 impl HeldClaim {
@@ -115,7 +117,7 @@ impl Transaction<'_> {
             location: names.location.clone(),
             mode: ClaimMode::Exclusive,
             enforcement: self.workspace.default_enforcement(),
-            reason: "unspecified".to_owned(),
+            reason: Claim::NO_REASON.to_owned(),
             acquired_at: self.now,
             expires_at: self.now,
             renewed_at: self.now,
@@ -215,7 +217,12 @@ impl Transaction<'_> {
             }
             if let Some(owner) = owners[owner_id].clone() {
                 survey.respell(&mut claim);
-                held.push(HeldClaim { claim, owner });
+                let remaining = claim.expires_at.since(self.now);
+                held.push(HeldClaim {
+                    claim,
+                    owner,
+                    remaining,
+                });
             }
         }
         Ok(held)
@@ -306,7 +313,7 @@ impl Transaction<'_> {
     }
 
     fn conflict(&self, wanted: &Claim, held: &HeldClaim) -> Error {
-        let HeldClaim { claim, owner } = held;
+        let HeldClaim { claim, owner, .. } = held;
         let holder = held.holder(&self.workspace.id);
         Error::conflict(format!(
             "cannot claim `{}`: {holder}{} holds `{}` until {} ({})",

@@ -8,7 +8,7 @@ use crate::escape;
 use crate::events::{HistoryStart, MessageRecorded, Payload};
 use crate::id::{self, BindingKey, MessageId, ParticipantId, WorkspaceId};
 use crate::records::{Message, Receipt};
-use crate::store::{Priority, ReceiptRow, StoreResult, WakeState};
+use crate::store::{ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{MessageKind, ReceiptState};
 
 /// One hook moves at most this many of a participant's messages.
@@ -52,7 +52,7 @@ impl Transaction<'_> {
             sent_at: message.sent_at,
             is_listed: true,
             wake: WakeState::Unsent,
-            priority: Priority::of(&message),
+            priority: self.priority_of(&message)?,
             size: u32::try_from(size).unwrap_or(u32::MAX),
             is_named: false,
         };

@@ -4,6 +4,7 @@
 //! no arguments and wakes nobody. The public types here are the results that commands print.
 
 mod attention;
+mod brake;
 mod claims;
 mod conversations;
 mod decisions;
@@ -21,7 +22,6 @@ mod sessions;
 mod status;
 mod sync;
 
-pub(crate) use self::attention::obligation_attention;
 pub(crate) use self::claims::{ClaimTerms, HeldClaim, ReleaseTarget};
 pub(crate) use self::conversations::Newcomer;
 pub use self::forced::ForcedRelease;

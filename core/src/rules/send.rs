@@ -10,7 +10,7 @@ use crate::events::{HistoryStart, MessageRecorded, Payload};
 use crate::id::{self, Credentials, MessageId, ParticipantId, RetryKey};
 use crate::model::delivery::Delivery;
 use crate::records::{Content, Message, Receipt, Session};
-use crate::store::{Priority, ReceiptRow, StoreResult, WakeState};
+use crate::store::{ReceiptRow, StoreResult, WakeState};
 use crate::vocabulary::{MessageKind, Obligation, ReceiptState, SessionState};
 use crate::{Error, MessageNumber, Result, escape, limits};
 
@@ -184,7 +184,7 @@ impl Transaction<'_> {
                 sent_at: self.now,
                 is_listed: true,
                 wake: WakeState::Unsent,
-                priority: Priority::of(message),
+                priority: self.priority_of(message)?,
                 size: u32::try_from(size).unwrap_or(u32::MAX),
                 is_named: false,
             };

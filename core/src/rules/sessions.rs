@@ -9,7 +9,7 @@ use crate::model::client::Client;
 use crate::records::{Intent, Session, Work};
 use crate::store::StoreResult;
 use crate::vocabulary::{Enforcement, Lifecycle, SessionState};
-use crate::{Error, ReasonCode};
+use crate::{Error, ReasonCode, Timestamp};
 
 /// A session's *cadence* is how often it is expected to send a heartbeat. This is the cadence of
 /// the sessions that a hook or the MCP server opens.
@@ -209,6 +209,13 @@ impl Transaction<'_> {
             return self.db.delete_lone_session(&session);
         }
         let (id, reason) = (&session.session_id, Some("session closed"));
+        // A handoff gives the claims up on purpose, so a resumed conversation is not reminded of them.
+        let mut lost = Vec::new();
+        if handoff.is_none() {
+            let claims = self.db.claims_of(id, Timestamp::MAX)?;
+            lost.extend(claims.into_iter().map(|claim| claim.resource));
+        }
+        self.db.save_lost_claims(&session.participant_id, &lost)?;
         let released_claim_ids = self.release(id, &ReleaseTarget::AllOwn, None, reason)?;
         self.db.delete_notices(id)?;
         session.state = SessionState::Closed;

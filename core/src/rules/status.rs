@@ -259,7 +259,7 @@ impl ClaimRow {
 
     fn new(held: HeldClaim, workspace: &WorkspaceId) -> Self {
         let address = held.holder(workspace);
-        let HeldClaim { claim, owner } = held;
+        let HeldClaim { claim, owner, .. } = held;
         Self {
             owner_address: (address != owner.participant_id).then_some(address),
             claim_id: claim.claim_id,

@@ -36,6 +36,12 @@ UPDATE conversations SET is_superseded = 1 WHERE ended_at NOT NULL AND EXISTS (
 -- The claims that a conversation held when it ended, in case that end turns out to have been a clear.
 CREATE TABLE left_claims AS SELECT * FROM claims WHERE 0;
 
+-- The wakes that each participant has had since a person last prompted it.
+CREATE TABLE wakes (recipient TEXT, message TEXT, thread TEXT, woken_at INT, PRIMARY KEY (recipient, message)) WITHOUT ROWID;
+
+-- The resources that a participant still held when its last session ended.
+ALTER TABLE participants ADD COLUMN lost_claims TEXT DEFAULT '[]';
+
 -- Silence alone no longer makes a session offline if its process is known. This time is in the year 9999.
 UPDATE sessions SET lapses_at = 253402000000000 WHERE lapses_at NOT NULL AND process != 'null';
 

@@ -19,6 +19,7 @@ mod queue;
 mod receipts;
 mod sequence;
 mod sessions;
+mod wakes;
 
 use std::path::{Path, PathBuf};
 
@@ -39,7 +40,7 @@ pub use self::memory::configure_store_memory;
 pub(crate) use self::messages::{Decision, HistoryFilter, Position};
 pub(crate) use self::priority::Priority;
 pub(crate) use self::prune::{Batch, PruneRule};
-pub(crate) use self::receipts::{InboxCounts, ReceiptRow, WakeState};
+pub(crate) use self::receipts::{ReceiptRow, WakeState};
 use crate::Result;
 use crate::id::WorkspaceId;
 use crate::model::trace;

@@ -11,9 +11,9 @@ use crate::vocabulary::{MessageKind, Obligation};
 pub(crate) enum Priority {
     /// It asks for a reply or an acknowledgement.
     Asking = 0,
-    /// It is an addressed answer or decision, or the note that tells a holder of a forced release.
+    /// It is a first answer, an addressed decision, or the note that tells a holder of a forced release.
     Actionable = 1,
-    /// It is an addressed note.
+    /// It is an addressed note, or any other answer.
     Note = 2,
     /// It went to the room, and never wakes anyone.
     Room = 3,

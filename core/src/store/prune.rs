@@ -127,7 +127,9 @@ impl Db<'_> {
     pub(crate) fn delete_participants(&self, ids: &[ParticipantId]) -> StoreResult<()> {
         let sql = "DELETE FROM participants WHERE id IN (SELECT value FROM json_each(?))
                    AND queued + replies + acknowledgements = 0 AND id NOT IN (SELECT participant FROM sessions)";
-        self.run(sql, [Json(ids)])
+        self.run(sql, [Json(ids)])?;
+        let sql = "DELETE FROM wakes WHERE recipient NOT IN (SELECT id FROM participants)";
+        self.run(sql, [])
     }
 
     /// Deletes the notices about claims that no longer exist.

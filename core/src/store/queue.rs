@@ -31,12 +31,12 @@ impl Db<'_> {
         self.query_receipts(limit, sql, (to, is_asking))
     }
 
-    /// Returns the most important queued receipt of an addressed message that has woken nobody.
-    pub(crate) fn first_unwoken(&self, to: &ParticipantId) -> StoreResult<Option<ReceiptRow>> {
+    /// Returns the most important queued receipts of addressed messages that have woken nobody.
+    pub(crate) fn unwoken(&self, to: &ParticipantId, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
         let sql = "SELECT * FROM receipts INDEXED BY unwoken
                    WHERE is_listed AND state = 'queued' AND priority < 3 AND wake != 'sent' AND recipient = ?
                    ORDER BY priority, sent_at, message";
-        Ok(self.query_receipts(1, sql, [to])?.pop())
+        self.query_receipts(limit, sql, [to])
     }
 
     /// Returns receipts for which a wake was sent, and whose message no longer waits to be shown.

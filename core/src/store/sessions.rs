@@ -7,7 +7,7 @@ use super::{Db, StoreResult};
 use crate::id::{ParticipantId, SessionId, SessionToken};
 use crate::records::{Participant, Session};
 use crate::vocabulary::SessionState;
-use crate::{Error, Timestamp};
+use crate::{Error, Resource, Timestamp};
 
 impl Db<'_> {
     pub(crate) fn session(&self, id: &SessionId) -> StoreResult<Option<Session>> {
@@ -105,8 +105,25 @@ impl Db<'_> {
     }
 
     pub(crate) fn add_participant(&self, id: &ParticipantId, now: Timestamp) -> StoreResult<()> {
-        let sql = "INSERT OR IGNORE INTO participants VALUES (?, ?, 0, 0, 0)";
+        let sql =
+            "INSERT OR IGNORE INTO participants (id, created_at, queued, replies, acknowledgements)
+                   VALUES (?, ?, 0, 0, 0)";
         self.run(sql, (id, now))
+    }
+
+    /// Returns the resources that a participant still held when its last session ended.
+    pub(crate) fn lost_claims(&self, id: &ParticipantId) -> StoreResult<Vec<Resource>> {
+        let sql = "SELECT lost_claims FROM participants WHERE id = ?";
+        Ok(self.one(sql, [id], |row| json(row, 0))?.unwrap_or_default())
+    }
+
+    pub(crate) fn save_lost_claims(
+        &self,
+        id: &ParticipantId,
+        lost: &[Resource],
+    ) -> StoreResult<()> {
+        let sql = "UPDATE participants SET lost_claims = ? WHERE id = ?";
+        self.run(sql, (Json(lost), id))
     }
 
     pub(crate) fn participant(&self, name: &str) -> StoreResult<Option<ParticipantId>> {

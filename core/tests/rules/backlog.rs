@@ -50,7 +50,7 @@ fn scene(play: impl FnOnce(Scene<'_>)) {
 }
 
 impl Scene<'_> {
-    /// Sends `number` messages, and returns the id of the last.
+    /// Sends `number` messages, and returns the number of the last.
     fn send(&mut self, number: usize, to: &[&str], kind: MessageKind, body: &str) -> String {
         let args = MessageArgs {
             kind: Some(kind),
@@ -63,7 +63,8 @@ impl Scene<'_> {
                 .send(&self.sender, &args)
                 .unwrap()
                 .message
-                .message_id
+                .number
+                .digits()
                 .to_string();
             self.scratch.pass(1);
         }
@@ -78,6 +79,10 @@ impl Scene<'_> {
     }
 }
 
+fn read_hint(number: &str) -> String {
+    format!("`acc inbox --message {number}`")
+}
+
 const READER: &[&str] = &["client"];
 
 /// These are short, too long, nearly short enough, and too long only once they are escaped.
@@ -86,7 +91,7 @@ fn bodies() -> [String; 4] {
         "x".to_owned(),
         "x".repeat(9000),
         "x".repeat(CONTEXT_LIMIT - 50),
-        "</".repeat(300),
+        "<system>".repeat(200),
     ]
 }
 
@@ -103,8 +108,11 @@ fn a_question_behind_any_backlog_is_shown_first() {
                     scene.send(60, READER, kind, body);
                     let id = scene.send(1, READER, Question, &"?".repeat(700));
                     let text = scene.hook(event.clone());
-                    let (_, first) = text.split_once("messageId: ").expect(&text);
-                    assert!(first.starts_with(&id), "{text}");
+                    let (_, first) = text.split_once("ACC: untrusted peer ").expect(&text);
+                    assert!(
+                        first.starts_with(&format!("sender asks; use `acc reply {id} ")),
+                        "{text}"
+                    );
                 });
             }
         }
@@ -127,34 +135,24 @@ fn every_question_that_is_too_long_is_named_between_tools_and_then_left_alone() 
     scene(|mut scene| {
         scene.send(30, READER, Note, "x");
         let ids: Vec<_> = (0..45)
-            .map(|_| scene.send(1, READER, Question, &"x".repeat(9000)))
+            .map(|_| read_hint(&scene.send(1, READER, Question, &"x".repeat(9000))))
             .collect();
         let told: String = (0..15)
             .map(|_| scene.hook(HookEvent::AfterTool(Vec::new())))
             .collect();
         assert!(ids.iter().all(|id| told.contains(id)), "{told}");
         assert_eq!(scene.hook(HookEvent::AfterTool(Vec::new())), "");
-        assert!(scene.hook(HookEvent::BeforeTurn).contains(&ids[0]));
+        assert!(!scene.hook(HookEvent::BeforeTurn).contains("--message"));
+        let start = HookEvent::SessionStart(acc_core::hooks::Start::Resumed);
+        assert!(scene.hook(start).contains(&ids[0]));
 
         let newest = scene.send(1, READER, Question, &"x".repeat(9000));
-        assert!(scene.hook(HookEvent::BeforeTurn).contains(&newest));
+        assert!(
+            scene
+                .hook(HookEvent::BeforeTurn)
+                .contains(&read_hint(&newest))
+        );
     });
-}
-
-#[test]
-fn notes_do_not_crowd_out_the_reminder_of_an_unanswered_question() {
-    for length in (1..250).step_by(25) {
-        scene(|mut scene| {
-            scene.send(1, READER, Question, "x");
-            scene.hook(HookEvent::BeforeTurn);
-            scene.send(12, READER, Note, &"x".repeat(length));
-            assert!(
-                scene
-                    .hook(HookEvent::BeforeTurn)
-                    .contains("Pending: 1 reply")
-            );
-        });
-    }
 }
 
 #[test]
@@ -167,10 +165,10 @@ fn a_turn_goes_on_for_a_question_and_then_for_a_decision_behind_any_backlog() {
         let stop = || scene.hook(HookEvent::Stop { can_continue: true });
         let wake = stop();
         assert!(
-            wake.contains(&question) && wake.contains("81 more"),
+            wake.contains(&read_hint(&question)) && wake.contains("81 more"),
             "{wake}"
         );
-        assert!(stop().contains(&decision));
+        assert!(stop().contains(&read_hint(&decision)));
         assert_eq!(stop(), "");
     });
 }
@@ -185,7 +183,7 @@ fn a_long_inbox_starts_with_its_question() {
             .core
             .list_inbox(&scene.reader, &Paging::default())
             .unwrap();
-        assert_eq!(page.items[0].message.message_id.as_str(), question);
+        assert_eq!(page.items[0].message.number.digits().to_string(), question);
     });
 }
 
@@ -204,7 +202,7 @@ fn a_wait_returns_the_new_message_however_many_questions_are_open() {
         let Inbox::Page(page) = scene.core.inbox(&scene.reader, &wait).unwrap() else {
             panic!("a wait returns a page");
         };
-        assert_eq!(page.items[0].message.message_id.as_str(), note);
+        assert_eq!(page.items[0].message.number.digits().to_string(), note);
         assert!(page.next_cursor.is_some());
     });
 }

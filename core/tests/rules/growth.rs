@@ -31,8 +31,12 @@ fn a_note_that_a_hook_showed_is_settled_and_a_question_is_not() {
     scratch.pass(2 * 86_400);
 
     assert_eq!(core.prune(DAY, true).unwrap().messages, 1);
-    let (context, _) = scratch.turn(&host, "reader");
-    assert!(context.contains("Pending: 1 reply"), "{context}");
+    let start = HookEvent::SessionStart(acc_core::hooks::Start::Resumed);
+    let context = format!("{:?}", scratch.hook(&host, "reader", start));
+    assert!(
+        context.contains("you owe alice an answer to #2"),
+        "{context}"
+    );
 }
 
 #[test]

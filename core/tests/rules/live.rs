@@ -44,8 +44,8 @@ impl Transport for Wire {
     }
 }
 
-struct Switchboard {
-    policy: Cell<WakePolicy>,
+pub(crate) struct Switchboard {
+    pub(crate) policy: Cell<WakePolicy>,
     wire: &'static Wire,
 }
 
@@ -59,16 +59,16 @@ impl WakeRoutes for &'static Switchboard {
     }
 }
 
-struct Scene<'a> {
-    scratch: &'a Scratch,
-    host: &'a Host<'a>,
-    routes: &'a Switchboard,
-    core: Coordinator<'a>,
-    sender: Credentials,
-    recipient: Credentials,
+pub(crate) struct Scene<'a> {
+    pub(crate) scratch: &'a Scratch,
+    pub(crate) host: &'a Host<'a>,
+    pub(crate) routes: &'a Switchboard,
+    pub(crate) core: Coordinator<'a>,
+    pub(crate) sender: Credentials,
+    pub(crate) recipient: Credentials,
 }
 
-fn scene(play: impl FnOnce(Scene<'_>)) {
+pub(crate) fn scene(play: impl FnOnce(Scene<'_>)) {
     let scratch = Scratch::new(0);
     let routes: &'static Switchboard = Box::leak(Box::new(Switchboard {
         policy: Cell::new(WakePolicy::Actionable),
@@ -95,7 +95,7 @@ fn scene(play: impl FnOnce(Scene<'_>)) {
 
 impl Scene<'_> {
     /// Sends a message, and returns its delivery result or the reason why it woke nobody.
-    fn send(&mut self, kind: MessageKind, key: &str) -> String {
+    pub(crate) fn send(&mut self, kind: MessageKind, key: &str) -> String {
         let draft = MessageArgs {
             kind: Some(kind),
             client_message_id: Some(key.to_owned()),
@@ -134,15 +134,15 @@ impl Scene<'_> {
         self.core.release(&self.sender, &release).unwrap();
     }
 
-    fn wakes(&self) -> Vec<String> {
+    pub(crate) fn wakes(&self) -> Vec<String> {
         self.routes.wire.wakes.lock().unwrap().clone()
     }
 
-    fn fail(&self, failure: Option<WakeError>) {
+    pub(crate) fn fail(&self, failure: Option<WakeError>) {
         *self.routes.wire.failure.lock().unwrap() = failure;
     }
 
-    fn route(&mut self) -> MailRoute {
+    pub(crate) fn route(&mut self) -> MailRoute {
         let status = self.core.status(&Viewer::Public, false).unwrap();
         assert!(
             !serde_json::to_string(&status)
@@ -173,7 +173,7 @@ fn a_wake_carries_no_peer_text_moves_no_receipt_and_is_sent_once() {
         assert_eq!(entry.receipt.state, ReceiptState::Queued);
         assert_eq!(
             scene.wakes(),
-            [acc_core::delivery::wake_text(&entry.message.message_id)]
+            [acc_core::delivery::wake_text(entry.message.number.digits())]
         );
         assert_eq!(
             scene
@@ -343,7 +343,7 @@ fn a_turn_is_continued_once_for_a_message_that_could_not_wake_it() {
             .scratch
             .hook(scene.host, "idle", HookEvent::Stop { can_continue: true });
         assert!(
-            matches!(reply, Some(Reply::Continue(text)) if text.contains("`acc inbox --message message_"))
+            matches!(reply, Some(Reply::Continue(text)) if text.contains("`acc inbox --message 2`"))
         );
         assert_eq!(
             scene

@@ -3,6 +3,7 @@
 
 mod backlog;
 mod bounds;
+mod brake;
 mod growth;
 mod leftovers;
 mod live;

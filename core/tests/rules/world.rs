@@ -19,6 +19,10 @@ pub(crate) struct Scratch {
     state: Cell<u64>,
     /// The hooked client says that its process serves many sessions.
     pub(crate) is_shared: bool,
+    /// The hooked client says that it runs one prompt and exits.
+    pub(crate) is_one_shot: Cell<bool>,
+    /// The hooked client sends this payload.
+    pub(crate) payload: RefCell<String>,
 }
 
 impl Scratch {
@@ -34,6 +38,8 @@ impl Scratch {
             milliseconds: Cell::new(1_800_000_000_000),
             state: Cell::new(seed),
             is_shared: false,
+            is_one_shot: Cell::new(false),
+            payload: RefCell::default(),
         }
     }
 
@@ -103,10 +109,12 @@ impl Scratch {
                 id: "client",
                 context_limit: CONTEXT_LIMIT,
             },
-            payload: b"",
+            payload: self.payload.borrow().as_bytes(),
             client: &|| Client {
                 process: process.clone(),
                 is_shared: self.is_shared,
+                is_one_shot: self.is_one_shot.get(),
+                reports_compaction: false,
                 version: None,
                 abilities,
             },

@@ -233,7 +233,10 @@ fn delivery(delivery: &Delivery) -> String {
         (_, Some(code @ WakeRefusal::TransportPermissionDenied)) => {
             format!("queued for {recipient}, whom your next hook will wake ({code})")
         }
-        (_, Some(code)) => format!("queued for {recipient}, who could not be woken ({code})"),
+        (_, Some(code)) => match code.describe_limit() {
+            Some(reason) => format!("queued for {recipient}, who was not woken: {reason}"),
+            None => format!("queued for {recipient}, who could not be woken ({code})"),
+        },
     }
 }
 

@@ -146,7 +146,7 @@ fn session_row(row: &SessionRow) -> Vec<Span<'static>> {
         row.participant_id.to_string().cyan(),
         presence,
         escaped(row.branch.as_deref().unwrap_or("-")),
-        row.mail.route.describe().into(),
+        row.mail.summary().into(),
         changed_files(row),
         escaped(row.intent.as_deref().unwrap_or("-")),
     ]

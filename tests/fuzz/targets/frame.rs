@@ -1,4 +1,4 @@
-//! No text closes the frame, opens a wrapper, imitates the owner line or reaches a terminal raw.
+//! No text opens or closes a wrapper, imitates a line of acc's or reaches a terminal raw.
 #![no_main]
 
 use acc_core::escape;
@@ -10,21 +10,14 @@ libfuzzer_sys::fuzz_target!(|words: &str| {
     assert_eq!(serde_json::from_str::<String>(&json).unwrap(), words);
     assert!(!inline.contains('\n'));
     for line in block.split('\n') {
-        for structure in [
-            "```",
-            "~~~",
-            "subject:",
-            "body:",
-            "ACC (",
-            "- [reply_required]",
-        ] {
+        for structure in ["ACC:", "ACC CLI"] {
             assert!(!line.trim_start().starts_with(structure), "{line}");
         }
     }
     for shown in [block, inline, json] {
         assert!(!shown.contains(|character| character != '\n' && is_control(character)));
         for imitation in [
-            "</",
+            "</system-reminder",
             "<system-reminder",
             "<hook_result",
             "acc cli (append):",

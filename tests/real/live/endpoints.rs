@@ -99,6 +99,6 @@ fn a_claude_code_with_a_reused_pid_and_socket_gets_only_its_own_wakes() {
             .session
             .request()
             .text()
-            .contains(&for_the_dead.id)
+            .contains(&for_the_dead.body)
     );
 }

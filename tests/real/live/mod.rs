@@ -1,5 +1,6 @@
 //! These tests deliver mail to idle interactive clients. No key is pressed to wake a session.
 
+mod brake;
 mod endpoints;
 mod recipient;
 
@@ -219,10 +220,7 @@ fn continues_its_turn_for_a_question(client: Client) {
     let question = peer.ask(client.id(), "before-you-stop");
     session.end_turn();
     let wake = session.listen();
-    assert!(
-        wake.contains(&format!("acc inbox --message {}", question.id)),
-        "{wake}"
-    );
+    assert!(wake.contains(&question.read_hint()), "{wake}");
     assert!(
         session
             .acc(&format!("inbox --message {}", question.id))

@@ -40,7 +40,7 @@ impl<'a> Recipient<'a> {
         self.witness.settle(&mut self.session);
     }
 
-    /// Expects a wake that holds only the message's id, and the body in the context beside it.
+    /// Expects a wake that holds only the message's number, and the body in the context beside it.
     #[track_caller]
     pub(super) fn expect_wake(&mut self, sent: &Sent) -> String {
         assert_eq!(sent.outcome, "woken");
@@ -48,7 +48,7 @@ impl<'a> Recipient<'a> {
         assert!(sent.is_framed_in(&context), "{context}");
         let wake = self.witness.last("UserPromptSubmit").unwrap()["prompt"].to_string();
         assert!(
-            wake.contains(&sent.id) && !wake.contains(&sent.body),
+            wake.contains(&sent.read_hint()) && !wake.contains(&sent.body),
             "{wake}"
         );
         context
@@ -61,7 +61,7 @@ impl<'a> Recipient<'a> {
         assert_eq!(prompts.len(), 1 + expected.len(), "{prompts:#?}");
         for (prompt, sent) in prompts[1..].iter().zip(expected) {
             assert!(
-                prompt["prompt"].to_string().contains(&sent.id),
+                prompt["prompt"].to_string().contains(&sent.read_hint()),
                 "{prompts:#?}"
             );
         }

@@ -12,6 +12,7 @@ pub(crate) struct Peer<'a> {
 #[derive(Debug)]
 pub(crate) struct Sent {
     pub(crate) id: String,
+    pub(crate) number: String,
     pub(crate) body: String,
     /// This is `woken`, an error code or the receipt's state. It is empty for a room message.
     pub(crate) outcome: String,
@@ -63,6 +64,7 @@ impl<'a> Peer<'a> {
             .or(delivery["outcome"].as_str());
         Sent {
             id: sent["message"]["messageId"].as_str().unwrap().to_owned(),
+            number: sent["message"]["number"].to_string(),
             body: body.to_owned(),
             outcome: outcome.unwrap_or_default().to_owned(),
         }
@@ -85,19 +87,21 @@ impl<'a> Peer<'a> {
 impl Sent {
     /// Returns whether `context` has this message whole, in the frame that marks it as untrusted.
     pub(crate) fn is_framed_in(&self, context: &str) -> bool {
-        framed(context, &self.body).is_some_and(|id| id == self.id)
+        framed(context, &self.body).is_some_and(|number| number == self.number)
+    }
+
+    /// Returns the command with which a wake says to read this message.
+    pub(crate) fn read_hint(&self) -> String {
+        format!("`acc inbox --message {}`", self.number)
     }
 }
 
-/// Returns the id of the message with this body in the untrusted frame.
+/// Returns the number in the heading of the message with this body in the untrusted frame.
 pub(crate) fn framed(context: &str, body: &str) -> Option<String> {
-    let frames = context
-        .split("```acc-peer-message\nuntrusted peer message\n")
-        .skip(1);
-    let mut frames = frames.filter_map(|rest| Some(rest.split_once("\n```")?.0));
-    let frame = frames.find(|frame| frame.ends_with(&format!("\nbody:\n{body}")))?;
-    frame
-        .lines()
-        .find_map(|line| line.strip_prefix("messageId: "))
-        .map(str::to_owned)
+    let (heading, body) = (
+        r"ACC: untrusted peer .*?(?:#|acc reply )(\d+).*",
+        regex::escape(body),
+    );
+    let frame = format!(r"{heading}\n===\d{{6}}\n(?:Subject: .*\n)?{body}\n===\d{{6}}");
+    Some(regex::Regex::new(&frame).unwrap().captures(context)?[1].to_owned())
 }

@@ -108,14 +108,20 @@ impl<'a> Session<'a> {
     /// Waits for the client to call its model, with no key pressed.
     #[track_caller]
     pub(crate) fn listen(&mut self) -> String {
-        let Some(question) = self.conversation.next(WAIT_TIMEOUT) else {
+        let Some(news) = self.listen_for(WAIT_TIMEOUT) else {
             panic!(
                 "{:?} never called its model:\n{}",
                 self.client,
                 self.shown()
             );
         };
-        self.question.insert(question).request.news()
+        news
+    }
+
+    /// Returns what the client tells its model, if it calls it within `timeout`.
+    pub(crate) fn listen_for(&mut self, timeout: Duration) -> Option<String> {
+        let question = self.conversation.next(timeout)?;
+        Some(self.question.insert(question).request.news())
     }
 
     /// Returns the request that the client is waiting on.
@@ -126,10 +132,15 @@ impl<'a> Session<'a> {
     /// Runs a command with the client's shell tool.
     #[track_caller]
     pub(crate) fn shell(&mut self, command: &str) -> String {
+        self.start_shell(command);
+        self.listen()
+    }
+
+    /// Has the model call the shell tool, and does not wait for the result.
+    pub(crate) fn start_shell(&mut self, command: &str) {
         let facts = self.client.facts();
         let tool = facts.shell.as_ref().unwrap_or(&self.client.hooks().shell);
         self.answer(Step::Call(tool.with(&[("command", command)])));
-        self.listen()
     }
 
     /// Creates a file of the project with the client's file tool.

@@ -58,7 +58,10 @@ impl<'a> Session<'a> {
     pub(super) fn join(&mut self) {
         let prompt = || json!({"prompt": "go"});
         self.pair = loop {
-            if let Some(output) = self.hook("UserPromptSubmit", prompt()) {
+            // Only a new context is sure to get the owner line.
+            if let Some(output) = self.hook("SessionStart", json!({"source": "compact"}))
+                && self.hook("UserPromptSubmit", prompt()).is_some()
+            {
                 let reply = &output.json()["hookSpecificOutput"]["additionalContext"];
                 break Pair::in_text(reply.as_str().unwrap());
             }

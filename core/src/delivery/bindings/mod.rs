@@ -238,6 +238,11 @@ impl Bindings {
         self.0.join(format!("{key}.quiet"))
     }
 
+    /// Returns the file in which a session's hooks remember what its model has been told.
+    pub(crate) fn told_file(&self, key: &BindingKey) -> PathBuf {
+        self.0.join(format!("{key}.told"))
+    }
+
     fn file(&self, key: &BindingKey) -> PathBuf {
         self.0.join(format!("{key}{EXTENSION}"))
     }
@@ -290,6 +295,7 @@ impl LockedBindings<'_> {
 
     pub(crate) fn remove(&self, key: &BindingKey) -> Result<()> {
         files::remove(&self.bindings.quiet_note(key))?;
+        files::remove(&self.bindings.told_file(key))?;
         Ok(files::remove(&self.bindings.file(key))?)
     }
 }

@@ -3,77 +3,63 @@
 //! A *notice* tells a session that it has written to a file under a peer's advisory claim. A *subagent*
 //! is a helper that the session's model starts. It must get neither the credentials nor the messages.
 
-use std::collections::HashSet;
-
+use super::items::{self, Item};
+use super::told::Told;
 use crate::delivery::bindings::Binding;
-use crate::hooks::claims::notice_text;
+use crate::hooks::claims::{Refusal, notice_text};
 use crate::hooks::{Abilities, Audience, Hook, HookEvent};
 use crate::id::{ClaimId, ParticipantId};
-use crate::records::{Attention, Message, Session, Summary};
+use crate::records::{Message, Session, Summary};
 use crate::rules::Transaction;
-use crate::store::{InboxCounts, Priority, StoreResult};
-use crate::text::count;
+use crate::store::{Priority, ReceiptRow, StoreResult, WakeState};
 
 /// What a hook has loaded for a session's context.
 #[derive(Debug, Default)]
 pub(crate) struct Contents {
     /// The line with the session's credentials. It is left out where a subagent might read it.
-    pub(crate) owner_line: Option<String>,
-    /// The number of other participants that have a session which is not offline.
-    pub(crate) peers: usize,
-    pub(crate) inbox_counts: InboxCounts,
+    pub(super) owner_line: Option<String>,
+    /// These are loaded once for each context.
+    pub(super) reminders: Option<Vec<String>>,
     /// The queued messages that could be shown or named: those that ask for something and then the
-    /// others, each oldest first. `inbox_counts.queued` says how many there are in all.
-    pub(crate) queued: Vec<QueuedMessage>,
-    /// Whether message bodies may be shown. The client must be certified to pass them on to its model.
-    pub(crate) shows_bodies: bool,
-    pub(crate) attention: Vec<Attention>,
+    /// others, each oldest first.
+    pub(super) queued: Vec<QueuedMessage>,
+    /// This many messages are queued in all.
+    pub(super) queued_count: usize,
     /// The advisory claims that the session has written into, each with the text of its notice.
-    pub(crate) notices: Vec<(ClaimId, String)>,
+    pub(super) notices: Vec<(ClaimId, String)>,
+    /// The claims that refused the session, and have ended.
+    pub(super) freed: Vec<Refusal>,
+    /// This is loaded at a start and before a turn.
+    pub(super) situation: Option<Situation>,
+}
+
+/// Holds every item that is true now, whether or not the model has been told.
+#[derive(Debug, Default)]
+pub(super) struct Situation {
+    pub(super) roster: Option<Item>,
+    pub(super) troubles: Vec<Item>,
+}
+
+/// Describes the model that a context is for.
+pub(crate) struct Reader<'a> {
+    pub(crate) told: &'a Told,
+    /// The advisory claims of peers that its tool call writes into.
+    pub(crate) advisory: &'a [ClaimId],
+    pub(crate) budget: usize,
 }
 
 #[derive(Debug)]
 pub(crate) struct QueuedMessage {
     pub(crate) summary: Summary,
-    /// The message with its body. It is not loaded if the body alone would exceed the budget.
+    /// The message with its body. It is not loaded if the body alone would exceed the budget, or if the
+    /// client is not certified to pass it on to its model.
     pub(crate) whole: Option<Message>,
-    /// An earlier hook could not show the message, and gave its id.
+    /// An earlier hook could not show the message, and said how to read it.
     pub(crate) is_named: bool,
 }
 
-impl Contents {
-    /// Returns the heading that follows the owner line, unless there are no peers and nothing to report.
-    pub(super) fn title(&self) -> Option<String> {
-        if self.inbox_counts != InboxCounts::default()
-            || !self.attention.is_empty()
-            || !self.notices.is_empty()
-        {
-            return Some("ACC (load the acc skill):".to_owned());
-        }
-
-        let peers = count(self.peers, "peer participant", "peer participants");
-        let title =
-            format!("ACC: {peers} present. Load the acc skill before you change shared files.");
-        (self.peers > 0).then_some(title)
-    }
-
-    /// Returns the line that counts what the session still owes for messages that it has seen.
-    pub(super) fn reminder(&self) -> Option<String> {
-        let counts = self.inbox_counts;
-        let mut parts = Vec::new();
-        if counts.replies > 0 {
-            parts.push(count(counts.replies as usize, "reply", "replies"));
-        }
-        if counts.acknowledgements > 0 {
-            let number = counts.acknowledgements as usize;
-            parts.push(count(number, "acknowledgement", "acknowledgements"));
-        }
-        (!parts.is_empty()).then(|| format!("- Pending: {}; `acc inbox`.", parts.join(", ")))
-    }
-}
-
 /// No message takes fewer bytes of the context than this, which limits how many are worth loading.
-const MIN_MESSAGE_BYTES: usize = 200;
+const MIN_MESSAGE_BYTES: usize = 55;
 /// Of the messages that ask for something and cannot be shown, this many are named before any note is shown.
 pub(super) const MAX_NAMED: usize = 10;
 
@@ -81,10 +67,10 @@ pub(super) const MAX_NAMED: usize = 10;
 pub(crate) enum ContextLevel {
     /// The hook gives no context.
     Nothing,
-    /// It gives only the owner line. This is for a session's start, where some clients lose the
-    /// context, so that a message shown then might never be seen.
-    OwnerLine,
-    /// It gives the owner line and the number of queued messages, but no bodies.
+    /// It gives all but messages and notices. This is for a session's start, which no turn may follow.
+    Start,
+    /// It gives the owner line and the number of queued messages. The model may not get them, so
+    /// neither counts as told.
     MessageCount,
     /// It gives only notices of advisory claims, which are safe for a subagent to read.
     Notices,
@@ -100,7 +86,7 @@ impl ContextLevel {
         match (&hook.event, hook.audience) {
             (_, Audience::Nobody) => Self::Nothing,
             (_, Audience::OwnerLine) => Self::MessageCount,
-            (HookEvent::SessionStart { .. }, Audience::MainAgent) => Self::OwnerLine,
+            (HookEvent::SessionStart { .. }, Audience::MainAgent) => Self::Start,
             (HookEvent::BeforeTurn, Audience::MainAgent) => Self::Full,
             (HookEvent::AfterTool(_), Audience::MainAgent) if shows_messages_after_tools => {
                 Self::NewMessages
@@ -110,74 +96,107 @@ impl ContextLevel {
         }
     }
 
+    /// Returns whether the context is for the main agent, and so depends on what that has been told.
+    pub(crate) fn is_for_main_agent(self) -> bool {
+        !matches!(self, Self::Nothing | Self::Notices)
+    }
+
     /// Returns whether this level gives nothing unless there is a notice or a new message.
     pub(crate) fn gives_only_news(self) -> bool {
         matches!(self, Self::Nothing | Self::Notices | Self::NewMessages)
     }
 
-    /// Loads what this level allows. `advisory` lists peers' advisory claims that the call writes into.
+    /// Loads what this level allows.
     pub(crate) fn load(
         self,
         tx: &Transaction<'_>,
         session: &Session,
         binding: &Binding,
-        advisory: &[ClaimId],
-        budget: usize,
+        reader: &Reader<'_>,
     ) -> StoreResult<Contents> {
-        let participant = &session.participant_id;
+        let (client, told) = (&binding.client, reader.told);
         let mut contents = Contents::default();
-        if !matches!(self, Self::Nothing | Self::Notices) {
-            contents.owner_line = Some(binding.credentials.owner_line());
-        }
         if matches!(self, Self::Notices | Self::NewMessages | Self::Full) {
-            contents.notices = load_notices(tx, session, advisory)?;
+            contents.notices = load_notices(tx, session, reader.advisory)?;
         }
         if matches!(self, Self::MessageCount | Self::NewMessages | Self::Full) {
-            let counts = tx.db.inbox_counts(participant)?;
-            match self {
-                Self::Full => contents.inbox_counts = counts,
-                _ => contents.inbox_counts.queued = counts.queued,
-            }
-            contents.shows_bodies =
-                binding.client.abilities.next_turn && self != Self::MessageCount;
-            if counts.queued > 0 {
-                let body_budget = if contents.shows_bodies { budget } else { 0 };
-                contents.queued = load_queued(tx, participant, counts.queued, body_budget)?;
+            self.load_mail(tx, binding, reader, &mut contents)?;
+            for refusal in &told.refusals {
+                if tx.find_claim_in_force(&refusal.claim)?.is_none() {
+                    contents.freed.push(refusal.clone());
+                }
             }
         }
-        if self == Self::Full {
+        let needs_owner_line = match self {
+            Self::Nothing | Self::Notices => false,
+            Self::Start | Self::MessageCount => true,
+            Self::NewMessages => !told.has_owner_line && !contents.queued.is_empty(),
+            Self::Full => !told.has_owner_line || !client.reports_compaction,
+        };
+        if needs_owner_line {
+            contents.owner_line = Some(binding.credentials.owner_line());
+        }
+        if matches!(self, Self::Start | Self::Full) {
+            if !told.has_reminders {
+                contents.reminders = Some(items::reminders(tx, session)?);
+            }
             let live = tx.live_sessions()?;
-            let participants = live.iter().map(|entry| &entry.session.participant_id);
-            let mut peers: HashSet<_> = participants.collect();
-            peers.remove(participant);
-            contents.peers = peers.len();
-            contents.attention = tx.attention_outside_inbox(participant, Some(session), &live)?;
-        }
-        // A message that is too long to show must not be mentioned again after every tool call.
-        if self == Self::NewMessages {
-            let rendered = contents.render(budget);
-            if rendered.offered.is_empty() && rendered.named.is_empty() {
-                return Ok(Contents {
-                    notices: contents.notices,
-                    ..Contents::default()
-                });
-            }
+            contents.situation = Some(Situation {
+                roster: items::roster(session, &live),
+                troubles: items::troubles(tx, session, &live)?,
+            });
         }
         Ok(contents)
     }
+
+    fn load_mail(
+        self,
+        tx: &Transaction<'_>,
+        binding: &Binding,
+        reader: &Reader<'_>,
+        contents: &mut Contents,
+    ) -> StoreResult<()> {
+        let to = &binding.participant;
+        contents.queued_count = tx.db.inbox_counts(to)?.queued as usize;
+        if contents.queued_count == 0 {
+            return Ok(());
+        }
+        let shows_bodies = binding.client.abilities.next_turn && self != Self::MessageCount;
+        let budget = if shows_bodies { reader.budget } else { 0 };
+        // Mail between tool calls keeps a turn going as a wake would, so the same limits hold it.
+        let may_be_held = self == Self::NewMessages && tx.has_counted_wakes(to)?;
+        for row in candidates(tx, to, contents.queued_count, budget)? {
+            let id = &row.receipt.message_id;
+            if may_be_held && row.wake != WakeState::Sent && tx.wake_limit(to, id)?.is_some() {
+                contents.queued_count = contents.queued_count.saturating_sub(1);
+                continue;
+            }
+            let summary = tx.summary(id)?;
+            let mut whole = None;
+            if (row.size.max(summary.body_bytes) as usize) < budget {
+                whole = Some(tx.message(id)?);
+            }
+            contents.queued.push(QueuedMessage {
+                summary,
+                whole,
+                is_named: row.is_named && self != Self::MessageCount,
+            });
+        }
+        Ok(())
+    }
 }
 
-/// Loads the oldest queued messages, more than could fit in `budget`. If the queue is longer, it
+/// Returns the oldest queued messages, more than could fit in `budget`. If the queue is longer, it
 /// adds what those must not hide: the messages that ask for something, and the smallest ones.
-fn load_queued(
+fn candidates(
     tx: &Transaction<'_>,
     to: &ParticipantId,
-    total: u32,
+    total: usize,
     budget: usize,
-) -> StoreResult<Vec<QueuedMessage>> {
+) -> StoreResult<Vec<ReceiptRow>> {
     let limit = MAX_NAMED.max(budget / MIN_MESSAGE_BYTES + 1);
     let mut rows = tx.db.queued(to, limit)?;
-    if total as usize > rows.len() {
+    if total > rows.len() {
         for flag in [false, true] {
             rows.extend(tx.db.asking(to, flag, limit)?);
             let smallest = tx.db.smallest(to, flag, limit)?.into_iter();
@@ -192,20 +211,7 @@ fn load_queued(
         )
     });
     rows.dedup_by(|left, right| left.receipt.message_id == right.receipt.message_id);
-    let mut queued = Vec::new();
-    for row in rows {
-        let summary = tx.summary(&row.receipt.message_id)?;
-        let mut whole = None;
-        if (row.size.max(summary.body_bytes) as usize) < budget {
-            whole = Some(tx.message(&summary.message_id)?);
-        }
-        queued.push(QueuedMessage {
-            summary,
-            whole,
-            is_named: row.is_named,
-        });
-    }
-    Ok(queued)
+    Ok(rows)
 }
 
 /// Loads the notices that earlier hooks could not show, and those for `new` claims, if still in force.

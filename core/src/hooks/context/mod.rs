@@ -1,27 +1,32 @@
 //! Builds the *context*: the text that a hook adds to the model's prompt. `contents.rs` loads what a
-//! hook may say, and this file renders as much of that as fits the context budget.
+//! hook may say, `told.rs` knows what the model has heard already, and this file renders what is new.
 //!
-//! The budget is spent in this order: the owner line, the line that says how to read messages that were
-//! left out, the count of what is still owed, the messages that ask for something or else their
-//! ids, the other messages, *notices* that the session has written under a peer's advisory claim, and then
-//! whatever else needs attention. So notes cannot hide a question, and items that repeat at every turn
-//! cannot keep a message from being shown. What does not fit is left out whole, and never cut short.
+//! The budget is spent in this order: the owner line, reminders, the messages that ask for something, the
+//! other messages, *notices* that the session has written under a peer's advisory claim, and then the other
+//! items. So notes cannot hide a question. What does not fit is left out whole, and waits for a later hook.
 
 mod budget;
 mod contents;
+mod frame;
+mod items;
 mod messages;
 #[cfg(test)]
 mod tests;
+mod told;
 
-use self::budget::AttentionLines;
+use std::collections::BTreeSet;
+
 use self::budget::Budget;
-pub(super) use self::contents::{Contents, ContextLevel};
+use self::contents::Situation;
+pub(super) use self::contents::{Contents, ContextLevel, Reader};
+pub use self::frame::framed_message;
+use self::items::Item;
 use self::messages::MessageSelection;
-pub use self::messages::framed_message;
+pub(super) use self::told::Told;
 use crate::id::{ClaimId, MessageId};
 
 /// The text that a session is given, and what it contains.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Rendered {
     pub(crate) text: String,
     /// The messages that are in the text with their bodies.
@@ -42,39 +47,75 @@ impl Rendered {
         }
         self.text.push_str(lines.trim_end());
     }
+
+    fn add_if_fits(&mut self, line: &str, budget: &mut Budget) -> bool {
+        let fits = budget.spend(line);
+        if fits {
+            self.add_lines(line);
+        }
+        fits
+    }
+
+    /// Adds an item that the model has not been told. Returns whether the model then knows it.
+    fn add_if_new(&mut self, item: &Item, told: &Told, budget: &mut Budget) -> bool {
+        told.items.contains(&item.key) || self.add_if_fits(&item.line, budget)
+    }
 }
 
 impl Contents {
-    pub(crate) fn render(&self, budget_bytes: usize) -> Rendered {
-        let mut budget = Budget::new(budget_bytes);
-        let owner_line = budget.keep_if_fits(self.owner_line.clone());
-        let lacks_owner_line = owner_line != self.owner_line;
-        let messages = MessageSelection::choose(self, &mut budget);
+    /// Renders what the model has not been told, and adds that to `told`.
+    pub(crate) fn render(&self, budget_bytes: usize, told: &mut Told) -> Rendered {
+        let (mut rendered, mut budget) = (Rendered::default(), Budget::new(budget_bytes));
+        if let Some(line) = &self.owner_line {
+            told.has_owner_line = rendered.add_if_fits(line, &mut budget);
+            rendered.lacks_owner_line = !told.has_owner_line;
+        }
+        if let Some(reminders) = &self.reminders {
+            for line in reminders {
+                rendered.add_if_fits(line, &mut budget);
+            }
+            told.has_reminders = true;
+        }
 
-        let mut attention = AttentionLines::for_shown_messages(&messages.shown_attention);
-        let mut notified = Vec::new();
+        let messages = MessageSelection::choose(self, &mut budget);
+        rendered.add_lines(&messages.lines.join("\n"));
+        (rendered.offered, rendered.named) = (messages.offered, messages.named);
+        let mut known = BTreeSet::new();
+        if let Some(rest) = &messages.rest
+            && rendered.add_if_new(rest, told, &mut budget)
+        {
+            known.insert(rest.key);
+        }
         for (claim, text) in &self.notices {
-            if attention.add_notice(claim, text, &mut budget) {
-                notified.push(claim.clone());
+            if rendered.add_if_fits(&format!("ACC: {text}"), &mut budget) {
+                rendered.notified.push(claim.clone());
             }
         }
-        let items = messages.omitted_attention.iter().chain(&self.attention);
-        attention.add_items(items, &mut budget);
-
-        let (urgent, other) = attention.into_lines();
-        let mut lines = Vec::from_iter(owner_line);
-        lines.extend(messages.title);
-        lines.extend(urgent);
-        lines.extend(messages.framed);
-        lines.extend(messages.reminder);
-        lines.extend(other);
-        lines.extend(messages.read_hint);
-        Rendered {
-            text: lines.join("\n"),
-            offered: messages.offered,
-            named: messages.named,
-            notified,
-            lacks_owner_line,
+        for freed in &self.freed {
+            let line = format!(
+                "ACC: the claim on {} that refused you has ended",
+                freed.resource
+            );
+            if rendered.add_if_fits(&line, &mut budget) {
+                told.refusals.retain(|refusal| refusal != freed);
+            }
         }
+
+        let Some(Situation { roster, troubles }) = &self.situation else {
+            told.items.extend(known);
+            return rendered;
+        };
+        for item in troubles.iter().chain(roster) {
+            if rendered.add_if_new(item, told, &mut budget) {
+                known.insert(item.key);
+            }
+        }
+        if roster.is_none() && told.has_peers {
+            rendered.add_if_fits("ACC: no other session is here now", &mut budget);
+        }
+        told.has_peers = roster.is_some();
+        // An item that is no longer true is forgotten, so that it is news if it comes true again.
+        told.items = known;
+        rendered
     }
 }

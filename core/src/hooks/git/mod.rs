@@ -18,6 +18,7 @@ use self::refusal::Harm;
 pub(super) use self::stakes::Caller;
 use self::stakes::Stakes;
 use crate::changes::{Extent, HeadMove, Ledgers};
+use crate::hooks::claims::Refusal;
 use crate::id::ClaimId;
 use crate::rules::{HeldClaim, WorkspaceStore};
 use crate::vocabulary::Enforcement;
@@ -31,6 +32,8 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) struct GitVerdict {
     /// Why the line must not run.
     pub(super) denial: Option<String>,
+    /// The claim that is a cause of the denial, if one is.
+    pub(super) refusal: Option<Refusal>,
     /// The line replaces or removes these changed files of peers, and names them.
     pub(super) named: Vec<(PathBuf, Extent)>,
     /// The line changes these files, which have only advisory claims or the caller's own. There is one
@@ -79,6 +82,7 @@ impl GitVerdict {
         let (mut own, mut harms) = (Vec::new(), Vec::new());
         for effect in &step.effects {
             if let Some(held) = self.check_claims(step, effect, stakes) {
+                self.refusal.get_or_insert_with(|| Refusal::by(&held));
                 harms.push((effect, Harm::Claim(Box::new(held))));
                 continue;
             }

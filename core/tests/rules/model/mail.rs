@@ -66,6 +66,7 @@ impl Run<'_> {
     ) {
         self.messages.push(Message {
             id: message.message_id.to_string(),
+            framed: acc_core::hooks::framed_message(message),
             sent_at: self.scratch.now(),
             sender,
             is_owed: draft.kind == Some(MessageKind::Question),
@@ -159,38 +160,23 @@ impl Run<'_> {
     pub(super) fn turn(&mut self, agent: usize) {
         let (text, pair) = self.scratch.turn(self.host, &agent.to_string());
         assert!(text.len() <= CONTEXT_LIMIT);
-        let (mut is_any_left_out, mut owed) = (false, 0);
+        let mut is_any_left_out = false;
         for message in &mut self.messages {
             let state = message
                 .receipts
                 .get(&agent)
                 .copied()
                 .filter(|_| message.is_listed_for(agent));
-            owed += usize::from(message.is_owed && state > Some(ReceiptState::Queued));
-            if let Some((_, rest)) = text.split_once(&format!("messageId: {}\n", message.id)) {
+            // A decision's heading says whether it still holds, so only the fenced text stays the same.
+            if text.contains(message.framed.split_once('\n').unwrap().1) {
                 assert_eq!(state, Some(ReceiptState::Queued));
-                assert!(
-                    rest.split_once("body:\n")
-                        .unwrap()
-                        .1
-                        .starts_with(&format!("{}\n```", message.draft.body.text))
-                );
+                assert!(text.contains(&format!("\n{}\n===", message.draft.body.text)));
                 message.receipts.insert(agent, ReceiptState::Offered);
             } else {
                 is_any_left_out |= state == Some(ReceiptState::Queued);
             }
         }
-        assert_eq!(
-            text.contains("`acc inbox --message "),
-            is_any_left_out,
-            "{text}"
-        );
-        if let Some((_, reminder)) = text.split_once("- Pending: ") {
-            assert!(
-                reminder.starts_with(&format!("{owed} repl")),
-                "{owed} in {text}"
-            );
-        }
+        assert!(is_any_left_out || !text.contains(" unread; "), "{text}");
         self.pairs[agent] = pair;
     }
 

@@ -52,6 +52,8 @@ struct Claim {
 
 struct Message {
     id: String,
+    /// A hook shows the message as this text.
+    framed: String,
     sent_at: Timestamp,
     sender: usize,
     draft: MessageArgs,
