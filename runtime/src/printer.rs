@@ -94,6 +94,17 @@ impl Printer {
         stdout.flush()
     }
 
+    /// Prints one part of a result that has no end, and returns whether anyone is still reading.
+    pub(crate) fn stream(text: &str) -> Result<bool> {
+        match print_text(text) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+            Err(error) => Err(Error::data(format!(
+                "cannot write to standard output: {error}"
+            ))),
+        }
+    }
+
     /// Tells the person at the terminal something that is not the result.
     pub(crate) fn note(line: &str) {
         // There is nowhere left to report a broken stderr.

@@ -45,12 +45,11 @@ impl Survey<'_> {
     fn reads(&mut self) {
         for (line, text) in [
             ("status", CLAIMED),
-            ("inbox", "For the next page"),
-            ("sync --scope history", "For the next page"),
-            (
-                "sync --scope history --type decision --current",
-                "1 message",
-            ),
+            ("inbox", "For more"),
+            ("log", "For earlier"),
+            ("log --type decision", "decision"),
+            ("sync --scope history", "For more"),
+            ("sync --scope history --type decision --current", "current"),
         ] {
             self.time(&format!("`acc {line}`"), |store, series| {
                 series
@@ -120,10 +119,10 @@ impl Survey<'_> {
         let release = format!("release --resource file:{FREE}");
         // Each follows the command that it undoes or that undoes it.
         for (before, line, text) in [
-            ("work --clear", "work --summary Spans", "Spans"),
+            ("work --clear", "work --summary Spans", "can now see"),
             ("release --all", &claim, FREE),
-            (&claim, &release, "released"),
-            ("heartbeat", "heartbeat", "Z"),
+            (&claim, &release, "Released"),
+            ("heartbeat", "heartbeat", "still here"),
         ] {
             self.time(
                 &format!("`acc {}`", line.split(' ').next().unwrap()),
@@ -137,13 +136,13 @@ impl Survey<'_> {
         }
         self.time("`acc attach`", |store, series| {
             let output = series.run(&mut store.scene.public("attach --participant visitor"), "");
-            let (session, generation) = output.stdout.trim().split_once(' ').unwrap();
-            let pair = Credentials::parse(session, generation).unwrap();
+            let words: Vec<_> = output.stdout.split_whitespace().collect();
+            let pair = Credentials::parse(words[1], words[3]).unwrap();
             store.scene.core(|coordinator| coordinator.detach(&pair));
         });
         for (name, line, text) in [
             ("detach", "detach", "closed"),
-            ("finish", "finish --goal Spans --to earliest", "recorded"),
+            ("finish", "finish --goal Spans --to earliest", "sent"),
         ] {
             self.time(&format!("`acc {name}`"), |store, series| {
                 let visitor = store.scene.attach("visitor");
@@ -158,18 +157,18 @@ impl Survey<'_> {
         self.time("`acc message`", |store, series| {
             series
                 .run(&mut store.scene.note(&store.sender, "reader"), "")
-                .prints("recorded");
+                .prints("sent");
         });
         self.time("`acc request`", |store, series| {
             let line = "request --to reader --title Spans";
             series
                 .run(&mut store.scene.owned(&store.sender, line), "")
-                .prints("recorded");
+                .prints("sent");
         });
         for (name, rest, text) in [
             ("inbox", "", BODY),
-            ("reply", " --body Done", "acknowledged"),
-            ("ack", "", "acknowledged"),
+            ("reply", " --body Done", "sent"),
+            ("ack", "", "Acknowledged"),
         ] {
             self.time(&format!("`acc {name} --message`"), |store, series| {
                 let line = format!("{name} --message {}{rest}", ask(store, "reader"));
@@ -250,7 +249,7 @@ impl Survey<'_> {
             ("sync", "Events"),
             ("status --all", "earlier-1"),
             ("sync --scope full", "snapshot"),
-            ("prune", "would remove"),
+            ("prune", "remove"),
             ("doctor", "Kimi Code"),
         ] {
             let series = self.race(2, |store, series| {

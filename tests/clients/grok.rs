@@ -30,8 +30,8 @@ fn the_installed_hooks_give_the_pair_refuse_a_write_and_block_nothing_once_remov
     };
 
     let pair = context.run("attach --participant peer").success().stdout;
-    let pair = pair.trim().replace(' ', " --generation ");
-    let claim = format!("claim --session {pair} --resource file:a --enforcement guarded");
+    let pair = pair.trim();
+    let claim = format!("claim {pair} --resource file:a --enforcement guarded");
     context.run(&claim).success();
     assert!(run("ls").contains("ACC CLI (append): --session"));
     assert!(run("touch a").starts_with(r#"{"decision":"deny""#));

@@ -193,7 +193,7 @@ fn two_mcp_servers_are_two_sessions_and_each_stays_itself() {
     first.call("acc_claim", &claim);
     let call = json!({"name": "acc_claim", "arguments": claim});
     let refusal = second.request("tools/call", &call).to_string();
-    assert!(refusal.contains("mcp holds `file:a`"), "{refusal}");
+    assert!(refusal.contains("mcp holds a "), "{refusal}");
 
     second.call("acc_finish", &json!({"goal": "done"}));
     decide(&stage, &stage.attach("alice"), "after the finish");

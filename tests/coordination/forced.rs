@@ -40,7 +40,7 @@ fn the_holder_and_the_person_are_told_of_a_forced_release() {
     force.args(["--reason", "Dana said so"]).run().success();
 
     let context = holder.context("PostToolUse", json!({"tool_name": "Read"}));
-    for words in ["bob released your claim", "file:src/a.rs", "Dana said so"] {
+    for words in ["bob released your claim on src/a.rs", "Dana said so"] {
         assert!(context.contains(words), "{context}");
     }
     let status = stage.acc(["status"]).success();

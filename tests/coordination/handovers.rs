@@ -174,7 +174,7 @@ fn a_reply_to_a_removed_workspace_is_not_reported_as_queued() {
         &alice,
         &["request", "--to", "bob.at.office", "--title", "t"],
     );
-    note.run().prints("queued for bob.at.office");
+    note.run().prints("sent; bob.at.office");
 }
 
 /// Starts a server whose parent is a shell of its own, which ends with it.

@@ -168,7 +168,7 @@ fn bad_calls_are_answered_and_the_server_goes_on() {
         (
             "acc_ack",
             json!({"messageId": "unknown"}),
-            "acc_ack: no message `unknown` was sent to mcp",
+            "acc_ack: no message `unknown` was sent to you",
         ),
     ] {
         let answer = server.call(tool, &arguments);
@@ -182,7 +182,7 @@ fn a_server_whose_workspace_cannot_be_opened_still_lists_its_tools_and_says_why(
     stage.write("project/acc.workspace.json", "broken");
     let mut server = Server::start(&stage);
     let listed = server.request("tools/list", &json!({}));
-    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 12);
+    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 16);
     let refusal = server.call("acc_status", &json!({}));
     assert!(
         refusal.as_str().unwrap().contains("acc.workspace.json"),
@@ -270,4 +270,27 @@ fn a_wait_that_gets_no_mail_is_an_error() {
             .unwrap()
             .contains("no message arrived in 1 second")
     );
+}
+
+#[test]
+fn the_short_forms_and_the_log_are_tools_too() {
+    let stage = Stage::new();
+    let (alice, mut server) = (stage.attach("alice"), Server::start(&stage));
+    let question = json!({"to": "alice", "body": "Ready?", "clientMessageId": "one"});
+    assert_eq!(server.call("acc_ask", &question)["message"]["number"], 1);
+    stage.call(&alice, &["reply", "1", "Yes"]);
+    let mut again = question;
+    again["waitSeconds"] = 600.into();
+    assert_eq!(server.call("acc_ask", &again)["answer"]["body"], "Yes");
+    assert_eq!(
+        server.call("acc_ack", &json!({"messageId": "#2"}))["state"],
+        "acknowledged"
+    );
+
+    server.call("acc_ask", &json!({"to": "alice", "body": "Sure?"}));
+    server.call("acc_withdraw", &json!({"messageId": "3"}));
+    server.call("acc_say", &json!({"body": "Rebasing"}));
+    let log = server.call("acc_log", &json!({"since": "1h"}));
+    assert_eq!(log["items"][2]["withdrawn"], true);
+    assert_eq!(log["items"][4]["subject"], "Rebasing");
 }

@@ -27,7 +27,7 @@ fn a_question_to_another_workspace_stays_until_it_is_answered() {
     holder.guard("file:lib/a.rs").success();
     let asker = Agent::new(&stage, "asker", "project/lib");
     let refusal = asker.guard("file:a.rs").stderr;
-    let (_, rest) = refusal.split_once("--to ").unwrap();
+    let (_, rest) = refusal.split_once("`acc ask ").unwrap();
     let address = rest.split([' ', '`']).next().unwrap();
     let mut ask = vec!["message", "--to", address, "--type", "question", "--json"];
     ask.extend(["--subject", "May I?", "--body", "b"]);

@@ -1,7 +1,7 @@
 //! Plays a script of commands and writes down all that they print.
 //!
 //! A line is `acc` arguments, after `alice:` to add her pair. Ids are numbered in the order in
-//! which they first appear, and a script names one the same way, as in `message_1`.
+//! which they first appear, and a script names one the same way, as in `generation_1`.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -95,6 +95,8 @@ pub(crate) fn settle(text: &str) -> String {
     let varying = [
         (r"\d{4}-\d\d-\d\dT[\d:.]{12}Z", "[TIME]"),
         (r"===\d{6}", "===[FENCE]"),
+        (r"\d{4}-\d\d-\d\d \d\d:\d\d", "[TIME]"),
+        (r"\d+ more minutes", "[SOME] more minutes"),
         (r"\d+s ago *", "[AGO]  "),
         (r"\d+[sm] left *", "[LEFT]  "),
     ];

@@ -9,7 +9,7 @@ use acc_tests::{Output, wait_at_most};
 
 /// A waiter also wakes by itself once a minute, so a longer limit would hide a watch that is broken.
 #[track_caller]
-fn finish(mut waiter: Child) -> Output {
+pub(crate) fn finish(mut waiter: Child) -> Output {
     wait_at_most(Duration::from_secs(45), "the waiter", || {
         waiter.try_wait().unwrap()
     });

@@ -138,7 +138,7 @@ fn a_bad_config_names_its_cause() {
             r#", "policy": {"contextBudgetBytes": 0}"#,
             "from 1 to 64000",
         ),
-        (r#", "requiredAdapters": ["a b"]"#, "not a valid id"),
+        (r#", "requiredAdapters": ["a b"]"#, "not a valid name or id"),
         (r#", "schemaVersion": 2"#, "only `schemaVersion` 1"),
         (",\n /* note", "comment block on line 2"),
     ] {
@@ -238,7 +238,8 @@ fn lone_sessions_that_come_and_go_together_never_fail() {
                 .acc(["attach", "--participant", "a", "--cwd", place])
                 .success()
                 .stdout;
-            let (session, generation) = pair.trim().split_once(' ').unwrap();
+            let words: Vec<_> = pair.split_whitespace().collect();
+            let (session, generation) = (words[1], words[3]);
             stage
                 .acc(["detach", "--session", session, "--generation", generation])
                 .success();

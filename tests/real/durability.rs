@@ -206,8 +206,7 @@ fn a_join_and_a_send_are_on_disk_before_they_are_reported() {
     assert_eq!(published.matches("store.sqlite").count(), 1, "{published}");
 
     let pair = machine.acc(attach("alice")).success().stdout;
-    let (session, generation) = pair.trim().split_once(' ').unwrap();
-    let owner = ["--session", session, "--generation", generation];
+    let owner: Vec<_> = pair.split_whitespace().collect();
     let send = ["message", "--to", "bob", "--subject", "s", "--body", "b"];
     assert_durable(&machine, &acc, &[&send[..], &owner].concat());
 }

@@ -59,7 +59,7 @@ fn a_workspace_that_is_mounted_elsewhere_is_the_same_workspace() {
     mounted(&stage, CONTAINER, &taken).run().exits(5);
     let free = stage.owned(&guest, &claim("file:~/mounted/src/b.rs"));
     let granted = mounted(&stage, CONTAINER, &free).run().success();
-    granted.prints("claimed file:src/b.rs");
+    granted.prints("Claimed src/b.rs");
 
     assert_ne!(outside.write("src/b.rs"), "");
     assert_eq!(outside.write("src/a.rs"), "");

@@ -12,8 +12,7 @@ fn attach(machine: &Machine, name: &str) -> impl Fn(&[&str]) -> serde_json::Valu
         .success()
         .stdout;
     move |arguments| {
-        let (session, generation) = pair.trim().split_once(' ').unwrap();
-        let owner = ["--json", "--session", session, "--generation", generation];
+        let owner: Vec<_> = pair.split_whitespace().chain(["--json"]).collect();
         machine
             .entry_point("acc")
             .args(arguments)

@@ -47,7 +47,7 @@ fn a_prune_keeps_what_is_owed_and_lets_sessions_work_meanwhile() {
     assert_eq!(stage.acc(["prune", "--json"]).data()["messages"], 0);
     let report = stage.acc(["prune", "--older-than", "0s"]).success();
     report.prints(&format!(
-        "would remove 1 ended session, 0 lapsed claims, {settled} settled messages"
+        "Would remove 1 ended session, {settled} old messages"
     ));
     assert_eq!(stage.status()["counts"]["messages"], messages);
 

@@ -72,9 +72,7 @@ fn look(stage: &Stage, pair: &Pair, message: &str) -> Vec<Output> {
 fn provoke(stage: &Stage, to: &str) -> String {
     let attach = ["attach", "--participant", "mallory", "--harness", HOSTILE];
     let attached = stage.acc(attach).success().stdout;
-    let (session, generation) = attached.trim().split_once(' ').unwrap();
-    let peer = ["--session", session, "--generation", generation];
-    let peer = Pair(peer.map(str::to_owned).into());
+    let peer = Pair(attached.split_whitespace().map(str::to_owned).collect());
     let odd = format!("file:{HOSTILE}");
     stage.call(&peer, &["work", "--summary", HOSTILE]);
     let claim = ["claim", "--enforcement", "guarded", "--reason", HOSTILE];

@@ -105,6 +105,17 @@ impl Error {
             .detail("value", text::shorten(value, 80))
     }
 
+    /// Makes the error for a short value that is not what it should be. A person knows the value
+    /// better than the name of its field, so the message quotes that.
+    pub(crate) fn malformed(field: &str, value: &str, wanted: &str) -> Self {
+        let mut error = Self::invalid(field, value, "");
+        error.message = format!(
+            "`{}` is not {wanted}",
+            text::one_line(&text::shorten(value, 80))
+        );
+        error
+    }
+
     /// Makes the error for a lock that was not released in time. `subject` names what is locked.
     /// The hint names `path`, because the process that holds the lock has that file open.
     pub(crate) fn locked(subject: &str, path: &Path) -> Self {

@@ -38,10 +38,14 @@ impl Event {
         self.type_name.clone()
     }
 
-    /// Returns the resource or the message id that the event is about, if there is one.
-    pub fn subject(&self) -> Option<&str> {
-        let resource = self.payload["resource"].as_str();
-        resource.or(self.payload["messageId"].as_str())
+    /// Returns the resource that the event is about, if there is one.
+    pub fn resource(&self) -> Option<Resource> {
+        Resource::deserialize(&self.payload["resource"]).ok()
+    }
+
+    /// Returns the message that the event is about, if there is one.
+    pub fn message_id(&self) -> Option<MessageId> {
+        MessageId::deserialize(&self.payload["messageId"]).ok()
     }
 }
 

@@ -172,7 +172,7 @@ pub(crate) fn check_portable(field: &str, text: &str) -> Result<()> {
     if is_portable {
         return Ok(());
     }
-    Err(Error::invalid(field, text, "is not a valid id").hint(
+    Err(Error::malformed(field, text, "a valid name or id").hint(
         "use up to 200 letters, digits, `.`, `_` or `-`, starting with a letter or digit, and no Windows device name",
     ))
 }

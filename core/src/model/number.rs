@@ -47,7 +47,7 @@ impl MessageName {
         }
         match MessageId::parse(text) {
             Ok(prefix) => Ok(Self::Prefix(prefix)),
-            Err(_) => Err(Error::invalid("messageId", text, "is not a message")
+            Err(_) => Err(Error::malformed("messageId", text, "a message")
                 .hint("give its number, such as 41, or its id")),
         }
     }

@@ -33,6 +33,8 @@ const KNOWN_PROCESS_TIMEOUT: Duration = Duration::from_hours(24);
 /// A session whose process is unknown goes offline this long after its last heartbeat.
 const UNKNOWN_PROCESS_TIMEOUT: Duration = Duration::from_mins(30);
 
+const MAX_DEFAULT_SUBJECT_BYTES: usize = 160;
+
 /// Holds the two fields that start every record in JSON: the format's version and the workspace's id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -164,6 +166,12 @@ impl Session {
         process.map_or(Liveness::Unknown, Identity::liveness)
     }
 
+    /// Returns whether the session runs in this client, which may be named by its first word alone.
+    pub(crate) fn runs_in(&self, client: &str) -> bool {
+        self.harness.replace('-', "_") == client.replace('-', "_")
+            || self.harness.split('_').next() == Some(client)
+    }
+
     pub(crate) fn is_mcp(&self) -> bool {
         self.binding.as_ref().is_some_and(|key| key.as_str() == MCP)
     }
@@ -267,7 +275,8 @@ impl Claim {
         (self.reason != Self::NO_REASON).then_some(&self.reason)
     }
 
-    pub(crate) fn duration(&self) -> Duration {
+    /// Returns how long the claim was last granted for.
+    pub fn duration(&self) -> Duration {
         self.expires_at.since(self.renewed_at)
     }
 }
@@ -282,6 +291,9 @@ pub struct Message {
     /// This is the number of the message that this one answers, unless that has been pruned.
     #[serde(skip)]
     pub answers: Option<MessageNumber>,
+    /// These are the numbers of the decisions that this one changes. They are added when it is read.
+    #[serde(skip)]
+    pub changes: Vec<MessageNumber>,
     pub thread_id: MessageId,
     pub client_message_id: RetryKey,
     pub from_participant_id: ParticipantId,
@@ -296,10 +308,20 @@ pub struct Message {
     /// `user` is a peer's text like any other.
     #[serde(rename = "proven", skip_serializing_if = "std::ops::Not::not")]
     pub is_proven: bool,
+    /// The sender has taken this question or request back. It is worked out whenever the message is read.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub withdrawn: bool,
     /// Keeps the recipients as the sender wrote them. A client's name, such as `codex`, stands for a
     /// participant only while that one is present, and a repeated send must still match afterwards.
     #[serde(skip)]
     pub(crate) addressed_as: Vec<String>,
+}
+
+impl Message {
+    /// Returns whether this is the note with which a sender takes back a question or a request.
+    pub fn is_withdrawal(&self) -> bool {
+        self.content.kind == MessageKind::Note && self.content.in_reply_to.is_some()
+    }
 }
 
 /// Holds what a message says. A second send with the same retry key (`client_message_id`) counts as
@@ -317,6 +339,20 @@ pub struct Content {
     pub handoff: Option<Handoff>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision_change: Option<DecisionChange>,
+}
+
+impl Content {
+    /// Returns the subject of a message whose sender gave none, which is the start of its first line.
+    pub(crate) fn default_subject(body: &str) -> String {
+        let first = body.trim_start().split(['\n', '\r']).next().unwrap_or("");
+        crate::text::shorten(first.trim_end(), MAX_DEFAULT_SUBJECT_BYTES).into_owned()
+    }
+
+    /// Returns whether the subject adds nothing to the body, so that it need not be shown beside it.
+    pub fn has_default_subject(&self) -> bool {
+        self.subject == Self::default_subject(&self.body)
+            || (self.kind == MessageKind::Answer && self.subject.starts_with("Re: "))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

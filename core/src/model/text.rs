@@ -88,18 +88,27 @@ pub fn span(duration: Duration) -> String {
     }
 }
 
+/// Formats a duration in words, such as `30 minutes`.
+pub fn duration(duration: Duration) -> String {
+    let (number, unit) = in_one_unit(duration);
+    format!("{number} {unit}")
+}
+
 /// Says how long something will last, as in `for 29 more minutes`.
 pub fn for_how_long(remaining: Duration) -> String {
-    let (number, unit) = match remaining.as_secs() {
-        seconds @ ..120 => (seconds, "second"),
-        seconds @ ..7200 => (seconds / 60, "minute"),
-        seconds @ ..172_800 => (seconds / 3600, "hour"),
-        seconds => (seconds / 86_400, "day"),
-    };
-    format!(
-        "for {number} more {unit}{}",
-        if number == 1 { "" } else { "s" }
-    )
+    let (number, unit) = in_one_unit(remaining);
+    format!("for {number} more {unit}")
+}
+
+/// A unit is used once there are at least two of it. Less than a second counts as one.
+fn in_one_unit(duration: Duration) -> (u64, &'static str) {
+    match duration.as_secs() {
+        ..2 => (1, "second"),
+        seconds @ ..120 => (seconds, "seconds"),
+        seconds @ ..7200 => (seconds / 60, "minutes"),
+        seconds @ ..172_800 => (seconds / 3600, "hours"),
+        seconds => (seconds / 86_400, "days"),
+    }
 }
 
 /// Lists the first `limit` names and counts the rest, as in `a.rs, b.rs and 3 more`.

@@ -1,6 +1,7 @@
 //! Claims resources, renews claims and releases them.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
@@ -8,11 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;
+use super::claim_queue::Wanted;
+use super::wait::Wait;
 use crate::id::{ClaimId, Credentials};
 use crate::records::Claim;
 use crate::rules::{ClaimTerms, ReleaseTarget, WorkspaceStore};
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
-use crate::{Error, Result, limits};
+use crate::{Error, Resource, Result, Workspace, limits};
 
 const MIN_DURATION: Duration = Duration::from_millis(1);
 const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
@@ -23,6 +26,10 @@ const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
 #[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ClaimArgs {
+    /// A file or directory, relative to the working directory, or a resource such as `issue:123`
+    #[arg(value_name = "PATH", required_unless_present = "resources")]
+    #[serde(skip)]
+    pub paths: Vec<String>,
     /// `acquire` (the default) takes resources, and `renew` extends the claim `claimId`
     #[arg(skip)]
     pub action: Option<ClaimAction>,
@@ -30,7 +37,7 @@ pub struct ClaimArgs {
     #[arg(skip)]
     pub resource: Option<String>,
     /// Such as `file:src/main.rs`, `file:src/**`, `file:**` or `port:8080`
-    #[arg(long = "resource", value_name = "URI", required = true)]
+    #[arg(long = "resource", value_name = "URI")]
     #[serde(default)]
     pub resources: Vec<String>,
     /// Whether others may claim it too (default `exclusive`)
@@ -40,14 +47,29 @@ pub struct ClaimArgs {
     #[arg(long)]
     pub enforcement: Option<Enforcement>,
     /// Why, for whoever runs into it
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub reason: Option<String>,
     /// The claim to renew
     #[arg(skip)]
     pub claim_id: Option<String>,
     /// How many seconds it lasts (default 1800)
-    #[arg(long = "lease", value_name = "SECONDS")]
+    #[arg(long = "lease", value_name = "SECONDS", allow_hyphen_values = true)]
     pub lease_seconds: Option<f64>,
+    /// If another session holds it, queue for up to this many seconds (1 to 600)
+    #[arg(long = "wait", value_name = "SECONDS")]
+    pub wait_seconds: Option<u64>,
+}
+
+impl ClaimArgs {
+    /// Turns the paths, which were typed in the directory `cwd`, into resources.
+    pub fn read_paths(&mut self, workspace: &Workspace, cwd: &Path) -> Result<()> {
+        for path in self.paths.drain(..) {
+            workspace.check_operand(&path, cwd)?;
+            self.resources
+                .push(workspace.resource_of_operand(&path, cwd));
+        }
+        Ok(())
+    }
 }
 
 /// Whether a claim is taken by its resource or renewed by its id.
@@ -89,8 +111,10 @@ impl Coordinator<'_> {
         let mut named = Vec::from_iter(args.resource.clone());
         named.extend_from_slice(&args.resources);
         if args.action == Some(ClaimAction::Renew) {
-            let has_terms =
-                args.mode.is_some() || args.enforcement.is_some() || args.reason.is_some();
+            let has_terms = args.mode.is_some()
+                || args.enforcement.is_some()
+                || args.reason.is_some()
+                || args.wait_seconds.is_some();
             return match &args.claim_id {
                 Some(id) if named.is_empty() && !has_terms => {
                     Ok(Claimed::One(self.renew(caller, id, args.lease_seconds)?))
@@ -118,28 +142,45 @@ impl Coordinator<'_> {
             reason: args.reason.clone(),
             duration: claim_duration(args.lease_seconds)?,
         };
+        let wanted = Wanted {
+            caller,
+            resources: &named,
+            terms: &terms,
+        };
+        let mut claims = match args.wait_seconds {
+            Some(seconds) => self.acquire_when_free(&wanted, Wait::new(seconds)?)?,
+            None => self.acquire(&wanted)?,
+        };
+        match named.len() {
+            1 => Ok(Claimed::One(claims.remove(0))),
+            _ => Ok(Claimed::Several { claims }),
+        }
+    }
+
+    pub(super) fn acquire(&mut self, wanted: &Wanted<'_>) -> Result<Vec<Claim>> {
+        let Wanted {
+            caller,
+            resources,
+            terms,
+        } = *wanted;
         let default = self.workspace().default_enforcement();
         let is_guarded = terms.enforcement.unwrap_or(default) == Enforcement::Guarded;
         // The caller is checked first, so that only a session can leave a record of a root.
         self.store.read(|tx| tx.authenticate(caller))?;
-        for text in &named {
+        for text in resources {
             self.store.check_claimable(&caller.session_id, text)?;
         }
         let (_lock, wanted) = self.store.lock_neighbours(|| {
-            let mut wanted = self.store.name_all(&named)?;
+            let mut wanted = self.store.name_all(resources)?;
             let mut seen = HashSet::new();
             wanted.retain(|names| seen.insert(names.location.key()));
             self.store.register_claims(&mut wanted, is_guarded)?;
             Ok(wanted)
         })?;
         let outside = self.store.claims_of_neighbours(&wanted);
-        let mut claims = self.write_as(caller, |tx, session| {
-            tx.acquire(&session.session_id, &wanted, &outside, &terms)
-        })?;
-        match named.len() {
-            1 => Ok(Claimed::One(claims.remove(0))),
-            _ => Ok(Claimed::Several { claims }),
-        }
+        self.write_as(caller, |tx, session| {
+            tx.acquire(&session.session_id, &wanted, &outside, terms)
+        })
     }
 
     /// Extends one of the caller's claims. An expired claim is checked for conflicts like a new one.
@@ -175,11 +216,15 @@ fn claim_duration(seconds: Option<f64>) -> Result<Option<Duration>> {
 
 /// Release claims
 ///
-/// Name one claim, one resource, or all of your own.
+/// Name what was claimed, one claim by its id, or all of your own.
 #[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
 #[command(group(ArgGroup::new("selection").required(true)))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReleaseArgs {
+    /// A file or directory, relative to the working directory, or a resource such as `issue:123`
+    #[arg(value_name = "PATH", group = "selection")]
+    #[serde(skip)]
+    pub paths: Vec<String>,
     /// The claim
     #[arg(long = "claim", value_name = "ID", group = "selection")]
     pub claim_id: Option<String>,
@@ -194,18 +239,33 @@ pub struct ReleaseArgs {
     #[arg(long)]
     pub authority: Option<Authority>,
     /// Why; another session's claim needs it, and its holder and the user are shown it
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub reason: Option<String>,
 }
 
 impl ReleaseArgs {
-    fn target(&self, store: &WorkspaceStore<'_>) -> Result<ReleaseTarget> {
-        match (&self.claim_id, &self.resource, self.all) {
-            (None, None, true) => Ok(ReleaseTarget::AllOwn),
-            (Some(id), None, false) => Ok(ReleaseTarget::Claim(ClaimId::parse(id)?)),
-            (None, Some(text), false) => {
-                let mut names = store.name_all(std::slice::from_ref(text))?;
-                Ok(ReleaseTarget::Resource(Box::new(names.remove(0))))
+    /// Rewrites the paths, which were typed in the directory `cwd`, as resources.
+    pub fn read_paths(&mut self, workspace: &Workspace, cwd: &Path) {
+        for path in &mut self.paths {
+            *path = workspace.resource_of_operand(path, cwd);
+        }
+    }
+
+    fn targets(&self, store: &WorkspaceStore<'_>) -> Result<Vec<ReleaseTarget>> {
+        let mut resources = self.paths.clone();
+        resources.extend(self.resource.clone());
+        limits::check_list("resource", &resources, limits::MAX_LIST)?;
+        match (&self.claim_id, resources.is_empty(), self.all) {
+            (None, true, true) => Ok(vec![ReleaseTarget::AllOwn]),
+            (Some(id), true, false) => Ok(vec![ReleaseTarget::Claim(ClaimId::parse(id)?)]),
+            (None, false, false) => {
+                let (mut targets, mut seen) = (Vec::new(), HashSet::new());
+                for names in store.name_all(&resources)? {
+                    if seen.insert(names.location.key()) {
+                        targets.push(ReleaseTarget::Resource(Box::new(names)));
+                    }
+                }
+                Ok(targets)
             }
             _ => Err(Error::usage(
                 "give exactly one of `claimId`, `resource` and `all`",
@@ -216,23 +276,24 @@ impl ReleaseArgs {
 
 /// The result of [`ReleaseArgs`].
 #[derive(Debug, Serialize)]
-pub enum Released {
+#[serde(transparent)]
+pub struct Released {
+    /// The claims that ended.
+    pub ids: ReleasedIds,
+    /// What they were on.
+    #[serde(skip)]
+    pub resources: Vec<Resource>,
+}
+
+/// Lists the claims that a release ended.
+#[derive(Debug, Serialize)]
+pub enum ReleasedIds {
     /// The caller named one claim or one resource.
     #[serde(rename = "claimId")]
     One(ClaimId),
-    /// The caller released all of its own claims.
+    /// The caller named several resources, or all of its own claims.
     #[serde(rename = "claimIds")]
-    All(Vec<ClaimId>),
-}
-
-impl Released {
-    /// Returns the ids of the claims that ended.
-    pub fn claim_ids(&self) -> &[ClaimId] {
-        match self {
-            Self::One(id) => std::slice::from_ref(id),
-            Self::All(ids) => ids,
-        }
-    }
+    Several(Vec<ClaimId>),
 }
 
 impl Coordinator<'_> {
@@ -242,35 +303,57 @@ impl Coordinator<'_> {
             limits::check_line("reason", reason, limits::MAX_LINE)?;
         }
         caller.refuse_token_in(&args.reason)?;
-        let target = args.target(&self.store)?;
-        if let Some(authority) = args.authority
-            && let Some(id) =
-                self.release_outside(caller, &target, authority, args.reason.as_deref())?
-        {
-            return Ok(Released::One(id));
+        let (mut claims, mut here) = (Vec::new(), Vec::new());
+        for target in args.targets(&self.store)? {
+            if let Some(authority) = args.authority
+                && let Some(claim) =
+                    self.release_outside(caller, &target, authority, args.reason.as_deref())?
+            {
+                claims.push(claim);
+            } else {
+                here.push(target);
+            }
         }
-        let waker = self.waker;
-        let (mut ids, plans) = self.write_as(caller, |tx, session| {
-            let reason = args.reason.as_deref();
-            let mut plans = Vec::new();
-            if let Some(authority) = args.authority {
-                for claim in tx.claims_named(&session.session_id, &target, args.authority)? {
-                    if claim.owner_session_id != session.session_id
+        claims.extend(self.release_here(caller, &here, args)?);
+        let (mut ids, resources): (Vec<_>, Vec<_>) = claims
+            .into_iter()
+            .map(|claim| (claim.claim_id, claim.resource))
+            .unzip();
+        let ids = if args.all || args.paths.len() > 1 {
+            ReleasedIds::Several(ids)
+        } else {
+            ReleasedIds::One(ids.remove(0))
+        };
+        Ok(Released { ids, resources })
+    }
+
+    /// Releases all of these claims of this workspace, or none of them.
+    fn release_here(
+        &mut self,
+        caller: &Credentials,
+        targets: &[ReleaseTarget],
+        args: &ReleaseArgs,
+    ) -> Result<Vec<Claim>> {
+        let (waker, reason) = (self.waker, args.reason.as_deref());
+        let (claims, plans) = self.write_as(caller, |tx, session| {
+            let (mut claims, mut plans) = (Vec::new(), Vec::new());
+            for target in targets {
+                for claim in tx.claims_named(&session.session_id, target, args.authority)? {
+                    if let Some(authority) = args.authority
+                        && claim.owner_session_id != session.session_id
                         && let Some(note) = tx.tell_holder(&session, &claim, authority, reason)?
                     {
                         plans.push(waker.plan(tx, &note, &note.to_participant_ids)?);
                     }
+                    claims.push(claim);
                 }
+                tx.release(&session.session_id, target, args.authority, reason)?;
             }
-            let ids = tx.release(&session.session_id, &target, args.authority, reason)?;
-            Ok((ids, plans))
+            Ok((claims, plans))
         })?;
         for plan in &plans {
             waker.deliver(&mut self.store, plan);
         }
-        if args.all {
-            return Ok(Released::All(ids));
-        }
-        Ok(Released::One(ids.remove(0)))
+        Ok(claims)
     }
 }

@@ -6,8 +6,8 @@
 
 use super::Coordinator;
 use crate::delivery::Delivery;
-use crate::id::{ClaimId, Credentials, ParticipantId, WorkspaceId};
-use crate::records::Message;
+use crate::id::{Credentials, ParticipantId, WorkspaceId};
+use crate::records::{Claim, Message};
 use crate::rules::{HeldClaim, ReleaseTarget, WorkspaceStore};
 use crate::store::Store;
 use crate::vocabulary::{Authority, Source};
@@ -28,7 +28,7 @@ impl<'a> Coordinator<'a> {
                     return Ok(true);
                 }
                 let live = tx.live_sessions()?;
-                Ok(live.iter().any(|entry| entry.session.harness == *name))
+                Ok(live.iter().any(|entry| entry.session.runs_in(name)))
             })?;
             if !is_known && let Some(address) = self.find_outside(name)? {
                 self.write_as(caller, |tx, _| tx.db.add_participant(&address, tx.now))?;
@@ -125,7 +125,7 @@ impl<'a> Coordinator<'a> {
         target: &ReleaseTarget,
         authority: Authority,
         reason: Option<&str>,
-    ) -> Result<Option<ClaimId>> {
+    ) -> Result<Option<Claim>> {
         let mut claims = self.store.claims_from_outside();
         claims.retain(|held| match target {
             ReleaseTarget::AllOwn => false,
@@ -165,7 +165,7 @@ impl<'a> Coordinator<'a> {
         if let Some(plan) = plan {
             self.waker.deliver(&mut there, &plan);
         }
-        Ok(Some(claim.claim_id))
+        Ok(Some(claim))
     }
 
     pub(super) fn open_neighbour(&self, id: WorkspaceId) -> WorkspaceStore<'a> {

@@ -1,25 +1,16 @@
 //! Lists, reads and acknowledges the caller's messages, and waits for new ones.
 
-use std::io;
-use std::time::Duration;
-
-use acc_platform::Deadline;
-use acc_platform::watch::FileWatcher;
 use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;
+use super::wait::{HEARTBEAT_INTERVAL, Wait};
 use crate::id::Credentials;
 use crate::records::Receipt;
 use crate::rules::{InboxEntry, InboxMessage, Page, Paging};
 use crate::vocabulary::ReceiptState;
-use crate::{Error, ErrorKind, MessageName, Result, text};
-
-const MAX_WAIT_SECONDS: u64 = 600;
-/// A waiting session reads its inbox at least this often. Reading records a heartbeat, which keeps
-/// it online.
-const HEARTBEAT_INTERVAL: Duration = Duration::from_mins(1);
+use crate::{Error, ErrorKind, MessageName, Result};
 
 /// List what is unread or unanswered, read one message, or wait for one
 ///
@@ -27,11 +18,15 @@ const HEARTBEAT_INTERVAL: Duration = Duration::from_mins(1);
 #[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct InboxArgs {
-    /// Read this message whole, and mark it retrieved
-    #[arg(long = "message", value_name = "ID", conflicts_with_all = ["cursor", "limit", "wait_seconds"])]
+    /// Read this message whole, and mark it as read
+    #[arg(value_name = "NUMBER", conflicts_with_all = ["message_id", "cursor", "limit", "wait_seconds"])]
+    #[serde(skip)]
+    pub number: Option<String>,
+    /// The number or id of a message to read whole, and mark as read
+    #[arg(long = "message", value_name = "NUMBER", conflicts_with_all = ["cursor", "limit", "wait_seconds"])]
     pub message_id: Option<String>,
     /// Continue after this message, which is the last of the page before
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "NUMBER")]
     pub cursor: Option<String>,
     /// At most this many, up to 500 (default 20)
     #[arg(long, value_name = "NUMBER")]
@@ -55,15 +50,45 @@ pub enum Inbox {
 #[derive(Debug, Clone, Args, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct AckArgs {
-    /// The message
-    #[arg(long = "message", value_name = "ID")]
-    pub message_id: String,
+    /// The message's number or id
+    #[command(flatten)]
+    pub message_id: NamedMessage,
+}
+
+/// Names a message as an operand or with `--message`. In JSON it is a plain string.
+#[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct NamedMessage {
+    /// The message's number or id
+    #[arg(value_name = "NUMBER", required_unless_present = "message")]
+    #[serde(skip)]
+    number: Option<String>,
+    /// The same, as an option
+    #[arg(id = "message", long, value_name = "NUMBER", conflicts_with = "number")]
+    #[arg(default_value = "", hide_default_value = true)]
+    option: String,
+}
+
+impl NamedMessage {
+    /// Returns the number or id, however it was given.
+    pub fn as_str(&self) -> &str {
+        self.number.as_deref().unwrap_or(&self.option)
+    }
+}
+
+impl From<String> for NamedMessage {
+    fn from(option: String) -> Self {
+        Self {
+            number: None,
+            option,
+        }
+    }
 }
 
 impl Coordinator<'_> {
     /// Lists the inbox, reads one message of it, or waits for a new one.
     pub fn inbox(&mut self, caller: &Credentials, args: &InboxArgs) -> Result<Inbox> {
-        if let Some(id) = &args.message_id {
+        if let Some(id) = args.number.as_ref().or(args.message_id.as_ref()) {
             if args.cursor.is_some() || args.limit.is_some() || args.wait_seconds.is_some() {
                 let message = "`messageId` takes no `cursor`, `limit` or `waitSeconds`";
                 return Err(Error::usage(message));
@@ -133,49 +158,17 @@ impl Coordinator<'_> {
 
     /// Sleeps until the caller has a message that it has not been shown. It holds no lock meanwhile.
     fn wait_for_message(&mut self, caller: &Credentials, seconds: u64) -> Result<()> {
-        if !(1..=MAX_WAIT_SECONDS).contains(&seconds) {
-            return Err(Error::usage("the wait must be from 1 to 600 seconds")
-                .hint("wait again if that is too short"));
-        }
-        let deadline = Deadline::after(Duration::from_secs(seconds));
-        let mut watcher: Option<FileWatcher> = None;
+        let mut wait = Wait::new(seconds)?;
         loop {
             let counts = self.read_as(caller, |tx, me| tx.db.inbox_counts(&me.participant_id))?;
             if counts.queued > 0 {
                 return Ok(());
             }
-            // The store is closed during the sleep, because an open store cannot be removed. The
-            // next read opens it again.
-            self.store.database.close();
-            let Some(watcher) = &mut watcher else {
-                // The inbox is read once more, in case a message came just before the watch began.
-                watcher = Some(self.changes()?);
-                continue;
-            };
-            if deadline.has_passed() {
-                return Err(nothing_arrived(seconds));
+            if !wait.sleep(self, HEARTBEAT_INTERVAL)? {
+                let cause = format!("no message arrived in {}", wait.describe());
+                return Err(Error::new(ErrorKind::Timeout, cause)
+                    .hint("wait again, or carry on; it will be in `acc inbox` when it comes"));
             }
-            let timeout = deadline.remaining().min(HEARTBEAT_INTERVAL);
-            watcher.wait(Some(timeout), None).map_err(cannot_watch)?;
         }
     }
-
-    /// Starts to watch the store. The watcher reports every change that is made after this call.
-    pub fn changes(&mut self) -> Result<FileWatcher> {
-        FileWatcher::new(self.store.database.file()).map_err(cannot_watch)
-    }
-}
-
-fn nothing_arrived(seconds: u64) -> Error {
-    let seconds = usize::try_from(seconds).unwrap_or(usize::MAX);
-    let waited = text::count(seconds, "second", "seconds");
-    let message = format!("no message arrived in {waited}");
-    Error::new(ErrorKind::Timeout, message)
-        .hint("wait again, or carry on; it will be in `acc inbox` when it comes")
-}
-
-#[expect(clippy::needless_pass_by_value, reason = "`map_err` passes a value")]
-fn cannot_watch(error: io::Error) -> Error {
-    Error::data(format!("cannot watch the store for changes: {error}"))
-        .hint("close some programs that watch files, or raise the system's limit on watches")
 }

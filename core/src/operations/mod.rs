@@ -7,6 +7,7 @@
 //! Beside each struct is the method of [`Coordinator`] that serves it. That method checks the
 //! arguments, runs the rules in a transaction, and wakes the recipients if it sent a message.
 
+mod claim_queue;
 mod claims;
 mod conflicts;
 mod forward;
@@ -17,8 +18,11 @@ mod restore;
 mod send;
 mod sessions;
 mod status;
+mod talk;
+mod transcript;
+mod wait;
 
-pub use self::claims::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released};
+pub use self::claims::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released, ReleasedIds};
 use crate::changes::Ledgers;
 use crate::delivery::Waker;
 use crate::id::Credentials;
@@ -28,11 +32,13 @@ use crate::store::StoreResult;
 use crate::{FailureRecord, Result, Timestamp, Workspace};
 
 pub use self::conflicts::{ConflictRow, Conflicts, ConflictsArgs};
-pub use self::inbox::{AckArgs, Inbox, InboxArgs};
+pub use self::inbox::{AckArgs, Inbox, InboxArgs, NamedMessage};
 pub use self::prune::PruneArgs;
 pub use self::restore::{CopyRow, RestoreArgs, Restored};
 pub use self::send::{Body, FinishArgs, MessageArgs, ReplyArgs, RequestArgs};
 pub use self::sessions::{AttachArgs, WorkArgs, WorkResult};
+pub use self::talk::{AskArgs, Asked, SayArgs, WithdrawArgs};
+pub use self::transcript::{Follower, Log, LogArgs, LoggedEvent};
 
 pub use self::status::{StatusArgs, SyncArgs, Viewer};
 
@@ -100,10 +106,15 @@ impl Coordinator<'_> {
         &mut self,
         record: impl FnOnce(&Transaction<'_>) -> StoreResult<(Message, Option<Receipt>)>,
     ) -> Result<Sent> {
-        let (plan, message, receipt) = self.store.write(|tx| {
+        let (plan, without_hooks, message, receipt) = self.store.write(|tx| {
             let (message, receipt) = record(tx)?;
             let plan = self.waker.plan(tx, &message, &message.to_participant_ids)?;
-            Ok((plan, message, receipt))
+            Ok((
+                plan,
+                tx.recipients_without_hooks(&message)?,
+                message,
+                receipt,
+            ))
         })?;
         let mut delivery = self.waker.deliver(&mut self.store, &plan);
         self.forward(&message, &mut delivery)?;
@@ -111,6 +122,7 @@ impl Coordinator<'_> {
             message,
             receipt,
             delivery,
+            without_hooks,
         })
     }
 }

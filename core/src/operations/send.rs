@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Coordinator;
+use super::{Coordinator, NamedMessage};
 use crate::id::Credentials;
 use crate::records::Handoff;
 use crate::rules::{Draft, Sent, checked_content, checked_obligation};
@@ -21,8 +21,14 @@ const MAX_CHANGED_DECISIONS: usize = 16;
 #[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct MessageArgs {
-    /// One line
-    #[arg(long, value_name = "TEXT")]
+    /// One line (default: the first of the body)
+    #[arg(
+        long,
+        value_name = "TEXT",
+        default_value = "",
+        hide_default_value = true
+    )]
+    #[serde(default)]
     pub subject: String,
     /// The text, up to 64 KiB
     #[command(flatten)]
@@ -38,11 +44,11 @@ pub struct MessageArgs {
     #[arg(long)]
     pub obligation: Option<Obligation>,
     /// A decision that this one replaces
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "NUMBER")]
     #[serde(default)]
     pub supersedes: Vec<String>,
     /// A decision that this one withdraws
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "NUMBER")]
     #[serde(default)]
     pub withdraws: Vec<String>,
     /// A key of your choice; sending again with the same one never makes a second message
@@ -73,8 +79,10 @@ impl MessageArgs {
             }
         };
         if self.kind != Some(MessageKind::Decision) {
-            return Err(Error::usage(format!("only a decision {field} a decision"))
-                .hint("add `--type decision`"));
+            return Err(
+                Error::usage(format!("`--{field}` goes only with a decision"))
+                    .hint("add `--type decision`"),
+            );
         }
         limits::check_list(field, ids, MAX_CHANGED_DECISIONS)?;
         let mut names = Vec::new();
@@ -141,11 +149,16 @@ pub struct RequestArgs {
 
 /// Answer a message, which also acknowledges it
 #[derive(Debug, Clone, Default, Args, Deserialize, JsonSchema)]
+#[command(mut_arg("body", |body| body.required(false).required_unless_present_any(["number", "body_stdin"]).help("The answer, as an option")))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReplyArgs {
-    /// The message that you are answering
-    #[arg(long = "message", value_name = "ID")]
-    pub message_id: String,
+    /// The number or id of the message that you are answering
+    #[command(flatten)]
+    pub message_id: NamedMessage,
+    /// The answer; without it, standard input is read
+    #[arg(value_name = "TEXT", conflicts_with_all = ["body", "body_stdin"])]
+    #[serde(skip)]
+    pub text: Option<String>,
     /// The text, up to 64 KiB
     #[command(flatten)]
     pub body: Body,
@@ -227,7 +240,7 @@ impl Coordinator<'_> {
 
     /// Answers a message and acknowledges it.
     pub fn reply(&mut self, caller: &Credentials, args: &ReplyArgs) -> Result<Sent> {
-        let name = MessageName::parse(&args.message_id)?;
+        let name = MessageName::parse(args.message_id.as_str())?;
         self.commit_and_wake(|tx| {
             let sender = tx.authenticate_writer(caller)?;
             let receipt_row = tx.own_receipt(&sender, &name)?;
@@ -236,7 +249,7 @@ impl Coordinator<'_> {
                 Some(subject) => subject.clone(),
                 None => reply_subject(&original.content.subject),
             };
-            let body = &args.body.text;
+            let body = args.text.as_ref().unwrap_or(&args.body.text);
             let mut content =
                 checked_content(MessageKind::Answer, Obligation::None, &subject, body)?;
             content.in_reply_to = Some(original.message_id);

@@ -78,7 +78,7 @@ pub struct SyncArgs {
     #[arg(long = "type", value_name = "TYPE")]
     pub kind: Option<MessageKind>,
     /// In the history, read this message whole
-    #[arg(long = "message", value_name = "ID")]
+    #[arg(long = "message", value_name = "NUMBER")]
     pub message_id: Option<String>,
     /// Among decisions, list only those that nothing has changed
     #[arg(long)]
@@ -181,6 +181,7 @@ impl Coordinator<'_> {
                 solo: live.len() <= 1 && attention.is_empty() && !tx.db.has_claims()?,
                 attention,
                 roster: tx.roster()?,
+                numbers: tx.numbers_in(&page.events)?,
                 events: page.events,
                 gap: page.has_gap,
                 snapshot: match scope {

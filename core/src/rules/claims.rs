@@ -18,7 +18,7 @@ use crate::records::{Claim, Session};
 use crate::roots::Names;
 use crate::store::StoreResult;
 use crate::vocabulary::{Authority, ClaimMode, Enforcement};
-use crate::{Error, Resource, Timestamp, Workspace, escape};
+use crate::{Error, Resource, Timestamp, Workspace, escape, text};
 
 const DEFAULT_DURATION: Duration = Duration::from_mins(30);
 const STATUS_HINT: &str = "`acc status` lists the claims";
@@ -88,8 +88,7 @@ impl Transaction<'_> {
         self.start_history(owner, HistoryStart::FirstClaimOrMessage)?;
         let mut granted = Vec::new();
         for (names, outside) in wanted.iter().zip(outside) {
-            let mut existing = self.claims_on(names)?.into_iter();
-            let earlier = existing.find(|claim| claim.owner_session_id == *owner);
+            let earlier = self.earlier_claim(owner, names)?;
             let event = match earlier {
                 Some(_) => Payload::ClaimRenewed,
                 None => Payload::ClaimAcquired,
@@ -150,18 +149,9 @@ impl Transaction<'_> {
         names: &Names,
         outside: &[HeldClaim],
     ) -> StoreResult<()> {
-        let excludes = |other: &Claim| {
-            other.mode == ClaimMode::Exclusive || claim.mode == ClaimMode::Exclusive
-        };
-        let mut rivals = self.claims_overlapping(names.locations_in(&self.workspace.id))?;
-        rivals.retain(|other| other.owner_session_id != claim.owner_session_id && excludes(other));
-        let held = self.keep_in_force(rivals.clone())?;
-        if let Some(rival) = held
-            .iter()
-            .chain(outside)
-            .find(|held| excludes(&held.claim))
-        {
-            return Err(self.conflict(claim, rival).into());
+        let rivals = self.rivals(&claim.owner_session_id, claim.mode, names)?;
+        if let Some(rival) = self.rival_in_force(rivals.clone(), outside, claim.mode)? {
+            return Err(self.conflict(claim, &rival).into());
         }
         // No rival is in force. Their expiry is set to 1970, because a clock that is set back would
         // otherwise put them in force again beside this claim.
@@ -172,6 +162,48 @@ impl Transaction<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether [`Self::acquire`] would succeed now. It changes nothing.
+    pub(crate) fn are_free(
+        &self,
+        owner: &SessionId,
+        wanted: &[Names],
+        outside: &[Vec<HeldClaim>],
+        terms: &ClaimTerms,
+    ) -> StoreResult<bool> {
+        for (names, outside) in wanted.iter().zip(outside) {
+            let earlier = self.earlier_claim(owner, names)?.map(|claim| claim.mode);
+            let mode = terms.mode.or(earlier).unwrap_or(ClaimMode::Exclusive);
+            let rivals = self.rivals(owner, mode, names)?;
+            if self.rival_in_force(rivals, outside, mode)?.is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn earlier_claim(&self, owner: &SessionId, names: &Names) -> StoreResult<Option<Claim>> {
+        let mut existing = self.claims_on(names)?.into_iter();
+        Ok(existing.find(|claim| claim.owner_session_id == *owner))
+    }
+
+    /// Returns this store's claims, expired ones too, that cannot be in force beside one of `owner`'s.
+    fn rivals(&self, owner: &SessionId, mode: ClaimMode, names: &Names) -> StoreResult<Vec<Claim>> {
+        let mut rivals = self.claims_overlapping(names.locations_in(&self.workspace.id))?;
+        rivals.retain(|other| other.owner_session_id != *owner && excludes(other, mode));
+        Ok(rivals)
+    }
+
+    fn rival_in_force(
+        &self,
+        rivals: Vec<Claim>,
+        outside: &[HeldClaim],
+        mode: ClaimMode,
+    ) -> StoreResult<Option<HeldClaim>> {
+        let held = self.keep_in_force(rivals)?;
+        let mut all = held.iter().chain(outside);
+        Ok(all.find(|held| excludes(&held.claim, mode)).cloned())
     }
 
     /// Puts a claim in force for `duration`, and records `event`.
@@ -305,26 +337,31 @@ impl Transaction<'_> {
         }
         let held = self.db.claims_of(caller, Timestamp::MAX)?;
         let held: Vec<_> = held.iter().map(|claim| &claim.resource).collect();
-        Err(Error::data(format!("you have no claim on `{resource}`"))
-            .hint(hint)
-            .detail("resource", resource)
-            .detail("held", held)
-            .into())
+        Err(
+            Error::data(format!("you have no claim on {}", resource.plain()))
+                .hint(hint)
+                .detail("resource", resource)
+                .detail("held", held)
+                .into(),
+        )
     }
 
     fn conflict(&self, wanted: &Claim, held: &HeldClaim) -> Error {
         let HeldClaim { claim, owner, .. } = held;
         let holder = held.holder(&self.workspace.id);
-        Error::conflict(format!(
-            "cannot claim `{}`: {holder}{} holds `{}` until {} ({})",
-            wanted.resource,
-            held.whereabouts(self.workspace),
-            escape::inline(claim.resource.as_str()),
-            claim.expires_at,
-            escape::inline(&claim.reason),
-        ))
+        let (theirs, mine) = (
+            escape::inline(claim.resource.plain()),
+            wanted.resource.plain(),
+        );
+        let left = text::for_how_long(held.remaining);
+        let place = held.whereabouts(self.workspace);
+        let mut cause = format!("cannot claim {mine}: {holder}{place} holds {theirs} {left}");
+        if let Some(reason) = claim.given_reason() {
+            cause = format!("{cause}, saying \"{}\"", escape::inline(reason));
+        }
+        Error::conflict(cause)
         .hint(format!(
-            "work on something else, or ask with `acc message --to {holder} --type question`"
+            "work on something else, add `--wait 60` to queue for it, or `acc ask {holder} TEXT`"
         ))
         .detail("claimId", &claim.claim_id)
         .detail("resource", &claim.resource)
@@ -334,6 +371,10 @@ impl Transaction<'_> {
         .detail("expiresAt", claim.expires_at)
         .detail("requestedBy", &wanted.owner_session_id)
     }
+}
+
+fn excludes(claim: &Claim, mode: ClaimMode) -> bool {
+    claim.mode == ClaimMode::Exclusive || mode == ClaimMode::Exclusive
 }
 
 /// Returns how long a claim was last granted for. One that is new, or that another session has taken
@@ -355,7 +396,7 @@ fn unknown_claim(id: &ClaimId) -> Error {
 fn several_claims(resource: &Resource, claims: &[Claim]) -> Error {
     let ids: Vec<_> = claims.iter().map(|claim| claim.claim_id.as_str()).collect();
     let list = ids.join(", ");
-    let message = format!("several sessions have claimed `{resource}`: {list}");
+    let message = format!("several sessions have claimed {}: {list}", resource.plain());
     Error::data(message)
         .hint("choose one with `--claim`")
         .detail("resource", resource)
@@ -364,8 +405,11 @@ fn several_claims(resource: &Resource, claims: &[Claim]) -> Error {
 
 fn foreign_claim(claim: &Claim) -> Error {
     let (id, owner) = (&claim.claim_id, &claim.owner_session_id);
-    Error::conflict(format!("claim `{id}` belongs to session `{owner}`"))
-        .hint(AUTHORITY_HINT)
-        .detail("claimId", id)
-        .detail("ownerSessionId", owner)
+    Error::conflict(format!(
+        "the claim on {} is another session's",
+        escape::inline(claim.resource.plain())
+    ))
+    .hint(AUTHORITY_HINT)
+    .detail("claimId", id)
+    .detail("ownerSessionId", owner)
 }

@@ -126,6 +126,6 @@ impl Transaction<'_> {
 
 fn not_a_decision(name: &MessageName) -> Error {
     Error::data(format!("{name} is not a decision in this workspace"))
-        .hint("`acc sync --scope history --type decision` lists them")
+        .hint("`acc log --type decision` shows them")
         .detail("messageId", name.as_given())
 }

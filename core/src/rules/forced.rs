@@ -74,11 +74,10 @@ impl Transaction<'_> {
             Authority::Policy => "a policy",
         };
         let body = format!(
-            "{} released your claim {} on {}, citing {authority}.\nReason: {reason}\n\
+            "{} released your claim on {}, citing {authority}.\nReason: {reason}\n\
              Other sessions may now change it. Tell your user if you did not expect this.",
             releaser.participant_id,
-            claim.claim_id,
-            escape::inline(claim.resource.as_str()),
+            escape::inline(claim.resource.plain()),
         );
         let subject = "Your claim was released by another session";
         let content = checked_content(MessageKind::Note, Obligation::None, subject, &body)?;

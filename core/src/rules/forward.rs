@@ -93,6 +93,7 @@ impl Transaction<'_> {
         self.start_history(&message.from_session_id, HistoryStart::FirstClaimOrMessage)?;
         self.db.add_participant(sender, self.now)?;
         self.db.insert_message(&message)?;
+        self.apply_withdrawal(&message)?;
         if message.content.kind == MessageKind::Decision {
             self.record_decision(&message)?;
         }

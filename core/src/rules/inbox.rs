@@ -58,7 +58,7 @@ impl Paging {
         match self.limit.unwrap_or(default) {
             limit @ 1..=500 => Ok(limit),
             _ => Err(Error::usage("the limit must be from 1 to 500")
-                .hint("follow the cursor to get more")),
+                .hint("ask for the next page to get more")),
         }
     }
 
@@ -69,7 +69,7 @@ impl Paging {
 
     pub(super) fn unknown_cursor(&self) -> Error {
         Error::usage("the cursor is not a message of this listing")
-            .hint("use the `nextCursor` of the page before, or leave it out to start again")
+            .hint("use the one that the page before gave, or leave it out to start again")
             .detail("cursor", &self.cursor)
     }
 }
@@ -235,8 +235,8 @@ impl Transaction<'_> {
             return Ok(row);
         }
         Err(
-            Error::conflict(format!("no message {name} was sent to {recipient}"))
-                .hint("`acc inbox` lists yours")
+            Error::conflict(format!("no message {name} was sent to you"))
+                .hint("`acc inbox` lists yours, and `acc log` shows everyone's")
                 .detail("messageId", name.as_given())
                 .into(),
         )
@@ -305,6 +305,14 @@ impl Transaction<'_> {
     pub(crate) fn message(&self, id: &MessageId) -> StoreResult<Message> {
         let mut message = self.db.message(id)?.ok_or_else(|| unknown_id(id))?;
         message.decision_status = self.decision_status(message.content.kind, id)?;
+        if let Some(change) = &message.content.decision_change {
+            for changed in &change.message_ids {
+                message.changes.extend(self.db.number_of(changed)?);
+            }
+            message.changes.sort();
+        }
+        message.withdrawn =
+            message.content.obligation == Obligation::Reply && self.db.is_withdrawn(&message)?;
         message.is_proven = self.is_proven(&message);
         Ok(message)
     }
@@ -325,6 +333,6 @@ fn unknown_id(id: &MessageId) -> Error {
 
 fn unknown_message(name: &MessageName) -> Error {
     Error::data(format!("this workspace has no message {name}"))
-        .hint("`acc sync --scope history` lists them")
+        .hint("`acc log` shows the newest")
         .detail("messageId", name.as_given())
 }

@@ -21,6 +21,7 @@ mod servers;
 mod sessions;
 mod status;
 mod sync;
+mod withdrawal;
 
 pub(crate) use self::claims::{ClaimTerms, HeldClaim, ReleaseTarget};
 pub(crate) use self::conversations::Newcomer;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Transaction;
 use crate::id::ParticipantId;
-use crate::records::Session;
+use crate::records::{Message, Session};
 use crate::store::StoreResult;
 use crate::{Error, Timestamp, text};
 
@@ -35,7 +35,7 @@ impl Transaction<'_> {
                 peers.extend(live.map(|entry| entry.session));
                 peers.retain(|peer| peer.participant_id != sender.participant_id);
             }
-            let in_client = peers.iter().filter(|peer| peer.harness == *name);
+            let in_client = peers.iter().filter(|peer| peer.runs_in(name));
             let candidates: BTreeSet<_> = in_client.map(|peer| &peer.participant_id).collect();
             match candidates.first() {
                 None => unknown.push(name.as_str()),
@@ -54,6 +54,22 @@ impl Transaction<'_> {
             }
         }
         Ok(resolved)
+    }
+
+    /// Returns the recipients of a message that have no live session with hooks.
+    pub(crate) fn recipients_without_hooks(
+        &self,
+        message: &Message,
+    ) -> StoreResult<Vec<ParticipantId>> {
+        let mut recipients = message.to_participant_ids.clone();
+        // The sessions of a recipient in another workspace cannot be seen from here.
+        recipients.retain(|name| name.without_workspace().is_none());
+        for session in self.db.sessions_open_at(self.now)? {
+            if session.binding.is_some() && !session.is_mcp() {
+                recipients.retain(|name| *name != session.participant_id);
+            }
+        }
+        Ok(recipients)
     }
 
     /// Returns the recipients of a message to the room: every other participant with a session that
@@ -75,7 +91,7 @@ impl Transaction<'_> {
 fn ambiguous_client(client: &str, candidates: &BTreeSet<&ParticipantId>) -> Error {
     let names = name_list(candidates.iter().map(|id| id.as_str()));
     Error::usage(format!("several sessions run in `{client}`: {names}"))
-        .hint("name one of them with `--to`")
+        .hint("name one of them instead")
         .detail("client", client)
         .detail("candidates", candidates)
 }
@@ -89,7 +105,7 @@ fn unknown_recipients(unknown: &[&str], peers: &[Session]) -> Error {
         format!("here now: {}", name_list(known.iter().copied()))
     };
     let names = name_list(unknown.iter().copied());
-    Error::data(format!("no participant or live client is called {names}"))
+    Error::data(format!("nobody here is called {names}"))
         .hint(hint)
         .detail("strangers", unknown)
         .detail("known", known)

@@ -24,6 +24,9 @@ pub struct Sent {
     pub receipt: Option<Receipt>,
     /// What the send achieved for each named recipient. It is empty for a message to the room.
     pub delivery: Vec<Delivery>,
+    /// No hook will show the message to these recipients, so they see it only when they look.
+    #[serde(skip)]
+    pub without_hooks: Vec<ParticipantId>,
 }
 
 /// A message that has been checked and is not recorded yet.
@@ -88,6 +91,8 @@ impl Transaction<'_> {
             content: draft.content,
             sent_at: self.now,
             decision_status: None,
+            withdrawn: false,
+            changes: Vec::new(),
             is_proven: sender.is_person() && sender.participant_id.is_user(),
         };
         if message.is_proven {
@@ -201,7 +206,10 @@ impl Transaction<'_> {
 
 fn key_reused(first: &Message) -> Error {
     let (key, id) = (&first.client_message_id, &first.message_id);
-    let message = format!("the retry key `{key}` was used for another message, `{id}`");
+    let message = format!(
+        "the key `{key}` was used for another message, {}",
+        first.number
+    );
     Error::conflict(message)
         .hint("repeat that message exactly, or use a new `--client-message-id`")
         .detail("clientMessageId", key)
@@ -225,11 +233,14 @@ pub(crate) fn checked_obligation(
     let obligation = chosen.unwrap_or(allowed[0]);
     if !allowed.contains(&obligation) {
         let allowed: Vec<_> = allowed.iter().map(|word| word.as_ref()).collect();
-        let message = format!("a {kind} cannot have the obligation `{obligation}`");
-        return Err(Error::usage(message).hint(format!("it takes {}", allowed.join(" or "))));
+        let message = format!("a {kind} cannot have `--obligation {obligation}`");
+        return Err(Error::usage(message).hint(format!(
+            "leave it out, or give `{}`",
+            allowed.join("` or `")
+        )));
     }
     if obligation != Obligation::None && !is_addressed {
-        let message = format!("a {kind} that asks its readers to {obligation} needs a recipient");
+        let message = format!("this {kind} needs a recipient, because someone has to {obligation}");
         return Err(
             Error::usage(message).hint("name one with `--to`; `acc status` lists who is here")
         );
@@ -237,7 +248,8 @@ pub(crate) fn checked_obligation(
     Ok(obligation)
 }
 
-/// Checks a subject and a body against their limits, and makes a message's content from them.
+/// Checks a subject and a body against their limits, and makes a message's content from them. An
+/// empty subject stands for the body's first line.
 pub(crate) fn checked_content(
     kind: MessageKind,
     obligation: Obligation,
@@ -248,12 +260,17 @@ pub(crate) fn checked_content(
         MessageKind::Handoff => "goal",
         _ => "subject",
     };
-    limits::check_line(subject_field, subject, limits::MAX_LINE)?;
+    let subject = if subject.is_empty() && kind != MessageKind::Handoff {
+        Content::default_subject(body)
+    } else {
+        limits::check_line(subject_field, subject, limits::MAX_LINE)?;
+        subject.to_owned()
+    };
     limits::check_body(body)?;
     Ok(Content {
         kind,
         obligation,
-        subject: subject.to_owned(),
+        subject,
         body: body.to_owned(),
         in_reply_to: None,
         artifacts: [],

@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Page, Paging, RosterRow, Transaction};
-use crate::Timestamp;
 use crate::events::Event;
 use crate::id::{MessageId, ParticipantId};
 use crate::records::{
@@ -18,6 +17,7 @@ use crate::records::{
 };
 use crate::store::{HistoryFilter, Position, ReceiptRow, StoreResult};
 use crate::vocabulary::{MessageKind, Scope};
+use crate::{MessageNumber, Timestamp};
 
 const SNAPSHOT_LIMIT: usize = 500;
 /// A snapshot's messages with their receipts end at about this much JSON, and so does a page of events.
@@ -47,6 +47,9 @@ pub struct Delta {
     pub attention: Vec<Attention>,
     pub roster: Vec<RosterRow>,
     pub events: Vec<Event>,
+    /// These are the numbers of the messages that the events are about, for text output.
+    #[serde(skip)]
+    pub numbers: BTreeMap<MessageId, MessageNumber>,
     /// Some events after the caller's cursor were pruned.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub gap: bool,
@@ -157,6 +160,19 @@ impl Transaction<'_> {
             }
         }
         Ok(page)
+    }
+
+    pub(crate) fn numbers_in(
+        &self,
+        events: &[Event],
+    ) -> StoreResult<BTreeMap<MessageId, MessageNumber>> {
+        let mut numbers = BTreeMap::new();
+        for id in events.iter().filter_map(Event::message_id) {
+            if let Some(number) = self.db.number_of(&id)? {
+                numbers.insert(id, number);
+            }
+        }
+        Ok(numbers)
     }
 
     pub(crate) fn snapshot(&self) -> StoreResult<Snapshot> {

@@ -47,3 +47,6 @@ UPDATE sessions SET lapses_at = 253402000000000 WHERE lapses_at NOT NULL AND pro
 
 -- A message's `sequence` is its number. This keeps the highest one when a prune deletes that message.
 ALTER TABLE workspace ADD COLUMN last_number INT DEFAULT 0;
+
+-- Those who are waiting to claim these resources. The one with the lowest `place` came first.
+CREATE TABLE claim_queue (place INTEGER PRIMARY KEY, resources TEXT, until INT);

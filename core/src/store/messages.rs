@@ -102,6 +102,8 @@ impl Db<'_> {
                 stamp: self.stamp(),
                 number: row.get(0)?,
                 answers: None,
+                withdrawn: false,
+                changes: Vec::new(),
                 message_id: row.get(1)?,
                 thread_id: row.get(2)?,
                 from_participant_id: row.get(3)?,

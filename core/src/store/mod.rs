@@ -3,6 +3,7 @@
 //! [`Store`] runs transactions, in which the rules call [`Db`]'s queries. Each kind of record has a file.
 
 mod busy;
+mod claim_queue;
 mod claims;
 mod columns;
 mod connection;
@@ -20,12 +21,14 @@ mod receipts;
 mod sequence;
 mod sessions;
 mod wakes;
+mod walk;
 
 use std::path::{Path, PathBuf};
 
 use acc_platform::files::{self, Stamp};
 use acc_platform::test_seams::checkpoint;
 
+pub(crate) use self::claim_queue::Place;
 pub(crate) use self::connection::Access;
 use self::connection::{OpenStore, OpenTransaction};
 pub(crate) use self::conversations::Conversation;
@@ -41,6 +44,7 @@ pub(crate) use self::messages::{Decision, HistoryFilter, Position};
 pub(crate) use self::priority::Priority;
 pub(crate) use self::prune::{Batch, PruneRule};
 pub(crate) use self::receipts::{ReceiptRow, WakeState};
+pub(crate) use self::walk::{LogFilter, LogRow};
 use crate::Result;
 use crate::id::WorkspaceId;
 use crate::model::trace;

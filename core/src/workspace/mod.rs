@@ -5,6 +5,7 @@ pub mod config;
 mod enclosing;
 mod git;
 mod notations;
+mod operands;
 mod spelling;
 
 use std::path::{Path, PathBuf};

@@ -227,6 +227,6 @@ fn is_deep(directory: &Path) -> bool {
     directory.parent().is_some() && exists(directory)
 }
 
-fn missing_names(path: &Path) -> usize {
+pub(super) fn missing_names(path: &Path) -> usize {
     path.ancestors().take_while(|path| !exists(path)).count()
 }

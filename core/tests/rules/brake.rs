@@ -35,7 +35,7 @@ impl Scene<'_> {
 
     fn reply(&mut self, from: &Credentials, to: &Sent) -> Sent {
         let args = ReplyArgs {
-            message_id: to.message.message_id.to_string(),
+            message_id: to.message.message_id.to_string().into(),
             body: "an answer".into(),
             ..ReplyArgs::default()
         };

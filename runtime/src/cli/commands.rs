@@ -4,8 +4,9 @@
 //! summary from that operation's struct.
 
 use acc_core::operations::{
-    AckArgs, AttachArgs, ClaimArgs, ConflictsArgs, FinishArgs, InboxArgs, MessageArgs, PruneArgs,
-    ReleaseArgs, ReplyArgs, RequestArgs, RestoreArgs, StatusArgs, SyncArgs, WorkArgs,
+    AckArgs, AskArgs, AttachArgs, ClaimArgs, ConflictsArgs, FinishArgs, InboxArgs, LogArgs,
+    MessageArgs, PruneArgs, ReleaseArgs, ReplyArgs, RequestArgs, RestoreArgs, SayArgs, StatusArgs,
+    SyncArgs, WithdrawArgs, WorkArgs,
 };
 use clap::{Parser, Subcommand};
 
@@ -18,7 +19,7 @@ use crate::{doctor, managed, setup};
 pub(super) const GROUPS: [(&str, &str); 5] = [
     ("See what is going on", "status"),
     ("Share the work", "work"),
-    ("Exchange messages", "message"),
+    ("Exchange messages", "ask"),
     (
         "Join by hand (hooks and the MCP server do this for you)",
         "attach",
@@ -47,6 +48,7 @@ pub(super) struct Cli {
 #[command(defer = true)]
 pub(super) enum Command {
     Status(WithOwner<StatusArgs>),
+    Log(WithOwner<LogArgs>),
     Sync(WithOwner<SyncArgs>),
     Conflicts(WithOwner<ConflictsArgs>),
     /// Follow the workspace live in this terminal
@@ -63,6 +65,10 @@ pub(super) enum Command {
     Finish(WithOwner<FinishArgs>),
     Restore(RestoreArgs),
     #[command(after_help = NEEDS_OWNER)]
+    Ask(WithOwner<AskArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Say(WithOwner<SayArgs>),
+    #[command(after_help = NEEDS_OWNER)]
     Message(WithOwner<MessageArgs>),
     #[command(after_help = NEEDS_OWNER)]
     Request(WithOwner<RequestArgs>),
@@ -72,6 +78,8 @@ pub(super) enum Command {
     Reply(WithOwner<ReplyArgs>),
     #[command(after_help = NEEDS_OWNER)]
     Ack(WithOwner<AckArgs>),
+    #[command(after_help = NEEDS_OWNER)]
+    Withdraw(WithOwner<WithdrawArgs>),
     Attach(AttachArgs),
     /// Show that a session is still there
     Heartbeat(ExplicitOwner),

@@ -2,20 +2,19 @@
 //!
 //! The structs of shared options have plain comments, because clap would show a doc comment as help.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use acc_core::id::{Credentials, SessionId};
 use acc_core::operations::{
-    AckArgs, AttachArgs, Body, ConflictsArgs, InboxArgs, MessageArgs, PruneArgs, ReplyArgs,
-    RestoreArgs, StatusArgs, SyncArgs, Viewer,
+    AckArgs, AskArgs, AttachArgs, ClaimArgs, ConflictsArgs, InboxArgs, LogArgs, MessageArgs,
+    PruneArgs, ReleaseArgs, ReplyArgs, RestoreArgs, SayArgs, StatusArgs, SyncArgs, Viewer,
 };
 use acc_core::vocabulary::{SessionState, Source};
-use acc_core::{Coordinator, Error, Host, MAX_BODY_BYTES, Result, Timestamp, Workspace};
+use acc_core::{Coordinator, Environment, Error, Host, Result, Timestamp, Workspace};
 use clap::Args;
 use serde::Serialize;
 
-use super::text;
+use super::{events, input, sharing, talk, text, transcript};
 use crate::caller::{Caller, CallerOptions};
 use crate::printer::{Printer, Report};
 
@@ -112,40 +111,103 @@ impl Invocation<'_> {
     pub(super) fn sync(&self, given: &WithOwner<SyncArgs>) -> Result<Report> {
         let (mut coordinator, caller) = self.open_as_viewer(given)?;
         let synced = coordinator.sync(&caller, &given.args)?;
-        let render = |synced: &_| text::synced(synced, self.host.world.now());
+        let render = |synced: &_| events::synced(synced, self.host.world.now());
         Ok(self.printer.report(&synced, render))
     }
 
-    /// Runs `acc message`. The credentials are checked first, so that a caller without them is not
-    /// left waiting for a body on standard input.
-    pub(super) fn message(&self, mut given: WithOwner<MessageArgs>) -> Result<Report> {
-        self.caller(&given)?;
-        read_from_stdin_if_asked(&mut given.args.body)?;
-        self.run(&given, Coordinator::send, text::sent)
+    pub(super) fn log(&self, given: &WithOwner<LogArgs>) -> Result<Report> {
+        let (coordinator, _) = self.open_as_viewer(given)?;
+        transcript::run(coordinator, &given.args, self.printer)
     }
 
-    pub(super) fn reply(&self, mut given: WithOwner<ReplyArgs>) -> Result<Report> {
-        self.caller(&given)?;
-        read_from_stdin_if_asked(&mut given.args.body)?;
-        self.run(&given, Coordinator::reply, text::sent)
+    pub(super) fn claim(&self, given: WithOwner<ClaimArgs>) -> Result<Report> {
+        self.run_prepared(
+            given,
+            Coordinator::claim,
+            sharing::claimed,
+            |args, workspace| args.read_paths(workspace, &self.directory_of(&args.paths)?),
+        )
+    }
+
+    pub(super) fn release(&self, given: WithOwner<ReleaseArgs>) -> Result<Report> {
+        self.run_prepared(
+            given,
+            Coordinator::release,
+            sharing::released,
+            |args, workspace| {
+                args.read_paths(workspace, &self.directory_of(&args.paths)?);
+                Ok(())
+            },
+        )
+    }
+
+    pub(super) fn ask(&self, given: WithOwner<AskArgs>) -> Result<Report> {
+        self.run_prepared(given, Coordinator::ask, talk::asked, |args, _| {
+            input::fill_operand(&mut args.body)
+        })
+    }
+
+    pub(super) fn say(&self, given: WithOwner<SayArgs>) -> Result<Report> {
+        self.run_prepared(given, Coordinator::say, talk::sent, |args, _| {
+            input::fill_operand(&mut args.body)
+        })
+    }
+
+    pub(super) fn message(&self, given: WithOwner<MessageArgs>) -> Result<Report> {
+        self.run_prepared(given, Coordinator::send, talk::sent, |args, _| {
+            input::fill_body(&mut args.body)
+        })
+    }
+
+    pub(super) fn reply(&self, given: WithOwner<ReplyArgs>) -> Result<Report> {
+        self.run_prepared(given, Coordinator::reply, talk::sent, |args, _| {
+            if args.body.is_on_stdin || !args.body.text.is_empty() {
+                return input::fill_body(&mut args.body);
+            }
+            input::fill_operand(args.text.get_or_insert_with(|| "-".to_owned()))
+        })
+    }
+
+    /// Runs an operation after `prepare` has completed its arguments. The caller is found first, so
+    /// that one who cannot be is not left waiting for standard input.
+    fn run_prepared<'a, A: Args, R: Serialize>(
+        &'a self,
+        mut given: WithOwner<A>,
+        operation: impl FnOnce(&mut Coordinator<'a>, &Credentials, &A) -> Result<R>,
+        render: impl FnOnce(&R) -> String,
+        prepare: impl FnOnce(&mut A, &Workspace) -> Result<()>,
+    ) -> Result<Report> {
+        let caller = self.caller(&given)?;
+        let mut coordinator = self.open_for(&caller)?;
+        prepare(&mut given.args, coordinator.workspace())?;
+        let result = operation(&mut coordinator, &caller, &given.args)?;
+        Ok(self.printer.report(&result, render))
+    }
+
+    /// Returns the directory that `paths` are relative to. A command with none works even if that is gone.
+    fn directory_of(&self, paths: &[String]) -> Result<PathBuf> {
+        if paths.is_empty() {
+            return Ok(PathBuf::new());
+        }
+        Workspace::start(self.place.cwd(), &Environment::default())
     }
 
     pub(super) fn inbox(&self, given: &WithOwner<InboxArgs>) -> Result<Report> {
-        let render = |inbox: &_| text::inbox(inbox, self.host.world.now());
+        let render = |inbox: &_| talk::inbox(inbox, self.host.world.now());
         self.run(given, Coordinator::inbox, render)
     }
 
     pub(super) fn acknowledge(&self, given: &WithOwner<AckArgs>) -> Result<Report> {
         let caller = self.caller(given)?;
         let mut coordinator = self.open_for(&caller)?;
-        let receipt = coordinator.acknowledge(&caller, &given.args.message_id)?;
-        let text = format!("{} acknowledged", receipt.message_id);
-        Ok(Report::new(receipt, text))
+        let receipt = coordinator.acknowledge(&caller, given.args.message_id.as_str())?;
+        Ok(Report::new(receipt, "Acknowledged"))
     }
 
     pub(super) fn attach(&self, args: &AttachArgs) -> Result<Report> {
         let credentials = self.open_here()?.attach(args)?;
-        let text = format!("{} {}", credentials.session_id, credentials.token.expose());
+        let (session, token) = (&credentials.session_id, credentials.token.expose());
+        let text = format!("--session {session} --generation {token}");
         Ok(Report::new(credentials, text))
     }
 
@@ -157,8 +219,10 @@ impl Invocation<'_> {
         }
         let caller = Credentials::parse(&owner.session, &owner.generation)?;
         let heartbeat_at = self.open_for(&caller)?.heartbeat(&caller)?;
-        let text = heartbeat_at.to_string();
-        Ok(Report::new(Heartbeat { heartbeat_at }, text))
+        Ok(Report::new(
+            Heartbeat { heartbeat_at },
+            "Others can see that you are still here",
+        ))
     }
 
     pub(super) fn detach(&self, owner: &ExplicitOwner) -> Result<Report> {
@@ -171,7 +235,7 @@ impl Invocation<'_> {
         let caller = Credentials::parse(&owner.session, &owner.generation)?;
         self.open_for(&caller)?.detach(&caller)?;
         let (session_id, state) = (&caller.session_id, SessionState::Closed);
-        let text = format!("closed {session_id}");
+        let text = "Your session is closed, and its claims are released";
         Ok(Report::new(Detached { session_id, state }, text))
     }
 
@@ -231,24 +295,4 @@ impl Invocation<'_> {
             Caller::Unknown(_) => Ok((self.open_here()?, Viewer::Public)),
         }
     }
-}
-
-fn read_from_stdin_if_asked(body: &mut Body) -> Result<()> {
-    if !body.is_on_stdin {
-        return Ok(());
-    }
-    // Reading stops just past the limit, so that core refuses an endless input as too long.
-    let mut bytes = Vec::new();
-    let mut input = std::io::stdin().take(MAX_BODY_BYTES as u64 + 8);
-    if let Err(error) = input.read_to_end(&mut bytes) {
-        let cause = format!("cannot read the body from standard input: {error}");
-        return Err(Error::data(cause).hint("use `--body`"));
-    }
-    // An input over the limit is not checked for UTF-8, because it may have been cut inside a character.
-    if bytes.len() <= MAX_BODY_BYTES && str::from_utf8(&bytes).is_err() {
-        let cause = "the body on standard input is not UTF-8 text";
-        return Err(Error::data(cause).hint("convert it to UTF-8"));
-    }
-    body.text = String::from_utf8_lossy(&bytes).into_owned();
-    Ok(())
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use acc_core::{Error, Result};
+use acc_core::Result;
 use clap::{Arg, ArgAction, Command, CommandFactory};
 use serde::Serialize;
 
 use super::commands::{Cli, GROUPS};
+use super::suggest;
 use crate::printer::Report;
 
 #[derive(Serialize)]
@@ -59,8 +60,7 @@ pub(super) fn describe(path: &[String]) -> Result<Report> {
     command.build();
     for name in path {
         let Some(subcommand) = command.find_subcommand(name) else {
-            let message = format!("there is no command `acc {}`", path.join(" "));
-            return Err(Error::usage(message).hint("`acc help` lists the commands"));
+            return Err(suggest::unknown_command(&command, &path.join(" ")));
         };
         command = subcommand.clone();
     }

@@ -3,9 +3,14 @@
 mod commands;
 mod config;
 mod coordination;
+mod events;
 mod help;
-
+mod input;
+mod sharing;
+mod suggest;
+mod talk;
 mod text;
+mod transcript;
 mod usage;
 
 use std::ffi::OsString;
@@ -52,19 +57,23 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
     };
     match command {
         Command::Status(args) => invocation()?.status(&args),
+        Command::Log(args) => invocation()?.log(&args),
         Command::Conflicts(args) => invocation()?.conflicts(&args),
         Command::Sync(args) => invocation()?.sync(&args),
         Command::Watch => {
             managed::admit(context)?;
             watch::run(context, &place.discover(&context.host())?)
         }
-        Command::Work(args) => invocation()?.run(&args, Coordinator::work, text::work),
-        Command::Claim(args) => invocation()?.run(&args, Coordinator::claim, text::claimed),
-        Command::Release(args) => invocation()?.run(&args, Coordinator::release, text::released),
-        Command::Finish(args) => invocation()?.run(&args, Coordinator::finish, text::sent),
+        Command::Work(args) => invocation()?.run(&args, Coordinator::work, sharing::work),
+        Command::Claim(args) => invocation()?.claim(args),
+        Command::Release(args) => invocation()?.release(args),
+        Command::Finish(args) => invocation()?.run(&args, Coordinator::finish, talk::finished),
         Command::Restore(args) => invocation()?.restore(&args),
+        Command::Ask(args) => invocation()?.ask(args),
+        Command::Say(args) => invocation()?.say(args),
+        Command::Withdraw(args) => invocation()?.run(&args, Coordinator::withdraw, talk::withdrawn),
         Command::Message(args) => invocation()?.message(args),
-        Command::Request(args) => invocation()?.run(&args, Coordinator::request, text::sent),
+        Command::Request(args) => invocation()?.run(&args, Coordinator::request, talk::sent),
         Command::Inbox(args) => invocation()?.inbox(&args),
         Command::Reply(args) => invocation()?.reply(args),
         Command::Ack(args) => invocation()?.acknowledge(&args),

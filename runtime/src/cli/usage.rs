@@ -7,12 +7,13 @@
 use std::ffi::{OsStr, OsString};
 
 use acc_core::{Error, Result, text};
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
 
 use super::commands::{self, Cli};
 use super::coordination::WorkspaceOptions;
+use super::suggest;
 
 /// An error is cut to this size, because it quotes what was typed, and that can be a whole message body.
 const MAX_ERROR_BYTES: usize = 1000;
@@ -29,11 +30,13 @@ pub(super) fn parse(words: &[OsString]) -> Result<(String, WorkspaceOptions, com
             let help = commands::Command::Help { command };
             return Ok(("help".to_owned(), WorkspaceOptions::default(), help));
         }
-        matches => matches.map_err(|error| usage_error(&error))?,
+        Err(error) => return Err(explain(&error, &root, words)),
+        Ok(matches) => matches,
     };
     let (name, options) = matches.subcommand().expect("clap requires a command");
     let command = root.find_subcommand(name).expect("clap has matched it");
     check_values(command, options, words)?;
+    check_operands(command, options)?;
     let cli = Cli::from_arg_matches(&matches).map_err(|error| usage_error(&error))?;
     Ok((name.to_owned(), cli.place, cli.command))
 }
@@ -48,9 +51,9 @@ pub(super) fn no_command(is_installed: bool) -> Error {
 }
 
 /// Lets a command's values start with dashes. `acc help` is left out, because it would take a
-/// following `--json` for the name of a command.
+/// following `--json` for the name of a command, and so are the commands that would take it for a path.
 fn allow_hyphen_values(command: Command) -> Command {
-    let is_allowed = command.get_name() != "help";
+    let is_allowed = !matches!(command.get_name(), "help" | "claim" | "release");
     command.allow_hyphen_values(is_allowed)
 }
 
@@ -93,6 +96,30 @@ fn check_values(command: &Command, matches: &ArgMatches, words: &[OsString]) -> 
     Ok(())
 }
 
+/// Refuses an empty operand, and a text that is more likely a misspelt option.
+fn check_operands(command: &Command, matches: &ArgMatches) -> Result<()> {
+    for operand in command.get_positionals() {
+        for value in matches
+            .get_raw(operand.get_id().as_str())
+            .into_iter()
+            .flatten()
+        {
+            let value = value.to_string_lossy();
+            if value.is_empty() {
+                return Err(
+                    Error::usage("an argument is empty").hint("give it a value, or leave it out")
+                );
+            }
+            let name = value.strip_prefix("--").unwrap_or("");
+            if name.starts_with(char::is_alphabetic) && !name.contains(char::is_whitespace) {
+                let cause = format!("`acc {}` has no option `{value}`", command.get_name());
+                return Err(Error::usage(cause).hint("to send it as text, use a here-document"));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Returns whether `value` is the name of one of the command's options. `--help` does not count,
 /// since it is more likely meant as text than a sign that the value was forgotten.
 fn names_option(command: &Command, value: &OsStr) -> bool {
@@ -102,6 +129,36 @@ fn names_option(command: &Command, value: &OsStr) -> bool {
     let name = option.split('=').next();
     let mut options = command.get_arguments();
     name != Some("help") && options.any(|known| known.get_long() == name)
+}
+
+/// Returns the error for a line that clap has refused, with advice for the mistakes that are common.
+fn explain(error: &clap::Error, root: &Command, words: &[OsString]) -> Error {
+    let path = command_path(root, words);
+    let name = path.first().map(String::as_str);
+    let argument = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+    let argument = argument.unwrap_or_default();
+    match (
+        error.kind(),
+        name,
+        error.get(ContextKind::InvalidSubcommand),
+    ) {
+        (ErrorKind::InvalidSubcommand, _, Some(word)) if name != Some("config") => {
+            suggest::unknown_command(root, &word.to_string())
+        }
+        (ErrorKind::MissingRequiredArgument, Some(name), _) if argument.contains("NUMBER") => {
+            Error::usage(format!("`acc {name}` needs the number of a message"))
+                .hint("write it as 41, because a shell takes #41 for a comment")
+        }
+        (ErrorKind::UnknownArgument, Some(name @ ("ask" | "say" | "reply")), _)
+            if !argument.starts_with('-') =>
+        {
+            let word = text::shorten(&argument, 80);
+            Error::usage(format!("`{word}` is one word too many")).hint(format!(
+                "put the text in quotes; `acc help {name}` lists the options"
+            ))
+        }
+        _ => usage_error(error),
+    }
 }
 
 fn usage_error(error: &clap::Error) -> Error {

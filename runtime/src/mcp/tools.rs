@@ -2,7 +2,7 @@
 //! arguments and their schema. A *resource* here is a document for a client to read, not a thing to claim.
 
 use acc_core::id::{ClaimId, Credentials};
-use acc_core::operations::{AckArgs, ConflictsArgs, InboxArgs, Released, StatusArgs, Viewer};
+use acc_core::operations::{AckArgs, ConflictsArgs, InboxArgs, ReleasedIds, StatusArgs, Viewer};
 use acc_core::records::UNTRUSTED;
 use acc_core::{Coordinator, Error, Host, Result, escape, text};
 use rmcp::ErrorData;
@@ -28,7 +28,7 @@ pub(super) struct Tool {
     schema: fn(SchemaGenerator) -> Schema,
 }
 
-pub(super) fn all() -> [Tool; 12] {
+pub(super) fn all() -> [Tool; 16] {
     [
         Tool::new("acc_status", |core, caller, args: &StatusArgs| {
             core.status(&args.viewer(Viewer::Owner(caller.clone())), args.all)
@@ -42,9 +42,9 @@ pub(super) fn all() -> [Tool; 12] {
         Tool::new("acc_work", |core, caller, args| core.work(caller, args)),
         Tool::new("acc_claim", |core, caller, args| core.claim(caller, args)),
         Tool::new("acc_release", |core, caller, args| {
-            Ok(match core.release(caller, args)? {
-                Released::One(id) => ReleaseResult::One(id),
-                all @ Released::All(_) => ReleaseResult::All(all),
+            Ok(match core.release(caller, args)?.ids {
+                ReleasedIds::One(id) => ReleaseResult::One(id),
+                all @ ReleasedIds::Several(_) => ReleaseResult::All(all),
             })
         }),
         Tool::new("acc_message", |core, caller, args| core.send(caller, args)),
@@ -54,9 +54,15 @@ pub(super) fn all() -> [Tool; 12] {
             core.request(caller, args)
         }),
         Tool::new("acc_ack", |core, caller, args: &AckArgs| {
-            core.acknowledge(caller, &args.message_id)
+            core.acknowledge(caller, args.message_id.as_str())
         }),
         Tool::new("acc_finish", |core, caller, args| core.finish(caller, args)),
+        Tool::new("acc_ask", |core, caller, args| core.ask(caller, args)),
+        Tool::new("acc_say", |core, caller, args| core.say(caller, args)),
+        Tool::new("acc_withdraw", |core, caller, args| {
+            core.withdraw(caller, args)
+        }),
+        Tool::new("acc_log", |core, _, args| core.log(args)),
     ]
 }
 
@@ -66,7 +72,7 @@ enum ReleaseResult {
     #[serde(rename = "released")]
     One(ClaimId),
     #[serde(untagged)]
-    All(Released),
+    All(ReleasedIds),
 }
 
 impl Tool {
@@ -100,7 +106,7 @@ impl Tool {
         let hints = ToolAnnotations::new()
             .read_only(matches!(
                 self.name,
-                "acc_status" | "acc_sync" | "acc_conflicts"
+                "acc_status" | "acc_sync" | "acc_log" | "acc_conflicts"
             ))
             .destructive(matches!(self.name, "acc_release" | "acc_finish"))
             .open_world(false);

@@ -11,8 +11,8 @@ const ALICE_HANDS_OVER: &str = "
     ";
 
 const BOB_ANSWERS: &str = "
-    bob: inbox --message message_1
-    bob: reply --message message_1 --body Thanks
+    bob: inbox --message 1
+    bob: reply --message 1 --body Thanks
     ";
 
 #[test]
@@ -31,7 +31,7 @@ fn finishing_ends_the_session_and_can_only_be_repeated_exactly() {
 #[test]
 fn a_handoff_lists_what_is_done_and_what_is_left() {
     let setup = [ALICE_AND_BOB_IN_CODEX, ALICE_HANDS_OVER];
-    let script = "bob: inbox --message message_1";
+    let script = "bob: inbox --message 1";
     assert_snapshot!(transcript(&setup, script));
 }
 
@@ -40,7 +40,7 @@ fn a_full_sync_shows_the_handoff_and_the_released_claim() {
     let setup = [
         ALICE_AND_BOB_IN_CODEX,
         ALICE_HANDS_OVER,
-        "bob: inbox --message message_1",
+        "bob: inbox --message 1",
     ];
     let script = "bob: sync --scope full --cursor 0000000000000004";
     assert_snapshot!(transcript(&setup, script));
@@ -51,9 +51,9 @@ fn a_reply_to_a_handoff_waits_for_its_offline_sender() {
     let setup = [
         ALICE_AND_BOB_IN_CODEX,
         ALICE_HANDS_OVER,
-        "bob: inbox --message message_1",
+        "bob: inbox --message 1",
     ];
-    let script = "bob: reply --message message_1 --body Thanks";
+    let script = "bob: reply --message 1 --body Thanks";
     assert_snapshot!(transcript(&setup, script));
 }
 

@@ -12,10 +12,10 @@ const ALICE_SENDS_THREE: &str = "
     ";
 
 const BOB_ANSWERS: &str = "
-    bob: inbox --message message_2
-    bob: ack --message message_3
-    bob: reply --message message_1 --body Yes
-    bob: reply --message message_3 --body 'A reply may follow an ack' --subject Done
+    bob: inbox --message 2
+    bob: ack --message 3
+    bob: reply --message 1 --body Yes
+    bob: reply --message 3 --body 'A reply may follow an ack' --subject Done
     ";
 
 #[test]
@@ -48,7 +48,7 @@ fn the_inbox_is_listed_in_pages_from_the_newest_message() {
     let setup = [ALICE_AND_BOB_IN_CODEX, ALICE_SENDS_THREE];
     let script = "
         bob: inbox --limit 2
-        bob: inbox --cursor message_1
+        bob: inbox --cursor 1
         ";
     assert_snapshot!(transcript(&setup, script));
 }
@@ -57,8 +57,8 @@ fn the_inbox_is_listed_in_pages_from_the_newest_message() {
 fn a_message_is_framed_as_untrusted_and_says_whether_to_answer() {
     let setup = [ALICE_AND_BOB_IN_CODEX, ALICE_SENDS_THREE];
     let script = "
-        bob: inbox --message message_1
-        bob: inbox --message message_2
+        bob: inbox --message 1
+        bob: inbox --message 2
         ";
     assert_snapshot!(transcript(&setup, script));
 }
@@ -68,11 +68,11 @@ fn an_acknowledgement_settles_a_request_but_reading_does_not_settle_a_question()
     let setup = [
         ALICE_AND_BOB_IN_CODEX,
         ALICE_SENDS_THREE,
-        "bob: inbox --message message_1",
-        "bob: inbox --message message_2",
+        "bob: inbox --message 1",
+        "bob: inbox --message 2",
     ];
     let script = "
-        bob: ack --message message_3
+        bob: ack --message 3
         bob: status
         ";
     assert_snapshot!(transcript(&setup, script));
@@ -83,13 +83,13 @@ fn replies_empty_the_inbox_and_may_follow_an_acknowledgement() {
     let setup = [
         ALICE_AND_BOB_IN_CODEX,
         ALICE_SENDS_THREE,
-        "bob: inbox --message message_1",
-        "bob: inbox --message message_2",
-        "bob: ack --message message_3",
+        "bob: inbox --message 1",
+        "bob: inbox --message 2",
+        "bob: ack --message 3",
     ];
     let script = "
-        bob: reply --message message_1 --body Yes
-        bob: reply --message message_3 --body 'A reply may follow an ack' --subject Done
+        bob: reply --message 1 --body Yes
+        bob: reply --message 3 --body 'A reply may follow an ack' --subject Done
         bob: inbox
         ";
     assert_snapshot!(transcript(&setup, script));
@@ -113,8 +113,8 @@ fn a_wait_returns_mail_that_is_there_already() {
 fn an_inbox_knows_only_the_messages_sent_to_it() {
     let setup = [ALICE_AND_BOB_IN_CODEX, ALICE_SENDS_THREE, BOB_ANSWERS];
     let script = "
-        alice: inbox --message message_1
-        alice: inbox --cursor message_1
+        alice: inbox --message 1
+        alice: inbox --cursor 1
         alice: ack --message message_unknown
         ";
     assert_snapshot!(transcript(&setup, script));

@@ -10,6 +10,7 @@ mod finishing;
 mod help;
 mod messages;
 mod sessions;
+mod short;
 mod usage;
 
 const ALICE_AND_BOB: &str = "

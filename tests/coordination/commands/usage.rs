@@ -45,7 +45,6 @@ fn a_flag_takes_no_value_and_is_given_once() {
 fn an_option_takes_one_value_at_a_time() {
     let script = "
         message --subject two words --body text
-        claim --resource file:a file:b
         ";
     assert_snapshot!(transcript(&[], script));
 }
@@ -111,7 +110,7 @@ fn a_body_may_look_like_the_help_option() {
     let script = "
         alice: message --to codex --type question --subject 'Is parse() final?' --body --help --client-message-id one
         alice: message --to bob --type question --subject 'Is parse() final?' --body --help --client-message-id one
-        bob: inbox --message message_1
+        bob: inbox --message 1
         ";
     assert_snapshot!(transcript(&setup, script));
 }

@@ -80,13 +80,12 @@ impl<'a> Agent<'a> {
 
     /// Runs the command that `refusal` advises, and expects `holder` to get it and be able to answer.
     pub(crate) fn follow_advice(&self, refusal: &str, holder: &Self) {
-        let (_, advice) = refusal.split_once("`acc message ").unwrap();
-        let mut words = vec!["message", "--subject", "s", "--body", "May I?", "--json"];
-        words.extend(advice.split('`').next().unwrap().split(' '));
-        let sent = self.run(&words).data();
+        let (_, advice) = refusal.split_once("`acc ask ").unwrap();
+        let (name, _) = advice.split_once(' ').unwrap();
+        let sent = self.run(&["ask", name, "May I?", "--json"]).data();
         let id = sent["message"]["messageId"].as_str().unwrap();
         let told = holder.client.turn();
-        assert!(told.contains(id) && told.contains("May I?"), "{told}");
+        assert!(told.contains("May I?"), "{told}");
         let answer = format!("Yes to {id}");
         holder
             .run(&["reply", "--message", id, "--body", &answer])
@@ -102,10 +101,15 @@ impl<'a> Agent<'a> {
     fn claim_as_advised(&self, error: &str) -> String {
         let (_, advice) = error.split_once("write `").unwrap();
         let (advice, _) = advice.split_once('`').unwrap();
-        let mut words = vec!["claim", "--enforcement", "guarded"];
+        let mut words = vec!["claim", "--enforcement", "guarded", "--json"];
         words.extend(advice.split(' ').map(|word| word.trim_matches('\'')));
-        let claimed = self.run(&words).success().stdout.replace("claimed ", "");
-        claimed.trim().replace('\n', " ")
+        let data = self.run(&words).data();
+        let claims = data["claims"].as_array().cloned().unwrap_or(vec![data]);
+        let resources: Vec<_> = claims
+            .iter()
+            .map(|claim| claim["resource"].as_str().unwrap())
+            .collect();
+        resources.join(" ")
     }
 
     fn go_to(&mut self, directory: &str) {

@@ -50,7 +50,7 @@ fn a_renamed_repository_stays_one_workspace_and_leaves_its_path_to_a_new_one() {
         );
 
         holder.go_to("");
-        holder.guard("file:b.rs").prints("claimed file:b.rs");
+        holder.guard("file:b.rs").prints("Claimed b.rs");
         assert_ne!(writer.client.write("b.rs"), "");
     }
 }

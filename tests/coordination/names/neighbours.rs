@@ -81,7 +81,7 @@ fn under_a_config_a_claim_on_a_nested_repository_covers_only_that() {
     let (holder, writer) = (Agent::new(&stage, "a", "project"), stage.client("b"));
     holder
         .guard("file:vendor/lib/**")
-        .prints("claimed file:vendor/lib/**");
+        .prints("Claimed vendor/lib/ ");
     assert_eq!(writer.write("src/a.rs"), "");
     assert_ne!(writer.write("vendor/lib/a.rs"), "");
     let inner = Agent::new(&stage, "c", "project/vendor/lib");

@@ -51,7 +51,8 @@ fn a_misspelt_path_is_understood_or_refused_with_advice_that_works() {
         ("file:docs/draft#12", "file:docs/draft#12"),
         ("file:logs/10:30", "file:logs/10:30"),
     ] {
-        assert_eq!(agent.guard(given).stdout, format!("claimed {meant}\n"));
+        let claim = agent.run(&["claim", "--resource", given, "--json"]);
+        assert_eq!(claim.data()["resource"], meant);
     }
 }
 

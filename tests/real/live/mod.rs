@@ -147,7 +147,7 @@ fn claude_code_and_codex_wake_each_other() {
         &mut codex,
         &format!("reply --message {question} --body 'It is'"),
     );
-    assert!(sent.contains("transport_permission_denied"), "{sent}");
+    assert!(sent.contains("will be woken in a moment"), "{sent}");
     assert!(framed(&claude.listen(), "It is").is_some());
     witnesses[0].settle(&mut claude);
 

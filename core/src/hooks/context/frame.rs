@@ -29,6 +29,8 @@ fn heading(message: &Message) -> String {
         Some(asked) if content.kind == MessageKind::Answer => {
             format!("ACC: {sender} answers {asked}")
         }
+        Some(asked) if message.is_withdrawal() => format!("ACC: {sender} withdraws {asked}"),
+        _ if message.withdrawn => format!("ACC: {sender} sent {number}, and has withdrawn it"),
         _ if content.obligation == Obligation::Reply => {
             let verb = if content.kind == MessageKind::Request {
                 "requests"
@@ -43,8 +45,13 @@ fn heading(message: &Message) -> String {
         _ => format!("ACC: {sender} sent {} {number}", content.kind),
     };
     if let Some(change) = &content.decision_change {
-        let ids: Vec<_> = change.message_ids.iter().map(ToString::to_string).collect();
-        heading = format!("{heading}, to {} {}", change.action, ids.join(", "));
+        let numbers: Vec<_> = message.changes.iter().map(ToString::to_string).collect();
+        let changed = if numbers.is_empty() {
+            "an earlier one".to_owned()
+        } else {
+            numbers.join(", ")
+        };
+        heading = format!("{heading}, to {} {changed}", change.action);
     }
     if let Some(status) = &message.decision_status {
         if status.state != DecisionState::Current {

@@ -43,6 +43,8 @@ fn queued(number: usize, subject: &str, body: &str, obligation: Obligation) -> Q
         sent_at: Timestamp::EPOCH,
         decision_status: None,
         is_proven: false,
+        withdrawn: false,
+        changes: Vec::new(),
         addressed_as: Vec::new(),
     };
     let summary = Summary {

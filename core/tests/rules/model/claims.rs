@@ -103,6 +103,7 @@ impl Run<'_> {
             return;
         };
         let request = ReleaseArgs {
+            paths: Vec::new(),
             claim_id: Some(claim.id.clone()),
             resource: None,
             all: false,

@@ -129,7 +129,7 @@ impl Run<'_> {
                 let sent = self.core.reply(
                     &pair,
                     &ReplyArgs {
-                        message_id: id,
+                        message_id: id.into(),
                         body: "answer".into(),
                         ..ReplyArgs::default()
                     },

@@ -1,0 +1,85 @@
+//! Lets an operation sleep until the store changes. It holds no lock meanwhile.
+
+use std::io;
+use std::time::Duration;
+
+use acc_platform::Deadline;
+use acc_platform::watch::FileWatcher;
+
+use super::Coordinator;
+use crate::{Error, Result, text};
+
+const MAX_WAIT_SECONDS: u64 = 600;
+/// A waiting session reads the store at least this often. Reading records a heartbeat, which keeps
+/// it online.
+pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_mins(1);
+
+/// Stands for the time that a caller has agreed to wait.
+pub(super) struct Wait {
+    length: Duration,
+    deadline: Deadline,
+    watcher: Option<FileWatcher>,
+}
+
+impl Wait {
+    pub(super) fn new(seconds: u64) -> Result<Self> {
+        if !(1..=MAX_WAIT_SECONDS).contains(&seconds) {
+            return Err(Error::usage("the wait must be from 1 to 600 seconds")
+                .hint("wait again if that is too short"));
+        }
+        let length = Duration::from_secs(seconds);
+        Ok(Self {
+            length,
+            deadline: Deadline::after(length),
+            watcher: None,
+        })
+    }
+
+    /// Sleeps until the store may have changed, but no longer than `longest`. The caller should then
+    /// look again. It returns false without sleeping if the time is up.
+    pub(super) fn sleep(&mut self, core: &mut Coordinator<'_>, longest: Duration) -> Result<bool> {
+        let Some(watcher) = &mut self.watcher else {
+            // The caller looks once more, in case a change came just before the watch began.
+            self.watcher = Some(core.changes()?);
+            return Ok(true);
+        };
+        if self.deadline.has_passed() {
+            return Ok(false);
+        }
+        core.sleep(watcher, Some(self.deadline.remaining().min(longest)))?;
+        Ok(true)
+    }
+
+    pub(super) fn remaining(&self) -> Duration {
+        self.deadline.remaining()
+    }
+
+    /// Returns the whole length of the wait in words.
+    pub(super) fn describe(&self) -> String {
+        text::duration(self.length)
+    }
+}
+
+impl Coordinator<'_> {
+    /// Starts to watch the store. The watcher reports every change that is made after this call.
+    pub fn changes(&mut self) -> Result<FileWatcher> {
+        FileWatcher::new(self.store.database.file()).map_err(cannot_watch)
+    }
+
+    pub(super) fn sleep(
+        &mut self,
+        watcher: &mut FileWatcher,
+        timeout: Option<Duration>,
+    ) -> Result<()> {
+        // An open store cannot be removed. The next read opens it again.
+        self.store.database.close();
+        watcher.wait(timeout, None).map_err(cannot_watch)?;
+        Ok(())
+    }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "`map_err` passes a value")]
+fn cannot_watch(error: io::Error) -> Error {
+    Error::data(format!("cannot watch the store for changes: {error}"))
+        .hint("close some programs that watch files, or raise the system's limit on watches")
+}
