@@ -37,7 +37,7 @@ impl Transaction<'_> {
             .map(ToString::to_string)
             .collect();
         let key = format!(
-            "withdrawal_{}",
+            "client_{}",
             id::fingerprint(original.message_id.as_str(), 22)
         );
         let draft = Draft::new(caller, to, content, Some(key))?;
