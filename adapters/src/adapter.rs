@@ -9,8 +9,8 @@ use acc_installer::{Artifact, Entry, Format, Placeholder};
 use serde_json::json;
 
 use crate::{
-    Capabilities, ChannelRoute, DecodeError, DecodedHook, Dialect, Profile, RunningClient, Site,
-    Start, Wiring,
+    Capabilities, ChannelRoute, DecodeError, DecodedHook, Dialect, InputRewrite, Profile,
+    RunningClient, Site, Start, Wiring,
 };
 
 /// An adapter describes one client. [`Adapter::new`] fills in the parts that a client may lack.
@@ -28,6 +28,8 @@ pub struct Adapter {
     /// This is true if the client's hooks report every compaction, which drops what a model was told.
     /// Any other client is given its owner line at every turn.
     pub reports_compaction: bool,
+    /// A hook can change a shell command in this way, if it can at all.
+    pub input_rewrite: Option<InputRewrite>,
     /// Finds the problems in the user's own settings, for [`Adapter::findings`].
     pub findings: fn(&Site) -> Vec<Finding>,
     /// Finds what switches our hooks off, be it the user's, a project's or an administrator's.
@@ -93,6 +95,7 @@ impl Adapter {
             one_shot_arguments: &[],
             one_shot_variable: None,
             reports_compaction: false,
+            input_rewrite: None,
             findings: |_| Vec::new(),
             switches: |_, _| Vec::new(),
             placeholders: |_| Vec::new(),
@@ -188,6 +191,19 @@ impl Adapter {
     pub fn encode(&self, call: &DecodedHook, reply: &Reply) -> String {
         let dialect = self.dialect();
         dialect.map_or(String::new(), |hooks| hooks.encode(call.event_name, reply))
+    }
+
+    /// Makes an encoded `reply`, which may be empty, also replace the shell command of a call with
+    /// `command`. Returns `None` if the client allows no such thing, or `payload` has no shell command.
+    pub fn with_command(
+        &self,
+        reply: &str,
+        call: &DecodedHook,
+        payload: &[u8],
+        command: &str,
+    ) -> Option<String> {
+        let input = self.dialect()?.input_with_command(call, payload, command)?;
+        Some(self.input_rewrite?.add_to(reply, call.event_name, input))
     }
 
     /// Describes the client that started this hook, without running it. `installed_version` returns the

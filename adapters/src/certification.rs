@@ -70,6 +70,7 @@ impl Capabilities {
             before_write: self.has(Capability::BeforeWrite),
             session_end: self.has(Capability::SessionEnd),
             live_push: self.has(Capability::LivePush),
+            takes_tickets: self.has(Capability::Ticket),
         }
     }
 }

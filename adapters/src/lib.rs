@@ -22,8 +22,8 @@ mod kimi;
 pub use adapter::{Adapter, Integration, McpServerList, Plugin};
 pub use certification::{Capabilities, Certification, EvidenceLevel, platform};
 pub use dialect::{
-    DecodeError, DecodedHook, Dialect, EventKind, MAX_PAYLOAD_BYTES, McpNaming, NoticeField,
-    PayloadNames, ReplyTemplate, ToolInput,
+    DecodeError, DecodedHook, Dialect, EventKind, InputRewrite, MAX_PAYLOAD_BYTES, McpNaming,
+    NoticeField, PayloadNames, ReplyTemplate, ToolInput,
 };
 pub use enclosing::sign_of_client;
 pub use layers::Start;

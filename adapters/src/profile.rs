@@ -84,6 +84,9 @@ pub enum Capability {
     /// The model can reply to a message.
     #[serde(rename = "delivery.replyRoute")]
     ReplyRoute,
+    /// A hook can add a ticket to a shell command, and approves nothing by that.
+    #[serde(rename = "identity.ticket")]
+    Ticket,
 }
 
 /// This says where a client keeps its configuration.

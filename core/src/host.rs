@@ -12,6 +12,7 @@ use crate::delivery::bindings::{Binding, Bindings};
 use crate::delivery::{NoRoutes, WakeRoutes, Waker};
 use crate::id::{Credentials, WorkspaceId};
 use crate::operations::{AttachArgs, Coordinator, MessageArgs};
+use crate::pauses::Pauses;
 use crate::roots::Roots;
 use crate::rules::{WorkspaceStore, unknown_credentials};
 use crate::store::{Access, Store};
@@ -76,6 +77,7 @@ impl<'a> Host<'a> {
             waker,
             failures: self.failure_record(),
             ledgers: self.ledgers(),
+            pauses: self.pauses(),
         }
     }
 
@@ -146,6 +148,10 @@ impl<'a> Host<'a> {
     pub(crate) fn ledgers(&self) -> Ledgers<'_> {
         let keeps_copies = self.environment.os("ACC_NO_COPIES").is_none();
         Ledgers::new(&self.workspaces, &self.bindings, self.world, keeps_copies)
+    }
+
+    pub(crate) fn pauses(&self) -> Pauses {
+        Pauses::beside(&self.workspaces)
     }
 
     /// Returns the directory above `workspaces/`, which a sandbox can read but not write.

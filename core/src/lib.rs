@@ -5,10 +5,10 @@
 //! knows no particular client, opens no socket and starts no process.
 //!
 //! Each module uses only those before it in this list: `model` (shared types), [`workspace`]
-//! (discovery), `failures` (the record of failed hooks), `store` (SQL),
+//! (discovery), `failures` (the record of failed hooks), `pauses`, `store` (SQL),
 //! `roots` (which file a path is),
 //! [`rules`] (what happens in one transaction), [`delivery`] (waking idle
-//! sessions), `changes` (who changed which file), [`operations`] (the commands), `host` and [`hooks`].
+//! sessions), `changes` (who changed which file), [`operations`] (the commands), `host`, `tickets` and [`hooks`].
 
 mod changes;
 pub mod delivery;
@@ -18,9 +18,11 @@ mod host;
 mod leftovers;
 mod model;
 pub mod operations;
+mod pauses;
 mod roots;
 pub mod rules;
 mod store;
+mod tickets;
 pub mod workspace;
 
 pub use failures::FailureRecord;
@@ -36,6 +38,7 @@ pub use model::number::MessageNumber;
 pub use model::resource::Resource;
 pub use model::{escape, events, failure, id, records, text, vocabulary};
 pub use operations::Coordinator;
+pub use pauses::Pause;
 #[cfg(feature = "test-seams")]
 pub use store::simulate_store_format;
 pub use store::{configure_store_memory, store_format};

@@ -1,7 +1,9 @@
-//! Finds out who is running a command: a session, which proves that with its owner pair, or the person.
+//! Finds out who is running a command: a session, which proves that with its owner pair or a
+//! ticket, or the person.
 //!
 //! The person has nothing to show, and is known by what is absent. So every doubt counts against them.
 
+use std::cell::OnceCell;
 use std::io::{self, IsTerminal};
 
 use acc_core::id::Credentials;
@@ -17,6 +19,12 @@ pub(crate) struct CallerOptions {
     /// That session's secret
     #[arg(long, value_name = "TOKEN")]
     generation: Option<String>,
+    // Only a hook writes this option, so the help does not list it.
+    #[arg(long, hide = true)]
+    ticket: Option<String>,
+    // A ticket is good only once, so the answer is kept.
+    #[arg(skip)]
+    found: OnceCell<Caller>,
 }
 
 /// Says who is running a command.
@@ -30,6 +38,18 @@ pub(crate) enum Caller {
 
 impl Caller {
     pub(crate) fn find(options: &CallerOptions, host: &Host<'_>) -> Result<Self> {
+        if let Some(found) = options.found.get() {
+            return Ok(found.clone());
+        }
+        let found = Self::identify(options, host)?;
+        Ok(options.found.get_or_init(|| found).clone())
+    }
+
+    fn identify(options: &CallerOptions, host: &Host<'_>) -> Result<Self> {
+        // A ticket comes before the variables, which a nested client may have from its parent.
+        if let Some(ticket) = &options.ticket {
+            return Ok(Self::Known(host.redeem_ticket(ticket)?));
+        }
         let (session, token) = (options.session.as_deref(), options.generation.as_deref());
         if let Some(credentials) = Credentials::resolve(session, token, host.environment)? {
             return Ok(Self::Known(credentials));
@@ -51,14 +71,13 @@ impl Caller {
         };
         let message = format!("`acc {command}` must know which session is calling");
         Err(unresolved(message, command)
-            .hint("append the `--session` and `--generation` of your `ACC CLI (append)` line, or get a pair from `acc attach`")
+            .hint("run it as one plain `acc` line, or append your `ACC CLI (append)` line; a subagent reports to its parent instead; a script gets a pair from `acc attach`")
             .detail("notThePerson", doubt))
     }
 }
 
 /// Returns the credentials for `acc <command>`, which only the person may run. [`Host::open_for`] takes
 /// them, and so does every operation.
-#[expect(dead_code, reason = "no command is the person's alone yet")]
 pub(crate) fn person(command: &str, host: &Host<'_>) -> Result<Credentials> {
     let doubt = match Caller::find(&CallerOptions::default(), host)? {
         Caller::Known(credentials) if credentials.is_person() => return Ok(credentials),

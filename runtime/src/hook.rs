@@ -3,7 +3,7 @@
 //! After any error, panic, crash or timeout it exits 0, because another exit code could make the client
 //! block the tool or discard the user's prompt. It records the failure, and may reply with a notice.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::process::ExitCode;
@@ -11,13 +11,14 @@ use std::time::Duration;
 
 use acc_adapters::{Adapter, DecodedHook, Dialect, Integration, MAX_PAYLOAD_BYTES, Plugin};
 use acc_core::failure::{Cause, Fault};
-use acc_core::hooks::{Client, FollowUp, HookCall, HookEvent, HookRun, Origin};
+use acc_core::hooks::{Client, FollowUp, HookCall, HookEvent, HookRun, Origin, Reply};
 use acc_core::{Error, FailureRecord, RealWorld};
 use acc_launcher::Admission;
 use acc_platform::Deadline;
 use acc_platform::signals::{self, Failure};
 use acc_platform::test_seams::{checkpoint, lengthen_in_tests};
 
+use crate::acc_line::{AccLine, refusal_of_subagent};
 use crate::context::Context;
 use crate::printer::Printer;
 use crate::retry::{self, Retry};
@@ -153,14 +154,53 @@ fn coordinate(
     context: &Context,
 ) -> Result<FollowUp, Error> {
     checkpoint("answer", &context.layout.root)?;
-    context.admitted_host()?.hook(&HookCall {
+    let host = context.admitted_host()?;
+    let hook_call = HookCall {
         hook: &call.hook,
         kind: adapter.limits(),
         payload,
         client,
         reply: &|reply| print(adapter.encode(call, reply)),
         warn: &|warning| Printer::note(&format!("acc: {warning}")),
-    })
+    };
+    let acc_line = AccLine::of(call, adapter.profile.id, context);
+    if call.is_subagent
+        && let Some(reason) = refusal_of_subagent(acc_line.as_ref(), call, &host, &hook_call)
+    {
+        (hook_call.reply)(&Reply::Deny(reason.to_owned()))?;
+        return Ok(FollowUp::default());
+    }
+    let Some(acc_line) = acc_line else {
+        return host.hook(&hook_call);
+    };
+
+    // A client reads one reply, so the changed command goes into whatever else the hook says.
+    let has_replied = Cell::new(false);
+    let reply_with_command = |reply: Option<&Reply>| {
+        has_replied.set(true);
+        let encoded = reply.map_or(String::new(), |reply| adapter.encode(call, reply));
+        if matches!(reply, Some(Reply::Deny(_))) {
+            return print(encoded);
+        }
+        let command = acc_line.rewrite(&host, &hook_call, call.is_subagent);
+        let command = command.unwrap_or_else(|error| {
+            log::debug!("the command runs unchanged, and will ask for the owner pair: {error}");
+            None
+        });
+        match command.and_then(|it| adapter.with_command(&encoded, call, payload, &it)) {
+            Some(changed) => print(changed),
+            None if encoded.is_empty() => Ok(()),
+            None => print(encoded),
+        }
+    };
+    let result = host.hook(&HookCall {
+        reply: &|reply| reply_with_command(Some(reply)),
+        ..hook_call
+    });
+    if !has_replied.get() {
+        reply_with_command(None)?;
+    }
+    result
 }
 
 /// Does the slow work that a hook has left, in a process that the client does not wait for.

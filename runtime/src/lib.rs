@@ -1,6 +1,7 @@
 //! This is the program that the launcher starts and an update replaces. As a command, a hook or a server,
 //! it parses its input, calls the other crates and prints the result. The rules live in those crates.
 
+mod acc_line;
 mod bootstrap;
 mod caller;
 mod cli;

@@ -13,7 +13,7 @@ fn a_denial_names_the_holder_the_reason_the_expiry_and_what_to_do() {
     stage.guard(&holder.pair(), "file:src/a.rs");
     let denial = writer.write("src/a.rs");
     for part in [
-        "file:src/a.rs is claimed by claude_code-",
+        "file:src/a.rs is claimed by claude-",
         "refactoring",
         " more minutes.",
         "`acc ask claude",

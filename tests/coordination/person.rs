@@ -87,3 +87,17 @@ fn a_message_is_the_persons_only_while_it_matches_its_proof() {
         assert!(message["proven"].is_null());
     }
 }
+
+#[test]
+fn the_person_releases_any_claim_and_its_holder_is_told() {
+    let stage = Stage::new();
+    let client = stage.client("one");
+    stage.guard(&client.pair(), "file:src/a.rs");
+    stage
+        .person(&["release", "--resource", "file:src/a.rs"])
+        .success();
+    assert!(client.turn().contains("user released your claim"));
+    let status = stage.status();
+    assert_eq!(status["counts"]["claims"], 0);
+    assert_eq!(status["forcedReleases"][0]["releasedBy"], "user");
+}

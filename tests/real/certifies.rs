@@ -221,6 +221,7 @@ fn headless_and_then_without_acc(client: Client) {
         is_the_same,
         witness.last(&client.events().session_start),
     );
+    takes_tickets(&machine, &witness, &mut session);
     if client.hooks().marks_subagents {
         keeps_mail_from_a_subagent(&witness, &peer, &mut session);
     }
@@ -234,6 +235,33 @@ fn headless_and_then_without_acc(client: Client) {
     session.shell("cp first.txt second.txt");
     session.end_turn();
     assert!(machine.project().join("second.txt").exists());
+}
+
+/// A headless client cannot ask, so a changed line that no rule allows must have no effect. Codex runs
+/// it in its sandbox, which keeps it from writing outside the project.
+fn takes_tickets(machine: &Machine, witness: &Witness, session: &mut Session) {
+    let client = witness.client();
+    session.shell("acc work --summary by-ticket");
+    let has_run = machine.sessions_of(client)[0]["intent"] == "by-ticket";
+    let payload = witness.last(&client.events().before_tool);
+
+    let outside = machine.home().join("outside");
+    fs::create_dir(&outside).unwrap();
+    let line = format!("config init --yes --cwd {}", outside.display());
+    let file = outside.join("acc.workspace.json");
+    session.shell(&format!("acc {line}"));
+    // The user of Kimi Code in this suite has allowed every command.
+    let was_approved = file.exists() && client != Client::Kimi;
+    if !file.exists() {
+        machine.acc(line.split(' ')).success();
+    }
+    assert!(file.exists(), "the line tests nothing");
+    certify(
+        witness,
+        "identity.ticket",
+        has_run && !was_approved,
+        payload,
+    );
 }
 
 fn keeps_mail_from_a_subagent(witness: &Witness, peer: &Peer, session: &mut Session) {

@@ -6,6 +6,7 @@
 mod rig;
 
 mod approvals;
+mod callers;
 mod certifies;
 mod compaction;
 mod conversations;

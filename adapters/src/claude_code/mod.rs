@@ -17,7 +17,7 @@ use semver::Version;
 use serde_json::json;
 
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
-use crate::{Adapter, Profile, RunningClient, Site, Wiring, settings};
+use crate::{Adapter, InputRewrite, Profile, RunningClient, Site, Wiring, settings};
 use profile::{DIALECT, PROFILE, SETTINGS_FILE};
 
 pub(crate) static ADAPTER: Adapter = Adapter {
@@ -26,6 +26,7 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     // The client also acts as with `-p` when its output is not a terminal.
     one_shot_variable: Some(("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")),
     reports_compaction: true,
+    input_rewrite: Some(InputRewrite::UPDATED_INPUT),
     findings,
     switches: switches::findings,
     mcp_config: |root, home| Some((state_file(root, home), Format::Json)),

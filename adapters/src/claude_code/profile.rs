@@ -32,6 +32,7 @@ pub(super) static PROFILE: Profile = Profile {
         Capability::NextTurn,
         Capability::LivePush,
         Capability::ReplyRoute,
+        Capability::Ticket,
     ],
     certification: include_str!("certification.json"),
 };

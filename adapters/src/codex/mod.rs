@@ -14,7 +14,7 @@ use acc_installer::{Artifact, Entry, Format};
 use serde_json::{Value, json};
 
 use crate::wiring::{ALLOWED_COMMANDS, is_plain_word, shell_word};
-use crate::{Adapter, Profile, RunningClient, Site, Wiring, settings};
+use crate::{Adapter, InputRewrite, Profile, RunningClient, Site, Wiring, settings};
 use hooks::HookFile;
 use profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
 
@@ -25,6 +25,10 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     find_running,
     one_shot_arguments: &["exec", "e", "review"],
     reports_compaction: true,
+    input_rewrite: Some(InputRewrite {
+        needs_allow: true,
+        ..InputRewrite::UPDATED_INPUT
+    }),
     findings,
     switches: switches::findings,
     placeholders: hooks::placeholders,

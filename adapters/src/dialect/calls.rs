@@ -46,7 +46,7 @@ impl Dialect {
         }
     }
 
-    fn find_tool(&self, name: &str) -> Option<(&'static str, ToolInput)> {
+    pub(super) fn find_tool(&self, name: &str) -> Option<(&'static str, ToolInput)> {
         self.tools.iter().copied().find(|(known, _)| *known == name)
     }
 

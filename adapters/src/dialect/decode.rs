@@ -21,6 +21,8 @@ pub struct DecodedHook {
     pub tool_name: Option<&'static str>,
     /// The client has this name for the session's approval mode, if the payload gives one.
     pub permission_mode: Option<String>,
+    /// The client says that the call comes from a subagent.
+    pub is_subagent: bool,
 }
 
 impl Dialect {
@@ -97,6 +99,7 @@ impl Dialect {
             },
             event_name,
             tool_name,
+            is_subagent,
             permission_mode: fields.text(names.permission_mode),
         })
     }

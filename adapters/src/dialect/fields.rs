@@ -71,6 +71,11 @@ impl<'a> Fields<'a> {
         (!text.is_empty()).then_some(text)
     }
 
+    /// Returns a field's value if it is an object, all of whose text is valid Unicode.
+    pub(super) fn object(&self, name: &str) -> Option<serde_json::Map<String, serde_json::Value>> {
+        serde_json::from_str(self.0.get(name)?.get()).ok()
+    }
+
     pub(super) fn required(&self, name: Name) -> Result<String, DecodeError> {
         self.text(name).ok_or(DecodeError::MissingField(name))
     }

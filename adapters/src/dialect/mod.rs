@@ -7,6 +7,7 @@ mod decode;
 mod failures;
 mod fields;
 mod mcp;
+mod rewrite;
 mod tools;
 
 use acc_core::hooks::{Audience, Reply, Start};
@@ -16,6 +17,7 @@ use serde_json::{Map, Value, json};
 pub use decode::{DecodedHook, MAX_PAYLOAD_BYTES};
 pub use fields::DecodeError;
 pub use mcp::McpNaming;
+pub use rewrite::InputRewrite;
 pub use tools::ToolInput;
 pub(crate) use tools::{join_as_text, resolved_as_text};
 

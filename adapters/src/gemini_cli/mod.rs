@@ -13,14 +13,18 @@ use serde_json::json;
 use crate::ToolInput::{RewrittenPath, Shell};
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
-    Adapter, Capability, ConfigDirectory, Dialect, EventKind, McpNaming, NoticeField, PayloadNames,
-    Profile, ReplyTemplate, Site, Wiring, settings,
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, InputRewrite, McpNaming, NoticeField,
+    PayloadNames, Profile, ReplyTemplate, Site, Wiring, settings,
 };
 
 const SETTINGS_FILE: &str = "settings.json";
 
 pub(crate) static ADAPTER: Adapter = Adapter {
     one_shot_arguments: &["-p", "--prompt"],
+    input_rewrite: Some(InputRewrite {
+        field: "tool_input",
+        needs_allow: false,
+    }),
     findings,
     switches: switches::findings,
     mcp_config: |root, _| Some((root.join(SETTINGS_FILE), Format::Jsonc)),
@@ -49,6 +53,7 @@ static PROFILE: Profile = Profile {
         Capability::BeforeShell,
         Capability::NextTurn,
         Capability::ReplyRoute,
+        Capability::Ticket,
     ],
     certification: include_str!("certification.json"),
 };

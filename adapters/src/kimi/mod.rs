@@ -15,8 +15,8 @@ use serde_json::{Map, Value, json};
 use crate::dialect::resolved_as_text;
 use crate::wiring::HOOK_TIMEOUT_SECONDS;
 use crate::{
-    Adapter, Capability, ConfigDirectory, Dialect, EventKind, McpNaming, NoticeField, PayloadNames,
-    Profile, ReplyTemplate, Site, ToolInput, Wiring, settings,
+    Adapter, Capability, ConfigDirectory, Dialect, EventKind, InputRewrite, McpNaming, NoticeField,
+    PayloadNames, Profile, ReplyTemplate, Site, ToolInput, Wiring, settings,
 };
 
 const CONFIG_FILE: &str = "config.toml";
@@ -25,6 +25,7 @@ const CONFIG_FILE: &str = "config.toml";
 const HOOK_KEYS: [&str; 4] = ["event", "matcher", "command", "timeout"];
 
 pub(crate) static ADAPTER: Adapter = Adapter {
+    input_rewrite: Some(InputRewrite::UPDATED_INPUT),
     findings,
     mcp_config: |root, _| Some((root.join("mcp.json"), Format::Json)),
     ..Adapter::with_command_hooks(&PROFILE, &DIALECT, wiring)
@@ -49,6 +50,7 @@ static PROFILE: Profile = Profile {
         Capability::BeforeShell,
         Capability::NextTurn,
         Capability::ReplyRoute,
+        Capability::Ticket,
     ],
     certification: include_str!("certification.json"),
 };

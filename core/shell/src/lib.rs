@@ -26,6 +26,7 @@ pub use arguments::{Arguments, OptionSyntax};
 pub use effects::{Change, Prediction, System};
 pub use git_call::GitCall;
 pub use interpreter::{predict, predict_on};
+pub use parse::{PlainWord, plain_words, runs_only_readers};
 pub use patch::{PatchStep, read_patch};
 pub use quote::quote;
 pub use quoting::{is_plain_word, shell_word};

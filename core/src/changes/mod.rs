@@ -7,6 +7,7 @@
 //! Ledgers are outside the stores, because a hook must neither wait nor sync to write one, and because
 //! they hold copies of files (`copies.rs`), which a sandbox must not be able to forge.
 
+mod authors;
 mod calls;
 pub(crate) mod conflicts;
 mod copies;

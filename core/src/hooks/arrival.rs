@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use acc_platform::process::Liveness;
 
 use super::{Client, HookCall, HookEvent, Start};
+use crate::changes::Ledgers;
 use crate::delivery::bindings::{self, Binding, LockedBindings};
 use crate::id::{self, ParticipantId};
 use crate::records::Session;
@@ -120,6 +121,7 @@ impl<'a> Arrival<'a> {
         &self,
         tx: &Transaction<'_>,
         environment: &Environment,
+        ledgers: &Ledgers<'_>,
     ) -> StoreResult<ParticipantId> {
         let named = self.chosen_name(environment);
         let left = self.predecessor.as_ref().map(|old| &old.participant);
@@ -145,13 +147,14 @@ impl<'a> Arrival<'a> {
         let (adapter, client_session) = (self.call.kind.id, &self.call.hook.client_session);
         tx.choose_participant(Newcomer {
             adapter,
-            client_session,
             key: &bindings::key(adapter, client_session),
             preferred,
             named,
             bound: self.own.as_ref().map(|own| own.participant.clone()),
             left,
             taken: self.taken_participants(tx)?,
+            authors: ledgers.authors_from(&tx.workspace.id),
+            has_notices: &|name| ledgers.has_notices(&tx.workspace.id, name),
         })
     }
 
@@ -169,6 +172,7 @@ impl<'a> Arrival<'a> {
         let name: String = words.join("-").chars().take(MAX_CHOSEN_NAME).collect();
         let name = name.trim_start_matches(['.', '_', '-']);
         ParticipantId::parse(name.trim_end_matches('.'))
+            .and_then(|name| name.refuse_reserved().map(|()| name))
             .inspect_err(|error| log::debug!("ignoring `ACC_PARTICIPANT`: {error}"))
             .ok()
     }

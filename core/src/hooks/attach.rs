@@ -96,7 +96,8 @@ impl<'a> Host<'a> {
         arrival: &Arrival<'_>,
         cwd: &Path,
     ) -> Result<Binding> {
-        let participant = store.read(|tx| arrival.participant(tx, self.environment))?;
+        let participant =
+            store.read(|tx| arrival.participant(tx, self.environment, &self.ledgers()))?;
         let (call, client) = (arrival.call, &arrival.client);
         let mut session = NewSession::new(store, participant.clone(), call.kind.id);
         let credentials = session.credentials.clone();

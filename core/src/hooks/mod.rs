@@ -16,6 +16,7 @@ mod git;
 mod guard;
 mod handover;
 mod overwrite;
+mod pause;
 mod quiet;
 mod respond;
 mod run;
@@ -30,11 +31,13 @@ pub use self::event::{
 pub use self::run::{HookRun, Origin};
 pub use self::track::FollowUp;
 pub use crate::model::client::{Abilities, Client};
-pub use acc_shell::{PatchStep, read_patch};
+pub use acc_shell::{PatchStep, PlainWord, plain_words, read_patch};
 
+use self::guard::GuardVerdict;
 use self::targets::Prediction;
 use self::track::Tracker;
 use crate::delivery::bindings;
+use crate::id::Credentials;
 use crate::{Host, Result};
 
 impl<'a> Host<'a> {
@@ -61,7 +64,14 @@ impl<'a> Host<'a> {
         let writer = found.as_mut().ok().and_then(Option::as_mut);
         let user_home = self.environment.absolute_path("HOME");
         let mut prediction = Prediction::at(&hook.event, user_home.as_deref());
-        let mut findings = self.check_writes(hook, &mut prediction, writer);
+        let bound = writer.as_ref().map(|writer| &writer.binding.workspace);
+        let mut findings = match self.refusal_by_pause(hook, &prediction, bound) {
+            None => self.check_writes(hook, &mut prediction, writer),
+            denial => GuardVerdict {
+                denial,
+                ..GuardVerdict::default()
+            },
+        };
         if let Some(reason) = &findings.denial {
             (call.reply)(&Reply::Deny(reason.clone()))?;
         }
@@ -103,5 +113,14 @@ impl<'a> Host<'a> {
             session.keep_participant()?;
         }
         follow_up
+    }
+
+    /// Returns the credentials of the session that a hook is called for, and what its client can do.
+    pub fn credentials_of(
+        &'a self,
+        call: &HookCall<'_>,
+    ) -> Result<Option<(Credentials, Abilities)>> {
+        let binding = self.find_binding(call)?.filter(|found| !found.is_cleared);
+        Ok(binding.map(|binding| (binding.credentials, binding.client.abilities)))
     }
 }

@@ -126,7 +126,7 @@ impl<'a> Host<'a> {
     }
 
     /// Returns the binding that the calling process has for its conversation.
-    fn find_binding(&'a self, call: &HookCall<'_>) -> Result<Option<Binding>> {
+    pub(super) fn find_binding(&'a self, call: &HookCall<'_>) -> Result<Option<Binding>> {
         let (adapter, hook) = (call.kind.id, call.hook);
         let is_start = matches!(hook.event, HookEvent::SessionStart { .. });
         let is_end = matches!(hook.event, HookEvent::SessionEnd { .. });
@@ -241,6 +241,9 @@ impl<'a> Host<'a> {
         let Some(found) = self.find_binding(call)? else {
             return Ok(());
         };
+        if let Err(error) = self.remove_old_tickets(Some(&found.credentials)) {
+            log::debug!("unused tickets stay until the next is issued: {error}");
+        }
         let locked = self.bindings.lock()?;
         let binding = match self.bindings.get(&found.key())? {
             Some(binding) if binding.client.process == found.client.process => binding,

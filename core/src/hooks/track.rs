@@ -277,6 +277,9 @@ fn finish(
 fn identity_of(call: &ToolCall) -> CallIdentity {
     let input = match &call.tool {
         Tool::Shell { command, .. } => {
+            // The hook before a call may have given `acc` its whole path.
+            let words = acc_shell::plain_words(command, "acc").unwrap_or_default();
+            let command = &command[words.first().map_or(0, |program| program.span.end)..];
             Key::of(&command[..command.floor_char_boundary(IDENTIFYING_BYTES)])
         }
         // A client may spell a path differently once the tool has run, so only the file's name counts.

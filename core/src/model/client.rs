@@ -41,4 +41,7 @@ pub struct Abilities {
     pub session_end: bool,
     /// An idle session can be woken. The manual calls this capability `delivery.livePush`.
     pub live_push: bool,
+    /// A shell command that a hook has changed is run, and is judged by the client's usual rules.
+    #[serde(default)]
+    pub takes_tickets: bool,
 }

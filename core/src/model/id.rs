@@ -228,6 +228,11 @@ impl SessionToken {
         &self.text
     }
 
+    /// Returns whether `text` has anything like a token in it.
+    pub fn may_be_in(text: &str) -> bool {
+        text.contains(Self::PREFIX)
+    }
+
     /// Hides every token in `text`, such as one that an error quotes from a misplaced argument.
     pub fn redact(text: &str) -> String {
         let mut parts = text.split(Self::PREFIX);

@@ -169,7 +169,7 @@ impl Session {
     /// Returns whether the session runs in this client, which may be named by its first word alone.
     pub(crate) fn runs_in(&self, client: &str) -> bool {
         self.harness.replace('-', "_") == client.replace('-', "_")
-            || self.harness.split('_').next() == Some(client)
+            || short_client_name(&self.harness) == client
     }
 
     pub(crate) fn is_mcp(&self) -> bool {
@@ -215,6 +215,11 @@ impl Session {
         let work = self.work.as_ref()?;
         (work.state != IntentState::Done).then_some(work)
     }
+}
+
+/// Returns what people call a client, which is the first word of its adapter's id.
+pub(crate) fn short_client_name(adapter: &str) -> &str {
+    adapter.split('_').next().unwrap_or(adapter)
 }
 
 #[expect(clippy::ref_option, reason = "serde passes the field by reference")]

@@ -303,6 +303,11 @@ impl Coordinator<'_> {
             limits::check_line("reason", reason, limits::MAX_LINE)?;
         }
         caller.refuse_token_in(&args.reason)?;
+        let mut args = args.clone();
+        // The person needs to cite nobody.
+        if caller.is_person() {
+            args.authority.get_or_insert(Authority::Human);
+        }
         let (mut claims, mut here) = (Vec::new(), Vec::new());
         for target in args.targets(&self.store)? {
             if let Some(authority) = args.authority
@@ -314,7 +319,7 @@ impl Coordinator<'_> {
                 here.push(target);
             }
         }
-        claims.extend(self.release_here(caller, &here, args)?);
+        claims.extend(self.release_here(caller, &here, &args)?);
         let (mut ids, resources): (Vec<_>, Vec<_>) = claims
             .into_iter()
             .map(|claim| (claim.claim_id, claim.resource))

@@ -13,6 +13,8 @@ mod conflicts;
 mod forward;
 mod handover;
 mod inbox;
+mod name;
+mod pause;
 mod prune;
 mod restore;
 mod send;
@@ -26,6 +28,7 @@ pub use self::claims::{ClaimAction, ClaimArgs, Claimed, ReleaseArgs, Released, R
 use crate::changes::Ledgers;
 use crate::delivery::Waker;
 use crate::id::Credentials;
+use crate::pauses::Pauses;
 use crate::records::{Message, Receipt, Session};
 use crate::rules::{Sent, Transaction, WorkspaceStore};
 use crate::store::StoreResult;
@@ -33,6 +36,8 @@ use crate::{FailureRecord, Result, Timestamp, Workspace};
 
 pub use self::conflicts::{ConflictRow, Conflicts, ConflictsArgs};
 pub use self::inbox::{AckArgs, Inbox, InboxArgs, NamedMessage};
+pub use self::name::NameArgs;
+pub use self::pause::{PauseArgs, Paused, Resumed};
 pub use self::prune::PruneArgs;
 pub use self::restore::{CopyRow, RestoreArgs, Restored};
 pub use self::send::{Body, FinishArgs, MessageArgs, ReplyArgs, RequestArgs};
@@ -48,6 +53,7 @@ pub struct Coordinator<'a> {
     pub(crate) waker: Waker<'a>,
     pub(crate) failures: FailureRecord,
     pub(crate) ledgers: Ledgers<'a>,
+    pub(crate) pauses: Pauses,
 }
 
 impl Coordinator<'_> {

@@ -82,7 +82,10 @@ impl Coordinator<'_> {
                 spare_correspondents(tx, after, &batch, &mut unneeded)?;
                 Ok(batch)
             },
-            |tx, old| tx.db.delete_messages(old),
+            |tx, old| {
+                tx.remove_proofs(old);
+                tx.db.delete_messages(old)
+            },
         )?;
         let unneeded = Vec::from_iter(unneeded);
         let ended = self.prune_transaction(apply, |tx| {

@@ -110,6 +110,13 @@ impl Coordinator<'_> {
             status.participants.push(row);
             status.delivery_bindings.extend(binding);
         }
+        self.store.read(|tx| {
+            for row in &mut status.participants {
+                row.display_name = tx.db.given_name(&row.participant_id)?;
+            }
+            Ok(())
+        })?;
+        status.paused = self.pauses.of(&self.workspace().id);
         // Who is here and what is claimed is worth showing even if git's files cannot be read.
         if let Err(error) =
             (self.ledgers).add_changed_files(self.workspace(), &mut status.participants)
@@ -142,7 +149,9 @@ impl Coordinator<'_> {
             Viewer::Public => self.store.read(|tx| work(tx, tx.live_sessions()?, vec![])),
             Viewer::Participant(name) => self.store.read(|tx| {
                 let live = tx.live_sessions()?;
-                let attention = tx.attention(&ParticipantId::parse(name)?, None, &live)?;
+                let id = ParticipantId::parse(name)?;
+                let id = tx.db.participant(name)?.unwrap_or(id);
+                let attention = tx.attention(&id, None, &live)?;
                 work(tx, live, attention)
             }),
             Viewer::Owner(credentials) => self.read_as(credentials, |tx, session| {

@@ -11,7 +11,7 @@ use acc_platform::process::{Identity, Liveness};
 use super::{NewSession, Transaction};
 use crate::Timestamp;
 use crate::events::{ClaimGrant, Payload};
-use crate::id::{self, BindingKey, Credentials, ParticipantId, SessionId};
+use crate::id::{BindingKey, Credentials, ParticipantId, SessionId};
 use crate::records::{Claim, Session};
 use crate::store::{Conversation, StoreResult};
 use crate::vocabulary::SessionState;
@@ -22,8 +22,6 @@ const MAX_HANDOVER_GAP: Duration = Duration::from_secs(3);
 /// What is known of a conversation that needs a participant.
 pub(crate) struct Newcomer<'a> {
     pub(crate) adapter: &'a str,
-    /// The client's own id for the conversation.
-    pub(crate) client_session: &'a str,
     pub(crate) key: &'a BindingKey,
     /// These come before the participants that the store remembers for it, the best first.
     pub(crate) preferred: Vec<ParticipantId>,
@@ -35,6 +33,10 @@ pub(crate) struct Newcomer<'a> {
     pub(crate) left: Option<&'a ParticipantId>,
     /// Other clients are running as these participants.
     pub(crate) taken: Vec<ParticipantId>,
+    /// The record of changed files has these participants, each with its last conversation.
+    pub(crate) authors: Vec<(ParticipantId, BindingKey)>,
+    /// Says whether something is waiting to be told to an earlier participant of this name.
+    pub(crate) has_notices: &'a dyn Fn(&ParticipantId) -> bool,
 }
 
 impl Transaction<'_> {
@@ -62,20 +64,23 @@ impl Transaction<'_> {
         }
         candidates.extend(remembered);
         candidates.extend(new.bound);
-        if let Some(free) = candidates.iter().find(|name| !new.taken.contains(name)) {
-            return Ok(free.clone());
+        // A lone conversation is gone from the store once it has ended, but may have left changed files.
+        for (name, key) in &new.authors {
+            if key == new.key && !self.db.has_conversation(name)? {
+                candidates.push(name.clone());
+            }
         }
-        // The name is derived from the conversation's id, so that a lone conversation has the same
-        // name at each run although nothing is stored for it in between.
-        let mut seed = new.client_session.to_owned();
-        loop {
-            let name =
-                id::from_valid_parts(format!("{}-{}", new.adapter, id::fingerprint(&seed, 6)));
-            if !new.taken.contains(&name) && !self.db.has_conversation(&name)? {
+        for name in candidates {
+            let name = self.db.participant(name.as_str())?.unwrap_or(name);
+            if !new.taken.contains(&name) && !name.is_reserved() {
                 return Ok(name);
             }
-            seed.push('+');
         }
+        self.new_name(new.adapter, |name| {
+            new.taken.contains(name)
+                || new.authors.iter().any(|(author, _)| author == name)
+                || (new.has_notices)(name)
+        })
     }
 
     /// Opens a session, and records that the conversation is now its participant.

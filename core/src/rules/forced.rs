@@ -47,7 +47,7 @@ impl ForcedRelease {
 
 impl Transaction<'_> {
     /// Sends a note to the holder of a claim that `releaser` is releasing by force. It fails if
-    /// there is no `reason`. A holder whose session has ended has lost nothing, and gets no note.
+    /// a session gives no `reason`. A holder whose session has ended has lost nothing, and gets no note.
     pub(crate) fn tell_holder(
         &self,
         releaser: &Session,
@@ -55,6 +55,7 @@ impl Transaction<'_> {
         authority: Authority,
         reason: Option<&str>,
     ) -> StoreResult<Option<Message>> {
+        let reason = reason.or(releaser.is_person().then_some("none was given"));
         let Some(reason) = reason else {
             return Err(
                 Error::usage("releasing another session's claim needs a reason")
@@ -69,17 +70,22 @@ impl Transaction<'_> {
             Some(holder) if !holder.has_ended() => holder.participant_id,
             _ => return Ok(None),
         };
-        let authority = match authority {
-            Authority::Human => "the user's decision",
-            Authority::Policy => "a policy",
+        let citing = match authority {
+            _ if releaser.is_person() => "",
+            Authority::Human => ", citing the user's decision",
+            Authority::Policy => ", citing a policy",
         };
         let body = format!(
-            "{} released your claim on {}, citing {authority}.\nReason: {reason}\n\
+            "{} released your claim on {}{citing}.\nReason: {reason}\n\
              Other sessions may now change it. Tell your user if you did not expect this.",
             releaser.participant_id,
             escape::inline(claim.resource.plain()),
         );
-        let subject = "Your claim was released by another session";
+        let subject = if releaser.is_person() {
+            "Your claim was released by the user"
+        } else {
+            "Your claim was released by another session"
+        };
         let content = checked_content(MessageKind::Note, Obligation::None, subject, &body)?;
         let sender = Credentials {
             session_id: releaser.session_id.clone(),

@@ -34,6 +34,17 @@ impl Transaction<'_> {
         proof.is_ok_and(|proof| proof == digest(message).as_bytes())
     }
 
+    /// Removes the proofs of messages that are being pruned. Most have none.
+    pub(crate) fn remove_proofs(&self, messages: &[MessageId]) {
+        for message in messages {
+            if let Err(error) = files::remove(&self.proof_of(message)) {
+                log::debug!("a proof stays behind: {error}");
+            }
+        }
+        // This fails, as it should, while another proof is left.
+        drop(std::fs::remove_dir(self.proofs()));
+    }
+
     fn proof_of(&self, message: &MessageId) -> PathBuf {
         self.proofs().join(message.as_str())
     }

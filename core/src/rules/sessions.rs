@@ -51,6 +51,7 @@ impl Transaction<'_> {
     /// Opens a session. An earlier session with the same id is replaced, if it has ended.
     pub(crate) fn open_session(&self, new: NewSession) -> StoreResult<Credentials> {
         new.participant.refuse_reserved()?;
+        self.refuse_given_name(&new.participant)?;
         let id = &new.credentials.session_id;
         let mut replaced = None;
         if let Some(earlier) = self.db.session(id)? {

@@ -12,7 +12,7 @@ use crate::model::failure::HookFailure;
 use crate::records::{Attention, Session};
 use crate::store::StoreResult;
 use crate::vocabulary::{ClaimMode, Enforcement, Lifecycle, Presence, Protection};
-use crate::{Resource, Timestamp, text};
+use crate::{Pause, Resource, Timestamp, text};
 
 const MAX_NAMED_CHANGES: usize = 5;
 
@@ -24,6 +24,9 @@ pub struct Status {
     /// This is true once the workspace keeps history.
     pub materialised: bool,
     pub protection: Protection,
+    /// The person has paused the workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused: Option<Pause>,
     /// Despite its name, this list has one row for each session.
     pub participants: Vec<SessionRow>,
     pub claims: Vec<ClaimRow>,
@@ -45,6 +48,9 @@ pub struct Status {
 pub struct SessionRow {
     pub session_id: SessionId,
     pub participant_id: ParticipantId,
+    /// This is the last name that `acc name` gave the participant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<ParticipantId>,
     pub harness: String,
     pub parent_session_id: Option<SessionId>,
     pub checkout_root: Option<String>,
@@ -132,6 +138,7 @@ impl Transaction<'_> {
                 claims: claims.len(),
                 messages: self.db.message_count()?,
             },
+            paused: None,
             participants: Vec::new(),
             delivery_bindings: Vec::new(),
             forced_releases: self.forced_releases()?,
@@ -243,6 +250,7 @@ impl SessionRow {
             enforcement: session.enforcement,
             lifecycle: session.lifecycle,
             presence,
+            display_name: None,
             changed_files: Vec::new(),
             mail,
         }

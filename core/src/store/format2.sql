@@ -50,3 +50,10 @@ ALTER TABLE workspace ADD COLUMN last_number INT DEFAULT 0;
 
 -- Those who are waiting to claim these resources. The one with the lowest `place` came first.
 CREATE TABLE claim_queue (place INTEGER PRIMARY KEY, resources TEXT, until INT);
+
+-- The names that `acc name` has given. A participant's newest row is the name that it is shown by.
+CREATE TABLE other_names (name TEXT PRIMARY KEY, participant TEXT);
+
+-- The name `user` is now the person's, so no conversation goes on as it.
+DELETE FROM conversations WHERE participant = 'user';
+UPDATE sessions SET lapses_at = NULL WHERE participant = 'user';

@@ -14,6 +14,7 @@ mod error;
 mod format;
 mod memory;
 mod messages;
+mod names;
 mod priority;
 mod prune;
 mod queue;

@@ -126,21 +126,28 @@ impl Db<'_> {
         self.run(sql, (Json(lost), id))
     }
 
+    /// Returns the participant that has this id, or has been given this name.
     pub(crate) fn participant(&self, name: &str) -> StoreResult<Option<ParticipantId>> {
         let user = ParticipantId::user();
         if name == user.as_str() {
             return Ok(Some(user));
         }
-        self.value("SELECT id FROM participants WHERE id = ?", [name])
+        match self.value("SELECT id FROM participants WHERE id = ?", [name])? {
+            None => self.named(name),
+            found => Ok(found),
+        }
     }
 
     pub(crate) fn participants(&self) -> StoreResult<Vec<Participant>> {
-        self.all("SELECT id, created_at FROM participants", [], |row| {
+        let sql = "SELECT id, created_at,
+                     ifnull((SELECT name FROM other_names WHERE participant = id ORDER BY rowid DESC), id)
+                   FROM participants";
+        self.all(sql, [], |row| {
             let id: ParticipantId = row.get(0)?;
             Ok(Participant {
                 stamp: self.stamp(),
                 kind: if id.is_user() { "human" } else { "agent" },
-                display_name: id.clone(),
+                display_name: row.get(2)?,
                 participant_id: id,
                 created_at: row.get(1)?,
             })

@@ -91,6 +91,7 @@ impl Scratch {
             before_write: true,
             session_end: true,
             live_push: true,
+            takes_tickets: true,
         };
         let process = Process::find(std::process::id()).unwrap().identity();
         let audience = if matches!(event, HookEvent::Stop { .. }) {

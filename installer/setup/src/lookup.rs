@@ -28,6 +28,7 @@ struct PartialRecord {
 struct PartialInstallation {
     adapter_id: String,
     version: Option<String>,
+    command: Option<String>,
 }
 
 impl PartialRecord {
@@ -45,6 +46,14 @@ pub fn recorded_version(adapter_id: &str, layout: &Layout) -> Option<String> {
     let installations = PartialRecord::read(&layout.record()).installs;
     let found = installations.iter().find(|it| it.adapter_id == adapter_id);
     found?.version.clone()
+}
+
+/// Returns the path of `acc` that the client's allow rules and skill name.
+pub fn recorded_command(adapter_id: &str, layout: &Layout) -> Option<String> {
+    let mut installations = PartialRecord::read(&layout.record()).installs.into_iter();
+    installations
+        .find(|it| it.adapter_id == adapter_id)?
+        .command
 }
 
 /// Tells core which clients may be woken, and how. It reads the record once, when first asked.

@@ -5,10 +5,10 @@
 
 use acc_core::operations::{
     AckArgs, AskArgs, AttachArgs, ClaimArgs, ConflictsArgs, FinishArgs, InboxArgs, LogArgs,
-    MessageArgs, PruneArgs, ReleaseArgs, ReplyArgs, RequestArgs, RestoreArgs, SayArgs, StatusArgs,
-    SyncArgs, WithdrawArgs, WorkArgs,
+    MessageArgs, NameArgs, PauseArgs, PruneArgs, ReleaseArgs, ReplyArgs, RequestArgs, RestoreArgs,
+    SayArgs, StatusArgs, SyncArgs, WithdrawArgs, WorkArgs,
 };
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::config;
 use super::coordination::{ExplicitOwner, GLOBAL, WithOwner, WorkspaceOptions};
@@ -16,10 +16,11 @@ use crate::{doctor, managed, setup};
 
 /// `acc help --json` sorts the commands into groups. Each row gives a group's heading and its first
 /// command, and the group runs on in the order of [`Command`] until the next one starts.
-pub(super) const GROUPS: [(&str, &str); 5] = [
+pub(super) const GROUPS: [(&str, &str); 6] = [
     ("See what is going on", "status"),
     ("Share the work", "work"),
     ("Exchange messages", "ask"),
+    ("Steer the sessions", "pause"),
     (
         "Join by hand (hooks and the MCP server do this for you)",
         "attach",
@@ -80,6 +81,12 @@ pub(super) enum Command {
     Ack(WithOwner<AckArgs>),
     #[command(after_help = NEEDS_OWNER)]
     Withdraw(WithOwner<WithdrawArgs>),
+    Pause(PauseArgs),
+    /// End a pause
+    ///
+    /// Only the person may run it.
+    Resume,
+    Name(WithOwner<NameArgs>),
     Attach(AttachArgs),
     /// Show that a session is still there
     Heartbeat(ExplicitOwner),
@@ -111,4 +118,30 @@ pub(super) enum Command {
     /// Print the version that is running
     #[command(short_flag = 'V', short_flag_alias = 'v', long_flag = "version")]
     Version,
+}
+
+/// Says whether a command must know who is calling.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CallerNeed {
+    None,
+    /// Anyone may run it, and a session is shown more.
+    Optional,
+    Required,
+}
+
+/// Returns what the command `name` needs, or `None` if there is no such command.
+pub(crate) fn caller_need(name: &str) -> Option<CallerNeed> {
+    let mut root = Cli::command();
+    let command = root.find_subcommand_mut(name)?;
+    command.build();
+    if !command
+        .get_arguments()
+        .any(|option| option.get_id() == "ticket")
+    {
+        return Some(CallerNeed::None);
+    }
+    Some(match name {
+        "status" | "sync" | "log" => CallerNeed::Optional,
+        _ => CallerNeed::Required,
+    })
 }

@@ -7,15 +7,16 @@ use std::path::{Path, PathBuf};
 use acc_core::id::{Credentials, SessionId};
 use acc_core::operations::{
     AckArgs, AskArgs, AttachArgs, ClaimArgs, ConflictsArgs, InboxArgs, LogArgs, MessageArgs,
-    PruneArgs, ReleaseArgs, ReplyArgs, RestoreArgs, SayArgs, StatusArgs, SyncArgs, Viewer,
+    PauseArgs, PruneArgs, ReleaseArgs, ReplyArgs, RestoreArgs, SayArgs, StatusArgs, SyncArgs,
+    Viewer,
 };
 use acc_core::vocabulary::{SessionState, Source};
 use acc_core::{Coordinator, Environment, Error, Host, Result, Timestamp, Workspace};
 use clap::Args;
 use serde::Serialize;
 
-use super::{events, input, sharing, talk, text, transcript};
-use crate::caller::{Caller, CallerOptions};
+use super::{events, input, person, sharing, talk, text, transcript};
+use crate::caller::{self, Caller, CallerOptions};
 use crate::printer::{Printer, Report};
 
 /// The help lists the options that every command takes under this heading.
@@ -237,6 +238,18 @@ impl Invocation<'_> {
         let (session_id, state) = (&caller.session_id, SessionState::Closed);
         let text = "Your session is closed, and its claims are released";
         Ok(Report::new(Detached { session_id, state }, text))
+    }
+
+    pub(super) fn pause(&self, args: &PauseArgs) -> Result<Report> {
+        let caller = caller::person(self.name, &self.host)?;
+        let paused = self.open_for(&caller)?.pause(&caller, args)?;
+        Ok(self.printer.report(&paused, person::paused))
+    }
+
+    pub(super) fn resume(&self) -> Result<Report> {
+        let caller = caller::person(self.name, &self.host)?;
+        let resumed = self.open_for(&caller)?.resume(&caller)?;
+        Ok(self.printer.report(&resumed, person::resumed))
     }
 
     pub(super) fn prune(&self, args: &PruneArgs) -> Result<Report> {

@@ -114,7 +114,7 @@ impl CommandHelp {
         let after_help = command.get_after_help();
         help.notes.extend(after_help.map(ToString::to_string));
         for option in command.get_arguments() {
-            if !option.is_global_set() && option.get_id() != "help" {
+            if !option.is_global_set() && !option.is_hide_set() && option.get_id() != "help" {
                 help.add(option);
             }
         }

@@ -6,6 +6,7 @@ mod coordination;
 mod events;
 mod help;
 mod input;
+mod person;
 mod sharing;
 mod suggest;
 mod talk;
@@ -20,6 +21,7 @@ use acc_core::{Coordinator, Result};
 use clap::CommandFactory;
 use serde::Serialize;
 
+pub(crate) use self::commands::{CallerNeed, caller_need};
 use self::commands::{Cli, Command};
 use self::coordination::Invocation;
 use crate::context::Context;
@@ -77,6 +79,9 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         Command::Inbox(args) => invocation()?.inbox(&args),
         Command::Reply(args) => invocation()?.reply(args),
         Command::Ack(args) => invocation()?.acknowledge(&args),
+        Command::Pause(args) => invocation()?.pause(&args),
+        Command::Resume => invocation()?.resume(),
+        Command::Name(args) => invocation()?.run(&args, Coordinator::name, person::named),
         Command::Attach(args) => invocation()?.attach(&args),
         Command::Heartbeat(owner) => invocation()?.heartbeat(&owner),
         Command::Detach(owner) => invocation()?.detach(&owner),

@@ -199,6 +199,19 @@ impl<'a> Session<'a> {
         child
     }
 
+    /// Starts another client from this one's shell, by a `command` that its prompt can follow. The
+    /// session goes on after [`Self::listen`].
+    #[track_caller]
+    pub(crate) fn nest(&mut self, client: Client, command: &str) -> Self {
+        let mut nested = Self::headless(self.machine, client);
+        self.start_shell(&format!(
+            "{command} {} </dev/null",
+            nested.conversation.tag()
+        ));
+        nested.listen();
+        nested
+    }
+
     /// Has the model stop, and waits until the client has taken that in.
     #[track_caller]
     pub(crate) fn end_turn(&mut self) {

@@ -7,9 +7,11 @@
 //! and return whether it did. `expect` methods do the same, but fail if it did not.
 
 mod commands;
+mod plain;
 mod redirections;
 mod words;
 
+pub use self::plain::{PlainWord, plain_words, runs_only_readers};
 use crate::limits::MAX_DEPTH;
 use crate::syntax::{Input, Script};
 

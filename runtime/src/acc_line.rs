@@ -1,0 +1,144 @@
+//! Prepares a model's `acc` command in the hook before it runs.
+//!
+//! A plain line gets a ticket, and the path that the client's allow rules name. The client then judges
+//! the changed line as it would any other. A subagent gets no ticket, because its mail and claims would
+//! be taken for its parent's.
+
+use std::path::Path;
+
+use acc_adapters::DecodedHook;
+use acc_core::hooks::{HookCall, HookEvent, PlainWord, Tool, ToolCall, plain_words};
+use acc_core::id::SessionToken;
+use acc_core::text::shell_word;
+use acc_core::{Host, Result};
+use acc_platform::paths::is_same_place;
+
+use crate::cli::{self, CallerNeed};
+use crate::context::Context;
+
+const TICKET: &str = "--ticket";
+
+const FOR_SUBAGENT: &str = "ACC: you are a subagent, and only your parent speaks for this session. \
+    Put what peers should know in your report to it. You may still run `acc status`.";
+
+/// A plain shell line that runs one of our commands.
+pub(crate) struct AccLine<'a> {
+    line: &'a str,
+    words: Vec<PlainWord>,
+    /// This is the index of the command's name among the words.
+    name: usize,
+    need: CallerNeed,
+    /// The line is to start with this shell word.
+    program: String,
+}
+
+impl<'a> AccLine<'a> {
+    /// Reads the shell command that is about to run. Other programs are called `acc` too, so a path
+    /// must lead to ours, and the command must be one that we have.
+    pub(crate) fn of(call: &'a DecodedHook, adapter_id: &str, context: &Context) -> Option<Self> {
+        let line = shell_line(call).filter(|line| line.contains("acc"))?;
+        let words = plain_words(line, "acc")?;
+        let name = 1 + words.iter().skip(1).position(|it| it.text != "--json")?;
+        let need = cli::caller_need(&words[name].text)?;
+        if words[0].text != "acc" && !is_our_program(&words[0].text, context) {
+            return None;
+        }
+        let program = match acc_setup::recorded_command(adapter_id, &context.layout) {
+            Some(approved) if Path::new(&approved).exists() => shell_word(&approved),
+            _ => line[words[0].span.clone()].to_owned(),
+        };
+        Some(Self {
+            line,
+            words,
+            name,
+            need,
+            program,
+        })
+    }
+
+    /// Returns the line as it should run, or `None` if it is right as it is.
+    pub(crate) fn rewrite(
+        &self,
+        host: &Host<'_>,
+        call: &HookCall<'_>,
+        is_subagent: bool,
+    ) -> Result<Option<String>> {
+        let Some((credentials, abilities)) = host.credentials_of(call)? else {
+            return Ok(None);
+        };
+        if !abilities.takes_tickets {
+            return Ok(None);
+        }
+        let name_end = self.words[self.name].span.end;
+        let mut rewritten = format!(
+            "{}{}",
+            self.program,
+            &self.line[self.words[0].span.end..name_end]
+        );
+        let mut rest = &self.line[name_end..];
+        // A model may copy the ticket of an earlier call, since some clients show it the changed line.
+        if let [option, old, ..] = &self.words[self.name + 1..]
+            && option.text == TICKET
+        {
+            rest = &self.line[old.span.end..];
+        }
+        if self.need != CallerNeed::None && !is_subagent && !self.has_option("--session") {
+            // The ticket follows the name, where no here-document, comment or `--` can swallow it.
+            rewritten = format!("{rewritten} {TICKET} {}", host.issue_ticket(&credentials)?);
+        }
+        rewritten.push_str(rest);
+        Ok((rewritten != self.line).then_some(rewritten))
+    }
+
+    fn has_option(&self, option: &str) -> bool {
+        let mut words = self.words.iter();
+        words.any(|word| word.text.split('=').next() == Some(option))
+    }
+
+    /// Returns whether the line can only fail for want of a session, or opens one that belongs to nobody.
+    fn lacks_session(&self) -> bool {
+        match self.words[self.name].text.as_str() {
+            _ if self.has_option("--help") => false,
+            "attach" => !self.has_option("--parent"),
+            _ => self.need == CallerNeed::Required && !self.has_option("--session"),
+        }
+    }
+}
+
+/// Returns why a subagent must not run its command. Some clients give a subagent a copy of the
+/// conversation, and with it the owner line, so any command that has the parent's token is refused too.
+pub(crate) fn refusal_of_subagent(
+    acc_line: Option<&AccLine<'_>>,
+    decoded: &DecodedHook,
+    host: &Host<'_>,
+    call: &HookCall<'_>,
+) -> Option<&'static str> {
+    if acc_line.is_some_and(AccLine::lacks_session) {
+        return Some(FOR_SUBAGENT);
+    }
+    let line = shell_line(decoded).filter(|line| SessionToken::may_be_in(line))?;
+    // The rest of the hook meets the same error, and reports it.
+    let (parent, _) = host.credentials_of(call).ok()??;
+    line.contains(parent.token.expose()).then_some(FOR_SUBAGENT)
+}
+
+fn shell_line(call: &DecodedHook) -> Option<&str> {
+    match &call.hook.event {
+        HookEvent::BeforeTool(ToolCall {
+            tool: Tool::Shell { command, .. },
+            ..
+        }) => Some(command),
+        _ => None,
+    }
+}
+
+/// Returns whether `path` leads to the installed launcher, or to the `acc` that this hook was started by.
+fn is_our_program(path: &str, context: &Context) -> bool {
+    let path = match (path.strip_prefix("~/"), context.machine().user_home()) {
+        (Some(below_home), Some(home)) => home.join(below_home),
+        _ => path.into(),
+    };
+    let own = context.origin.iter().map(|directory| directory.join("acc"));
+    let mut ours = own.chain([context.layout.entry_point("acc")]);
+    path.is_absolute() && ours.any(|program| is_same_place(&path, &program))
+}
