@@ -387,7 +387,6 @@ impl<'a> RealGit<'a> {
             {
                 "the caller does have a part"
             }
-            None => return None,
             Some((_, followed)) if !followed.has_succeeded => "the advice fails",
             Some((advice, followed))
                 if self.expected_answer(advice, followed) != Answer::Allowed =>
@@ -405,7 +404,7 @@ impl<'a> RealGit<'a> {
                     followed.own, done.own
                 ));
             }
-            Some(_) => return None,
+            _ => return None,
         };
         Some(fault.to_owned())
     }

@@ -6,18 +6,16 @@
 use std::path::{Path, PathBuf};
 
 use acc_platform::paths::resolve;
-use acc_shell::{Arguments, UNKNOWN, quote};
+use acc_shell::{UNKNOWN, quote};
 
-use super::checkout::Content;
+use super::file::Content;
+use super::forecast::{Action, Effect, Step};
 use super::invocation::top_of;
-use super::switching::words;
-use super::{Action, Effect, StashId, Step};
+use super::options::words;
+use super::remedy::{Remedy, StashId, is_plain_text};
 
 /// A longer command would push the reason for a refusal out of what some clients show.
 const MAX_COMMAND_BYTES: usize = 140;
-/// A longer message is not repeated in the command.
-const MAX_MESSAGE_BYTES: usize = 72;
-
 /// What the caller can do in place of a step.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Advice {
@@ -36,89 +34,6 @@ pub enum Advice {
     Wait,
     /// The step would do nothing to anything of the caller's.
     NoPart,
-}
-
-/// Says which command does a part of a step.
-#[derive(Debug, Default)]
-pub(super) enum Remedy {
-    Add,
-    Commit {
-        options: Vec<String>,
-        /// These words give the message. One that is long or unknown is cut to its subject, or replaced.
-        message: Vec<String>,
-        is_message_whole: bool,
-        is_merging: bool,
-    },
-    /// `git restore` with these options.
-    Restore(Vec<String>),
-    Clean,
-    /// `git stash push` with these options.
-    Stash(Vec<String>),
-    /// `git stash VERB`, on one of these stashes, which are listed newest first.
-    Unstash {
-        verb: String,
-        stashes: Vec<StashId>,
-    },
-    /// The files are put back as `HEAD` has them, and then the checkout may move on.
-    Reset(Option<Move>),
-    /// The checkout moves on, and every change stays.
-    Join(Move),
-    Elsewhere,
-    Wait,
-    #[default]
-    Nothing,
-}
-
-/// A command that takes the checkout to another revision without force.
-#[derive(Debug)]
-pub(super) struct Move {
-    pub(super) command: Vec<String>,
-    /// A change to one of these files makes the command fail.
-    pub(super) obstacles: Vec<PathBuf>,
-    pub(super) revision: String,
-}
-
-impl Remedy {
-    pub(super) fn commit(arguments: &Arguments, is_merging: bool) -> Self {
-        let (mut options, mut message, mut is_message_whole) = (Vec::new(), Vec::new(), true);
-        for &(name, value) in &arguments.options {
-            match name {
-                "a" | "all" | "i" | "include" | "o" | "only" | "pathspec-from-file" => {}
-                "m" | "message" | "F" | "file" if !message.is_empty() => is_message_whole = false,
-                "m" | "message" | "F" | "file" => {
-                    let mut subject = value.lines().next().unwrap_or_default();
-                    if matches!(name, "F" | "file") || !is_short_text(subject) {
-                        subject = "Update my files";
-                    }
-                    is_message_whole = subject == value;
-                    message = words(&["-m", subject]);
-                }
-                "S" | "u" => options.push(format!("-{name}{value}")),
-                _ if value.contains(UNKNOWN) => {}
-                _ => options.extend(option_words(name, value)),
-            }
-        }
-        Self::Commit {
-            options,
-            message,
-            is_message_whole,
-            is_merging,
-        }
-    }
-
-    pub(super) fn stash(arguments: &Arguments) -> Self {
-        let mut options = Vec::new();
-        if super::command::is_on(arguments, "k keep-index") {
-            options.push("-k".to_owned());
-        }
-        if let Some(message) = arguments
-            .last_value("m message")
-            .filter(|text| is_short_text(text))
-        {
-            options.extend(words(&["-m", message]));
-        }
-        Self::Stash(options)
-    }
 }
 
 impl Step {
@@ -359,23 +274,4 @@ impl<'a> Wording<'a> {
         }
         Advice::Elsewhere(self.git(&command))
     }
-}
-
-/// Returns the words that give an option again.
-pub(super) fn option_words(name: &str, value: &str) -> Vec<String> {
-    match (name.len(), value) {
-        (1, "") => vec![format!("-{name}")],
-        (1, _) => vec![format!("-{name}"), value.to_owned()],
-        (_, "") => vec![format!("--{name}")],
-        _ => vec![format!("--{name}={value}")],
-    }
-}
-
-fn is_short_text(text: &str) -> bool {
-    text.len() <= MAX_MESSAGE_BYTES && is_plain_text(text)
-}
-
-/// Returns whether `text` can stand in a command of one line that is shown between backticks.
-fn is_plain_text(text: &str) -> bool {
-    !text.contains([UNKNOWN, '`']) && !text.contains(char::is_control)
 }

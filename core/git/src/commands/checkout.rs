@@ -9,62 +9,19 @@ use std::time::Instant;
 
 use acc_platform::paths::{from_bytes, resolve, resolve_parent};
 use acc_shell::Change;
-use gix::ObjectId;
-use gix::bstr::{BStr, ByteSlice};
+use gix::bstr::BStr;
 use gix::index::entry::{Flags, Stage};
 use gix::objs::tree::EntryKind;
 
+use super::error::Result;
+use super::file::{Content, File, name_of};
+use super::forecast::{Action, Effect};
 use super::history::{History, Revision};
-use super::{Action, Effect, Result, Watched, Watcher};
+use super::watcher::{Watched, Watcher};
 use crate::{ChangedFile, Repository};
 
 /// Looking up many files decodes the same few directories again and again.
 const OBJECT_CACHE_BYTES: usize = 16 << 20;
-
-/// What one place holds for a file.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Content {
-    #[default]
-    Absent,
-    Stored(ObjectId, EntryKind),
-    /// `git add -N` has promised the file to the index, and has stored nothing.
-    Promised,
-    /// Git has not stored this content. The number tells one such version from another.
-    Other(usize),
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct File {
-    /// This is the committed content that work on the file started from. It differs from `head` after
-    /// `git reset --soft`, which makes no change of anybody's.
-    pub(super) base: Content,
-    pub(super) head: Content,
-    pub(super) index: Content,
-    pub(super) disk: Content,
-    pub(super) is_ignored: bool,
-    pub(super) is_changed_by_line: bool,
-    /// The index has the file now, before the line has run.
-    pub(super) was_in_index: bool,
-}
-
-impl File {
-    pub(super) fn is_tracked(&self) -> bool {
-        self.index != Content::Absent
-    }
-
-    pub(super) fn is_untracked(&self) -> bool {
-        !self.is_tracked() && self.disk != Content::Absent
-    }
-
-    pub(super) fn is_staged(&self) -> bool {
-        self.index != self.head && self.index != Content::Promised
-    }
-
-    /// Returns whether the file has a change that a stash without `-u` takes.
-    pub(super) fn is_modified(&self) -> bool {
-        self.index != self.head || self.is_tracked() && self.disk != self.index
-    }
-}
 
 pub(super) struct Checkout {
     pub(super) history: History,
@@ -331,11 +288,6 @@ impl Checkout {
         self.watched_files.contains(path)
             || self.watched_trees.iter().any(|tree| path.starts_with(tree))
     }
-}
-
-/// Returns a relative path as git spells it.
-pub(super) fn name_of(path: &Path) -> &BStr {
-    path.as_os_str().as_encoded_bytes().as_bstr()
 }
 
 fn is_submodule(content: Content) -> bool {

@@ -5,12 +5,13 @@ use std::path::Path;
 use acc_shell::{Arguments, OptionSyntax, UNKNOWN};
 use gix::glob::pattern::Case;
 
-use super::Result;
-use super::advice::Remedy;
-use super::checkout::{Content, name_of};
-use super::command::{Command, FollowUp, is_on};
+use super::command::{Command, FollowUp};
+use super::error::Result;
+use super::file::{Content, name_of};
 use super::invocation::is_true;
+use super::options::is_on;
 use super::pathspec::HERE;
+use super::remedy::Remedy;
 
 const CLEAN: OptionSyntax =
     OptionSyntax::with_values("e exclude").abbreviations("dry-run exclude force interactive quiet");

@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use acc_shell::{Arguments, Change, OptionSyntax, UNKNOWN, quote};
 
-use super::checkout::{Checkout, Content, File};
+use super::checkout::Checkout;
+use super::error::Result;
+use super::file::Content;
+use super::forecast::{Action, Effect, Step};
 use super::invocation::{Invocation, is_true};
-use super::stash::Stashes;
-use super::{Action, Effect, Result, Step, Watcher};
+use super::stash_list::Stashes;
+use super::watcher::Watcher;
 
 /// These commands are built into git, so no alias has their name, and they change no file or index.
 const HARMLESS: &str = "archive blame bundle cat-file check-ignore clone config count-objects describe \
@@ -172,26 +175,6 @@ impl<'a> Command<'a> {
         let effect = Effect::new(path, action, self.checkout.file(path));
         self.step.effects.push(Effect { is_named, ..effect });
     }
-}
-
-impl Effect {
-    pub(super) fn new(path: &Path, action: Action, file: File) -> Self {
-        Self {
-            path: path.to_owned(),
-            action,
-            is_named: false,
-            is_changed_by_line: file.is_changed_by_line,
-            file,
-        }
-    }
-}
-
-/// Returns whether the last of `option` and its negation `--no-OPTION` is the option itself.
-/// `names` lists the option's names, with the long one last.
-pub(super) fn is_on(arguments: &Arguments, names: &str) -> bool {
-    let negation = format!("no-{}", names.rsplit(' ').next().unwrap_or(names));
-    let last = arguments.last_of(&format!("{names} {negation}"));
-    last.is_some_and(|name| name != negation)
 }
 
 /// Returns the line that git gives to the shell for `script` and its `arguments`.

@@ -7,8 +7,8 @@ use acc_platform::paths::from_bytes;
 use acc_shell::UNKNOWN;
 use gix::ObjectId;
 
-use super::Result;
-use super::checkout::{Content, name_of};
+use super::error::Result;
+use super::file::{Content, name_of};
 use crate::Repository;
 use crate::trees::Item;
 

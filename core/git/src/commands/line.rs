@@ -8,9 +8,11 @@ use acc_shell::{Change, GitCall, Prediction};
 
 use super::checkout::Checkout;
 use super::command::{self, Command, FollowUp};
+use super::error::Result;
+use super::forecast::{Forecast, Step};
 use super::invocation::Invocation;
-use super::stash::Stashes;
-use super::{Forecast, Result, Step, Watcher};
+use super::stash_list::Stashes;
+use super::watcher::Watcher;
 
 /// Aliases and submodules are followed to this depth, since either can lead in a circle.
 const MAX_DEPTH: usize = 8;

@@ -9,13 +9,14 @@ use acc_shell::{Arguments, OptionSyntax};
 use gix::ObjectId;
 use gix::state::InProgress;
 
-use super::Result;
-use super::advice::{Move, Remedy};
-use super::checkout::Content;
 use super::command::Command;
+use super::error::Result;
+use super::file::Content;
 use super::history::Revision;
 use super::invocation::is_true;
-use super::switching::{blocks, is_revived, words};
+use super::options::{option_words, words};
+use super::remedy::{Move, Remedy};
+use super::switching::{blocks, is_revived};
 
 const LONG_NAMES: &str = "abort autosquash autostash continue dry-run edit-todo ff-only no-autostash \
                           no-commit no-ff no-rebase onto quit rebase show-current-patch skip squash \
@@ -232,7 +233,7 @@ impl Command<'_> {
         } else {
             for &(name, value) in &arguments.options {
                 if !matches!(name, "autostash" | "no-rebase" | "rebase") {
-                    command.extend(super::advice::option_words(name, value));
+                    command.extend(option_words(name, value));
                 }
             }
         }

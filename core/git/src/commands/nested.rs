@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use acc_platform::paths::{from_bytes, resolve};
 use acc_shell::{Arguments, OptionSyntax};
 
-use super::Result;
-use super::command::{Command, FollowUp, is_on, shell_line};
+use super::command::{Command, FollowUp, shell_line};
+use super::error::Result;
+use super::options::is_on;
 use super::pathspec::{EVERYTHING, Pathspecs};
 
 const SUBMODULE: OptionSyntax =

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 
 use acc_shell::{Arguments, OptionSyntax};
 
-use super::Result;
-use super::advice::Remedy;
-use super::checkout::Content;
-use super::command::{Command, is_on};
+use super::command::Command;
+use super::error::Result;
+use super::file::Content;
 use super::history::Revision;
+use super::options::is_on;
 use super::pathspec::{EVERYTHING, HERE};
+use super::remedy::Remedy;
 
 const RESTORE: OptionSyntax = OptionSyntax::with_values("s source conflict pathspec-from-file")
     .abbreviations(

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use acc_platform::paths::resolve_parent;
 use acc_shell::{Arguments, OptionSyntax, UNKNOWN};
 
-use super::advice::Remedy;
-use super::checkout::{Content, File, name_of};
-use super::command::{Command, FollowUp, is_on};
+use super::command::{Command, FollowUp};
+use super::error::Result;
+use super::file::{Content, File, name_of};
+use super::forecast::Action;
 use super::history::Revision;
+use super::options::is_on;
 use super::pathspec::{EVERYTHING, HERE};
-use super::{Action, Result};
+use super::remedy::Remedy;
 
 const ADD: OptionSyntax = OptionSyntax::with_values("chmod pathspec-from-file").abbreviations(
     "all chmod dry-run edit force ignore-errors ignore-missing ignore-removal intent-to-add \

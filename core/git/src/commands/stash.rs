@@ -1,65 +1,22 @@
-//! The rules of `git stash`, and the list of stashes that all worktrees of a repository share.
-
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+//! The rules of `git stash`.
 
 use acc_shell::{Arguments, OptionSyntax};
 use gix::ObjectId;
 
-use super::advice::Remedy;
-use super::checkout::{Content, File};
-use super::command::{Command, is_on};
-use super::pathspec::{EVERYTHING, Pathspecs};
-use super::{Action, Result};
+use super::command::Command;
+use super::error::Result;
+use super::file::Content;
+use super::forecast::Action;
+use super::options::is_on;
+use super::pathspec::EVERYTHING;
+use super::remedy::Remedy;
+use super::stash_list::{Push, Stash, read_list};
 
 const STASH: OptionSyntax = OptionSyntax::with_values("m message pathspec-from-file")
     .abbreviations(
         "all include-untracked index keep-index message no-include-untracked no-keep-index patch \
      pathspec-file-nul pathspec-from-file quiet staged",
     );
-
-/// A stash is known by the id of its commit, in hexadecimal. Its place in the list changes.
-pub type StashId = String;
-
-/// A repository's stashes, as the commands of a line would leave them.
-#[derive(Default)]
-pub(super) struct Stashes {
-    /// These exist now, newest first. The list is read at its first use.
-    existing: Option<Vec<ObjectId>>,
-    list: Vec<Stash>,
-    /// The line has run `git stash push`, whether or not that found something to stash.
-    has_pushed: bool,
-    /// A push found no watched change, so it made a stash only if some other file had one.
-    uncertain_push: Option<Push>,
-}
-
-#[derive(Clone)]
-enum Stash {
-    Existing(ObjectId),
-    /// The line has made this stash of these files.
-    New(Vec<(PathBuf, File)>),
-}
-
-/// Says which changes a push takes.
-struct Push {
-    pathspecs: Pathspecs,
-    takes_untracked: bool,
-    takes_ignored: bool,
-    takes_only_staged: bool,
-}
-
-impl Push {
-    fn takes(&mut self, path: &Path, file: &File) -> bool {
-        let is_wanted = if self.takes_only_staged {
-            file.is_staged()
-        } else if file.is_ignored {
-            self.takes_ignored
-        } else {
-            file.is_modified() || self.takes_untracked && file.is_untracked()
-        };
-        is_wanted && self.pathspecs.matches(path)
-    }
-}
 
 impl Command<'_> {
     pub(super) fn stash(&mut self) -> Result<()> {
@@ -224,28 +181,4 @@ fn position_of(name: &str) -> Option<usize> {
         Some(rest) => rest.strip_suffix('}')?.parse().ok(),
         None => name.parse().ok(),
     }
-}
-
-/// Returns the stashes of the repository whose worktrees share `git_directory`, newest first. Each comes
-/// with the file that git first stores it in, whose time says precisely when it was made.
-pub fn stashes_in(git_directory: &Path) -> crate::Result<Vec<(StashId, PathBuf)>> {
-    let mut stashes = Vec::new();
-    for id in read_list(git_directory)?.iter().map(ObjectId::to_string) {
-        let file = git_directory.join("objects").join(&id[..2]).join(&id[2..]);
-        stashes.push((id, file));
-    }
-    Ok(stashes)
-}
-
-fn read_list(git_directory: &Path) -> crate::Result<Vec<ObjectId>> {
-    let log = match fs_err::read(git_directory.join("logs/refs/stash")) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        read => read?,
-    };
-    let mut stashes = Vec::new();
-    for line in gix::refs::file::log::iter::forward(&log) {
-        stashes.push(line?.new_oid());
-    }
-    stashes.reverse();
-    Ok(stashes)
 }

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 
 use acc_shell::{Arguments, OptionSyntax};
 
-use super::advice::{Move, Remedy};
-use super::checkout::{Content, File};
-use super::command::{Command, is_on};
+use super::command::Command;
+use super::error::Result;
+use super::file::{Content, File};
+use super::forecast::Action;
 use super::history::Revision;
+use super::options::{is_on, option_words, words};
 use super::pathspec::EVERYTHING;
+use super::remedy::{Move, Remedy};
 use super::restoring::Restoration;
-use super::{Action, Result};
 
 const RESET: OptionSyntax = OptionSyntax::with_values("pathspec-from-file").abbreviations(
     "hard intent-to-add keep merge mixed no-recurse-submodules patch pathspec-file-nul \
@@ -229,7 +231,7 @@ impl Command<'_> {
         let mut command = words(&[self.invocation.name]);
         for &(name, value) in &arguments.options {
             if !matches!(name, "f" | "force" | "discard-changes") {
-                command.extend(super::advice::option_words(name, value));
+                command.extend(option_words(name, value));
             }
         }
         command.extend(words(&arguments.operands));
@@ -345,8 +347,4 @@ pub(super) fn is_revived(file: &File, content: Content) -> bool {
     file.is_tracked()
         && file.disk == Content::Absent
         && ![file.head, file.index, Content::Absent].contains(&content)
-}
-
-pub(super) fn words(words: &[&str]) -> Vec<String> {
-    words.iter().map(|&word| word.to_owned()).collect()
 }
