@@ -151,11 +151,12 @@ fn conflicts(scene: &Scene, report: &mut Report) {
 fn repository_with_peer(files: usize) -> Scene {
     let scene = Scene::empty();
     for number in 0..files {
-        let path = scene.project().join(tracked_file(number));
-        scene.write(
-            path,
-            format!("// {number}\n{}", format!("// {BODY}\n").repeat(20)),
-        );
+        // Nobody reads the other files, and empty ones are far quicker to delete again.
+        let mut content = String::new();
+        if number < SMALL_REPOSITORY {
+            content = format!("// {number}\n{}", format!("// {BODY}\n").repeat(20));
+        }
+        scene.write(scene.project().join(tracked_file(number)), content);
     }
     fs::write(scene.project().join(".gitignore"), "/target\n*.log\n").unwrap();
     scene.git(&["add", "--all"]);
