@@ -1,5 +1,7 @@
 //! Mail and claims that follow a conversation to another workspace, terminal or successor.
 
+use std::collections::BTreeSet;
+
 use acc_tests::Run;
 use acc_tests::mcp::Server;
 use acc_tests::stage::{Client, Stage};
@@ -128,6 +130,105 @@ fn two_terminals_of_one_conversation_keep_apart_until_one_quits() {
 }
 
 #[test]
+fn mail_to_a_chosen_name_follows_only_a_conversation_that_keeps_the_name() {
+    let mut stage = Stage::new();
+    let (alice, other) = (stage.attach("alice"), repository(&stage, "other"));
+    stage.0.set("ACC_PARTICIPANT", "reviewer");
+    let first = stage.client("one");
+    start(&stage, &first, "startup");
+    quit(&first);
+    drop(first);
+    stage.ask(&alice, "reviewer", "the body");
+
+    for (name, cwd, is_shown) in [
+        ("writer", stage.project(), false),
+        ("writer", other.clone(), false),
+        ("reviewer", repository(&stage, "third"), true),
+    ] {
+        stage.0.set("ACC_PARTICIPANT", name);
+        let mut resumed = stage.client("one");
+        resumed.cwd = cwd;
+        resumed.raw("SessionStart", json!({"source": "resume"}));
+        assert_eq!(resumed.turn().contains("the body"), is_shown, "{name}");
+        quit(&resumed);
+    }
+}
+
+#[test]
+fn a_terminal_is_not_given_the_question_that_it_asked_the_other() {
+    let stage = Stage::new();
+    let (first, second) = (stage.client("one"), stage.client("one"));
+    let name = start(&stage, &first, "startup");
+    start(&stage, &second, "resume");
+    stage.ask(&second.pair(), &name, "the body");
+    quit(&first);
+    let context = second.turn();
+    assert!(context.contains("recipient_unavailable") && !context.contains("the body"));
+}
+
+#[test]
+fn a_question_follows_a_conversation_from_behind_more_notes_than_can_move() {
+    let stage = Stage::new();
+    let (mut sender, client) = (Server::start(&stage), stage.client("one"));
+    let name = start(&stage, &client, "startup");
+    for _ in 0..201 {
+        let note = json!({"to": [name], "subject": "s", "body": "b"});
+        sender.call("acc_message", &note);
+    }
+    stage.ask(&stage.attach("alice"), &name, "the body");
+    quit(&client);
+
+    let mut away = stage.client("one");
+    away.cwd = repository(&stage, "other");
+    away.raw("SessionStart", json!({"source": "resume"}));
+    assert!(away.turn().contains("the body"));
+}
+
+#[test]
+fn a_decision_that_was_withdrawn_meanwhile_does_not_come_back_with_the_conversation() {
+    let stage = Stage::new();
+    let (alice, client) = (stage.attach("alice"), stage.client("one"));
+    let name = start(&stage, &client, "startup");
+    quit(&client);
+    let decide = ["message", "--type=decision", "--subject=s", "--body=b"];
+    let terms = ["--to", &name, "--obligation=acknowledge"];
+    let sent = stage.call(&alice, &[&decide[..], &terms].concat());
+    let id = sent["message"]["messageId"].as_str().unwrap();
+
+    let mut away = stage.client("one");
+    away.cwd = repository(&stage, "other");
+    away.raw("SessionStart", json!({"source": "resume"}));
+    assert!(away.turn().contains(id));
+    quit(&away);
+    stage.call(&alice, &[&decide[..], &["--withdraws", id]].concat());
+
+    let back = stage.client("one");
+    start(&stage, &back, "resume");
+    let inbox = stage.call(&back.pair(), &["inbox"]);
+    assert_eq!(inbox["items"].as_array().unwrap().len(), 1, "{inbox}");
+    assert_ne!(inbox["items"][0]["message"]["messageId"], id);
+}
+
+#[test]
+fn a_new_client_whose_process_is_hidden_does_not_succeed_one_that_has_just_quit() {
+    let stage = Stage::new();
+    stage.attach("alice");
+    for (session, event) in [
+        ("one", "SessionStart"),
+        ("one", "SessionEnd"),
+        ("two", "SessionStart"),
+    ] {
+        let payload = json!({"session_id": session, "hook_event_name": event, "source": "startup", "cwd": stage.project()});
+        let mut hook = stage.entry_point("acc-hook");
+        hook.arg("kimi").run_with(payload.to_string()).success();
+    }
+    let status = stage.acc(["status", "--all", "--json"]).data();
+    let rows = status["participants"].as_array().unwrap().iter();
+    let names: BTreeSet<_> = rows.map(|row| row["participantId"].as_str()).collect();
+    assert_eq!(names.len(), 3, "{status}");
+}
+
+#[test]
 fn a_clear_that_looked_like_a_quit_hands_over_the_claims_that_are_still_free() {
     let stage = Stage::new();
     let (alice, mut client) = (stage.attach("alice"), stage.client("one"));
@@ -206,4 +307,53 @@ fn a_server_without_a_name_is_never_taken_for_another_that_has_left() {
     for _ in 0..2 {
         assert_eq!(name_of(&mut server_in_own_client(&stage)), "mcp-4");
     }
+}
+
+#[test]
+fn a_server_is_not_refused_by_the_claim_of_one_that_nobody_can_carry_on() {
+    let stage = Stage::new();
+    let claim = json!({"resource": "file:a"});
+    let mut both = [Server::start(&stage), Server::start(&stage)];
+    assert_eq!(both.each_mut().map(name_of), ["mcp", "mcp-2"]);
+    both[0].call("acc_claim", &claim);
+    drop(both);
+
+    let mut restarted = Server::start(&stage);
+    restarted.call("acc_claim", &claim);
+    let status = stage.status();
+    assert_eq!(status["claims"][0]["ownerParticipantId"], "mcp-3");
+    assert_eq!(status["participants"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_second_server_of_one_name_does_not_take_the_name_of_a_third() {
+    let stage = Stage::new();
+    assert_eq!(name_of(&mut named_server(&stage, "worker-2")), "worker-2");
+    for _ in 0..2 {
+        let mut both = ["worker"; 2].map(|name| named_server(&stage, name));
+        assert_eq!(both.each_mut().map(name_of), ["worker", "worker-3"]);
+    }
+}
+
+fn named_server(stage: &Stage, name: &str) -> Server {
+    Server::start_as(
+        stage
+            .entry_point("acc-mcp")
+            .env("ACC_MCP_PARTICIPANT", name),
+    )
+}
+
+#[test]
+fn a_server_that_cannot_be_seen_keeps_its_session_and_its_claim() {
+    let stage = Stage::new();
+    let claim = json!({"resource": "file:a"});
+    let mut hidden = Server::start(&stage);
+    hidden.call("acc_claim", &claim);
+    let store = rusqlite::Connection::open(stage.store()).unwrap();
+    store
+        .execute("UPDATE sessions SET process = 'null'", [])
+        .unwrap();
+
+    let refusal = Server::start(&stage).call("acc_claim", &claim).to_string();
+    assert!(refusal.contains("mcp holds"), "{refusal}");
 }

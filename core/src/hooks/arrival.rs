@@ -83,11 +83,15 @@ impl<'a> Arrival<'a> {
         let bound = self.running.iter().chain(&self.ended);
         let bound: Vec<_> = bound.map(|other| &other.credentials.session_id).collect();
         self.unbound = tx.running_sessions_besides(&bound)?;
-        if let HookEvent::SessionStart(Start::Successor | Start::FreshOrSuccessor) =
-            self.call.hook.event
-        {
+        let process = self.client.process.as_ref();
+        let may_replace = match self.call.hook.event {
+            HookEvent::SessionStart(Start::Successor) => true,
+            // Without a process, nothing tells a clear from a quit that another client's start follows.
+            HookEvent::SessionStart(Start::FreshOrSuccessor) => process.is_some(),
+            _ => false,
+        };
+        if may_replace {
             let began = time_in_id(&self.call.hook.client_session).unwrap_or(tx.now);
-            let process = self.client.process.as_ref();
             self.replaced = tx.conversation_replaced_at(began, self.call.kind.id, process)?;
         }
         Ok(())

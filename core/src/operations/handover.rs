@@ -15,8 +15,9 @@ impl Coordinator<'_> {
         source: &WorkspaceId,
         heir: &ParticipantId,
     ) -> Result<()> {
-        if *source == self.workspace().id {
-            let find = |tx: &Transaction<'_>| tx.mail_left_by(conversation, Some(heir));
+        let here = self.workspace().id.clone();
+        let find = |tx: &Transaction<'_>| tx.mail_that_follows(conversation, heir, &here);
+        if *source == here {
             if self.store.read(find)?.is_empty() {
                 return Ok(());
             }
@@ -27,11 +28,12 @@ impl Coordinator<'_> {
             });
         }
         let mut there = self.open_neighbour(source.clone());
-        let mail = there.read(|tx| tx.mail_left_by(conversation, None))?;
+        let mail = there.read(find)?;
         if mail.is_empty() {
             return Ok(());
         }
-        self.store.write(|tx| tx.adopt_mail(&mail, source, heir))?;
+        self.store
+            .write(|tx| tx.adopt_current_mail(&mail, source, heir))?;
         there.write(|tx| mark_moved(tx, &mail))
     }
 

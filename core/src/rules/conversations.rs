@@ -8,16 +8,18 @@ use std::time::Duration;
 
 use acc_platform::process::{Identity, Liveness};
 
-use super::{NewSession, Transaction};
+use super::{LeftMail, NewSession, Transaction};
 use crate::Timestamp;
 use crate::events::{ClaimGrant, Payload};
-use crate::id::{self, BindingKey, Credentials, ParticipantId, SessionId};
+use crate::id::{self, BindingKey, Credentials, ParticipantId, SessionId, WorkspaceId};
 use crate::records::{Claim, Session};
 use crate::store::{Conversation, StoreResult};
 use crate::vocabulary::SessionState;
 
 /// A conversation that ends within this time of another's beginning was replaced by it.
 const MAX_HANDOVER_GAP: Duration = Duration::from_secs(3);
+/// A name that the user has not chosen is the client's id, a dash and this many characters.
+const DERIVED_LENGTH: usize = 6;
 
 /// What is known of a conversation that needs a participant.
 pub(crate) struct Newcomer<'a> {
@@ -69,13 +71,56 @@ impl Transaction<'_> {
         // name at each run although nothing is stored for it in between.
         let mut seed = new.client_session.to_owned();
         loop {
-            let name =
-                id::from_valid_parts(format!("{}-{}", new.adapter, id::fingerprint(&seed, 6)));
+            let digest = id::fingerprint(&seed, DERIVED_LENGTH);
+            let name = id::from_valid_parts(format!("{}-{digest}", new.adapter));
             if !new.taken.contains(&name) && !self.db.has_conversation(&name)? {
                 return Ok(name);
             }
             seed.push('+');
         }
+    }
+
+    /// Returns the mail here that follows a conversation which is now `heir` in `destination`. Mail to a
+    /// name that the user chose waits for whoever has that name, and nobody is given what they sent.
+    pub(crate) fn mail_that_follows(
+        &self,
+        key: &BindingKey,
+        heir: &ParticipantId,
+        destination: &WorkspaceId,
+    ) -> StoreResult<Vec<LeftMail>> {
+        let address = if *destination == self.workspace.id {
+            heir.clone()
+        } else {
+            heir.at(destination)
+        };
+        let mut following = Vec::new();
+        for mail in self.mail_left_by(key, Some(&address))? {
+            let recipient = &mail.receipt.recipient_participant_id;
+            if (recipient == heir || is_derived_name(recipient, key))
+                && let Some(row) = self.db.receipt_row(&mail.receipt.message_id, recipient)?
+                && row.sender != address
+            {
+                following.push(mail);
+            }
+        }
+        Ok(following)
+    }
+
+    /// Adopts mail from another workspace, but for the decisions that were replaced or withdrawn here
+    /// while they were away.
+    pub(crate) fn adopt_current_mail(
+        &self,
+        mail: &[LeftMail],
+        source: &WorkspaceId,
+        heir: &ParticipantId,
+    ) -> StoreResult<()> {
+        for one in mail {
+            let decision = self.db.decision(&one.receipt.message_id)?;
+            if decision.is_none_or(|decision| decision.is_head) {
+                self.adopt_mail(std::slice::from_ref(one), source, heir)?;
+            }
+        }
+        Ok(())
     }
 
     /// Opens a session, and records that the conversation is now its participant.
@@ -203,5 +248,18 @@ impl Transaction<'_> {
             sessions.extend(self.db.session(&conversation.session)?);
         }
         Ok(sessions)
+    }
+}
+
+/// Returns whether a name has the form of those that are derived for the client of a conversation.
+fn is_derived_name(name: &ParticipantId, conversation: &BindingKey) -> bool {
+    match (
+        name.as_str().split_once('-'),
+        conversation.as_str().split_once('-'),
+    ) {
+        (Some((client, digest)), Some((adapter, _))) => {
+            client == adapter && digest.len() == DERIVED_LENGTH
+        }
+        _ => false,
     }
 }

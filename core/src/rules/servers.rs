@@ -8,7 +8,8 @@ use acc_platform::process::{Identity, Liveness, Process};
 use super::{NewSession, Transaction};
 use crate::Timestamp;
 use crate::id::{self, BindingKey, Credentials, ParticipantId};
-use crate::store::StoreResult;
+use crate::store::{Conversation, StoreResult};
+use crate::vocabulary::{Presence, SessionState};
 
 impl Transaction<'_> {
     /// Returns the session of an MCP server, which carries on the one that its participant has left open.
@@ -58,18 +59,26 @@ impl Transaction<'_> {
         parent: Option<&Identity>,
     ) -> StoreResult<ParticipantId> {
         let (mut siblings, mut orphans) = (Vec::new(), Vec::new());
-        for earlier in self.db.conversation(key)? {
+        let family = self.db.conversation(key)?;
+        for earlier in &family {
             if earlier.is_superseded {
                 continue;
             }
             match self.db.session(&earlier.session)? {
-                Some(own) if own.process == new.client.process => return Ok(earlier.participant),
+                Some(own) if own.process == new.client.process => {
+                    return Ok(earlier.participant.clone());
+                }
                 Some(other) if other.liveness() == Liveness::Alive => {}
-                _ if earlier.parent.as_ref() == parent => siblings.push(earlier.participant),
+                // A server that cannot be seen, as in another container, runs if it was just heard from.
+                Some(other)
+                    if !is_named
+                        && other.liveness() == Liveness::Unknown
+                        && other.presence(self.now) == Presence::Online => {}
+                _ if earlier.parent.as_ref() == parent => siblings.push(earlier),
                 // A client that still runs may start its own server again.
                 _ if earlier.parent.as_ref().map(Identity::liveness) == Some(Liveness::Alive) => {}
                 _ if is_named => {}
-                _ => orphans.push(earlier.participant),
+                _ => orphans.push(earlier),
             }
         }
         let departed = if siblings.is_empty() {
@@ -78,11 +87,14 @@ impl Transaction<'_> {
             siblings
         };
         if let [only] = &departed[..] {
-            return Ok(only.clone());
+            return Ok(only.participant.clone());
         }
         // A guess would take another's mail. They are ruled out for good, so that the next restart is clear.
-        for participant in &departed {
-            self.db.supersede_conversation(key, participant)?;
+        for earlier in departed {
+            self.db.supersede_conversation(key, &earlier.participant)?;
+            if !is_named {
+                self.close_departed_server(earlier)?;
+            }
         }
         let mut running = Vec::new();
         for session in self.sessions_not_left()? {
@@ -91,10 +103,29 @@ impl Transaction<'_> {
             }
         }
         let (mut name, mut number) = (new.participant.clone(), 1);
-        while running.contains(&name) || (!is_named && self.db.has_conversation(&name)?) {
+        loop {
+            // A name with a number may be the very one that the user has given to another server.
+            let is_own =
+                is_named && (number == 1 || family.iter().any(|it| it.participant == name));
+            if !running.contains(&name) && (is_own || !self.db.has_conversation(&name)?) {
+                return Ok(name);
+            }
             number += 1;
             name = ParticipantId::parse(&format!("{}-{number}", new.participant))?;
         }
-        Ok(name)
+    }
+
+    /// Closes the session of a dead server that no other will carry on. Its claims would otherwise
+    /// refuse the very client that made them.
+    fn close_departed_server(&self, server: &Conversation) -> StoreResult<()> {
+        match self.db.session(&server.session)? {
+            Some(session)
+                if session.state == SessionState::Open && session.liveness() == Liveness::Dead =>
+            {
+                self.db.end_conversation(&server.session, self.now)?;
+                self.close_session(session, None)
+            }
+            _ => Ok(()),
+        }
     }
 }

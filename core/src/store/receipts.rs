@@ -112,11 +112,14 @@ impl Db<'_> {
         self.query_receipts(limit, sql, [to])
     }
 
-    /// Returns the oldest receipts that ask `to` for something, or that name it and have not been shown.
+    /// Returns the oldest receipts that ask `to` for something, and then the oldest others that name it
+    /// and have not been shown. Each kind has its own `limit`, so that notes cannot hide a question.
     pub(crate) fn waiting(&self, to: &ParticipantId, limit: usize) -> StoreResult<Vec<ReceiptRow>> {
-        let sql = "SELECT * FROM receipts INDEXED BY inbox WHERE is_listed AND recipient = ?
-                   AND (obligation != 'none' OR state = 'queued' AND priority < 3) ORDER BY sent_at";
-        self.query_receipts(limit, sql, [to])
+        let sql = "SELECT * FROM receipts INDEXED BY queued
+                   WHERE is_listed AND state = 'queued' AND recipient = ? AND priority IN (1, 2) ORDER BY sent_at";
+        let mut rows = self.owed(to, limit)?;
+        rows.extend(self.query_receipts(limit, sql, [to])?);
+        Ok(rows)
     }
 
     /// Returns the oldest receipts for which the participant `by` still owes a reply or an acknowledgement.

@@ -9,6 +9,7 @@ use acc_adapters::Adapter;
 use acc_core::Error;
 use acc_core::delivery::bindings::Bindings;
 use acc_installer::{FileChange, Options, Ownership, Plan};
+use acc_platform::files;
 use fs_err as fs;
 
 use crate::adopt::{Adoption, Hooks};
@@ -157,12 +158,9 @@ fn purge(record: &Record, dry_run: bool) -> Result<Vec<PathBuf>, Error> {
         return Ok(paths);
     }
     for path in &paths {
-        let removed = if path.is_dir() {
-            fs::remove_dir_all(path)
-        } else {
-            fs::remove_file(path)
-        };
-        removed.map_err(|error| Error::caused_by(&error).hint("delete the rest by hand"))?;
+        // A hook that is still running may have removed one since.
+        files::remove(path)
+            .map_err(|error| Error::caused_by(&error).hint("delete the rest by hand"))?;
     }
     let created_above = record.contents.directories.iter().rev();
     for directory in [&layout.root].into_iter().chain(created_above) {

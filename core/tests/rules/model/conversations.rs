@@ -271,11 +271,13 @@ impl Run<'_> {
         self.heirs.insert(before, [conversation].into());
     }
 
-    /// A turn takes what is addressed to the conversation's other participants, unless they are running.
+    /// A turn takes what is addressed to the conversation's other participants, unless they are running
+    /// or have a name that the user chose.
     fn gather(&mut self, index: usize) {
         let client = &self.clients[index];
         for (body, to) in self.unread.clone() {
             if !body.ends_with(TO_THE_ROOM)
+                && to != CHOSEN_NAME
                 && self.heirs[&to].contains(&client.conversation)
                 && self.clients.iter().all(|other| other.participant != to)
             {
