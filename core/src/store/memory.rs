@@ -55,7 +55,7 @@ unsafe extern "C" fn free(block: *mut c_void) {
         alloc::dealloc(
             block.byte_sub(HEADER_BYTES).cast(),
             layout(size_of_block(block)),
-        )
+        );
     }
 }
 
