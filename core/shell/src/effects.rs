@@ -27,6 +27,9 @@ pub enum System {
     MacOs,
 }
 
+/// A prediction lists at most this many directories, since each costs its reader a search for a checkout.
+const MAX_DIRECTORIES: usize = 16;
+
 /// What a command would do to files, as far as its text shows.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Prediction {
@@ -34,6 +37,8 @@ pub struct Prediction {
     pub changes: Vec<Change>,
     /// This is false only if every program in the command is known to change nothing else.
     pub may_change_more: bool,
+    /// Programs that do more than read run in these directories. Only the first few are listed.
+    pub directories: Vec<PathBuf>,
     /// The command runs git like this, in this order. What git changes is not in `changes`.
     pub git_calls: Vec<GitCall>,
 }
@@ -69,6 +74,7 @@ pub(crate) struct Effects {
     /// The command does something whose changes are not all in `changes`.
     pub(crate) may_change_more: bool,
     pub(crate) git_calls: Vec<GitCall>,
+    directories: Vec<PathBuf>,
     seen: HashSet<Change>,
     created_directories: HashSet<PathBuf>,
 }
@@ -87,7 +93,20 @@ impl Effects {
         Prediction {
             may_change_more: self.may_change_more || !self.work.spend(0),
             changes: self.changes,
+            directories: self.directories,
             git_calls: self.git_calls,
+        }
+    }
+
+    /// Notes that a program which may write runs in the directory `word`.
+    pub(crate) fn work_in(&mut self, word: &str) {
+        if self.directories.len() < MAX_DIRECTORIES
+            && let Some(cwd) = &self.cwd
+        {
+            let directory = cwd.join(word);
+            if !self.directories.contains(&directory) {
+                self.directories.push(directory);
+            }
         }
     }
 

@@ -203,6 +203,12 @@ impl Shell {
             return self.run_inner(&inner, input);
         }
         self.output = programs::output_of(program, words, input, &self.effects);
+        match (program, words) {
+            _ if self.is_skimming || programs::only_reads(program, words) => {}
+            ("cd" | "pushd" | "popd", _) => {}
+            ("git", ["-C", directory, ..]) => self.effects.work_in(directory),
+            _ => self.effects.work_in("."),
+        }
         let text = input.and_then(Stream::text);
         match program {
             "cd" | "pushd" | "popd" => self.change_directory(program, words),

@@ -191,6 +191,16 @@ impl Calls {
         suspects
     }
 
+    /// Returns the start of the latest call that put something at `path` as a whole, as `mv` does, and
+    /// whose work is not all recorded.
+    pub(super) fn last_replacement_of(&self, path: &Path) -> Option<FileTime> {
+        let mut pending = self.0.iter().filter(|call| call.is_pending());
+        let call = pending.rfind(|call| {
+            (call.writes.iter()).any(|write| write.extent == Extent::Tree && path == write.path)
+        });
+        call.map(|call| call.start)
+    }
+
     /// Returns how many calls a survey would leave to be kept.
     pub(super) fn count_needed_after_survey(&self) -> usize {
         self.since_first(Call::is_running).count()

@@ -74,7 +74,7 @@ impl Ledger<'_> {
 
     /// Returns the files that `caller` shares with others or has no part in, and that have changed
     /// since they were last seen. This takes one `stat` for each.
-    fn disturbed_files(&self, caller: AuthorId) -> Vec<PathBuf> {
+    pub(super) fn disturbed_files(&self, caller: AuthorId) -> Vec<PathBuf> {
         let mut disturbed = Vec::new();
         let mut file = PathBuf::new();
         for (path, change) in &self.state.changes {
@@ -113,7 +113,15 @@ impl Ledger<'_> {
         if is_unchanged && old.as_ref().is_some_and(|old| !self.needs_copy(old)) {
             return Ok(());
         }
-        let suspects = self.state.calls.suspects(path, found.changed_at);
+        let mut suspects = self.state.calls.suspects(path, found.changed_at);
+        if suspects.is_empty()
+            && old.is_none()
+            && found.stamp.is_some()
+            && let Some(moved_at) = self.last_move_above(path)
+            && moved_at > found.changed_at
+        {
+            suspects = self.state.calls.suspects(path, moved_at);
+        }
         let suspects: Vec<Call> = suspects.into_iter().cloned().collect();
         if old.is_none() && (suspects.is_empty() || found.stamp.is_none() && file.is_dir()) {
             return Ok(());
@@ -128,6 +136,7 @@ impl Ledger<'_> {
                 let old = self.unless_ended(path, old, &suspects)?;
                 if let Some(old) = &old {
                     self.note_alteration(path, old, &suspects, altered);
+                    self.note_if_made_by_alteration(path, old, &suspects, found.changed_at);
                     self.drop_superseded_copy(path, old, &suspects)?;
                 }
                 self.with_new_writer(path, old, &suspects, found.changed_at)
@@ -148,6 +157,22 @@ impl Ledger<'_> {
         }
         self.record(Record::Changed(path.into(), change));
         Ok(())
+    }
+
+    /// Returns when a directory above a file was last moved, which leaves the file's own times as they were.
+    fn last_move_above(&self, path: &Path) -> Option<FileTime> {
+        let mut latest = None;
+        for directory in path.ancestors().skip(1) {
+            if directory.as_os_str().is_empty() {
+                break;
+            }
+            let metadata = self.root.join(directory).symlink_metadata().ok()?;
+            // A new entry hides a rename, but a command that names the directory still shows it.
+            let foreseen = self.state.calls.last_replacement_of(directory);
+            let foreseen = foreseen.filter(|start| *start <= FileTime::of_change(&metadata));
+            latest = latest.max(foreseen).max(FileTime::of_rename(&metadata));
+        }
+        latest
     }
 
     /// Returns the repository unless a copy of this file was made before, which shows that it is not ignored.
@@ -252,6 +277,24 @@ impl Ledger<'_> {
         }
     }
 
+    /// Notes that a script has made the file's new version out of another's work, of which there is a copy.
+    fn note_if_made_by_alteration(
+        &mut self,
+        path: &Path,
+        old: &Change,
+        suspects: &[Call],
+        changed_at: FileTime,
+    ) {
+        if let [call] = suspects
+            && call.extent_at(path).is_none()
+            && old.has_author_besides(call.author)
+            && old.is_copied
+            && old.digest.is_some()
+        {
+            self.note(key_of_alteration(path, changed_at));
+        }
+    }
+
     fn tell_of_alteration(
         &self,
         writer: AuthorId,
@@ -281,10 +324,17 @@ impl Ledger<'_> {
             (suspects, old.authors.last(), old.digest)
             && call.author == *last
             && old.stamp.is_some_and(|stamp| stamp.changed_at == *time)
-            && (call.extent_at(path) == Some(Extent::Part) || !old.has_author_besides(call.author))
             && old.is_copied
         {
-            self.copies().remove(path, digest)?;
+            let is_needless = match call.extent_at(path) {
+                _ if !old.has_author_besides(call.author) => true,
+                Some(extent) => extent == Extent::Part,
+                // The result of an earlier script would hide the peer's own copy from `acc restore`.
+                None => (self.state.notes).contains_key(&key_of_alteration(path, *time)),
+            };
+            if is_needless {
+                self.copies().remove(path, digest)?;
+            }
         }
         Ok(())
     }
@@ -315,6 +365,10 @@ impl Ledger<'_> {
             self.record(Record::Ended(path.into(), change.stamp));
         }
     }
+}
+
+fn key_of_alteration(path: &Path, changed_at: FileTime) -> Key {
+    Key::of(&("altered", path.as_os_str(), changed_at))
 }
 
 /// Returns a file's content in a commit. One that git has pruned since counts as not having the file.

@@ -91,6 +91,7 @@ impl Ledger<'_> {
         for path in paths.iter().filter(|path| !changed.contains(*path)) {
             self.end(path);
         }
+        self.note_new_head(&changed);
         Ok(())
     }
 
@@ -110,6 +111,9 @@ impl Ledger<'_> {
         if is_behind && self.is_shared() {
             self.survey_in_time()?;
         }
+        if self.is_shared() {
+            self.catch_up_with_the_person(caller)?;
+        }
         let mut paths = Vec::new();
         for (path, change) in &self.state.changes {
             if change.has_author_besides(caller) && self.needs_copy(change) {
@@ -122,6 +126,21 @@ impl Ledger<'_> {
             }
         }
         self.observe(&paths)
+    }
+
+    /// Looks at the peers' files that were edited, put back or committed with no hook to report it.
+    /// Once a script of `caller` has written them, that could no longer be told from its own doing.
+    fn catch_up_with_the_person(&mut self, caller: AuthorId) -> Result<()> {
+        let (mut paths, head) = (self.disturbed_files(caller), self.head());
+        for (path, change) in &self.state.changes {
+            if change.head != head && change.has_author_besides(caller) {
+                paths.push(PathBuf::from(path));
+            }
+        }
+        paths.sort();
+        paths.dedup();
+        self.observe(&paths)?;
+        self.end_if_over(&paths)
     }
 
     /// Returns whether a survey is worth starting once this hook has replied.

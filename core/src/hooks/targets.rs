@@ -25,6 +25,8 @@ pub(super) struct Prediction {
     pub(super) suffixes: Vec<PathBuf>,
     /// The call may write other files too.
     pub(super) may_change_more: bool,
+    /// The call's programs run in these directories.
+    pub(super) directories: Vec<PathBuf>,
     /// This is the call's shell line, if it runs git for more than a read.
     pub(super) git_line: Option<acc_shell::Prediction>,
     /// Git may move `HEAD` under peers who have changes. This is known once the guard has judged the line.
@@ -51,6 +53,7 @@ impl Prediction {
             Tool::Shell { command, cwd } => {
                 let predicted = acc_shell::predict(command, cwd, user_home);
                 prediction.may_change_more = predicted.may_change_more;
+                prediction.directories.clone_from(&predicted.directories);
                 for change in &predicted.changes {
                     prediction.add(&change.clone().into(), user_home);
                 }

@@ -94,7 +94,11 @@ impl<'t> Tracker<'t> {
         for (root, writes) in self.places(&call.tool, prediction)? {
             places.push((self.ledgers.join(&root, &self.author)?, writes));
         }
-        if let Some(refusal) = overwrite::check(&self.author, &self.hook.cwd, &mut places)? {
+        let cwd = match &call.tool {
+            Tool::Shell { cwd, .. } => cwd,
+            _ => &self.hook.cwd,
+        };
+        if let Some(refusal) = overwrite::check(&self.author, cwd, &mut places)? {
             return Ok(Some(refusal));
         }
         let may_write_more = prediction.may_change_more;
@@ -230,6 +234,7 @@ impl<'t> Tracker<'t> {
             if let Tool::Shell { cwd, .. } = tool {
                 directories.push(cwd);
             }
+            directories.extend(prediction.directories.iter().map(PathBuf::as_path));
             directories.retain(|directory| *directory != self.workspace_root);
             directories.dedup();
             for directory in directories {

@@ -19,6 +19,14 @@ impl FileTime {
         Self(nanoseconds).plus(Duration::from_secs(seconds))
     }
 
+    /// Returns when a directory was renamed, if no entry has been added or removed since. New
+    /// permissions look the same.
+    pub fn of_rename(directory: &Metadata) -> Option<Self> {
+        let modified = (directory.mtime(), directory.mtime_nsec());
+        (modified != (directory.ctime(), directory.ctime_nsec()))
+            .then(|| Self::of_change(directory))
+    }
+
     /// Reads the system's clock, which can be a few milliseconds ahead of the times that files get.
     pub fn now() -> Self {
         // A clock that is set before 1970 is read as 1970.

@@ -187,3 +187,83 @@ fn a_long_session_keeps_its_changes_and_a_small_ledger() {
     });
     assert_eq!(alice.changed_files(), ["src/a.rs", "src/b.rs"]);
 }
+
+#[test]
+fn the_files_of_a_moved_directory_belong_to_whoever_moved_it() {
+    for (command, is_readable) in [
+        ("mv src lib", true),
+        ("mv src lib && touch lib/x && rm lib/x", true),
+        ("git mv src lib", true),
+        ("mv src lib", false),
+    ] {
+        let stage = project();
+        let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+        alice.edit("src/a.rs", "alice\n").silent();
+        if is_readable {
+            alice.run(command).silent();
+        } else {
+            alice.script(command).silent();
+        }
+        let expected = ["lib/a.rs", "lib/b.rs", "src/a.rs", "src/b.rs"];
+        assert_eq!(alice.changed_files(), expected, "{command}");
+        bob.run("rm -r lib").refused();
+        bob.script("rm -r lib").allowed();
+        stage.acc(["restore", "lib/a.rs"]).success();
+        assert_eq!(stage.read("lib/a.rs"), "a\nalice\n");
+    }
+}
+
+#[test]
+fn a_directory_that_the_person_moves_is_nobodys() {
+    let stage = project();
+    let (alice, _bob) = (stage.started("alice"), stage.started("bob"));
+    alice.execute("mv src lib");
+    alice.script("true").silent();
+    assert_eq!(alice.changed_files(), NONE);
+}
+
+#[test]
+fn a_script_is_followed_into_the_checkout_that_its_line_enters() {
+    let stage = project();
+    stage.git(&["worktree", "add", "-q", "../other"]);
+    let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+    let command = "cd ../other && awk 'BEGIN { print 1 >> \"src/a.rs\" }'";
+    let running = alice.begin("Bash", &json!({"command": command}));
+    alice.execute("echo alice >> ../other/src/a.rs");
+    alice.end(running).silent();
+    bob.run("git -C ../other reset --hard").refused();
+
+    let running = bob.begin("Bash", &json!({"command": "(cd ../other && make)"}));
+    bob.execute("git -C ../other checkout -q .");
+    assert!(bob.end(running).allowed().contains("acc restore"));
+}
+
+#[test]
+fn work_that_the_person_has_put_back_is_not_altered_by_a_later_script() {
+    let stage = project();
+    let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+    alice.edit("src/a.rs", "alice\n").silent();
+    alice.execute("git checkout -q src/a.rs");
+    bob.script("echo bob >> src/a.rs").silent();
+    assert_eq!(alice.changed_files(), NONE);
+    bob.run("git checkout .").silent();
+}
+
+#[test]
+fn work_of_which_the_person_has_committed_a_part_stays_its_authors() {
+    for is_script in [true, false] {
+        let stage = project();
+        let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+        alice.edit("src/a.rs", "first\n").silent();
+        alice.execute("git add src/a.rs");
+        alice.edit("src/a.rs", "second\n").silent();
+        alice.execute("git commit -qm part");
+        let outcome = if is_script {
+            bob.script("echo bob >> src/a.rs")
+        } else {
+            bob.edit("src/a.rs", "bob\n")
+        };
+        assert!(outcome.allowed().contains("src/a.rs"));
+        assert_eq!(alice.changed_files(), ["src/a.rs"]);
+    }
+}

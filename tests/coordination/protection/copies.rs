@@ -186,3 +186,28 @@ fn a_file_that_both_changed_comes_back_as_it_was_before_one_replaced_it() {
     stage.acc(["restore", "src/a.rs"]).success();
     assert_eq!(stage.read("src/a.rs"), "a\nalice\nbob\n");
 }
+
+#[test]
+fn work_comes_back_after_a_peers_scripts_have_replaced_it_several_times() {
+    let stage = project();
+    let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+    alice.overwrite("src/a.rs", "alice\n").silent();
+    for version in 1..=3 {
+        bob.script(&format!("echo {version} > src/a.rs")).allowed();
+    }
+    stage
+        .acc(advice_in(&alice.news()).split(' ').skip(1))
+        .success();
+    assert_eq!(stage.read("src/a.rs"), "alice\n");
+}
+
+#[test]
+fn the_persons_edit_of_a_peers_file_comes_back_with_it() {
+    let stage = project();
+    let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+    alice.edit("src/a.rs", "alice\n").silent();
+    alice.execute("echo person >> src/a.rs");
+    bob.script("git checkout -q .").allowed();
+    stage.acc(["restore", "src/a.rs"]).success();
+    assert_eq!(stage.read("src/a.rs"), "a\nalice\nperson\n");
+}

@@ -127,3 +127,20 @@ fn an_odd_file_name_stays_text() {
     assert!(!refusal.contains(['\n', '<', '\u{1b}']), "{refusal}");
     assert!(!stage.acc(["status"]).success().stdout.contains("\nACC"));
 }
+
+#[test]
+fn a_refusal_advises_a_command_for_the_directory_that_the_call_has_named() {
+    let stage = project();
+    let alice = stage.started("alice");
+    alice.edit("src/a.rs", "alice\n").silent();
+    let payload = serde_json::json!({
+        "hook_event_name": "BeforeTool",
+        "session_id": "gemini",
+        "cwd": stage.project(),
+        "tool_name": "run_shell_command",
+        "tool_input": {"command": "rm a.rs", "dir_path": "src"},
+    });
+    let mut hook = stage.entry_point("acc-hook");
+    let reply = acc_tests::Run::run_with(hook.arg("gemini_cli"), payload.to_string()).stdout;
+    assert!(reply.contains("`git diff HEAD -- ./a.rs`"), "{reply}");
+}
