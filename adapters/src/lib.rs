@@ -26,6 +26,7 @@ pub use dialect::{
 };
 pub use layers::Start;
 pub use profile::{Capability, ConfigDirectory, Profile, RunningClient, programs_on_path};
+pub use settings::NEW_HOOKS_UNTRUSTED;
 pub use wake::ChannelRoute;
 pub use wiring::{ALLOWED_COMMANDS, ChannelPaths, MAX_SKILL_BYTES, Site, Wiring, skill};
 
@@ -42,6 +43,3 @@ pub static ALL: &[&Adapter] = &[
 pub fn find(id: &str) -> Option<&'static Adapter> {
     ALL.iter().copied().find(|adapter| adapter.profile.id == id)
 }
-
-/// A finding has this code if the user has trusted our hooks in a client, but not the ones added since.
-pub const NEW_HOOKS_UNTRUSTED: &str = "new_hooks_untrusted";

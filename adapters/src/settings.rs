@@ -8,6 +8,9 @@ use acc_installer::{Cause, Format};
 use fs_err as fs;
 use serde_json::Value;
 
+/// A finding has this code if the user has trusted our hooks in a client, but not the ones added since.
+pub const NEW_HOOKS_UNTRUSTED: &str = "new_hooks_untrusted";
+
 /// Returns the settings in `file`, or `null` if it cannot be read or parsed.
 pub(crate) fn read(file: &Path, format: Format) -> Value {
     acc_installer::read(file, format).unwrap_or_else(|_| {

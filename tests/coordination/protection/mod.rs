@@ -39,3 +39,31 @@ fn careless_agents_harm_each_other_without_acc_and_not_with_it() {
         "{with:?}"
     );
 }
+
+#[test]
+fn the_readme_shows_what_a_session_is_really_told() {
+    let readme = include_str!("../../../README.md");
+    let shown = readme
+        .split("```text\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    let stage = Stage::with_files(&[("src/parser.rs", ""), ("src/lexer.rs", "")]);
+    let (claude, codex) = (stage.started("claude"), stage.started("codex"));
+    claude.edit("src/parser.rs", "more\n").silent();
+    codex.edit("src/lexer.rs", "more\n").silent();
+    let mut played = Vec::new();
+    for command in shown
+        .lines()
+        .filter_map(|line| line.strip_prefix("codex$ "))
+    {
+        played.push(format!("codex$ {command}"));
+        played.push(codex.run(command).refusal.replace(&claude.name(), "claude"));
+    }
+    played.retain(|line| !line.is_empty());
+    assert_eq!(played.join("\n"), shown.trim_end());
+    assert_eq!(codex.changed_files(), NONE);
+    assert_eq!(claude.changed_files(), ["src/parser.rs"]);
+}
