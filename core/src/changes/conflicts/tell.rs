@@ -73,7 +73,7 @@ impl Ledger<'_> {
         calls: &[Call],
     ) -> Result<Option<Check>> {
         let writes = calls.iter().flat_map(|call| &call.writes);
-        let paths = Vec::from_iter(writes.map(|write| PathBuf::from(&write.path)));
+        let paths: Vec<_> = writes.map(|write| PathBuf::from(&write.path)).collect();
         if paths.is_empty() && !calls.iter().any(|call| call.needs_survey) {
             return Ok(None);
         }
@@ -270,7 +270,7 @@ fn notice(kind: ConflictKind, own: &Side<'_>, other: &Side<'_>) -> String {
         ),
         None => "a detached HEAD".to_owned(),
     };
-    let peers = Vec::from_iter(other.workers().iter().map(|peer| peer.name.to_string()));
+    let peers: Vec<_> = other.workers().iter().map(|peer| peer.name.to_string()).collect();
     let whose = if peers.is_empty() {
         branch
     } else {
