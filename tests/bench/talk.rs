@@ -57,7 +57,13 @@ pub(crate) fn beside_hcom(report: &mut Report) {
         ),
     ];
     for (work, peer, payload, reply) in hooks {
-        let ours = &mut |series: &mut Series| session.hook(series, &payload, reply);
+        let ours = &mut |series: &mut Series| {
+            session.hook(series, &payload, reply);
+            // Calls that never end would pile up in the ledger, as they do in no real session.
+            let end = session.event("PostToolBatch");
+            session.hook(&mut Series::default(), &end, Reply::Silence);
+            scene.wait_for_background_work();
+        };
         compare(
             work,
             peer,

@@ -11,9 +11,10 @@ use crate::{Dialect, EventKind};
 
 /// A client may run these commands without asking. None of them changes anything outside the
 /// stores, writes to a path that its caller chose, or starts a program.
-pub const ALLOWED_COMMANDS: [&str; 16] = [
+pub const ALLOWED_COMMANDS: [&str; 17] = [
     "status",
     "sync",
+    "conflicts",
     "work",
     "claim",
     "release",

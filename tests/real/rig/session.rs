@@ -281,5 +281,5 @@ fn trust_hooks(machine: &Machine, terminal: &Terminal, dialog: &TrustDialog) {
 fn is_trusted(machine: &Machine, dialog: &TrustDialog) -> bool {
     let hooks = fs::read_to_string(machine.home().join(&dialog.hooks_file)).unwrap();
     let records = fs::read_to_string(machine.home().join(&dialog.record_file)).unwrap();
-    records.matches(&dialog.record).count() >= hooks.matches("\"command\":").count()
+    records.matches(&dialog.record).count() >= hooks.matches("\"command\":").count().max(1)
 }

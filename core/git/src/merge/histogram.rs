@@ -1,7 +1,7 @@
 //! Compares two texts by the histogram method, making the same choices as git.
 //!
 //! Where lines repeat, several diffs are right, and whether two edits touch depends on which is
-//! chosen. Gix's version of the method chooses differently, and so misses conflicts that git finds.
+//! chosen. Gix's version of the method chooses differently, and so could miss a conflict that git finds.
 
 use std::collections::HashMap;
 use std::ops::Range;
