@@ -60,6 +60,15 @@ impl Journal {
 
     /// Returns the records that no earlier call has returned, oldest first.
     pub fn read<T: DeserializeOwned>(&mut self) -> io::Result<impl Iterator<Item = T> + use<T>> {
+        self.read_unless(|_| false)
+    }
+
+    /// Does what [`Self::read`] does, but may leave out a record if `is_needless` says so of its bytes,
+    /// which are in `postcard`'s format. That saves the time to decode it.
+    pub fn read_unless<T: DeserializeOwned, F: FnMut(&[u8]) -> bool>(
+        &mut self,
+        mut is_needless: F,
+    ) -> io::Result<impl Iterator<Item = T> + use<T, F>> {
         let mut bytes = self.unread_bytes()?;
         let mut start = 0;
         Ok(std::iter::from_fn(move || {
@@ -70,7 +79,7 @@ impl Journal {
                 let frame = &mut bytes[start..start + length];
                 start += length + 1;
                 if length > 0
-                    && let Some(record) = decode(frame)
+                    && let Some(record) = decode(frame, &mut is_needless)
                 {
                     return Some(record);
                 }
@@ -136,7 +145,10 @@ impl Journal {
 }
 
 /// Decodes a record. In a frame, each zero byte of it is replaced by the distance to the next one (COBS).
-fn decode<T: DeserializeOwned>(frame: &mut [u8]) -> Option<T> {
+fn decode<T: DeserializeOwned>(
+    frame: &mut [u8],
+    is_needless: impl FnOnce(&[u8]) -> bool,
+) -> Option<T> {
     // A long frame may have extra bytes too. The library takes those out, but copies every byte to do so.
     if frame.len() >= usize::from(u8::MAX) {
         return postcard::from_bytes_cobs(frame).ok();
@@ -145,7 +157,7 @@ fn decode<T: DeserializeOwned>(frame: &mut [u8]) -> Option<T> {
     while index < frame.len() {
         index += usize::from(std::mem::take(&mut frame[index]));
     }
-    if index > frame.len() {
+    if index > frame.len() || is_needless(&frame[1..]) {
         return None;
     }
     postcard::from_bytes(&frame[1..]).ok()

@@ -103,6 +103,10 @@ fn clients_that_crash_or_clear_leave_no_pile_behind() {
     let last = stage.client("last");
     last.turn();
     last.raw("SessionEnd", json!({}));
+    // Ledgers are removed by a process that the hooks do not wait for.
+    acc_tests::wait_for("the ledgers to go", || {
+        (!stage.data().join("changes").exists()).then_some(())
+    });
     let mut left = stage.files();
     left.sort();
     assert_eq!(

@@ -49,7 +49,7 @@ pub(crate) struct CallIdentity {
 }
 
 /// Names a path that a call is known to write, relative to the top of the checkout.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Write {
     pub(crate) path: OsString,
     pub(crate) extent: Extent,

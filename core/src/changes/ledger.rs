@@ -8,10 +8,10 @@ use acc_git::Repository;
 use acc_platform::files::{self, FileTime};
 use acc_platform::journal::{FileClock, Journal};
 
-use super::calls::{Call, CallIdentity};
+use super::calls::{Call, CallIdentity, Write};
 use super::copies::Copies;
 use super::keys::{AuthorId, Key};
-use super::ledgers::{JOURNAL, Ledgers, ROOT, create_directory};
+use super::ledgers::{COPIES, JOURNAL, Ledgers, ROOT, create_directory};
 use super::records::{Author, Change, Record, State};
 use crate::workspace::Checkout;
 use crate::{Error, Result};
@@ -34,23 +34,38 @@ pub(crate) struct Ledger<'a> {
 impl Ledgers<'_> {
     /// Opens the ledger of the checkout whose top is `root`, if it has one.
     pub(crate) fn open(&self, root: &Path) -> io::Result<Option<Ledger<'_>>> {
+        self.open_for(root, None)
+    }
+
+    fn open_for(&self, root: &Path, only: Option<&[Write]>) -> io::Result<Option<Ledger<'_>>> {
         let directory = self.directory_of(root)?;
         match Journal::open(&directory.join(JOURNAL))? {
-            Some(journal) => Ok(Some(Ledger::read(self, root, directory, journal)?)),
+            Some(journal) => Ok(Some(Ledger::read(self, root, directory, journal, only)?)),
             None => Ok(None),
         }
     }
 
     /// Opens a checkout's ledger for an author who works there, and creates it if it is missing.
     pub(crate) fn join(&self, root: &Path, author: &Author) -> io::Result<Ledger<'_>> {
-        let mut ledger = if let Some(ledger) = self.open(root)? {
+        self.join_for(root, author, None)
+    }
+
+    /// Does what [`Self::join`] does. With `only`, the ledger knows of the changes to just those files,
+    /// which is all that the hooks around an edit need, however many files the peers have changed.
+    pub(crate) fn join_for(
+        &self,
+        root: &Path,
+        author: &Author,
+        only: Option<&[Write]>,
+    ) -> io::Result<Ledger<'_>> {
+        let mut ledger = if let Some(ledger) = self.open_for(root, only)? {
             ledger
         } else {
             let directory = self.directory_of(root)?;
             create_directory(&self.directory)?;
             create_directory(&directory)?;
             let journal = Journal::create(&directory.join(JOURNAL))?;
-            Ledger::read(self, root, directory, journal)?
+            Ledger::read(self, root, directory, journal, None)?
         };
         if ledger.state.authors.get(&author.id) != Some(author) {
             ledger.remember_root()?;
@@ -66,11 +81,23 @@ impl<'a> Ledger<'a> {
         root: &Path,
         directory: PathBuf,
         mut journal: Journal,
+        only: Option<&[Write]>,
     ) -> io::Result<Self> {
-        let mut state = State::default();
-        for record in journal.read()? {
+        let (mut state, mut unread_count) = (State::default(), 0);
+        let records = journal.read_unless(|encoded| {
+            let (Some(writes), Some(path)) = (only, Record::changed_path(encoded)) else {
+                return false;
+            };
+            let is_needless = writes
+                .iter()
+                .all(|write| write.path.as_encoded_bytes() != path);
+            unread_count += usize::from(is_needless);
+            is_needless
+        })?;
+        for record in records {
             state.apply(record);
         }
+        state.unread_count = unread_count;
         Ok(Self {
             ledgers,
             root: root.to_owned(),
@@ -208,7 +235,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub(super) fn copies(&self) -> Copies {
-        Copies(self.directory.join("copies"))
+        Copies(self.directory.join(COPIES))
     }
 
     pub(crate) fn is_repository(&self) -> bool {

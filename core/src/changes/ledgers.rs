@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::keys::{AuthorId, Key};
-use super::records::{Author, MAX_AGE, Record};
+use super::records::{Author, MAX_AGE, Record, State};
 use crate::World;
 use crate::delivery::bindings::{Binding, Bindings};
 use crate::id::WorkspaceId;
@@ -18,6 +18,7 @@ use crate::vocabulary::Presence;
 
 /// The number in the name is the format of the records.
 pub(super) const JOURNAL: &str = "journal-1";
+pub(super) const COPIES: &str = "copies";
 /// This file holds the path at which the checkout was last seen.
 pub(super) const ROOT: &str = "root";
 
@@ -144,27 +145,33 @@ impl<'a> Ledgers<'a> {
         }
     }
 
-    /// Removes the ledgers and notices that nobody has touched for [`MAX_AGE`], unless an author still runs.
+    /// Removes the ledgers in which no author still runs, if they hold nothing or nobody has touched them
+    /// for [`MAX_AGE`]. Notices go at that age too.
     pub(crate) fn remove_abandoned(&self) -> io::Result<()> {
         for directory in files::list(&self.directory)? {
             let file = directory.join(JOURNAL);
             let Ok(metadata) = file.metadata().or_else(|_| directory.metadata()) else {
                 continue;
             };
-            if FileTime::of_change(&metadata).age() < MAX_AGE {
-                continue;
-            }
-            let mut is_in_use = false;
+            let mut state = State::default();
             if let Some(mut journal) = Journal::open(&file)? {
-                is_in_use = journal.read()?.any(
-                    |record| matches!(record, Record::Joined(author) if self.is_running(&author)),
-                );
+                journal.read()?.for_each(|record| state.apply(record));
             }
-            if !is_in_use {
+            let is_old = FileTime::of_change(&metadata).age() >= MAX_AGE;
+            let is_empty = state.has_only_authors() && !directory.join(COPIES).exists();
+
+            let mut authors = state.authors.values();
+            if (is_old || is_empty) && !authors.any(|author| self.is_running(author)) {
                 files::remove(&directory)?;
             }
         }
+        self.remove_directory_if_empty();
         Ok(())
+    }
+
+    pub(super) fn remove_directory_if_empty(&self) {
+        // This fails, as it should, if any checkout has a ledger.
+        drop(std::fs::remove_dir(&self.directory));
     }
 }
 

@@ -39,6 +39,14 @@ pub(super) enum Record {
     Noted(Key, FileTime),
 }
 
+impl Record {
+    /// Returns the path in an encoded [`Record::Changed`], without decoding the rest.
+    pub(super) fn changed_path(encoded: &[u8]) -> Option<&[u8]> {
+        // These are the position of that variant, and that of Unix among the kinds of `OsString`.
+        postcard::from_bytes(encoded.strip_prefix(&[5, 0])?).ok()
+    }
+}
+
 /// An author is a participant whose hooks report its tool calls.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Author {
@@ -106,6 +114,8 @@ pub(super) struct State {
     pub(super) changes: BTreeMap<OsString, Change>,
     pub(super) notes: BTreeMap<Key, FileTime>,
     record_count: usize,
+    /// This many records of changes were left unread.
+    pub(super) unread_count: usize,
 }
 
 impl State {
@@ -141,11 +151,21 @@ impl State {
             .filter(move |(name, _)| name.starts_with(path))
     }
 
+    /// Returns whether sessions have joined, but have no change and no call that may have made one.
+    pub(super) fn has_only_authors(&self) -> bool {
+        !self.authors.is_empty()
+            && !self.calls.iter().any(Call::is_pending)
+            && self
+                .changes
+                .values()
+                .all(|change| change.authors.is_empty())
+    }
+
     /// Returns whether so many records are outdated that the journal is worth rewriting.
     pub(super) fn is_bloated(&self) -> bool {
         let calls = self.calls.count_needed_after_survey();
         let needed = calls + self.authors.len() + self.changes.len() + self.notes.len();
-        self.record_count > needed + needed / 2 + 100
+        self.record_count > needed + usize::midpoint(needed, self.unread_count) + 100
     }
 
     /// Returns the fewest records that say what still matters. Of the authors, those stay that are
@@ -170,5 +190,26 @@ impl State {
             }
         }
         records
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_changed_record_shows_its_path_before_it_is_decoded() {
+        let change = Change {
+            authors: Vec::new(),
+            since: FileTime(1),
+            stamp: None,
+            digest: None,
+            head: None,
+            is_copied: false,
+        };
+        let changed = postcard::to_stdvec(&Record::Changed("src/a.rs".into(), change)).unwrap();
+        assert_eq!(Record::changed_path(&changed), Some(b"src/a.rs".as_slice()));
+        let ended = postcard::to_stdvec(&Record::Ended("src/a.rs".into(), None)).unwrap();
+        assert_eq!(Record::changed_path(&ended), None);
     }
 }

@@ -319,8 +319,7 @@ impl Ledgers<'_> {
             {
                 files::remove(&self.notice_directory(author.id))?;
             }
-            // This fails, as it should, if another checkout has a ledger.
-            drop(std::fs::remove_dir(&self.directory));
+            self.remove_directory_if_empty();
         }
         Ok(())
     }

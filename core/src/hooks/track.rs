@@ -19,6 +19,8 @@ use crate::{Host, Result};
 
 /// This many bytes of a command tell it from the others that are running.
 const IDENTIFYING_BYTES: usize = 4096;
+/// For a call that writes more files than this, it is quicker to read the whole ledger than to search it.
+const FEW_FILES: usize = 8;
 
 /// Lists the slow work that a hook leaves for after its reply. [`Host::follow_up`] does it.
 #[derive(Debug, Default)]
@@ -92,7 +94,8 @@ impl<'t> Tracker<'t> {
     ) -> Result<Option<String>> {
         let mut places = Vec::new();
         for (root, writes) in self.places(&call.tool, prediction)? {
-            places.push((self.ledgers.join(&root, &self.author)?, writes));
+            let only = only_files(&writes, prediction);
+            places.push((self.ledgers.join_for(&root, &self.author, only)?, writes));
         }
         let cwd = match &call.tool {
             Tool::Shell { cwd, .. } => cwd,
@@ -168,9 +171,20 @@ impl<'t> Tracker<'t> {
         let prediction = Prediction::of(&call.tool, self.user_home.as_deref());
         let identity = identity_of(call);
         let (mut started, mut others) = (None, Vec::new());
-        for root in self.places(&call.tool, &prediction)?.into_keys() {
-            let mut ledger = self.ledgers.join(&root, &self.author)?;
-            match ledger.find_call(self.author.id, identity).cloned() {
+        for (root, writes) in self.places(&call.tool, &prediction)? {
+            let only = only_files(&writes, &prediction);
+            let mut ledger = self.ledgers.join_for(&root, &self.author, only)?;
+            let known = ledger.find_call(self.author.id, identity).cloned();
+            // The call may have looked different before it ran.
+            if only.is_some()
+                && known
+                    .as_ref()
+                    .is_none_or(|it| it.may_write_more || it.writes != writes)
+            {
+                ledger.save()?;
+                ledger = self.ledgers.join(&root, &self.author)?;
+            }
+            match known {
                 Some(known) => {
                     finish(
                         &mut ledger,
@@ -277,6 +291,12 @@ fn finish(
     work.checks
         .extend(ledger.look_for_conflicts(author, calls)?);
     Ok(())
+}
+
+/// Returns a call's writes if they are a few single files, and it can write nothing else.
+fn only_files<'w>(writes: &'w [Write], prediction: &Prediction) -> Option<&'w [Write]> {
+    let has_tree = writes.iter().any(|write| write.extent == Extent::Tree);
+    (writes.len() <= FEW_FILES && !has_tree && !prediction.may_change_more).then_some(writes)
 }
 
 fn identity_of(call: &ToolCall) -> CallIdentity {

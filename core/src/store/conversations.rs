@@ -139,7 +139,8 @@ mod tests {
         store.execute_batch(sessions).unwrap();
         format::migrate(&store, 1).unwrap();
 
-        let sql = "SELECT group_concat(key) FROM conversations WHERE NOT is_superseded";
+        let sql =
+            "SELECT group_concat(key ORDER BY key) FROM conversations WHERE NOT is_superseded";
         let owners: String = store.query_row(sql, [], |row| row.get(0)).unwrap();
         assert_eq!(owners, "resumed,successor");
     }

@@ -270,7 +270,11 @@ fn notice(kind: ConflictKind, own: &Side<'_>, other: &Side<'_>) -> String {
         ),
         None => "a detached HEAD".to_owned(),
     };
-    let peers: Vec<_> = other.workers().iter().map(|peer| peer.name.to_string()).collect();
+    let peers: Vec<_> = other
+        .workers()
+        .iter()
+        .map(|peer| peer.name.to_string())
+        .collect();
     let whose = if peers.is_empty() {
         branch
     } else {
