@@ -29,9 +29,9 @@ type Cell = (Style, String);
 pub(super) fn status(status: &Status) -> String {
     let claims = status.claims.iter().map(|row| claim_row(row, status.now));
     let sessions = section("Sessions", status.participants.iter().map(session_row));
-    let mut changers = Vec::from_iter(&status.participants);
-    changers.retain(|row| !row.changed_files.is_empty());
-    let changes = section("Uncommitted changes", changers.into_iter().map(changes_row));
+    let mut authors = Vec::from_iter(&status.participants);
+    authors.retain(|row| !row.changed_files.is_empty());
+    let changes = section("Uncommitted changes", authors.into_iter().map(changes_row));
     let claims = section("Claims", claims);
     let forced = status.forced_releases.iter();
     let forced = section(

@@ -201,7 +201,7 @@ fn edit(random: &mut Random, style: &Style, files: &mut Files) {
             lines = lines
                 .iter()
                 .map(|line| line.replace('\r', "").replace('\n', "\r\n"))
-                .collect()
+                .collect();
         }
         _ => {
             // Edits keep near the middle or the end, so that many touch or just miss each other.

@@ -123,7 +123,7 @@ fn converted_line_endings_are_no_change() {
 #[test]
 fn a_filtered_file_is_clean_if_it_is_untouched_or_has_its_pointers_digest() {
     in_scratch_home(|scratch| {
-        scratch.sh(r#"git init -q; printf '*.big filter=lfs\n*.secret filter=crypt\n' > .gitattributes
+        scratch.sh(r"git init -q; printf '*.big filter=lfs\n*.secret filter=crypt\n' > .gitattributes
             cat > ~/clean <<'END'
 cat > ~/input; digest=$( (sha256sum || shasum -a 256) < ~/input | cut -c1-64)
 printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n' $digest $(wc -c < ~/input)
@@ -131,7 +131,7 @@ END
             git config filter.lfs.clean 'sh ~/clean'; git config filter.crypt.clean 'tr a-z b-za'
             for name in touched.big edited.big same.secret edited.secret; do echo one > $name; done
             git add .; git commit -qm first; touch -r same.secret .git/index
-            touch -t 200101010000 touched.big; echo two > edited.big; echo three > edited.secret"#);
+            touch -t 200101010000 touched.big; echo two > edited.big; echo three > edited.secret");
         assert_eq!(assert_agrees(scratch, "."), ["edited.big", "edited.secret"]);
     });
 }
