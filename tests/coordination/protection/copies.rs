@@ -11,7 +11,9 @@ use super::{NONE, project};
 fn copied_paths(stage: &Stage) -> Vec<String> {
     let listed = stage.acc(["restore", "--json"]).data();
     let rows = listed["copies"].as_array().unwrap().iter();
-    let mut paths = Vec::from_iter(rows.map(|row| row["path"].as_str().unwrap().to_owned()));
+    let mut paths = rows
+        .map(|row| row["path"].as_str().unwrap().to_owned())
+        .collect::<Vec<_>>();
     paths.sort();
     paths
 }

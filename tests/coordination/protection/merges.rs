@@ -29,7 +29,9 @@ fn a_thousand_pairs_of_edits_conflict_where_git_says() {
     let (mut total, mut conflicts, mut false_alarms) = (0, 0, 0);
     for seed in 0..rounds {
         let mut random = Random::new(seed, 0);
-        let pairs = Vec::from_iter((0..PAIRS_PER_ROUND).map(|number| pair(&mut random, number)));
+        let pairs = (0..PAIRS_PER_ROUND)
+            .map(|number| pair(&mut random, number))
+            .collect::<Vec<_>>();
         let (by_acc, by_git) = merge_both_ways(&pairs);
         if let Some(&missed) = by_git.difference(&by_acc).next() {
             panic!(
@@ -167,7 +169,11 @@ fn pair(random: &mut Random, number: usize) -> Pair {
 }
 
 fn edit(random: &mut Random, style: &Style, files: &mut Files) {
-    let names = Vec::from_iter(files.keys().filter(|name| *name != "kept").cloned());
+    let names = files
+        .keys()
+        .filter(|name| *name != "kept")
+        .cloned()
+        .collect::<Vec<_>>();
     let choice = if names.is_empty() {
         0
     } else {

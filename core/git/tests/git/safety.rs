@@ -42,7 +42,10 @@ fn reading_runs_no_program_and_writes_no_file() {
             let repository = Repository::open(&root).unwrap();
             let changed = repository.changed_files(far_off()).unwrap();
             assert_eq!(changed.len(), 6);
-            let paths = Vec::from_iter(changed.iter().map(|file| file.path.clone()));
+            let paths = changed
+                .iter()
+                .map(|file| file.path.clone())
+                .collect::<Vec<_>>();
             assert_eq!(repository.changed_among(&paths).unwrap(), changed);
             for path in paths {
                 assert!(!repository.is_ignored(&path).unwrap());

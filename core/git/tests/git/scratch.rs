@@ -50,8 +50,8 @@ pub(crate) fn in_scratch_home(test: impl FnOnce(&Scratch)) {
         .output()
         .expect("the test starts");
     let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    print!("{printed}");
-    assert!(printed.contains("test result: ok. 1 passed"));
+
+    assert!(printed.contains("test result: ok. 1 passed"), "{printed}");
 }
 
 impl Scratch {

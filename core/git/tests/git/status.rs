@@ -50,7 +50,7 @@ fn assert_agrees(scratch: &Scratch, directory: &str) -> Vec<String> {
             file.is_unstaged = &line[1..2] != " ";
         }
     }
-    assert_eq!(found, Vec::from_iter(expected.values().cloned()));
+    assert_eq!(found, expected.values().cloned().collect::<Vec<_>>());
     assert_eq!(among, found);
     expected.into_keys().map(str::to_owned).collect()
 }
