@@ -49,7 +49,7 @@ pub(crate) struct CallIdentity {
 }
 
 /// Names a path that a call is known to write, relative to the top of the checkout.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Write {
     pub(crate) path: OsString,
     pub(crate) extent: Extent,
@@ -189,6 +189,16 @@ impl Calls {
         suspects.sort_by_key(|call| call.author);
         suspects.dedup_by_key(|call| call.author);
         suspects
+    }
+
+    /// Returns the start of the latest call that put something at `path` as a whole, as `mv` does, and
+    /// whose work is not all recorded.
+    pub(super) fn last_replacement_of(&self, path: &Path) -> Option<FileTime> {
+        let mut pending = self.0.iter().filter(|call| call.is_pending());
+        let call = pending.rfind(|call| {
+            (call.writes.iter()).any(|write| write.extent == Extent::Tree && path == write.path)
+        });
+        call.map(|call| call.start)
     }
 
     /// Returns how many calls a survey would leave to be kept.
