@@ -110,7 +110,7 @@ pub(crate) fn beside_hcom(report: &mut Report) {
     let ours = &mut |series: &mut Series| {
         series
             .run(&mut scene.note(&caller, "reader"), "")
-            .prints("recorded");
+            .prints("sent");
     };
     compare(
         "`acc message`, synced to disk",
@@ -140,7 +140,7 @@ pub(crate) fn crowd(report: &mut Report) {
         burst(series, &|series| {
             series
                 .run(&mut scene.note(&sender, "reader"), "")
-                .prints("recorded");
+                .prints("sent");
         });
         let status = scene.acc(["status", "--json"]).data();
         assert_eq!(status["counts"]["messages"], total);

@@ -11,18 +11,22 @@ use crate::{Dialect, EventKind};
 
 /// A client may run these commands without asking. None of them changes anything outside the
 /// stores, writes to a path that its caller chose, or starts a program.
-pub const ALLOWED_COMMANDS: [&str; 17] = [
+pub const ALLOWED_COMMANDS: [&str; 21] = [
     "status",
+    "log",
     "sync",
     "conflicts",
     "work",
     "claim",
     "release",
+    "ask",
+    "say",
     "message",
     "request",
     "inbox",
     "reply",
     "ack",
+    "withdraw",
     "finish",
     "attach",
     "heartbeat",
