@@ -159,7 +159,7 @@ impl<'a> Host<'a> {
         acc_platform::paths::parent(&self.workspaces)
     }
 
-    fn roots(&self) -> Roots<'a> {
+    pub(crate) fn roots(&self) -> Roots<'a> {
         Roots::new(&self.workspaces, self.world)
     }
 

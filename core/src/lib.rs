@@ -12,6 +12,7 @@
 
 mod changes;
 pub mod delivery;
+mod everywhere;
 mod failures;
 pub mod hooks;
 mod host;

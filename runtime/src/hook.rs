@@ -120,15 +120,20 @@ fn answer(
         Printer::verbatim(&reply)
     };
     let result = match &decoded {
-        Ok(call) => {
-            coordinate(adapter, call, payload, client, &print, context).inspect_err(|error| {
-                match context.admission {
-                    Admission::Open => run.borrow_mut().fail_with(error),
-                    Admission::Busy => run.borrow_mut().fail(Cause::UpdateRunning.into()),
-                    _ => run.borrow_mut().fail(Cause::RuntimeUnavailable.into()),
-                }
-            })
-        }
+        Ok(call) => coordinate(
+            adapter,
+            call,
+            payload,
+            client,
+            &print,
+            &|line| run.borrow_mut().show(line),
+            context,
+        )
+        .inspect_err(|error| match context.admission {
+            Admission::Open => run.borrow_mut().fail_with(error),
+            Admission::Busy => run.borrow_mut().fail(Cause::UpdateRunning.into()),
+            _ => run.borrow_mut().fail(Cause::RuntimeUnavailable.into()),
+        }),
         Err(error) => Err(Error::caused_by(error)),
     };
     if can_retry
@@ -151,6 +156,7 @@ fn coordinate(
     payload: &[u8],
     client: &dyn Fn() -> Client,
     print: &dyn Fn(String) -> io::Result<()>,
+    show: &dyn Fn(&str),
     context: &Context,
 ) -> Result<FollowUp, Error> {
     checkpoint("answer", &context.layout.root)?;
@@ -161,6 +167,7 @@ fn coordinate(
         payload,
         client,
         reply: &|reply| print(adapter.encode(call, reply)),
+        show,
         warn: &|warning| Printer::note(&format!("acc: {warning}")),
     };
     let acc_line = AccLine::of(call, adapter.profile.id, context);

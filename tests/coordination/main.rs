@@ -1,6 +1,7 @@
 //! The coordination commands, hooks and MCP server, through the real binaries.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod activity;
 mod commands;
 mod conversations;
 mod forced;

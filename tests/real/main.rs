@@ -5,6 +5,7 @@
 
 mod rig;
 
+mod activity;
 mod approvals;
 mod callers;
 mod certifies;

@@ -179,3 +179,64 @@ fn the_view_shows_a_forced_release() {
     ]);
     terminal.expect("bob released alice's port:80: Dana said so");
 }
+
+#[test]
+fn the_person_replies_asks_releases_and_pauses_from_the_view() {
+    let machine = Machine::new(&[]);
+    let alice = attach(&machine, "alice");
+    alice(&["claim", "--resource", "port:80"]);
+    let terminal = watch(&machine);
+    terminal.expect("port:80");
+    let output = terminal.record_output();
+    let question = [
+        "--type",
+        "question",
+        "--subject",
+        "Ship it?",
+        "--body",
+        "Ship it?",
+    ];
+    alice(&[&["message", "--to", "user"], &question[..]].concat());
+    terminal.expect("1 message for the user");
+    let alert = "\u{7}\u{1b}]9;acc: 1 message for the user";
+    wait_for("the bell", || {
+        fs::read_to_string(&output)
+            .ok()?
+            .contains(alert)
+            .then_some(())
+    });
+
+    let newest = || alice(&["inbox"])["items"][0]["message"].clone();
+    let from_person = |kind: &str| {
+        let message = newest();
+        (message["kind"] == kind && message["fromParticipantId"] == "user").then_some(message)
+    };
+    terminal.press("r");
+    terminal.submit("--yes, 'quit' $HOME", || from_person("answer"));
+    let read = alice(&[
+        "inbox",
+        "--message",
+        newest()["messageId"].as_str().unwrap(),
+    ]);
+    assert_eq!(read[0]["message"]["body"], "--yes, 'quit' $HOME");
+    terminal.expect("Threads (0 open)");
+
+    terminal.press("Tab");
+    terminal.press("a");
+    terminal.submit("Are the tests green?", || from_person("question"));
+    terminal.expect("Threads (1 open)");
+    terminal.press("Tab");
+    terminal.press("x");
+    terminal.submit("I need it", || {
+        (alice(&["status"])["counts"]["claims"] == 0).then_some(())
+    });
+    terminal.expect("Nothing is claimed");
+    terminal.press("p");
+    terminal.submit("Rebasing", || {
+        terminal.screen().contains("PAUSED").then_some(())
+    });
+    terminal.press("p");
+    terminal.wait("the resume", || {
+        (!terminal.screen().contains("PAUSED")).then_some(())
+    });
+}

@@ -68,12 +68,16 @@ fn wiring(site: &Site) -> Wiring {
     let manifest = json!({"name": "acc", "description": "Coordination with other coding sessions"});
     // Without a shell, the client would show an error at every hook wherever this directory is
     // shared with a machine that lacks the runtime, such as a container.
-    let hooks = DIALECT.hooks_file(&json!({
+    let mut hooks = DIALECT.hooks_file(&json!({
         "type": "command",
         "command": site.hook_command(PROFILE.id),
         "timeout": HOOK_TIMEOUT_SECONDS,
     }));
+    hooks["modules"] = json!(["./status.mjs"]);
+    let module =
+        include_str!("status.mjs").replace("\"/path/to/acc\"", &json!(site.command).to_string());
     let mut wiring = Wiring::new([
+        Artifact::file(site.root.join("skills/acc/hooks/status.mjs"), module),
         site.json_file("skills/acc/.claude-plugin/plugin.json", &manifest),
         site.json_file("skills/acc/hooks/hooks.json", &hooks),
         site.skill("skills/acc"),

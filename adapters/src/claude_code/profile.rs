@@ -53,6 +53,8 @@ pub(super) static DIALECT: Dialect = Dialect {
         ("PostToolBatch", EventKind::AfterTool, MainAgent),
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
+        ("PermissionRequest", EventKind::ApprovalRequest, Nobody),
+        ("Notification", EventKind::Notification, Nobody),
     ],
     // These events follow a tool call. `acc` installs no hook for them, but handles one that a user adds.
     other_after_tool_events: &[

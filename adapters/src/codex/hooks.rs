@@ -18,7 +18,7 @@ use super::profile::{CONFIG_FILE, DIALECT, HOOKS_FILE, PROFILE};
 use crate::wiring::{HOOK_TIMEOUT_SECONDS, hook_group};
 use crate::{EventKind, McpNaming, NEW_HOOKS_UNTRUSTED, Site, settings};
 
-/// The client warns at each start if the `SessionEnd` hook has a longer timeout than this.
+/// The client warns at each start if the `SessionEnd` or `Interrupt` hook has a longer timeout than this.
 const SESSION_END_TIMEOUT_SECONDS: u32 = 3;
 
 const HOW_TO_TRUST: &str = "start `codex` and trust them when it asks, or in `/hooks`";
@@ -103,7 +103,7 @@ pub(super) fn second_file(site: &Site) -> Option<Finding> {
 /// tools therefore have a group of their own, after the one for the client's tools.
 pub(super) fn groups(site: &Site, kind: EventKind) -> Vec<Value> {
     let timeout = match kind {
-        EventKind::SessionEnd => SESSION_END_TIMEOUT_SECONDS,
+        EventKind::SessionEnd | EventKind::Interrupt => SESSION_END_TIMEOUT_SECONDS,
         _ => HOOK_TIMEOUT_SECONDS,
     };
     let command = site.hook_command(PROFILE.id);
@@ -124,7 +124,9 @@ pub(super) fn groups(site: &Site, kind: EventKind) -> Vec<Value> {
 pub(super) fn untrusted(site: &Site, config: &Value) -> Option<Finding> {
     let file = HookFile::choose(site);
     let mut skipped = Vec::new();
-    for &(event, kind, _) in DIALECT.events {
+    let mut essential = DIALECT.events.to_vec();
+    essential.retain(|(_, kind, _)| !kind.only_reports_activity());
+    for &(event, kind, _) in &essential {
         let ours = &groups(site, kind)[0];
         let exact = file.groups(event).iter().position(|each| each == ours);
         if let Some(index) = exact.or_else(|| file.position(event, ours))
@@ -136,7 +138,7 @@ pub(super) fn untrusted(site: &Site, config: &Value) -> Option<Finding> {
     }
     let which = match skipped.len() {
         0 => return untrusted_additions(site, &file, config),
-        all if all == DIALECT.events.len() => String::new(),
+        all if all == essential.len() => String::new(),
         _ => format!(" for {}", skipped.join(", ")),
     };
     let problem = format!("acc's hooks{which} are not trusted or not enabled, so they do not run");

@@ -45,6 +45,8 @@ pub(super) static DIALECT: Dialect = Dialect {
         ("PostToolUse", EventKind::AfterTool, MainAgent),
         ("Stop", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
+        ("PermissionRequest", EventKind::ApprovalRequest, Nobody),
+        ("Interrupt", EventKind::Interrupt, Nobody),
     ],
     // No event other than the one above is treated as following a tool call.
     other_after_tool_events: &[],

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use acc_core::hooks::{Audience, Hook, HookEvent, Tool};
 
+use acc_core::vocabulary::Activity;
+
 use super::fields::{DecodeError, Fields, is_same_name};
 use super::{Dialect, EventKind};
 
@@ -44,6 +46,7 @@ impl Dialect {
             names.start_reason,
             names.end_reason,
             names.permission_mode,
+            names.notification,
         ];
         let fields = Fields::read(payload, "payload", &wanted)?;
         let (event_name, kind, audience) = self.find_event(&fields.required(names.event)?);
@@ -62,6 +65,15 @@ impl Dialect {
             EventKind::BeforeTool => HookEvent::BeforeTool(self.read_call(&fields, &cwd)?),
             EventKind::AfterTool => HookEvent::AfterTool(self.read_ended_calls(&fields, &cwd)),
             EventKind::Heartbeat => HookEvent::Heartbeat,
+            EventKind::ApprovalRequest => HookEvent::Waiting(Activity::NeedsApproval),
+            EventKind::Notification => match fields.text(names.notification).as_deref() {
+                Some(
+                    "ToolPermission" | "permission_prompt" | "agent_needs_input"
+                    | "elicitation_dialog",
+                ) => HookEvent::Waiting(Activity::NeedsApproval),
+                Some("idle_prompt") => HookEvent::Waiting(Activity::Idle),
+                _ => HookEvent::Heartbeat,
+            },
             // A subagent is a helper that the model starts. Its payloads carry the main session's
             // id, so its own start, stop and end must not count as that session's.
             _ if is_subagent => HookEvent::Heartbeat,
@@ -69,6 +81,7 @@ impl Dialect {
                 HookEvent::SessionStart(names.start(fields.text(names.start_reason).as_deref()))
             }
             EventKind::BeforeTurn => HookEvent::BeforeTurn,
+            EventKind::Interrupt => HookEvent::Waiting(Activity::Idle),
             EventKind::Stop => HookEvent::Stop {
                 can_continue: self.continue_reply.is_some()
                     && !fields.is_true(names.already_continued),

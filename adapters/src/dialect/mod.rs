@@ -76,6 +76,8 @@ pub struct PayloadNames {
     pub end_reason: &'static str,
     /// This optional field names the mode that decides when the client asks its user before running a tool.
     pub permission_mode: &'static str,
+    /// This optional field says what a notification is about.
+    pub notification: &'static str,
     /// This value of the `agent` field stands for the main agent, the model that the user talks to.
     pub main_agent_value: &'static str,
     /// This start or end reason means that the user has cleared the conversation.
@@ -105,6 +107,7 @@ impl PayloadNames {
         start_reason: "source",
         end_reason: "reason",
         permission_mode: "permission_mode",
+        notification: "notification_type",
         main_agent_value: "main",
         cleared_value: "clear",
         branched_value: None,
@@ -142,10 +145,26 @@ pub enum EventKind {
     AfterTool,
     /// The turn is about to end.
     Stop,
+    /// The client is asking its user whether a tool may run.
+    ApprovalRequest,
+    /// The user has stopped the turn.
+    Interrupt,
+    /// The client wants its user's attention, and the payload says why.
+    Notification,
     /// The session is idle but alive.
     Heartbeat,
     /// The session ends.
     SessionEnd,
+}
+
+impl EventKind {
+    /// Returns whether the event only tells `acc status` that the session waits for its user.
+    pub fn only_reports_activity(self) -> bool {
+        matches!(
+            self,
+            Self::ApprovalRequest | Self::Interrupt | Self::Notification
+        )
+    }
 }
 
 /// A reply template is one line of JSON. `$event` is replaced by the event's name and `$text` by the

@@ -72,6 +72,7 @@ static DIALECT: Dialect = Dialect {
         ("AfterTool", EventKind::AfterTool, AnyAgent),
         ("AfterAgent", EventKind::Stop, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
+        ("Notification", EventKind::Notification, Nobody),
     ],
     // No event other than the one above is treated as following a tool call.
     other_after_tool_events: &[],

@@ -84,7 +84,7 @@ fn wiring(site: &Site) -> Wiring {
             EventKind::BeforeTurn => ("beforeTurn", 30),
             EventKind::Stop => ("finish", 60),
             EventKind::SessionEnd => ("sessionEnd", 10),
-            EventKind::BeforeTool | EventKind::AfterTool | EventKind::Heartbeat => ("guard", 10),
+            _ => ("guard", 10),
         };
         let is_at_tool = matches!(kind, EventKind::BeforeTool | EventKind::AfterTool);
         let matcher = is_at_tool.then(|| DIALECT.matcher());

@@ -73,6 +73,8 @@ static DIALECT: Dialect = Dialect {
         ("Stop", EventKind::Stop, Nobody),
         ("SessionHeartbeat", EventKind::Heartbeat, Nobody),
         ("SessionEnd", EventKind::SessionEnd, Nobody),
+        ("PermissionRequest", EventKind::ApprovalRequest, Nobody),
+        ("Interrupt", EventKind::Interrupt, Nobody),
     ],
     other_after_tool_events: &[],
     tools: &[

@@ -7,6 +7,7 @@
 //! An adapter implements a [`Transport`] for its client. The address at which that transport reaches
 //! one session is the session's *endpoint*, and is kept in its [binding](bindings).
 
+mod activity;
 pub mod bindings;
 mod doorbell;
 mod endpoint;

@@ -10,10 +10,11 @@ use crate::vocabulary::Presence;
 
 impl Waker<'_> {
     /// Returns, for each session in order, how a message reaches it, and its row for `acc status`
-    /// if it has an endpoint. All handshakes that this needs run at the same time.
+    /// if it has an endpoint. All handshakes run at the same time. Without them, each endpoint is trusted.
     pub(crate) fn reachability(
         &self,
         sessions: &[SessionPresence],
+        wants_handshakes: bool,
     ) -> Vec<(Reachability, Option<DeliveryBinding>)> {
         let deadline = Deadline::after(TRANSPORT_TIMEOUT);
         let mut checks = Vec::new();
@@ -25,7 +26,10 @@ impl Waker<'_> {
                     .find_for(session)
                     .ok_or("the session has no hooks"),
             };
-            checks.push(binding.map(|binding| (self.start_check(&binding, deadline), binding)));
+            checks.push(binding.map(|binding| {
+                let check = wants_handshakes.then(|| self.start_check(&binding, deadline));
+                (check.flatten(), binding)
+            }));
         }
         let mut reports = Vec::new();
         for check in checks {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use strum::IntoStaticStr;
 
 use crate::model::client::Client;
+use crate::vocabulary::Activity;
 
 /// Holds one hook call, with the functions that ask about the client and answer it.
 pub struct HookCall<'a> {
@@ -21,6 +22,8 @@ pub struct HookCall<'a> {
     pub reply: &'a dyn Fn(&Reply) -> io::Result<()>,
     /// Shows a warning to the client's user. The warning never quotes a peer.
     pub warn: &'a dyn Fn(&str),
+    /// Adds a line for the client's user to the reply, where the client can show one.
+    pub show: &'a dyn Fn(&str),
 }
 
 /// Holds a hook's payload as an adapter has decoded it. It has no prompt and no file content.
@@ -66,6 +69,8 @@ pub enum HookEvent {
         /// This is true if the client obeys [`Reply::Continue`], and no hook has continued this turn yet.
         can_continue: bool,
     },
+    /// The session has stopped to wait for its user, for an approval or for the next prompt.
+    Waiting(Activity),
     /// Something else happened, which shows only that the session is still there.
     Heartbeat,
     /// The session is over.

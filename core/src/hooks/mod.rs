@@ -6,6 +6,7 @@
 //! should know (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
 //! attached or the store cannot be written.
 
+mod activity;
 mod arrival;
 mod attach;
 mod claims;
@@ -23,6 +24,8 @@ mod run;
 mod session;
 mod targets;
 mod track;
+
+use std::cell::Cell;
 
 pub use self::context::framed_message;
 pub use self::event::{
@@ -108,7 +111,14 @@ impl<'a> Host<'a> {
                 Err(error) => follow_up = Err(error),
             }
         }
-        session.respond(call, &findings)?;
+        session.show_name(call);
+        let is_continued = Cell::new(false);
+        let reply = &|reply: &Reply| {
+            is_continued.set(matches!(reply, Reply::Continue(_)));
+            (call.reply)(reply)
+        };
+        session.respond(&HookCall { reply, ..*call }, &findings)?;
+        self.note_activity(&session, &hook.event, is_continued.get())?;
         if hook.event == HookEvent::BeforeTurn {
             session.keep_participant()?;
         }

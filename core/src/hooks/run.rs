@@ -48,6 +48,8 @@ pub struct HookRun<'a> {
     faults: Vec<(Fault, Task)>,
     /// This many of the `faults` are in the record already.
     saved: usize,
+    /// The reply is to show the person this line.
+    line: Option<String>,
 }
 
 impl<'a> HookRun<'a> {
@@ -63,12 +65,18 @@ impl<'a> HookRun<'a> {
             task: OnceCell::new(),
             faults: Vec::new(),
             saved: 0,
+            line: None,
         }
     }
 
     /// Brings the deadline for waits forward. It must be called before any store is used.
     pub fn limit_waits(&self, deadline: Deadline) {
         trace::begin(deadline);
+    }
+
+    /// Adds a line to what the person is told, if the client can show it.
+    pub fn show(&mut self, line: &str) {
+        self.line = self.origin.shows_notices.then(|| line.to_owned());
     }
 
     /// Notes a fault.
@@ -118,7 +126,10 @@ impl<'a> HookRun<'a> {
             }
         }
         (self.seen, self.saved) = (changed, self.faults.len());
-        notice
+        match (self.line.take(), notice) {
+            (Some(line), Some(notice)) => Some(format!("{line}\n{notice}")),
+            (line, notice) => line.or(notice),
+        }
     }
 
     /// Adds the faults of the stores and configs that the hook has used.

@@ -46,6 +46,16 @@ pub enum Presence {
     Offline,
 }
 
+/// Says whether a session is in a turn, and whether its user is holding it up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Activity {
+    Working,
+    Idle,
+    NeedsApproval,
+}
+
 /// Says what kind of work a session is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum, JsonSchema)]
 #[serde(rename_all = "snake_case")]

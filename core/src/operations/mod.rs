@@ -45,7 +45,7 @@ pub use self::sessions::{AttachArgs, WorkArgs, WorkResult};
 pub use self::talk::{AskArgs, Asked, SayArgs, WithdrawArgs};
 pub use self::transcript::{Follower, Log, LogArgs, LoggedEvent};
 
-pub use self::status::{StatusArgs, SyncArgs, Viewer};
+pub use self::status::{Depth, StatusArgs, SyncArgs, Viewer};
 
 /// Runs the operations of one workspace.
 pub struct Coordinator<'a> {

@@ -56,6 +56,17 @@ pub enum Viewer {
     Participant(String),
 }
 
+/// Says how much a status holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// It leaves out what takes time to find: changed files, and whether a session can be woken.
+    Glance,
+    /// It has everything about the sessions that are not offline.
+    Live,
+    /// It has the offline sessions too.
+    All,
+}
+
 const CURSOR_DIGITS: usize = 16;
 const DEFAULT_EVENTS: usize = 100;
 
@@ -89,16 +100,33 @@ pub struct SyncArgs {
 impl Coordinator<'_> {
     /// Returns the state of the workspace. Offline sessions are listed only with `include_offline`.
     pub fn status(&mut self, viewer: &Viewer, include_offline: bool) -> Result<Status> {
+        self.status_at(
+            viewer,
+            if include_offline {
+                Depth::All
+            } else {
+                Depth::Live
+            },
+        )
+    }
+
+    /// Returns as much of the workspace's state as `depth` asks for.
+    pub fn status_at(&mut self, viewer: &Viewer, depth: Depth) -> Result<Status> {
         let outside = self.store.claims_from_outside();
         let (mut status, listed) = self.read_for(viewer, |tx, live, attention| {
-            let status = tx.status(&live, attention, outside)?;
-            if include_offline {
+            let mut status = tx.status(&live, attention, outside)?;
+            status.awaiting = match viewer {
+                Viewer::Public => Vec::new(),
+                Viewer::Owner(caller) => tx.awaited_by(&tx.authenticate(caller)?.participant_id)?,
+                Viewer::Participant(name) => tx.awaited_by(&ParticipantId::parse(name)?)?,
+            };
+            if depth == Depth::All {
                 return Ok((status, tx.all_sessions()?));
             }
             Ok((status, live))
         })?;
         // This may wait for handshakes, so it comes after the transaction, when the store is not locked.
-        let reports = self.waker.reachability(&listed);
+        let reports = self.waker.reachability(&listed, depth != Depth::Glance);
         for (entry, (mut reachability, binding)) in listed.into_iter().zip(reports) {
             let participant = &entry.session.participant_id;
             if reachability.route != MailRoute::Inbox
@@ -106,7 +134,14 @@ impl Coordinator<'_> {
             {
                 reachability.hold(limit);
             }
-            let row = SessionRow::new(entry, reachability);
+            let whereabouts = self.waker.bindings.whereabouts(&entry.session);
+            let mut row = SessionRow::new(entry, reachability);
+            row.is_caller =
+                matches!(viewer, Viewer::Owner(caller) if caller.session_id == row.session_id);
+            if let Some(known) = whereabouts.filter(|_| row.activity.is_some()) {
+                (row.activity, row.activity_since) = (Some(known.activity), known.since);
+                row.terminal = known.terminal;
+            }
             status.participants.push(row);
             status.delivery_bindings.extend(binding);
         }
@@ -118,8 +153,9 @@ impl Coordinator<'_> {
         })?;
         status.paused = self.pauses.of(&self.workspace().id);
         // Who is here and what is claimed is worth showing even if git's files cannot be read.
-        if let Err(error) =
-            (self.ledgers).add_changed_files(self.workspace(), &mut status.participants)
+        if depth != Depth::Glance
+            && let Err(error) =
+                (self.ledgers).add_changed_files(self.workspace(), &mut status.participants)
         {
             log::debug!("some changed files are not listed: {error}");
         }

@@ -256,15 +256,17 @@ impl Transaction<'_> {
     }
 }
 
-/// Returns whether a name has the form of those that are derived for the client of a conversation.
+/// Returns whether a name has a form that is given to the client of a conversation: `codex-2`, or, as
+/// version 0.1.0 made them, the adapter's id and a digest. A digest is hardly ever a lower-case word.
 fn is_derived_name(name: &ParticipantId, conversation: &BindingKey) -> bool {
-    match (
+    let (Some((client, rest)), Some((adapter, _))) = (
         name.as_str().split_once('-'),
         conversation.as_str().split_once('-'),
-    ) {
-        (Some((client, digest)), Some((adapter, _))) => {
-            client == adapter && digest.len() == DERIVED_LENGTH
-        }
-        _ => false,
-    }
+    ) else {
+        return false;
+    };
+    let is_digest =
+        rest.len() == DERIVED_LENGTH && !rest.bytes().all(|byte| byte.is_ascii_lowercase());
+    client == adapter && is_digest
+        || client == short_client_name(adapter) && rest.parse::<u64>().is_ok()
 }

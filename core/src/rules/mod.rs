@@ -4,12 +4,14 @@
 //! no arguments and wakes nobody. The public types here are the results that commands print.
 
 mod attention;
+mod awaited;
 mod brake;
 mod claims;
 mod conversations;
 mod decisions;
 mod forced;
 mod forward;
+mod headline;
 mod history;
 mod inbox;
 mod names;
@@ -24,6 +26,7 @@ mod status;
 mod sync;
 mod withdrawal;
 
+pub use self::awaited::Awaited;
 pub(crate) use self::claims::{ClaimTerms, HeldClaim, ReleaseTarget};
 pub(crate) use self::conversations::Newcomer;
 pub use self::forced::ForcedRelease;

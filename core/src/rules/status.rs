@@ -5,13 +5,13 @@
 
 use serde::Serialize;
 
-use super::{ForcedRelease, HeldClaim, Transaction};
+use super::{Awaited, ForcedRelease, HeldClaim, Transaction};
 use crate::id::{ClaimId, ParticipantId, SessionId, WorkspaceId};
 use crate::model::delivery::{DeliveryBinding, Reachability};
 use crate::model::failure::HookFailure;
 use crate::records::{Attention, Session};
 use crate::store::StoreResult;
-use crate::vocabulary::{ClaimMode, Enforcement, Lifecycle, Presence, Protection};
+use crate::vocabulary::{Activity, ClaimMode, Enforcement, Lifecycle, Presence, Protection};
 use crate::{Pause, Resource, Timestamp, text};
 
 const MAX_NAMED_CHANGES: usize = 5;
@@ -21,6 +21,9 @@ const MAX_NAMED_CHANGES: usize = 5;
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     pub workspace_id: WorkspaceId,
+    pub name: String,
+    /// This is the top of the checkout from which the workspace is seen.
+    pub root: String,
     /// This is true once the workspace keeps history.
     pub materialised: bool,
     pub protection: Protection,
@@ -35,6 +38,10 @@ pub struct Status {
     pub forced_releases: Vec<ForcedRelease>,
     pub delivery_bindings: Vec<DeliveryBinding>,
     pub attention: Vec<Attention>,
+    /// The viewer awaits these answers.
+    pub awaiting: Vec<Awaited>,
+    /// The person has yet to read or answer this many messages.
+    pub mail_for_user: u32,
     pub counts: Counts,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hook_failures: Vec<HookFailure>,
@@ -58,6 +65,12 @@ pub struct SessionRow {
     pub enforcement: Enforcement,
     pub lifecycle: Lifecycle,
     pub presence: Presence,
+    /// An offline session has no activity.
+    pub activity: Option<Activity>,
+    pub activity_since: Timestamp,
+    /// This names the tmux pane or the terminal that its client runs in.
+    pub terminal: Option<String>,
+    pub is_caller: bool,
     pub intent: Option<String>,
     /// These files have uncommitted changes that the participant made.
     pub changed_files: Vec<String>,
@@ -125,10 +138,15 @@ impl Transaction<'_> {
         for held in own.into_iter().chain(outside) {
             claims.push(ClaimRow::new(held, &self.workspace.id));
         }
+        let inbox = self.db.inbox_counts(&ParticipantId::user())?;
         let presences = live.iter().map(|entry| entry.presence);
         let stale = presences.filter(|presence| *presence == Presence::Stale);
         Ok(Status {
             workspace_id: self.workspace.id.clone(),
+            name: self.workspace.display_name(),
+            root: self.workspace.root.display().to_string(),
+            awaiting: Vec::new(),
+            mail_for_user: inbox.queued + inbox.replies + inbox.acknowledgements,
             materialised: self.db.has_history()?,
             protection: protection(&claims, live),
             hook_failures: Vec::new(),
@@ -212,20 +230,6 @@ fn protection(claims: &[ClaimRow], live: &[SessionPresence]) -> Protection {
     }
 }
 
-impl Status {
-    /// Returns a one-line summary, such as `2 live; 1 claim; protection guarded`.
-    pub fn headline(&self) -> String {
-        let Counts { live, stale, .. } = self.counts;
-        let presence = match stale {
-            0 => format!("{live} live"),
-            _ if stale == live => format!("{live} present, none answering"),
-            _ => format!("{live} live ({stale} not answering)"),
-        };
-        let claims = text::count(self.counts.claims, "claim", "claims");
-        format!("{presence}; {claims}; protection {}", self.protection)
-    }
-}
-
 impl SessionRow {
     /// Names the first few changed files, as in `a.rs, b.rs and 3 more`. They are not escaped.
     pub fn describe_changes(&self) -> String {
@@ -241,6 +245,15 @@ impl SessionRow {
                 Presence::Stale => session.offline_at(),
                 Presence::Offline => None,
             },
+            // Without hooks, all that is known of a session is when it was last heard from.
+            activity: match presence {
+                Presence::Online => Some(Activity::Working),
+                Presence::Stale => Some(Activity::Idle),
+                Presence::Offline => None,
+            },
+            activity_since: session.heartbeat_at,
+            terminal: None,
+            is_caller: false,
             session_id: session.session_id,
             participant_id: session.participant_id,
             harness: session.harness,

@@ -124,6 +124,7 @@ impl Scratch {
                 Ok(())
             },
             warn: &|warning| panic!("{warning}"),
+            show: &|_| (),
         })
         .unwrap();
         replied.into_inner()

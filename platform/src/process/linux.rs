@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::facts::{Scope, Status};
 
@@ -34,6 +35,32 @@ pub(super) fn arguments(pid: u32) -> io::Result<Vec<OsString>> {
 
 pub(super) fn executable(pid: u32) -> io::Result<PathBuf> {
     fs::read_link(format!("/proc/{pid}/exe"))
+}
+
+/// Returns every pid, because not every kernel lists a process's children.
+pub(super) fn possible_children(_parent: u32) -> io::Result<Vec<u32>> {
+    let entries = fs::read_dir("/proc")?.flatten();
+    Ok(entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect())
+}
+
+pub(super) fn age(started: u64) -> io::Result<Duration> {
+    // Both times count hundredths of a second since the boot.
+    let uptime = read_line("/proc/uptime")?;
+    let ticks = uptime
+        .split(' ')
+        .next()
+        .unwrap_or_default()
+        .replace('.', "");
+    let ticks: u64 = ticks.parse().or(Err(io::ErrorKind::InvalidData))?;
+    Ok(Duration::from_millis(10 * ticks.saturating_sub(started)))
+}
+
+pub(super) fn terminal(pid: u32) -> Option<String> {
+    let input = fs::read_link(format!("/proc/{pid}/fd/0")).ok()?;
+    let name = input.to_str()?.strip_prefix("/dev/")?;
+    (name.starts_with("pts/") || name.starts_with("tty")).then(|| name.to_owned())
 }
 
 pub(super) fn scope() -> io::Result<Scope> {

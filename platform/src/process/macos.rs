@@ -7,6 +7,7 @@ use std::mem::MaybeUninit;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 use std::ptr::null_mut;
+use std::time::{Duration, UNIX_EPOCH};
 
 use nix::errno::Errno;
 use nix::libc::{self, PROC_PIDTBSDINFO, c_int};
@@ -15,6 +16,16 @@ use super::facts::{Scope, Status};
 
 /// Reads a process's status. It fails with `ESRCH` for a zombie, as it does for a process that is gone.
 pub(super) fn status(pid: u32) -> io::Result<Status> {
+    let info = bsd_info(pid)?;
+    Ok(Status {
+        parent: info.pbi_ppid,
+        name: text_before_nul(&info.pbi_comm.map(i8::cast_unsigned)),
+        started: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
+        is_zombie: info.pbi_status == libc::SZOMB,
+    })
+}
+
+fn bsd_info(pid: u32) -> io::Result<libc::proc_bsdinfo> {
     let mut info = MaybeUninit::<libc::proc_bsdinfo>::zeroed();
     let (buffer, size) = (info.as_mut_ptr().cast(), to_c_int(size_of_val(&info))?);
     // SAFETY: The buffer is `size` bytes long.
@@ -22,13 +33,27 @@ pub(super) fn status(pid: u32) -> io::Result<Status> {
         return Err(io::Error::last_os_error());
     }
     // SAFETY: The struct holds only integers, and was zeroed and then filled.
-    let info = unsafe { info.assume_init() };
-    Ok(Status {
-        parent: info.pbi_ppid,
-        name: text_before_nul(&info.pbi_comm.map(i8::cast_unsigned)),
-        started: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
-        is_zombie: info.pbi_status == libc::SZOMB,
-    })
+    Ok(unsafe { info.assume_init() })
+}
+
+pub(super) fn possible_children(parent: u32) -> io::Result<Vec<u32>> {
+    let mut pids = vec![0_u32; 1024];
+    let (buffer, size) = (pids.as_mut_ptr().cast(), to_c_int(size_of_val(&*pids))?);
+    // SAFETY: The buffer is `size` bytes long.
+    Errno::result(unsafe { libc::proc_listchildpids(to_c_int(parent)?, buffer, size) })?;
+    pids.retain(|pid| *pid != 0);
+    Ok(pids)
+}
+
+pub(super) fn age(started: u64) -> io::Result<Duration> {
+    let start = UNIX_EPOCH + Duration::from_micros(started);
+    start.elapsed().map_err(io::Error::other)
+}
+
+pub(super) fn terminal(pid: u32) -> Option<String> {
+    // A process with no terminal has all bits set. The low 24 bits are the number of a pseudo-terminal.
+    let device = bsd_info(pid).ok()?.e_tdev;
+    (device != u32::MAX).then(|| format!("ttys{:03}", device & 0xff_ffff))
 }
 
 pub(super) fn arguments(pid: u32) -> io::Result<Vec<OsString>> {

@@ -13,6 +13,7 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +59,25 @@ impl Process {
         system::executable(self.pid).ok()
     }
 
+    /// Returns the processes that it has started and that are still running.
+    pub fn children(&self) -> Vec<Self> {
+        let pids = system::possible_children(self.pid).unwrap_or_default();
+        let found = pids.into_iter().filter_map(Self::find);
+        found
+            .filter(|child| child.status.parent == self.pid)
+            .collect()
+    }
+
+    /// Returns for how long it has been running.
+    pub fn age(&self) -> Option<Duration> {
+        system::age(self.status.started).ok()
+    }
+
+    /// Returns the short name of its terminal, such as `pts/3`, if it has one.
+    pub fn terminal(&self) -> Option<String> {
+        system::terminal(self.pid)
+    }
+
     /// Returns what distinguishes it from every other process, now and later.
     pub fn identity(&self) -> Option<Identity> {
         Some(Identity {
@@ -94,6 +114,13 @@ pub enum Liveness {
 }
 
 impl Identity {
+    /// Returns the process, if it is seen to be running.
+    pub fn find(&self) -> Option<Process> {
+        let process = Process::find(self.pid)?;
+        (current_scope() == Some(&self.scope) && process.status.started == self.started)
+            .then_some(process)
+    }
+
     /// Returns whether the process is still running.
     pub fn liveness(&self) -> Liveness {
         let Some(here) = current_scope() else {

@@ -6,12 +6,13 @@
 use acc_core::operations::{
     AckArgs, AskArgs, AttachArgs, ClaimArgs, ConflictsArgs, FinishArgs, InboxArgs, LogArgs,
     MessageArgs, NameArgs, PauseArgs, PruneArgs, ReleaseArgs, ReplyArgs, RequestArgs, RestoreArgs,
-    SayArgs, StatusArgs, SyncArgs, WithdrawArgs, WorkArgs,
+    SayArgs, SyncArgs, WithdrawArgs, WorkArgs,
 };
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::config;
 use super::coordination::{ExplicitOwner, GLOBAL, WithOwner, WorkspaceOptions};
+use super::status::StatusOptions;
 use crate::{doctor, managed, setup};
 
 /// `acc help --json` sorts the commands into groups. Each row gives a group's heading and its first
@@ -48,13 +49,16 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(super) enum Command {
-    Status(WithOwner<StatusArgs>),
+    /// Show who is here, what they are doing and what they have changed or claimed
+    ///
+    /// A session that asks is also shown what needs its attention, and what it is waiting for.
+    Status(WithOwner<StatusOptions>),
     Log(WithOwner<LogArgs>),
     Sync(WithOwner<SyncArgs>),
     Conflicts(WithOwner<ConflictsArgs>),
     /// Follow the workspace live in this terminal
     ///
-    /// It only reads, so it moves no receipt and holds up no update.
+    /// From it you can also write, reply, release a claim and pause. Watching moves no receipt and holds up no update.
     Watch,
     #[command(after_help = NEEDS_OWNER)]
     Work(WithOwner<WorkArgs>),

@@ -2,19 +2,21 @@
 //!
 //! The structs of shared options have plain comments, because clap would show a doc comment as help.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use acc_core::id::{Credentials, SessionId};
 use acc_core::operations::{
-    AckArgs, AskArgs, AttachArgs, ClaimArgs, ConflictsArgs, InboxArgs, LogArgs, MessageArgs,
-    PauseArgs, PruneArgs, ReleaseArgs, ReplyArgs, RestoreArgs, SayArgs, StatusArgs, SyncArgs,
-    Viewer,
+    AckArgs, AskArgs, AttachArgs, ClaimArgs, ConflictsArgs, Depth, InboxArgs, LogArgs, MessageArgs,
+    PauseArgs, PruneArgs, ReleaseArgs, ReplyArgs, RestoreArgs, SayArgs, SyncArgs, Viewer,
 };
+use acc_core::rules::Status;
 use acc_core::vocabulary::{SessionState, Source};
 use acc_core::{Coordinator, Environment, Error, Host, Result, Timestamp, Workspace};
 use clap::Args;
 use serde::Serialize;
 
+use super::status::{self, StatusOptions};
 use super::{events, input, person, sharing, talk, text, transcript};
 use crate::caller::{self, Caller, CallerOptions};
 use crate::printer::{Printer, Report};
@@ -47,6 +49,17 @@ impl WorkspaceOptions {
     pub(super) fn discover(&self, host: &Host<'_>) -> Result<Workspace> {
         let found = Workspace::discover(self.cwd(), self.workspace.as_deref(), host.environment)?;
         Ok(host.recognise(found))
+    }
+
+    /// Returns the options that lead another `acc` to the same workspace.
+    pub(super) fn as_arguments(&self) -> Vec<OsString> {
+        let mut arguments = Vec::new();
+        for (option, path) in [("--cwd", &self.cwd), ("--workspace", &self.workspace)] {
+            if let Some(path) = path {
+                arguments.extend([option.into(), path.into()]);
+            }
+        }
+        arguments
     }
 
     pub(super) fn cwd(&self) -> &Path {
@@ -96,10 +109,35 @@ impl Invocation<'_> {
         Ok(self.printer.report(&result, render))
     }
 
-    pub(super) fn status(&self, given: &WithOwner<StatusArgs>) -> Result<Report> {
-        let (mut coordinator, caller) = self.open_as_viewer(given)?;
-        let status = coordinator.status(&given.args.viewer(caller), given.args.all)?;
-        Ok(self.printer.report(&status, text::status))
+    pub(super) fn status(&self, given: &WithOwner<StatusOptions>) -> Result<Report> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        enum Overview<'a> {
+            Line(&'a str),
+            Workspaces(&'a [Status]),
+        }
+        let options = &given.args;
+        let depth = match (options.line, options.args.all) {
+            (true, _) => Depth::Glance,
+            (false, false) => Depth::Live,
+            (false, true) => Depth::All,
+        };
+        let all = if options.everywhere {
+            self.host.status_everywhere(depth)?
+        } else {
+            let (mut coordinator, caller) = self.open_as_viewer(given)?;
+            vec![coordinator.status_at(&options.args.viewer(caller), depth)?]
+        };
+        if options.line {
+            let line = status::line(&all, options.needs_you);
+            Ok(Report::new(Overview::Line(&line), &line))
+        } else if options.everywhere {
+            Ok(self
+                .printer
+                .report(&Overview::Workspaces(&all), |_| status::everywhere(&all)))
+        } else {
+            Ok(self.printer.report(&all[0], status::workspace))
+        }
     }
 
     pub(super) fn conflicts(&self, given: &WithOwner<ConflictsArgs>) -> Result<Report> {

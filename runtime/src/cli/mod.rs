@@ -8,6 +8,7 @@ mod help;
 mod input;
 mod person;
 mod sharing;
+mod status;
 mod suggest;
 mod talk;
 mod text;
@@ -40,8 +41,13 @@ pub(crate) fn run(words: &[OsString], context: Result<Context>) -> ExitCode {
 
 fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Result<Report> {
     if words.iter().all(|word| word == "--json") {
-        let is_installed = context.is_ok_and(|context| context.generation.is_some());
-        return Err(usage::no_command(is_installed));
+        if !context
+            .as_ref()
+            .is_ok_and(|context| context.generation.is_some())
+        {
+            return Err(usage::no_command());
+        }
+        return execute(&["status".into()], context, printer);
     }
     let (name, place, command) = usage::parse(words)?;
     log::debug!("running the command `{name}`");
@@ -64,7 +70,11 @@ fn execute(words: &[OsString], context: Result<Context>, printer: Printer) -> Re
         Command::Sync(args) => invocation()?.sync(&args),
         Command::Watch => {
             managed::admit(context)?;
-            watch::run(context, &place.discover(&context.host())?)
+            watch::run(
+                context,
+                &place.discover(&context.host())?,
+                &place.as_arguments(),
+            )
         }
         Command::Work(args) => invocation()?.run(&args, Coordinator::work, sharing::work),
         Command::Claim(args) => invocation()?.claim(args),

@@ -16,28 +16,6 @@ const MAX_COLUMN_WIDTH: usize = 44;
 
 pub(super) type Cell = (Style, String);
 
-pub(super) fn status(status: &Status) -> String {
-    let claims = status.claims.iter().map(|row| claim_row(row, status.now));
-    let sessions = section("Sessions", status.participants.iter().map(session_row));
-    let mut authors = Vec::from_iter(&status.participants);
-    authors.retain(|row| !row.changed_files.is_empty());
-    let changes = section("Uncommitted changes", authors.into_iter().map(changes_row));
-    let claims = section("Claims", claims);
-    let forced = status.forced_releases.iter();
-    let forced = section(
-        "Released by force",
-        forced.map(|row| forced_row(row, status.now)),
-    );
-    let attention = section("Attention", status.attention.iter().map(attention_row));
-    let failures = status.hook_failures.iter();
-    let failures = failures.map(|failure| [(WARNING, failure.to_string())]);
-    let failures = section("Failing hooks (see `acc doctor`)", failures);
-    format!(
-        "{}\n{sessions}{changes}{claims}{forced}{attention}{failures}",
-        status.headline()
-    )
-}
-
 pub(super) fn conflicts(found: &Conflicts) -> String {
     if found.conflicts.is_empty() {
         return "No conflicts.".to_owned();
@@ -106,30 +84,6 @@ pub(super) fn pruned(pruned: &Pruned) -> String {
     lines.join("\n")
 }
 
-fn session_row(row: &SessionRow) -> [Cell; 6] {
-    let presence_style = match row.presence {
-        Presence::Online => GOOD,
-        Presence::Stale => WARNING,
-        Presence::Offline => FAINT,
-    };
-    let (route, reason) = (row.mail.route.describe(), row.mail.reason);
-    [
-        (NAME, row.participant_id.to_string()),
-        (PLAIN, row.harness.clone()),
-        (presence_style, row.presence.to_string()),
-        (PLAIN, row.branch.clone().unwrap_or_default()),
-        (FAINT, format!("mail: {route} ({reason})")),
-        (PLAIN, row.intent.clone().unwrap_or_default()),
-    ]
-}
-
-fn changes_row(row: &SessionRow) -> [Cell; 2] {
-    [
-        (NAME, row.participant_id.to_string()),
-        (PLAIN, row.describe_changes()),
-    ]
-}
-
 fn copy_row(row: &CopyRow, now: Timestamp) -> [Cell; 5] {
     let author = row.participant_id.as_ref().map(ToString::to_string);
     let state = if row.is_current {
@@ -143,23 +97,6 @@ fn copy_row(row: &CopyRow, now: Timestamp) -> [Cell; 5] {
         (PLAIN, format!("{} ago", span(now.since(row.changed_at)))),
         (PLAIN, state.to_owned()),
         (FAINT, row.copy_id.clone()),
-    ]
-}
-
-fn claim_row(row: &ClaimRow, now: Timestamp) -> [Cell; 5] {
-    [
-        (PLAIN, row.resource.to_string()),
-        (NAME, row.holder().to_string()),
-        (PLAIN, format!("{}, {}", row.mode, row.enforcement)),
-        (PLAIN, format!("{} left", span(row.expires_at.since(now)))),
-        (FAINT, row.claim_id.to_string()),
-    ]
-}
-
-fn forced_row(row: &ForcedRelease, now: Timestamp) -> [Cell; 2] {
-    [
-        (WARNING, format!("{} ago", span(now.since(row.released_at)))),
-        (PLAIN, row.describe()),
     ]
 }
 

@@ -41,13 +41,10 @@ pub(super) fn parse(words: &[OsString]) -> Result<(String, WorkspaceOptions, com
     Ok((name.to_owned(), cli.place, cli.command))
 }
 
-/// Returns the error for a bare `acc`, which suggests a first step.
-pub(super) fn no_command(is_installed: bool) -> Error {
-    Error::usage("no command was given").hint(if is_installed {
-        "`acc status` shows who is working here, `acc watch` follows them, and `acc help` lists the rest"
-    } else {
-        "`acc install` wires acc into your AI coding clients, and `acc help` lists the commands"
-    })
+/// Returns the error for a bare `acc` that is not installed, which suggests the first step.
+pub(super) fn no_command() -> Error {
+    Error::usage("no command was given")
+        .hint("`acc install` connects your AI coding clients, and `acc help` lists the commands")
 }
 
 /// Lets a command's values start with dashes. `acc help` is left out, because it would take a

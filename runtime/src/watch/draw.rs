@@ -6,7 +6,7 @@ use std::time::Duration;
 use acc_core::id::ParticipantId;
 use acc_core::records::Message;
 use acc_core::rules::{ClaimRow, SessionRow, Thread};
-use acc_core::vocabulary::Presence;
+use acc_core::vocabulary::Activity;
 use acc_core::{Timestamp, text};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -14,6 +14,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
 
+use super::compose::Draft;
 use super::view::{OpenThread, View};
 
 const MAX_COLUMN_WIDTH: u16 = 28;
@@ -21,23 +22,53 @@ const MAX_FORCED_RELEASES: usize = 3;
 
 pub(super) fn screen(frame: &mut Frame<'_>, view: &mut View, has_colour: bool) {
     let (line, rest) = (Constraint::Length(1), Constraint::Fill(1));
-    let [top, middle, bottom] = Layout::vertical([line, rest, line]).areas(frame.area());
-    let (name, headline) = (escaped(&view.name).bold(), view.status.headline());
-    frame.render_widget(Line::from(vec![name, "  ".into(), headline.into()]), top);
+    let [top, middle, outcome, bottom] =
+        Layout::vertical([line, rest, line, line]).areas(frame.area());
+    frame.render_widget(headline(view), top);
+    match &view.outcome {
+        Some(Ok(text)) => frame.render_widget(escaped(text).green(), outcome),
+        Some(Err(text)) => frame.render_widget(escaped(text).red(), outcome),
+        None => {}
+    }
     let keys = if let Some(open_thread) = &mut view.open_thread {
         draw_thread(frame, middle, open_thread, view.status.now);
-        "up/down scroll   esc back   q quit"
+        "up/down scroll  r reply  esc back  q quit"
     } else {
         let below = draw_forced_releases(frame, middle, view);
         draw_panes(frame, below, view);
-        "up/down move   enter read thread   tab next list   q quit"
+        "tab list  enter read  w write  a ask  r reply  x release  p pause  q quit"
     };
-    frame.render_widget(keys.dim(), bottom);
+    match &view.draft {
+        Some(draft) => draw_draft(frame, bottom, draft),
+        None => frame.render_widget(keys.dim(), bottom),
+    }
     if !has_colour {
         for cell in &mut frame.buffer_mut().content {
             cell.fg = Color::Reset;
         }
     }
+}
+
+/// Puts what needs the person first, because a narrow terminal cuts the line short.
+fn headline(view: &View) -> Line<'static> {
+    let mut spans = Vec::new();
+    if view.status.paused.is_some() {
+        spans.push("PAUSED (p resumes)  ".red().bold());
+    }
+    for need in view.status.needs() {
+        spans.push(format!("{need}  ").yellow().bold());
+    }
+    spans.push(escaped(&view.status.headline()).bold());
+    Line::from(spans)
+}
+
+/// Draws the end of the typed line, with the cursor after it.
+fn draw_draft(frame: &mut Frame<'_>, area: Rect, draft: &Draft) {
+    let line = Line::from(vec![escaped(&draft.label()).bold(), escaped(&draft.text)]);
+    let width = u16::try_from(line.width()).unwrap_or(u16::MAX);
+    let hidden = width.saturating_sub(area.width.saturating_sub(1));
+    frame.render_widget(Paragraph::new(line).scroll((0, hidden)), area);
+    frame.set_cursor_position((area.x + width - hidden, area.y));
 }
 
 /// Draws the newest forced releases, if there are any, and returns the area below them.
@@ -69,8 +100,14 @@ fn draw_panes(frame: &mut Frame<'_>, area: Rect, view: &mut View) {
     let lists = [
         List {
             title: "Sessions".to_owned(),
-            headings: &["WHO", "STATE", "BRANCH", "MAIL", "CHANGED", "DOING"],
-            rows: status.participants.iter().map(session_row).collect(),
+            headings: &[
+                "WHO", "STATE", "WHERE", "BRANCH", "MAIL", "CHANGED", "DOING",
+            ],
+            rows: status
+                .participants
+                .iter()
+                .map(|row| session_row(row, now))
+                .collect(),
             empty_text: "Nobody is here. A session appears once its client has started.",
         },
         List {
@@ -137,14 +174,16 @@ impl List {
     }
 }
 
-fn session_row(row: &SessionRow) -> Vec<Span<'static>> {
-    let presence = match row.presence {
-        Presence::Online => row.presence.to_string().green(),
-        _ => row.presence.to_string().yellow(),
-    };
+fn session_row(row: &SessionRow, now: Timestamp) -> Vec<Span<'static>> {
+    let activity = row.describe_activity(now);
     vec![
-        row.participant_id.to_string().cyan(),
-        presence,
+        row.name().to_string().cyan(),
+        match row.activity {
+            Some(Activity::Working) => activity.green(),
+            Some(Activity::NeedsApproval) => activity.yellow().bold(),
+            Some(Activity::Idle) | None => activity.into(),
+        },
+        escaped(row.terminal.as_deref().unwrap_or("-")),
         escaped(row.branch.as_deref().unwrap_or("-")),
         row.mail.summary().into(),
         changed_files(row),

@@ -1,13 +1,15 @@
 //! `acc watch` shows a live view of the workspace in the terminal.
 //!
 //! It sleeps until the store changes, a key is pressed, or a time on the screen goes out of date.
-//! It only reads, and gives up its lease, so it never blocks an update. If an update gives the
+//! It only reads, leaving actions to `compose.rs`, and gives up its lease, so it never blocks an update. If an update gives the
 //! store a newer format, `acc watch` restarts through the launcher, and so becomes the new version.
 
+mod compose;
 mod draw;
 mod view;
 
-use std::io::{self, IsTerminal};
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Write};
 use std::process::Command;
 use std::time::Duration;
 
@@ -25,7 +27,11 @@ use crate::product::PRODUCT;
 
 const MIN_REDRAW_INTERVAL: Duration = Duration::from_millis(50);
 
-pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Error> {
+pub(crate) fn run(
+    context: &Context,
+    workspace: &Workspace,
+    place: &[OsString],
+) -> Result<Report, Error> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(Error::usage("`acc watch` needs a terminal")
             .hint("in a script, use `acc status` or `acc sync`"));
@@ -33,7 +39,12 @@ pub(crate) fn run(context: &Context, workspace: &Workspace) -> Result<Report, Er
     Context::release_lease();
     let mut view = View::load(&context.host(), workspace)?;
     let mut terminal = ratatui::try_init().map_err(terminal_error)?;
-    let result = event_loop(&mut terminal, &mut view, context, workspace);
+    // A pasted line break must not send a message, nor the rest of the paste count as keys.
+    ratatui::crossterm::execute!(io::stdout(), event::EnableBracketedPaste)
+        .map_err(terminal_error)?;
+    let result = event_loop(&mut terminal, &mut view, context, workspace, place);
+    ratatui::crossterm::execute!(io::stdout(), event::DisableBracketedPaste)
+        .map_err(terminal_error)?;
     ratatui::try_restore().map_err(terminal_error)?;
     drop(terminal);
     match result {
@@ -54,6 +65,7 @@ fn event_loop(
     view: &mut View,
     context: &Context,
     workspace: &Workspace,
+    place: &[OsString],
 ) -> Result<(), Error> {
     let has_colour = context.environment.os("NO_COLOR").is_none();
     let mut changes = context.host().open(workspace.clone()).changes()?;
@@ -62,6 +74,9 @@ fn event_loop(
     while !signals.must_stop() {
         while event::poll(Duration::ZERO).map_err(terminal_error)? {
             let event = event::read().map_err(terminal_error)?;
+            if let (Some(text), Some(draft)) = (event.as_paste_event(), &mut view.draft) {
+                draft.insert(text);
+            }
             let Some(key) = event.as_key_press_event() else {
                 continue;
             };
@@ -69,10 +84,22 @@ fn event_loop(
                 KeyAction::Quit => return Ok(()),
                 KeyAction::Reload => needs_reload = true,
                 KeyAction::Redraw => {}
+                KeyAction::Run(arguments) => {
+                    view.finish_action(compose::run(context, place, &arguments));
+                    needs_reload = true;
+                }
             }
         }
         if needs_reload {
             view.reload(&context.host(), workspace)?;
+        }
+        for need in view.take_new_needs() {
+            // This is a bell, and then a desktop notification in the two forms that terminals know.
+            let alert = format!("\x07\x1b]9;acc: {need}\x1b\\\x1b]777;notify;acc;{need}\x1b\\");
+            let backend = terminal.backend_mut();
+            backend
+                .write_all(alert.as_bytes())
+                .map_err(terminal_error)?;
         }
         let drawn = terminal.draw(|frame| draw::screen(frame, view, has_colour));
         drawn.map_err(terminal_error)?;

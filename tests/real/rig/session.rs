@@ -59,9 +59,27 @@ impl<'a> Session<'a> {
 
     /// Starts the client's own interface in a terminal, with `options` besides the usual ones.
     pub(crate) fn interactive(machine: &'a Machine, client: Client, options: &[&str]) -> Self {
+        let usual = client.facts().options;
+        let usual = usual.iter().map(String::as_str);
+        Self::in_terminal(machine, client, usual.chain(options.iter().copied()))
+    }
+
+    /// Starts an interactive session in the client's own process, with its default approval mode.
+    pub(crate) fn asking(machine: &'a Machine, client: Client) -> Self {
+        let facts = client.facts();
+        let mut options = facts.options;
+        options.retain(|option| option.starts_with("--model"));
+        options.extend(facts.no_daemon_options);
+        Self::in_terminal(machine, client, options.iter().map(String::as_str))
+    }
+
+    fn in_terminal<'o>(
+        machine: &'a Machine,
+        client: Client,
+        options: impl Iterator<Item = &'o str>,
+    ) -> Self {
         let facts = client.facts();
         let mut words = vec![client.program()];
-        words.extend(facts.options.iter().map(String::as_str));
         words.extend(options);
         let terminal = Terminal::open(machine, &words);
         terminal.expect(&facts.ready);

@@ -41,6 +41,16 @@ impl<'a> Terminal<'a> {
         );
     }
 
+    /// Returns a file that gets all that the program prints from now on, escape sequences included.
+    pub(crate) fn record_output(&self) -> std::path::PathBuf {
+        let file = self
+            .machine
+            .root()
+            .join(format!("output{}", &self.pane[1..]));
+        self.control("pipe-pane", &[&format!("cat > {}", file.display())]);
+        file
+    }
+
     /// Returns the pid of the program.
     pub(crate) fn pid(&self) -> String {
         self.control("display", &["-p", "#{pane_pid}"])

@@ -296,6 +296,7 @@ impl LockedBindings<'_> {
     pub(crate) fn remove(&self, key: &BindingKey) -> Result<()> {
         files::remove(&self.bindings.quiet_note(key))?;
         files::remove(&self.bindings.told_file(key))?;
+        files::remove(&self.bindings.activity_file(key))?;
         Ok(files::remove(&self.bindings.file(key))?)
     }
 }

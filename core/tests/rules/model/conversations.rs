@@ -397,6 +397,7 @@ impl Run<'_> {
                 Ok(())
             },
             warn: &|warning| panic!("{warning}"),
+            show: &|_| (),
         })
         .unwrap();
         replied.into_inner()

@@ -1,0 +1,165 @@
+//! Renders `acc status` as text: for one workspace, for all of them, or as one line.
+
+use std::path::Path;
+
+use acc_core::Timestamp;
+use acc_core::operations::StatusArgs;
+use acc_core::rules::{Awaited, ClaimRow, ForcedRelease, SessionRow, Status};
+use acc_core::text::{one_line, span};
+use acc_core::vocabulary::Activity;
+use clap::Args;
+
+use super::text::{Cell, attention_row, section};
+use crate::printer::style::{FAINT, GOOD, NAME, PLAIN, STRONG, WARNING};
+
+// Only a terminal has a use for these options, so they are not the operation's own.
+#[derive(Debug, Args)]
+pub(super) struct StatusOptions {
+    #[command(flatten)]
+    pub(super) args: StatusArgs,
+    /// Show every workspace on this machine in which someone is working
+    #[arg(long, conflicts_with = "participant")]
+    pub(super) everywhere: bool,
+    /// Print one line, for a prompt or for tmux. It is empty if nobody is here
+    #[arg(long, conflicts_with_all = ["participant", "all"])]
+    pub(super) line: bool,
+    /// In that line, say only what needs you
+    #[arg(long, requires = "line")]
+    pub(super) needs_you: bool,
+}
+
+pub(super) fn workspace(status: &Status) -> String {
+    let now = status.now;
+    let mut text = format!("{STRONG}{}{STRONG:#}\n", one_line(&status.headline()));
+    if let Some(pause) = &status.paused {
+        let reason = pause
+            .reason
+            .as_deref()
+            .map(|reason| format!(": {}", one_line(reason)));
+        text += &format!(
+            "{WARNING}Paused until `acc resume`{}{WARNING:#}\n",
+            reason.unwrap_or_default()
+        );
+    }
+    for need in status.needs() {
+        text += &format!("{WARNING}{}{WARNING:#}\n", one_line(&need));
+    }
+    let sessions = status.participants.iter();
+    let mut changers = Vec::from_iter(&status.participants);
+    changers.retain(|row| !row.changed_files.is_empty());
+    let failures = status.hook_failures.iter();
+    let sections = [
+        section("Sessions", sessions.map(|row| session_row(row, status))),
+        section("Uncommitted changes", changers.into_iter().map(changes_row)),
+        section(
+            "Claims",
+            status.claims.iter().map(|row| claim_row(row, now)),
+        ),
+        section(
+            "Released by force",
+            status
+                .forced_releases
+                .iter()
+                .map(|row| forced_row(row, now)),
+        ),
+        section(
+            "You are waiting for",
+            status.awaiting.iter().map(|row| awaited_row(row, now)),
+        ),
+        section("Attention", status.attention.iter().map(attention_row)),
+        section(
+            "Failing hooks (see `acc doctor`)",
+            failures.map(|each| [(WARNING, each.to_string())]),
+        ),
+    ];
+    text + &sections.concat()
+}
+
+pub(super) fn everywhere(all: &[Status]) -> String {
+    if all.is_empty() {
+        return "No agents on this machine".to_owned();
+    }
+    let parts: Vec<_> = all.iter().map(workspace).collect();
+    parts.join("\n")
+}
+
+/// Returns plain text, since a prompt or tmux would count colour codes as columns.
+pub(super) fn line(all: &[Status], is_needs_only: bool) -> String {
+    let mut parts = Vec::new();
+    for status in all {
+        let mut facts = status.needs();
+        if !is_needs_only {
+            facts.splice(..0, status.activity_counts());
+            facts.extend(status.paused.is_some().then(|| "paused".to_owned()));
+        }
+        // A workspace's name could mean something to a prompt, so it has only harmless characters there.
+        let name = status.name.replace(
+            |each: char| !each.is_alphanumeric() && !"._-".contains(each),
+            "_",
+        );
+        match (all.len(), facts.join(", ")) {
+            (_, facts) if facts.is_empty() => {}
+            (1, facts) => parts.push(facts),
+            (_, facts) => parts.push(format!("{name}: {facts}")),
+        }
+    }
+    parts.join("; ")
+}
+
+fn session_row(row: &SessionRow, status: &Status) -> [Cell; 7] {
+    let style = match row.activity {
+        Some(Activity::Working) => GOOD,
+        Some(Activity::NeedsApproval) => WARNING,
+        Some(Activity::Idle) => PLAIN,
+        None => FAINT,
+    };
+    let you = if row.is_caller { " (you)" } else { "" };
+    let mut place = row.branch.clone().unwrap_or_default();
+    if let Some(root) = &row.checkout_root
+        && Path::new(root) != Path::new(&status.root)
+    {
+        place = format!("{place} in {root}");
+    }
+    let (route, reason) = (row.mail.route.describe(), row.mail.reason);
+    [
+        (NAME, format!("{}{you}", row.name())),
+        (PLAIN, row.harness.clone()),
+        (style, row.describe_activity(status.now)),
+        (PLAIN, row.terminal.clone().unwrap_or_default()),
+        (PLAIN, place.trim_start().to_owned()),
+        (FAINT, format!("mail: {route} ({reason})")),
+        (PLAIN, row.intent.clone().unwrap_or_default()),
+    ]
+}
+
+fn changes_row(row: &SessionRow) -> [Cell; 2] {
+    [
+        (NAME, row.name().to_string()),
+        (PLAIN, row.describe_changes()),
+    ]
+}
+
+fn claim_row(row: &ClaimRow, now: Timestamp) -> [Cell; 4] {
+    [
+        (PLAIN, row.resource.to_string()),
+        (NAME, row.holder().to_string()),
+        (PLAIN, format!("{}, {}", row.mode, row.enforcement)),
+        (PLAIN, format!("{} left", span(row.expires_at.since(now)))),
+    ]
+}
+
+fn forced_row(row: &ForcedRelease, now: Timestamp) -> [Cell; 2] {
+    [
+        (WARNING, format!("{} ago", span(now.since(row.released_at)))),
+        (PLAIN, row.describe()),
+    ]
+}
+
+fn awaited_row(row: &Awaited, now: Timestamp) -> [Cell; 4] {
+    [
+        (NAME, row.participant_id.to_string()),
+        (PLAIN, row.number.to_string()),
+        (PLAIN, format!("sent {} ago", span(now.since(row.sent_at)))),
+        (PLAIN, row.subject.clone()),
+    ]
+}
