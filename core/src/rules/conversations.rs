@@ -12,7 +12,7 @@ use super::{LeftMail, NewSession, Transaction};
 use crate::Timestamp;
 use crate::events::{ClaimGrant, Payload};
 use crate::id::{BindingKey, Credentials, ParticipantId, SessionId, WorkspaceId};
-use crate::records::{Claim, Session};
+use crate::records::{Claim, Session, short_client_name};
 use crate::store::{Conversation, StoreResult};
 use crate::vocabulary::SessionState;
 
