@@ -133,17 +133,17 @@ fn two_terminals_of_one_conversation_keep_apart_until_one_quits() {
 fn mail_to_a_chosen_name_follows_only_a_conversation_that_keeps_the_name() {
     let mut stage = Stage::new();
     let (alice, other) = (stage.attach("alice"), repository(&stage, "other"));
-    stage.0.set("ACC_PARTICIPANT", "reviewer");
+    stage.0.set("ACC_PARTICIPANT", "claude_code-review");
     let first = stage.client("one");
     start(&stage, &first, "startup");
     quit(&first);
     drop(first);
-    stage.ask(&alice, "reviewer", "the body");
+    stage.ask(&alice, "claude_code-review", "the body");
 
     for (name, cwd, is_shown) in [
         ("writer", stage.project(), false),
         ("writer", other.clone(), false),
-        ("reviewer", repository(&stage, "third"), true),
+        ("claude_code-review", repository(&stage, "third"), true),
     ] {
         stage.0.set("ACC_PARTICIPANT", name);
         let mut resumed = stage.client("one");

@@ -258,7 +258,9 @@ fn is_derived_name(name: &ParticipantId, conversation: &BindingKey) -> bool {
         conversation.as_str().split_once('-'),
     ) {
         (Some((client, digest)), Some((adapter, _))) => {
-            client == adapter && digest.len() == DERIVED_LENGTH
+            // A digest is hardly ever a word, while a name that the user chose often is, as in `codex-review`.
+            let is_word = digest.bytes().all(|byte| byte.is_ascii_lowercase());
+            client == adapter && digest.len() == DERIVED_LENGTH && !is_word
         }
         _ => false,
     }
