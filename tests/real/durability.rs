@@ -187,7 +187,7 @@ fn install_update_and_rollback_sync_before_they_point_or_report() {
         assert_durable(&machine, &acc, &["update"]),
         format!(
             "store.sqlite channel.json generation pointer pointer {LAUNCHERS} \
-             installs.json hooks.json installs.json pointer check.json"
+             refreshed.json installs.json hooks.json installs.json pointer check.json"
         )
     );
     assert_eq!(

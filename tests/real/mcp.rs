@@ -21,6 +21,7 @@ fn the_sdk_client_calls_every_tool_and_talks_with_a_cli_session() {
     };
 
     assert_eq!(tool("acc_status", json!({}))["counts"]["live"], 2);
+    assert_eq!(tool("acc_conflicts", json!({}))["conflicts"], json!([]));
     tool(
         "acc_work",
         json!({"summary": "Reviewing the parser", "mode": "review"}),
