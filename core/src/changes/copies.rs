@@ -53,14 +53,19 @@ pub(super) struct Copies(pub(super) PathBuf);
 
 impl Copies {
     pub(super) fn keep(&self, copy: &Kept, content: &[u8]) -> io::Result<()> {
-        create_directory(&self.0)?;
-        // Two processes may keep the same content at once, so each writes a draft of its own.
+        let mut bytes = postcard::to_stdvec(copy).map_err(io::Error::other)?;
+        bytes.extend_from_slice(content);
+        let file = self.file(copy.id());
+        match write_new(&file, &bytes) {
+            Err(error) if error.kind() == ErrorKind::NotFound => create_directory(&self.0)?,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            result => return result,
+        }
+        // A copy that is there already must stay whole if this process is killed.
         let draft = self.0.join(format!("{}.draft", std::process::id()));
-        let header = postcard::to_stdvec(copy).map_err(io::Error::other)?;
-        let mut file = files::create_options(PRIVATE).truncate(true).open(&draft)?;
-        let written = file.write_all(&header).and(file.write_all(content));
-        let kept = written.and_then(|()| fs::rename(&draft, self.file(copy.id())));
-        kept.or_else(|error| files::remove(&draft).and(Err(error)))
+        files::remove(&draft)?;
+        write_new(&draft, &bytes)?;
+        fs::rename(&draft, file)
     }
 
     pub(super) fn remove(&self, path: &Path, digest: Digest) -> io::Result<()> {
@@ -110,6 +115,12 @@ impl Copies {
     fn file(&self, id: Key) -> PathBuf {
         self.0.join(id.to_string())
     }
+}
+
+/// Writes a file that must not exist yet, and leaves none behind if the disk is full.
+fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = files::create_options(PRIVATE).create_new(true).open(path)?;
+    file.write_all(bytes).inspect_err(|_| discard(path))
 }
 
 /// Removes a copy where that is possible. In a sandbox it is not, and the next hook will do it.

@@ -256,6 +256,11 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    pub(super) fn index_changed_at(&self) -> Option<FileTime> {
+        let index = self.checkout.as_ref()?.index_file().metadata().ok()?;
+        Some(FileTime::of_change(&index))
+    }
+
     /// Returns the commit that `HEAD` is at, without opening the repository.
     pub(crate) fn head(&self) -> Option<String> {
         let head = self.head.get_or_init(|| self.checkout.as_ref()?.head());

@@ -74,19 +74,14 @@ impl Ledger<'_> {
 
     /// Returns the files that `caller` shares with others or has no part in, and that have changed
     /// since they were last seen. This takes one `stat` for each.
-    pub(super) fn disturbed_files(&self, caller: AuthorId) -> Vec<PathBuf> {
-        let mut disturbed = Vec::new();
-        let mut file = PathBuf::new();
+    pub(super) fn disturbed_files(&self, caller: AuthorId) -> Result<Vec<PathBuf>> {
+        let (root, mut disturbed) = (files::Directory::open(&self.root)?, Vec::new());
         for (path, change) in &self.state.changes {
-            if change.has_author_besides(caller) {
-                file.clone_from(&self.root);
-                file.push(path);
-                if Found::at(&file).stamp != change.stamp {
-                    disturbed.push(path.into());
-                }
+            if change.has_author_besides(caller) && root.stamp_of(path.as_ref()) != change.stamp {
+                disturbed.push(path.into());
             }
         }
-        disturbed
+        Ok(disturbed)
     }
 
     /// Looks at what a call that has just ended is known to have written.
@@ -98,7 +93,7 @@ impl Ledger<'_> {
             paths.push(PathBuf::from(&write.path));
         }
         if call.may_write_more {
-            paths.extend(self.disturbed_files(call.author));
+            paths.extend(self.disturbed_files(call.author)?);
         }
         paths.sort();
         paths.dedup();

@@ -128,10 +128,16 @@ impl Ledger<'_> {
         self.observe(&paths)
     }
 
-    /// Looks at the peers' files that were edited, put back or committed with no hook to report it.
+    /// Looks at the peers' files that git has put back or committed with no hook to report it.
     /// Once a script of `caller` has written them, that could no longer be told from its own doing.
     fn catch_up_with_the_person(&mut self, caller: AuthorId) -> Result<()> {
-        let (mut paths, head) = (self.disturbed_files(caller), self.head());
+        let (mut paths, head) = (Vec::new(), self.head());
+        // Git writes its index when it puts a file back, so most hooks need not look at every file.
+        let scripts = self.state.calls.iter().filter(|call| call.may_write_more);
+        let last_look = scripts.map(|call| call.start).max();
+        if last_look.is_none() || self.index_changed_at() >= last_look {
+            paths = self.disturbed_files(caller)?;
+        }
         for (path, change) in &self.state.changes {
             if change.head != head && change.has_author_besides(caller) {
                 paths.push(PathBuf::from(path));

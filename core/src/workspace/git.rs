@@ -89,6 +89,10 @@ impl Checkout {
             .collect()
     }
 
+    pub(crate) fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
     /// Returns the commit that `HEAD` is at, unless the branch has none yet.
     pub(crate) fn head(&self) -> Option<String> {
         let head = read_after_prefix(&self.git_dir.join("HEAD"), "")?;

@@ -14,7 +14,7 @@ use nix::fcntl::{self, AtFlags, OFlag};
 use nix::sys::stat::{Mode, SFlag, fstatat};
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
-use super::with_path;
+use super::{FileTime, Stamp, with_path};
 use crate::lock::{self, Lock};
 
 /// Holds a directory that stays the same one, whatever happens to its path.
@@ -81,6 +81,18 @@ impl Directory {
             SFlag::S_IFREG if found.st_nlink <= 1 => Ok(EntryKind::PlainFile),
             _ => Ok(EntryKind::Other),
         }
+    }
+
+    /// Returns the stamp of the file at a relative path, unless it is missing or a directory. For many
+    /// files that is quicker than by their whole paths. Links among the path's directories are followed.
+    pub fn stamp_of(&self, path: &Path) -> Option<Stamp> {
+        let found = fstatat(&self.handle, path, AtFlags::AT_SYMLINK_NOFOLLOW).ok()?;
+        let is_directory =
+            SFlag::from_bits_truncate(found.st_mode) & SFlag::S_IFMT == SFlag::S_IFDIR;
+        (!is_directory).then(|| Stamp {
+            changed_at: FileTime::from_parts(found.st_ctime, found.st_ctime_nsec),
+            length: found.st_size.unsigned_abs(),
+        })
     }
 
     /// Opens a file that exists only to be locked, and creates it if it is missing.

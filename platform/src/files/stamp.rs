@@ -14,9 +14,12 @@ impl FileTime {
     /// Returns when a file was last written, renamed or given other permissions. Unlike the time
     /// of modification, no program can set this one.
     pub fn of_change(metadata: &Metadata) -> Self {
-        let seconds = metadata.ctime().max(0).unsigned_abs();
-        let nanoseconds = metadata.ctime_nsec().unsigned_abs();
-        Self(nanoseconds).plus(Duration::from_secs(seconds))
+        Self::from_parts(metadata.ctime(), metadata.ctime_nsec())
+    }
+
+    pub(super) fn from_parts(seconds: i64, nanoseconds: i64) -> Self {
+        let seconds = seconds.max(0).unsigned_abs().saturating_mul(1_000_000_000);
+        Self(seconds.saturating_add(nanoseconds.unsigned_abs()))
     }
 
     /// Returns when a directory was renamed, if no entry has been added or removed since. New

@@ -224,8 +224,17 @@ impl Simulation<'_> {
                 destroyed.push((line, author));
             }
         }
+        let earlier_changers = self.changers.clone();
         self.note_changers(agent, &before, action);
         self.recover(destroyed);
+        // A file that has been restored is again the work of all who had changed it.
+        for (file, changers) in earlier_changers {
+            if self.now.states.contains_key(&file)
+                && self.now.files.get(&file) == before.files.get(&file)
+            {
+                self.changers.insert(file, changers);
+            }
+        }
     }
 
     fn note_changers(&mut self, agent: usize, before: &Checkout, action: &Action) {
