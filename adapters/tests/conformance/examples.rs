@@ -42,6 +42,7 @@ static DIALECT: Dialect = Dialect {
         start_reason: "why",
         end_reason: "why",
         permission_mode: "approvals",
+        notification: "notice",
         main_agent_value: "lead",
         cleared_value: "new",
         branched_value: None,

@@ -56,7 +56,7 @@ impl Bindings {
         match self.read_activity(&binding.key()) {
             Some(old) if is_first_only || old == new => Ok(()),
             _ => {
-                let mut options = files::create_options(files::PRIVATE);
+                let options = files::create_options(files::PRIVATE);
                 let mut file = options.open(self.activity_file(&binding.key()))?;
                 // Spaces cover a longer record. Truncating instead would make ext4 flush the file.
                 file.write_all(format!("{:100}", serde_json::to_string(&new)?).as_bytes())

@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use super::Transaction;
 use crate::Timestamp;
-use crate::id::{MessageId, MessageNumber, ParticipantId};
+use crate::id::{MessageId, ParticipantId};
+use crate::model::number::MessageNumber;
 use crate::store::StoreResult;
 
 /// At most this many are listed, so that a long backlog does not slow every status.

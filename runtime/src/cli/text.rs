@@ -2,14 +2,13 @@
 
 use acc_core::operations::{ConflictRow, Conflicts, CopyRow, Restored};
 use acc_core::records::Attention;
-use acc_core::rules::{ClaimRow, ForcedRelease, Pruned, SessionRow, Status};
+use acc_core::rules::Pruned;
 use acc_core::text::{count, one_line, span};
-use acc_core::vocabulary::Presence;
 use acc_core::{Timestamp, escape};
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use crate::printer::style::{FAINT, GOOD, NAME, PLAIN, STRONG, WARNING};
+use crate::printer::style::{FAINT, NAME, PLAIN, STRONG, WARNING};
 
 /// A column grows no wider than this. A longer cell shifts the rest of its own row to the right.
 const MAX_COLUMN_WIDTH: usize = 44;
