@@ -72,18 +72,19 @@ impl Ledger<'_> {
         }
         for copy in copies {
             let file = self.root.join(&copy.path);
+            let content = self.copies().content(copy)?;
             fs_err::create_dir_all(parent(&file))?;
             let directory = Directory::open(parent(&file))?;
             Replacement::new(&directory, file.file_name().unwrap_or_default())
-                .write_keeping_attributes(&self.copies().content(copy)?, copy.mode)?
+                .write_keeping_attributes(&content, copy.mode)?
                 .commit()?;
-            self.give_back(copy, &file)?;
+            self.give_back(copy, &file, &content)?;
         }
         Ok(self.save()?)
     }
 
     /// Records a restored file as its authors' again, or it would count as the work of whoever restored it.
-    fn give_back(&mut self, copy: &Kept, file: &Path) -> Result<()> {
+    fn give_back(&mut self, copy: &Kept, file: &Path, content: &[u8]) -> Result<()> {
         let stamp = files::Stamp::of(&fs_err::symlink_metadata(file)?);
 
         let change = Change {
@@ -104,8 +105,6 @@ impl Ledger<'_> {
             changed_at: stamp.changed_at,
             ..copy.clone()
         };
-        self.copies()
-            .keep(&renewed, &self.copies().content(copy)?)?;
-        Ok(())
+        Ok(self.copies().keep(&renewed, content)?)
     }
 }

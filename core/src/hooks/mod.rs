@@ -1,10 +1,10 @@
 //! Answers a client's hooks: at a session's start and end, before each turn, and around each tool call.
 //!
 //! [`Host::hook`] looks up the session's binding (`session.rs`), checks any write against the claims
-//! (`guard.rs`) and any git command against peers' work (`git/`), opens a session if one is needed (`attach.rs`), keeps the call from destroying a peer's
-//! uncommitted work (`track.rs`), and tells the model what it
-//! should know (`respond.rs`). The guard only reads, so it still refuses a write when the session cannot be
-//! attached or the store cannot be written.
+//! (`guard.rs`) and any git command against peers' work (`git/`), opens a session if one is needed
+//! (`attach.rs`), keeps the call from destroying a peer's uncommitted work (`track.rs`), and tells the model
+//! what it should know (`respond.rs`). The guard only reads, so it still refuses a write when the session
+//! cannot be attached or the store cannot be written.
 
 mod arrival;
 mod attach;

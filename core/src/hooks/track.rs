@@ -261,7 +261,7 @@ impl<'t> Tracker<'t> {
     }
 
     fn root_around(&self, directory: &Path) -> Option<PathBuf> {
-        let checkout = directory.ancestors().find_map(Checkout::at);
+        let checkout = Checkout::around(directory);
         match checkout {
             Some(checkout) => Some(checkout.root),
             None => {

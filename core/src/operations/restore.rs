@@ -104,7 +104,7 @@ fn by_checkout(paths: &[PathBuf], cwd: &Path, here: &Path) -> Vec<(PathBuf, Vec<
     let mut groups = std::collections::BTreeMap::<_, std::collections::BTreeSet<_>>::new();
     for path in paths {
         let file = resolve(&cwd.join(path));
-        let checkout = file.ancestors().find_map(Checkout::at);
+        let checkout = Checkout::around(&file);
         let root = checkout.map_or(here.to_owned(), |checkout| checkout.root);
         let inner = file.strip_prefix(&root).unwrap_or(&file).to_owned();
         groups.entry(root).or_default().insert(inner);

@@ -25,6 +25,11 @@ pub(crate) struct Checkout {
 }
 
 impl Checkout {
+    /// Returns the innermost worktree that `path` lies in, if any. `path` must have its links resolved.
+    pub(crate) fn around(path: &Path) -> Option<Self> {
+        path.ancestors().find_map(Self::at)
+    }
+
     /// Returns the worktree whose top directory is `root`, if any. `root` must have its links resolved.
     pub(crate) fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");

@@ -50,7 +50,7 @@ impl Workspace {
         environment: &Environment,
     ) -> Result<Self> {
         let start = Self::start(cwd, environment)?;
-        let checkout = start.ancestors().find_map(Checkout::at);
+        let checkout = Checkout::around(&start);
         let file = match config_file {
             Some(file) => Some(cwd.join(file)),
             None => start.ancestors().find_map(config::file_in),

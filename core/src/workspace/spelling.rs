@@ -128,7 +128,7 @@ impl Workspace {
         if self.checkout.is_some() || self.absolute(written).is_some() {
             return None;
         }
-        let top = self.start.ancestors().find_map(Checkout::at)?.root;
+        let top = Checkout::around(&self.start)?.root;
         let is_at_home = self.start.starts_with(&self.root) && self.root.starts_with(&top);
         let leads_into_nested = top.starts_with(&self.root) && documented.starts_with(&top);
         if is_at_home || leads_into_nested {
