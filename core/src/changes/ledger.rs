@@ -1,10 +1,11 @@
 //! Holds one checkout's ledger in memory, and appends to its journal what this process finds out.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use acc_git::Repository;
+use acc_git::{ChangedFile, Repository};
 use acc_platform::files::{self, FileTime};
 use acc_platform::journal::{FileClock, Journal};
 
@@ -25,6 +26,10 @@ pub(crate) struct Ledger<'a> {
     pub(super) state: State,
     journal: Journal,
     unsaved: Vec<Record>,
+    /// The first copy or notice that could not be written, which [`Self::save`] has yet to report.
+    failed_write: Option<io::Error>,
+    /// Git has called these files changed since the ledger was opened.
+    pub(crate) seen_by_git: HashMap<PathBuf, ChangedFile>,
     checkout: Option<Checkout>,
     repository: OnceCell<Result<Repository>>,
     head: OnceCell<Option<String>>,
@@ -110,6 +115,8 @@ impl<'a> Ledger<'a> {
             state,
             journal,
             unsaved: Vec::new(),
+            failed_write: None,
+            seen_by_git: HashMap::new(),
             checkout: Checkout::at(root),
             repository: OnceCell::new(),
             head: OnceCell::new(),
@@ -134,11 +141,19 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
+    /// Appends this process's records. It then reports the failure that [`Self::report_later`] has kept.
     pub(crate) fn save(&mut self) -> io::Result<()> {
-        if self.unsaved.is_empty() {
-            return Ok(());
+        if !self.unsaved.is_empty() {
+            self.journal.append(&std::mem::take(&mut self.unsaved))?;
         }
-        self.journal.append(&std::mem::take(&mut self.unsaved))
+        self.failed_write.take().map_or(Ok(()), Err)
+    }
+
+    /// Keeps the error of a copy or a notice. To return it now would end the hook before it has
+    /// refused anything, and the work that has no copy is the work that most needs a refusal.
+    pub(super) fn report_later(&mut self, error: io::Error) {
+        log::debug!("going on without a copy or a notice: {error}");
+        self.failed_write.get_or_insert(error);
     }
 
     /// Rewrites the journal without its outdated records. The caller must hold the ledger's lock.

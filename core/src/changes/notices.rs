@@ -11,9 +11,12 @@ use fs_err as fs;
 
 use super::keys::{AuthorId, Key};
 use super::ledgers::{Ledgers, create_directory};
+use crate::text::shorten;
 
 /// A participant with this many unread notices gets no more, so that they cannot pile up.
 const MAX_NOTICES: usize = 100;
+/// A notice that is cut shorter than this would not say what has happened.
+const MIN_SHOWN_BYTES: usize = 80;
 
 /// Holds the notices that one hook shows.
 #[derive(Debug, Default)]
@@ -40,7 +43,8 @@ impl Ledgers<'_> {
         file.write_all(format!("ACC: {text}\n").as_bytes())
     }
 
-    /// Returns the oldest of an author's notices, as many as fit in `budget` bytes.
+    /// Returns the oldest of an author's notices, as many as fit in `budget` bytes. One that could
+    /// never fit is cut short.
     pub(crate) fn notices_for(&self, author: AuthorId, budget: usize) -> io::Result<Notices> {
         let mut waiting = Vec::new();
         for file in files::list(&self.notice_directory(author))? {
@@ -53,8 +57,13 @@ impl Ledgers<'_> {
         let mut notices = Notices::default();
         for (_, file, text) in waiting {
             // A notice without its line break is still being written.
-            if text.ends_with('\n') && notices.text.len() + text.len() <= budget {
-                notices.text.push_str(&text);
+            let Some(line) = text.strip_suffix('\n') else {
+                continue;
+            };
+            let line = shorten(line, budget.saturating_sub(1).max(MIN_SHOWN_BYTES));
+            if notices.text.len() + line.len() < budget {
+                notices.text.push_str(&line);
+                notices.text.push('\n');
                 notices.files.push(file);
             }
         }

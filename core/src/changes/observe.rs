@@ -2,6 +2,7 @@
 //! the checkout is shared, and a notice to both sessions if one has altered the other's work.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use acc_platform::files::{self, FileTime, Stamp};
@@ -67,7 +68,9 @@ impl Ledger<'_> {
         let mut altered = Altered::new();
         let result = (paths.iter()).try_for_each(|path| self.observe_file(path, &mut altered));
         for ((writer, start, peer), files) in altered {
-            self.tell_of_alteration(writer, start, peer, &files)?;
+            if let Err(error) = self.tell_of_alteration(writer, start, peer, &files) {
+                self.report_later(error);
+            }
         }
         result
     }
@@ -132,7 +135,9 @@ impl Ledger<'_> {
                 if let Some(old) = &old {
                     self.note_alteration(path, old, &suspects, altered);
                     self.note_if_made_by_alteration(path, old, &suspects, found.changed_at);
-                    self.drop_superseded_copy(path, old, &suspects)?;
+                    if let Err(error) = self.drop_superseded_copy(path, old, &suspects) {
+                        self.report_later(error);
+                    }
                 }
                 self.with_new_writer(path, old, &suspects, found.changed_at)
             }
@@ -146,8 +151,11 @@ impl Ledger<'_> {
                 return Ok(());
             }
             change.is_copied = true;
-            if let Some(content) = &content {
-                self.keep_copy(path, &found, content, &change.authors)?;
+            if let Some(content) = &content
+                && let Err(error) = self.keep_copy(path, &found, content, &change.authors)
+            {
+                change.is_copied = false;
+                self.report_later(error);
             }
         }
         self.record(Record::Changed(path.into(), change));
@@ -296,7 +304,7 @@ impl Ledger<'_> {
         start: FileTime,
         peer: AuthorId,
         altered: &AlteredFiles,
-    ) -> Result<()> {
+    ) -> io::Result<()> {
         let (Some(writer), Some(peer)) = (self.author(writer), self.author(peer)) else {
             return Ok(());
         };
@@ -310,11 +318,11 @@ impl Ledger<'_> {
         let name = peer.name_in(&writer.workspace);
         let text =
             format!("Your command has altered the uncommitted work of {name} in {files}. {advice}");
-        Ok(self.ledgers.notify(writer.id, key, &text)?)
+        self.ledgers.notify(writer.id, key, &text)
     }
 
     /// Removes the copy that an author's own next edit has made needless.
-    fn drop_superseded_copy(&self, path: &Path, old: &Change, suspects: &[Call]) -> Result<()> {
+    fn drop_superseded_copy(&self, path: &Path, old: &Change, suspects: &[Call]) -> io::Result<()> {
         if let ([call], Some((last, time)), Some(digest)) =
             (suspects, old.authors.last(), old.digest)
             && call.author == *last
@@ -340,7 +348,7 @@ impl Ledger<'_> {
         found: &Found,
         content: &[u8],
         authors: &[(AuthorId, FileTime)],
-    ) -> Result<()> {
+    ) -> io::Result<()> {
         let author = authors.last().and_then(|(id, _)| self.author(*id));
         let copy = Kept {
             path: path.into(),
@@ -351,7 +359,7 @@ impl Ledger<'_> {
             mode: found.mode.unwrap_or(files::PRIVATE),
             digest: Digest::of(content),
         };
-        Ok(self.copies().keep(&copy, content)?)
+        self.copies().keep(&copy, content)
     }
 
     /// Notes that a file is no change any more.

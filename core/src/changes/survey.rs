@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use acc_git::ChangedFile;
 use acc_platform::files::{self, FileTime};
 use acc_platform::lock::{self, Lock};
 
@@ -23,17 +24,6 @@ impl Ledger<'_> {
     /// Returns every change that has an author, as it is now.
     pub(crate) fn current_changes(&mut self) -> Result<Vec<(PathBuf, Change)>> {
         self.current_changes_under(Path::new(""), |change| !change.authors.is_empty())
-    }
-
-    /// Returns every change that has an author, as it was last seen. Some may be over.
-    pub(crate) fn recorded_changes(&self) -> Vec<(PathBuf, Change)> {
-        let mut recorded = Vec::new();
-        for (path, change) in &self.state.changes {
-            if !change.authors.is_empty() {
-                recorded.push((path.into(), change.clone()));
-            }
-        }
-        recorded
     }
 
     /// Returns the changes to `path` and beneath it that `is_wanted` accepts, as they are now. Git is
@@ -95,7 +85,7 @@ impl Ledger<'_> {
         let changed: HashSet<_> = match self.repository()? {
             Some(repository) => {
                 let files = repository.changed_among(paths)?;
-                files.into_iter().map(|file| file.path).collect()
+                self.remember_answer(files)
             }
             None => self.existing(paths),
         };
@@ -104,6 +94,14 @@ impl Ledger<'_> {
         }
         self.note_new_head(&changed);
         Ok(())
+    }
+
+    /// Keeps what git has said of these changed files, and returns their paths.
+    fn remember_answer(&mut self, files: Vec<ChangedFile>) -> HashSet<PathBuf> {
+        let paths = files.iter().map(|file| file.path.clone()).collect();
+        let by_path = files.into_iter().map(|file| (file.path.clone(), file));
+        self.seen_by_git.extend(by_path);
+        paths
     }
 
     /// Outside git, a file that a session has written counts as changed for as long as it exists.
@@ -195,7 +193,7 @@ impl Ledger<'_> {
         let changed = match self.repository()? {
             Some(repository) => {
                 let files = repository.changed_files(deadline)?;
-                files.into_iter().map(|file| file.path).collect()
+                self.remember_answer(files)
             }
             None => self.existing(&known),
         };
@@ -306,12 +304,12 @@ impl Ledgers<'_> {
         if let (Err(_), Some(time)) = (&result, surveyed_until) {
             ledger.record(Record::Surveyed(time));
         }
-        ledger.save()?;
+        let saved = ledger.save().map_err(Into::into);
         let removed = ledger.remove_needless_copies();
         if ledger.state.is_bloated() {
             ledger.compact()?;
         }
-        result.and(removed)
+        result.and(saved).and(removed)
     }
 
     /// Locks a checkout's ledger against being rewritten or removed, if it has one and that takes

@@ -56,6 +56,23 @@ fn both_are_told_of_what_a_script_destroyed_and_how_to_get_it_back() {
 }
 
 #[test]
+fn a_loss_is_told_in_short_when_the_budget_is_small() {
+    let stage = project();
+    stage.write(
+        "project/acc.workspace.json",
+        r#"{"schemaVersion":1,"workspaceId":"w","policy":{"contextBudgetBytes":400}}"#,
+    );
+    let name = "long-name-".repeat(20);
+    let alice = stage.started("alice");
+    alice.overwrite(&name, "alice\n").silent();
+    let bob = stage.started("bob");
+    bob.script("rm long-*").allowed();
+    let told = alice.news();
+    assert!(told.contains(&bob.name()) && told.len() <= 400, "{told}");
+    assert_eq!(alice.news(), "");
+}
+
+#[test]
 fn a_command_that_leaves_the_content_as_it_was_says_nothing() {
     let stage = project();
     let (alice, bob) = (stage.started("alice"), stage.started("bob"));

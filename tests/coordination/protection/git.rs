@@ -49,6 +49,7 @@ fn a_peers_work_is_guarded_even_if_no_copy_can_be_made() {
             .shell("git reset --hard")
             .contains("work in src/a.rs")
     );
+    assert!(caller.shell("rm src/a.rs").contains("Nothing was done"));
 }
 
 #[test]

@@ -84,7 +84,15 @@ impl Checkout {
         if !self.is_watching() {
             return Ok(());
         }
-        self.load_changed(self.history.repository.changed_among(&listed)?)?;
+        let (mut changed, mut unknown) = (Vec::new(), Vec::new());
+        for path in &listed {
+            match watcher.known_change(&self.root, path) {
+                Some(file) => changed.push(file),
+                None => unknown.push(path.clone()),
+            }
+        }
+        changed.extend(self.history.repository.changed_among(&unknown)?);
+        self.load_changed(changed)?;
         if !self.watched_trees.is_empty() {
             // The listed files are still judged if a huge directory takes too long.
             match self

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::Repository;
+use crate::{ChangedFile, Repository};
 
 /// Says what matters in the checkouts that a line reaches. Each is known by its top.
 pub trait Watcher {
@@ -17,6 +17,12 @@ pub trait Watcher {
 
     /// Returns the files that matter. It is asked only for a command that can touch files.
     fn watched(&mut self, root: &Path) -> Watched;
+
+    /// Returns how a file that matters differs from `HEAD`, if that has just been found out. With many
+    /// changed files, asking git again would take a third of the time.
+    fn known_change(&self, _root: &Path, _path: &Path) -> Option<ChangedFile> {
+        None
+    }
 }
 
 /// The files of one checkout that matter. The paths are relative to its top.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use acc_git::Repository;
 use acc_git::commands::{Watched, Watcher};
+use acc_git::{ChangedFile, Repository};
 
 use crate::Workspace;
 use crate::changes::{Author, AuthorId, Ledger, Ledgers};
@@ -130,10 +130,9 @@ impl<'a, 's> Stakes<'a, 's> {
         if peers.is_empty() && !has_claims {
             return changes;
         }
-        // A copy that cannot be made must not switch the guard off. Git is asked about each file anyway.
         let current = ledger.current_changes().unwrap_or_else(|error| {
-            log::debug!("the changes count as they were last seen: {error}");
-            ledger.recorded_changes()
+            log::debug!("no change counts as a peer's: {error}");
+            Vec::new()
         });
         for (path, change) in current {
             let mut peers = peers.clone();
@@ -237,6 +236,11 @@ impl Watcher for Stakes<'_, '_> {
             }
         }
         watched
+    }
+
+    fn known_change(&self, root: &Path, path: &Path) -> Option<ChangedFile> {
+        let ledger = self.open_ledgers.get(root)?.as_ref()?;
+        ledger.seen_by_git.get(path).cloned()
     }
 }
 
