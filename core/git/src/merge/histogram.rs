@@ -8,14 +8,20 @@ use std::ops::Range;
 
 use gix::diff::blob::{Algorithm, Diff, Hunk, NoSliderHeuristic, Token};
 
+use crate::Result;
+
+pub(super) type CheckTime<'a> = &'a dyn Fn() -> Result<()>;
+
 /// If all common lines occur more often than this, the Myers method is used.
 const MAX_OCCURRENCES: usize = 64;
 
-pub(super) fn diff(old: &[Token], new: &[Token]) -> Vec<Hunk> {
+/// The work grows with the number of edits times the number of lines, so `check_time` is called
+/// as it goes on, and can end it.
+pub(super) fn diff(old: &[Token], new: &[Token], check_time: CheckTime<'_>) -> Result<Vec<Hunk>> {
     // Lines that are paired get a label of their own, and the others get one for each text.
     let mut labels = [vec![Token(0); old.len()], vec![Token(1); new.len()]];
     let mut label_count = 2;
-    for (old_line, new_line) in pair_lines(old, new) {
+    for (old_line, new_line) in pair_lines(old, new, check_time)? {
         labels[0][old_line] = Token(label_count);
         labels[1][new_line] = Token(label_count);
         label_count += 1;
@@ -24,14 +30,19 @@ pub(super) fn diff(old: &[Token], new: &[Token]) -> Vec<Hunk> {
     let mut diff = Diff::default();
     diff.compute_with(Algorithm::MyersMinimal, &labels[0], &labels[1], label_count);
     diff.postprocess_with(old, new, NoSliderHeuristic);
-    diff.hunks().collect()
+    Ok(diff.hunks().collect())
 }
 
 /// Pairs the best run of equal lines, and then does the same before and after it.
-fn pair_lines(old: &[Token], new: &[Token]) -> Vec<(usize, usize)> {
+fn pair_lines(
+    old: &[Token],
+    new: &[Token],
+    check_time: CheckTime<'_>,
+) -> Result<Vec<(usize, usize)>> {
     let mut pairs = Vec::new();
     let mut pending = vec![(0..old.len(), 0..new.len())];
     while let Some((olds, news)) = pending.pop() {
+        check_time()?;
         let (old, new) = (&old[olds.clone()], &new[news.clone()]);
         match best_run(old, new) {
             Search::NothingInCommon => {}
@@ -48,7 +59,7 @@ fn pair_lines(old: &[Token], new: &[Token]) -> Vec<(usize, usize)> {
             }
         }
     }
-    pairs
+    Ok(pairs)
 }
 
 enum Search {

@@ -5,13 +5,19 @@ use std::ops::{Range, RangeInclusive};
 use gix::diff::blob::sources::byte_lines;
 use gix::diff::blob::{Hunk, Interner, Token};
 
-use super::histogram;
+use super::histogram::{self, CheckTime};
+use crate::Result;
 
 /// These lines conflict in each side's text, counted from 1.
 pub(super) type Lines = [Vec<RangeInclusive<usize>>; 2];
 
 /// Returns `None` if the merge is clean. Edits conflict if they overlap or touch, and differ.
-pub(super) fn conflicts(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Lines> {
+pub(super) fn conflicts(
+    base: &[u8],
+    ours: &[u8],
+    theirs: &[u8],
+    check_time: CheckTime<'_>,
+) -> Result<Option<Lines>> {
     let mut interner = Interner::new(0);
     let [base, texts @ ..] = [base, ours, theirs].map(|text| {
         byte_lines(text)
@@ -21,7 +27,7 @@ pub(super) fn conflicts(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Lines
     let mut edits = Vec::new();
     for (side, text) in texts.iter().enumerate() {
         edits.extend(
-            histogram::diff(&base, text)
+            histogram::diff(&base, text, check_time)?
                 .into_iter()
                 .map(|hunk| (side, hunk)),
         );
@@ -44,7 +50,7 @@ pub(super) fn conflicts(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Lines
             lines[side].push(first..=first.max(range.end - same_at_end));
         }
     }
-    (!lines[0].is_empty()).then_some(lines)
+    Ok((!lines[0].is_empty()).then_some(lines))
 }
 
 /// Splits sorted edits wherever a line of the base lies between them that neither side has changed.
@@ -72,4 +78,30 @@ fn common_ends(one: &[Token], other: &[Token]) -> (usize, usize) {
     let start = one.iter().zip(other).take_while(|(a, b)| a == b).count();
     let from_end = one[start..].iter().rev().zip(other[start..].iter().rev());
     (start, from_end.take_while(|(a, b)| a == b).count())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::Error;
+
+    #[test]
+    fn a_merge_of_many_edits_can_be_ended_part_of_the_way() {
+        let text = |edit: &str| {
+            (0..100)
+                .map(|line| format!("{line}\n{edit}\n"))
+                .collect::<Vec<_>>()
+                .concat()
+        };
+        let checks = Cell::new(0);
+        let check_time = || match checks.replace(checks.get() + 1) {
+            ..10 => Ok(()),
+            _ => Err(Error::TimedOut("project".into())),
+        };
+        let [base, ours, theirs] = ["base", "ours", "theirs"].map(|edit| text(edit).into_bytes());
+        let merged = conflicts(&base, &ours, &theirs, &check_time);
+        assert!(matches!(merged, Err(Error::TimedOut(_))));
+    }
 }

@@ -8,7 +8,8 @@ use gix::bstr::{BStr, BString, ByteSlice};
 use super::conflict::{Conflict, ConflictKind};
 use super::lines::{self, Lines};
 use super::renames::{self, Renames};
-use super::side::{Change, File, Side};
+use super::side::{File, Side};
+use super::work::Change;
 use crate::Result;
 use crate::content::is_binary;
 use crate::repository::to_path;
@@ -187,7 +188,7 @@ impl Merger<'_, '_> {
             State::Unset => whole_file,
             State::Value(driver) if driver.as_ref().as_bstr() == "binary" => whole_file,
             State::Value(driver) if driver.as_ref().as_bstr() == "union" => None,
-            _ => lines::conflicts(&base, &ours, &theirs),
+            _ => lines::conflicts(&base, &ours, &theirs, &|| self.sides[0].check_deadline())?,
         })
     }
 

@@ -10,7 +10,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use gix::ObjectId;
 use gix::bstr::{BString, ByteSlice};
 
-use super::side::{Change, File, Side};
+use super::side::{File, Side};
+use super::work::Change;
 use crate::Result;
 use crate::content::is_binary;
 

@@ -1,6 +1,5 @@
 //! Lists what one side of a merge has changed since the merge base, and reads those files on demand.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -8,7 +7,7 @@ use gix::ObjectId;
 use gix::attrs::State;
 use gix::bstr::{BStr, BString};
 
-use super::work::{Version, Work};
+use super::work::{Change, Changes, Version, Work};
 use crate::content::{Attributes, MAX_TEXT_BYTES, Reader};
 use crate::repository::to_path;
 use crate::trees::Item;
@@ -17,28 +16,11 @@ use crate::{Error, Result};
 pub(super) struct Side<'a> {
     work: &'a Work,
     base: ObjectId,
-    pub(super) changes: BTreeMap<BString, Change>,
+    pub(super) changes: Changes,
     deadline: Instant,
     // Most merges read no file, so these two are made on first use.
     reader: Option<Reader<'a>>,
     attributes: Option<Attributes<'a>>,
-}
-
-/// A file on disk may turn out to be the same as in the base.
-#[derive(Clone, Copy)]
-pub(super) struct Change {
-    pub(super) old: Option<Item>,
-    new: Version,
-}
-
-impl Change {
-    pub(super) fn is_addition(self) -> bool {
-        self.old.is_none()
-    }
-
-    pub(super) fn is_deletion(self) -> bool {
-        self.new == Version::Missing
-    }
 }
 
 pub(super) struct File {
@@ -56,27 +38,10 @@ impl From<Item> for File {
 
 impl<'a> Side<'a> {
     pub(super) fn new(work: &'a Work, base: ObjectId, deadline: Instant) -> Result<Self> {
-        let repository = &work.repository;
-        let mut changes = BTreeMap::new();
-        let before = repository.compare_trees(work.tree, Some(base), b"")?;
-        let after = repository.compare_trees(Some(base), work.tree, b"")?;
-        for ((name, old), new) in before.into_iter().zip(after.into_values()) {
-            let new = new.into();
-            changes.insert(name, Change { old, new });
-        }
-        for (name, &new) in &work.uncommitted {
-            let old = match changes.remove(name) {
-                Some(committed) => committed.old,
-                None => repository.file_in(Some(base), name.as_ref())?,
-            };
-            if new != old.into() {
-                changes.insert(name.clone(), Change { old, new });
-            }
-        }
         Ok(Self {
             work,
             base,
-            changes,
+            changes: work.changes_since(base)?,
             deadline,
             reader: None,
             attributes: None,

@@ -1,6 +1,8 @@
 //! Describes one side of a merge: a commit, with the uncommitted changes on top of it.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use gix::ObjectId;
 use gix::bstr::{BStr, BString, ByteSlice};
@@ -20,9 +22,13 @@ pub struct Work {
     pub(super) repository: Repository,
     /// These would be the parents of that commit. There are two while a merge is under way.
     parents: Vec<ObjectId>,
-    pub(super) tree: Option<ObjectId>,
-    pub(super) uncommitted: BTreeMap<BString, Version>,
+    tree: Option<ObjectId>,
+    uncommitted: BTreeMap<BString, Version>,
+    /// A worktree is merged with every other one, and most of those merges have the same base.
+    changes_by_base: RefCell<BTreeMap<ObjectId, Changes>>,
 }
+
+pub(super) type Changes = Arc<BTreeMap<BString, Change>>;
 
 /// Where to find what one side has at a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +42,23 @@ pub(super) enum Version {
 impl From<Option<Item>> for Version {
     fn from(item: Option<Item>) -> Self {
         item.map_or(Self::Missing, Self::Stored)
+    }
+}
+
+/// A file on disk may turn out to be the same as in the base.
+#[derive(Clone, Copy)]
+pub(super) struct Change {
+    pub(super) old: Option<Item>,
+    pub(super) new: Version,
+}
+
+impl Change {
+    pub(super) fn is_addition(self) -> bool {
+        self.old.is_none()
+    }
+
+    pub(super) fn is_deletion(self) -> bool {
+        self.new == Version::Missing
     }
 }
 
@@ -71,6 +94,7 @@ impl Work {
             repository,
             parents,
             uncommitted: BTreeMap::new(),
+            changes_by_base: RefCell::default(),
         })
     }
 
@@ -154,6 +178,35 @@ impl Work {
     pub fn is_rebasing(&self) -> bool {
         let directory = self.repository.git.git_dir();
         directory.join("rebase-merge").exists() || directory.join("rebase-apply").exists()
+    }
+
+    /// Returns the paths at which this work differs from the tree `base`.
+    pub(super) fn changes_since(&self, base: ObjectId) -> Result<Changes> {
+        if let Some(changes) = self.changes_by_base.borrow().get(&base) {
+            return Ok(changes.clone());
+        }
+        let repository = &self.repository;
+        let mut changes = BTreeMap::new();
+        let before = repository.compare_trees(self.tree, Some(base), b"")?;
+        let after = repository.compare_trees(Some(base), self.tree, b"")?;
+        for ((name, old), new) in before.into_iter().zip(after.into_values()) {
+            let new = new.into();
+            changes.insert(name, Change { old, new });
+        }
+        for (name, &new) in &self.uncommitted {
+            let old = match changes.remove(name) {
+                Some(committed) => committed.old,
+                None => repository.file_in(Some(base), name.as_ref())?,
+            };
+            if new != old.into() {
+                changes.insert(name.clone(), Change { old, new });
+            }
+        }
+        let changes = Arc::new(changes);
+        self.changes_by_base
+            .borrow_mut()
+            .insert(base, changes.clone());
+        Ok(changes)
     }
 
     /// Returns the trees of the latest commits that both histories have.
