@@ -1,5 +1,6 @@
 //! This module defines [`Adapter`], through which the rest of `acc` asks about a client.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use acc_core::delivery::Transport;
@@ -23,6 +24,8 @@ pub struct Adapter {
     pub find_running: fn(&Profile, &Environment) -> RunningClient,
     /// Any of these arguments makes the client run one prompt and exit. Mail never extends such a run.
     pub one_shot_arguments: &'static [&'static str],
+    /// The word after one of these arguments is a name of the user's, so it marks no such run.
+    pub naming_arguments: &'static [&'static str],
     /// The client gives the hooks of such a run this variable, with this value.
     pub one_shot_variable: Option<(&'static str, &'static str)>,
     /// Returns whether a hook's variables show such a run in some other way.
@@ -93,6 +96,7 @@ impl Adapter {
             integration,
             find_running: Profile::find_among_ancestors,
             one_shot_arguments: &[],
+            naming_arguments: &[],
             one_shot_variable: None,
             runs_once: |_| false,
             shell_variables: &[],
@@ -271,11 +275,20 @@ impl Adapter {
         let Some(process) = &running.process else {
             return false;
         };
-        process.arguments().iter().any(|argument| {
-            let argument = argument.to_string_lossy();
-            let (name, _) = argument.split_once('=').unwrap_or((&argument, ""));
-            self.one_shot_arguments.contains(&name)
-        })
+        self.has_one_shot_argument(&process.arguments())
+    }
+
+    pub(crate) fn has_one_shot_argument(&self, arguments: &[OsString]) -> bool {
+        let mut words = arguments.iter().map(|argument| argument.to_string_lossy());
+        while let Some(word) = words.next() {
+            let (name, _) = word.split_once('=').unwrap_or((&word, ""));
+            if self.one_shot_arguments.contains(&name) {
+                return true;
+            } else if self.naming_arguments.contains(&&*word) {
+                words.next();
+            }
+        }
+        false
     }
 
     /// Returns the dialect, unless the client only speaks MCP.

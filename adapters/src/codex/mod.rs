@@ -25,6 +25,15 @@ pub(crate) static ADAPTER: Adapter = Adapter {
     shell_variables: &["CODEX_SESSION_ID", "CODEX_THREAD_ID"],
     find_running,
     one_shot_arguments: &["exec", "e", "review"],
+    naming_arguments: &[
+        "-p",
+        "--profile",
+        "-C",
+        "--cd",
+        "--add-dir",
+        "resume",
+        "fork",
+    ],
     reports_compaction: true,
     input_rewrite: Some(InputRewrite {
         needs_allow: true,
@@ -145,4 +154,28 @@ fn findings(site: &Site) -> Vec<Finding> {
         findings.push(Finding::new("sandbox_blocks_writes", problem, next_step));
     }
     findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_subcommand_makes_a_one_shot_run() {
+        for (line, is_one_shot) in [
+            ("codex review", true),
+            ("codex --oss e hello", true),
+            ("codex --profile=fast exec resume --last", true),
+            ("codex --profile review", false),
+            ("codex -C exec", false),
+            ("codex resume review", false),
+        ] {
+            let arguments: Vec<_> = line.split(' ').map(Into::into).collect();
+            assert_eq!(
+                ADAPTER.has_one_shot_argument(&arguments),
+                is_one_shot,
+                "{line}"
+            );
+        }
+    }
 }
