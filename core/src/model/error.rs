@@ -98,7 +98,8 @@ impl Error {
         Self::new(ErrorKind::Data, message)
     }
 
-    pub(crate) fn conflict(message: impl Into<String>) -> Self {
+    /// Makes an error of the kind [`ErrorKind::Conflict`].
+    pub fn conflict(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Conflict, message)
     }
 

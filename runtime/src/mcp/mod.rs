@@ -13,6 +13,7 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::future::ready;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use acc_core::{Error, Result, escape};
@@ -41,6 +42,9 @@ const VERSIONS: &[ProtocolVersion] = &[
     ProtocolVersion::V_2026_07_28,
 ];
 
+/// Each waiting call takes a thread and a watch on the store.
+const MAX_WAITS: usize = 32;
+
 pub(crate) fn run(arguments: &[OsString], context: Result<Context>) -> ExitCode {
     let hint = "set `ACC_MCP_PARTICIPANT` and `ACC_MCP_WORKSPACE` instead";
     let role = Ok(Role::Standalone(Mutex::default()));
@@ -64,7 +68,11 @@ fn serve(
     }
     let (context, role) = (Arc::new(context?), Arc::new(role?));
     managed::admit(&context)?;
-    let server = Server { context, role };
+    let server = Server {
+        context,
+        role,
+        waits: Arc::default(),
+    };
     let transport = Stdio::open(server.get_info().server_info);
     let mut executor = tokio::runtime::Builder::new_current_thread();
     executor.enable_time().build()?.block_on(async {
@@ -80,6 +88,8 @@ fn serve(
 struct Server {
     context: Arc<Context>,
     role: Arc<Role>,
+    /// This counts the calls that have a thread of their own.
+    waits: Arc<AtomicUsize>,
 }
 
 impl Server {
@@ -99,6 +109,11 @@ impl Server {
         log::debug!("calling the tool `{}`", tool.name);
         let may_wait = tools::may_wait(&arguments);
         let ((sender, receiver), server) = (oneshot::channel(), self.clone());
+        if may_wait && self.waits.load(Ordering::Relaxed) >= MAX_WAITS {
+            let error = Error::conflict(format!("{MAX_WAITS} calls are waiting already"));
+            drop(sender.send(Err(error.hint("cancel one, or leave out `waitSeconds`"))));
+            return receiver;
+        }
         let work = move || {
             let result = (tool.call)(
                 arguments,
@@ -110,7 +125,12 @@ impl Server {
             drop(sender.send(result));
         };
         if may_wait {
-            std::thread::spawn(work);
+            let waits = self.waits.clone();
+            waits.fetch_add(1, Ordering::Relaxed);
+            std::thread::spawn(move || {
+                work();
+                waits.fetch_sub(1, Ordering::Relaxed);
+            });
         } else {
             work();
         }
