@@ -290,6 +290,14 @@ fn a_record_of_a_newer_format_is_refused_by_name_and_a_broken_one_is_never_ignor
 }
 
 #[test]
+fn a_broken_policy_does_not_stop_a_purge() {
+    let world = World::outdated();
+    fs::write(world.runtime("policy.json"), "").unwrap();
+    world.acc(["uninstall", "--purge", "--yes"]).success();
+    assert!(!world.runtime("").exists());
+}
+
+#[test]
 fn an_update_needs_neither_the_temporary_nor_the_working_directory() {
     let world = World::outdated();
     let mut command = world.command("sh");

@@ -236,7 +236,10 @@ impl Updater<'_> {
         if !self.layout.pointer().exists() {
             return Ok(());
         }
-        self.edit_policy(|policy| policy.is_paused = true)?;
+        match self.policy() {
+            Ok(_) => self.edit_policy(|policy| policy.is_paused = true)?,
+            Err(error) => log::debug!("no update runs without a readable policy: {error}"),
+        }
         let lock = self.lock_updates(Trigger::User, LONG_LOCK_TIMEOUT)?;
         if self.is_pointer_lost() {
             return Ok(());
