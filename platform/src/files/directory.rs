@@ -15,6 +15,7 @@ use nix::sys::stat::{Mode, SFlag, fstatat};
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
 use super::{FileTime, Stamp, with_path};
+use crate::Deadline;
 use crate::lock::{self, Lock};
 use crate::test_seams::checkpoint;
 
@@ -41,9 +42,10 @@ impl Directory {
     /// while it is open. A link in its place is the error [`io::ErrorKind::NotADirectory`].
     pub fn open_shared(path: &Path, timeout: std::time::Duration) -> io::Result<Self> {
         let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
+        let deadline = Deadline::after(timeout);
         loop {
             let handle = match fcntl::open(path, flags, Mode::empty()) {
-                Ok(handle) => lock::acquire(handle.into(), Lock::Shared, timeout)?,
+                Ok(handle) => lock::acquire(handle.into(), Lock::Shared, deadline.remaining())?,
                 Err(Errno::ELOOP) => return Err(Errno::ENOTDIR.into()),
                 Err(error) => return Err(error.into()),
             };
@@ -51,6 +53,8 @@ impl Directory {
             if path.symlink_metadata()?.ino() == handle.metadata()?.ino() {
                 let path = path.to_owned();
                 return Ok(Self { handle, path });
+            } else if deadline.has_passed() {
+                return Err(io::ErrorKind::TimedOut.into());
             }
         }
     }
