@@ -45,7 +45,7 @@ impl Capabilities {
             } else if is_certifying {
                 EvidenceLevel::Inherited
             } else {
-                certification.standing(capability, version, &platform)
+                certification.evidence_level(capability, version, &platform)
             };
             levels.insert(capability, level);
         }
@@ -53,13 +53,13 @@ impl Capabilities {
     }
 
     /// Returns how good the evidence is for one capability.
-    pub fn standing(&self, capability: Capability) -> EvidenceLevel {
+    pub fn evidence_level(&self, capability: Capability) -> EvidenceLevel {
         self.0[&capability]
     }
 
     /// Returns whether a capability is in effect.
     pub fn has(&self, capability: Capability) -> bool {
-        self.standing(capability) != EvidenceLevel::None
+        self.evidence_level(capability) != EvidenceLevel::None
     }
 
     /// Returns the capabilities that the coordination rules depend on.
@@ -125,7 +125,7 @@ impl Certification {
 
     /// Returns the evidence from the newest test run whose version is not above `version`. If that version
     /// ran on several platforms, this platform's run decides. If it has none, a failure outweighs a pass.
-    fn standing(
+    fn evidence_level(
         &self,
         capability: Capability,
         version: Option<&Version>,
@@ -181,13 +181,14 @@ mod tests {
             ("unreadable", "linux-x64", EvidenceLevel::Inherited),
         ] {
             let parsed = version.parse().ok();
-            let standing = |capability| evidence.standing(capability, parsed.as_ref(), platform);
+            let evidence_level =
+                |capability| evidence.evidence_level(capability, parsed.as_ref(), platform);
             assert_eq!(
-                standing(Capability::BeforeWrite),
+                evidence_level(Capability::BeforeWrite),
                 expected,
                 "{version} {platform}"
             );
-            assert_eq!(standing(Capability::LivePush), EvidenceLevel::None);
+            assert_eq!(evidence_level(Capability::LivePush), EvidenceLevel::None);
         }
     }
 }

@@ -82,14 +82,14 @@ impl Ownership {
         });
     }
 
-    /// Passes on the created directories that hold files of `heir`'s, so that the last one to leave
+    /// Passes on the created directories that hold files of `successor`'s, so that the last one to leave
     /// them removes them.
-    pub fn bequeath_directories(&mut self, heir: &mut Self) {
+    pub fn pass_on_directories(&mut self, successor: &mut Self) {
         for directory in self.directories.clone() {
-            let mut paths = heir.artifacts.keys();
+            let mut paths = successor.artifacts.keys();
             if paths.any(|path| path.starts_with(&directory)) {
                 self.directories.remove(&directory);
-                heir.directories.insert(directory);
+                successor.directories.insert(directory);
             }
         }
     }

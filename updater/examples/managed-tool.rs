@@ -82,7 +82,7 @@ fn run(arguments: &[OsString]) -> Result<(), Box<dyn Error>> {
     };
     match outcome {
         Outcome::Activated { version, .. } => println!("{version} is active"),
-        Outcome::Checked(Check::Found { latest, standing }) => println!("{latest}: {standing:?}"),
+        Outcome::Checked(Check::Found { latest, status }) => println!("{latest}: {status:?}"),
         other => println!("{other:?}"),
     }
     Ok(())

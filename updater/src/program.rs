@@ -161,10 +161,10 @@ pub enum Outcome {
 #[expect(missing_docs, reason = "each variant's comment explains its fields")]
 pub enum Check {
     /// The registry has this version, which is the one tagged `latest` or the one that the user has
-    /// *pinned*, that is, chosen to stay at. `standing` says whether an update takes it.
+    /// *pinned*, that is, chosen to stay at. `status` says whether an update takes it.
     Found {
         latest: Version,
-        standing: OfferStatus,
+        status: OfferStatus,
     },
     /// The variable `<NAME>_NO_UPDATE_CHECK`, where `<NAME>` is the program's name, forbids the network.
     NetworkDisabled,

@@ -7,23 +7,23 @@ use crate::rules::{ClaimTerms, LeftMail, Transaction};
 use crate::store::{StoreError, StoreResult};
 
 impl Coordinator<'_> {
-    /// Moves to `heir` the mail of the other participants that `conversation` has been in `source`,
+    /// Moves to `successor` the mail of the other participants that `conversation` has been in `source`,
     /// which may be this workspace. A move that fails half way is completed by the next.
     pub(crate) fn move_mail(
         &mut self,
         conversation: &BindingKey,
         source: &WorkspaceId,
-        heir: &ParticipantId,
+        successor: &ParticipantId,
     ) -> Result<()> {
         let here = self.workspace().id.clone();
-        let find = |tx: &Transaction<'_>| tx.mail_that_follows(conversation, heir, &here);
+        let find = |tx: &Transaction<'_>| tx.mail_that_follows(conversation, successor, &here);
         if *source == here {
             if self.store.read(find)?.is_empty() {
                 return Ok(());
             }
             return self.store.write(|tx| {
                 let mail = find(tx)?;
-                tx.adopt_mail(&mail, source, heir)?;
+                tx.adopt_mail(&mail, source, successor)?;
                 mark_moved(tx, &mail)
             });
         }
@@ -33,7 +33,7 @@ impl Coordinator<'_> {
             return Ok(());
         }
         self.store
-            .write(|tx| tx.adopt_current_mail(&mail, source, heir))?;
+            .write(|tx| tx.adopt_current_mail(&mail, source, successor))?;
         there.write(|tx| mark_moved(tx, &mail))
     }
 

@@ -85,23 +85,23 @@ impl Transaction<'_> {
         })
     }
 
-    /// Returns the mail here that follows a conversation which is now `heir` in `destination`. Mail to a
+    /// Returns the mail here that follows a conversation which is now `successor` in `destination`. Mail to a
     /// name that the user chose waits for whoever has that name, and nobody is given what they sent.
     pub(crate) fn mail_that_follows(
         &self,
         key: &BindingKey,
-        heir: &ParticipantId,
+        successor: &ParticipantId,
         destination: &WorkspaceId,
     ) -> StoreResult<Vec<LeftMail>> {
         let address = if *destination == self.workspace.id {
-            heir.clone()
+            successor.clone()
         } else {
-            heir.at(destination)
+            successor.at(destination)
         };
         let mut following = Vec::new();
         for mail in self.mail_left_by(key, Some(&address))? {
             let recipient = &mail.receipt.recipient_participant_id;
-            if (recipient == heir || is_derived_name(recipient, key))
+            if (recipient == successor || is_derived_name(recipient, key))
                 && let Some(row) = self.db.receipt_row(&mail.receipt.message_id, recipient)?
                 && row.sender != address
             {
@@ -117,12 +117,12 @@ impl Transaction<'_> {
         &self,
         mail: &[LeftMail],
         source: &WorkspaceId,
-        heir: &ParticipantId,
+        successor: &ParticipantId,
     ) -> StoreResult<()> {
         for one in mail {
             let decision = self.db.decision(&one.receipt.message_id)?;
             if decision.is_none_or(|decision| decision.is_head) {
-                self.adopt_mail(std::slice::from_ref(one), source, heir)?;
+                self.adopt_mail(std::slice::from_ref(one), source, successor)?;
             }
         }
         Ok(())
@@ -161,13 +161,17 @@ impl Transaction<'_> {
     }
 
     /// Gives a successor its predecessor's claims, on the same terms.
-    pub(crate) fn inherit_claims(&self, heir: &SessionId, claims: Vec<Claim>) -> StoreResult<()> {
+    pub(crate) fn inherit_claims(
+        &self,
+        successor: &SessionId,
+        claims: Vec<Claim>,
+    ) -> StoreResult<()> {
         for mut claim in claims {
-            claim.owner_session_id = heir.clone();
+            claim.owner_session_id = successor.clone();
             self.db.save_claim(&claim)?;
             if claim.expires_at > self.now {
                 let grant = ClaimGrant::of(&claim);
-                self.record_event(heir, &Payload::ClaimRenewed(grant))?;
+                self.record_event(successor, &Payload::ClaimRenewed(grant))?;
             }
         }
         Ok(())

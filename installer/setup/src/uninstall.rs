@@ -65,8 +65,8 @@ pub fn uninstall(options: &UninstallOptions, home: &Home) -> Result<SetupReport,
     // So is a directory, such as `~/.config`. If both leave, it goes to the later one.
     let mut rest = &mut leaving[..];
     while let [installation, later @ ..] = rest {
-        for heir in staying.iter_mut().chain(later.iter_mut()) {
-            installation.owned.bequeath_directories(&mut heir.owned);
+        for successor in staying.iter_mut().chain(later.iter_mut()) {
+            installation.owned.pass_on_directories(&mut successor.owned);
         }
         rest = later;
     }

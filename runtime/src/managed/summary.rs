@@ -127,7 +127,7 @@ impl Summary {
         self.checked = Some(matches!(check, Check::Found { .. }));
         let active = version_of(pointer.active.as_ref());
         match check {
-            Check::Found { latest, standing } => self.describe_offer(latest, standing, context),
+            Check::Found { latest, status } => self.describe_offer(latest, status, context),
             Check::NetworkDisabled => self.set_reason(
                 "network_disabled",
                 "Did not look for an update, because `ACC_NO_UPDATE_CHECK` is set",

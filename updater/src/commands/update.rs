@@ -145,8 +145,8 @@ impl Updater<'_> {
 
     /// Activates the pending release unless it has been deprecated, or else verifies the active one.
     fn finish_without_download(&self, lock: &UpdateLock, check: Check) -> Result<Outcome> {
-        if let Check::Found { latest, standing } = &check
-            && *standing == OfferStatus::Skipped(SkipReason::Deprecated)
+        if let Check::Found { latest, status } = &check
+            && *status == OfferStatus::Skipped(SkipReason::Deprecated)
         {
             self.edit_pointer(lock, |pointer| {
                 pointer.pending.take_if(|id| version_of(id) == *latest);
@@ -170,10 +170,10 @@ impl Updater<'_> {
     ) -> Result<NextRelease> {
         let pointer = self.pointer()?;
         let mut lookup = self.giving_way(by, || self.look_up(None, by, true))?;
-        if let Lookup::Found(_, offer, standing) = &lookup {
-            let (latest, standing) = (offer.version.clone(), *standing);
+        if let Lookup::Found(_, offer, status) = &lookup {
+            let (latest, status) = (offer.version.clone(), *status);
             report.latest = Some(latest.clone());
-            if standing == OfferStatus::Newer {
+            if status == OfferStatus::Newer {
                 // This version or a higher one may be staged already, by a pin or from a file.
                 for id in pointer.activating.iter().chain(&pointer.pending) {
                     if version_of(id) >= latest
@@ -188,7 +188,7 @@ impl Updater<'_> {
                     self.giving_way(by, || self.look_up(Some(&version_of(&damaged)), by, true))?;
             } else {
                 files::remove(&self.layout.download)?;
-                return Ok(NextRelease::None(Check::Found { latest, standing }));
+                return Ok(NextRelease::None(Check::Found { latest, status }));
             }
         }
         let (registry, mut offer) = match lookup {
@@ -210,10 +210,10 @@ impl Updater<'_> {
     /// Asks the registry what a background update would take, and changes nothing but the record of the last check.
     pub fn check(&self) -> Result<Check> {
         match self.look_up(None, Trigger::Worker, false) {
-            Ok(Lookup::Found(_, offer, standing)) => {
+            Ok(Lookup::Found(_, offer, status)) => {
                 let latest = offer.version;
                 self.record_check(Some(latest.clone()), None);
-                Ok(Check::Found { latest, standing })
+                Ok(Check::Found { latest, status })
             }
             Ok(Lookup::NotAsked(check)) => Ok(check),
             Err(error) => {

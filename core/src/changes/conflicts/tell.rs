@@ -165,9 +165,9 @@ impl Ledgers<'_> {
         let worktrees = self.live_worktrees(&check.root, &check.workspace)?;
         if are_shared(&worktrees) {
             let findings = super::find(&worktrees, Instant::now() + BACKGROUND_TIMEOUT)?;
-            let standing = self.tell(&directory, &findings.conflicts)?;
+            let unresolved = self.tell(&directory, &findings.conflicts)?;
             for marker in told_before {
-                if !standing.contains(&marker) && !findings.is_incomplete {
+                if !unresolved.contains(&marker) && !findings.is_incomplete {
                     files::remove(&marker)?;
                 }
             }
