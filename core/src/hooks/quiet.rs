@@ -39,7 +39,7 @@ pub(super) enum Quiet {
 /// Says what the store's claims are on.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Claimed {
-    Only(Vec<String>),
+    Only(Vec<Resource>),
     TooMuchToList,
 }
 
@@ -87,7 +87,6 @@ impl Quiet {
         let Self::Noted(Claimed::Only(claimed)) = self else {
             return true;
         };
-        let claimed: Vec<_> = claimed.iter().cloned().map(Resource::from_store).collect();
         for location in locations {
             if claimed.iter().any(|it| it.overlaps(&location.resource)) {
                 return true;
@@ -114,7 +113,7 @@ impl Quiet {
         }
         let mut claimed = Vec::new();
         for location in tx.db.claimed_locations(tx.now, MAX_LISTED_CLAIMS + 1)? {
-            claimed.push(location.resource.as_str().to_owned());
+            claimed.push(location.resource);
         }
         Ok(Some(Note {
             heartbeat_at: session.heartbeat_at,

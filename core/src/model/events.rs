@@ -4,9 +4,9 @@
 //! input. It is stored and printed as JSON, so the order of its fields is part of the format.
 #![expect(missing_docs, reason = "docs/protocol.md lists the fields")]
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
-use strum::IntoStaticStr;
+use strum::{Display, EnumString};
 
 use crate::id::{ClaimId, EventId, MessageId, ParticipantId, SessionId};
 use crate::model::delivery::WakeRefusal;
@@ -26,18 +26,13 @@ pub struct Event {
     pub event_id: EventId,
     pub actor_session_id: SessionId,
     #[serde(rename = "type")]
-    pub(crate) type_name: String,
+    pub event_type: EventType,
     pub occurred_at: Timestamp,
     /// The details stay plain JSON, since parsing an unknown type of event would fail a whole listing.
     pub(crate) payload: Value,
 }
 
 impl Event {
-    /// Returns the event's type as JSON output spells it, such as `claim.acquired`.
-    pub fn type_name(&self) -> String {
-        self.type_name.clone()
-    }
-
     /// Returns whether the person caused the event. The person has no session to look up.
     pub fn is_by_person(&self) -> bool {
         self.actor_session_id.is_person()
@@ -54,55 +49,115 @@ impl Event {
     }
 }
 
+/// Says what an event is about. The text is its name in JSON and in the store.
+#[derive(Debug, Clone, PartialEq, Eq, Display, EnumString)]
+pub enum EventType {
+    #[strum(serialize = "workspace.materialised")]
+    WorkspaceMaterialised,
+    #[strum(serialize = "workspace.paused")]
+    WorkspacePaused,
+    #[strum(serialize = "workspace.resumed")]
+    WorkspaceResumed,
+    #[strum(serialize = "session.opened")]
+    SessionOpened,
+    #[strum(serialize = "session.closed")]
+    SessionClosed,
+    #[strum(serialize = "intent.published")]
+    IntentPublished,
+    #[strum(serialize = "intent.cleared")]
+    IntentCleared,
+    #[strum(serialize = "claim.acquired")]
+    ClaimAcquired,
+    #[strum(serialize = "claim.renewed")]
+    ClaimRenewed,
+    #[strum(serialize = "claim.released")]
+    ClaimReleased,
+    #[strum(serialize = "claim.force_released")]
+    ClaimForceReleased,
+    #[strum(serialize = "message.recorded")]
+    MessageRecorded,
+    #[strum(serialize = "message.retrieved")]
+    MessageRetrieved,
+    #[strum(serialize = "message.acknowledged")]
+    MessageAcknowledged,
+    #[strum(serialize = "message.offer_succeeded")]
+    OfferSucceeded,
+    #[strum(serialize = "message.offer_failed")]
+    OfferFailed,
+    /// This version records no event with this name.
+    #[strum(default)]
+    Unknown(String),
+}
+
+impl Serialize for EventType {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 /// Holds the type and the details of a new event. The two variants that end in `BeforeHistory` are
 /// recorded when history starts, for each session and intent that exists already.
-#[derive(Debug, Serialize, IntoStaticStr)]
+#[derive(Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub(crate) enum Payload {
     /// The workspace has started to keep history, which JSON output calls being "materialised".
-    #[strum(serialize = "workspace.materialised")]
     WorkspaceMaterialised(HistoryStart),
     /// The reason for a pause is left out, because a sandbox could put words in the person's mouth here.
-    #[strum(serialize = "workspace.paused")]
     WorkspacePaused {},
-    #[strum(serialize = "workspace.resumed")]
     WorkspaceResumed {},
     /// `replaced` is set if an ended session had the same id.
-    #[strum(serialize = "session.opened")]
-    SessionOpened { replaced: Option<SessionId> },
-    #[strum(serialize = "session.opened")]
-    SessionBeforeHistory { session_id: SessionId },
-    #[strum(serialize = "session.closed")]
+    SessionOpened {
+        replaced: Option<SessionId>,
+    },
+    SessionBeforeHistory {
+        session_id: SessionId,
+    },
     SessionClosed {},
-    #[strum(serialize = "session.closed")]
     SessionFinished(Finish),
-    #[strum(serialize = "intent.published")]
     IntentPublished {
         mode: IntentMode,
         state: IntentState,
     },
-    #[strum(serialize = "intent.published")]
-    IntentBeforeHistory { session_id: SessionId },
-    #[strum(serialize = "intent.cleared")]
+    IntentBeforeHistory {
+        session_id: SessionId,
+    },
     IntentCleared {},
-    #[strum(serialize = "claim.acquired")]
     ClaimAcquired(ClaimGrant),
-    #[strum(serialize = "claim.renewed")]
     ClaimRenewed(ClaimGrant),
-    #[strum(serialize = "claim.released")]
     ClaimReleased(ClaimRelease),
-    #[strum(serialize = "claim.force_released")]
     ClaimForceReleased(ClaimRelease),
-    #[strum(serialize = "message.recorded")]
     MessageRecorded(MessageRecorded),
-    #[strum(serialize = "message.retrieved")]
     MessageRetrieved(ReceiptChange),
-    #[strum(serialize = "message.acknowledged")]
     MessageAcknowledged(ReceiptChange),
-    #[strum(serialize = "message.offer_succeeded")]
     OfferSucceeded(Offer),
-    #[strum(serialize = "message.offer_failed")]
     OfferFailed(Offer),
+}
+
+impl Payload {
+    pub(crate) fn event_type(&self) -> EventType {
+        match self {
+            Self::WorkspaceMaterialised { .. } => EventType::WorkspaceMaterialised,
+            Self::WorkspacePaused { .. } => EventType::WorkspacePaused,
+            Self::WorkspaceResumed { .. } => EventType::WorkspaceResumed,
+            Self::SessionOpened { .. } | Self::SessionBeforeHistory { .. } => {
+                EventType::SessionOpened
+            }
+            Self::SessionClosed { .. } | Self::SessionFinished { .. } => EventType::SessionClosed,
+            Self::IntentPublished { .. } | Self::IntentBeforeHistory { .. } => {
+                EventType::IntentPublished
+            }
+            Self::IntentCleared { .. } => EventType::IntentCleared,
+            Self::ClaimAcquired { .. } => EventType::ClaimAcquired,
+            Self::ClaimRenewed { .. } => EventType::ClaimRenewed,
+            Self::ClaimReleased { .. } => EventType::ClaimReleased,
+            Self::ClaimForceReleased { .. } => EventType::ClaimForceReleased,
+            Self::MessageRecorded { .. } => EventType::MessageRecorded,
+            Self::MessageRetrieved { .. } => EventType::MessageRetrieved,
+            Self::MessageAcknowledged { .. } => EventType::MessageAcknowledged,
+            Self::OfferSucceeded { .. } => EventType::OfferSucceeded,
+            Self::OfferFailed { .. } => EventType::OfferFailed,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Coordinator;
-use crate::events::Event;
+use crate::events::{Event, EventType};
 use crate::id::ParticipantId;
 use crate::records::Message;
 use crate::rules::{Paging, Transaction};
@@ -247,7 +247,8 @@ impl Follower {
         let mut events = Vec::new();
         for event in page.events {
             let mut message = None;
-            if let (true, Some(id)) = (event.type_name == "message.recorded", event.message_id())
+            if event.event_type == EventType::MessageRecorded
+                && let Some(id) = event.message_id()
                 && tx.db.number_of(&id)?.is_some()
             {
                 message = Some(tx.message(&id)?).filter(|message| filter.matches(message));

@@ -141,12 +141,12 @@ impl Transaction<'_> {
         Ok(live.any(|entry| entry.session.participant_id == *participant))
     }
 
-    /// Puts mail from the workspace `source` in the inbox of `heir`. What was shown is not shown again.
+    /// Puts mail from the workspace `source` in the inbox of `successor`. What was shown is not shown again.
     pub(crate) fn adopt_mail(
         &self,
         mail: &[LeftMail],
         source: &WorkspaceId,
-        heir: &ParticipantId,
+        successor: &ParticipantId,
     ) -> StoreResult<()> {
         let here = &self.workspace.id;
         for LeftMail { receipt, message } in mail {
@@ -156,9 +156,9 @@ impl Transaction<'_> {
                 Some(_) => from.clone(),
                 None => from.at(source),
             };
-            self.record_forwarded(message, &sender, heir)?;
+            self.record_forwarded(message, &sender, successor)?;
             // The message may have been here before, if the conversation has come back.
-            if let Some(before) = self.db.receipt_row(&message.message_id, heir)?
+            if let Some(before) = self.db.receipt_row(&message.message_id, successor)?
                 && before.receipt.state <= receipt.state
             {
                 let mut row = before.clone();

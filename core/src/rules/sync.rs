@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Page, Paging, RosterRow, Transaction};
-use crate::events::Event;
+use crate::events::{Event, EventType};
 use crate::id::{MessageId, ParticipantId};
 use crate::records::{
     Attention, Claim, Intent, Message, Participant, Receipt, Session, Summary, WorkspaceRecord,
@@ -153,7 +153,8 @@ impl Transaction<'_> {
             for event in events {
                 let sequence = event.sequence.parse().unwrap_or(page.last);
                 // A log need not start at one, but it always starts with this event.
-                let is_start = page.last == 0 && event.type_name == "workspace.materialised";
+                let is_start =
+                    page.last == 0 && event.event_type == EventType::WorkspaceMaterialised;
                 page.has_gap |= cursor.is_some() && !is_start && sequence - page.last != 1;
                 page.last = sequence;
                 bytes += json_bytes(&event);

@@ -71,7 +71,7 @@ impl<'a> Db<'a> {
         at: Timestamp,
         payload: &Payload,
     ) -> StoreResult<()> {
-        let type_name: &str = payload.into();
+        let type_name = payload.event_type().to_string();
         let sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)";
         self.run(sql, (id, actor, type_name, at, Json(payload)))
     }
@@ -85,7 +85,7 @@ impl<'a> Db<'a> {
                 sequence: format!("{:016}", row.get::<_, i64>(0)?),
                 event_id: row.get(1)?,
                 actor_session_id: row.get(2)?,
-                type_name: row.get(3)?,
+                event_type: row.get_ref(3)?.as_str()?.into(),
                 occurred_at: row.get(4)?,
                 payload: json(row, 5)?,
             })

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use acc_core::events::EventType;
 use acc_core::hooks::{HookEvent, Target, Tool, ToolCall};
 use acc_core::operations::{AttachArgs, ClaimArgs, MessageArgs, SyncArgs, Viewer};
 use acc_core::rules::Synced;
@@ -74,7 +75,7 @@ fn a_page_of_large_events_ends_early_and_the_next_goes_on_from_there() {
         let events = page.events.iter();
         notes.push(
             events
-                .filter(|event| event.type_name() == "message.recorded")
+                .filter(|event| event.event_type == EventType::MessageRecorded)
                 .count(),
         );
         cursor = Some(page.cursor);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use acc_core::events::EventType;
 use acc_core::id::Credentials;
 use acc_core::operations::{
     AttachArgs, ClaimArgs, MessageArgs, NameArgs, PruneArgs, SyncArgs, Viewer,
@@ -208,7 +209,7 @@ fn a_cursor_from_a_removed_store_skips_nothing_in_the_next_one() {
     let mut core = host.open(scratch.workspace());
     let delta = sync(&mut core, Some(&cursor));
     assert!(delta.gap);
-    assert_eq!(delta.events[0].type_name(), "workspace.materialised");
+    assert_eq!(delta.events[0].event_type, EventType::WorkspaceMaterialised);
     assert!(!sync(&mut core, Some("0000000000000000")).gap);
 }
 

@@ -1,7 +1,7 @@
 //! Renders the events that `acc sync` lists.
 
 use acc_core::Timestamp;
-use acc_core::events::Event;
+use acc_core::events::{Event, EventType};
 use acc_core::rules::{Delta, Synced};
 use acc_core::text::{count, span};
 
@@ -55,24 +55,24 @@ fn event_row(event: &Event, delta: &Delta, now: Timestamp) -> [Cell; 3] {
     };
     let resource = event.resource().map(|resource| resource.plain().to_owned());
     let resource = resource.unwrap_or_default();
-    let deed = match event.type_name().as_str() {
-        "workspace.materialised" => "started the history".to_owned(),
-        "workspace.paused" => "paused the workspace".to_owned(),
-        "workspace.resumed" => "resumed the workspace".to_owned(),
-        "session.opened" => "joined".to_owned(),
-        "session.closed" => "left".to_owned(),
-        "intent.published" => "said what it is doing".to_owned(),
-        "intent.cleared" => "cleared what it was doing".to_owned(),
-        "claim.acquired" => format!("claimed {resource}"),
-        "claim.renewed" => format!("renewed its claim on {resource}"),
-        "claim.released" => format!("released {resource}"),
-        "claim.force_released" => format!("released another's claim on {resource}"),
-        "message.recorded" => format!("sent {message}"),
-        "message.retrieved" => format!("read {message}"),
-        "message.acknowledged" => format!("acknowledged {message}"),
-        "message.offer_succeeded" => format!("delivered {message}"),
-        "message.offer_failed" => format!("could not wake the recipient of {message}"),
-        other => other.to_owned(),
+    let deed = match &event.event_type {
+        EventType::WorkspaceMaterialised => "started the history".to_owned(),
+        EventType::WorkspacePaused => "paused the workspace".to_owned(),
+        EventType::WorkspaceResumed => "resumed the workspace".to_owned(),
+        EventType::SessionOpened => "joined".to_owned(),
+        EventType::SessionClosed => "left".to_owned(),
+        EventType::IntentPublished => "said what it is doing".to_owned(),
+        EventType::IntentCleared => "cleared what it was doing".to_owned(),
+        EventType::ClaimAcquired => format!("claimed {resource}"),
+        EventType::ClaimRenewed => format!("renewed its claim on {resource}"),
+        EventType::ClaimReleased => format!("released {resource}"),
+        EventType::ClaimForceReleased => format!("released another's claim on {resource}"),
+        EventType::MessageRecorded => format!("sent {message}"),
+        EventType::MessageRetrieved => format!("read {message}"),
+        EventType::MessageAcknowledged => format!("acknowledged {message}"),
+        EventType::OfferSucceeded => format!("delivered {message}"),
+        EventType::OfferFailed => format!("could not wake the recipient of {message}"),
+        EventType::Unknown(name) => name.clone(),
     };
     [
         (FAINT, format!("{} ago", span(now.since(event.occurred_at)))),

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use acc_core::events::Event;
+use acc_core::events::{Event, EventType};
 use acc_core::operations::{Log, LogArgs};
 use acc_core::records::Message;
 use acc_core::vocabulary::DecisionState;
@@ -55,9 +55,9 @@ fn follow_messages(core: &mut Coordinator<'_>, args: &LogArgs) -> Result<()> {
 }
 
 fn pause_line(event: &Event) -> Option<String> {
-    let what = match event.type_name().as_str() {
-        "workspace.paused" => "The workspace is paused",
-        "workspace.resumed" => "The pause has ended",
+    let what = match &event.event_type {
+        EventType::WorkspacePaused => "The workspace is paused",
+        EventType::WorkspaceResumed => "The pause has ended",
         _ => return None,
     };
     let time = event.occurred_at.local();

@@ -86,12 +86,9 @@ impl MessageSelection {
         }
         let summary = &queued.summary;
         let sender = if summary.is_proven() {
-            "your user"
+            "your user".to_owned()
         } else {
-            summary
-                .from_name
-                .as_deref()
-                .unwrap_or(summary.from_participant_id.as_str())
+            summary.sender()
         };
         let (kind, read) = (summary.kind, read_command(summary.number));
         let article = if kind == MessageKind::Answer {

@@ -99,7 +99,7 @@ fn every_payload_is_stored_as_the_first_release_stored_it() {
     ];
     let mut lines = Vec::new();
     for payload in &payloads {
-        let type_name: &str = payload.into();
+        let type_name = payload.event_type();
         lines.push(format!(
             "{type_name} {}",
             serde_json::to_string(payload).unwrap()

@@ -4,7 +4,7 @@ use acc_platform::process::Liveness;
 use serde::Deserialize;
 
 use super::checks::keep_valid;
-use crate::events::{ClaimRelease, Event};
+use crate::events::{ClaimRelease, Event, EventType};
 use crate::id::{MessageId, ParticipantId, SessionId};
 use crate::links::Link;
 use crate::model::entries::{
@@ -34,20 +34,20 @@ impl Transaction<'_> {
         let actor = &event.actor_session_id;
         // Details that do not parse were not written by a rule, and so describe nothing.
         let mail = MailEvent::deserialize(&event.payload).ok();
-        match (event.type_name.as_str(), mail) {
-            ("message.recorded", Some(mail)) if !actor.is_remote() => {
+        match (&event.event_type, mail) {
+            (EventType::MessageRecorded, Some(mail)) if !actor.is_remote() => {
                 self.share_message(link, event, mail)
             }
-            ("message.offer_succeeded", Some(mail)) => {
+            (EventType::OfferSucceeded, Some(mail)) => {
                 self.share_receipt(actor, mail, ReceiptState::Offered)
             }
-            ("message.retrieved", Some(mail)) => {
+            (EventType::MessageRetrieved, Some(mail)) => {
                 self.share_receipt(actor, mail, ReceiptState::Retrieved)
             }
-            ("message.acknowledged", Some(mail)) => {
+            (EventType::MessageAcknowledged, Some(mail)) => {
                 self.share_receipt(actor, mail, ReceiptState::Acknowledged)
             }
-            ("claim.force_released", _) if !actor.is_remote() => self.share_release(event),
+            (EventType::ClaimForceReleased, _) if !actor.is_remote() => self.share_release(event),
             _ => Ok(None),
         }
     }
