@@ -1,6 +1,8 @@
 //! Takes a client that has a plugin through what the other tests show for the clients with command hooks.
 //! These clients are slow to start, so it all happens in the terminal that certifies them.
 
+use std::os::unix::fs::PermissionsExt;
+
 use acc_tests::Run;
 use acc_tests::clients::{PluginFacts, fill_text};
 use acc_tests::model::Step;
@@ -8,6 +10,31 @@ use serde_json::json;
 
 use crate::callers::newest;
 use crate::rig::{Client, Machine, Peer, Session, Witness, certify};
+
+/// The first waiter takes the only wake, and is slow to print it.
+#[test]
+fn a_wake_survives_a_turn_whose_end_is_reported_twice() {
+    let machine = Machine::new(&[]);
+    let hook = r#"#!/bin/sh
+cd "$(dirname "$0")"
+if ! grep -q '"event":"wait"'; then
+  [ ! -e taken ] || touch ended-again
+elif mkdir taken; then
+  until [ -e ended-again ]; do sleep 0.01; done
+  echo '{"wake": "wake up"}'
+  exit
+fi
+echo '{}'
+"#;
+    let hook = machine.write("project/hook", hook);
+    fs_err::set_permissions(&hook, PermissionsExt::from_mode(0o755)).unwrap();
+    let script = include_str!("../../adapters/src/protocol/session.mjs");
+    let script = script.replace("/path/to/acc-hook", hook.to_str().unwrap());
+    machine.write("project/session.mjs", script);
+    let driver = machine.write("project/driver.mjs", include_str!("plugin-script.mjs"));
+    let output = machine.command("node").arg(driver).run();
+    output.success().prints("wake up");
+}
 
 /// Starts the session with wakes off. A client reads at its start what a wake needs, so they are on until then.
 pub(crate) fn start(machine: &Machine, client: Client) -> Session<'_> {
@@ -204,11 +231,7 @@ impl Scene<'_, '_> {
 
     /// The user changes the mode, and sends no prompt in it.
     fn stays_read_only_when_woken(&mut self) {
-        // The client shows no sign that its last turn, or the change of mode, has settled.
-        let settle = || std::thread::sleep(std::time::Duration::from_secs(2));
-        settle();
         self.session.terminal().press(&self.facts.read_only_key);
-        settle();
         self.session.terminal().expect(&self.facts.read_only_shown);
         let question = self.peer.ask(&self.name, "are-you-awake");
         let wake = self.session.listen();

@@ -15,6 +15,7 @@ const MARK = `ACC_APPROVED=${SECRET} `;
 
 // The terminal interface runs its sessions in a worker. A server cannot tell whether anybody is watching.
 const MODE = !isMainThread ? "interactive" : process.argv.includes("run") ? "one_shot" : "server";
+const TERMINAL_TIMEOUT_MS = 10_000;
 
 /**
  * These are the parts of the client's interface that are used here.
@@ -58,10 +59,7 @@ class Conversations {
   #roots = new Map();
   /** @type {Map<string, Message>} */
   #newestPrompts = new Map();
-  /** @type {{sessionID?: string, choices?: object}} The terminal shows this conversation, with this agent and model. */
-  #shown = {};
-  /** The script for the terminal, `acc-terminal.js`, reports here. */
-  #terminal = MODE === "interactive" ? new BroadcastChannel("acc-choices") : undefined;
+  #terminal = MODE === "interactive" ? new Terminal() : undefined;
   /** @type {Set<string>} */
   #created = new Set();
 
@@ -72,7 +70,6 @@ class Conversations {
   constructor(client, directory) {
     this.#client = client;
     this.#directory = directory;
-    if (this.#terminal) this.#terminal.onmessage = ({ data }) => (this.#shown = data);
   }
 
   /**
@@ -216,12 +213,49 @@ class Conversations {
    * @param {string} text
    */
   async #wake(id, text) {
+    const shown = await this.#terminal?.shown();
     const prompt = this.#newestPrompts.get(id);
     if (!prompt) return;
     const { agent, model, system } = prompt;
-    const choices = this.#shown.sessionID === id ? this.#shown.choices : { agent, model, variant: model.variant };
+    const choices = shown?.sessionID === id ? shown.choices : { agent, model, variant: model.variant };
     const body = { ...choices, system, parts: [{ type: "text", text }] };
     await this.#client.session.promptAsync({ path: { id }, body });
+  }
+}
+
+/** Learns from `acc-terminal.js`, which runs in another thread, what the terminal shows. */
+class Terminal {
+  #channel = new BroadcastChannel("acc-choices");
+  /** @type {{sessionID?: string, choices?: object} | undefined} There is none unless that script runs. */
+  #lastReport;
+  /** @type {(() => void)[]} */
+  #awaitingAnswer = [];
+
+  constructor() {
+    this.#channel.onmessage = ({ data }) => {
+      // The questions of the client's other instances of this plugin arrive here too.
+      this.#lastReport = data.shown ?? this.#lastReport;
+      if (data.isAnswer) for (const resume of this.#awaitingAnswer.splice(0)) resume();
+    };
+  }
+
+  /**
+   * Returns the conversation on the screen, with its agent and model. The report of a key that was just
+   * pressed may still be on its way, and it arrives before the answer to a question does.
+   */
+  async shown() {
+    if (!this.#lastReport) return undefined;
+    await new Promise((resume) => {
+      this.#awaitingAnswer.push(() => resume(undefined));
+      setTimeout(resume, TERMINAL_TIMEOUT_MS).unref();
+      // oxlint-disable-next-line require-post-message-target-origin -- That rule is about browser windows.
+      this.#channel.postMessage({});
+    });
+    return this.#lastReport;
+  }
+
+  close() {
+    this.#channel.close();
   }
 }
 

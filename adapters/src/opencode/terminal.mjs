@@ -18,17 +18,24 @@ export default { id: "acc", tui: connect };
 async function connect(terminal) {
   const channel = new BroadcastChannel("acc-choices");
   terminal.lifecycle.onDispose(() => channel.close());
-  // This slot draws nothing. It is only the way into the screen's state.
-  const app = () => void createEffect(() => report(terminal, channel));
+  let shown = {};
+  /** @param {boolean} isAnswer */
+  // oxlint-disable-next-line require-post-message-target-origin -- That rule is about browser windows.
+  const report = (isAnswer) => channel.postMessage({ shown, isAnswer });
+  // The plugin asks again before each wake.
+  channel.addEventListener("message", () => report(true));
+  const onChange = () => {
+    shown = readScreen(terminal);
+    report(false);
+  };
+  // This slot draws nothing. It is only the way into the screen's state. The client runs the effect
+  // again whenever something that it has read changes.
+  const app = () => void createEffect(onChange);
   terminal.slots.register({ slots: { app } });
 }
 
-/**
- * The client calls this again whenever something that it has read changes.
- * @param {Terminal} terminal
- * @param {BroadcastChannel} channel
- */
-function report(terminal, channel) {
+/** @param {Terminal} terminal */
+function readScreen(terminal) {
   try {
     // The interface for plugins lacks the choices, so they are taken from the screen's own state.
     const { context } = getOwner();
@@ -36,9 +43,9 @@ function report(terminal, channel) {
     const { agent, model } = states.find((state) => state?.agent?.current);
     const { providerID, modelID } = model.current();
     const choices = { agent: agent.current().name, model: { providerID, modelID }, variant: model.variant.current() };
-    // oxlint-disable-next-line require-post-message-target-origin -- That rule is about browser windows.
-    channel.postMessage({ sessionID: terminal.route.current.params?.sessionID, choices });
+    return { sessionID: terminal.route.current.params?.sessionID, choices };
   } catch {
     // The client is still loading, or keeps its state elsewhere. A wake then follows the newest prompt.
+    return {};
   }
 }

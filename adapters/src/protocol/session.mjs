@@ -27,7 +27,8 @@ export class Session {
   #unread = "";
   /** @type {Map<string, Call & {call_id: string, subagent_id?: string}>} */
   #runningCalls = new Map();
-  #waiting = new AbortController();
+  /** @type {AbortController | undefined} This is set from the end of a turn until a wake or the next turn. */
+  #waiting;
 
   /** @param {Options} options */
   constructor(options) {
@@ -93,17 +94,19 @@ export class Session {
 
   /** Reports that the turn is over, and waits in the background for a wake. */
   async stop() {
-    this.stopWaiting();
     this.isIdle = true;
-    this.#waiting = new AbortController();
+    // A client may report one end twice. A new waiter would not get a wake that the old one has just taken.
+    const hasWaiter = this.#waiting !== undefined;
+    this.#waiting ??= new AbortController();
     const { signal } = this.#waiting;
     await this.#send("stop");
-    void this.#wait(signal);
+    if (!hasWaiter) void this.#wait(signal);
   }
 
   stopWaiting() {
     this.isIdle = false;
-    this.#waiting.abort();
+    this.#waiting?.abort();
+    this.#waiting = undefined;
   }
 
   /** @param {"quit" | "clear"} reason */
@@ -114,11 +117,16 @@ export class Session {
 
   /** @param {AbortSignal} signal */
   async #wait(signal) {
-    if (!this.#options.wake || signal.aborted) return;
-    const reply = await runHook(this.#payload("wait"), signal);
+    const { wake } = this.#options;
     if (signal.aborted) return;
-    if (!reply) setTimeout(() => this.#wait(signal), WAIT_AGAIN_AFTER_MS).unref();
-    else if (reply.wake) await neverFailing(this.#options.wake)(reply.wake);
+    const reply = wake ? await runHook(this.#payload("wait"), signal) : {};
+    if (signal.aborted) return;
+    if (!reply) {
+      setTimeout(() => this.#wait(signal), WAIT_AGAIN_AFTER_MS).unref();
+      return;
+    }
+    this.#waiting = undefined;
+    if (wake && reply.wake) await neverFailing(wake)(reply.wake);
   }
 
   /**
