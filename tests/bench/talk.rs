@@ -72,6 +72,18 @@ pub(crate) fn beside_hcom(report: &mut Report) {
         );
     }
 
+    // A turn after a pause has a heartbeat to record, and so has one on another branch.
+    let (turn, mut branches) = (session.turn(), ["one", "other"].iter().cycle());
+    let ours = &mut |series: &mut Series| {
+        let head = format!("ref: refs/heads/{}\n", branches.next().unwrap());
+        scene.write("project/.git/HEAD", head);
+        nix::unistd::sync();
+        session.hook(series, &turn, Reply::Silence);
+    };
+    let theirs = &mut |series: &mut Series| hcom.hook(series, "userpromptsubmit", &turn);
+    let work = "turn hook: a heartbeat is due";
+    compare(work, "userpromptsubmit", READING, [ours, theirs]);
+
     let call = ToolUse::running("ls");
     let unrefused = Session::new(&scene, &CLAUDE_CODE, "unrefused");
     unrefused.pair();

@@ -121,9 +121,6 @@ impl<'a> Host<'a> {
         };
         session.respond(&HookCall { reply, ..*call }, &verdict)?;
         self.note_activity(&session, &hook.event, is_continued.get())?;
-        if hook.event == HookEvent::BeforeTurn {
-            session.keep_participant()?;
-        }
         follow_up
     }
 

@@ -31,6 +31,9 @@ struct View {
     is_heartbeat_due: bool,
     /// A person has prompted a session that mail had woken, so its wakes are to be counted afresh.
     has_wakes_to_forget: bool,
+    /// A turn makes the participant this conversation's alone. Until its first one, the conversation
+    /// that it replaced can still be resumed as that participant.
+    has_conversations_to_supersede: bool,
 }
 
 impl BoundSession<'_> {
@@ -137,6 +140,10 @@ impl BoundSession<'_> {
             return Ok((Some(View::default()), Vec::new()));
         }
         let (binding, mut note) = (&self.binding, None);
+        let (participant, is_turn) = (
+            &binding.participant,
+            call.hook.event == HookEvent::BeforeTurn,
+        );
         let loaded = self.coordinator.store.read(|tx| {
             let mut view = None;
             if let Some(session) = tx.find_open_session(&binding.credentials)? {
@@ -144,16 +151,20 @@ impl BoundSession<'_> {
                 view = Some(View {
                     contents: level.load(tx, &session, binding, reader)?,
                     is_heartbeat_due: tx.is_heartbeat_due(&session),
-                    has_wakes_to_forget: call.hook.event == HookEvent::BeforeTurn
-                        && tx.has_counted_wakes(&binding.participant)?
+                    has_wakes_to_forget: is_turn
+                        && tx.has_counted_wakes(participant)?
                         && !has_wake_text(call.payload),
+                    has_conversations_to_supersede: is_turn
+                        && tx
+                            .db
+                            .has_earlier_conversations(&binding.conversation(), participant)?,
                 });
             }
             // Only a tool's command can defer a wake, so the hook before a tool call has none to send.
             // Other hooks look even in a closed session, because the command may have been `acc finish`.
             let deferred = match call.hook.event {
                 HookEvent::BeforeTool(_) => Vec::new(),
-                _ => tx.db.deferred(&binding.participant, MAX_DEFERRED_WAKES)?,
+                _ => tx.db.deferred(participant, MAX_DEFERRED_WAKES)?,
             };
             Ok((view, deferred))
         })?;
@@ -188,6 +199,7 @@ impl BoundSession<'_> {
         }
         let has_changes = view.is_heartbeat_due
             || view.has_wakes_to_forget
+            || view.has_conversations_to_supersede
             || !view.contents.new_refusals.is_empty()
             || !context.offered.is_empty()
             || !context.named.is_empty()
@@ -196,8 +208,14 @@ impl BoundSession<'_> {
             || !verdict.due_for_renewal.is_empty();
         if has_changes {
             store.write(|tx| {
+                let participant = &self.binding.participant;
                 if view.has_wakes_to_forget {
-                    tx.forget_wakes(&self.binding.participant)?;
+                    tx.forget_wakes(participant)?;
+                }
+                if view.has_conversations_to_supersede {
+                    let conversation = self.binding.conversation();
+                    tx.db
+                        .supersede_earlier_conversations(&conversation, participant)?;
                 }
                 for refusal in &view.contents.new_refusals {
                     tx.db

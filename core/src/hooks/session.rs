@@ -24,19 +24,6 @@ pub(super) struct BoundSession<'a> {
     has_workspace_changed: bool,
 }
 
-impl BoundSession<'_> {
-    /// Makes the participant this conversation's alone, once it has had a turn. Until then, the
-    /// conversation that it replaced can still be resumed as that participant.
-    pub(super) fn keep_participant(&mut self) -> Result<()> {
-        let (key, participant) = (self.binding.conversation(), &self.binding.participant);
-        let store = &mut self.coordinator.store;
-        if store.read(|tx| tx.db.has_earlier_conversations(&key, participant))? {
-            store.write(|tx| tx.db.supersede_earlier_conversations(&key, participant))?;
-        }
-        Ok(())
-    }
-}
-
 impl<'a> Host<'a> {
     /// At a session start or a turn, replaces a session that is closed, whose client has restarted,
     /// or that should move to another workspace. Otherwise it updates the endpoint. Other hook

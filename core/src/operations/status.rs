@@ -116,29 +116,43 @@ impl Coordinator<'_> {
             self.wait_for_start();
         }
         let outside = self.store.claims_from_outside();
-        let (mut status, listed) = self.read_for(viewer, |tx, live, attention| {
-            let mut status = tx.status(&live, attention, outside)?;
-            status.awaiting = match viewer {
-                Viewer::Public => Vec::new(),
-                Viewer::Owner(caller) => tx.awaited_by(&tx.authenticate(caller)?.participant_id)?,
-                Viewer::Participant(name) => tx.awaited_by(&viewed_participant(tx, name)?)?,
-            };
-            if depth == Depth::All {
-                return Ok((status, tx.all_sessions()?));
-            }
-            Ok((status, live))
-        })?;
+        let (mut status, listed, names_and_limits) =
+            self.read_for(viewer, |tx, live, attention| {
+                let mut status = tx.status(&live, attention, outside)?;
+                status.awaiting = match viewer {
+                    Viewer::Public => Vec::new(),
+                    Viewer::Owner(caller) => {
+                        tx.awaited_by(&tx.authenticate(caller)?.participant_id)?
+                    }
+                    Viewer::Participant(name) => tx.awaited_by(&viewed_participant(tx, name)?)?,
+                };
+                let listed = if depth == Depth::All {
+                    tx.all_sessions()?
+                } else {
+                    live
+                };
+                let mut names_and_limits = Vec::new();
+                for SessionPresence { session, .. } in &listed {
+                    let participant = &session.participant_id;
+                    names_and_limits.push((
+                        tx.db.given_name(participant)?,
+                        tx.limit_on_mail(participant)?,
+                    ));
+                }
+                Ok((status, listed, names_and_limits))
+            })?;
         // This may wait for handshakes, so it comes after the transaction, when the store is not locked.
         let reports = self.waker.reachability(&listed, depth != Depth::Glance);
-        for (entry, (mut reachability, binding)) in listed.into_iter().zip(reports) {
-            let participant = &entry.session.participant_id;
+        let sessions = listed.into_iter().zip(names_and_limits).zip(reports);
+        for ((entry, (name, limit)), (mut reachability, binding)) in sessions {
             if reachability.route != MailRoute::Inbox
-                && let Some(limit) = self.store.read(|tx| tx.limit_on_mail(participant))?
+                && let Some(limit) = limit
             {
                 reachability.hold(limit);
             }
             let whereabouts = self.waker.bindings.whereabouts(&entry.session);
             let mut row = SessionRow::new(entry, reachability);
+            row.display_name = name;
             row.is_caller =
                 matches!(viewer, Viewer::Owner(caller) if caller.session_id == row.session_id);
             if let Some(known) = whereabouts.filter(|_| row.activity.is_some()) {
@@ -148,12 +162,6 @@ impl Coordinator<'_> {
             status.participants.push(row);
             status.delivery_bindings.extend(binding);
         }
-        self.store.read(|tx| {
-            for row in &mut status.participants {
-                row.display_name = tx.db.given_name(&row.participant_id)?;
-            }
-            Ok(())
-        })?;
         status.paused = self.pauses.of(&self.workspace().id);
         // Who is here and what is claimed is worth showing even if git's files cannot be read.
         if depth != Depth::Glance
