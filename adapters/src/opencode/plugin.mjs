@@ -213,9 +213,10 @@ class Conversations {
    * @param {string} text
    */
   async #wake(id, text) {
-    const shown = await this.#terminal?.shown();
     const prompt = this.#newestPrompts.get(id);
-    if (!prompt) return;
+    const shown = await this.#terminal?.shown();
+    // A prompt that the user has sent meanwhile brings the message anyway.
+    if (!prompt || this.#newestPrompts.get(id)?.id !== prompt.id || !this.#sessions.has(id)) return;
     const { agent, model, system } = prompt;
     const choices = shown?.sessionID === id ? shown.choices : { agent, model, variant: model.variant };
     const body = { ...choices, system, parts: [{ type: "text", text }] };
@@ -234,9 +235,12 @@ class Terminal {
   constructor() {
     this.#channel.onmessage = ({ data }) => {
       // The questions of the client's other instances of this plugin arrive here too.
-      this.#lastReport = data.shown ?? this.#lastReport;
+      if (!("shown" in data)) return;
+      this.#lastReport = data.shown;
       if (data.isAnswer) for (const resume of this.#awaitingAnswer.splice(0)) resume();
     };
+    // The script may have made its reports before this plugin was loaded.
+    this.#ask();
   }
 
   /**
@@ -248,14 +252,18 @@ class Terminal {
     await new Promise((resume) => {
       this.#awaitingAnswer.push(() => resume(undefined));
       setTimeout(resume, TERMINAL_TIMEOUT_MS).unref();
-      // oxlint-disable-next-line require-post-message-target-origin -- That rule is about browser windows.
-      this.#channel.postMessage({});
+      this.#ask();
     });
     return this.#lastReport;
   }
 
   close() {
     this.#channel.close();
+  }
+
+  #ask() {
+    // oxlint-disable-next-line require-post-message-target-origin -- That rule is about browser windows.
+    this.#channel.postMessage({});
   }
 }
 

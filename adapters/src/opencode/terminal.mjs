@@ -17,13 +17,18 @@ export default { id: "acc", tui: connect };
 /** @param {Terminal} terminal */
 async function connect(terminal) {
   const channel = new BroadcastChannel("acc-choices");
-  terminal.lifecycle.onDispose(() => channel.close());
+  /** @type {object | undefined} This is `undefined` once the script has stopped. */
   let shown = {};
   /** @param {boolean} isAnswer */
   // oxlint-disable-next-line require-post-message-target-origin -- That rule is about browser windows.
   const report = (isAnswer) => channel.postMessage({ shown, isAnswer });
   // The plugin asks again before each wake.
   channel.addEventListener("message", () => report(true));
+  terminal.lifecycle.onDispose(() => {
+    shown = undefined;
+    report(true);
+    channel.close();
+  });
   const onChange = () => {
     shown = readScreen(terminal);
     report(false);
