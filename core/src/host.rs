@@ -96,7 +96,7 @@ impl<'a> Host<'a> {
             pauses: self.pauses(),
             link: None,
             link_starter: self.link_starter,
-            is_cancelled: &|| false,
+            is_cancelled: None,
         }
     }
 

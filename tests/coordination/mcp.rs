@@ -260,23 +260,6 @@ fn a_server_answers_other_calls_while_one_waits_for_mail() {
     assert_eq!(items[0]["message"]["messageId"], id);
 }
 
-#[test]
-fn a_server_refuses_a_wait_past_its_limit() {
-    let stage = Stage::new();
-    let mut server = Server::start(&stage);
-    let wait = json!({"name": "acc_inbox", "arguments": {"waitSeconds": 45}});
-    for id in 100..132 {
-        let call = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": wait});
-        server.say(&call.to_string());
-    }
-    let refusal = server.call("acc_inbox", &wait["arguments"]).to_string();
-    assert!(refusal.contains("32 calls are waiting"), "{refusal}");
-    for id in 100..132 {
-        let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}});
-        server.say(&cancel.to_string());
-    }
-}
-
 /// Has the server ask alice and wait as request 7, and returns once she has the question.
 fn ask_and_wait(stage: &Stage, server: &mut Server, alice: &Pair) {
     let question = json!({"to": "alice", "body": "Ready?", "waitSeconds": 45});

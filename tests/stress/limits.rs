@@ -2,10 +2,11 @@
 #![cfg(target_os = "linux")]
 
 use std::process::Command;
+use std::time::Duration;
 
-use acc_tests::Run;
 use acc_tests::mcp::Server;
 use acc_tests::stage::{Stage, write_call};
+use acc_tests::{Run, wait_at_most};
 use serde_json::json;
 
 use crate::in_shell;
@@ -171,6 +172,34 @@ fn a_line_to_the_mcp_server() {
         assert!(server.exchange(&line)["error"]["code"].is_i64());
     }
     assert_eq!(server.call("acc_status", &json!({}))["counts"]["live"], 1);
+}
+
+#[test]
+fn calls_that_wait_in_the_mcp_server() {
+    let stage = Stage::new();
+    // Each wait has a thread, whose stack counts in full although little of it is used.
+    let mut server = Server::start_as(&mut capped(&stage, 128, &stage.entry_point("acc-mcp"), ""));
+    let wait = json!({"name": "acc_inbox", "arguments": {"waitSeconds": 45}});
+    for id in 100..132 {
+        let call = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": wait});
+        server.say(&call.to_string());
+    }
+    let short = json!({"waitSeconds": 1});
+    let refusal = server.call("acc_inbox", &short).to_string();
+    assert!(refusal.contains("32 calls are waiting"), "{refusal}");
+
+    for id in 100..132 {
+        let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}});
+        server.say(&cancel.to_string());
+    }
+    wait_at_most(
+        Duration::from_secs(30),
+        "the cancelled calls to make room",
+        || {
+            let answer = server.call("acc_inbox", &short).to_string();
+            (!answer.contains("calls are waiting")).then_some(())
+        },
+    );
 }
 
 #[test]

@@ -61,7 +61,7 @@ pub struct Coordinator<'a> {
     pub(crate) link: Option<LinkInUse<'a>>,
     pub(crate) link_starter: &'a dyn LinkStarter,
     /// This returns true once the caller no longer wants the result of an operation that waits.
-    pub(crate) is_cancelled: &'a dyn Fn() -> bool,
+    pub(crate) is_cancelled: Option<&'a dyn Fn() -> bool>,
 }
 
 impl Coordinator<'_> {

@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use acc_platform::Deadline;
-use acc_platform::watch::FileWatcher;
+use acc_platform::watch::{FileWatcher, WaitResult};
 
 use super::Coordinator;
 use crate::{Error, Result, text};
@@ -13,6 +13,8 @@ const MAX_WAIT_SECONDS: u64 = 600;
 /// A waiting session reads the store at least this often. Reading records a heartbeat, which keeps
 /// it online.
 pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_mins(1);
+/// A wait that has been cancelled ends within this time.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Stands for the time that a caller has agreed to wait.
 pub(super) struct Wait {
@@ -65,11 +67,11 @@ impl<'a> Coordinator<'a> {
     /// Makes a wait fail once `is_cancelled` returns true. Otherwise it would go on to mark an answer
     /// as read, or to take a claim, for a caller who never learns of it.
     pub fn cancel_waits_when(&mut self, is_cancelled: &'a dyn Fn() -> bool) {
-        self.is_cancelled = is_cancelled;
+        self.is_cancelled = Some(is_cancelled);
     }
 
     pub(super) fn check_not_cancelled(&self) -> Result<()> {
-        if (self.is_cancelled)() {
+        if self.is_cancelled.is_some_and(|is_cancelled| is_cancelled()) {
             return Err(Error::data("the wait was cancelled"));
         }
         Ok(())
@@ -90,7 +92,17 @@ impl<'a> Coordinator<'a> {
         if let Some(link) = &mut self.link {
             link.keep_running();
         }
-        watcher.wait(timeout, None).map_err(cannot_watch)?;
+        let (Some(timeout), Some(is_cancelled)) = (timeout, self.is_cancelled) else {
+            watcher.wait(timeout, None).map_err(cannot_watch)?;
+            return Ok(());
+        };
+        let deadline = Deadline::after(timeout);
+        while !deadline.has_passed() && !is_cancelled() {
+            let part = deadline.remaining().min(CANCEL_INTERVAL);
+            if watcher.wait(Some(part), None).map_err(cannot_watch)? != WaitResult::TimedOut {
+                break;
+            }
+        }
         Ok(())
     }
 }
