@@ -72,18 +72,6 @@ pub(crate) fn beside_hcom(report: &mut Report) {
         );
     }
 
-    // A turn after a pause has a heartbeat to record, and so has one on another branch.
-    let (turn, mut branches) = (session.turn(), ["one", "other"].iter().cycle());
-    let ours = &mut |series: &mut Series| {
-        let head = format!("ref: refs/heads/{}\n", branches.next().unwrap());
-        scene.write("project/.git/HEAD", head);
-        nix::unistd::sync();
-        session.hook(series, &turn, Reply::Silence);
-    };
-    let theirs = &mut |series: &mut Series| hcom.hook(series, "userpromptsubmit", &turn);
-    let work = "turn hook: a heartbeat is due";
-    compare(work, "userpromptsubmit", READING, [ours, theirs]);
-
     let call = ToolUse::running("ls");
     let unrefused = Session::new(&scene, &CLAUDE_CODE, "unrefused");
     unrefused.pair();
@@ -138,6 +126,25 @@ pub(crate) fn beside_hcom(report: &mut Report) {
         SENDING,
         [ours, &mut |series| hcom.send(series)],
     );
+    turn_with_heartbeat(report, &hcom);
+}
+
+/// A turn after a pause has a heartbeat to record. So has one on another branch, which needs no waiting.
+fn turn_with_heartbeat(report: &mut Report, hcom: &Hcom) {
+    let scene = Scene::with_peer();
+    let session = Session::new(&scene, &CLAUDE_CODE, "caller");
+    session.pair();
+    let (turn, mut branches) = (session.turn(), ["one", "other"].iter().cycle());
+    let ours = &mut |series: &mut Series| {
+        let head = format!("ref: refs/heads/{}\n", branches.next().unwrap());
+        scene.write("project/.git/HEAD", head);
+        nix::unistd::sync();
+        session.hook(series, &turn, Reply::Silence);
+    };
+    let theirs = &mut |series: &mut Series| hcom.hook(series, "userpromptsubmit", &turn);
+    let [ours, theirs] = race(ROUNDS, [ours, theirs]);
+    let work = "turn hook: a heartbeat is due";
+    report.compare((work, &ours), ("`hcom userpromptsubmit`", &theirs), READING);
 }
 
 pub(crate) fn crowd(report: &mut Report) {
