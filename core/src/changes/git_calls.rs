@@ -141,7 +141,7 @@ impl Ledgers<'_> {
                     after.describe(),
                 );
                 // A later move replaces the notice of an earlier one, if that is still unread.
-                self.notify(peer.id, Key::of(&("head", root.as_os_str())), &text)?;
+                self.notify(peer.id, Key::of(&("head", root.as_os_str())), &text);
             }
         }
         recorded

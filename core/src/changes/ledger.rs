@@ -26,8 +26,6 @@ pub(crate) struct Ledger<'a> {
     pub(super) state: State,
     journal: Journal,
     unsaved: Vec<Record>,
-    /// The first copy or notice that could not be written, which [`Self::save`] has yet to report.
-    failed_write: Option<io::Error>,
     /// Git has called these files changed since the ledger was opened.
     pub(crate) seen_by_git: HashMap<PathBuf, ChangedFile>,
     checkout: Option<Checkout>,
@@ -115,7 +113,6 @@ impl<'a> Ledger<'a> {
             state,
             journal,
             unsaved: Vec::new(),
-            failed_write: None,
             seen_by_git: HashMap::new(),
             checkout: Checkout::at(root),
             repository: OnceCell::new(),
@@ -141,19 +138,11 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    /// Appends this process's records. It then reports the failure that [`Self::report_later`] has kept.
     pub(crate) fn save(&mut self) -> io::Result<()> {
-        if !self.unsaved.is_empty() {
-            self.journal.append(&std::mem::take(&mut self.unsaved))?;
+        if self.unsaved.is_empty() {
+            return Ok(());
         }
-        self.failed_write.take().map_or(Ok(()), Err)
-    }
-
-    /// Keeps the error of a copy or a notice. To return it now would end the hook before it has
-    /// refused anything, and the work that has no copy is the work that most needs a refusal.
-    pub(super) fn report_later(&mut self, error: io::Error) {
-        log::debug!("going on without a copy or a notice: {error}");
-        self.failed_write.get_or_insert(error);
+        self.journal.append(&std::mem::take(&mut self.unsaved))
     }
 
     /// Rewrites the journal without its outdated records. The caller must hold the ledger's lock.
@@ -208,11 +197,10 @@ impl<'a> Ledger<'a> {
     }
 
     /// Leaves a notice for an author's next hook, unless it has had one with this key.
-    pub(crate) fn tell_once(&mut self, to: AuthorId, key: Key, text: &str) -> io::Result<()> {
+    pub(crate) fn tell_once(&mut self, to: AuthorId, key: Key, text: &str) {
         if self.note(Key::of(&(to, key))) {
-            self.ledgers.notify(to, key, text)?;
+            self.ledgers.notify(to, key, text);
         }
-        Ok(())
     }
 
     pub(crate) fn author(&self, id: AuthorId) -> Option<&Author> {

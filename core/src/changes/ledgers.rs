@@ -4,7 +4,7 @@ use acc_platform::files::{self, Fingerprint};
 use acc_platform::journal::Journal;
 use acc_platform::process::Liveness;
 use fs_err as fs;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -30,6 +30,8 @@ pub(crate) struct Ledgers<'a> {
     pub(super) world: &'a dyn World,
     pub(super) keeps_copies: bool,
     all_bindings: OnceCell<Vec<Binding>>,
+    /// The first copy or notice that could not be written, until [`Self::report_failed_write`] reports it.
+    failed_write: RefCell<Option<io::Error>>,
 }
 
 impl<'a> Ledgers<'a> {
@@ -46,7 +48,20 @@ impl<'a> Ledgers<'a> {
             world,
             keeps_copies,
             all_bindings: OnceCell::new(),
+            failed_write: RefCell::new(None),
         }
+    }
+
+    /// Keeps the error of a copy or a notice. To return it now would end the hook before it has
+    /// refused or recorded anything, and the work that has no copy is the work that most needs that.
+    pub(super) fn report_later(&self, error: io::Error) {
+        log::debug!("going on without a copy or a notice: {error}");
+        self.failed_write.borrow_mut().get_or_insert(error);
+    }
+
+    /// Fails if a copy or a notice could not be written.
+    pub(crate) fn report_failed_write(&self) -> io::Result<()> {
+        self.failed_write.take().map_or(Ok(()), Err)
     }
 
     /// Notes that an author's turn is over. It reads no record, so it costs the same in every checkout.

@@ -28,7 +28,14 @@ pub(crate) struct Notices {
 
 impl Ledgers<'_> {
     /// Leaves a notice for an author. It replaces an unread one with the same key.
-    pub(crate) fn notify(&self, to: AuthorId, key: Key, text: &str) -> io::Result<()> {
+    pub(crate) fn notify(&self, to: AuthorId, key: Key, text: &str) {
+        if let Err(error) = self.try_notify(to, key, text) {
+            self.report_later(error);
+        }
+    }
+
+    /// Does the same for a caller that can try again later.
+    pub(crate) fn try_notify(&self, to: AuthorId, key: Key, text: &str) -> io::Result<()> {
         let directory = self.notice_directory(to);
         create_directory(&self.directory)?;
         create_directory(&directory)?;

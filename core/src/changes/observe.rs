@@ -68,9 +68,7 @@ impl Ledger<'_> {
         let mut altered = Altered::new();
         let result = (paths.iter()).try_for_each(|path| self.observe_file(path, &mut altered));
         for ((writer, start, peer), files) in altered {
-            if let Err(error) = self.tell_of_alteration(writer, start, peer, &files) {
-                self.report_later(error);
-            }
+            self.tell_of_alteration(writer, start, peer, &files);
         }
         result
     }
@@ -136,7 +134,7 @@ impl Ledger<'_> {
                     self.note_alteration(path, old, &suspects, altered);
                     self.note_if_made_by_alteration(path, old, &suspects, found.changed_at);
                     if let Err(error) = self.drop_superseded_copy(path, old, &suspects) {
-                        self.report_later(error);
+                        self.ledgers.report_later(error);
                     }
                 }
                 self.with_new_writer(path, old, &suspects, found.changed_at)
@@ -155,7 +153,7 @@ impl Ledger<'_> {
                 && let Err(error) = self.keep_copy(path, &found, content, &change.authors)
             {
                 change.is_copied = false;
-                self.report_later(error);
+                self.ledgers.report_later(error);
             }
         }
         self.record(Record::Changed(path.into(), change));
@@ -304,9 +302,9 @@ impl Ledger<'_> {
         start: FileTime,
         peer: AuthorId,
         altered: &AlteredFiles,
-    ) -> io::Result<()> {
+    ) {
         let (Some(writer), Some(peer)) = (self.author(writer), self.author(peer)) else {
-            return Ok(());
+            return;
         };
         let advice = wording::how_to_restore(&self.root, &altered.restorable);
         let files = wording::list_of_files(&altered.all);
@@ -314,11 +312,11 @@ impl Ledger<'_> {
         let name = writer.name_in(&peer.workspace);
         let text =
             format!("A command of {name} has altered your uncommitted work in {files}. {advice}");
-        self.ledgers.notify(peer.id, key, &text)?;
+        self.ledgers.notify(peer.id, key, &text);
         let name = peer.name_in(&writer.workspace);
         let text =
             format!("Your command has altered the uncommitted work of {name} in {files}. {advice}");
-        self.ledgers.notify(writer.id, key, &text)
+        self.ledgers.notify(writer.id, key, &text);
     }
 
     /// Removes the copy that an author's own next edit has made needless.

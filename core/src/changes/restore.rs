@@ -1,5 +1,6 @@
 //! Puts the copy of a file back in its checkout.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use acc_platform::files::{self, Directory, Replacement};
@@ -34,7 +35,7 @@ impl Ledger<'_> {
 
     /// Keeps a copy of a file that is about to be replaced, and returns whether that was possible.
     /// A missing file needs none.
-    fn keep_current(&self, path: &Path) -> Result<bool> {
+    fn keep_current(&self, path: &Path) -> io::Result<bool> {
         let file = self.root.join(path);
         let found = Found::at(&file);
         let Some(content) = found.content(&file) else {
@@ -47,14 +48,19 @@ impl Ledger<'_> {
 
     /// Copies the files in which a peer's work is about to be replaced, unless copies are turned off.
     /// Returns those that can be brought back.
-    pub(crate) fn keep_before_replacing(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    pub(crate) fn keep_before_replacing(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
         let mut kept = Vec::new();
-        for path in paths.iter().filter(|_| self.ledgers.keeps_copies) {
-            if self.root.join(path).exists() && self.keep_current(path)? {
-                kept.push(path.clone());
+        for path in paths {
+            if !self.ledgers.keeps_copies || !self.root.join(path).exists() {
+                continue;
+            }
+            match self.keep_current(path) {
+                Ok(true) => kept.push(path.clone()),
+                Ok(false) => {}
+                Err(error) => self.ledgers.report_later(error),
             }
         }
-        Ok(kept)
+        kept
     }
 
     /// Puts the copies in place. It keeps all that they replace first, so a failure there changes no file.

@@ -26,6 +26,17 @@ impl Ledger<'_> {
         self.current_changes_under(Path::new(""), |change| !change.authors.is_empty())
     }
 
+    /// Returns every change that has an author, as it was last seen. Some may be over.
+    pub(crate) fn recorded_changes(&self) -> Vec<(PathBuf, Change)> {
+        let mut recorded = Vec::new();
+        for (path, change) in &self.state.changes {
+            if !change.authors.is_empty() {
+                recorded.push((path.into(), change.clone()));
+            }
+        }
+        recorded
+    }
+
     /// Returns the changes to `path` and beneath it that `is_wanted` accepts, as they are now. Git is
     /// asked only if there are any, and about all files only if a script may have written more.
     pub(crate) fn current_changes_under(
@@ -40,7 +51,7 @@ impl Ledger<'_> {
             .is_ok_and(|it| it.is_dir());
         let is_surveyed = is_directory
             && self.state.calls.iter().any(|call| call.needs_survey)
-            && self.survey_in_time()?;
+            && self.survey_in_time();
         if !is_surveyed {
             let mut paths = self.known_paths_under(path);
             if !is_directory {
@@ -118,7 +129,7 @@ impl Ledger<'_> {
         let is_behind = (self.state.calls.iter())
             .any(|call| call.author != caller && call.needs_survey && call.end.is_some());
         if is_behind && self.is_shared() {
-            self.survey_in_time()?;
+            self.survey_in_time();
         }
         if self.is_shared() {
             self.catch_up_with_the_person(caller)?;
@@ -174,16 +185,14 @@ impl Ledger<'_> {
         changes.any(|change| change.is_copied && change.digest.is_some())
     }
 
-    /// Returns whether the survey was finished in time.
-    pub(super) fn survey_in_time(&mut self) -> Result<bool> {
-        let deadline = Instant::now() + SURVEY_TIMEOUT;
-        match self.survey(deadline) {
-            Err(error) if Instant::now() >= deadline => {
-                log::debug!("the survey was given up: {error}");
-                Ok(false)
-            }
-            result => result.map(|()| true),
+    /// Returns whether the survey was finished in time. If not, or if one unreadable file has ended
+    /// it, the changes that are known already must still be protected.
+    fn survey_in_time(&mut self) -> bool {
+        let surveyed = self.survey(Instant::now() + SURVEY_TIMEOUT);
+        if let Err(error) = &surveyed {
+            log::debug!("the survey was given up: {error}");
         }
+        surveyed.is_ok()
     }
 
     fn survey(&mut self, deadline: Instant) -> Result<()> {
@@ -304,12 +313,12 @@ impl Ledgers<'_> {
         if let (Err(_), Some(time)) = (&result, surveyed_until) {
             ledger.record(Record::Surveyed(time));
         }
-        let saved = ledger.save().map_err(Into::into);
+        ledger.save()?;
         let removed = ledger.remove_needless_copies();
         if ledger.state.is_bloated() {
             ledger.compact()?;
         }
-        result.and(saved).and(removed)
+        result.and(removed)
     }
 
     /// Locks a checkout's ledger against being rewritten or removed, if it has one and that takes

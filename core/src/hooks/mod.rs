@@ -121,6 +121,7 @@ impl<'a> Host<'a> {
         };
         session.respond(&HookCall { reply, ..*call }, &verdict)?;
         self.note_activity(&session, &hook.event, is_continued.get())?;
+        session.coordinator.ledgers.report_failed_write()?;
         follow_up
     }
 

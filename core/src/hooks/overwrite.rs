@@ -50,8 +50,8 @@ pub(super) fn check(
             let (edits, replacements): (Vec<_>, Vec<_>) = clashes
                 .iter()
                 .partition(|clash| clash.extent == Extent::Part);
-            tell_of_edits(caller, ledger, &edits)?;
-            tell_of_replacements(caller, ledger, &replacements)?;
+            tell_of_edits(caller, ledger, &edits);
+            tell_of_replacements(caller, ledger, &replacements);
         }
     }
     Ok(refusal)
@@ -138,7 +138,7 @@ fn refusal_text(
     Ok(sentences.join(" "))
 }
 
-fn tell_of_edits(caller: &Author, ledger: &mut Ledger<'_>, clashes: &[&Clash]) -> Result<()> {
+fn tell_of_edits(caller: &Author, ledger: &mut Ledger<'_>, clashes: &[&Clash]) {
     for (peer, mut clashes) in by_peer(clashes) {
         let pair = (caller.id.min(peer.id), caller.id.max(peer.id));
         clashes.retain(|clash| ledger.note(Key::of(&(pair, clash.file.as_os_str(), clash.since))));
@@ -149,29 +149,23 @@ fn tell_of_edits(caller: &Author, ledger: &mut Ledger<'_>, clashes: &[&Clash]) -
         let files = list_of_files(&files_of(&clashes));
         let name = peer.name_in(&caller.workspace);
         let text = format!("{name} has uncommitted changes in {files} too. Keep them as you edit.");
-        ledger.ledgers.notify(caller.id, key, &text)?;
+        ledger.ledgers.notify(caller.id, key, &text);
         let name = caller.name_in(&peer.workspace);
         let text = format!("{name} is editing {files} too, where you have uncommitted changes.");
-        ledger.ledgers.notify(peer.id, key, &text)?;
+        ledger.ledgers.notify(peer.id, key, &text);
     }
-    Ok(())
 }
 
-fn tell_of_replacements(
-    caller: &Author,
-    ledger: &mut Ledger<'_>,
-    clashes: &[&Clash],
-) -> Result<()> {
+fn tell_of_replacements(caller: &Author, ledger: &mut Ledger<'_>, clashes: &[&Clash]) {
     for (peer, clashes) in by_peer(clashes) {
         let files = files_of(&clashes);
-        let advice = how_to_restore(&ledger.root, &ledger.keep_before_replacing(&files)?);
+        let advice = how_to_restore(&ledger.root, &ledger.keep_before_replacing(&files));
         let (name, list) = (caller.name_in(&peer.workspace), list_of_files(&files));
         let text =
             format!("{name} is replacing or removing your uncommitted work in {list}. {advice}");
         let key = Key::of(&(caller.id, files[0].as_os_str(), clashes[0].written_at));
-        ledger.tell_once(peer.id, key, &text)?;
+        ledger.tell_once(peer.id, key, &text);
     }
-    Ok(())
 }
 
 fn by_peer<'c>(clashes: &[&'c Clash]) -> Vec<(&'c Author, Vec<&'c Clash>)> {

@@ -82,7 +82,7 @@ impl ChangedFiles {
                 list_of_files(&paths)
             );
             let author = AuthorId::of(&here.workspace().id, &own);
-            here.ledgers.notify(author, Key::of(&text), &text)?;
+            here.ledgers.try_notify(author, Key::of(&text), &text)?;
         }
         if told != before {
             here.store

@@ -73,6 +73,20 @@ fn a_loss_is_told_in_short_when_the_budget_is_small() {
 }
 
 #[test]
+fn unread_notices_do_not_pile_up() {
+    let stage = project();
+    let (alice, bob) = (stage.started("alice"), stage.started("bob"));
+    let files: Vec<_> = (0..101).map(|number| format!("new{number}")).collect();
+    alice.run(&format!("touch {}", files.join(" "))).silent();
+    for file in &files {
+        bob.edit(file, "bob\n").allowed();
+    }
+    let news = std::iter::repeat_with(|| alice.news());
+    let told: String = news.take_while(|text| !text.is_empty()).collect();
+    assert_eq!(told.matches("is editing").count(), 100);
+}
+
+#[test]
 fn a_command_that_leaves_the_content_as_it_was_says_nothing() {
     let stage = project();
     let (alice, bob) = (stage.started("alice"), stage.started("bob"));

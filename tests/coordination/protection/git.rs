@@ -2,9 +2,13 @@
 
 use acc_tests::Run;
 use acc_tests::work::advice_in;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::project;
+
+fn bash(line: &str) -> Value {
+    json!({"tool_name": "Bash", "tool_input": {"command": line}})
+}
 
 #[test]
 fn a_refusal_gives_the_callers_own_part_and_then_the_peer() {
@@ -44,12 +48,43 @@ fn a_peers_work_is_guarded_even_if_no_copy_can_be_made() {
     fs_err::remove_dir_all(&copies).unwrap();
     stage.write(copies, "a file is in the directory's place");
     stage.write("project/src/a.rs", "saved again\n");
-    assert!(
-        caller
-            .shell("git reset --hard")
-            .contains("work in src/a.rs")
-    );
-    assert!(caller.shell("rm src/a.rs").contains("Nothing was done"));
+    let before = |line| caller.raw("PreToolUse", bash(line));
+    before("git reset --hard").prints("work in src/a.rs");
+    before("rm src/a.rs").prints("Nothing was done");
+    before("rm src/a.rs").warns("acc doctor");
+    let told = peer.raw("UserPromptSubmit", json!({"prompt": "go on"}));
+    told.prints("is replacing or removing your uncommitted work");
+
+    peer.raw("PreToolUse", bash("git stash"));
+    peer.execute("git stash -q");
+    peer.raw("PostToolBatch", json!({"tool_calls": [bash("git stash")]}));
+    before("git stash drop").prints("\"deny\"");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_leaves_the_others_guarded() {
+    for forbid in [
+        "mkdir new; touch new/file new/.gitignore; chmod 0 new/.gitignore",
+        "touch src/b.rs; chmod 0 src/b.rs",
+        "chmod 0 docs",
+    ] {
+        let stage = project();
+        let (caller, peer) = (stage.started("caller"), stage.started("peer"));
+        peer.edit("src/a.rs", "peer\n").silent();
+        peer.edit("docs/c.md", "peer\n").silent();
+        peer.raw("PreToolUse", bash("make"));
+        let mut hook = stage.as_user("acc-hook");
+        hook.arg("claude_code");
+        peer.execute(forbid);
+        for line in ["git reset --hard", "rm -r src"] {
+            let reply = hook.run_with(caller.payload("PreToolUse", bash(line)));
+            assert!(
+                reply.stdout.contains("\"deny\""),
+                "{forbid}, {line}: {reply}"
+            );
+        }
+        peer.execute("chmod 700 docs");
+    }
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! Compares the worktree with the index.
 
+use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::sync::atomic::AtomicBool;
 
 use gix::bstr::{BStr, BString};
 use gix::index::entry::{Stat, stat};
+use gix::index::fs::Metadata;
 use gix::index::{Entry, State};
 use gix::status::plumbing::index_as_worktree::traits::{FastEq, SubmoduleStatus};
 use gix::status::plumbing::index_as_worktree::{Change, Context, EntryStatus, Options, Recorder};
@@ -22,18 +25,67 @@ pub(super) fn find(
     selected: &State,
     is_late: &AtomicBool,
 ) -> Result<Vec<BString>> {
+    let error = match compare(repository, index, selected, is_late) {
+        Ok(changed) => return Ok(changed),
+        Err(error) => error,
+    };
+    // One file that may not be read ends gix's whole comparison. Git goes on: it skips a file that it
+    // cannot look at, and lists one that has been touched and that it cannot open.
+    let (mut readable, mut changed) = (Vec::new(), Vec::new());
+    let options = stat_options(repository)?;
+    for entry in selected.entries() {
+        let name = entry.path(selected);
+        let file = repository.root.join(to_path(name)?);
+        match Metadata::from_path_no_follow(&file) {
+            Err(error) if is_forbidden(&error) => {}
+            Ok(found)
+                if found.is_file()
+                    && !is_untouched(&found, entry, options)
+                    && File::open(&file).is_err_and(|error| is_forbidden(&error)) =>
+            {
+                changed.push(name.to_owned());
+            }
+            _ => readable.push(entry),
+        }
+    }
+    if readable.len() == selected.entries().len() {
+        return Err(error);
+    }
+    let readable = super::select(selected, &readable);
+    changed.extend(compare(repository, index, &readable, is_late)?);
+    Ok(changed)
+}
+
+fn is_forbidden(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::PermissionDenied
+}
+
+fn is_untouched(found: &Metadata, entry: &Entry, options: stat::Options) -> bool {
+    Stat::from_fs(found).is_ok_and(|now| now.matches(&entry.stat, options))
+}
+
+/// Git refreshes the index when it finds a file unchanged, and this code may not. With whole
+/// seconds, every file checked out in the index's own second would be read again each time.
+fn stat_options(repository: &Repository) -> Result<stat::Options> {
+    Ok(stat::Options {
+        use_nsec: true,
+        ..repository.git.stat_options()?
+    })
+}
+
+fn compare(
+    repository: &Repository,
+    index: &State,
+    selected: &State,
+    is_late: &AtomicBool,
+) -> Result<Vec<BString>> {
     if selected.entries().is_empty() {
         return Ok(Vec::new());
     }
     let git = &repository.git;
     let mut attributes = Attributes::new(repository, index)?;
     let (filter, stack) = gix::filter::Pipeline::new(git, (*attributes.0).clone())?.into_parts();
-    // Git refreshes the index when it finds a file unchanged, and this code may not. With whole
-    // seconds, every file checked out in the index's own second would be read again each time.
-    let stat = stat::Options {
-        use_nsec: true,
-        ..git.stat_options()?
-    };
+    let stat = stat_options(repository)?;
     let mut recorder = Recorder::default();
     gix::status::plumbing::index_as_worktree(
         selected,
@@ -89,9 +141,9 @@ fn is_clean_under_filter(
     options: stat::Options,
 ) -> Result<bool> {
     let file = repository.root.join(to_path(name)?);
-    let found = gix::index::fs::Metadata::from_path_no_follow(&file)?;
-    let is_untouched = Stat::from_fs(&found).is_ok_and(|now| now.matches(&entry.stat, options));
-    Ok(is_untouched || (found.is_file() && repository.points_to(entry.id, &file)?))
+    let found = Metadata::from_path_no_follow(&file)?;
+    Ok(is_untouched(&found, entry, options)
+        || (found.is_file() && repository.points_to(entry.id, &file)?))
 }
 
 /// Reports each submodule, since gix would open it with the programs that its own config names.

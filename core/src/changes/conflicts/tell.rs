@@ -194,7 +194,7 @@ impl Ledgers<'_> {
                         let count = counts.entry(worker.id).or_default();
                         *count += 1;
                         if *count <= MAX_NOTICES {
-                            self.notify(worker.id, key, &notice(conflict.kind, own, other))?;
+                            self.try_notify(worker.id, key, &notice(conflict.kind, own, other))?;
                         }
                     }
                     markers.insert(marker);
@@ -204,7 +204,7 @@ impl Ledgers<'_> {
         for (author, count) in counts {
             if count > MAX_NOTICES {
                 let more = text::count(count - MAX_NOTICES, "more conflict", "more conflicts");
-                self.notify(
+                self.try_notify(
                     author,
                     Key::of(TOLD),
                     &format!("`acc conflicts` lists {more}."),

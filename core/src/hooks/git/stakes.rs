@@ -130,9 +130,10 @@ impl<'a, 's> Stakes<'a, 's> {
         if peers.is_empty() && !has_claims {
             return changes;
         }
+        // A failure here must not switch the guard off. Git is asked about each file anyway.
         let current = ledger.current_changes().unwrap_or_else(|error| {
-            log::debug!("no change counts as a peer's: {error}");
-            Vec::new()
+            log::debug!("the changes count as they were last seen: {error}");
+            ledger.recorded_changes()
         });
         for (path, change) in current {
             let mut peers = peers.clone();
