@@ -4,6 +4,7 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Instant;
 
+use acc_core::id::Credentials;
 use acc_core::operations::MessageArgs;
 use acc_tests::asleep::wait_until_watching;
 use acc_tests::{Output, Run};
@@ -22,13 +23,25 @@ const SENDS_EACH: usize = 10;
 
 pub(crate) fn beside_hcom(report: &mut Report) {
     let (scene, hcom) = (Scene::with_peer(), Hcom::new());
-    let mut compare = |work: &str, peer: &str, target, contenders: [Contender<'_>; 2]| {
-        let [ours, theirs] = race(ROUNDS, contenders);
-        report.compare((work, &ours), (&format!("`hcom {peer}`"), &theirs), target);
-    };
     let session = Session::new(&scene, &CLAUDE_CODE, "caller");
     let caller = session.pair();
+    hooks(report, &scene, &session, &hcom);
+    commands(report, &scene, &caller, &hcom);
+    turn_with_heartbeat(report, &hcom);
+}
 
+fn compare(
+    report: &mut Report,
+    work: &str,
+    peer: &str,
+    target: Target,
+    contenders: [Contender<'_>; 2],
+) {
+    let [ours, theirs] = race(ROUNDS, contenders);
+    report.compare((work, &ours), (&format!("`hcom {peer}`"), &theirs), target);
+}
+
+fn hooks(report: &mut Report, scene: &Scene, session: &Session<'_>, hcom: &Hcom) {
     let command = format!("cargo test 2>&1 | tail -n 20 > {FREE}");
     let hooks = [
         (
@@ -65,6 +78,7 @@ pub(crate) fn beside_hcom(report: &mut Report) {
             scene.wait_for_background_work();
         };
         compare(
+            report,
             work,
             peer,
             READING,
@@ -73,14 +87,15 @@ pub(crate) fn beside_hcom(report: &mut Report) {
     }
 
     let call = ToolUse::running("ls");
-    let unrefused = Session::new(&scene, &CLAUDE_CODE, "unrefused");
+    let unrefused = Session::new(scene, &CLAUDE_CODE, "unrefused");
     unrefused.pair();
     for (work, session) in [
         ("after-tool hook: nothing has changed", &unrefused),
-        ("after-tool hook: a claim has refused the session", &session),
+        ("after-tool hook: a claim has refused the session", session),
     ] {
         let (ours, theirs) = (session.after(&call), session.after_alone(&call));
         compare(
+            report,
             work,
             "post",
             READING,
@@ -91,14 +106,16 @@ pub(crate) fn beside_hcom(report: &mut Report) {
         );
     }
     unrefused.call(&mut Series::default(), &unrefused.event("SessionEnd"));
+}
 
+fn commands(report: &mut Report, scene: &Scene, caller: &Credentials, hcom: &Hcom) {
     let reader = scene.attach("reader");
     for _ in 0..3 {
-        scene.note(&caller, "reader").run().success();
+        scene.note(caller, "reader").run().success();
     }
     let reads = [
-        ("status", &caller, CLAIMED),
-        ("status --json", &caller, CLAIMED),
+        ("status", caller, CLAIMED),
+        ("status --json", caller, CLAIMED),
         ("inbox", &reader, "acc inbox 3"),
         ("inbox --json", &reader, "Spans"),
     ];
@@ -108,6 +125,7 @@ pub(crate) fn beside_hcom(report: &mut Report) {
         };
         let theirs = &mut |series: &mut Series| drop(hcom.list(series));
         compare(
+            report,
             &format!("`acc {line}`"),
             "list --json",
             READING,
@@ -117,16 +135,16 @@ pub(crate) fn beside_hcom(report: &mut Report) {
 
     let ours = &mut |series: &mut Series| {
         series
-            .run(&mut scene.note(&caller, "reader"), "")
+            .run(&mut scene.note(caller, "reader"), "")
             .prints("sent");
     };
     compare(
+        report,
         "`acc message`, synced to disk",
         "send",
         SENDING,
         [ours, &mut |series| hcom.send(series)],
     );
-    turn_with_heartbeat(report, &hcom);
 }
 
 /// A turn after a pause has a heartbeat to record. So has one on another branch, which needs no waiting.
@@ -142,9 +160,8 @@ fn turn_with_heartbeat(report: &mut Report, hcom: &Hcom) {
         session.hook(series, &turn, Reply::Silence);
     };
     let theirs = &mut |series: &mut Series| hcom.hook(series, "userpromptsubmit", &turn);
-    let [ours, theirs] = race(ROUNDS, [ours, theirs]);
     let work = "turn hook: a heartbeat is due";
-    report.compare((work, &ours), ("`hcom userpromptsubmit`", &theirs), READING);
+    compare(report, work, "userpromptsubmit", READING, [ours, theirs]);
 }
 
 pub(crate) fn crowd(report: &mut Report) {
