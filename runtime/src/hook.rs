@@ -169,6 +169,11 @@ fn answer(
             }),
         Err(error) => Err(Error::caused_by(error)),
     };
+    if let Ok(work) = &result
+        && let Some(error) = &work.failure
+    {
+        run.borrow_mut().fail_with(error);
+    }
     probation::end_hook(&run.borrow(), context);
     if can_retry
         && let Err(error) = &result

@@ -83,7 +83,14 @@ pub(crate) struct Attributes<'a>(pub(crate) gix::AttributeStack<'a>);
 
 impl<'a> Attributes<'a> {
     pub(crate) fn new(repository: &'a Repository, index: &gix::index::State) -> Result<Self> {
-        let source = Source::WorktreeThenIdMapping;
+        Self::from_source(repository, index, Source::WorktreeThenIdMapping)
+    }
+
+    pub(crate) fn from_source(
+        repository: &'a Repository,
+        index: &gix::index::State,
+        source: Source,
+    ) -> Result<Self> {
         Ok(Self(repository.git.attributes_only(index, source)?))
     }
 

@@ -55,17 +55,34 @@ impl Repository {
     pub fn is_ignored(&self, path: &Path) -> Result<bool> {
         // The index is slow to load, and most paths match no pattern.
         let no_index = gix::index::State::new(self.git.object_hash());
-        let source = ignore::Source::WorktreeThenIdMappingIfNotSkipped;
-        let mut excludes = self.git.excludes(&no_index, None, source)?;
         let found = self.root.join(path).symlink_metadata();
         let is_directory = found.is_ok_and(|found| found.is_dir());
         let mode = if is_directory { Mode::DIR } else { Mode::FILE };
-        if !excludes.at_path(path, Some(mode))?.is_excluded() {
+        let is_excluded = self.with_ignore_rules(&no_index, |rules| {
+            Ok(rules.at_path(path, Some(mode))?.is_excluded())
+        })?;
+        if !is_excluded {
             return Ok(false);
         }
         let index = self.git.index_or_empty()?;
         let name = to_name(path)?;
         Ok(index.entry_range(name.as_ref()).is_none() && !index.path_is_directory(name.as_ref()))
+    }
+
+    /// Runs `work` with the rules of what is ignored. Git goes on past a `.gitignore` that it may not
+    /// read, but gix fails, so `work` is then repeated with the versions in the index.
+    pub(crate) fn with_ignore_rules<T>(
+        &self,
+        index: &gix::index::State,
+        work: impl Fn(&mut gix::AttributeStack<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let on_disk = ignore::Source::WorktreeThenIdMappingIfNotSkipped;
+        match work(&mut self.git.excludes(index, None, on_disk)?) {
+            Ok(answer) => return Ok(answer),
+            Err(error) => log::debug!("taking the ignore rules from the index: {error}"),
+        }
+        let index = self.git.index_or_empty()?;
+        work(&mut self.git.excludes(&index, None, ignore::Source::IdMapping)?)
     }
 
     /// Returns what a file holds in a commit, which is `HEAD` or an id in hex. There is nothing to

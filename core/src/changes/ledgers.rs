@@ -30,8 +30,8 @@ pub(crate) struct Ledgers<'a> {
     pub(super) world: &'a dyn World,
     pub(super) keeps_copies: bool,
     all_bindings: OnceCell<Vec<Binding>>,
-    /// The first copy or notice that could not be written, until [`Self::report_failed_write`] reports it.
-    failed_write: RefCell<Option<io::Error>>,
+    /// The first error of a copy or a notice, until [`Self::take_failure`] takes it.
+    failure: RefCell<Option<io::Error>>,
 }
 
 impl<'a> Ledgers<'a> {
@@ -48,7 +48,7 @@ impl<'a> Ledgers<'a> {
             world,
             keeps_copies,
             all_bindings: OnceCell::new(),
-            failed_write: RefCell::new(None),
+            failure: RefCell::new(None),
         }
     }
 
@@ -56,12 +56,12 @@ impl<'a> Ledgers<'a> {
     /// refused or recorded anything, and the work that has no copy is the work that most needs that.
     pub(super) fn report_later(&self, error: io::Error) {
         log::debug!("going on without a copy or a notice: {error}");
-        self.failed_write.borrow_mut().get_or_insert(error);
+        self.failure.borrow_mut().get_or_insert(error);
     }
 
-    /// Fails if a copy or a notice could not be written.
-    pub(crate) fn report_failed_write(&self) -> io::Result<()> {
-        self.failed_write.take().map_or(Ok(()), Err)
+    /// Returns the error that [`Self::report_later`] has kept.
+    pub(crate) fn take_failure(&self) -> Option<io::Error> {
+        self.failure.take()
     }
 
     /// Notes that an author's turn is over. It reads no record, so it costs the same in every checkout.

@@ -52,7 +52,14 @@ impl Ledgers<'_> {
 
     /// Returns the oldest of an author's notices, as many as fit in `budget` bytes. One that could
     /// never fit is cut short.
-    pub(crate) fn notices_for(&self, author: AuthorId, budget: usize) -> io::Result<Notices> {
+    pub(crate) fn notices_for(&self, author: AuthorId, budget: usize) -> Notices {
+        self.read_notices(author, budget).unwrap_or_else(|error| {
+            self.report_later(error);
+            Notices::default()
+        })
+    }
+
+    fn read_notices(&self, author: AuthorId, budget: usize) -> io::Result<Notices> {
         let mut waiting = Vec::new();
         for file in files::list(&self.notice_directory(author))? {
             // Another hook of the same session may have just shown it.

@@ -52,6 +52,12 @@ impl Found {
     }
 }
 
+/// Returns whether a directory that may not be entered hides `file`, which then only looks deleted.
+pub(super) fn is_hidden(file: &Path) -> bool {
+    let found = file.symlink_metadata();
+    found.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+}
+
 /// Holds the files that a command has altered, by who ran it, when it started and whose work they were.
 type Altered = BTreeMap<(AuthorId, FileTime, AuthorId), AlteredFiles>;
 
@@ -107,6 +113,9 @@ impl Ledger<'_> {
         let old = self.state.changes.get(path.as_os_str()).cloned();
         let is_unchanged = old.as_ref().is_some_and(|old| old.stamp == found.stamp);
         if is_unchanged && old.as_ref().is_some_and(|old| !self.needs_copy(old)) {
+            return Ok(());
+        }
+        if found.stamp.is_none() && is_hidden(&file) {
             return Ok(());
         }
         let mut suspects = self.state.calls.suspects(path, found.changed_at);

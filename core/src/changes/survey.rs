@@ -10,7 +10,7 @@ use acc_platform::files::{self, FileTime};
 use acc_platform::lock::{self, Lock};
 
 use super::keys::{AuthorId, Digest};
-use super::observe::Found;
+use super::observe::{Found, is_hidden};
 use super::records::{Change, Record};
 use super::{Ledger, Ledgers};
 use crate::Result;
@@ -100,8 +100,10 @@ impl Ledger<'_> {
             }
             None => self.existing(paths),
         };
-        for path in paths.iter().filter(|path| !changed.contains(*path)) {
-            self.end(path);
+        for path in paths {
+            if !changed.contains(path) && !is_hidden(&self.root.join(path)) {
+                self.end(path);
+            }
         }
         self.note_new_head(&changed);
         Ok(())

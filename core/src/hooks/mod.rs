@@ -121,8 +121,9 @@ impl<'a> Host<'a> {
         };
         session.respond(&HookCall { reply, ..*call }, &verdict)?;
         self.note_activity(&session, &hook.event, is_continued.get())?;
-        session.coordinator.ledgers.report_failed_write()?;
-        follow_up
+        let mut follow_up = follow_up?;
+        follow_up.failure = session.coordinator.ledgers.take_failure().map(Into::into);
+        Ok(follow_up)
     }
 
     /// Returns the participant that a hook is called for.

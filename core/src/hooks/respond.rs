@@ -71,7 +71,7 @@ impl BoundSession<'_> {
         let mut notices = Notices::default();
         if level.gives_notices() {
             let author = AuthorId::of(&binding.workspace, &binding.participant);
-            notices = self.coordinator.ledgers.notices_for(author, budget / 2)?;
+            notices = self.coordinator.ledgers.notices_for(author, budget / 2);
         }
         let budget = budget - notices.text.len();
         log::debug!("the context level is {level:?}, with a budget of {budget} bytes");

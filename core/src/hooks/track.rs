@@ -31,6 +31,8 @@ pub struct FollowUp {
     is_start: bool,
     /// The worktrees of these repositories are then to be merged.
     checks: Vec<Check>,
+    /// The hook went on without a copy or a notice. The caller records this as its failure.
+    pub failure: Option<crate::Error>,
 }
 
 impl FollowUp {

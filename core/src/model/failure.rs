@@ -195,7 +195,7 @@ impl Fault {
         let field = self.field.as_deref().unwrap_or("payload");
         let file = match &self.file {
             Some(file) => format!("`{}`", text::one_line(file)),
-            None => "acc's list of sessions".to_owned(),
+            None => "a file in acc's data home".to_owned(),
         };
         match self.cause {
             Cause::UnknownClient => (

@@ -1,6 +1,9 @@
 //! What the guard does about git beyond the forms that `against_git.rs` compares: claims, notices and wording.
 
+use std::process::Command;
+
 use acc_tests::Run;
+use acc_tests::stage::Client;
 use acc_tests::work::advice_in;
 use serde_json::{Value, json};
 
@@ -51,7 +54,8 @@ fn a_peers_work_is_guarded_even_if_no_copy_can_be_made() {
     let before = |line| caller.raw("PreToolUse", bash(line));
     before("git reset --hard").prints("work in src/a.rs");
     before("rm src/a.rs").prints("Nothing was done");
-    before("rm src/a.rs").warns("acc doctor");
+    assert!(!before("rm src/a.rs").stdout.contains("\"deny\""));
+    stage.acc(["doctor"]).prints("PreToolUse for Bash failed");
     let told = peer.raw("UserPromptSubmit", json!({"prompt": "go on"}));
     told.prints("is replacing or removing your uncommitted work");
 
@@ -61,30 +65,59 @@ fn a_peers_work_is_guarded_even_if_no_copy_can_be_made() {
     before("git stash drop").prints("\"deny\"");
 }
 
+/// Runs a hook as a user to whom permission bits apply, and returns whether it refused its call.
+fn is_refused(hook: &mut Command, client: &Client<'_>, event: &str, more: Value) -> bool {
+    let reply = hook.run_with(client.payload(event, more)).success();
+    reply.stdout.contains("\"deny\"")
+}
+
 #[test]
 fn a_file_that_cannot_be_read_leaves_the_others_guarded() {
     for forbid in [
         "mkdir new; touch new/file new/.gitignore; chmod 0 new/.gitignore",
+        "touch src/.gitignore; chmod 0 src/.gitignore",
+        "touch .gitignore; chmod 0 .gitignore",
+        "touch src/.gitattributes; chmod 0 src/.gitattributes",
         "touch src/b.rs; chmod 0 src/b.rs",
         "chmod 0 docs",
     ] {
         let stage = project();
         let (caller, peer) = (stage.started("caller"), stage.started("peer"));
-        peer.edit("src/a.rs", "peer\n").silent();
-        peer.edit("docs/c.md", "peer\n").silent();
-        peer.raw("PreToolUse", bash("make"));
-        let mut hook = stage.as_user("acc-hook");
+        peer.run("echo new > src/new.rs").silent();
+        let hook = &mut stage.as_user("acc-hook");
         hook.arg("claude_code");
         peer.execute(forbid);
-        for line in ["git reset --hard", "rm -r src"] {
-            let reply = hook.run_with(caller.payload("PreToolUse", bash(line)));
+        assert!(!is_refused(hook, &peer, "PreToolUse", bash("make")));
+        // The file keeps its size, so only its content shows the change.
+        peer.execute("echo A > src/a.rs");
+        for line in ["git checkout .", "git clean -fd", "rm -r src"] {
             assert!(
-                reply.stdout.contains("\"deny\""),
-                "{forbid}, {line}: {reply}"
+                is_refused(hook, &caller, "PreToolUse", bash(line)),
+                "{forbid}, {line}"
             );
         }
         peer.execute("chmod 700 docs");
     }
+}
+
+#[test]
+fn a_change_outlasts_the_time_in_which_its_directory_cannot_be_read() {
+    let stage = project();
+    let (caller, peer) = (stage.started("caller"), stage.started("peer"));
+    peer.edit("src/a.rs", "peer\n").silent();
+    let hook = &mut stage.as_user("acc-hook");
+    hook.arg("claude_code");
+    peer.execute("chmod 0 src");
+    for line in ["make", "git reset --hard"] {
+        is_refused(hook, &caller, "PreToolUse", bash(line));
+    }
+    peer.execute("chmod 700 src");
+    assert!(is_refused(
+        hook,
+        &caller,
+        "PreToolUse",
+        bash("git reset --hard")
+    ));
 }
 
 #[test]

@@ -110,7 +110,7 @@ impl Repository {
         }
         let selected = select(&index, &selected);
         let unstaged = unstaged::find(self, &index, &selected, &AtomicBool::new(false))?;
-        combine(staged, unstaged, untracked::among(self, &index, unknown)?)
+        combine(staged, unstaged, untracked::among(self, &index, &unknown)?)
     }
 }
 

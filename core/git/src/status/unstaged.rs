@@ -10,6 +10,7 @@ use gix::index::fs::Metadata;
 use gix::index::{Entry, State};
 use gix::status::plumbing::index_as_worktree::traits::{FastEq, SubmoduleStatus};
 use gix::status::plumbing::index_as_worktree::{Change, Context, EntryStatus, Options, Recorder};
+use gix::worktree::stack::state::attributes::Source;
 
 use crate::content::Attributes;
 use crate::repository::to_path;
@@ -25,10 +26,16 @@ pub(super) fn find(
     selected: &State,
     is_late: &AtomicBool,
 ) -> Result<Vec<BString>> {
-    let error = match compare(repository, index, selected, is_late) {
+    match compare(
+        repository,
+        index,
+        selected,
+        Source::WorktreeThenIdMapping,
+        is_late,
+    ) {
         Ok(changed) => return Ok(changed),
-        Err(error) => error,
-    };
+        Err(error) => log::debug!("comparing only what can be read: {error}"),
+    }
     // One file that may not be read ends gix's whole comparison. Git goes on: it skips a file that it
     // cannot look at, and lists one that has been touched and that it cannot open.
     let (mut readable, mut changed) = (Vec::new(), Vec::new());
@@ -48,11 +55,15 @@ pub(super) fn find(
             _ => readable.push(entry),
         }
     }
-    if readable.len() == selected.entries().len() {
-        return Err(error);
-    }
     let readable = super::select(selected, &readable);
-    changed.extend(compare(repository, index, &readable, is_late)?);
+    // The file that may not be read could be a `.gitattributes`, so those come from the index now.
+    changed.extend(compare(
+        repository,
+        index,
+        &readable,
+        Source::IdMapping,
+        is_late,
+    )?);
     Ok(changed)
 }
 
@@ -77,13 +88,14 @@ fn compare(
     repository: &Repository,
     index: &State,
     selected: &State,
+    source_of_attributes: Source,
     is_late: &AtomicBool,
 ) -> Result<Vec<BString>> {
     if selected.entries().is_empty() {
         return Ok(Vec::new());
     }
     let git = &repository.git;
-    let mut attributes = Attributes::new(repository, index)?;
+    let mut attributes = Attributes::from_source(repository, index, source_of_attributes)?;
     let (filter, stack) = gix::filter::Pipeline::new(git, (*attributes.0).clone())?.into_parts();
     let stat = stat_options(repository)?;
     let mut recorder = Recorder::default();

@@ -8,7 +8,6 @@ use gix::dir::entry::{Kind, Status};
 use gix::dir::walk::delegate::Collect;
 use gix::index::State;
 use gix::index::entry::Mode;
-use gix::worktree::stack::state::ignore::Source;
 
 use crate::repository::to_path;
 use crate::{Repository, Result};
@@ -27,13 +26,11 @@ pub(super) fn beneath(
         }
     }
     let mut found = Collect::default();
-    git.dirwalk(
-        index,
-        pathspecs,
-        is_late,
-        git.dirwalk_options()?,
-        &mut found,
-    )?;
+    let options = git.dirwalk_options()?;
+    // A `.gitignore` that may not be read ends the walk. The changes that are known still count.
+    if let Err(error) = git.dirwalk(index, pathspecs, is_late, options, &mut found) {
+        log::debug!("some new files may be missing: {error}");
+    }
     let mut names = Vec::new();
     for (entry, _) in found.unorded_entries {
         if entry.status == Status::Untracked && entry.disk_kind != Some(Kind::Untrackable) {
@@ -47,20 +44,20 @@ pub(super) fn beneath(
 pub(super) fn among(
     repository: &Repository,
     index: &State,
-    names: Vec<BString>,
+    names: &[BString],
 ) -> Result<Vec<BString>> {
-    let source = Source::WorktreeThenIdMappingIfNotSkipped;
-    let mut excludes = repository.git.excludes(index, None, source)?;
-    let mut untracked = Vec::new();
-    for name in names {
-        let path = to_path(name.as_ref())?;
-        if let Some(mode) = mode_for_adding(&repository.root, &path)
-            && !excludes.at_path(&path, Some(mode))?.is_excluded()
-        {
-            untracked.push(name);
+    repository.with_ignore_rules(index, |rules| {
+        let mut untracked = Vec::new();
+        for name in names {
+            let path = to_path(name.as_ref())?;
+            if let Some(mode) = mode_for_adding(&repository.root, &path)
+                && !rules.at_path(&path, Some(mode))?.is_excluded()
+            {
+                untracked.push(name.clone());
+            }
         }
-    }
-    Ok(untracked)
+        Ok(untracked)
+    })
 }
 
 /// Returns whether git would add `path` as a file or as a repository, if it could add it at all.
