@@ -15,7 +15,6 @@ use std::time::Instant;
 use std::{panic, thread};
 
 use gix::bstr::BString;
-use gix::index::{Entry, State};
 
 use crate::repository::{to_name, to_path};
 use crate::{Error, Repository, Result};
@@ -58,7 +57,7 @@ impl Repository {
                     .iter()
                     .any(|name| entry.path(&index).starts_with(name))
             });
-            select(&index, &entries)
+            unstaged::select(&index, &entries)
         });
         let is_late = &AtomicBool::new(Instant::now() >= deadline);
         let changes = thread::scope(|scope| {
@@ -108,21 +107,10 @@ impl Repository {
                 unknown.push(name);
             }
         }
-        let selected = select(&index, &selected);
+        let selected = unstaged::select(&index, &selected);
         let unstaged = unstaged::find(self, &index, &selected, &AtomicBool::new(false))?;
         combine(staged, unstaged, untracked::among(self, &index, &unknown)?)
     }
-}
-
-/// Returns an index with only these entries of `index`, which must be in order.
-fn select(index: &State, entries: &[&Entry]) -> State {
-    let mut selected = State::new(index.object_hash());
-    selected.set_timestamp(index.timestamp());
-    for entry in entries {
-        let (stat, id, flags, mode) = (entry.stat, entry.id, entry.flags, entry.mode);
-        selected.dangerously_push_entry(stat, id, flags, mode, entry.path(index));
-    }
-    selected
 }
 
 fn combine(

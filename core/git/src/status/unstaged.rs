@@ -55,7 +55,7 @@ pub(super) fn find(
             _ => readable.push(entry),
         }
     }
-    let readable = super::select(selected, &readable);
+    let readable = select(selected, &readable);
     // The file that may not be read could be a `.gitattributes`, so those come from the index now.
     changed.extend(compare(
         repository,
@@ -65,6 +65,17 @@ pub(super) fn find(
         is_late,
     )?);
     Ok(changed)
+}
+
+/// Returns an index with only these entries of `index`, which must be in order.
+pub(super) fn select(index: &State, entries: &[&Entry]) -> State {
+    let mut selected = State::new(index.object_hash());
+    selected.set_timestamp(index.timestamp());
+    for entry in entries {
+        let (stat, id, flags, mode) = (entry.stat, entry.id, entry.flags, entry.mode);
+        selected.dangerously_push_entry(stat, id, flags, mode, entry.path(index));
+    }
+    selected
 }
 
 fn is_forbidden(error: &io::Error) -> bool {
