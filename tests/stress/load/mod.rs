@@ -121,9 +121,19 @@ impl<'a> Releases<'a> {
             }
         }
         let start = Instant::now();
-        self.stage.acc(["update"]).success();
+        let updated = self.stage.acc(["update"]).success();
         self.pace = start.elapsed();
-        self.stage.acc(["version"]).success().prints(&version);
+        let running = self.stage.acc(["version"]).success().stdout;
+        let pointer = fs_err::read_to_string(self.stage.data().join("runtime/pointer")).unwrap();
+        assert!(
+            pointer.contains(&format!("active {version}-")),
+            "{updated}\n{pointer}"
+        );
+        // Two kills in a row at one task put a release on probation in doubt.
+        if running.trim() != version {
+            self.ledger
+                .count("times that the previous release stood in");
+        }
         self.ledger.count("releases activated");
         if is_unlucky {
             self.stage.acc(["update", "--rollback"]).success();
