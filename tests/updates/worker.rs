@@ -182,23 +182,34 @@ fn a_repair_that_keeps_failing_backs_off() {
     world.hook("UserPromptSubmit").success().prints("--session");
 }
 
-#[test]
-fn a_purge_waits_for_the_worker_so_that_nothing_comes_back() {
-    let world = automatic();
+/// Starts a purge while a worker is stopped at the first checkpoint whose name contains `checkpoint`.
+fn purge_beside_worker(world: &World, checkpoint: &str) -> Process {
     world.publish("1.0.1");
-    let mut launch = world.with_fault(world.entry_point("acc"), "stop", 1);
+    let mut launch = world.with_fault(world.entry_point("acc"), "stop", 0);
+    launch.env("UPDATER_TEST_FAULT", format!("stop:{checkpoint}"));
     launch.arg("status").run().success();
-    wait_for("the worker", || world.checkpoints().pop());
+    world.wait_for_checkpoint(checkpoint);
     assert!(!world.runtime("policy.json").exists());
-    let purge = Process::start(
-        world
-            .entry_point("acc")
-            .args(["uninstall", "--purge", "--yes"]),
-    );
+    let arguments = ["uninstall", "--purge", "--yes"];
+    Process::start(world.entry_point("acc").args(arguments))
+}
+
+#[test]
+fn a_purge_waits_for_a_worker_that_is_staging_so_that_nothing_comes_back() {
+    let world = automatic();
+    let purge = purge_beside_worker(&world, "scratch/home");
     wait_for("the pause", || {
         world.runtime("policy.json").exists().then_some(())
     });
     world.resume();
+    purge.finish().success();
+    assert!(!world.data().exists());
+}
+
+#[test]
+fn a_purge_ends_a_worker_that_is_downloading() {
+    let world = automatic();
+    let purge = purge_beside_worker(&world, "runtime/download");
     purge.finish().success();
     assert!(!world.data().exists());
 }

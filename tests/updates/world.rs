@@ -288,13 +288,18 @@ impl World {
         let mut command = self.with_fault(self.updater(&[]), "stop", 0);
         let process =
             Process::start(command.env("UPDATER_TEST_FAULT", format!("stop:{checkpoint}")));
+        self.wait_for_checkpoint(checkpoint);
+        process
+    }
+
+    /// Waits until the traced command's last checkpoint has `checkpoint` in its name.
+    pub(crate) fn wait_for_checkpoint(&self, checkpoint: &str) {
         wait_for(checkpoint, || {
             self.checkpoints()
                 .last()?
                 .contains(checkpoint)
                 .then_some(())
         });
-        process
     }
 
     /// Lets a stopped update go on.
