@@ -184,11 +184,13 @@ fn answer(
             Err(cause) => log::debug!("cannot repeat the hook: {cause}"),
         }
     }
+    let origin = run.borrow().origin.clone();
     let notice = run.into_inner().finish();
     Printer::verbatim(&with_notice(id, String::new(), notice))?;
     let is_start = decoded.is_ok_and(|call| matches!(call.hook.event, HookEvent::SessionStart(_)));
     follow_up(
         &result?,
+        origin,
         is_start && acc_setup::is_any_behind(&context.layout),
         context,
     )
@@ -309,13 +311,30 @@ fn answer_and_leave_ticket<'a>(
 }
 
 /// Does the slow work that a hook has left, in a process that the client does not wait for.
-fn follow_up(work: &FollowUp, is_any_behind: bool, context: &Context) -> Result<(), Error> {
+fn follow_up(
+    work: &FollowUp,
+    origin: Origin,
+    is_any_behind: bool,
+    context: &Context,
+) -> Result<(), Error> {
     if work.is_empty() && !is_any_behind {
         return Ok(());
     }
     Ok(acc_platform::child::continue_in_background(|| {
+        let host = context.host();
+        let record = FailureRecord::new(&context.layout.root);
+        let mut run = HookRun::begin(record, &RealWorld, Deadline::after(STORE_TIMEOUT));
+        if let Err(error) = host.record_late_heartbeat(work) {
+            // Nobody reads this process's output, so the session's next hook tells the person.
+            run.origin = Origin {
+                shows_notices: false,
+                ..origin
+            };
+            run.fail_with(&error);
+            run.notice();
+        }
         // The next hook that needs this work does it again, and records the failure.
-        drop(context.host().follow_up(work));
+        drop(host.follow_up(work));
         if is_any_behind {
             // `acc doctor` reports a client that is still behind.
             drop(context.catch_up_clients(true));

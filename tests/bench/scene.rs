@@ -4,11 +4,13 @@ use std::ops::Deref;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use acc_core::id::Credentials;
 use acc_core::operations::AttachArgs;
-use acc_core::{Coordinator, Environment, Host, RealWorld, Workspace};
-use acc_tests::{Run, TestContext, clients, wait_for};
+use acc_core::{Coordinator, Environment, Host, RealWorld, Workspace, World};
+use acc_tests::{Run, TestContext, clients};
 use fs_err as fs;
 
 use crate::client::{CLAUDE_CODE, Session};
@@ -99,14 +101,22 @@ impl Scene {
     }
 
     /// Waits for the processes that hooks have left running, which would slow whatever is timed next.
+    /// It does not sleep, because a core that has been idle would slow that too.
     pub(crate) fn wait_for_background_work(&self) {
-        let runtime = self.runtime();
-        wait_for("the background work to end", || {
+        let (runtime, start) = (self.runtime(), Instant::now());
+        loop {
             let processes = fs::read_dir("/proc").unwrap();
             let mut programs =
                 processes.filter_map(|entry| fs::read_link(entry.ok()?.path().join("exe")).ok());
-            programs.all(|program| program != runtime).then_some(())
-        });
+            if programs.all(|program| program != runtime) {
+                return;
+            }
+            assert!(
+                start.elapsed() < Duration::from_secs(90),
+                "the background work has not ended"
+            );
+            thread::yield_now();
+        }
     }
 
     /// The pair of the session that holds the claims.
@@ -147,8 +157,17 @@ impl Scene {
         &self,
         work: impl FnOnce(&mut Coordinator<'_>) -> acc_core::Result<T>,
     ) -> T {
+        self.core_in(&RealWorld, work)
+    }
+
+    /// The same, at the time that `world` gives.
+    pub(crate) fn core_in<T>(
+        &self,
+        world: &dyn World,
+        work: impl FnOnce(&mut Coordinator<'_>) -> acc_core::Result<T>,
+    ) -> T {
         let environment = Environment::default();
-        let host = Host::isolated(&self.data(), &environment, &RealWorld);
+        let host = Host::isolated(&self.data(), &environment, world);
         let workspace = Workspace::discover(&self.project(), None, &environment).unwrap();
         work(&mut host.open(workspace)).unwrap()
     }

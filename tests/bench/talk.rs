@@ -2,10 +2,11 @@
 
 use std::process::Stdio;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use acc_core::id::Credentials;
 use acc_core::operations::MessageArgs;
+use acc_core::{RealWorld, Timestamp, World};
 use acc_tests::asleep::wait_until_watching;
 use acc_tests::{Output, Run};
 
@@ -147,17 +148,29 @@ fn commands(report: &mut Report, scene: &Scene, caller: &Credentials, hcom: &Hco
     );
 }
 
-/// A turn after a pause has a heartbeat to record. So has one on another branch, which needs no waiting.
+/// Gives the time of a minute ago.
+struct MinuteAgo;
+
+impl World for MinuteAgo {
+    fn now(&self) -> Timestamp {
+        let now = RealWorld.now().since(Timestamp::EPOCH);
+        Timestamp::EPOCH + now.saturating_sub(Duration::from_mins(1))
+    }
+
+    fn random(&self) -> [u8; 16] {
+        RealWorld.random()
+    }
+}
+
+/// A turn after a pause has a heartbeat to record.
 fn turn_with_heartbeat(report: &mut Report, hcom: &Hcom) {
     let scene = Scene::with_peer();
     let session = Session::new(&scene, &CLAUDE_CODE, "caller");
-    session.pair();
-    let (turn, mut branches) = (session.turn(), ["one", "other"].iter().cycle());
+    let (pair, turn) = (session.pair(), session.turn());
     let ours = &mut |series: &mut Series| {
-        let head = format!("ref: refs/heads/{}\n", branches.next().unwrap());
-        scene.write("project/.git/HEAD", head);
-        nix::unistd::sync();
+        scene.core_in(&MinuteAgo, |coordinator| coordinator.heartbeat(&pair));
         session.hook(series, &turn, Reply::Silence);
+        scene.wait_for_background_work();
     };
     let theirs = &mut |series: &mut Series| hcom.hook(series, "userpromptsubmit", &turn);
     let work = "turn hook: a heartbeat is due";

@@ -2,6 +2,7 @@
 
 mod ending;
 mod failures;
+mod heartbeats;
 mod news;
 mod quiet;
 

@@ -12,6 +12,7 @@ mod attach;
 mod claims;
 mod context;
 mod event;
+mod follow_up;
 mod gather;
 mod git;
 mod guard;
@@ -33,12 +34,13 @@ pub use self::context::framed_message;
 pub use self::event::{
     Audience, ClientLimits, Hook, HookCall, HookEvent, Reply, Start, Target, Tool, ToolCall,
 };
+pub use self::follow_up::FollowUp;
 pub use self::run::{HookRun, Origin};
-pub use self::track::FollowUp;
 pub use crate::model::client::{Abilities, Client, IdleSign};
 pub use acc_shell::{PatchStep, PlainWord, literal_words, plain_words, read_patch};
 
 use self::guard::GuardVerdict;
+use self::respond::Heartbeat;
 use self::targets::Prediction;
 use self::track::Tracker;
 use crate::delivery::bindings;
@@ -119,9 +121,13 @@ impl<'a> Host<'a> {
             is_continued.set(matches!(reply, Reply::Continue(_)));
             (call.reply)(reply)
         };
-        session.respond(&HookCall { reply, ..*call }, &verdict)?;
+        let heartbeat = session.respond(&HookCall { reply, ..*call }, &verdict)?;
         self.note_activity(&session, &hook.event, is_continued.get())?;
         let mut follow_up = follow_up?;
+        if heartbeat == Heartbeat::DueLater {
+            let workspace = session.coordinator.workspace().clone();
+            follow_up.heartbeat = Some((session.binding.credentials, workspace));
+        }
         follow_up.failure = session.coordinator.ledgers.take_failure().map(Into::into);
         Ok(follow_up)
     }

@@ -14,6 +14,7 @@ use crate::Result;
 use crate::changes::{AuthorId, Notices};
 use crate::delivery::bindings::Binding;
 use crate::delivery::{has_wake_text, record_offer};
+use crate::records::Session;
 use crate::rules::Transaction;
 use crate::store::{ReceiptRow, StoreResult};
 use crate::vocabulary::ReceiptState;
@@ -28,7 +29,7 @@ const RESUMED: &str = "ACC: the user has ended the pause; you may write and run 
 #[derive(Default)]
 struct View {
     contents: Contents,
-    is_heartbeat_due: bool,
+    heartbeat: Heartbeat,
     /// A person has prompted a session that mail had woken, so its wakes are to be counted afresh.
     has_wakes_to_forget: bool,
     /// A turn makes the participant this conversation's alone. Until its first one, the conversation
@@ -36,9 +37,44 @@ struct View {
     has_conversations_to_supersede: bool,
 }
 
+/// Says whether a hook has a heartbeat to record, and when.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Heartbeat {
+    #[default]
+    NotDue,
+    DueNow,
+    /// It can be left to the follow-up, so that the client does not wait for a commit's syncs.
+    DueLater,
+}
+
+impl Heartbeat {
+    fn of(tx: &Transaction<'_>, session: &Session, event: &HookEvent) -> Self {
+        if !tx.is_heartbeat_due(session) {
+            return Self::NotDue;
+        }
+        // After other events the session may end at once, and could not remove a store that is still open.
+        let is_at_work = matches!(
+            event,
+            HookEvent::BeforeTurn | HookEvent::BeforeTool(_) | HookEvent::AfterTool(_)
+        );
+        // A follow-up can be killed. That must not take a session offline, as it would one whose
+        // process is unknown, or leave it in the wrong worktree.
+        if is_at_work && session.process.is_some() && !tx.has_moved(session) {
+            Self::DueLater
+        } else {
+            Self::DueNow
+        }
+    }
+}
+
 impl BoundSession<'_> {
     /// Answers the hook, and sends the wakes that the session could not send from its sandbox.
-    pub(super) fn respond(&mut self, call: &HookCall<'_>, verdict: &GuardVerdict) -> Result<()> {
+    /// It returns whether a heartbeat is still due.
+    pub(super) fn respond(
+        &mut self,
+        call: &HookCall<'_>,
+        verdict: &GuardVerdict,
+    ) -> Result<Heartbeat> {
         let (binding, store) = (&self.binding, &self.coordinator.store);
         // If the guard has denied the tool call, that was the hook's one reply, so it gives no context.
         let mut level = match verdict.denial {
@@ -92,6 +128,7 @@ impl BoundSession<'_> {
             budget,
         };
         let (view, deferred) = self.load(call, level, &reader)?;
+        let mut heartbeat = Heartbeat::NotDue;
         match view {
             Some(view) => {
                 let mut context = view.contents.render(budget, &mut told);
@@ -105,7 +142,7 @@ impl BoundSession<'_> {
                     told.awaits_resume = false;
                 }
                 context.add_lines(&notices.text);
-                self.reply_and_record(call, verdict, &context, &view)?;
+                heartbeat = self.reply_and_record(call, verdict, &context, &view)?;
                 notices.remove()?;
                 if told != saved
                     && let Err(error) = told.write(&told_file, &self.binding.credentials.session_id)
@@ -120,7 +157,8 @@ impl BoundSession<'_> {
             waker.withdraw_needless_wakes(&mut self.coordinator.store, &self.binding)?;
         }
         self.coordinator.wake_outside(&deferred)?;
-        waker.deliver_deferred(&mut self.coordinator.store, deferred)
+        waker.deliver_deferred(&mut self.coordinator.store, deferred)?;
+        Ok(heartbeat)
     }
 
     /// Reads what the store has for the session, unless that is closed, and the wakes that it has deferred.
@@ -150,7 +188,7 @@ impl BoundSession<'_> {
                 note = self.quiet.new_note(tx, &session)?;
                 view = Some(View {
                     contents: level.load(tx, &session, binding, reader)?,
-                    is_heartbeat_due: tx.is_heartbeat_due(&session),
+                    heartbeat: Heartbeat::of(tx, &session, &call.hook.event),
                     has_wakes_to_forget: is_turn
                         && tx.has_counted_wakes(participant)?
                         && !has_wake_text(call.payload),
@@ -174,13 +212,14 @@ impl BoundSession<'_> {
         Ok(loaded)
     }
 
+    /// Writes the reply, records what it has changed, and returns whether a heartbeat is still due.
     fn reply_and_record(
         &mut self,
         call: &HookCall<'_>,
         verdict: &GuardVerdict,
         context: &Rendered,
         view: &View,
-    ) -> Result<()> {
+    ) -> Result<Heartbeat> {
         let (waker, store) = (self.coordinator.waker, &mut self.coordinator.store);
 
         if context.lacks_owner_line {
@@ -197,7 +236,7 @@ impl BoundSession<'_> {
         {
             (call.reply)(&Reply::Continue(wake))?;
         }
-        let has_changes = view.is_heartbeat_due
+        let has_changes = view.heartbeat == Heartbeat::DueNow
             || view.has_wakes_to_forget
             || view.has_conversations_to_supersede
             || !view.contents.new_refusals.is_empty()
@@ -206,25 +245,26 @@ impl BoundSession<'_> {
             || !context.notified.is_empty()
             || !verdict.advisory.is_empty()
             || !verdict.due_for_renewal.is_empty();
-        if has_changes {
-            store.write(|tx| {
-                let participant = &self.binding.participant;
-                if view.has_wakes_to_forget {
-                    tx.forget_wakes(participant)?;
-                }
-                if view.has_conversations_to_supersede {
-                    let conversation = self.binding.conversation();
-                    tx.db
-                        .supersede_earlier_conversations(&conversation, participant)?;
-                }
-                for refusal in &view.contents.new_refusals {
-                    tx.db
-                        .delete_refusal(&self.binding.credentials.session_id, &refusal.claim)?;
-                }
-                record_hook(tx, &self.binding, context, verdict)
-            })?;
+        if !has_changes {
+            return Ok(view.heartbeat);
         }
-        Ok(())
+        store.write(|tx| {
+            let participant = &self.binding.participant;
+            if view.has_wakes_to_forget {
+                tx.forget_wakes(participant)?;
+            }
+            if view.has_conversations_to_supersede {
+                let conversation = self.binding.conversation();
+                tx.db
+                    .supersede_earlier_conversations(&conversation, participant)?;
+            }
+            for refusal in &view.contents.new_refusals {
+                tx.db
+                    .delete_refusal(&self.binding.credentials.session_id, &refusal.claim)?;
+            }
+            record_hook(tx, &self.binding, context, verdict)
+        })?;
+        Ok(Heartbeat::NotDue)
     }
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::overwrite;
 use super::session::BoundSession;
 use super::targets::Prediction;
-use super::{Hook, HookEvent, Tool, ToolCall};
+use super::{FollowUp, Hook, HookEvent, Tool, ToolCall};
 use crate::changes::conflicts::Check;
 use crate::changes::{
     Author, Call, CallIdentity, Extent, Key, Ledger, Ledgers, Write, mentions_in,
@@ -22,26 +22,6 @@ const IDENTIFYING_BYTES: usize = 4096;
 /// For a call that writes more files than this, it is quicker to read the whole ledger than to search it.
 const FEW_FILES: usize = 8;
 
-/// Lists the slow work that a hook leaves for after its reply. [`Host::follow_up`] does it.
-#[derive(Debug, Default)]
-pub struct FollowUp {
-    /// The checkouts with these tops are to be surveyed.
-    roots: Vec<PathBuf>,
-    /// A session has started, so they are surveyed even if no call awaits that.
-    is_start: bool,
-    /// The worktrees of these repositories are then to be merged.
-    checks: Vec<Check>,
-    /// The hook went on without a copy or a notice. The caller records this as its failure.
-    pub failure: Option<crate::Error>,
-}
-
-impl FollowUp {
-    /// Returns whether there is nothing to do.
-    pub fn is_empty(&self) -> bool {
-        self.roots.is_empty() && self.checks.is_empty()
-    }
-}
-
 /// Tracks the calls of one session during one hook.
 pub(super) struct Tracker<'t> {
     ledgers: &'t Ledgers<'t>,
@@ -52,23 +32,6 @@ pub(super) struct Tracker<'t> {
     first_directory: &'t Path,
     /// Files that are in no repository are tracked only beneath this directory.
     workspace_root: &'t Path,
-}
-
-impl Host<'_> {
-    /// Does the work that a hook has left. It may take seconds in a large repository.
-    pub fn follow_up(&self, work: &FollowUp) -> Result<()> {
-        let ledgers = self.ledgers();
-        for root in &work.roots {
-            ledgers.survey_in_background(root, work.is_start)?;
-        }
-        for check in &work.checks {
-            ledgers.check_in_background(check)?;
-        }
-        if work.is_start {
-            ledgers.remove_abandoned()?;
-        }
-        Ok(())
-    }
 }
 
 impl<'t> Tracker<'t> {

@@ -154,9 +154,11 @@ impl Transaction<'_> {
         if session.is_person() {
             return false;
         }
-        if self.now.distance(session.heartbeat_at) >= session.cadence() / 2 {
-            return true;
-        }
+        self.now.distance(session.heartbeat_at) >= session.cadence() / 2 || self.has_moved(session)
+    }
+
+    /// Returns whether a session has changed its worktree or branch since its last heartbeat.
+    pub(crate) fn has_moved(&self, session: &Session) -> bool {
         let Some((root, branch)) = self.workspace.worktree_and_branch() else {
             return false;
         };
