@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
 use gix::ObjectId;
-use gix::attrs::State;
+use gix::attrs::search::MetadataCollection;
+use gix::attrs::{Search, State};
 use gix::bstr::{BStr, ByteSlice};
 use gix::objs::Kind;
 use gix::worktree::stack::state::attributes::Source;
+use gix::worktree::{Stack, stack};
 
 use crate::repository::to_path;
 use crate::{Repository, Result};
@@ -23,6 +25,11 @@ const BINARY_PROBE_BYTES: usize = 8000;
 
 pub(crate) fn is_binary(content: &[u8]) -> bool {
     content[..content.len().min(BINARY_PROBE_BYTES)].contains(&0)
+}
+
+/// Returns whether this user lacks the permission to open a file.
+pub(crate) fn is_forbidden_file(file: &Path) -> bool {
+    fs_err::File::open(file).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
 }
 
 /// Reads files with their line endings and encoding converted as `git add` would.
@@ -86,12 +93,26 @@ impl<'a> Attributes<'a> {
         Self::from_source(repository, index, Source::WorktreeThenIdMapping)
     }
 
+    /// Git goes on without a global file or an `info/attributes` that it may not read, while gix's
+    /// own list of files would fail.
     pub(crate) fn from_source(
         repository: &'a Repository,
         index: &gix::index::State,
         source: Source,
     ) -> Result<Self> {
-        Ok(Self(repository.git.attributes_only(index, source)?))
+        let (git, case) = (&repository.git, repository.case()?);
+        let mut files = git.attribute_global_paths()?;
+        files.retain(|file| !is_forbidden_file(file));
+        let info = Some(git.common_dir().join("info/attributes"));
+        let info = info.filter(|file| !is_forbidden_file(file));
+
+        let (mut buffer, mut known) = (Vec::new(), MetadataCollection::default());
+        let globals = Search::new_globals(files, &mut buffer, &mut known)?;
+        let rules = stack::state::Attributes::new(globals, info, source, known);
+        let state = stack::State::AttributesStack(rules);
+        let in_index = state.id_mappings_from_index(index, index.path_backing(), case);
+        let stack = Stack::new(&repository.root, state, case, buffer, in_index);
+        Ok(Self(gix::AttributeStack::new(stack, git)))
     }
 
     pub(crate) fn get(&mut self, path: &BStr, attribute: &str) -> Result<State> {

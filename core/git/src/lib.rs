@@ -7,6 +7,7 @@
 pub mod commands;
 mod content;
 mod error;
+mod ignore;
 mod merge;
 mod repository;
 mod status;

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use gix::ObjectId;
 use gix::bstr::{BStr, BString};
+use gix::glob::pattern::Case;
 use gix::index::entry::Mode;
 use gix::open::{Options, Permissions};
 use gix::sec::{Permission, Trust};
-use gix::worktree::stack::state::ignore;
 
+use crate::ignore::IgnoreRules;
 use crate::{Error, Result};
 
 /// These kinds of config section define the programs that gix would run.
@@ -58,31 +59,12 @@ impl Repository {
         let found = self.root.join(path).symlink_metadata();
         let is_directory = found.is_ok_and(|found| found.is_dir());
         let mode = if is_directory { Mode::DIR } else { Mode::FILE };
-        let is_excluded = self.with_ignore_rules(&no_index, |rules| {
-            Ok(rules.at_path(path, Some(mode))?.is_excluded())
-        })?;
-        if !is_excluded {
+        if !IgnoreRules::new(self, &no_index).excludes(path, mode)? {
             return Ok(false);
         }
         let index = self.git.index_or_empty()?;
         let name = to_name(path)?;
         Ok(index.entry_range(name.as_ref()).is_none() && !index.path_is_directory(name.as_ref()))
-    }
-
-    /// Runs `work` with the rules of what is ignored. Git goes on past a `.gitignore` that it may not
-    /// read, but gix fails, so `work` is then repeated with the versions in the index.
-    pub(crate) fn with_ignore_rules<T>(
-        &self,
-        index: &gix::index::State,
-        work: impl Fn(&mut gix::AttributeStack<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let on_disk = ignore::Source::WorktreeThenIdMappingIfNotSkipped;
-        match work(&mut self.git.excludes(index, None, on_disk)?) {
-            Ok(answer) => return Ok(answer),
-            Err(error) => log::debug!("taking the ignore rules from the index: {error}"),
-        }
-        let index = self.git.index_or_empty()?;
-        work(&mut self.git.excludes(&index, None, ignore::Source::IdMapping)?)
     }
 
     /// Returns what a file holds in a commit, which is `HEAD` or an id in hex. There is nothing to
@@ -124,6 +106,15 @@ impl Repository {
     /// Returns the commit that is checked out, unless the branch has none yet.
     pub(crate) fn head_commit(&self) -> Result<Option<ObjectId>> {
         Ok(self.git.head()?.try_peel_to_id()?.map(gix::Id::detach))
+    }
+
+    /// Returns whether patterns tell upper case from lower case.
+    pub(crate) fn case(&self) -> Result<Case> {
+        if self.git.filesystem_options()?.ignore_case {
+            Ok(Case::Fold)
+        } else {
+            Ok(Case::Sensitive)
+        }
     }
 
     pub(crate) fn blob(&self, id: ObjectId) -> Result<Vec<u8>> {

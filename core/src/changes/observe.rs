@@ -53,7 +53,7 @@ impl Found {
 }
 
 /// Returns whether a directory that may not be entered hides `file`, which then only looks deleted.
-pub(super) fn is_hidden(file: &Path) -> bool {
+pub(super) fn is_in_forbidden_directory(file: &Path) -> bool {
     let found = file.symlink_metadata();
     found.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
 }
@@ -115,7 +115,7 @@ impl Ledger<'_> {
         if is_unchanged && old.as_ref().is_some_and(|old| !self.needs_copy(old)) {
             return Ok(());
         }
-        if found.stamp.is_none() && is_hidden(&file) {
+        if found.stamp.is_none() && is_in_forbidden_directory(&file) {
             return Ok(());
         }
         let mut suspects = self.state.calls.suspects(path, found.changed_at);

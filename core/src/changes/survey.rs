@@ -10,7 +10,7 @@ use acc_platform::files::{self, FileTime};
 use acc_platform::lock::{self, Lock};
 
 use super::keys::{AuthorId, Digest};
-use super::observe::{Found, is_hidden};
+use super::observe::{Found, is_in_forbidden_directory};
 use super::records::{Change, Record};
 use super::{Ledger, Ledgers};
 use crate::Result;
@@ -101,7 +101,7 @@ impl Ledger<'_> {
             None => self.existing(paths),
         };
         for path in paths {
-            if !changed.contains(path) && !is_hidden(&self.root.join(path)) {
+            if !changed.contains(path) && !is_in_forbidden_directory(&self.root.join(path)) {
                 self.end(path);
             }
         }

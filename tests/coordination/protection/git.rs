@@ -80,6 +80,9 @@ fn a_file_that_cannot_be_read_leaves_the_others_guarded() {
         "touch src/.gitattributes; chmod 0 src/.gitattributes",
         "touch src/b.rs; chmod 0 src/b.rs",
         "chmod 0 docs",
+        "mkdir -p .git/info; cd .git/info; touch exclude attributes; chmod 0 exclude attributes",
+        "mkdir -p ~/.config/git; cd ~/.config/git; touch ignore attributes config; chmod 0 *",
+        "touch ~/.gitconfig; chmod 0 ~/.gitconfig",
     ] {
         let stage = project();
         let (caller, peer) = (stage.started("caller"), stage.started("peer"));
@@ -97,6 +100,29 @@ fn a_file_that_cannot_be_read_leaves_the_others_guarded() {
             );
         }
         peer.execute("chmod 700 docs");
+    }
+}
+
+#[test]
+fn beside_an_unreadable_gitignore_the_files_that_git_lists_are_guarded() {
+    let stage = project();
+    let (caller, peer) = (stage.started("caller"), stage.started("peer"));
+    peer.execute("mkdir dist logs new; echo '*.log' > .gitignore; git add .gitignore");
+    peer.execute("printf '*\\n!kept\\n' > dist/.gitignore");
+    let hook = &mut stage.as_user("acc-hook");
+    hook.arg("claude_code");
+    peer.execute("chmod 0 .gitignore");
+    assert!(!is_refused(hook, &peer, "PreToolUse", bash("make")));
+    peer.execute("for file in dist/x dist/kept logs/x.log new/x; do echo peer > $file; done");
+    for (line, is_harmful) in [
+        ("git clean -f new", true),
+        ("git clean -f logs", true),
+        ("git clean -f dist/kept", true),
+        ("git clean -f dist/x", false),
+        ("rm dist/x", false),
+    ] {
+        let is_refused = is_refused(hook, &caller, "PreToolUse", bash(line));
+        assert_eq!(is_refused, is_harmful, "{line}");
     }
 }
 

@@ -69,8 +69,8 @@ impl Repository {
                     is_late.store(true, Ordering::Relaxed);
                 }
             });
-            let (git, index) = (self.git.clone(), &index);
-            let walk = scope.spawn(move || untracked::beneath(&git, index, &names, is_late));
+            let (copy, index) = (self.clone(), &index);
+            let walk = scope.spawn(move || untracked::beneath(&copy, index, &names, is_late));
             let staged = staged::all(self, index)?;
             let unstaged =
                 unstaged::find(self, index, selected.as_ref().unwrap_or(index), is_late)?;

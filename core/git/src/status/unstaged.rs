@@ -1,7 +1,6 @@
 //! Compares the worktree with the index.
 
-use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::sync::atomic::AtomicBool;
 
 use gix::bstr::{BStr, BString};
@@ -12,7 +11,7 @@ use gix::status::plumbing::index_as_worktree::traits::{FastEq, SubmoduleStatus};
 use gix::status::plumbing::index_as_worktree::{Change, Context, EntryStatus, Options, Recorder};
 use gix::worktree::stack::state::attributes::Source;
 
-use crate::content::Attributes;
+use crate::content::{Attributes, is_forbidden_file};
 use crate::repository::to_path;
 use crate::{Repository, Result};
 
@@ -44,11 +43,11 @@ pub(super) fn find(
         let name = entry.path(selected);
         let file = repository.root.join(to_path(name)?);
         match Metadata::from_path_no_follow(&file) {
-            Err(error) if is_forbidden(&error) => {}
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {}
             Ok(found)
                 if found.is_file()
                     && !is_untouched(&found, entry, options)
-                    && File::open(&file).is_err_and(|error| is_forbidden(&error)) =>
+                    && is_forbidden_file(&file) =>
             {
                 changed.push(name.to_owned());
             }
@@ -76,10 +75,6 @@ pub(super) fn select(index: &State, entries: &[&Entry]) -> State {
         selected.dangerously_push_entry(stat, id, flags, mode, entry.path(index));
     }
     selected
-}
-
-fn is_forbidden(error: &io::Error) -> bool {
-    error.kind() == ErrorKind::PermissionDenied
 }
 
 fn is_untouched(found: &Metadata, entry: &Entry, options: stat::Options) -> bool {

@@ -1,7 +1,7 @@
 //! Finds the files that are neither in the index nor ignored.
 
-use std::path::Path;
-use std::sync::atomic::AtomicBool;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use gix::bstr::BString;
 use gix::dir::entry::{Kind, Status};
@@ -9,12 +9,13 @@ use gix::dir::walk::delegate::Collect;
 use gix::index::State;
 use gix::index::entry::Mode;
 
-use crate::repository::to_path;
+use crate::ignore::IgnoreRules;
+use crate::repository::{to_name, to_path};
 use crate::{Repository, Result};
 
 /// Returns the untracked files in these directories, of which the empty one is the whole worktree.
 pub(super) fn beneath(
-    git: &gix::Repository,
+    repository: &Repository,
     index: &State,
     directories: &[BString],
     is_late: &AtomicBool,
@@ -26,10 +27,11 @@ pub(super) fn beneath(
         }
     }
     let mut found = Collect::default();
+    let git = &repository.git;
     let options = git.dirwalk_options()?;
-    // A `.gitignore` that may not be read ends the walk. The changes that are known still count.
     if let Err(error) = git.dirwalk(index, pathspecs, is_late, options, &mut found) {
-        log::debug!("some new files may be missing: {error}");
+        log::debug!("walking only what can be read: {error}");
+        return walk_readable(repository, index, is_late);
     }
     let mut names = Vec::new();
     for (entry, _) in found.unorded_entries {
@@ -40,24 +42,62 @@ pub(super) fn beneath(
     Ok(names)
 }
 
+/// Returns the untracked files of the whole worktree. Like git, and unlike gix, it goes on past
+/// whatever it may not read.
+fn walk_readable(
+    repository: &Repository,
+    index: &State,
+    is_late: &AtomicBool,
+) -> Result<Vec<BString>> {
+    let mut rules = IgnoreRules::new(repository, index);
+    let (mut directories, mut untracked) = (vec![PathBuf::new()], Vec::new());
+    while let Some(directory) = directories.pop()
+        && !is_late.load(Ordering::Relaxed)
+    {
+        let Ok(entries) = fs_err::read_dir(repository.root.join(&directory)) else {
+            continue;
+        };
+        // An entry that cannot be read is left out, as its directory would be.
+        for entry in entries.flatten().filter(|it| it.file_name() != ".git") {
+            let path = directory.join(entry.file_name());
+            let name = to_name(&path)?;
+            let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            if is_directory && !entry.path().join(".git").exists() {
+                if !rules.excludes(&path, Mode::DIR)? {
+                    directories.push(path);
+                }
+            } else if index.entry_range(name.as_ref()).is_none()
+                && is_addable(repository, &mut rules, &path)?
+            {
+                untracked.push(name);
+            }
+        }
+    }
+    Ok(untracked)
+}
+
 /// Returns the untracked files among `names`, none of which is in the index.
 pub(super) fn among(
     repository: &Repository,
     index: &State,
     names: &[BString],
 ) -> Result<Vec<BString>> {
-    repository.with_ignore_rules(index, |rules| {
-        let mut untracked = Vec::new();
-        for name in names {
-            let path = to_path(name.as_ref())?;
-            if let Some(mode) = mode_for_adding(&repository.root, &path)
-                && !rules.at_path(&path, Some(mode))?.is_excluded()
-            {
-                untracked.push(name.clone());
-            }
+    let mut rules = IgnoreRules::new(repository, index);
+    let mut untracked = Vec::new();
+    for name in names {
+        if is_addable(repository, &mut rules, &to_path(name.as_ref())?)? {
+            untracked.push(name.clone());
         }
-        Ok(untracked)
-    })
+    }
+    Ok(untracked)
+}
+
+/// Returns whether `git add` would take this path without being forced.
+fn is_addable(repository: &Repository, rules: &mut IgnoreRules<'_>, path: &Path) -> Result<bool> {
+    match mode_for_adding(&repository.root, path) {
+        Some(mode) => Ok(!rules.excludes(path, mode)?),
+        None => Ok(false),
+    }
 }
 
 /// Returns whether git would add `path` as a file or as a repository, if it could add it at all.
