@@ -185,8 +185,7 @@ fn a_repair_that_keeps_failing_backs_off() {
 /// Starts a purge while a worker is stopped at the first checkpoint whose name contains `checkpoint`.
 fn purge_beside_worker(world: &World, checkpoint: &str) -> Process {
     world.publish("1.0.1");
-    let mut launch = world.with_fault(world.entry_point("acc"), "stop", 0);
-    launch.env("UPDATER_TEST_FAULT", format!("stop:{checkpoint}"));
+    let mut launch = world.with_fault(world.entry_point("acc"), "stop", checkpoint);
     launch.arg("status").run().success();
     world.wait_for_checkpoint(checkpoint);
     assert!(!world.runtime("policy.json").exists());

@@ -1,5 +1,6 @@
 //! Sets up the world of an update test: a scratch machine, a local registry and a publisher.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::ops::{Deref, DerefMut};
@@ -269,11 +270,16 @@ impl World {
         }
     }
 
-    /// Makes a command trace its checkpoints, and suffer `fault` from the one with this `number` on.
-    pub(crate) fn with_fault(&self, mut command: Command, fault: &str, number: usize) -> Command {
+    /// Makes a command trace its checkpoints, and suffer `fault` from the one with this number or text on.
+    pub(crate) fn with_fault(
+        &self,
+        mut command: Command,
+        fault: &str,
+        place: impl Display,
+    ) -> Command {
         fs::write(self.trace(), "").unwrap();
         command.env("UPDATER_TEST_TRACE", self.trace());
-        command.env("UPDATER_TEST_FAULT", format!("{fault}:{number}"));
+        command.env("UPDATER_TEST_FAULT", format!("{fault}:{place}"));
         command
     }
 
@@ -285,9 +291,7 @@ impl World {
 
     /// Runs `acc update`, and stops it at the first checkpoint whose name contains `checkpoint`.
     pub(crate) fn update_until(&self, checkpoint: &str) -> Process {
-        let mut command = self.with_fault(self.updater(&[]), "stop", 0);
-        let process =
-            Process::start(command.env("UPDATER_TEST_FAULT", format!("stop:{checkpoint}")));
+        let process = Process::start(&mut self.with_fault(self.updater(&[]), "stop", checkpoint));
         self.wait_for_checkpoint(checkpoint);
         process
     }
@@ -309,11 +313,8 @@ impl World {
 
     /// Runs `acc update`, and kills it at the first checkpoint whose name contains `checkpoint`.
     pub(crate) fn kill_update_at(&self, checkpoint: &str) {
-        let mut command = self.with_fault(self.updater(&[]), "kill", 0);
-        command
-            .env("UPDATER_TEST_FAULT", format!("kill:{checkpoint}"))
-            .run()
-            .exits(137);
+        let mut command = self.with_fault(self.updater(&[]), "kill", checkpoint);
+        command.run().exits(137);
     }
 
     /// Runs `acc update`, and kills it once it has exactly this much of the tarball.
