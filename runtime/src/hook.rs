@@ -322,19 +322,13 @@ fn follow_up(
     }
     Ok(acc_platform::child::continue_in_background(|| {
         let host = context.host();
-        let record = FailureRecord::new(&context.layout.root);
-        let mut run = HookRun::begin(record, &RealWorld, Deadline::after(STORE_TIMEOUT));
-        if let Err(error) = host.record_late_heartbeat(work) {
-            // Nobody reads this process's output, so the session's next hook tells the person.
-            run.origin = Origin {
-                shows_notices: false,
-                ..origin
-            };
-            run.fail_with(&error);
-            run.notice();
-        }
         // The next hook that needs this work does it again, and records the failure.
-        drop(host.follow_up(work));
+        drop(host.survey_and_merge(work));
+        let record = FailureRecord::new(&context.layout.root);
+        let run = HookRun::begin(record, &RealWorld, Deadline::after(STORE_TIMEOUT));
+        if let Err(error) = host.record_postponed_heartbeat(work) {
+            run.fail_in_background(origin, &error);
+        }
         if is_any_behind {
             // `acc doctor` reports a client that is still behind.
             drop(context.catch_up_clients(true));

@@ -6,7 +6,7 @@ use crate::changes::conflicts::Check;
 use crate::id::Credentials;
 use crate::{Host, Result, Workspace};
 
-/// Lists the work that a hook leaves for [`Host::record_late_heartbeat`] and [`Host::follow_up`].
+/// Lists the work that a hook leaves for [`Host::survey_and_merge`] and [`Host::record_postponed_heartbeat`].
 #[derive(Debug, Default)]
 pub struct FollowUp {
     /// This session's heartbeat is to be recorded in this workspace.
@@ -30,7 +30,7 @@ impl FollowUp {
 
 impl<'a> Host<'a> {
     /// Records the heartbeat that a hook has left, unless the session has ended or another hook was quicker.
-    pub fn record_late_heartbeat(&'a self, work: &FollowUp) -> Result<()> {
+    pub fn record_postponed_heartbeat(&'a self, work: &FollowUp) -> Result<()> {
         let Some((credentials, workspace)) = &work.heartbeat else {
             return Ok(());
         };
@@ -49,7 +49,7 @@ impl<'a> Host<'a> {
     }
 
     /// Does the surveys and merges that a hook has left. They may take seconds in a large repository.
-    pub fn follow_up(&self, work: &FollowUp) -> Result<()> {
+    pub fn survey_and_merge(&self, work: &FollowUp) -> Result<()> {
         let ledgers = self.ledgers();
         for root in &work.roots {
             ledgers.survey_in_background(root, work.is_start)?;

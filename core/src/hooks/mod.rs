@@ -40,7 +40,6 @@ pub use crate::model::client::{Abilities, Client, IdleSign};
 pub use acc_shell::{PatchStep, PlainWord, literal_words, plain_words, read_patch};
 
 use self::guard::GuardVerdict;
-use self::respond::Heartbeat;
 use self::targets::Prediction;
 use self::track::Tracker;
 use crate::delivery::bindings;
@@ -121,10 +120,10 @@ impl<'a> Host<'a> {
             is_continued.set(matches!(reply, Reply::Continue(_)));
             (call.reply)(reply)
         };
-        let heartbeat = session.respond(&HookCall { reply, ..*call }, &verdict)?;
+        let is_heartbeat_postponed = session.respond(&HookCall { reply, ..*call }, &verdict)?;
         self.note_activity(&session, &hook.event, is_continued.get())?;
         let mut follow_up = follow_up?;
-        if heartbeat == Heartbeat::DueLater {
+        if is_heartbeat_postponed {
             let workspace = session.coordinator.workspace().clone();
             follow_up.heartbeat = Some((session.binding.credentials, workspace));
         }

@@ -39,7 +39,7 @@ struct View {
 
 /// Says whether a hook has a heartbeat to record, and when.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Heartbeat {
+enum Heartbeat {
     #[default]
     NotDue,
     DueNow,
@@ -48,33 +48,30 @@ pub(super) enum Heartbeat {
 }
 
 impl Heartbeat {
-    fn of(tx: &Transaction<'_>, session: &Session, event: &HookEvent) -> Self {
+    fn of(tx: &Transaction<'_>, session: &Session, event: &HookEvent) -> StoreResult<Self> {
         if !tx.is_heartbeat_due(session) {
-            return Self::NotDue;
+            return Ok(Self::NotDue);
         }
-        // After other events the session may end at once, and could not remove a store that is still open.
-        let is_at_work = matches!(
+        // The background process can be killed, so the hook at a turn's end never relies on it.
+        let is_mid_turn = matches!(
             event,
             HookEvent::BeforeTurn | HookEvent::BeforeTool(_) | HookEvent::AfterTool(_)
         );
-        // A follow-up can be killed. That must not take a session offline, as it would one whose
-        // process is unknown, or leave it in the wrong worktree.
-        if is_at_work && session.process.is_some() && !tx.has_moved(session) {
-            Self::DueLater
+        // Without this heartbeat, the session would go offline or be shown in the wrong place.
+        let is_urgent = session.process.is_none() || tx.has_changed_worktree_or_branch(session);
+        // A store without history is removed when its session ends, unless a process has it open.
+        if is_mid_turn && !is_urgent && tx.db.has_history()? {
+            Ok(Self::DueLater)
         } else {
-            Self::DueNow
+            Ok(Self::DueNow)
         }
     }
 }
 
 impl BoundSession<'_> {
     /// Answers the hook, and sends the wakes that the session could not send from its sandbox.
-    /// It returns whether a heartbeat is still due.
-    pub(super) fn respond(
-        &mut self,
-        call: &HookCall<'_>,
-        verdict: &GuardVerdict,
-    ) -> Result<Heartbeat> {
+    /// It returns whether it has postponed a heartbeat.
+    pub(super) fn respond(&mut self, call: &HookCall<'_>, verdict: &GuardVerdict) -> Result<bool> {
         let (binding, store) = (&self.binding, &self.coordinator.store);
         // If the guard has denied the tool call, that was the hook's one reply, so it gives no context.
         let mut level = match verdict.denial {
@@ -128,7 +125,7 @@ impl BoundSession<'_> {
             budget,
         };
         let (view, deferred) = self.load(call, level, &reader)?;
-        let mut heartbeat = Heartbeat::NotDue;
+        let mut is_heartbeat_postponed = false;
         match view {
             Some(view) => {
                 let mut context = view.contents.render(budget, &mut told);
@@ -142,7 +139,7 @@ impl BoundSession<'_> {
                     told.awaits_resume = false;
                 }
                 context.add_lines(&notices.text);
-                heartbeat = self.reply_and_record(call, verdict, &context, &view)?;
+                is_heartbeat_postponed = self.reply_and_record(call, verdict, &context, &view)?;
                 notices.remove()?;
                 if told != saved
                     && let Err(error) = told.write(&told_file, &self.binding.credentials.session_id)
@@ -158,7 +155,7 @@ impl BoundSession<'_> {
         }
         self.coordinator.wake_outside(&deferred)?;
         waker.deliver_deferred(&mut self.coordinator.store, deferred)?;
-        Ok(heartbeat)
+        Ok(is_heartbeat_postponed)
     }
 
     /// Reads what the store has for the session, unless that is closed, and the wakes that it has deferred.
@@ -188,7 +185,7 @@ impl BoundSession<'_> {
                 note = self.quiet.new_note(tx, &session)?;
                 view = Some(View {
                     contents: level.load(tx, &session, binding, reader)?,
-                    heartbeat: Heartbeat::of(tx, &session, &call.hook.event),
+                    heartbeat: Heartbeat::of(tx, &session, &call.hook.event)?,
                     has_wakes_to_forget: is_turn
                         && tx.has_counted_wakes(participant)?
                         && !has_wake_text(call.payload),
@@ -212,14 +209,14 @@ impl BoundSession<'_> {
         Ok(loaded)
     }
 
-    /// Writes the reply, records what it has changed, and returns whether a heartbeat is still due.
+    /// Writes the reply, records what it has changed, and returns whether it has postponed a heartbeat.
     fn reply_and_record(
         &mut self,
         call: &HookCall<'_>,
         verdict: &GuardVerdict,
         context: &Rendered,
         view: &View,
-    ) -> Result<Heartbeat> {
+    ) -> Result<bool> {
         let (waker, store) = (self.coordinator.waker, &mut self.coordinator.store);
 
         if context.lacks_owner_line {
@@ -246,7 +243,7 @@ impl BoundSession<'_> {
             || !verdict.advisory.is_empty()
             || !verdict.due_for_renewal.is_empty();
         if !has_changes {
-            return Ok(view.heartbeat);
+            return Ok(view.heartbeat == Heartbeat::DueLater);
         }
         store.write(|tx| {
             let participant = &self.binding.participant;
@@ -264,7 +261,7 @@ impl BoundSession<'_> {
             }
             record_hook(tx, &self.binding, context, verdict)
         })?;
-        Ok(Heartbeat::NotDue)
+        Ok(false)
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::cell::OnceCell;
 
-use acc_platform::Deadline;
+use acc_platform::{Deadline, paths};
 use serde::{Deserialize, Serialize};
 
 use super::targets::Prediction;
@@ -115,6 +115,20 @@ impl<'a> HookRun<'a> {
     /// Records the faults so far, and returns what the hook's reply should tell the person.
     pub fn notice(&mut self) -> Option<String> {
         self.save(false)
+    }
+
+    /// Records an error of the hook's background work. The session's next hook tells the person.
+    pub fn fail_in_background(mut self, origin: Origin, error: &Error) {
+        // After a purge, writing the record would bring the data home back.
+        if !paths::parent(self.record.file()).exists() {
+            return;
+        }
+        self.origin = Origin {
+            shows_notices: false,
+            ..origin
+        };
+        self.fail_with(error);
+        self.save(false);
     }
 
     /// Records how the hook ended. Returns what the person should be told.
@@ -242,5 +256,27 @@ impl<'a> HookRun<'a> {
             event if Prediction::at(event, None).names_files() => Task::Guard,
             _ => Task::Other,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::RealWorld;
+
+    #[test]
+    fn a_failure_in_the_background_is_recorded_unless_the_data_home_is_gone() {
+        let scratch = tempfile::tempdir().unwrap();
+        for (name, is_present) in [("", true), ("purged", false)] {
+            let home = scratch.path().join(name);
+            let deadline = Deadline::after(Duration::ZERO);
+            let run = HookRun::begin(FailureRecord::new(&home), &RealWorld, deadline);
+            run.fail_in_background(Origin::default(), &Error::conflict("a fault"));
+            assert_eq!(home.exists(), is_present);
+            let failures = FailureRecord::new(&home).failures(RealWorld.now());
+            assert_eq!(failures.len(), usize::from(is_present));
+        }
     }
 }

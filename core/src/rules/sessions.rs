@@ -154,11 +154,12 @@ impl Transaction<'_> {
         if session.is_person() {
             return false;
         }
-        self.now.distance(session.heartbeat_at) >= session.cadence() / 2 || self.has_moved(session)
+        self.now.distance(session.heartbeat_at) >= session.cadence() / 2
+            || self.has_changed_worktree_or_branch(session)
     }
 
     /// Returns whether a session has changed its worktree or branch since its last heartbeat.
-    pub(crate) fn has_moved(&self, session: &Session) -> bool {
+    pub(crate) fn has_changed_worktree_or_branch(&self, session: &Session) -> bool {
         let Some((root, branch)) = self.workspace.worktree_and_branch() else {
             return false;
         };
