@@ -17,6 +17,23 @@ use gix::worktree::stack::state::ignore::Source;
 use crate::repository::to_name;
 use crate::{Repository, Result};
 
+impl Repository {
+    /// Returns whether git ignores this relative path. It never ignores a tracked file.
+    pub fn is_ignored(&self, path: &Path) -> Result<bool> {
+        // The index is slow to load, and most paths match no pattern.
+        let no_index = State::new(self.git.object_hash());
+        let found = self.root.join(path).symlink_metadata();
+        let is_directory = found.is_ok_and(|found| found.is_dir());
+        let mode = if is_directory { Mode::DIR } else { Mode::FILE };
+        if !IgnoreRules::new(self, &no_index).excludes(path, mode)? {
+            return Ok(false);
+        }
+        let index = self.git.index_or_empty()?;
+        let name = to_name(path)?;
+        Ok(index.entry_range(name.as_ref()).is_none() && !index.path_is_directory(name.as_ref()))
+    }
+}
+
 /// Holds the rules of one worktree. They apply to tracked files too, so callers check the index.
 pub(crate) struct IgnoreRules<'a> {
     repository: &'a Repository,

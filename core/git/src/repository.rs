@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use gix::ObjectId;
 use gix::bstr::{BStr, BString};
 use gix::glob::pattern::Case;
-use gix::index::entry::Mode;
 use gix::open::{Options, Permissions};
 use gix::sec::{Permission, Trust};
 
-use crate::ignore::IgnoreRules;
 use crate::{Error, Result};
 
 /// These kinds of config section define the programs that gix would run.
@@ -50,21 +48,6 @@ impl Repository {
     /// Returns the top directory of the worktree, with its links resolved.
     pub fn root(&self) -> &Path {
         &self.root
-    }
-
-    /// Returns whether git ignores this relative path. It never ignores a tracked file.
-    pub fn is_ignored(&self, path: &Path) -> Result<bool> {
-        // The index is slow to load, and most paths match no pattern.
-        let no_index = gix::index::State::new(self.git.object_hash());
-        let found = self.root.join(path).symlink_metadata();
-        let is_directory = found.is_ok_and(|found| found.is_dir());
-        let mode = if is_directory { Mode::DIR } else { Mode::FILE };
-        if !IgnoreRules::new(self, &no_index).excludes(path, mode)? {
-            return Ok(false);
-        }
-        let index = self.git.index_or_empty()?;
-        let name = to_name(path)?;
-        Ok(index.entry_range(name.as_ref()).is_none() && !index.path_is_directory(name.as_ref()))
     }
 
     /// Returns what a file holds in a commit, which is `HEAD` or an id in hex. There is nothing to
