@@ -14,9 +14,10 @@ has_target() {
 # array `options` what it needs for the given targets. Where rustup can add no target, Rust's standard
 # library is compiled from conda-forge's source.
 use_zig() {
-  local version tools target
+  local version cache tools target
   version=$(rustc -vV | sed -n 's/^release: //p')
-  tools=$(realpath -m "${ACC_TEST_CACHE:-.cache}")/musl/$version
+  cache=$(realpath -m "${ACC_TEST_CACHE:-.cache}")
+  tools=$cache/musl/$version
   if [[ ! -x $tools/zig/bin/cargo-zigbuild ]]; then
     rm -rf "$tools/zig.partial"
     python3 -m pip install --quiet --only-binary :all: --target "$tools/zig.partial" \
@@ -30,7 +31,7 @@ use_zig() {
     has_target "$target" && continue
     if [[ ! -e $tools/.complete ]]; then
       command -v micromamba >/dev/null || fail "run \`rustup target add $*\`, or install micromamba"
-      micromamba create --log-level error --yes --no-deps --prefix "$tools/rust" \
+      flock "$cache/micromamba.lock" micromamba create --log-level error --yes --no-deps --prefix "$tools/rust" \
         --channel conda-forge "rust-src=$version" >/dev/null
       touch "$tools/.complete"
     fi
