@@ -113,7 +113,7 @@ impl Scratch {
             takes_tickets: true,
         };
         let process = Process::find(std::process::id()).unwrap().identity();
-        host.hook(&HookCall {
+        let follow_up = host.hook(&HookCall {
             hook: &Hook {
                 client_session: session.to_owned(),
                 cwd: self.project(),
@@ -140,8 +140,9 @@ impl Scratch {
             },
             warn: &|warning| panic!("{warning}"),
             show: &|_| (),
-        })
-        .unwrap();
+        });
+        host.record_postponed_heartbeat(&follow_up.unwrap())
+            .unwrap();
         replied.into_inner()
     }
 

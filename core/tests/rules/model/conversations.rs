@@ -376,7 +376,7 @@ impl Run<'_> {
             ..Client::default()
         };
         let replied = RefCell::new(None);
-        host.hook(&HookCall {
+        let follow_up = host.hook(&HookCall {
             hook: &Hook {
                 client_session: running.conversation.to_string(),
                 cwd: project.clone(),
@@ -398,8 +398,9 @@ impl Run<'_> {
             },
             warn: &|warning| panic!("{warning}"),
             show: &|_| (),
-        })
-        .unwrap();
+        });
+        host.record_postponed_heartbeat(&follow_up.unwrap())
+            .unwrap();
         replied.into_inner()
     }
 }
