@@ -171,9 +171,9 @@ fn a_failed_health_check_is_remembered_whatever_stops_the_record_from_being_writ
         ("kill", "publish"),
         ("full", "sync"),
     ] {
-        let mut update = world.with_fault(world.updater(&[]), fault, 0);
-        let place = format!("{fault}:{step} `{}", world.runtime("failed.json").display());
-        let code = update.env("UPDATER_TEST_FAULT", place).run().code;
+        let place = format!("{step} `{}", world.runtime("failed.json").display());
+        let mut update = world.with_fault(world.updater(&[]), fault, place);
+        let code = update.run().code;
         assert_eq!(code, if fault == "kill" { 137 } else { 4 });
         world.assert_runs("1.0.0");
     }

@@ -86,9 +86,8 @@ fn the_worker_holds_none_of_the_clients_pipes() {
     let world = automatic();
     world.publish("1.0.1");
     // The worker stops at its first checkpoint until the hook's caller has seen all its pipes close.
-    let mut client = world.with_fault(world.command("sh"), "stop", 1);
+    let mut client = world.with_fault(world.command("sh"), "stop", "/runtime/");
     client
-        .env("UPDATER_TEST_FAULT", "stop:/runtime/")
         .args(["-c", "exec \"$0\" claude_code 7>&1 8>&2"])
         .arg(world.runtime("bin/acc-hook"));
     client.run_with(world.payload("UserPromptSubmit")).success();
